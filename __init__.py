@@ -1,0 +1,66 @@
+"""Sensorscape: virtual lidars and cameras in Blender scenes, with exact ground truth.
+
+This is both a Blender extension and a Python package. Its public names load on first use, so
+that reading a recording needs no bpy.
+"""
+
+import importlib
+from typing import Any
+
+from .sim.version import VERSION as __version__
+
+_PUBLIC = {
+    ".sim.errors": (
+        "SensorscapeError", "InputError", "SetupError", "OutputError", "SensorscapeWarning",
+    ),
+    ".sim.scenario": ("Scenario", "load_scenario"),
+    ".sim.maps.settings": ("TerrainSettings",),
+    ".sim.maps.georeference": ("Georeference",),
+    ".sim.vegetation.settings": ("VegetationLayer", "PlantModel"),
+    ".sim.sensors": ("RigSettings", "LidarSettings", "CameraSettings"),
+    ".sim.labels": ("ObjectLabel", "ClassId"),
+    ".sim.simulation": ("Simulation",),
+    ".sim.samples": ("Sweep", "Frame"),
+    ".sim.recording.recorder": ("record",),
+    ".sim.recording.reader": ("open_recording", "Recording"),
+    ".sim.recording.point_clouds": ("write_point_cloud",),
+    ".stage.scenes": ("build_scene", "apply_scenario", "read_scenario", "open_simulation"),
+    ".stage.blend_files": ("open_blend", "save_blend"),
+}  # fmt: skip
+_MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
+
+__all__ = ["__version__", "register", "unregister"]
+__all__ += list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if _MODULE_OF[name].startswith(".stage"):
+        from .scripts.environment import require_blender
+
+        require_blender()
+    return getattr(importlib.import_module(_MODULE_OF[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def register() -> None:
+    """Adds the settings, the sidebar and the command to Blender."""
+    from . import operators, panels
+    from .scripts import blender_command
+    from .stage import properties
+
+    for part in (properties, operators, panels, blender_command):
+        part.register()
+
+
+def unregister() -> None:
+    from . import operators, panels
+    from .scripts import blender_command
+    from .stage import properties
+
+    for part in (blender_command, panels, operators, properties):
+        part.unregister()

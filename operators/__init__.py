@@ -1,0 +1,21 @@
+"""What the sidebar's buttons do: read settings, call one function, report.
+
+Operators import the heavy modules when they run, so that enabling the extension is quick.
+"""
+
+import bpy
+
+from . import landscape, lists, recording, rigs
+
+_CLASSES = (*lists.CLASSES, *landscape.CLASSES, *rigs.CLASSES, *recording.CLASSES)
+
+
+def register() -> None:
+    for operator in _CLASSES:
+        bpy.utils.register_class(operator)
+
+
+def unregister() -> None:
+    for operator in reversed(_CLASSES):
+        if operator.is_registered:
+            bpy.utils.unregister_class(operator)

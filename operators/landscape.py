@@ -1,0 +1,120 @@
+"""Terrain, daylight and vegetation."""
+
+from bpy.props import IntProperty
+from bpy.types import Context
+
+from ..sim.vegetation.settings import PlantModel, VegetationLayer
+from ..stage import property_groups
+from ..stage.daylight import add_daylight
+from .base import ReportingOperator
+from .names import unused_name
+
+
+class SENSORSCAPE_OT_build_terrain(ReportingOperator):
+    """Build the terrain from its maps, in place of the earlier one"""
+
+    bl_idname = "sensorscape.build_terrain"
+    bl_label = "Build Terrain"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        is_chosen = any(row.path for row in context.scene.sensorscape.terrain.elevation)
+        return "" if is_chosen else "Choose an elevation map"
+
+    def perform(self, context: Context) -> str:
+        from ..stage.terrain import build_terrain
+
+        terrain = build_terrain(context.scene)
+        reach = max(abs(axis) for corner in terrain.bound_box for axis in corner) * terrain.scale.x
+        for area in context.screen.areas if context.screen else ():
+            if area.type == "VIEW_3D":  # by default, a view ends after 1 km
+                area.spaces.active.clip_end = max(area.spaces.active.clip_end, 20 * reach)
+                area.spaces.active.clip_start = max(area.spaces.active.clip_start, reach / 2000)
+        return f"Built a terrain of {len(terrain.data.polygons):,} triangles"
+
+
+class SENSORSCAPE_OT_add_daylight(ReportingOperator):
+    """Add a sun, and give the scene a clear sky and the Standard view transform"""
+
+    bl_idname = "sensorscape.add_daylight"
+    bl_label = "Add Sun and Sky"
+
+    def perform(self, context: Context) -> str:
+        add_daylight(context.scene)
+        return ""
+
+
+class SENSORSCAPE_OT_add_layer(ReportingOperator):
+    """Add a layer of plants, which takes ground that the earlier ones leave"""
+
+    bl_idname = "sensorscape.add_layer"
+    bl_label = "Add Layer"
+
+    def perform(self, context: Context) -> str:
+        settings = context.scene.sensorscape
+        name = unused_name("forest", (row.name for row in settings.vegetation))
+        layer = VegetationLayer(name=name, models=(PlantModel(asset="pine"),))
+        property_groups.write(settings.vegetation.add(), layer)
+        settings.active_layer = len(settings.vegetation) - 1
+        return ""
+
+
+class LayerOperator(ReportingOperator):
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        settings = context.scene.sensorscape
+        return "" if settings.active_layer < len(settings.vegetation) else "Select a layer"
+
+
+class SENSORSCAPE_OT_remove_layer(LayerOperator):
+    """Remove the selected layer. Its plants go at the next scatter"""
+
+    bl_idname = "sensorscape.remove_layer"
+    bl_label = "Remove Layer"
+
+    def perform(self, context: Context) -> str:
+        settings = context.scene.sensorscape
+        settings.vegetation.remove(settings.active_layer)
+        settings.active_layer = max(settings.active_layer - 1, 0)
+        return ""
+
+
+class SENSORSCAPE_OT_move_layer(LayerOperator):
+    """Move the selected layer. Earlier layers take their ground first"""
+
+    bl_idname = "sensorscape.move_layer"
+    bl_label = "Move Layer"
+    bl_options = {"UNDO"}
+
+    step: IntProperty(name="Step", default=-1)
+
+    def perform(self, context: Context) -> str:
+        settings = context.scene.sensorscape
+        target = min(max(settings.active_layer + self.step, 0), len(settings.vegetation) - 1)
+        settings.vegetation.move(settings.active_layer, target)
+        settings.active_layer = target
+        return ""
+
+
+class SENSORSCAPE_OT_scatter_plants(ReportingOperator):
+    """Scatter the plants of all layers, in place of the earlier ones"""
+
+    bl_idname = "sensorscape.scatter_plants"
+    bl_label = "Scatter Plants"
+    bl_options = {"UNDO"}
+
+    def perform(self, context: Context) -> str:
+        from ..stage.vegetation import scatter_plants
+
+        return f"Scattered {scatter_plants(context.scene):,} plants"
+
+
+CLASSES = (
+    SENSORSCAPE_OT_build_terrain,
+    SENSORSCAPE_OT_add_daylight,
+    SENSORSCAPE_OT_add_layer,
+    SENSORSCAPE_OT_remove_layer,
+    SENSORSCAPE_OT_move_layer,
+    SENSORSCAPE_OT_scatter_plants,
+)

@@ -1,0 +1,84 @@
+"""Adding, removing and moving the rows of any list in the settings."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import CollectionProperty, IntProperty, StringProperty
+from bpy.types import Context, Event, OperatorFileListElement
+
+from ..sim.errors import InputError
+from .base import ReportingOperator
+
+_HIDDEN = {"HIDDEN", "SKIP_SAVE"}
+
+
+class ListOperator(ReportingOperator):
+    bl_options = {"UNDO", "INTERNAL"}
+
+    owner: StringProperty(description="An object's name, or empty for the scene", options=_HIDDEN)
+    path: StringProperty(description="The list's data path in its owner", options=_HIDDEN)
+
+    def rows(self, context: Context) -> Any:
+        try:
+            owner = bpy.data.objects[self.owner] if self.owner else context.scene
+            rows = owner.path_resolve(self.path)
+        except (KeyError, ValueError):
+            rows = None
+        if not self.path.startswith("sensorscape.") or not hasattr(rows, "add"):
+            raise InputError(f"'{self.path}' is not a list of Sensorscape's settings.")
+        return rows
+
+
+class SENSORSCAPE_OT_add_row(ListOperator):
+    """Add an entry"""
+
+    bl_idname = "sensorscape.add_row"
+    bl_label = "Add"
+
+    def perform(self, context: Context) -> str:
+        row = self.rows(context).add()
+        if hasattr(row, "asset"):
+            row.asset = "pine"
+        return ""
+
+
+class SENSORSCAPE_OT_remove_row(ListOperator):
+    """Remove this entry"""
+
+    bl_idname = "sensorscape.remove_row"
+    bl_label = "Remove"
+
+    index: IntProperty(min=0, options=_HIDDEN)
+
+    def perform(self, context: Context) -> str:
+        if self.index < len(rows := self.rows(context)):
+            rows.remove(self.index)
+        return ""
+
+
+class SENSORSCAPE_OT_choose_files(ListOperator):
+    """Choose a map, or all its tiles"""
+
+    bl_idname = "sensorscape.choose_files"
+    bl_label = "Choose Maps"
+
+    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
+    files: CollectionProperty(type=OperatorFileListElement, options=_HIDDEN)
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def perform(self, context: Context) -> str:
+        names = [file.name for file in self.files if file.name]
+        if not names:
+            raise InputError("No file is selected. Select a map, or several tiles.")
+        rows = self.rows(context)
+        rows.clear()
+        for name in names:
+            rows.add().path = str(Path(bpy.path.abspath(self.directory), name))
+        return ""
+
+
+CLASSES = (SENSORSCAPE_OT_add_row, SENSORSCAPE_OT_remove_row, SENSORSCAPE_OT_choose_files)

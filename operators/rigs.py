@@ -1,0 +1,123 @@
+"""Rigs, their sensors and their waypoints."""
+
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.types import Context, Object
+
+from ..sim.errors import InputError
+from ..sim.sensors import SENSOR_TYPES, RigSettings
+from ..stage import rigs
+from ..stage.units import metres_per_unit
+from .base import ReportingOperator
+from .names import unused_name
+
+_FIRST_HEIGHT_M = 2.0
+
+
+class SENSORSCAPE_OT_add_rig(ReportingOperator):
+    """Add a rig, which carries sensors. Move or animate it, or give it waypoints"""
+
+    bl_idname = "sensorscape.add_rig"
+    bl_label = "Add Rig"
+
+    use_active: BoolProperty(
+        name="From Active Object",
+        description="Make the active object the rig, instead of adding one above the 3D cursor",
+        options={"SKIP_SAVE"},
+    )
+
+    def perform(self, context: Context) -> str:
+        scene = context.scene
+        name = unused_name("rig", map(rigs.name_of, rigs.rig_objects(scene)))
+        if self.use_active and context.object is None:
+            raise InputError("No object is active. Select the one that is to be the rig.")
+        chosen = context.object.name if self.use_active else ""
+        rig = rigs.add_rig(scene, RigSettings(name=name, object=chosen))
+        if not chosen:
+            rig.location = scene.cursor.location
+            rig.location.z += _FIRST_HEIGHT_M / metres_per_unit(scene)
+        _select(context, rig)
+        return ""
+
+
+class RigOperator(ReportingOperator):
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return "" if rigs.rig_of(context.object) else "Select a rig"
+
+
+class SENSORSCAPE_OT_add_sensor(RigOperator):
+    """Mount a sensor on the selected rig"""
+
+    bl_idname = "sensorscape.add_sensor"
+    bl_label = "Add Sensor"
+
+    kind: EnumProperty(name="Kind", items=[(kind, kind.title(), "") for kind in SENSOR_TYPES])
+
+    def perform(self, context: Context) -> str:
+        rig = rigs.rig_of(context.object)
+        name = unused_name(self.kind, map(rigs.name_of, rigs.sensor_objects(rig)))
+        settings = SENSOR_TYPES[self.kind].settings_type(name=name)
+        _select(context, rigs.add_sensor(context.scene, rig, settings))
+        return ""
+
+
+class SENSORSCAPE_OT_add_waypoint(RigOperator):
+    """Add a waypoint at the 3D cursor. Above ground, it keeps the height of the one before"""
+
+    bl_idname = "sensorscape.add_waypoint"
+    bl_label = "Add Waypoint at Cursor"
+
+    def perform(self, context: Context) -> str:
+        rig: Object = rigs.rig_of(context.object)
+        settings = rig.sensorscape.rig
+        x, y, z = context.scene.cursor.location * metres_per_unit(context.scene)
+        if settings.above_ground:
+            z = settings.waypoints_m[-1].position_m.z if settings.waypoints_m else _FIRST_HEIGHT_M
+        settings.waypoints_m.add().position_m = (x, y, z)
+        return ""
+
+
+class SENSORSCAPE_OT_update_paths(RigOperator):
+    """Key the rigs along their waypoints, to see them move. Scanning and recording do this too"""
+
+    bl_idname = "sensorscape.update_paths"
+    bl_label = "Show Path on Timeline"
+    bl_options = {"UNDO"}
+
+    def perform(self, context: Context) -> str:
+        from ..stage.scenes import update_paths
+
+        update_paths(context.scene)
+        return ""
+
+
+class SENSORSCAPE_OT_select(ReportingOperator):
+    """Select this rig or sensor, to see its settings"""
+
+    bl_idname = "sensorscape.select"
+    bl_label = "Select"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    name: StringProperty(options={"HIDDEN"})
+
+    def perform(self, context: Context) -> str:
+        if self.name not in context.view_layer.objects:
+            raise InputError(f"'{self.name}' is not in the view layer. Enable its collection.")
+        _select(context, context.view_layer.objects[self.name])
+        return ""
+
+
+def _select(context: Context, thing: Object) -> None:
+    for other in context.selected_objects:
+        other.select_set(False)
+    thing.select_set(True)
+    context.view_layer.objects.active = thing
+
+
+CLASSES = (
+    SENSORSCAPE_OT_add_rig,
+    SENSORSCAPE_OT_add_sensor,
+    SENSORSCAPE_OT_add_waypoint,
+    SENSORSCAPE_OT_update_paths,
+    SENSORSCAPE_OT_select,
+)

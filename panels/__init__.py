@@ -1,0 +1,18 @@
+"""The sidebar, in the order of the work."""
+
+import bpy
+
+from . import landscape, recording, rigs
+
+_CLASSES = (*landscape.CLASSES, *rigs.CLASSES, *recording.CLASSES)
+
+
+def register() -> None:
+    for panel in _CLASSES:
+        bpy.utils.register_class(panel)
+
+
+def unregister() -> None:
+    for panel in reversed(_CLASSES):
+        if panel.is_registered:
+            bpy.utils.unregister_class(panel)

@@ -1,0 +1,22 @@
+"""The Scan and Record panel."""
+
+from bpy.types import Context
+
+from .widgets import SidebarPanel, draw_settings
+
+
+class SENSORSCAPE_PT_record(SidebarPanel):
+    bl_label = "Scan and Record"
+
+    def draw(self, context: Context) -> None:
+        layout, settings = self.layout, context.scene.sensorscape
+        layout.operator("sensorscape.scan", icon="POINTCLOUD_DATA")
+        draw_settings(layout, settings, "duration_s", "backend", "ideal")
+        layout.prop(settings, "output", text="")
+        layout.prop(settings, "overwrite")
+        row = layout.row(align=True)
+        row.operator("sensorscape.record", icon="REC")
+        row.operator("sensorscape.open_report")
+
+
+CLASSES = (SENSORSCAPE_PT_record,)

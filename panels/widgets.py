@@ -1,0 +1,117 @@
+"""Drawing any setting from its declaration."""
+
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+from bpy.types import Object, Panel, Scene, UILayout
+
+from ..sim import settings as kinds
+from ..sim.errors import InputError
+from ..sim.settings import Declared
+from ..stage.property_groups import has_switch
+
+_MOST_ROWS_SHOWN = 30
+_CHARACTERS_PER_LINE = 30
+
+
+class SidebarPanel(Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Sensorscape"
+
+
+def draw_settings(layout: UILayout, group: Any, *keys: str) -> None:
+    """The named settings of a group, or else all of them."""
+    for key in keys or group.entries:
+        entry = group.entries[key]
+        column = layout.column(align=True)
+        column.use_property_split, column.use_property_decorate = True, False
+        match entry.kind:
+            case kinds.Files():
+                _draw_files(column, group, entry)
+            case kinds.Points() | kinds.Probabilities() | kinds.Sections():
+                _draw_rows(column, group, entry)
+            case _ if has_switch(entry):
+                column.prop(group, f"use_{key}", text=entry.label)
+                if getattr(group, f"use_{key}"):
+                    _draw_value(column, group, entry, label=" ")
+            case _:
+                _draw_value(column, group, entry, entry.label)
+
+
+def draw_staleness(layout: UILayout, scene: Scene, is_stale: Callable[[Scene], bool]) -> None:
+    """Says that the settings have changed, or what is wrong with them."""
+    try:
+        if is_stale(scene):
+            layout.label(text="Not up to date", icon="INFO")
+    except InputError as error:
+        column = layout.column(align=True)
+        column.alert = True
+        for line in textwrap.wrap(str(error), _CHARACTERS_PER_LINE):
+            column.label(text=line, translate=False)
+
+
+def _draw_value(layout: UILayout, group: Any, entry: Declared, label: str) -> None:
+    number = entry.kind.element if isinstance(entry.kind, kinds.Vector) else entry.kind
+    if isinstance(entry.kind, kinds.Vector) and entry.kind.needs_float64:
+        layout.use_property_split = False
+        layout.prop(group, entry.key, text="", placeholder=", ".join(entry.kind.axes))
+    elif isinstance(number, kinds.Number) and number.unit:
+        layout.prop(group, entry.key, text=f"{label} ({number.unit})".strip())
+    elif isinstance(entry.kind, kinds.Choices):
+        layout.use_property_split = False
+        layout.label(text=label)
+        layout.grid_flow(row_major=True, columns=3, even_columns=True, align=True).prop(
+            group, entry.key
+        )
+    else:
+        layout.prop(group, entry.key, text=label)
+
+
+def _draw_files(layout: UILayout, group: Any, entry: Declared) -> None:
+    rows = getattr(group, entry.key)
+    layout.use_property_split = False
+    header = layout.split(factor=0.4)
+    header.label(text=entry.label)
+    _list_button(header, "choose_files", group, entry, text="Choose...", icon="FILEBROWSER")
+    for index, row in enumerate(rows[:_MOST_ROWS_SHOWN]):
+        line = layout.row(align=True)
+        line.prop(row, "path", text="")
+        _list_button(line, "remove_row", group, entry, text="", icon="X").index = index
+    _draw_remainder(layout, rows)
+
+
+def _draw_rows(layout: UILayout, group: Any, entry: Declared) -> None:
+    rows = getattr(group, entry.key)
+    layout.use_property_split = False
+    header = layout.row()
+    header.label(text=entry.label)
+    _list_button(header, "add_row", group, entry, text="", icon="ADD")
+    for index, row in enumerate(rows[:_MOST_ROWS_SHOWN]):
+        if isinstance(entry.kind, kinds.Sections):
+            layout.separator()
+            box, (first, *others) = layout.box(), row.entries
+            line = box.row(align=True)
+            line.prop(row, first, text="")
+            draw_settings(box, row, *others)
+        else:
+            line = layout.row(align=True)
+            for key in (
+                ("position_m",) if isinstance(entry.kind, kinds.Points) else ("code", "probability")
+            ):
+                line.prop(row, key, text="")
+        _list_button(line, "remove_row", group, entry, text="", icon="X").index = index
+    _draw_remainder(layout, rows)
+
+
+def _draw_remainder(layout: UILayout, rows: Any) -> None:
+    if len(rows) > _MOST_ROWS_SHOWN:
+        layout.label(text=f"and {len(rows) - _MOST_ROWS_SHOWN:,} more")
+
+
+def _list_button(layout: UILayout, name: str, group: Any, entry: Declared, **look: str) -> Any:
+    button = layout.operator(f"sensorscape.{name}", **look)
+    button.owner = group.id_data.name if isinstance(group.id_data, Object) else ""
+    button.path = group.path_from_id(entry.key)
+    return button

@@ -1,0 +1,124 @@
+"""Builds the extension's archive, with wheels, for one Blender version and one platform.
+
+python scripts/build_extension.py --blender 5.2 --platform linux-x64
+"""
+
+import argparse
+import json
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+import tomllib
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+MAX_ARCHIVE_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Blender:
+    python: str
+    numpy: str  # the requirement that its own NumPy meets
+    versions: tuple[str, str | None]  # the first that fits, and the first that does not
+    ships: frozenset[str]  # a second copy of these could break other add-ons
+
+
+_ALWAYS_SHIPPED = frozenset(
+    {"numpy", "certifi", "charset_normalizer", "cython", "idna", "requests", "urllib3", "zstandard"}
+)
+BLENDERS = {
+    "4.5": Blender("3.11", "numpy==1.26.*", ("4.5.0", "5.1.0"), _ALWAYS_SHIPPED),
+    "5.2": Blender(
+        "3.13",
+        "numpy>=2.2",
+        ("5.1.0", None),
+        _ALWAYS_SHIPPED | {"attrs", "cattrs", "typing_extensions"},
+    ),
+}
+PLATFORM_TAGS = {
+    "linux-x64": [f"manylinux_2_{minor}_x86_64" for minor in range(17, 29)]
+    + ["manylinux2014_x86_64"],
+    "windows-x64": ["win_amd64"],
+    "macos-arm64": ["macosx_14_0_arm64"],
+}
+
+
+def main() -> int:
+    here = {"Windows": "windows-x64", "Darwin": "macos-arm64"}.get(platform.system(), "linux-x64")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--blender", choices=BLENDERS, default="5.2")
+    parser.add_argument("--platform", choices=PLATFORM_TAGS, default=here)
+    parser.add_argument("--python", help="for a Blender built on another Python, such as 3.14")
+    parser.add_argument("--out", type=Path, default=ROOT / "dist", help="a folder")
+    options = parser.parse_args()
+    try:
+        print(build(options.blender, options.platform, options.out, options.python))
+    except (OSError, ValueError) as error:
+        print(f"error: the archive was not built: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def build(blender_name: str, target: str, out: Path, python: str | None = None) -> Path:
+    blender = BLENDERS[blender_name]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    manifest = (ROOT / "blender_manifest.toml").read_text("utf-8")
+    variant = f"blender{blender_name}" + (f"-python{python}" if python else "")
+    path = out / f"sensorscape-{tomllib.loads(manifest)['version']}-{variant}-{target}.zip"
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out) as folder:
+        requirements = [r for r in project["project"]["dependencies"] if not r.startswith("bpy")]
+        _download([*requirements, blender.numpy], python or blender.python, target, Path(folder))
+        wheels = sorted(Path(folder).glob("*.whl"))
+        wheels = [
+            wheel for wheel in wheels if wheel.name.split("-")[0].lower() not in blender.ships
+        ]
+        draft = Path(folder, path.name)
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("blender_manifest.toml", _completed(manifest, blender, target, wheels))
+            for source in _sources(project["tool"]["setuptools"]["packages"]):
+                archive.write(source, source.relative_to(ROOT).as_posix())
+            for wheel in wheels:
+                archive.write(wheel, f"wheels/{wheel.name}", zipfile.ZIP_STORED)
+        if draft.stat().st_size > MAX_ARCHIVE_BYTES:
+            raise ValueError(f"it would be larger than {MAX_ARCHIVE_BYTES // 10**6} MB")
+        draft.replace(path)
+    return path
+
+
+def _download(requirements: list[str], python: str, target: str, folder: Path) -> None:
+    if target == "windows-x64":
+        requirements = [*requirements, "colorama"]  # pip judges markers by this machine
+    options = ["--quiet", "--only-binary=:all:", f"--python-version={python}", f"--dest={folder}"]
+    options += [f"--platform={tag}" for tag in PLATFORM_TAGS[target]]
+    command = [sys.executable, "-m", "pip", "download", *options, *requirements]
+    if subprocess.call(command, stdout=sys.stderr):
+        raise ValueError("pip could not download the wheels; its reason is above")
+
+
+def _sources(packages: list[str]) -> list[Path]:
+    folders = [ROOT.joinpath(*package.split(".")[1:]) for package in packages]
+    modules = [module for folder in folders for module in sorted(folder.glob("*.py"))]
+    return [ROOT / "LICENSE", ROOT / "README.md", *modules]
+
+
+def _completed(manifest: str, blender: Blender, target: str, wheels: list[Path]) -> str:
+    first, beyond = blender.versions
+    keys = {
+        "blender_version_min": first,
+        "blender_version_max": beyond,
+        "platforms": [target],
+        "wheels": [f"./wheels/{wheel.name}" for wheel in wheels],
+    }
+    lines = "\n".join(f"{key} = {json.dumps(value)}" for key, value in keys.items() if value)
+    return re.sub(r"(?m)^blender_version_min = .*$", lambda _: lines, manifest)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

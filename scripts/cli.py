@@ -1,0 +1,101 @@
+"""The command line: arguments in; a summary or JSON, and an exit status, out."""
+
+import argparse
+import json
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from ..sim.errors import InputError, SensorscapeError, SensorscapeWarning, suggest
+from ..sim.version import VERSION
+from ..stage.console import silenced_stdout
+from .commands import build, demo, doctor, run, scan
+from .outcome import Outcome
+
+COMMANDS = {"demo": demo, "build": build, "run": run, "scan": scan, "doctor": doctor}
+
+BAD_INPUT, FAILURE = 2, 1
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See '{self.prog} --help'.")
+
+
+def main(arguments: Sequence[str], prepare: Callable[[], None] = lambda: None) -> int:
+    """Runs a command and gives its exit status. `prepare` runs first, and may fail as it may."""
+    notes: list[str] = []
+
+    def show(message: Warning | str, category: type[Warning], *_place: Any, **_more: Any) -> None:
+        if issubclass(category, SensorscapeWarning) and str(message) not in notes:
+            notes.append(str(message))
+            print(f"warning: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", SensorscapeWarning)
+        warnings.showwarning = show
+        outcome = _attempt(arguments, prepare)
+    if error := outcome.facts.get("error"):
+        print(f"error: {error}", file=sys.stderr)
+    if "--json" in arguments and (outcome.facts or outcome.status):
+        print(json.dumps({**outcome.facts, "warnings": notes}))
+    elif outcome.summary:
+        print(outcome.summary)
+    sys.stdout.flush()
+    return outcome.status
+
+
+def entry_point() -> NoReturn:
+    sys.exit(main(sys.argv[1:]))
+
+
+def _attempt(arguments: Sequence[str], prepare: Callable[[], None]) -> Outcome:
+    try:
+        options = _parse(arguments)
+        with silenced_stdout():
+            prepare()
+            outcome: Outcome = COMMANDS[options.command].execute(options)
+    except SystemExit:  # --help and --version
+        return Outcome({}, "")
+    except SensorscapeError as error:
+        return _failure(str(error), BAD_INPUT if isinstance(error, InputError) else FAILURE)
+    except KeyboardInterrupt:
+        return _failure("Interrupted. All files written so far are whole.")
+    except MemoryError:
+        return _failure("Out of memory. Crop the maps, or use fewer plants or pixels.")
+    except Exception as error:
+        if os.environ.get("SENSORSCAPE_DEBUG"):
+            traceback.print_exc()
+        return _failure(
+            f"Unexpected {type(error).__name__}: {error}. Run 'sensorscape doctor'. "
+            "For a traceback to report, set SENSORSCAPE_DEBUG=1."
+        )
+    return outcome
+
+
+def _failure(message: str, status: int = FAILURE) -> Outcome:
+    return Outcome({"error": message}, "", status)
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    if arguments and not arguments[0].startswith("-") and arguments[0] not in COMMANDS:
+        raise InputError(f"'{arguments[0]}' is not a command. {suggest(arguments[0], COMMANDS)}")
+    json_help = "print one JSON object, and nothing else, on standard output"
+    parser = _Parser(
+        prog="sensorscape",
+        description="Record virtual lidars and cameras in Blender scenes built from real maps.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"sensorscape {VERSION}")
+    parser.add_argument("--json", action="store_true", help=json_help)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.add_argument("--json", action="store_true", help=json_help)
+    return parser.parse_args(arguments)

@@ -1,0 +1,46 @@
+"""Build a scenario's scene and save it as a .blend file."""
+
+import argparse
+from pathlib import Path
+
+from ...sim.errors import InputError
+from ...sim.files import check_output_file
+from ..outcome import Outcome
+from ..sources import is_blend, open_source
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scenario", type=Path, help="a scenario file")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.blend", help="the scene")
+
+
+def execute(options: argparse.Namespace) -> Outcome:
+    return build(options.scenario, options.out)
+
+
+def build(source: Path, out: Path) -> Outcome:
+    from ...sim.scenario import load_scenario
+
+    if is_blend(source):
+        raise InputError(f"{source}: is a scene already. Give a scenario, or record it with 'run'.")
+    check_output_file(out, (".blend",))
+    if any(Path(start).resolve() == out.resolve() for start in load_scenario(source).scene):
+        raise InputError(f"{out}: is the scene that {source} starts from. Choose another name.")
+    scene = open_source(source)
+
+    from ...stage.blend_files import save_blend
+    from ...stage.terrain import terrain_facts
+    from ...stage.vegetation import plant_counts
+
+    save_blend(out)
+    terrain, counts = terrain_facts(scene), plant_counts(scene)
+    lines = [f"Saved {out}"]
+    if terrain:
+        del terrain["imagery_m"]
+        (width_m, height_m), (low_m, high_m) = terrain["size_m"], terrain["elevation_m"]
+        lines.append(
+            f"Terrain: {width_m:,.0f} x {height_m:,.0f} m, {low_m:,.1f} to {high_m:,.1f} m high"
+        )
+    lines += [f"Layer {name}: {count:,} plants" for name, count in counts.items()]
+    facts = {"out": str(out), "terrain": terrain, "plants": sum(counts.values()), "layers": counts}
+    return Outcome(facts, "\n".join(lines))

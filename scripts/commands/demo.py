@@ -1,0 +1,63 @@
+"""Make maps of a wooded valley, build its scene, and record a flight through it."""
+
+import argparse
+from pathlib import Path
+
+from ...sim.errors import InputError
+from ...sim.files import check_output_folder, write_whole
+from ..environment import require_blender
+from ..outcome import Outcome
+from ..progress import announce
+from ..sources import open_source
+from .run import record_scene
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("sensorscape-demo"),
+        metavar="DIR",
+        help="a new or empty folder (default: %(default)s)",
+    )
+
+
+def execute(options: argparse.Namespace) -> Outcome:
+    from .. import demo_valley
+
+    folder: Path = options.out
+    scenario, blend = folder / "scenario.toml", folder / "scene.blend"
+    _check_folder(folder, scenario, demo_valley.SCENARIO)
+    require_blender()
+    from ...stage.blend_files import save_blend
+    from ...stage.vegetation import plant_counts
+
+    # An earlier demo's files are kept, because the user may have edited them.
+    announce("Making the maps")
+    for name, content in {
+        scenario.name: demo_valley.SCENARIO.encode(),
+        **demo_valley.maps(),
+    }.items():
+        if not (folder / name).exists():
+            write_whole(folder / name, content)
+    scene = open_source(scenario)
+    recorded = record_scene(scene, scenario, folder / "recording", changes={})
+    if not blend.exists():
+        save_blend(blend)
+    plants = sum(plant_counts(scene).values())
+    facts = {**recorded.facts, "scenario": str(scenario), "blend": str(blend), "plants": plants}
+    return Outcome(facts, f"{recorded.summary}\nEdit {scenario} or {blend}, and 'run' it again")
+
+
+def _check_folder(folder: Path, scenario: Path, demo_text: str) -> None:
+    from ...sim.recording.destination import holds_work
+
+    check_output_folder(folder)
+    if not holds_work(folder) or (
+        scenario.is_file() and scenario.read_bytes() == demo_text.encode()
+    ):
+        return
+    raise InputError(
+        f"{folder}: holds other work. Choose a new or empty folder with --out, "
+        "or record an edited demo with 'run'."
+    )

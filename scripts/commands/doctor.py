@@ -1,0 +1,102 @@
+"""Check that this machine has all that Sensorscape needs."""
+
+import argparse
+import importlib
+import platform
+from collections.abc import Callable
+from functools import partial
+
+from ...sim.errors import SensorscapeError, SetupError
+from ...sim.version import VERSION
+from ..environment import BLENDER_FOR_PYTHON, require_blender
+from ..outcome import Outcome
+
+_PACKAGES = ("numpy", "numba", "rasterio", "laspy", "lazrs")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def execute(options: argparse.Namespace) -> Outcome:
+    probes: dict[str, Callable[[], str]] = {
+        "sensorscape": lambda: VERSION,
+        "python": lambda: (
+            f"{platform.python_version()} on {platform.system()} {platform.machine()}"
+        ),
+        **{name: partial(_package, name) for name in _PACKAGES},
+        "projections": _projections,
+        "rays": _rays,
+        "blender": _blender,
+        "cycles": _cycles,
+    }
+    checks = {name: _check(probe) for name, probe in probes.items()}
+    is_well = all(ok for ok, _ in checks.values())
+    lines = [f"{'ok' if ok else 'FAIL':5}{name:13}{text}" for name, (ok, text) in checks.items()]
+    facts = {name: {"ok": ok, "detail": text} for name, (ok, text) in checks.items()}
+    return Outcome({"ok": is_well, "checks": facts}, "\n".join(lines), 0 if is_well else 1)
+
+
+def _check(probe: Callable[[], str]) -> tuple[bool, str]:
+    try:
+        return True, probe()
+    except SensorscapeError as error:
+        return False, str(error)
+    except Exception as error:  # a broken installation can fail in any way
+        return (
+            False,
+            f"{type(error).__name__}: {error}. Reinstall Sensorscape with its dependencies.",
+        )
+
+
+def _package(name: str) -> str:
+    return str(getattr(importlib.import_module(name), "__version__", "present"))
+
+
+def _projections() -> str:
+    import rasterio
+
+    try:
+        rasterio.crs.CRS.from_epsg(32633)
+    except rasterio.errors.CRSError as error:
+        raise SetupError(
+            f"PROJ's database is unusable ({error}). Unset PROJ_DATA and PROJ_LIB."
+        ) from None
+    return f"GDAL {rasterio.__gdal_version__}, PROJ {rasterio.__proj_version__}"
+
+
+def _rays() -> str:
+    import numpy as np
+
+    from ...sim.kernels import thread_count
+    from ...sim.rays import Batch, Mesh, Snapshot, open_backend
+    from ...sim.rays.ground import Ground
+
+    # Hitting the second instance proves that we read hits as this Embree lays them out.
+    triangle = Mesh.of(np.array([[-1, -1, 0], [1, -1, 0], [0, 1, 0]]), np.arange(3))
+    placements = np.tile(np.eye(4, dtype=np.float32)[:3], (2, 1, 1))
+    placements[1, 2, 3] = 2
+    ground = Ground(Snapshot((Batch(triangle, placements, np.array([7, 8], np.uint32)),)))
+    heights_m, hits = ground.look_down(np.zeros((1, 2)))
+    if not (np.isclose(heights_m[0], 2) and hits.instance[0] == 8):
+        raise SetupError("A test ray gave a wrong answer. Install embreex 4.4 from its wheel.")
+    return f"{open_backend().device}, {thread_count()} threads"
+
+
+def _blender() -> str:
+    require_blender()
+    import bpy
+
+    version = bpy.app.version_string
+    if bpy.app.version < (4, 5):
+        raise SetupError(f"Blender {version} is too old. Use 4.5 LTS or 5.2 LTS.")
+    is_tested = version.startswith(tuple(BLENDER_FOR_PYTHON.values()))
+    return str(version if is_tested else f"{version}, untested; 4.5 LTS and 5.2 LTS are tested")
+
+
+def _cycles() -> str:
+    require_blender()
+    from ...stage.color import GPU_KINDS, gpu_names
+
+    gpus = [f"{name} ({kind})" for kind in GPU_KINDS for name in gpu_names(kind)]
+    return ", ".join(["CPU", *gpus])

@@ -1,0 +1,55 @@
+"""Take one lidar sweep from a place in a scene, and save it as a point cloud."""
+
+import argparse
+from pathlib import Path
+
+from ...sim.errors import InputError
+from ...sim.files import check_output_file
+from ...sim.settings.kinds import POSITION
+from ..outcome import Outcome
+from ..sources import blaming, open_source
+from .run import add_ray_arguments, ray_changes
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, help="a .blend file or a scenario")
+    parser.add_argument("--lidar", default="vlp16", metavar="PRESET", help="vlp16 or os1_128")
+    parser.add_argument(
+        "--at", required=True, metavar="X,Y,Z", help="the place in metres, as in --at=-5,0,2"
+    )
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help=".npz, .ply, .pcd, .laz or .las"
+    )
+    add_ray_arguments(parser)
+
+
+def execute(options: argparse.Namespace) -> Outcome:
+    from ...sim.poses import pose
+    from ...sim.recording.point_clouds import SUFFIXES, write_point_cloud
+    from ...sim.sensors import LidarSettings
+
+    at_m, changes = _position(options.at), ray_changes(options)
+    settings = LidarSettings(name="scan", model=options.lidar)
+    check_output_file(options.out, SUFFIXES)
+    scene = open_source(options.source)
+
+    from ...stage.scenes import open_simulation
+
+    with blaming(options.source), open_simulation(scene, **changes) as simulation:
+        lidar = simulation.standing_lidar(settings, pose(at_m))
+        sweep = lidar.sample(0)
+        write_point_cloud(sweep, options.out, simulation.world.georeference)
+        backend = simulation.surroundings.backend.name
+    rays, points = lidar.ray_count(0), len(sweep["range"])
+    facts = {"out": str(options.out), "backend": backend, "rays": rays, "points": points}
+    return Outcome(facts, f"Wrote {points:,} points from {rays:,} rays to {options.out}")
+
+
+def _position(text: str) -> tuple[float, ...]:
+    try:
+        return POSITION.check([float(word) for word in text.split(",")])
+    except ValueError:
+        raise InputError(
+            f"--at: '{text}' is not a place. Give three numbers in metres from the scene's "
+            "origin, with decimal points, such as --at=-5,0,1.8"
+        ) from None

@@ -1,0 +1,37 @@
+"""Runs ruff on all code and mypy on the source: `python scripts/lint.py`."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def main() -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        # mypy names a package after its folder, and a checkout's folder can have any name.
+        Path(folder, "sensorscape").symlink_to(ROOT, target_is_directory=True)
+        mypy = [
+            "mypy",
+            "--config-file",
+            str(ROOT / "pyproject.toml"),
+            "--cache-dir",
+            str(ROOT / ".mypy_cache"),
+        ]
+        checks: list[tuple[Path, list[str]]] = [
+            (ROOT, ["ruff", "check", "."]),
+            (ROOT, ["ruff", "format", "--check", "."]),
+            (Path(folder), [*mypy, "-p", "sensorscape"]),
+        ]
+        environment = {**os.environ, "MYPYPATH": str(ROOT / "benchmarks")}
+        results = [
+            subprocess.call([sys.executable, "-m", *check], cwd=place, env=environment)
+            for place, check in checks
+        ]
+    return int(any(results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

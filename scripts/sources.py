@@ -1,0 +1,61 @@
+"""A command's source, which is a scenario or a .blend file."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..sim.errors import InputError
+from ..sim.files import content_digest
+from ..sim.version import VERSION
+from .environment import require_blender
+from .progress import announce
+
+
+def is_blend(source: Path) -> bool:
+    return source.suffix.lower() == ".blend"
+
+
+@contextmanager
+def blaming(source: Path) -> Iterator[None]:
+    """Names the source in errors about its settings, which know only their key or object."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(str(source)):
+            raise
+        raise InputError(f"{source}: {error}") from error
+
+
+def open_source(source: Path) -> Any:
+    """Opens or builds the scene."""
+    from ..sim.scenario import load_scenario
+
+    scenario = None if is_blend(source) else load_scenario(source)
+    require_blender()
+    from ..stage.blend_files import open_blend
+    from ..stage.scenes import build_scene
+
+    if scenario is None:
+        return open_blend(source)
+    announce(f"Building the scene of {source}")
+    with blaming(source):
+        return build_scene(scenario)
+
+
+def inputs_digest(source: Path, changes: dict[str, Any]) -> str:
+    """Identifies all that a recording of the open source depends on, wherever the files lie."""
+    from ..sim.maps.tile import files_behind
+    from ..sim.scenario import load_scenario
+    from ..sim.settings.tables import to_table, with_paths
+    from ..stage.blend_files import files_in_use
+
+    def contents(pattern: str) -> str:
+        files = [Path(pattern)] if is_blend(Path(pattern)) else files_behind(pattern)
+        return " ".join(map(content_digest, files))
+
+    settings = None if is_blend(source) else to_table(with_paths(load_scenario(source), contents))
+    parts = [VERSION, settings, changes, sorted(map(content_digest, files_in_use()))]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

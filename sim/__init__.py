@@ -1,0 +1,1 @@
+"""The models. Nothing in this package imports bpy."""

@@ -1,0 +1,87 @@
+"""Reading text as people save it, and writing files whole or not at all."""
+
+import codecs
+import hashlib
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from .errors import InputError, OutputError
+
+StrPath = str | os.PathLike[str]
+
+PARTIAL_SUFFIX = ".partial"
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """The text of a UTF-8 or UTF-16 file, without byte-order mark and with plain newlines."""
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    if len(data) > max_bytes:
+        raise InputError(
+            f"{path}: is larger than the limit of {max_bytes >> 20} MB for such a file. "
+            "Check that it is the right one."
+        )
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{path}, line {line}: is not UTF-8 text. Save the file with the UTF-8 encoding."
+        ) from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """A stream whose bytes appear at `path` only if the block ends without an error."""
+    partial = path.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("x+b") as stream:
+            yield stream
+        partial.replace(path)
+    except OSError as error:
+        raise OutputError(
+            f"{path}: cannot be written ({error.strerror or error}). "
+            "Free some space, or choose a place that you may write to."
+        ) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_whole(path: Path, content: bytes | str) -> None:
+    with whole_file(path) as stream:
+        stream.write(content.encode() if isinstance(content, str) else content)
+
+
+def check_output_file(path: Path, suffixes: tuple[str, ...]) -> None:
+    """Refuses a hopeless destination before any work is spent on it."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError(
+            f"{path}: has an ending that is not supported. Use {' or '.join(suffixes)}."
+        )
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder. Give the name of a file to write.")
+    check_output_folder(path.parent)
+
+
+def check_output_folder(folder: Path) -> None:
+    existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    if not existing.is_dir():
+        raise InputError(f"{existing}: is a file, where a folder is needed. Choose another place.")
+    if not os.access(existing, os.W_OK):
+        raise InputError(f"{existing}: may not be written to. Choose another place.")
+
+
+def content_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,0 +1,51 @@
+"""Compiled functions, and running them on all cores."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+
+from .errors import InputError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def kernel(function: Function) -> Function:
+    """Compiles with Numba, free of the GIL and cached on disk where that is possible."""
+    # A cache file imports the module that wrote it. These files are imported under one name as
+    # a package and another as an extension, so each name needs cache files of its own.
+    function.__qualname__ = f"{function.__module__}.{function.__qualname__}"
+    try:
+        compiled = numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+    except RuntimeError:  # no folder is writable
+        compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    return cast(Function, compiled)
+
+
+def thread_count() -> int:
+    """`SENSORSCAPE_THREADS`, or else the cores that this process may use."""
+    if chosen := os.environ.get("SENSORSCAPE_THREADS"):
+        if not chosen.isdecimal() or not 1 <= int(chosen) <= 1024:
+            raise InputError(
+                f"SENSORSCAPE_THREADS is '{chosen}'. Set it to a number from 1 to 1024."
+            )
+        return int(chosen)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+    """`function` of each job, in the jobs' order. It must not call `parallel_map` itself."""
+    return list(_pool(thread_count()).map(function, jobs))
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    # Numba's own parallel loops would bind to whichever TBB Blender has loaded.
+    return ThreadPoolExecutor(threads, thread_name_prefix="sensorscape")

@@ -1,0 +1,1 @@
+"""Rasters in any CRS, brought into the scene's metres."""

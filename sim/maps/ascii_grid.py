@@ -1,0 +1,59 @@
+"""ESRI ASCII grids as editors and spreadsheets save them, made fit for GDAL."""
+
+import codecs
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import InputError
+from ..files import read_text
+
+MAX_UNTIDY_BYTES = 512 << 20
+_HEAD_BYTES = 4096
+_KEYWORDS = r"ncols|nrows|[xy]ll(?:corner|center)|cellsize|dx|dy|nodata_value"
+_HEADER_LINE = re.compile(rf"^[ \t\"]*({_KEYWORDS})\b", re.IGNORECASE | re.MULTILINE)
+
+
+@contextmanager
+def tidy_ascii_grid(path: Path) -> Iterator[Path]:
+    """`path` itself, or a clean copy of a grid that GDAL would refuse or misread.
+
+    That is one with a byte-order mark, a title, quotes, semicolons or commas.
+    """
+    if not _is_untidy_grid(path):
+        yield path
+        return
+    text = read_text(path, MAX_UNTIDY_BYTES)
+    header = _HEADER_LINE.search(text)
+    text = text[header.start() if header else 0 :].replace('"', "")
+    if re.search(r"^\s*ncols\s*,", text, re.IGNORECASE | re.MULTILINE):
+        text = text.replace(",", " ")
+    elif "," in text and "." in text:
+        raise InputError(
+            f"{path}: has both commas and points in its numbers, which is ambiguous. "
+            "Save it with decimal points, spaces between values and no thousands separators."
+        )
+    lines = (" ".join(line.split()) for line in text.replace(";", " ").splitlines())
+    with tempfile.TemporaryDirectory(prefix="sensorscape-") as folder:
+        copy = Path(folder, "grid.asc")
+        copy.write_text("\n".join(filter(None, lines)).replace(",", ".") + "\n", "utf-8")
+        if (projection := path.with_suffix(".prj")).is_file():
+            shutil.copyfile(projection, copy.with_suffix(".prj"))
+        yield copy
+
+
+def _is_untidy_grid(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        head = stream.read(_HEAD_BYTES)
+    is_utf16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = head.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace").replace("\r", "\n")
+    keywords = {keyword.lower() for keyword in _HEADER_LINE.findall(text)}
+    if not {"ncols", "nrows"} <= keywords or ("cellsize" not in keywords and "dx" not in keywords):
+        return False
+    starts_cleanly = head[:5].lower() in (b"ncols", b"nrows")
+    return not starts_cleanly or bool(re.search(r'[;,"]', text))

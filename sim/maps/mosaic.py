@@ -1,0 +1,170 @@
+"""Several raster files as one grid, read by window."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from affine import Affine
+from rasterio import warp
+from rasterio.crs import CRS
+from rasterio.enums import Resampling
+from rasterio.windows import Window
+
+from ..errors import InputError
+from .projection import carry
+from .tile import Tile, find_files
+
+# Turns a window of a tile, `step` cells to one, into (bands, rows, columns) floats with NaN holes.
+TileReader = Callable[[Tile, Window, int], np.ndarray]
+
+_ANY_METRES = CRS.from_epsg(3857)  # GDAL's warper wants a CRS even where none is changed
+_ALIGNMENT_CELLS = 0.01
+
+
+def apply(transform: Affine, points: np.ndarray) -> np.ndarray:
+    a, b, c, d, e, f = tuple(transform)[:6]
+    return np.asarray(points, np.float64) @ np.array([[a, d], [b, e]]) + (c, f)
+
+
+def compose(outer: Affine, inner: Affine) -> Affine:
+    outer_matrix, inner_matrix = (np.reshape(tuple(t), (3, 3)) for t in (outer, inner))
+    return Affine(*(outer_matrix @ inner_matrix).ravel()[:6].tolist())
+
+
+def outline(low: Sequence[float], high: Sequence[float]) -> np.ndarray:
+    """Points all over a box, enough to follow its edges into another CRS."""
+    x, y = np.linspace(low, high, 17).T
+    return np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
+
+
+@dataclass(frozen=True)
+class Grid:
+    crs: CRS | None
+    transform: Affine
+    width: int
+    height: int
+
+    def cells_at(self, crs: CRS | None, points: np.ndarray) -> np.ndarray:
+        """The (column, row) of points, counted from the grid's outer corner."""
+        return apply(~self.transform, carry(crs, self.crs, points))
+
+    def window_around(self, cells: np.ndarray, margin: int = 0) -> Window | None:
+        """The part of the grid that holds these (column, row) places; None if there is none."""
+        cells = cells[np.isfinite(cells).all(axis=1)]
+        size = (self.width, self.height)
+        if not len(cells) or (cells.max(axis=0) <= 0).any() or (cells.min(axis=0) >= size).any():
+            return None
+        left, top = np.clip(np.floor(cells.min(axis=0) + 1e-6) - margin, 0, size).astype(int)
+        right, bottom = np.clip(np.ceil(cells.max(axis=0) - 1e-6) + margin, 0, size).astype(int)
+        if right <= left or bottom <= top:
+            return None
+        return Window(int(left), int(top), int(right - left), int(bottom - top))
+
+    def part(self, window: Window, step: int = 1) -> "Grid":
+        """A window as a grid of its own, with about `step` cells to one."""
+        width, height = -(-window.width // step), -(-window.height // step)
+        inner = Affine(
+            window.width / width, 0, window.col_off, 0, window.height / height, window.row_off
+        )
+        return Grid(self.crs, compose(self.transform, inner), width, height)
+
+
+def resample(values: np.ndarray, source: Grid, target: Grid, how: Resampling) -> np.ndarray:
+    """(bands, rows, columns) values on another grid, NaN where the source does not reach."""
+    result = np.full((len(values), target.height, target.width), np.nan, values.dtype)
+    both_known = source.crs and target.crs
+    warp.reproject(
+        values,
+        result,
+        src_transform=source.transform,
+        src_crs=source.crs if both_known else _ANY_METRES,
+        src_nodata=np.nan,
+        dst_transform=target.transform,
+        dst_crs=target.crs if both_known else _ANY_METRES,
+        dst_nodata=np.nan,
+        resampling=how,
+    )
+    return result
+
+
+class Mosaic:
+    """Tiles on the grid of the finest among them. Where they overlap, the earlier one counts."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self.tiles = [Tile.open(path) for path in find_files(patterns)]
+        first, others = self.tiles[0], len(self.tiles) - 1
+        self.name = f"{first.path} (with {others} more)" if others else str(first.path)
+        for tile in self.tiles if others else ():
+            if not tile.is_placed or bool(tile.crs) != bool(first.crs):
+                unplaced = tile if not tile.crs else first
+                raise InputError(
+                    f"{unplaced.path}: has no georeference, so it cannot be joined to the other "
+                    "tiles. Give it their CRS, or leave it out."
+                )
+        finest = min(
+            (tile for tile in self.tiles if tile.crs == first.crs),
+            key=lambda tile: abs(tile.transform.determinant),
+        )
+        self._corners = [_corners_on(_grid_of(finest), tile) for tile in self.tiles]
+        corners = np.concatenate(self._corners)
+        if not np.isfinite(corners).all():
+            raise InputError(f"{self.name}: the tiles lie too far apart. Use those of one place.")
+        left, top = np.floor(corners.min(axis=0) + _ALIGNMENT_CELLS)
+        right, bottom = np.ceil(corners.max(axis=0) - _ALIGNMENT_CELLS)
+        self.grid = _grid_of(finest).part(Window(left, top, int(right - left), int(bottom - top)))
+        self._corners = [points - (left, top) for points in self._corners]
+
+    def read(
+        self, window: Window, step: int, reader: TileReader, between_grids: Resampling
+    ) -> tuple[np.ndarray, Grid] | None:
+        """The window's values, `step` cells to one, and their grid; None if no tile is in it."""
+        target = self.grid.part(window, step)
+        scale = (target.width / window.width, target.height / window.height)
+        values = None
+        for tile, corners in zip(self.tiles, self._corners, strict=True):
+            in_window = corners - (window.col_off, window.row_off)
+            aligned = _is_aligned(tile, corners)
+            place = target.window_around((np.round(in_window) if aligned else in_window) * scale)
+            if place is None:
+                continue
+            if aligned and (step == 1 or len(self.tiles) == 1):
+                column, row = (-np.round(in_window[0])).astype(int).tolist()
+                own = Window(column, row, window.width, window.height)
+                piece = reader(tile, own.crop(tile.height, tile.width), step)
+            elif (warped := _warped(tile, target.part(place), reader, between_grids)) is not None:
+                piece = warped
+            else:
+                continue
+            if values is None:
+                values = np.full((len(piece), target.height, target.width), np.nan, piece.dtype)
+            view = values[(slice(None), *place.toslices())]
+            np.copyto(view, piece, where=np.isnan(view))
+        return None if values is None else (values, target)
+
+
+def _grid_of(tile: Tile) -> Grid:
+    return Grid(tile.crs, tile.transform, tile.width, tile.height)
+
+
+def _corners_on(grid: Grid, tile: Tile) -> np.ndarray:
+    return grid.cells_at(
+        tile.crs, apply(tile.transform, outline((0, 0), (tile.width, tile.height)))
+    )
+
+
+def _is_aligned(tile: Tile, corners: np.ndarray) -> bool:
+    """Whether the tile's cells are the mosaic's own, so that they can be copied as they are."""
+    expected = np.round(corners[0]) + outline((0, 0), (tile.width, tile.height))
+    return bool(np.abs(corners - expected).max() <= _ALIGNMENT_CELLS)
+
+
+def _warped(tile: Tile, target: Grid, reader: TileReader, how: Resampling) -> np.ndarray | None:
+    grid = _grid_of(tile)
+    reach = apply(target.transform, outline((0, 0), (target.width, target.height)))
+    window = grid.window_around(grid.cells_at(target.crs, reach), margin=1)
+    if window is None:
+        return None
+    cells_to_one = math.sqrt(window.width * window.height / (target.width * target.height))
+    step = max(1, math.floor(cells_to_one))
+    return resample(reader(tile, window, step), grid.part(window, step), target, how)

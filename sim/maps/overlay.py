@@ -1,0 +1,106 @@
+"""Laying a map over the ground: its cells on a north-up grid in the scene."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from affine import Affine
+from rasterio.crs import CRS
+from rasterio.enums import Resampling
+from rasterio.windows import Window
+
+from ..errors import InputError, warn
+from .georeference import Georeference
+from .mosaic import Grid, Mosaic, TileReader, apply, outline, resample
+from .projection import WGS84, carry
+
+MAX_SIDE = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Overlay:
+    values: np.ndarray  # (bands, rows, columns), with row 0 in the north
+    bounds_m: np.ndarray  # the lowest and the highest (x, y) of its outer edge, in the scene
+
+    def shares(self, places_m: np.ndarray) -> np.ndarray:
+        """(N, 2) places as shares of the width and height, from the south-west corner."""
+        return np.asarray((places_m - self.bounds_m[0]) / (self.bounds_m[1] - self.bounds_m[0]))
+
+    def at(self, places_m: np.ndarray) -> np.ndarray:
+        """The (N, bands) values of the nearest cells."""
+        _, rows, columns = self.values.shape
+        cells = np.clip(self.shares(places_m) * (columns, rows), 0, (columns - 1, rows - 1))
+        column, row = cells.astype(int).T
+        return self.values[:, rows - 1 - row, column].T
+
+
+def lay_over(
+    mosaic: Mosaic,
+    reader: TileReader,
+    resampling: Resampling,
+    georeference: Georeference,
+    bounds_m: np.ndarray,
+) -> Overlay:
+    """The map within `bounds_m`, NaN where it has no value. A plain picture is stretched to fit."""
+    grid = mosaic.grid
+    if not mosaic.tiles[0].is_placed:
+        whole = Window(0, 0, grid.width, grid.height)
+        stretched = mosaic.read(whole, _step(whole), reader, resampling)
+        assert stretched is not None
+        return Overlay(stretched[0], np.array(bounds_m, np.float64))
+
+    crs = CRS.from_user_input(georeference.crs) if georeference.crs else None
+    origin_m = np.array(georeference.origin_m[:2])
+    box = bounds_m + origin_m
+    window = grid.window_around(grid.cells_at(crs, outline(*box)), margin=1)
+    found = window and mosaic.read(window, _step(window), reader, resampling)
+    if not found:
+        raise _apart(mosaic, crs, box)
+    if bool(crs) != bool(grid.crs):
+        warn(
+            f"{mosaic.name}: {'it' if crs else 'the ground'} has no CRS, so the two are taken "
+            "to share their coordinates."
+        )
+    values, source = found
+    a, b, _, d, e, _ = tuple(source.transform)[:6]
+    is_north_up = b == d == 0 and a > 0 > e
+    if not is_north_up or (crs and source.crs and crs != source.crs):
+        target = _north_up_grid(source, crs, box)
+        values, source = resample(values, source, target, resampling), target
+    if np.isnan(values).all():
+        raise _apart(mosaic, crs, box)
+    corners = apply(source.transform, np.array([[0, source.height], [source.width, 0]]))
+    return Overlay(values, corners - origin_m)
+
+
+def _step(window: Window) -> int:
+    return math.ceil(max(window.width, window.height) / (MAX_SIDE + 2))
+
+
+def _north_up_grid(source: Grid, crs: CRS | None, box: np.ndarray) -> Grid:
+    """A grid over the box that is finer than the source, so that class borders keep their place."""
+    (west, south), (east, north) = box
+    probe = source.cells_at(crs, box.mean(axis=0) + np.array([[0, 0], [1, 0], [0, 1]]))
+    cells_per_m = np.linalg.norm(probe[1:] - probe[0], axis=1).max()
+    cells = (box[1] - box[0]) * cells_per_m
+    refinement = np.clip(2048 / cells.max(), 1, 16)
+    width, height = np.clip(np.ceil(cells * refinement), 1, MAX_SIDE).astype(int).tolist()
+    transform = Affine((east - west) / width, 0, west, 0, (south - north) / height, north)
+    return Grid(crs, transform, width, height)
+
+
+def _apart(mosaic: Mosaic, crs: CRS | None, box: np.ndarray) -> InputError:
+    grid = mosaic.grid
+    map_centre = apply(grid.transform, np.array([grid.width, grid.height]) / 2)
+
+    def place(own_crs: CRS | None, centre: np.ndarray) -> str:
+        if not own_crs:
+            return f"x = {centre[0]:.0f}, y = {centre[1]:.0f} (without a CRS)"
+        longitude, latitude = carry(own_crs, WGS84, centre)
+        return f"longitude {longitude:.3f}, latitude {latitude:.3f}"
+
+    return InputError(
+        f"{mosaic.name}: does not overlap the ground with any of its values. It lies around "
+        f"{place(grid.crs, map_centre)}, the ground around {place(crs, box.mean(axis=0))}. "
+        "Use maps of the same place, and check their CRS."
+    )

@@ -1,0 +1,93 @@
+"""Choosing the scene's CRS, and carrying points between CRSs."""
+
+import json
+
+import numpy as np
+from rasterio import warp
+from rasterio._err import CPLE_BaseError
+from rasterio.crs import CRS
+from rasterio.errors import CRSError, RasterioError
+
+from ..errors import InputError
+
+WGS84 = CRS.from_epsg(4326)
+GDAL_ERRORS = (RasterioError, CRSError, CPLE_BaseError)
+
+# UTM is within 0.1 % across a zone; Web Mercator is 0.7 % off even at the equator.
+_SCALE_TOLERANCE = 0.0015
+_POINTS_PER_CALL = 1 << 18  # rasterio answers with Python lists
+
+
+def is_on_earth(crs: CRS | None) -> bool:
+    return bool(crs and (crs.is_projected or crs.is_geographic))
+
+
+def carry(source: CRS | None, target: CRS | None, points: np.ndarray) -> np.ndarray:
+    """(..., 2) points in another CRS. Without both CRSs, they are taken as they are."""
+    if not source or not target or source == target:
+        return np.array(points, np.float64)
+    flat = np.asarray(points, np.float64).reshape(-1, 2)
+    result = np.empty_like(flat)
+    for start in range(0, len(flat), _POINTS_PER_CALL):
+        part = slice(start, start + _POINTS_PER_CALL)
+        try:
+            result[part] = np.transpose(warp.transform(source, target, *flat[part].T))
+        except GDAL_ERRORS:  # outside the projection's domain
+            result[part] = np.nan
+    return result.reshape(np.shape(points))
+
+
+def metric_crs_at(map_crs: CRS, centre: np.ndarray, source: str) -> CRS:
+    """The map's projection, in metres, if that is true to scale; else a transverse Mercator."""
+    longitude, latitude = carry(map_crs, WGS84, centre)
+    if not (np.isfinite(longitude) and abs(latitude) <= 90):
+        raise InputError(
+            f"{source}: its coordinates lie outside its own CRS. Give it the right CRS, for "
+            "example with: rio edit-info FILE --crs EPSG:NUMBER"
+        )
+    local = CRS.from_proj4(
+        f"+proj=tmerc +lat_0={latitude:.9f} +lon_0={longitude:.9f} +k=1 +datum=WGS84 +units=m"
+    )
+    if not map_crs.is_projected:
+        return local
+    own = _flat_in_metres(map_crs)
+    step_m = 50.0
+    west, east, south, north = carry(
+        local, own, step_m * np.array([[-1, 0], [1, 0], [0, -1], [0, 1]])
+    )
+    stretch = np.column_stack([east - west, north - south]) / (2 * step_m)
+    if not np.isfinite(stretch).all() or np.linalg.det(stretch) < 0 or stretch[1, 1] <= 0:
+        return local  # mirrored or south up, as some national grids are
+    scales = np.linalg.svd(stretch, compute_uv=False)
+    return own if np.abs(scales - 1).max() <= _SCALE_TOLERANCE else local
+
+
+def crs_text(crs: CRS) -> str:
+    authority = crs.to_authority(confidence_threshold=90)
+    return ":".join(authority) if authority else str(crs.to_wkt())
+
+
+def vertical_unit_m(crs: CRS | None) -> float | None:
+    """The height unit of a compound CRS."""
+    for component in crs.to_dict(projjson=True).get("components", []) if crs else []:
+        vertical = component.get("source_crs", component)
+        if vertical["type"] == "VerticalCRS":
+            unit = vertical["coordinate_system"]["axis"][0]["unit"]
+            return 1.0 if unit == "metre" else float(unit["conversion_factor"])
+    return None
+
+
+def _flat_in_metres(crs: CRS) -> CRS:
+    """The same projection and datum, without a vertical part and with axes in metres."""
+    whole = crs.to_dict(projjson=True)
+    flat = whole.get("components", [whole])[0]
+    projected = flat.get("source_crs", flat)  # a CRS with a datum shift wraps the real one
+    axes = projected["coordinate_system"]["axis"]
+    if any(axis["unit"] != "metre" for axis in axes):
+        for axis in axes:
+            axis["unit"] = "metre"
+        projected.pop("id", None)
+        projected["name"] += ", in metres"
+    elif flat is whole:
+        return crs
+    return CRS.from_user_input(json.dumps(flat))

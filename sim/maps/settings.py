@@ -1,0 +1,74 @@
+"""What the user says about the terrain."""
+
+from dataclasses import dataclass
+
+from ..settings import Choice, Files, Integer, Number, SettingError, Settings, Vector, setting
+
+METRES_PER_UNIT = {
+    "m": 1.0,
+    "dm": 0.1,
+    "cm": 0.01,
+    "mm": 0.001,
+    "ft": 0.3048,
+    "us_ft": 1200 / 3937,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TerrainSettings(Settings):
+    """The ground, from an elevation map."""
+
+    elevation: tuple[str, ...] = setting(
+        "Elevation", Files(), "The elevation map, or its tiles, in any format that GDAL reads"
+    )
+    imagery: tuple[str, ...] = setting(
+        "Imagery", Files(), "A picture, or its tiles, to drape over the ground", ()
+    )
+    height_unit: str = setting(
+        "Height Unit",
+        Choice(("auto", *METRES_PER_UNIT)),
+        "The unit of the heights. With auto it is the one the file names, or else metres",
+        "auto",
+    )
+    holes: str = setting(
+        "Holes",
+        Choice(("fill", "open")),
+        "Whether cells without a height are filled smoothly or left open",
+        "fill",
+    )
+    size_m: tuple[float, float] | None = setting(
+        "Crop Size",
+        Vector(Number(1, 1e6, "m"), ("width", "height")),
+        "Crops the maps to this size, along the elevation map's rows and columns",
+        None,
+    )
+    centre_lonlat: tuple[float, float] | None = setting(
+        "Crop Centre",
+        Vector(Number(-180, 360, "°"), ("longitude", "latitude"), needs_float64=True),
+        "The centre of the crop in WGS 84. Without it, the crop lies at the map's centre",
+        None,
+    )
+    cell_size_m: float | None = setting(
+        "Cell Size",
+        Number(0.001, 1e5, "m"),
+        "Averages a finer map to about this cell size. For a picture without georeference, "
+        "the size of a pixel",
+        None,
+    )
+    band: int = setting("Band", Integer(1, 65535), "The band that holds the heights", 1)
+    nodata: float | None = setting(
+        "No-Data Value",
+        Number(-1e30, 1e30),
+        "A stored value that marks holes, besides the one that the file names",
+        None,
+    )
+
+    def check(self) -> None:
+        if not self.elevation:
+            raise SettingError("elevation", "names no file. Choose an elevation map.")
+        if self.centre_lonlat and not self.size_m:
+            raise SettingError("centre_lonlat", "needs size_m as well. Add the crop's size.")
+        if self.centre_lonlat and abs(self.centre_lonlat[1]) > 90:
+            raise SettingError(
+                "centre_lonlat", "has a latitude beyond 90°. Put the longitude first."
+            )

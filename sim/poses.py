@@ -1,0 +1,114 @@
+"""Rigid transforms as 4×4 float64 matrices, and their interpolation in time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+# Motion is known exactly at multiples of 1 / POSE_RATE_HZ and interpolated in between. Lidar
+# firings and trajectory files share these knots, so a file places every firing as it was traced.
+POSE_RATE_HZ = 200
+
+
+class Motion(Protocol):
+    def __call__(self, times_s: np.ndarray, /) -> np.ndarray:
+        """The (N, 4, 4) poses in the world at N times."""
+
+
+def pose(position_m: Sequence[float], rotation_deg: Sequence[float] = (0, 0, 0)) -> np.ndarray:
+    """The pose with roll about x, then pitch about y, then yaw about z, as in ROS."""
+    (cr, cp, cy), (sr, sp, sy) = np.cos(np.radians(rotation_deg)), np.sin(np.radians(rotation_deg))
+    matrix = np.eye(4)
+    matrix[:3, :3] = [
+        [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr],
+        [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr],
+        [-sp, cp * sr, cp * cr],
+    ]
+    matrix[:3, 3] = position_m
+    return matrix
+
+
+def roll_pitch_yaw_deg(matrix: np.ndarray) -> tuple[float, float, float]:
+    """The angles from which `pose` makes this rotation."""
+    level = math.hypot(matrix[0, 0], matrix[1, 0])
+    pitch = math.atan2(-matrix[2, 0], level)
+    if level < 1e-6:  # straight up or down, where roll and yaw are one turn
+        roll, yaw = 0.0, math.atan2(-matrix[0, 1], matrix[1, 1])
+    else:
+        roll, yaw = math.atan2(matrix[2, 1], matrix[2, 2]), math.atan2(matrix[1, 0], matrix[0, 0])
+    return math.degrees(roll), math.degrees(pitch), math.degrees(yaw)
+
+
+def rigid(matrices: np.ndarray) -> np.ndarray:
+    """The nearest poses without scale, shear or mirroring."""
+    result = np.array(matrices, np.float64)
+    left, _, right = np.linalg.svd(result[..., :3, :3])
+    rotations = left @ right
+    rotations[..., :, 1] *= np.sign(np.linalg.det(rotations))[..., None]  # keep forward and up
+    result[..., :3, :3] = rotations
+    return result
+
+
+def transform_points(matrices: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Applies one matrix to all points, or one matrix to each."""
+    return np.einsum("...ij,...j->...i", matrices[..., :3, :3], points) + matrices[..., :3, 3]
+
+
+def quaternions_of(matrices: np.ndarray) -> np.ndarray:
+    """Unit quaternions (x, y, z, w), each on the same side as the one before it."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = matrices[:, :3, :3].transpose(1, 2, 0)
+    # Row i is the quaternion times four times its component i; the largest is the most precise.
+    scaled = np.array(
+        [
+            [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
+            [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
+            [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
+            [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
+        ]
+    ).transpose(2, 0, 1)
+    largest = np.diagonal(scaled, axis1=1, axis2=2).argmax(axis=1)
+    quaternions = scaled[np.arange(len(scaled)), largest]
+    quaternions /= np.linalg.norm(quaternions, axis=1, keepdims=True)
+    flips = np.where((quaternions[1:] * quaternions[:-1]).sum(axis=1) < 0, -1, 1)
+    quaternions[1:] *= np.cumprod(flips)[:, None]
+    return quaternions
+
+
+def matrices_of(positions_m: np.ndarray, quaternions: np.ndarray) -> np.ndarray:
+    """(N, 4, 4) poses from (3, N) positions and (4, N) quaternions of any length."""
+    x, y, z, w = quaternions
+    two = 2 / (x * x + y * y + z * z + w * w)
+    result = np.zeros((4, 4, len(x)))
+    result[:3, :3] = [
+        [1 - two * (y * y + z * z), two * (x * y - z * w), two * (x * z + y * w)],
+        [two * (x * y + z * w), 1 - two * (x * x + z * z), two * (y * z - x * w)],
+        [two * (x * z - y * w), two * (y * z + x * w), 1 - two * (x * x + y * y)],
+    ]
+    result[:3, 3] = positions_m
+    result[3, 3] = 1
+    return np.ascontiguousarray(result.transpose(2, 0, 1))
+
+
+def knot_times(start_s: float, end_s: float) -> np.ndarray:
+    """The pose knots that enclose an interval."""
+    first = math.floor(start_s * POSE_RATE_HZ + 1e-6)
+    last = math.ceil(end_s * POSE_RATE_HZ - 1e-6)
+    return np.arange(first, last + 1) / POSE_RATE_HZ
+
+
+@dataclass(frozen=True, eq=False)
+class TimedPoses:
+    times_s: np.ndarray  # (N,)
+    matrices: np.ndarray  # (N, 4, 4)
+
+    @classmethod
+    def single(cls, matrix: np.ndarray, time_s: float = 0.0) -> "TimedPoses":
+        return cls(np.array([time_s]), np.asarray(matrix, np.float64)[None])
+
+    def at(self, times_s: np.ndarray) -> np.ndarray:
+        """Poses in between, for ascending `self.times_s`. The first and last are held."""
+        columns = np.vstack([self.matrices[:, :3, 3].T, quaternions_of(self.matrices).T])
+        between = np.array([np.interp(times_s, self.times_s, column) for column in columns])
+        return matrices_of(between[:3], between[3:])

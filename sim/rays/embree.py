@@ -1,0 +1,107 @@
+"""The CPU back end."""
+
+import ctypes
+
+import numpy as np
+
+from ..kernels import parallel_map, thread_count
+from ..poses import TimedPoses
+from . import embree_library as rtc
+from .embree_kernel import HitArrays, Query, new_packet, trace_packets
+from .embree_scenes import BatchScene, MeshScene
+from .interface import Hits, RayTable
+from .snapshot import Mesh, Snapshot
+
+# A multiple of every packet width, so that packets never depend on the number of threads.
+_RAYS_PER_JOB = 4096
+
+
+class EmbreeBackend:
+    """Traces with Embree on all cores. Each mesh has one tree, which its instances share."""
+
+    name = "embree"
+
+    def __init__(self) -> None:
+        library = rtc.load()
+        self._device = rtc.device(thread_count())
+        self._width = next(
+            (
+                width
+                for width, native in rtc.PROPERTY_NATIVE_PACKETS.items()
+                if library.rtcGetDeviceProperty(self._device, native)
+            ),
+            4,
+        )
+        self._intersect = getattr(library, f"rtcIntersect{self._width}")
+        self._arguments = rtc.IntersectArguments(rtc.QUERY_COHERENT, rtc.ALL_FEATURES)
+        self._mesh_scenes: dict[Mesh, MeshScene] = {}
+        self._layers: list[BatchScene] = []
+        version = library.rtcGetDeviceProperty(self._device, rtc.PROPERTY_VERSION)
+        self.device = f"CPU, Embree {version // 10000}.{version // 100 % 100}"
+
+    def load(self, snapshot: Snapshot) -> None:
+        self._mesh_scenes = {
+            mesh: self._mesh_scenes.get(mesh) or MeshScene(self._device, mesh)
+            for mesh in snapshot.meshes
+            if len(mesh.triangles)
+        }
+        # Two layers, so that one moving object does not rebuild the tree over a whole forest.
+        built = {layer.batches: layer for layer in self._layers}
+        solid = [batch for batch in snapshot.batches if batch.mesh in self._mesh_scenes]
+        groups = (tuple(b for b in solid if b.animated == animated) for animated in (False, True))
+        self._layers = [
+            built.get(batches) or BatchScene(self._device, batches, self._mesh_scenes)
+            for batches in groups
+            if batches
+        ]
+
+    def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
+        query = _checked_query(rays, poses, near_m, far_m)
+        hits = Hits.misses(len(rays))
+        arrays = HitArrays(**vars(hits))
+        arguments = ctypes.addressof(self._arguments)
+
+        def trace_from(start: int) -> None:
+            packet, stop = new_packet(self._width), min(start + _RAYS_PER_JOB, len(rays))
+            for layer in self._layers:
+                trace_packets(
+                    self._intersect, layer.handle, arguments, packet,
+                    layer.tables, query, arrays, start, stop,
+                )  # fmt: skip
+
+        parallel_map(trace_from, range(0, len(rays), _RAYS_PER_JOB))
+        return hits
+
+    def close(self) -> None:
+        self.load(Snapshot())
+
+
+def _checked_query(rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Query:
+    """The kernel checks no index and Embree no number, so a mistake must be caught here."""
+
+    def array(values: np.ndarray | None, dtype: type, *row: int) -> np.ndarray:
+        if values is None:
+            return np.zeros((0, *row), dtype)
+        if np.shape(values) != (len(rays), *row):
+            raise ValueError(f"Expected an array of shape {(len(rays), *row)} in the ray table.")
+        return np.require(values, dtype, ["C", "W"])
+
+    query = Query(
+        array(rays.directions, np.float32, 3),
+        array(rays.origins_m, np.float32, 3),
+        array(rays.pose_index, np.uint32),
+        array(np.arange(len(rays)) if rays.order is None else rays.order, np.uint32),
+        np.require(poses.matrices, np.float64, ["C", "W"]),
+        float(near_m),
+        float(far_m),
+    )
+    if query.world_from_sensor.shape[1:] != (4, 4):
+        raise ValueError("Poses must have the shape (N, 4, 4).")
+    if query.pose_index.max(initial=0) >= len(poses.matrices):
+        raise ValueError("A ray's pose index lies beyond the poses.")
+    if len(rays) and query.order.max() >= len(rays):
+        raise ValueError("The rays' order is not a permutation.")
+    numbers = (query.directions, query.origins_m, query.world_from_sensor)
+    if not all(np.isfinite(values).all() for values in numbers) or not 0 <= near_m <= far_m:
+        raise ValueError("Rays and poses must be finite, and 0 <= near_m <= far_m.")
+    return query

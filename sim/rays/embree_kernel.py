@@ -1,0 +1,134 @@
+"""The compiled loop that feeds packets of rays to Embree and describes their hits."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels import kernel
+from .embree_scenes import HitTables
+
+# The rows of an RTCRayHit4, 8 or 16, each with one lane a ray. Embree is built with one level of
+# instancing unless asked otherwise. The last row is ours, for the mask of valid lanes.
+_ORIGIN, _NEAR, _DIRECTION, _FAR, _MASK, _NORMAL = 0, 3, 4, 8, 9, 12
+_TRIANGLE, _GEOMETRY, _BATCH, _INSTANCE, _VALID = 17, 18, 19, 20, 21
+_ROWS = 22
+_NOTHING = 0xFFFFFFFF
+_ALIGNMENT = 64
+
+
+class Query(NamedTuple):
+    directions: np.ndarray
+    origins_m: np.ndarray  # empty for the sensor's origin
+    pose_index: np.ndarray  # empty for the first pose
+    order: np.ndarray
+    world_from_sensor: np.ndarray
+    near_m: float
+    far_m: float
+
+
+class HitArrays(NamedTuple):
+    range_m: np.ndarray
+    normal: np.ndarray
+    cos_incidence: np.ndarray
+    instance: np.ndarray
+    semantic: np.ndarray
+    material: np.ndarray
+
+
+def new_packet(width: int) -> np.ndarray:
+    size = _ROWS * width * 4
+    memory = np.zeros(size + _ALIGNMENT, np.uint8)
+    start = -memory.ctypes.data % _ALIGNMENT
+    return memory[start : start + size].view(np.float32).reshape(_ROWS, width)
+
+
+@kernel
+def trace_packets(
+    intersect: Callable[[int, int, int, int], None],
+    scene: int,
+    arguments: int,
+    packet: np.ndarray,
+    tables: HitTables,
+    query: Query,
+    hits: HitArrays,
+    start: int,
+    stop: int,
+) -> None:
+    """Traces `query.order[start:stop]`, replacing a hit only by a nearer one."""
+    words = packet.view(np.uint32)
+    width = packet.shape[1]
+    address = packet.ctypes.data
+    valid = words[_VALID].ctypes.data
+    for first in range(start, stop, width):
+        lanes = min(width, stop - first)
+        for lane in range(width):
+            words[_VALID, lane] = _NOTHING if lane < lanes else 0
+            words[_GEOMETRY, lane] = words[_BATCH, lane] = words[_MASK, lane] = _NOTHING
+        _aim(packet, query, hits.range_m, first, lanes)
+        intersect(valid, scene, address, arguments)
+        _describe(packet, words, tables, query.order, hits, first, lanes)
+
+
+@kernel
+def _aim(packet: np.ndarray, query: Query, range_m: np.ndarray, first: int, lanes: int) -> None:
+    poses, directions, origins_m = query.world_from_sensor, query.directions, query.origins_m
+    for lane in range(lanes):
+        ray = query.order[first + lane]
+        pose = query.pose_index[ray] if len(query.pose_index) else 0
+        for axis in range(3):
+            origin, direction = poses[pose, axis, 3], 0.0
+            for k in range(3):
+                direction += poses[pose, axis, k] * directions[ray, k]
+                if len(origins_m):
+                    origin += poses[pose, axis, k] * origins_m[ray, k]
+            packet[_ORIGIN + axis, lane] = origin
+            packet[_DIRECTION + axis, lane] = direction
+        packet[_NEAR, lane] = query.near_m
+        packet[_FAR, lane] = query.far_m if math.isnan(range_m[ray]) else range_m[ray]
+
+
+@kernel
+def _describe(
+    packet: np.ndarray,
+    words: np.ndarray,
+    tables: HitTables,
+    order: np.ndarray,
+    hits: HitArrays,
+    first: int,
+    lanes: int,
+) -> None:
+    m = tables.world_from_mesh
+    for lane in range(lanes):
+        if words[_GEOMETRY, lane] == _NOTHING:
+            continue
+        ray = order[first + lane]
+        batch = words[_BATCH, lane]
+        instance = tables.first_instance[batch] + words[_INSTANCE, lane]
+        slot = tables.first_slot[batch]
+        if tables.first_triangle[batch] >= 0:
+            slot += tables.material_slots[tables.first_triangle[batch] + words[_TRIANGLE, lane]]
+            slot = min(slot, tables.first_slot[batch + 1] - 1)  # as Blender treats stray slots
+        hits.range_m[ray] = packet[_FAR, lane]
+        hits.instance[ray] = tables.instance_ids[instance]
+        hits.semantic[ray] = tables.slot_classes[slot]
+        hits.material[ray] = tables.slot_materials[slot]
+
+        # Embree gives the normal in the mesh's frame. The cofactors carry it over under any scale.
+        a = np.float64(packet[_NORMAL, lane])
+        b = np.float64(packet[_NORMAL + 1, lane])
+        c = np.float64(packet[_NORMAL + 2, lane])
+        x0, x1, x2 = m[instance, 0, 0], m[instance, 0, 1], m[instance, 0, 2]
+        y0, y1, y2 = m[instance, 1, 0], m[instance, 1, 1], m[instance, 1, 2]
+        z0, z1, z2 = m[instance, 2, 0], m[instance, 2, 1], m[instance, 2, 2]
+        x = a * (y1 * z2 - y2 * z1) + b * (y2 * z0 - y0 * z2) + c * (y0 * z1 - y1 * z0)
+        y = a * (z1 * x2 - z2 * x1) + b * (z2 * x0 - z0 * x2) + c * (z0 * x1 - z1 * x0)
+        z = a * (x1 * y2 - x2 * y1) + b * (x2 * y0 - x0 * y2) + c * (x0 * y1 - x1 * y0)
+        along = x * packet[_DIRECTION, lane] + y * packet[_DIRECTION + 1, lane]
+        along += z * packet[_DIRECTION + 2, lane]
+        scale = -math.copysign(1.0, along) / math.sqrt(x * x + y * y + z * z)
+        hits.normal[ray, 0] = x * scale
+        hits.normal[ray, 1] = y * scale
+        hits.normal[ray, 2] = z * scale
+        hits.cos_incidence[ray] = min(-along * scale, 1.0)

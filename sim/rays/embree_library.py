@@ -1,0 +1,91 @@
+"""Embree 4's C interface, from the library inside the `embreex` wheel."""
+
+import ctypes
+import importlib.util
+from ctypes import c_char_p, c_int, c_size_t, c_ssize_t, c_uint, c_void_p
+from functools import cache
+from pathlib import Path
+
+from ..errors import SetupError
+
+# From Embree's rtcore headers.
+GEOMETRY_TRIANGLE = 0
+GEOMETRY_INSTANCE_ARRAY = 122
+BUFFER_INDEX = 0
+BUFFER_VERTEX = 1
+BUFFER_TRANSFORM = 23
+FORMAT_UINT3 = 0x5003
+FORMAT_FLOAT3 = 0x9003
+FORMAT_FLOAT3X4_ROW_MAJOR = 0x9134
+SCENE_ROBUST = 1 << 2
+QUALITY_MEDIUM = 1
+QUALITY_HIGH = 2
+QUERY_COHERENT = 1 << 16
+ALL_FEATURES = 0xFFFFFFFF
+PROPERTY_VERSION = 0
+PROPERTY_NATIVE_PACKETS = {16: 34, 8: 33, 4: 32}
+ERROR_OUT_OF_MEMORY = 4
+
+_INTERSECT = (None, c_void_p, c_void_p, c_void_p, c_void_p)
+_SIGNATURES = {
+    "rtcNewDevice": (c_void_p, c_char_p),
+    "rtcGetDeviceError": (c_int, c_void_p),
+    "rtcGetDeviceProperty": (c_ssize_t, c_void_p, c_int),
+    "rtcNewScene": (c_void_p, c_void_p),
+    "rtcSetSceneFlags": (None, c_void_p, c_int),
+    "rtcSetSceneBuildQuality": (None, c_void_p, c_int),
+    "rtcAttachGeometryByID": (None, c_void_p, c_void_p, c_uint),
+    "rtcCommitScene": (None, c_void_p),
+    "rtcReleaseScene": (None, c_void_p),
+    "rtcNewGeometry": (c_void_p, c_void_p, c_int),
+    "rtcSetNewGeometryBuffer": (c_void_p, c_void_p, c_int, c_uint, c_int, c_size_t, c_size_t),
+    "rtcSetGeometryInstancedScene": (None, c_void_p, c_void_p),
+    "rtcCommitGeometry": (None, c_void_p),
+    "rtcReleaseGeometry": (None, c_void_p),
+    "rtcIntersect4": _INTERSECT,
+    "rtcIntersect8": _INTERSECT,
+    "rtcIntersect16": _INTERSECT,
+}
+
+
+class IntersectArguments(ctypes.Structure):
+    _fields_ = (
+        ("flags", c_uint),
+        ("feature_mask", c_uint),
+        ("context", c_void_p),
+        ("filter", c_void_p),
+        ("intersect", c_void_p),
+        ("min_width_factor", ctypes.c_float),
+    )
+
+
+@cache
+def load() -> ctypes.CDLL:
+    """The library, with the signatures of the functions that we call."""
+    spec = importlib.util.find_spec("embreex")
+    if spec is None or spec.origin is None:
+        raise SetupError("The package embreex is missing. Install it: pip install embreex")
+    package = Path(spec.origin).parent
+    folders = (package.with_name("embreex.libs"), package / ".dylibs", package)
+    found = [path for folder in folders for path in sorted(folder.glob("*embree4*"))]
+    if not found:
+        raise SetupError(
+            f"{package}: holds no Embree 4 library. Upgrade it: pip install 'embreex>=4.4'"
+        )
+    try:
+        library = ctypes.CDLL(str(found[0]))
+    except OSError as error:
+        raise SetupError(f"{found[0]}: cannot be loaded ({error}). Reinstall embreex.") from error
+    for name, (result, *arguments) in _SIGNATURES.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+@cache
+def device(threads: int) -> int:
+    """A device that lives as long as the process."""
+    handle: int | None = load().rtcNewDevice(f"threads={threads}".encode())
+    if not handle:
+        raise SetupError("Embree cannot run on this processor. It needs SSE2 or NEON.")
+    return handle

@@ -1,0 +1,30 @@
+"""Heights of any ground mesh, found by tracing rays straight down."""
+
+import numpy as np
+
+from ..poses import TimedPoses, pose
+from .backends import open_backend
+from .interface import Hits, RayTable
+from .snapshot import Snapshot
+
+
+class Ground:
+    """The topmost surface of a snapshot."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.bounds_m = snapshot.bounds_m()
+        self._top_m = float(np.float32(self.bounds_m[1, 2] + 1))
+        self._backend = open_backend("embree")
+        self._backend.load(snapshot)
+
+    def look_down(self, places_m: np.ndarray) -> tuple[np.ndarray, Hits]:
+        """The heights at (N, 2) places, NaN off the ground, and what was hit there."""
+        origins_m = np.zeros((len(places_m), 3), np.float32)
+        origins_m[:, :2] = places_m
+        down = np.tile(np.array([0, 0, -1], np.float32), (len(places_m), 1))
+        above = TimedPoses.single(pose((0, 0, self._top_m)))
+        hits = self._backend.trace(RayTable(down, origins_m), above, 0, np.inf)
+        return self._top_m - hits.range_m.astype(np.float64), hits
+
+    def height_m(self, places_m: np.ndarray) -> np.ndarray:
+        return self.look_down(places_m)[0]

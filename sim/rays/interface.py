@@ -1,0 +1,67 @@
+"""The ray interface. Sensors use it without knowing which back end answers."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Protocol
+
+import numpy as np
+
+from ..poses import TimedPoses
+from .snapshot import Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class RayTable:
+    """Rays in the sensor's frame."""
+
+    directions: np.ndarray  # (N, 3) float32 unit vectors
+    origins_m: np.ndarray | None = None  # (N, 3); by default the sensor's origin
+    pose_index: np.ndarray | None = None  # (N,) into the timed poses; by default the first
+    order: np.ndarray | None = None  # (N,) a permutation with similar rays together, for speed
+
+    def __len__(self) -> int:
+        return len(self.directions)
+
+
+@dataclass(frozen=True, eq=False)
+class Hits:
+    """One entry a ray. Where nothing is hit, floats are NaN and ids are 0."""
+
+    range_m: np.ndarray  # (N,) float32
+    normal: np.ndarray  # (N, 3) float32, of the triangle, in the world, facing the ray
+    cos_incidence: np.ndarray  # (N,) float32
+    instance: np.ndarray  # (N,) uint32
+    semantic: np.ndarray  # (N,) uint32
+    material: np.ndarray  # (N,) uint32, into Snapshot.materials
+
+    @classmethod
+    def misses(cls, count: int) -> "Hits":
+        return cls(
+            np.full(count, np.nan, np.float32),
+            np.full((count, 3), np.nan, np.float32),
+            np.full(count, np.nan, np.float32),
+            np.zeros(count, np.uint32),
+            np.zeros(count, np.uint32),
+            np.zeros(count, np.uint32),
+        )
+
+
+class RayBackend(Protocol):
+    name: str
+    device: str
+
+    def load(self, snapshot: Snapshot) -> None:
+        """Makes this the scene, keeping whatever it shares with the one before."""
+
+    def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
+        """The first surface along each ray between the two ranges."""
+
+    def close(self) -> None:
+        """Frees the scene."""
+
+
+@lru_cache(maxsize=16)
+def neighbour_order(rows: int, columns: int, tile: tuple[int, int] = (4, 4)) -> np.ndarray:
+    """An `order` for rays that form a grid row by row: it visits the grid in small tiles."""
+    row, column = np.divmod(np.arange(rows * columns), columns)
+    return np.lexsort((column // tile[1], row // tile[0])).astype(np.uint32)

@@ -1,0 +1,92 @@
+"""A scene at one instant as NumPy arrays, with its instancing kept.
+
+Nothing here changes once made. What stays the same from one snapshot to the next is the same
+Python object, and that is how a back end knows what it need not build again.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    vertices_m: np.ndarray  # (V, 3) float32
+    triangles: np.ndarray  # (T, 3) uint32
+    material_slots: np.ndarray  # (T,) uint16
+
+    @classmethod
+    def of(
+        cls, vertices_m: np.ndarray, triangles: np.ndarray, material_slots: np.ndarray | None = None
+    ) -> "Mesh":
+        """A mesh from arrays of any numeric type."""
+        slots = np.zeros(len(triangles)) if material_slots is None else material_slots
+        return cls(
+            np.ascontiguousarray(vertices_m, np.float32).reshape(-1, 3),
+            np.ascontiguousarray(triangles, np.uint32).reshape(-1, 3),
+            np.ascontiguousarray(slots, np.uint16),
+        )
+
+    def copied_to(self, transforms: np.ndarray) -> "Mesh":
+        """One mesh that holds a copy of this one at each of the (N, 3 or 4, 4) transforms."""
+        vertices_m = self.vertices_m @ transforms[:, :3, :3].transpose(0, 2, 1)
+        vertices_m += transforms[:, None, :3, 3]
+        first_vertex = np.arange(len(transforms), dtype=np.uint32) * len(self.vertices_m)
+        triangles = self.triangles + first_vertex[:, None, None]
+        return Mesh.of(vertices_m, triangles, np.tile(self.material_slots, len(transforms)))
+
+
+@dataclass(frozen=True)
+class Material:
+    name: str = ""
+    color: tuple[float, float, float] = (0.8, 0.8, 0.8)  # linear; the default is Blender's
+
+    @property
+    def reflectance(self) -> float:
+        """The colour's luminance, which stands in for the reflectance at a lidar's wavelength."""
+        return float(np.clip(np.dot(self.color, (0.2126, 0.7152, 0.0722)), 0, 1))
+
+
+def _one_slot() -> np.ndarray:
+    return np.zeros(1, np.uint32)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Placements of one mesh that share their materials and classes."""
+
+    mesh: Mesh
+    world_from_mesh: np.ndarray  # (N, 3, 4) float32
+    instance_ids: np.ndarray  # (N,) uint32
+    slot_classes: np.ndarray = field(default_factory=_one_slot)  # (S,) uint32 class ids
+    slot_materials: np.ndarray = field(default_factory=_one_slot)  # (S,) into Snapshot.materials
+    animated: bool = False  # expected to change with time, so back ends keep it apart
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    batches: tuple[Batch, ...] = ()
+    materials: tuple[Material, ...] = (Material(),)
+
+    @property
+    def meshes(self) -> tuple[Mesh, ...]:
+        return tuple(dict.fromkeys(batch.mesh for batch in self.batches))
+
+    @property
+    def stored_triangles(self) -> int:
+        return sum(len(mesh.triangles) for mesh in self.meshes)
+
+    def bounds_m(self) -> np.ndarray:
+        """The lowest and highest corner of a box around everything; zeros for an empty scene."""
+        corners = []
+        for batch in self.batches:
+            vertices = batch.mesh.vertices_m[np.isfinite(batch.mesh.vertices_m).all(axis=1)]
+            placed = batch.world_from_mesh[np.isfinite(batch.world_from_mesh).all(axis=(1, 2))]
+            if len(vertices) and len(placed):
+                low, high = vertices.min(axis=0).astype(np.float64), vertices.max(axis=0)
+                centres = placed[:, :, :3] @ ((low + high) / 2) + placed[:, :, 3]
+                reach = np.abs(placed[:, :, :3]) @ ((high - low) / 2)
+                corners += [(centres - reach).min(axis=0), (centres + reach).max(axis=0)]
+        if not corners:
+            return np.zeros((2, 3))
+        return np.array([np.min(corners, axis=0), np.max(corners, axis=0)])

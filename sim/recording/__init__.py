@@ -1,0 +1,1 @@
+"""Recordings on disk: writing, reading, the report and point-cloud files."""

@@ -1,0 +1,67 @@
+"""Deciding whether a folder may take a recording, without ever harming other work."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, OutputError
+from ..files import PARTIAL_SUFFIX, check_output_folder
+from . import layout
+
+_LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_SAMPLE_NAME = re.compile(r"\d{6,}\.(npz|png)")
+
+
+def check_destination(folder: Path, inputs: str | None, overwrite: bool) -> None:
+    """Accepts a new or empty folder, a recording of the same `inputs`, or one to overwrite."""
+    check_output_folder(folder)
+    if not holds_work(folder):
+        return
+    try:
+        earlier = layout.read_manifest(folder)
+    except InputError:
+        raise InputError(
+            f"{folder}: holds other files, and no recording. Choose a new or empty folder."
+        ) from None
+    if not overwrite and (inputs is None or earlier.get("inputs") != inputs):
+        raise InputError(
+            f"{folder}: holds a recording of {'other' if inputs else 'possibly other'} inputs. "
+            "Choose a new or empty folder, or ask to overwrite it."
+        )
+
+
+def holds_work(folder: Path) -> bool:
+    return folder.exists() and any(map(_is_work, folder.iterdir()))
+
+
+def remove_recording(folder: Path) -> None:
+    """Deletes an earlier recording's own files, except the manifest that claims the folder."""
+    if not (folder / layout.MANIFEST).exists():
+        return
+    manifest = layout.read_manifest(folder)
+    try:
+        for path in list(_files_of(folder, manifest)):
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise OutputError(
+            f"{error.filename}: cannot be removed ({error.strerror}). Choose another folder."
+        ) from error
+    for name in (*manifest.get("sensors", ()), *manifest.get("rigs", ())):
+        with suppress(OSError):  # the user keeps something there
+            (folder / layout.folder_of(name)).rmdir()
+
+
+def _is_work(path: Path) -> bool:
+    unfinished = path.name.startswith(".") and path.suffix == PARTIAL_SUFFIX
+    return not unfinished and path.name not in _LEFT_BY_FILE_BROWSERS
+
+
+def _files_of(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
+    yield from (folder / layout.REPORT, folder / layout.OVERVIEW)
+    for rig in manifest.get("rigs", ()):
+        yield folder / layout.folder_of(rig) / layout.TRAJECTORY
+    for sensor in manifest.get("sensors", ()):
+        files = (folder / layout.folder_of(sensor)).glob("*")
+        yield from (path for path in files if _SAMPLE_NAME.fullmatch(path.name))

@@ -1,0 +1,52 @@
+"""The names of a recording's files, and its manifest."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..files import read_text
+
+FORMAT = "sensorscape-recording"
+FORMAT_VERSION = 1
+
+MANIFEST = "manifest.json"
+REPORT = "report.html"
+OVERVIEW = "overview.png"
+TRAJECTORY = "trajectory.tum"
+
+_MAX_MANIFEST_BYTES = 64 << 20
+# What Windows forbids in a name, and dots, which could give "..", or a name of our own files.
+_UNSAFE = re.compile(r'[<>:"/\\|?*%.\x00-\x1f]| $|^(?=(con|prn|aux|nul|com\d|lpt\d)$).', re.I)
+
+
+def folder_of(path: str) -> Path:
+    """The folder of a rig, or of "rig/sensor", within a recording."""
+    names = (_UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", name) for name in path.split("/"))
+    return Path(*filter(None, names))
+
+
+def sample_file(path: str, index: int, suffix: str = ".npz") -> Path:
+    return folder_of(path) / f"{index:06d}{suffix}"
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise InputError(
+            f"{folder}: is not a recording, as it has no {MANIFEST}. "
+            "Give the folder that 'run' wrote."
+        )
+    try:
+        manifest = json.loads(read_text(path, _MAX_MANIFEST_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: is damaged ({error}). Restore it, or record again.") from None
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        raise InputError(f"{path}: was not written by Sensorscape. Give a recording's folder.")
+    if manifest.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"{path}: has format version {manifest.get('format_version')}, and this release "
+            f"reads version {FORMAT_VERSION}. Upgrade Sensorscape."
+        )
+    return manifest

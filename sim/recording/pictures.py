@@ -1,0 +1,98 @@
+"""Passes and point clouds as pictures for people."""
+
+import colorsys
+from collections.abc import Mapping
+
+import numpy as np
+
+BACKGROUND = (22, 25, 31)
+
+_RAMP = [(48, 28, 110), (40, 100, 190), (30, 175, 165), (150, 215, 70), (253, 231, 90)]
+_CLASS_COLORS = [
+    (70, 170, 90), (232, 190, 60), (80, 140, 230), (226, 90, 80), (170, 110, 220),
+    (60, 200, 205), (240, 140, 190), (245, 140, 50),
+]  # fmt: skip
+_FIXED_CLASS_COLORS = {"object": (170, 178, 190), "terrain": (150, 120, 90)}
+
+
+def linear_to_srgb(linear: np.ndarray) -> np.ndarray:
+    linear = np.clip(linear, 0, 1)
+    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+
+
+def srgb_to_linear(srgb: np.ndarray) -> np.ndarray:
+    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
+
+
+def value_range(values: np.ndarray) -> tuple[float, float]:
+    """The span of the values without their outliers."""
+    known = values[np.isfinite(values)]
+    low, high = np.percentile(known, [0.5, 99.5]) if len(known) else (0, 0)
+    return float(low), float(high)
+
+
+def ramp_colors(values: np.ndarray) -> np.ndarray:
+    """Dark blue for the lowest values to yellow for the highest."""
+    low, high = value_range(values)
+    share = np.nan_to_num((values - low) / max(high - low, 1e-6))
+    stops = np.linspace(0, 1, len(_RAMP))
+    colors = np.stack([np.interp(share, stops, channel) for channel in np.transpose(_RAMP)], -1)
+    return _blanked(colors, np.isnan(values))
+
+
+def normal_colors(normals: np.ndarray) -> np.ndarray:
+    return _blanked((np.nan_to_num(normals) + 1) * 127.5, np.isnan(normals[..., 0]))
+
+
+def instance_colors(ids: np.ndarray) -> np.ndarray:
+    distinct, position = np.unique(ids, return_inverse=True)
+    palette = [
+        colorsys.hsv_to_rgb(n * 0.618034 % 1, 0.6, 0.6 + n % 5 / 10) for n in distinct.tolist()
+    ]
+    return _blanked(255 * np.reshape(palette, (-1, 3))[position.reshape(ids.shape)], ids == 0)
+
+
+def class_palette(classes: Mapping[str, int]) -> dict[str, tuple[int, int, int]]:
+    others = sorted(classes.keys() - _FIXED_CLASS_COLORS.keys(), key=classes.__getitem__)
+    palette = {name: _CLASS_COLORS[i % len(_CLASS_COLORS)] for i, name in enumerate(others)}
+    return {name: (_FIXED_CLASS_COLORS | palette)[name] for name in classes}
+
+
+def class_colors(ids: np.ndarray, classes: Mapping[str, int]) -> np.ndarray:
+    colors = np.full((*ids.shape, 3), BACKGROUND, np.uint8)
+    for name, color in class_palette(classes).items():
+        colors[ids == classes[name]] = color
+    return colors
+
+
+def draw_points(points_m: np.ndarray, colors: np.ndarray, size_px: tuple[int, int]) -> np.ndarray:
+    """The points from the south-south-west and 30° above, shaded so that depth shows."""
+    width, height = size_px
+    picture = np.full((height, width, 3), BACKGROUND, np.uint8)
+    if not len(points_m):
+        return picture
+    yaw, pitch = np.radians([-20, 30])
+    right = np.array([np.cos(yaw), np.sin(yaw), 0])
+    ahead = np.array([-np.sin(yaw) * np.cos(pitch), np.cos(yaw) * np.cos(pitch), -np.sin(pitch)])
+    x, y, depth_m = np.array([right, np.cross(ahead, right), ahead]) @ points_m.T
+    (left, far_right), (top, bottom) = value_range(x), value_range(y)
+    pixel_m = max((far_right - left) / width, (bottom - top) / height, 1e-4) * 1.08
+    column = np.floor((x - (left + far_right) / 2) / pixel_m + width / 2).astype(int)
+    row = np.floor((y - (top + bottom) / 2) / pixel_m + height / 2).astype(int)
+
+    seen = np.flatnonzero((column >= 0) & (column < width) & (row >= 0) & (row < height))
+    seen = seen[np.argsort(depth_m[seen], kind="stable")]
+    nearest = seen[np.unique(row[seen] * width + column[seen], return_index=True)[1]]
+    row, column = row[nearest], column[nearest]
+    depths_m = np.full((height + 2, width + 2), np.inf)
+    depths_m[row + 1, column + 1] = depth_m[nearest]
+    around_m = np.array(
+        [depths_m[row + r, column + c] for r, c in ((0, 1), (2, 1), (1, 0), (1, 2))]
+    )
+    behind_px = np.clip((depth_m[nearest] - around_m) / pixel_m - 2, 0, 30).mean(axis=0)
+    picture[row, column] = colors[nearest] * (1 - behind_px / 45)[:, None]
+    return picture
+
+
+def _blanked(colors: np.ndarray, nothing: np.ndarray) -> np.ndarray:
+    return np.where(nothing[..., None], BACKGROUND, colors).astype(np.uint8)

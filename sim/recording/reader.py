@@ -1,0 +1,107 @@
+"""Reading a recording. This needs neither Blender nor a ray back end."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+
+from ..errors import InputError, suggest
+from ..files import StrPath
+from ..maps.georeference import Georeference
+from ..poses import TimedPoses
+from ..samples import SAMPLE_TYPES, Sample
+from . import layout
+from .png import decode_png
+from .trajectories import read_trajectory
+
+
+class UnknownName(InputError, KeyError):
+    """A recording has no such rig or sensor."""
+
+    __str__ = InputError.__str__  # a KeyError would put the message in quotes
+
+
+class Stream(Sequence[Any]):
+    """The samples of one sensor, each a `Sweep` or a `Frame`, read when asked for."""
+
+    def __init__(self, root: Path, path: str, facts: Mapping[str, Any]) -> None:
+        self.path = path
+        self.kind: str = facts["kind"]
+        self.rate_hz = float(facts["rate_hz"])
+        self._root = root
+        self._indices = range(facts["samples"])
+        self._has_color = bool(facts.get("color_device"))
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    @overload
+    def __getitem__(self, index: int) -> Any: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Any]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return [self._read(number) for number in self._indices[index]]
+        return self._read(self._indices[index])
+
+    def _read(self, index: int) -> Sample:
+        path = self._root / layout.sample_file(self.path, index)
+        try:
+            with path.open("rb") as stream:
+                arrays = dict(np.load(stream, allow_pickle=False))
+            if self._has_color:
+                path = path.with_suffix(".png")
+                arrays["color"] = decode_png(path.read_bytes())
+        except FileNotFoundError:
+            raise InputError(f"{path}: is missing. Run the same command again to add it.") from None
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(
+                f"{path}: is damaged. Delete it and run the same command again."
+            ) from error
+        return SAMPLE_TYPES.get(self.kind, Sample)(arrays)
+
+
+class Recording(Mapping[str, Stream]):
+    """The streams of a recording by "rig/sensor", with its manifest and trajectories."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = layout.read_manifest(folder)
+        try:
+            self.classes: dict[str, int] = dict(self.manifest["classes"])
+            self.georeference = Georeference.from_json(self.manifest["georeference"])
+            self.rigs: tuple[str, ...] = tuple(self.manifest["rigs"])
+            sensors = self.manifest["sensors"].items()
+            self._streams = {path: Stream(folder, path, facts) for path, facts in sensors}
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(
+                f"{folder / layout.MANIFEST}: has a missing or wrong entry ({error}). "
+                "Restore it, or record again."
+            ) from None
+
+    def trajectory(self, rig: str) -> TimedPoses:
+        """The rig's true poses; `.at(times_s)` interpolates them."""
+        if rig not in self.rigs:
+            raise UnknownName(f"{self.folder}: has no rig '{rig}'. {suggest(rig, self.rigs)}")
+        return read_trajectory(self.folder / layout.folder_of(rig) / layout.TRAJECTORY)
+
+    def __getitem__(self, path: str) -> Stream:
+        if path not in self._streams:
+            raise UnknownName(f"{self.folder}: has no sensor '{path}'. {suggest(str(path), self)}")
+        return self._streams[path]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._streams)
+
+    def __len__(self) -> int:
+        return len(self._streams)
+
+    def __repr__(self) -> str:
+        return f"<Recording {str(self.folder)!r} with {', '.join(self)}>"
+
+
+def open_recording(folder: StrPath) -> Recording:
+    return Recording(Path(folder))

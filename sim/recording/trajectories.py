@@ -1,0 +1,30 @@
+"""Poses in the TUM text format: time, position and quaternion (x, y, z, w) on each line."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..files import whole_file
+from ..poses import Motion, TimedPoses, knot_times, matrices_of, quaternions_of
+
+_POSES_PER_BLOCK = 100_000
+
+
+def write_trajectory(path: Path, motion: Motion, end_s: float) -> None:
+    knots_s = knot_times(0, end_s)
+    with whole_file(path) as stream:
+        stream.write(b"# time_s x y z qx qy qz qw\n")
+        for start in range(0, len(knots_s), _POSES_PER_BLOCK):
+            times_s = knots_s[start : start + _POSES_PER_BLOCK]
+            poses = motion(times_s)
+            rows = np.column_stack([times_s, poses[:, :3, 3], quaternions_of(poses)])
+            np.savetxt(stream, rows, fmt="%.9f")
+
+
+def read_trajectory(path: Path) -> TimedPoses:
+    try:
+        rows = np.loadtxt(path, ndmin=2, usecols=range(8))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read ({error}). Record again.") from None
+    return TimedPoses(rows[:, 0], matrices_of(rows[:, 1:4].T, rows[:, 4:].T))

@@ -1,0 +1,111 @@
+"""A rotating lidar whose every firing has its own time and pose."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ..poses import Motion, TimedPoses, knot_times
+from ..samples import Sweep
+from ..settings import Flag, Number, Preset, SettingError, setting
+from .base import Sensor, SensorSettings, Surroundings
+from .lidar_models import MODELS
+
+
+@dataclass(frozen=True, kw_only=True)
+class LidarSettings(SensorSettings):
+    """A rotating lidar."""
+
+    rate_hz: float = setting("Rate", Number(0.5, 100, "Hz"), "Turns, and so sweeps, a second", 10.0)
+    model: str = setting("Model", Preset(tuple(MODELS)), "Its beams and their timing", "vlp16")
+    ideal: bool = setting("Ideal", Flag(), "One thin ray a beam, without noise", False)
+    range_noise_m: float | None = setting(
+        "Range Noise",
+        Number(0, 10, "m"),
+        "The standard deviation of a range, in place of the model's",
+        None,
+    )
+    min_range_m: float | None = setting(
+        "Minimum Range",
+        Number(0, 1e5, "m"),
+        "Nearer surfaces are not seen and block nothing. In place of the model's",
+        None,
+    )
+    max_range_m: float | None = setting(
+        "Maximum Range",
+        Number(0.01, 1e5, "m"),
+        "The farthest return, in place of the model's",
+        None,
+    )
+
+    @property
+    def range_limits_m(self) -> tuple[float, float]:
+        model = MODELS[self.model]
+        near_m = model.min_range_m if self.min_range_m is None else self.min_range_m
+        return near_m, self.max_range_m or model.max_range_m
+
+    def check(self) -> None:
+        near_m, far_m = self.range_limits_m
+        if near_m >= far_m:
+            raise SettingError(
+                "max_range_m", f"is {far_m:g}, but must be above the minimum range of {near_m:g} m."
+            )
+
+
+class Lidar(Sensor[LidarSettings, Sweep]):
+    kind = "lidar"
+    settings_type = LidarSettings
+
+    def __init__(
+        self, path: str, settings: LidarSettings, motion: Motion, surroundings: Surroundings
+    ) -> None:
+        super().__init__(path, settings, motion, surroundings)
+        self.model = MODELS[settings.model]
+        chosen_m = settings.range_noise_m
+        sigma_m = self.model.range_noise_m if chosen_m is None else chosen_m
+        if sigma_m and not settings.ideal:
+            self.filters.append(partial(add_range_noise, sigma_m=sigma_m))
+
+    def end_s(self, index: int) -> float:
+        return self.time_s(index + 1)
+
+    def ray_count(self, index: int) -> int:
+        return len(self.model.firings(index, self.settings.rate_hz).rays)
+
+    def measure(self, index: int) -> Sweep:
+        start_s = self.time_s(index)
+        firings = self.model.firings(index, self.settings.rate_hz)
+        rays = firings.rays
+        assert rays.pose_index is not None
+        knots_s = knot_times(start_s, self.end_s(index))
+        track = TimedPoses(knots_s, self.motion(knots_s))
+        times_s = start_s + firings.times_s.astype(np.float64)
+        poses = TimedPoses(times_s, track.at(times_s))
+        hits, scene = self.surroundings.trace(start_s, rays, poses, *self.settings.range_limits_m)
+
+        returned = np.flatnonzero(~np.isnan(hits.range_m))
+        range_m = hits.range_m[returned]
+        reflectance = np.array([material.reflectance for material in scene.materials], np.float32)
+        return Sweep(
+            {
+                "time_s": start_s,
+                "world_from_sensor": track.at(np.array([start_s]))[0],
+                "xyz": rays.directions.take(returned, axis=0) * range_m[:, None],
+                "range": range_m,
+                "intensity": reflectance[hits.material[returned]] * hits.cos_incidence[returned],
+                "ring": firings.rings[returned],
+                "time": firings.times_s[rays.pose_index[returned]],
+                "instance": hits.instance[returned],
+                "semantic": hits.semantic[returned],
+                "pose_time_s": track.times_s,
+                "pose_world_from_sensor": track.matrices,
+            }
+        )
+
+
+def add_range_noise(sweep: Sweep, random: np.random.Generator, sigma_m: float) -> Sweep:
+    """Moves each point along its ray by Gaussian noise."""
+    true_m = np.maximum(sweep["range"], np.float32(1e-9))
+    noise_m = np.float32(sigma_m) * random.standard_normal(len(true_m), np.float32)
+    range_m = np.maximum(true_m + noise_m, np.float32(0))
+    return sweep.replace(range=range_m, xyz=sweep["xyz"] * (range_m / true_m)[:, None])

@@ -1,0 +1,218 @@
+"""The kinds of value that a setting can hold."""
+
+import numbers
+import os
+import reprlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import suggest
+
+MAX_INTEGER = 2**31 - 1  # the most that a Blender property holds
+MAX_COORDINATE_M = 1e6
+MAX_NAME_LENGTH = 63  # the most that Blender 4.5 keeps of an object's name
+
+
+class Kind(ABC):
+    @abstractmethod
+    def check(self, value: Any) -> Any:
+        """The value in its normal form. Raises `ValueError` with the cause and the remedy."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """What is accepted, as a noun phrase."""
+
+    def refuse(self, value: Any, remedy: str = "") -> ValueError:
+        return ValueError(f"is {reprlib.repr(value)}, but must be {self.describe()}. {remedy}")
+
+    def as_list(self, value: Any) -> Sequence[Any]:
+        items = value.tolist() if hasattr(value, "tolist") else value
+        if not isinstance(items, list | tuple):
+            raise self.refuse(value)
+        return items
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    low: float
+    high: float
+    unit: str = ""
+
+    def check(self, value: Any) -> float:
+        if isinstance(value, str):
+            raise self.refuse(value, "Write it without quotes, and with a decimal point.")
+        is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+        if not (is_number and self.low <= value <= self.high):
+            raise self.refuse(value)
+        return float(value)
+
+    def describe(self) -> str:
+        return f"a number {self.span()}"
+
+    def span(self) -> str:
+        return f"from {self.low:,.10g} to {self.high:,.10g} {self.unit}".rstrip()
+
+
+@dataclass(frozen=True)
+class Integer(Number):
+    def check(self, value: Any) -> int:
+        if not super().check(value).is_integer():
+            raise self.refuse(value)
+        return int(value)
+
+    def describe(self) -> str:
+        return f"a whole number {self.span()}"
+
+
+@dataclass(frozen=True)
+class Flag(Kind):
+    def check(self, value: Any) -> bool:
+        if not isinstance(value, bool):
+            raise self.refuse(value)
+        return value
+
+    def describe(self) -> str:
+        return "true or false"
+
+
+@dataclass(frozen=True)
+class Text(Kind):
+    def check(self, value: Any) -> str:
+        if not isinstance(value, str) or "\0" in value:
+            raise self.refuse(value)
+        return value
+
+    def describe(self) -> str:
+        return "text"
+
+
+@dataclass(frozen=True)
+class Name(Text):
+    def check(self, value: Any) -> str:
+        name = super().check(value)
+        fits = name.strip() and len(name.encode(errors="replace")) <= MAX_NAME_LENGTH
+        if not fits or "/" in name or not name.isprintable():
+            raise self.refuse(value)
+        return name
+
+    def describe(self) -> str:
+        return f"a name of 1 to {MAX_NAME_LENGTH} bytes without '/'"
+
+
+@dataclass(frozen=True)
+class Choice(Kind):
+    """One of `options`. A .blend stores the position, so new options go at the end."""
+
+    options: tuple[str, ...]
+
+    def check(self, value: Any) -> str:
+        if not isinstance(value, str):
+            raise self.refuse(value)
+        if value.strip().lower() not in self.options:
+            raise ValueError(f"'{value}' is not known. {suggest(value, self.options)}")
+        return value.strip().lower()
+
+    def describe(self) -> str:
+        return "one of " + ", ".join(self.options)
+
+
+@dataclass(frozen=True)
+class Preset(Choice):
+    """A choice from a growing catalogue. A .blend stores its name."""
+
+
+@dataclass(frozen=True)
+class Choices(Kind):
+    """Some of `options`, kept in their order. As for `Choice`, new options go at the end."""
+
+    options: tuple[str, ...]
+
+    def check(self, value: Any) -> tuple[str, ...]:
+        chosen = {Choice(self.options).check(item) for item in self.as_list(value)}
+        if not chosen:
+            raise self.refuse(value)
+        return tuple(option for option in self.options if option in chosen)
+
+    def describe(self) -> str:
+        return "a list with one or more of " + ", ".join(self.options)
+
+
+@dataclass(frozen=True)
+class Vector(Kind):
+    element: Number
+    axes: tuple[str, ...]
+    needs_float64: bool = False
+
+    def check(self, value: Any) -> tuple[float, ...]:
+        items = self.as_list(value)
+        if len(items) != len(self.axes):
+            raise self.refuse(value)
+        try:
+            return tuple(self.element.check(item) for item in items)
+        except ValueError:
+            raise self.refuse(value) from None
+
+    def describe(self) -> str:
+        return f"[{', '.join(self.axes)}], each {self.element.describe()}"
+
+
+POSITION = Vector(Number(-MAX_COORDINATE_M, MAX_COORDINATE_M, "m"), ("x", "y", "z"))
+
+
+@dataclass(frozen=True)
+class Points(Kind):
+    most: int
+
+    def check(self, value: Any) -> tuple[tuple[float, ...], ...]:
+        items = self.as_list(value)
+        if len(items) > self.most:
+            raise ValueError(f"has {len(items):,} points. Use at most {self.most:,}.")
+        points = []
+        for number, item in enumerate(items, 1):
+            try:
+                points.append(POSITION.check(item))
+            except ValueError as error:
+                raise ValueError(f"point {number} {error}") from None
+        return tuple(points)
+
+    def describe(self) -> str:
+        return f"a list of up to {self.most:,} points [x, y, z] in m"
+
+
+@dataclass(frozen=True)
+class Files(Kind):
+    """Paths or glob patterns. A scenario's are relative to its file."""
+
+    def check(self, value: Any) -> tuple[str, ...]:
+        items = [value] if isinstance(value, str | os.PathLike) else self.as_list(value)
+        paths = tuple(os.fspath(item) if isinstance(item, os.PathLike) else item for item in items)
+        if not all(isinstance(path, str) and path and "\0" not in path for path in paths):
+            raise self.refuse(value)
+        return paths
+
+    def describe(self) -> str:
+        return "a path, a glob pattern or a list of them"
+
+
+@dataclass(frozen=True)
+class Probabilities(Kind):
+    def check(self, value: Any) -> dict[int, float]:
+        if not isinstance(value, Mapping):
+            raise self.refuse(value)
+        table = {}
+        for key, probability in value.items():
+            code = str(key).strip()
+            if not code.removeprefix("-").isdecimal() or abs(float(code)) > MAX_INTEGER:
+                raise ValueError(f"has the class '{key}'. Use the map's whole-number codes.")
+            if int(code) in table:
+                raise ValueError(f"lists class {code} twice. Remove one.")
+            try:
+                table[int(code)] = Number(0, 1).check(probability)
+            except ValueError as error:
+                raise ValueError(f"the probability of class {code} {error}") from None
+        return table
+
+    def describe(self) -> str:
+        return "a table such as { 43 = 0.8, 71 = 0.02 }"

@@ -1,0 +1,68 @@
+"""Settings to and from the plain tables of TOML and JSON."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ..errors import InputError, suggest
+from .declaration import Declared, Section, Sections, SettingError, Settings, declared
+from .kinds import Files
+
+SomeSettings = TypeVar("SomeSettings", bound=Settings)
+
+
+def from_table(settings_type: type[SomeSettings], table: Any, place: str = "") -> SomeSettings:
+    """Builds settings. An error names the key by its whole path, such as `rig[1].name`."""
+    if not isinstance(table, dict):
+        raise InputError(f"{place}: must be a table of keys and values, such as {{ key = 1 }}.")
+    prefix = f"{place}." if place else ""
+    entries = {entry.key: entry for entry in declared(settings_type)}
+    values = {}
+    for written_key, value in table.items():
+        key = written_key.lower()
+        if key not in entries:
+            raise InputError(f"{prefix}{written_key}: unknown key. {suggest(key, entries)}")
+        if key in values:
+            raise InputError(f"{prefix}{key}: is given twice. Remove one.")
+        values[key] = _nested(entries[key], value, prefix + key)
+    for entry in entries.values():
+        if entry.required and entry.key not in values:
+            raise InputError(f"{prefix}{entry.key}: is missing. Give {entry.kind.describe()}.")
+    try:
+        return settings_type(**values)
+    except SettingError as error:
+        raise InputError(f"{prefix}{error}") from None
+
+
+def _nested(entry: Declared, value: Any, place: str) -> Any:
+    if isinstance(entry.kind, Section):
+        return from_table(entry.kind.settings_type, value, place)
+    if isinstance(entry.kind, Sections):
+        tables = value if isinstance(value, list) else [value]  # [rig] where [[rig]] was meant
+        return [
+            from_table(entry.kind.settings_type, table, f"{place}[{number}]")
+            for number, table in enumerate(tables, 1)
+        ]
+    return value
+
+
+def to_table(settings: Settings) -> dict[str, Any]:
+    """The settings as a table that JSON can hold and `from_table` reads."""
+    return dataclasses.asdict(
+        settings,
+        dict_factory=lambda pairs: {key: value for key, value in pairs if value is not None},
+    )
+
+
+def with_paths(settings: SomeSettings, convert: Callable[[str], str]) -> SomeSettings:
+    """A copy in which every path, however deep, has gone through `convert`."""
+    changes: dict[str, Any] = {}
+    for entry in declared(settings.__class__):
+        value = getattr(settings, entry.key)
+        if isinstance(entry.kind, Files):
+            changes[entry.key] = tuple(map(convert, value))
+        elif isinstance(entry.kind, Section) and value is not None:
+            changes[entry.key] = with_paths(value, convert)
+        elif isinstance(entry.kind, Sections):
+            changes[entry.key] = tuple(with_paths(item, convert) for item in value)
+    return dataclasses.replace(settings, **changes)

@@ -1,0 +1,96 @@
+"""The one simulation, which the command line, the sidebar and Python all use."""
+
+import dataclasses
+import heapq
+from collections.abc import Iterator
+
+import numpy as np
+
+from .errors import InputError, suggest
+from .paths import WaypointPath
+from .poses import Motion, pose
+from .rays import open_backend
+from .samples import Sample, Sweep
+from .scenario import Scenario
+from .sensors import SENSOR_TYPES, Lidar, LidarSettings, RigSettings, Sensor, SensorSettings
+from .sensors.base import OwnSettings, Surroundings
+from .world import World
+
+
+class Simulation:
+    """The rigs and sensors of a scenario, in a world.
+
+    `simulation["drone/top"].sample(3)` computes one sample, whatever came before.
+    """
+
+    def __init__(self, world: World, scenario: Scenario) -> None:
+        self.world = world
+        self.scenario = scenario
+        self.surroundings = Surroundings(world, open_backend(scenario.backend), scenario.seed)
+        self.rigs = {rig.name: rig_motion(world, rig, scenario.duration_s) for rig in scenario.rig}
+        self.sensors: dict[str, Sensor] = {}
+        for rig in scenario.rig:
+            for kind, sensor_type in SENSOR_TYPES.items():
+                for settings in getattr(rig, kind):
+                    self._add(rig.name, sensor_type, settings)
+
+    def __getitem__(self, path: str) -> Sensor:
+        if path not in self.sensors:
+            raise InputError(f"There is no sensor '{path}'. {suggest(path, self.sensors)}")
+        return self.sensors[path]
+
+    def schedule(self) -> Iterator[tuple[Sensor, int]]:
+        """Every sample's sensor and index, in the order of time."""
+
+        def ticks(sensor: Sensor) -> Iterator[tuple[Sensor, int]]:
+            return ((sensor, index) for index in range(sensor.count(self.scenario.duration_s)))
+
+        clocks = map(ticks, self.sensors.values())
+        return heapq.merge(*clocks, key=lambda tick: tick[0].time_s(tick[1]))
+
+    def samples(self) -> Iterator[tuple[str, Sample]]:
+        """Every sample with its sensor's path, in the order of time."""
+        return ((sensor.path, sensor.sample(index)) for sensor, index in self.schedule())
+
+    def standing_lidar(self, settings: LidarSettings, world_from_sensor: np.ndarray) -> Lidar:
+        """A lidar that belongs to no rig and does not move."""
+
+        def motion(times_s: np.ndarray) -> np.ndarray:
+            return np.tile(world_from_sensor, (len(times_s), 1, 1))
+
+        return Lidar(settings.name, self._as_run(settings), motion, self.surroundings)
+
+    def scan(
+        self, at_m: tuple[float, float, float], model: str = "vlp16", ideal: bool = False
+    ) -> Sweep:
+        """One sweep at time 0 of a level lidar that faces +x."""
+        settings = LidarSettings(name="scan", model=model, ideal=ideal)
+        return self.standing_lidar(settings, pose(at_m)).sample(0)
+
+    def close(self) -> None:
+        self.surroundings.backend.close()
+
+    def _as_run(self, settings: OwnSettings) -> OwnSettings:
+        if self.scenario.ideal and isinstance(settings, LidarSettings):
+            return dataclasses.replace(settings, ideal=True)
+        return settings
+
+    def _add(self, rig: str, sensor_type: type[Sensor], settings: SensorSettings) -> None:
+        carrier, gimbal = self.rigs[rig], self.world.mount_motion(rig, settings.name)
+        fixed = pose(settings.offset_m, settings.rotation_deg)
+
+        def motion(times_s: np.ndarray) -> np.ndarray:
+            return np.asarray(carrier(times_s) @ (gimbal(times_s) if gimbal else fixed))
+
+        path = f"{rig}/{settings.name}"
+        self.sensors[path] = sensor_type(path, self._as_run(settings), motion, self.surroundings)
+
+
+def rig_motion(world: World, rig: RigSettings, duration_s: float) -> Motion:
+    if not rig.waypoints_m:
+        return world.rig_motion(rig.name)
+    ground_height = world.ground_height_m if rig.above_ground else None
+    try:
+        return WaypointPath(rig.waypoints_m, rig.speed_m_s, duration_s, ground_height)
+    except InputError as error:
+        raise InputError(f"Rig '{rig.name}': {error}") from None

@@ -1,0 +1,1 @@
+"""Where plants stand, and the built-in plants."""

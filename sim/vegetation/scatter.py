@@ -1,0 +1,135 @@
+"""Scattering the plants of all layers over the ground."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..kernels import parallel_map
+from ..labels import FIRST_PLANT_ID
+from ..maps.overlay import Overlay
+from . import planting
+from .settings import PlantModel, VegetationLayer
+from .tiles import TILE_M, tile_ids, tile_seeds, tiles_over
+
+MAX_PLANTS = 20_000_000
+_FINEST_CELL_M = 0.1
+_PIECES_PER_JOB = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Stand:
+    """The plants of one model, in the order of their ids."""
+
+    layer: VegetationLayer
+    model: PlantModel
+    positions_m: np.ndarray  # (N, 3) float32
+    headings: np.ndarray  # (N,) float32
+    scales: np.ndarray  # (N,) float32
+    ids: np.ndarray  # (N,) uint32
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+def scatter(
+    layers: Sequence[VegetationLayer],
+    probabilities: Sequence[Overlay],
+    bounds_m: np.ndarray,
+    ground_height: Callable[[np.ndarray], np.ndarray],
+    seed: int,
+    tiles: np.ndarray | None = None,
+) -> list[Stand]:
+    """One stand a model. No plant stands where `ground_height` gives NaN.
+
+    `tiles` chooses some of the tiles within the bounds; a tile's plants are the same in any
+    company and order.
+    """
+    if not layers:
+        return []
+    rules = _rules(layers, [_no_finer_than_needed(overlay) for overlay in probabilities])
+    slots = int(np.sum(rules.pieces**2))
+    _check_size(layers, probabilities, bounds_m, slots)
+    tiles = tiles_over(bounds_m) if tiles is None else np.ascontiguousarray(tiles, np.int64)
+    numbers = tile_ids(tiles)
+    seeds = tile_seeds(numbers, seed)
+
+    per_job = max(1, _PIECES_PER_JOB // slots)
+    jobs = [slice(start, start + per_job) for start in range(0, max(len(tiles), 1), per_job)]
+    results = parallel_map(lambda job: planting.plant_tiles(rules, tiles[job], seeds[job]), jobs)
+    plants, counts = (np.concatenate(parts) for parts in zip(*results, strict=True))
+    ids = FIRST_PLANT_ID + np.repeat(numbers, counts) * slots
+    ids += plants[:, planting.SLOT].astype(np.int64)
+    order = np.argsort(ids, kind="stable")
+    plants, ids = plants[order], ids[order].astype(np.uint32)
+
+    places_m = plants[:, [planting.X, planting.Y]].astype(np.float32)
+    positions_m = np.column_stack([places_m, ground_height(places_m)]).astype(np.float32)
+    on_ground = np.isfinite(positions_m[:, 2])
+    stands = []
+    for number, (layer, model) in enumerate((la, m) for la in layers for m in la.models):
+        own = on_ground & (plants[:, planting.MODEL] == number)
+        headings = plants[own, planting.HEADING].astype(np.float32)
+        scales = model.scale * (1 + model.scale_variation * plants[own, planting.SIZE])
+        stands.append(
+            Stand(layer, model, positions_m[own], headings, scales.astype(np.float32), ids[own])
+        )
+    return stands
+
+
+def _rules(layers: Sequence[VegetationLayer], overlays: Sequence[Overlay]) -> planting.Rules:
+    maps = [overlay.values[0, ::-1] for overlay in overlays]
+    cells = np.array([values.shape[::-1] for values in maps], np.int64)
+    bounds_m = np.array([overlay.bounds_m for overlay in overlays], np.float64)
+    models = [model for layer in layers for model in layer.models]
+    footprints_m = np.array([model.footprint_m for model in models])
+    pieces = np.maximum(np.round(TILE_M / footprints_m), 1).astype(np.int64)
+    shares = [m.weight / sum(n.weight for n in la.models) for la in layers for m in la.models]
+    return planting.Rules(
+        probabilities=np.concatenate([values.ravel() for values in maps]).astype(np.float32),
+        map_start=np.cumsum([0, *(values.size for values in maps[:-1])], dtype=np.int64),
+        map_cells=cells,
+        map_corner_m=bounds_m[:, 0].copy(),
+        map_cell_m=(bounds_m[:, 1] - bounds_m[:, 0]) / cells,
+        layer=np.array([i for i, layer in enumerate(layers) for _ in layer.models], np.int64),
+        pieces=pieces,
+        share=np.array(shares) * (TILE_M / pieces / footprints_m) ** 2,
+        occludes=np.array([model.occludes for model in models]),
+    )
+
+
+def _no_finer_than_needed(overlay: Overlay) -> Overlay:
+    """Averages cells that are smaller than any footprint, which would only cost memory."""
+    values = overlay.values[0]
+    for axis, extent_m in enumerate(overlay.bounds_m[1, ::-1] - overlay.bounds_m[0, ::-1]):
+        count = max(1, int(extent_m / _FINEST_CELL_M))
+        if values.shape[axis] > count:
+            edges = np.linspace(0, values.shape[axis], count + 1).round().astype(int)
+            values = np.add.reduceat(values, edges[:-1], axis)
+            values = values / np.expand_dims(np.diff(edges), 1 - axis)
+    return Overlay(values[None], overlay.bounds_m)
+
+
+def _check_size(
+    layers: Sequence[VegetationLayer], overlays: Sequence[Overlay], bounds_m: np.ndarray, slots: int
+) -> None:
+    remedy = "Crop the ground with size_m, or use larger footprints."
+    expected = 0.0
+    for layer, overlay in zip(layers, overlays, strict=True):
+        low = np.maximum(overlay.bounds_m[0], bounds_m[0, :2])
+        area_m2 = np.prod(np.clip(np.minimum(overlay.bounds_m[1], bounds_m[1, :2]) - low, 0, None))
+        for model in layer.models:
+            share = model.weight / sum(other.weight for other in layer.models)
+            expected += area_m2 * overlay.values.mean() * share / model.footprint_m**2
+        if expected > MAX_PLANTS:
+            raise InputError(
+                f"The layers up to '{layer.name}' ask for about {expected:,.0f} plants, above "
+                f"the limit of {MAX_PLANTS:,}. {remedy}"
+            )
+    rings = np.ceil(np.abs(bounds_m[:, :2]).max() / TILE_M)
+    if (2 * rings) ** 2 * slots > 2**32 - FIRST_PLANT_ID:
+        raise InputError(
+            f"The ground reaches {rings * TILE_M:,.0f} m from the origin, too far to give an id "
+            f"to every place where a plant may stand. {remedy}"
+        )

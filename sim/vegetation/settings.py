@@ -1,0 +1,82 @@
+"""What the user says about vegetation."""
+
+from dataclasses import dataclass
+
+from ..settings import (
+    Files,
+    Flag,
+    Name,
+    Number,
+    Probabilities,
+    Sections,
+    SettingError,
+    Settings,
+    Text,
+    setting,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlantModel(Settings):
+    """One kind of plant in a layer."""
+
+    asset: str = setting(
+        "Asset", Text(), "The name of an object or a collection, or the built-in pine or birch"
+    )
+    footprint_m: float = setting(
+        "Footprint", Number(0.1, 1000, "m"), "The side of the square that one plant takes", 4.0
+    )
+    weight: float = setting(
+        "Weight", Number(0, 1e6), "Its share of the layer, relative to the other models", 1.0
+    )
+    occludes: bool = setting(
+        "Occludes", Flag(), "Whether a plant keeps later models and layers off its footprint", True
+    )
+    scale: float = setting("Scale", Number(0.001, 1000), "The mean scale of the asset", 1.0)
+    scale_variation: float = setting(
+        "Variation", Number(0, 0.9), "How far the scale varies either way, as a share of it", 0.2
+    )
+    class_name: str = setting("Class", Text(), "Its class. If empty, the layer's name", "")
+
+    def check(self) -> None:
+        if not self.asset:
+            raise SettingError("asset", "is empty. Name an object, a collection, pine or birch.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class VegetationLayer(Settings):
+    """A map of where plants grow. Each layer takes ground that the earlier ones left."""
+
+    name: str = setting("Name", Name(), "The layer's name")
+    map: tuple[str, ...] = setting(
+        "Map",
+        Files(),
+        "Classes or probabilities, or tiles of them. A picture without georeference is "
+        "stretched over the ground. Without a map, the probability is 1 everywhere",
+        (),
+    )
+    classes: dict[int, float] | None = setting(
+        "Classes",
+        Probabilities(),
+        "The probability for each class of the map. Without it, the map holds probabilities",
+        None,
+    )
+    full_value: float | None = setting(
+        "Full Value",
+        Number(1e-6, 1e9),
+        "The map's value for a probability of 1, such as 100. Without it, that is 1, or white "
+        "in a picture",
+        None,
+    )
+    density: float = setting("Density", Number(0, 1), "Multiplies the probability", 1.0)
+    models: tuple[PlantModel, ...] = setting(
+        "Models", Sections(PlantModel, most=64), "The plants that share the layer"
+    )
+
+    def check(self) -> None:
+        if not any(model.weight for model in self.models):
+            raise SettingError("models", "has none with a weight above 0. Add a model.")
+        if self.classes is not None and not self.map:
+            raise SettingError("classes", "needs a map to look them up in. Add one.")
+        if self.classes is not None and self.full_value:
+            raise SettingError("full_value", "has no meaning beside classes. Remove one of them.")

@@ -1,0 +1,45 @@
+"""Tiles of the ground: their ids, their seeds and their random numbers."""
+
+import numpy as np
+
+from ..kernels import kernel
+
+# Most round footprints divide this. Ids and places follow from it, so it must never change.
+TILE_M = 120.0
+
+_LCG_MULTIPLIER = np.uint64(6364136223846793005)  # Knuth's, for MMIX
+_LCG_INCREMENT = np.uint64(1442695040888963407)
+
+
+def tiles_over(bounds_m: np.ndarray) -> np.ndarray:
+    """The (column, row) of each tile that reaches into the bounds. Tile (0, 0) starts at 0."""
+    first, last = np.floor(bounds_m[0, :2] / TILE_M), np.ceil(bounds_m[1, :2] / TILE_M)
+    columns, rows = (np.arange(a, b, dtype=np.int64) for a, b in zip(first, last, strict=True))
+    return np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 2)
+
+
+def tile_ids(tiles: np.ndarray) -> np.ndarray:
+    """Numbers tiles ring by ring around the origin, so that an id does not depend on the bounds."""
+    a, b = np.where(tiles >= 0, 2 * tiles, -2 * tiles - 1).T
+    return np.where(a >= b, a * a + a + b, b * b + a)
+
+
+def wang_hash(keys: np.ndarray) -> np.ndarray:
+    """Thomas Wang's multiplicative hash, which permutes the 32-bit numbers."""
+    keys = np.array(keys, np.uint32, ndmin=1)
+    keys = (keys ^ np.uint32(61)) ^ (keys >> np.uint32(16))
+    keys *= np.uint32(9)
+    keys ^= keys >> np.uint32(4)
+    keys *= np.uint32(0x27D4EB2D)
+    return keys ^ (keys >> np.uint32(15))
+
+
+def tile_seeds(ids: np.ndarray, seed: int) -> np.ndarray:
+    return wang_hash(wang_hash(ids) ^ wang_hash(np.array([seed]))).astype(np.uint64)
+
+
+@kernel
+def draw(state: np.ndarray) -> float:
+    """Steps the linear congruential generator in `state[0]`, giving a number in [0, 1)."""
+    state[0] = state[0] * _LCG_MULTIPLIER + _LCG_INCREMENT
+    return float(state[0] >> np.uint64(32)) / 2.0**32  # its low bits have short periods

@@ -1,0 +1,114 @@
+"""The built-in trees, grown from a fixed seed. Foliage is real triangles, without textures."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..rays import Material, Mesh
+
+_ROOT_M = -0.6  # below the ground, so that a trunk meets a slope all round
+_UP = np.array([0.0, 0.0, 1.0])
+
+Triangles = np.ndarray  # (T, 3, 3) corners
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    mesh: Mesh  # slot 0 is bark, slot 1 foliage
+    bark: Material
+    foliage: Material
+
+
+def pine() -> Tree:
+    """A 14 m conifer: whorls of drooping branches with sprays of needles."""
+    random = np.random.default_rng(1)
+    height_m, count = 14.0, 96
+    level = np.linspace(0, 1, count) ** 0.9
+    starts = np.outer(3.2 + level * (height_m - 3.5), _UP)
+    reach_m = 0.25 + 2.5 * (1 - level) ** 0.85 * np.clip(0.7 + 3 * level, 0, 1)
+    reach_m *= random.uniform(0.7, 1.1, count)
+    slopes = -0.3 + 0.8 * level**2 + random.normal(0, 0.07, count)
+    ends = starts + reach_m[:, None] * _spiral(slopes, random)
+    trunk = _limbs(np.array([_ROOT_M * _UP]), np.array([height_m * _UP]), 0.2, 0.015, sides=8)
+
+    branch = random.choice(count, 7000, p=reach_m**1.4 / np.sum(reach_m**1.4))
+    along = random.uniform(0.05, 1, len(branch)) ** 0.6
+    outward = (ends - starts)[branch]
+    spread = 0.09 * (1.25 - along) * reach_m[branch] + 0.04
+    roots = starts[branch] + along[:, None] * outward
+    roots += random.normal(size=roots.shape) * spread[:, None] * (1, 1, 0.4)
+    headings = _unit(outward) + random.normal(0, 0.55, roots.shape) * (1, 1, 0.6)
+    needles = _blades(roots, _unit(headings) * 0.42, 0.17, random)
+    return _tree(
+        [trunk, _limbs(starts, ends, 0.035, 0.008, sides=3)],
+        needles,
+        Material("Pine bark", (0.12, 0.07, 0.045)),
+        Material("Pine needles", (0.06, 0.12, 0.05)),
+    )
+
+
+def birch() -> Tree:
+    """A 12 m broadleaf: a pale stem, rising limbs and hanging clusters of leaves."""
+    random = np.random.default_rng(2)
+    height_m, count = 11.5, 34
+    level = np.linspace(0, 1, count)
+    starts = np.outer(3.0 + level * (height_m - 4.0), _UP)
+    reach_m = (0.7 + 2.3 * np.sin(np.pi * (0.25 + 0.7 * level))) * random.uniform(0.7, 1.1, count)
+    ends = starts + reach_m[:, None] * _spiral(0.6 + 0.9 * level, random)
+    trunk = _limbs(np.array([_ROOT_M * _UP]), np.array([height_m * _UP]), 0.16, 0.02, sides=8)
+
+    limb = random.choice(count, 230, p=reach_m / reach_m.sum())
+    forks = starts[limb] + random.uniform(0.45, 1, (len(limb), 1)) * (ends - starts)[limb]
+    tips = forks + random.normal(0, 0.38, forks.shape)
+    roots = tips.repeat(36, axis=0)
+    roots += random.normal((0, 0, -0.15), (0.2, 0.2, 0.33), roots.shape)
+    headings = random.normal((0, 0, -0.4), 1, roots.shape)
+    leaves = _blades(roots, _unit(headings) * 0.24, 0.2, random)
+    return _tree(
+        [trunk, _limbs(starts, ends, 0.04, 0.01, sides=4), _limbs(forks, tips, 0.01, 0.004, 3)],
+        leaves,
+        Material("Birch bark", (0.62, 0.6, 0.54)),
+        Material("Birch leaves", (0.13, 0.2, 0.045)),
+    )
+
+
+BUILT_IN: dict[str, Callable[[], Tree]] = {"pine": pine, "birch": birch}
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+
+
+def _spiral(slopes: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Directions that go round by the golden angle, as shoots do."""
+    azimuth = np.arange(len(slopes)) * 2.39996 + random.normal(0, 0.25, len(slopes))
+    return _unit(np.column_stack([np.cos(azimuth), np.sin(azimuth), slopes]))
+
+
+def _limbs(
+    starts: np.ndarray, ends: np.ndarray, start_radius_m: float, end_radius_m: float, sides: int
+) -> Triangles:
+    axes = _unit(ends - starts)
+    first = _unit(np.cross(axes, (0.6, 0.8, 0.013)))
+    angles = (np.arange(sides) * 2 * np.pi / sides)[None, :, None]
+    ring = np.cos(angles) * first[:, None] + np.sin(angles) * np.cross(axes, first)[:, None]
+    low, high = starts[:, None] + start_radius_m * ring, ends[:, None] + end_radius_m * ring
+    low_next, high_next = np.roll(low, -1, axis=1), np.roll(high, -1, axis=1)
+    return np.stack([low, low_next, high_next, low, high_next, high], axis=2).reshape(-1, 3, 3)
+
+
+def _blades(
+    roots: np.ndarray, lengths: np.ndarray, width_m: float, random: np.random.Generator
+) -> Triangles:
+    """Pointed triangles that lie roughly level."""
+    sideways = _unit(np.cross(lengths, _UP + random.normal(0, 0.6, roots.shape))) * width_m / 2
+    tips = roots + lengths * random.uniform(0.7, 1.3, (len(roots), 1))
+    return np.stack([roots - sideways, roots + sideways, tips], axis=1)
+
+
+def _tree(wood: list[Triangles], leaves: Triangles, bark: Material, foliage: Material) -> Tree:
+    corners = np.concatenate([*wood, leaves]).reshape(-1, 3)
+    vertices, triangles = np.unique(corners.astype(np.float32), axis=0, return_inverse=True)
+    slots = np.arange(len(corners) // 3) >= len(corners) // 3 - len(leaves)
+    return Tree(Mesh.of(vertices, triangles, slots), bark, foliage)

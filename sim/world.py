@@ -1,0 +1,57 @@
+"""What a simulation needs to know of a scene. `stage/` answers from Blender."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from .maps.georeference import Georeference
+from .poses import Motion
+from .rays import Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class ColorRequest:
+    """A pinhole view with square pixels and its principal point in the centre."""
+
+    world_from_optical: np.ndarray
+    size_px: tuple[int, int]
+    focal_px: float
+    near_m: float
+    far_m: float
+    samples: int
+    denoise: bool
+    device: str
+    seed: int
+
+
+class World(Protocol):
+    """Times are seconds from the scene's first frame, and lengths are metres."""
+
+    @property
+    def georeference(self) -> Georeference: ...
+
+    @property
+    def classes(self) -> Mapping[str, int]: ...
+
+    def snapshot(self, time_s: float) -> Snapshot:
+        """The geometry as it renders. The very same object if nothing has changed."""
+
+    def rig_motion(self, rig: str) -> Motion:
+        """The motion that the scene itself gives to a rig."""
+
+    def mount_motion(self, rig: str, sensor: str) -> Motion | None:
+        """The sensor's pose on its rig, if the scene moves it there, as on a gimbal."""
+
+    def ground_height_m(self, places_m: np.ndarray, /) -> np.ndarray:
+        """The ground's height at (N, 2) places, NaN off the ground."""
+
+    def ground_srgb(self, places_m: np.ndarray, instance_ids: np.ndarray, /) -> np.ndarray:
+        """The (N, 3) imagery from 0 to 1 where the instance is a draped terrain, else NaN."""
+
+    def color_device(self, wanted: str) -> str:
+        """The name of the device that would render. Raises `SetupError` if there is none."""
+
+    def render_color(self, time_s: float, request: ColorRequest) -> np.ndarray:
+        """An (H, W, 3) uint8 picture."""

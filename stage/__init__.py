@@ -1,0 +1,1 @@
+"""Everything that reads or writes Blender data. Only the main thread may call it."""

@@ -1,0 +1,88 @@
+"""Poses that Blender's animation gives, and keyframes that show a waypoint path."""
+
+import math
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Object, RenderEngine, Scene
+
+from ..sim.errors import InputError
+from ..sim.poses import Motion
+from . import caches
+from .render_scene import RenderScene
+from .rigs import name_of, sensor_poses
+from .units import frame_at, frames_per_second, metres_per_unit
+
+_MOST_KEYFRAMES = 100_000
+_LINEAR = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items["LINEAR"].value
+
+
+class AnimationReader:
+    """Evaluates a few objects, and what they depend on, at any times. Close it after use."""
+
+    def __init__(self, scene: Scene, things: Sequence[Object]) -> None:
+        self._scene = scene
+        self._copy = RenderScene(scene, only=())
+        # Followers make Blender evaluate even an object that is hidden from renders.
+        self._followers = {thing: self._copy.add_object() for thing in things}
+        for thing, follower in self._followers.items():
+            follower.constraints.new("COPY_TRANSFORMS").target = thing
+
+    def poses(self, things: Sequence[Object], times_s: np.ndarray) -> list[np.ndarray]:
+        """For each object, its (N, 4, 4) poses in the world."""
+
+        def step_through(engine: RenderEngine, depsgraph: Depsgraph) -> np.ndarray:
+            matrices = np.empty((len(things), len(times_s), 4, 4))
+            for moment, time_s in enumerate(times_s):
+                engine.frame_set(*frame_at(self._scene, time_s))
+                for row, thing in zip(matrices, things, strict=True):
+                    row[moment] = self._followers[thing].evaluated_get(depsgraph).matrix_world
+            return matrices
+
+        matrices = self._copy.inspect(times_s[0], step_through)
+        if not np.isfinite(matrices).all():
+            raise InputError(f"'{things[-1].name}' has a transform that is not a number. Mend it.")
+        unit_m = metres_per_unit(self._scene)
+        return [sensor_poses(t, row, unit_m) for t, row in zip(things, matrices, strict=True)]
+
+    def close(self) -> None:
+        self._copy.close()
+
+
+def key_path(scene: Scene, rig: Object, motion: Motion, duration_s: float) -> None:
+    """Keys a rig along its path, so that whatever it carries moves with the sensors."""
+    forget_path(rig)
+    if rig.parent or rig.constraints or (rig.animation_data and rig.animation_data.action):
+        raise InputError(
+            f"Rig '{name_of(rig)}' has both waypoints and an animation, a constraint or a parent. "
+            "Remove the one or the other."
+        )
+    frame_count = math.ceil(duration_s * frames_per_second(scene)) + 1
+    frames = np.linspace(0, frame_count, min(frame_count, _MOST_KEYFRAMES) + 1)
+    poses = motion(frames / frames_per_second(scene))
+    locations = poses[:, :3, 3] / metres_per_unit(scene)
+    yaw = np.unwrap(np.arctan2(poses[:, 1, 0], poses[:, 0, 0]))
+
+    roll = 0.0
+    if rig.type == "CAMERA":  # which looks down when it is not turned
+        roll, yaw = np.pi / 2, yaw - np.pi / 2
+    rig.rotation_mode = "XYZ"
+    rig.location, rig.rotation_euler = locations[0], (roll, 0, yaw[0])
+    action = rig.animation_data_create().action = caches.ours(bpy.data.actions.new(rig.name))
+    channels = [*(("location", i, locations[:, i]) for i in range(3)), ("rotation_euler", 2, yaw)]
+    for path, index, values in channels:
+        curve = action.fcurve_ensure_for_datablock(rig, path, index=index)
+        curve.keyframe_points.add(len(frames))
+        keys = np.column_stack([scene.frame_start + frames, values])
+        curve.keyframe_points.foreach_set("co", keys.astype(np.float32).ravel())
+        curve.keyframe_points.foreach_set("interpolation", np.full(len(frames), _LINEAR, np.int32))
+        curve.update()
+
+
+def forget_path(rig: Object) -> None:
+    """Removes the keyframes of `key_path`, and no others."""
+    action = rig.animation_data and rig.animation_data.action
+    if action and caches.is_ours(action):
+        rig.animation_data.action = None
+        caches.discard([action])

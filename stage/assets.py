@@ -1,0 +1,50 @@
+"""The objects and collections that plants are instances of."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Collection, Object
+
+from ..sim.errors import InputError, suggest
+from ..sim.rays import Material
+from ..sim.vegetation.trees import BUILT_IN
+from .meshes import new_mesh, write_attribute
+from .nodes import add_node, new_matte_material
+
+
+def find_asset(name: str) -> Object | Collection:
+    """The user's object or collection of that name, or else a built-in plant."""
+    if found := bpy.data.objects.get(name) or bpy.data.collections.get(name):
+        return found
+    if name.lower() in BUILT_IN:
+        return bpy.data.objects.get(f"Sensorscape {name.lower()}") or _grow(name.lower())
+    known = [*BUILT_IN, *bpy.data.objects.keys(), *bpy.data.collections.keys()]
+    raise InputError(
+        f"asset: there is no object, collection or built-in plant '{name}'. {suggest(name, known)}"
+    )
+
+
+def _grow(name: str) -> Object:
+    """An object that is in no scene, and lives on through the plants that use it."""
+    tree = BUILT_IN[name]()
+    mesh = new_mesh(f"Sensorscape {name}", tree.mesh.vertices_m, tree.mesh.triangles)
+    write_attribute(mesh, "material_index", tree.mesh.material_slots, "FACE")
+    mesh.materials.append(new_matte_material(tree.bark.name, tree.bark.color)[0])
+    mesh.materials.append(_foliage(tree.foliage))
+    return bpy.data.objects.new(mesh.name, mesh)
+
+
+def _foliage(foliage: Material) -> Any:
+    """Leaves that let some light through, in a shade that varies from plant to plant."""
+    material, color = new_matte_material(foliage.name, foliage.color)
+    tree, diffuse = material.node_tree, color.node
+    luck = add_node(tree, "ShaderNodeObjectInfo").outputs["Random"]
+    ramp = add_node(tree, "ShaderNodeValToRGB", {0: luck})
+    red, green, blue = foliage.color
+    ramp.color_ramp.elements[0].color = (0.65 * red, 0.75 * green, 0.95 * blue, 1)
+    ramp.color_ramp.elements[1].color = (1.6 * red, 1.3 * green, 0.9 * blue, 1)
+    tree.links.new(ramp.outputs["Color"], color)
+    through = add_node(tree, "ShaderNodeBsdfTranslucent", {"Color": ramp.outputs["Color"]})
+    both = add_node(tree, "ShaderNodeAddShader", {0: diffuse.outputs[0], 1: through.outputs[0]})
+    tree.links.new(both.outputs[0], tree.get_output_node("ALL").inputs["Surface"])
+    return material

@@ -1,0 +1,62 @@
+"""Opening and saving .blend files."""
+
+from pathlib import Path
+
+import bpy
+from bpy.types import Scene
+
+from ..sim.errors import InputError, OutputError
+from ..sim.files import StrPath, check_output_file
+from .console import silenced_stdout
+from .properties import ensure_registered
+from .property_groups import make_paths_relative
+
+
+def new_blend() -> Scene:
+    """Replaces the open file by an empty one."""
+    ensure_registered()
+    with silenced_stdout():
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    return bpy.context.scene
+
+
+def open_blend(path: StrPath) -> Scene:
+    """Replaces the open file, and gives its active scene."""
+    ensure_registered()
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Check the path.")
+    try:
+        with silenced_stdout():
+            bpy.ops.wm.open_mainfile(filepath=str(path.absolute()))
+    except RuntimeError as error:
+        cause = str(error).strip().removeprefix("Error: ").splitlines()[0]
+        raise InputError(
+            f"{path}: cannot be opened by Blender {bpy.app.version_string} ({cause}). "
+            "Check that it is a whole .blend file from this version or an earlier one."
+        ) from None
+    return bpy.context.scene
+
+
+def save_blend(path: StrPath) -> None:
+    """Saves the open file, with its maps' paths relative to it."""
+    ensure_registered()
+    path = Path(path).absolute()
+    check_output_file(path, (".blend",))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for scene in bpy.data.scenes:
+            make_paths_relative(scene.sensorscape, str(path.parent))
+        with silenced_stdout():
+            bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=True)
+    except (OSError, RuntimeError) as error:
+        raise OutputError(
+            f"{path}: cannot be written ({str(error).strip()}). "
+            "Free some space, or choose a place that you may write to."
+        ) from error
+
+
+def files_in_use() -> list[Path]:
+    """The open file, and the libraries, textures and caches that it refers to."""
+    paths = [bpy.data.filepath, *bpy.utils.blend_paths(absolute=True)]
+    return [Path(path) for path in dict.fromkeys(paths) if path and Path(path).is_file()]

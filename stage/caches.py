@@ -1,0 +1,67 @@
+"""Objects that derive from settings: finding, replacing and dating them."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import Object, Scene
+
+from ..sim.settings import Settings
+from ..sim.settings.tables import to_table, with_paths
+from .units import metres_per_unit
+
+TERRAIN = "terrain"
+PLANTS = "plants"
+POINTS = "points"
+
+
+def find(scene: Scene, kind: str) -> list[Object]:
+    return [thing for thing in scene.objects if thing.sensorscape.cache == kind]
+
+
+def add(scene: Scene, kind: str, name: str, data: Any, built_from: str = "") -> Object:
+    """A new object, whose data is in metres whatever the scene's unit."""
+    thing = bpy.data.objects.new(name, data)
+    thing.sensorscape.cache, thing.sensorscape.built_from = kind, built_from
+    thing.scale = (1 / metres_per_unit(scene),) * 3
+    thing.lock_location = thing.lock_rotation = thing.lock_scale = (True, True, True)
+    scene.collection.objects.link(thing)
+    return thing
+
+
+def remove(things: list[Object]) -> None:
+    """Removes objects, with the data that we made for them and that nothing else uses."""
+    leftovers = [thing.data for thing in things]
+    leftovers += [m.node_group for thing in things for m in thing.modifiers if m.type == "NODES"]
+    bpy.data.batch_remove(things)
+    discard(leftovers)
+
+
+def discard(blocks: list[Any]) -> None:
+    while blocks:
+        unused = [b for b in dict.fromkeys(blocks) if b and b.users == 0 and is_ours(b)]
+        blocks = [m for block in unused for m in getattr(block, "materials", ())]
+        trees = (block.node_tree for block in unused if getattr(block, "node_tree", None))
+        blocks += [node.image for tree in trees for node in tree.nodes if node.type == "TEX_IMAGE"]
+        bpy.data.batch_remove(unused)
+
+
+def ours(block: Any) -> Any:
+    """Marks a data-block as one that `remove` may delete."""
+    block["sensorscape_cache"] = True
+    return block
+
+
+def is_ours(block: Any) -> bool:
+    return bool(block.get("sensorscape_cache"))
+
+
+def digest(*sources: Any) -> str:
+    """Identifies settings and plain values. Moving the files elsewhere does not change it."""
+
+    def table(settings: Settings) -> dict[str, Any]:
+        return to_table(with_paths(settings, lambda path: Path(path).name or path))
+
+    return hashlib.sha256(json.dumps(sources, default=table).encode()).hexdigest()[:16]

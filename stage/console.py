@@ -1,0 +1,33 @@
+"""Keeping Blender's chatter off standard output, which may be a caller's JSON."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def silenced_stdout() -> Iterator[None]:
+    """Blender prints from C, so it is the file descriptor that is redirected."""
+    _flush()
+    try:
+        kept = os.dup(1)
+    except OSError:  # started without a console
+        yield
+        return
+    try:
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(nowhere, 1)
+        os.close(nowhere)
+        yield
+    finally:
+        _flush()
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
+def _flush() -> None:
+    if sys.stdout:
+        sys.stdout.flush()
+    ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)

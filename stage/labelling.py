@@ -1,0 +1,88 @@
+"""The ids, classes and materials that a scene's objects carry into a snapshot."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ..sim.labels import DEFAULT_CLASS, FIRST_PLANT_ID, ClassId, ClassTable, IdTable
+from ..sim.rays import Material
+from . import property_groups
+from .contents import Contents, Part
+
+
+class Labelling:
+    def __init__(self, scene: Scene) -> None:
+        things = list(scene_objects(scene))
+        self._ids = IdTable(
+            {thing.name_full: _chosen_id(thing) for thing in things},
+            (thing.name_full for thing in things if _may_instance(thing)),
+        )
+        names = [thing.sensorscape.label.class_name for thing in bpy.data.objects if thing.users]
+        names += [
+            material.sensorscape.class_name for material in bpy.data.materials if material.users
+        ]
+        pinned = [
+            property_groups.read(row, ClassId, "Class Ids") for row in scene.sensorscape.class_id
+        ]
+        self.classes = ClassTable(names, pinned)
+        self.materials = [Material()]
+        self._material_index: dict[int, int] = {}
+
+    def object_id(self, thing: Object) -> int:
+        return _chosen_id(thing) or self._ids.object_id(thing.name_full)
+
+    def instance_ids(self, thing: Object, contents: Contents) -> np.ndarray:
+        """An id for each of the contents' keys, and then the object's own, at index `HOLDER`."""
+        if contents.are_plants:
+            ids = contents.keys + FIRST_PLANT_ID
+        elif len(contents.keys):
+            ids = self._ids.instance_ids(thing.name_full, contents.keys)
+        else:
+            ids = contents.keys
+        return np.append(ids, self.object_id(thing)).astype(np.uint32)
+
+    def slot_classes(self, thing: Object, part: Part) -> np.ndarray:
+        """The most specific class counts: a material's, an instanced object's, the object's."""
+        fallback = part.class_name or thing.sensorscape.label.class_name or DEFAULT_CLASS
+        names = ((m and m.sensorscape.class_name) or fallback for m in part.materials)
+        return np.array([self.classes.id_of(name) for name in names], np.uint32)
+
+    def slot_materials(self, part: Part) -> np.ndarray:
+        return np.array([self._index_of(material) for material in part.materials], np.uint32)
+
+    def _index_of(self, material: Any) -> int:
+        if material is None:
+            return 0
+        index = self._material_index.setdefault(material.session_uid, len(self.materials))
+        self.materials[index : index + 1] = [Material(material.name, _base_color(material))]
+        return index
+
+
+def scene_objects(scene: Scene) -> list[Object]:
+    """With those of its background scenes."""
+    behind = scene_objects(scene.background_set) if scene.background_set else []
+    return [*scene.objects, *behind]
+
+
+def _chosen_id(thing: Object) -> int | None:
+    label = thing.sensorscape.label
+    return int(label.id) if label.use_id else None
+
+
+def _may_instance(thing: Object) -> bool:
+    kinds = {modifier.type for modifier in thing.modifiers}
+    return thing.instance_type in ("VERTS", "FACES") or bool(kinds & {"NODES", "PARTICLE_SYSTEM"})
+
+
+def _base_color(material: Any) -> tuple[float, float, float]:
+    """The colour of the surface shader if it is a plain one, else the viewport colour."""
+    color = material.diffuse_color
+    output = material.node_tree and material.node_tree.get_output_node("CYCLES")
+    if output and (links := output.inputs["Surface"].links):
+        inputs = links[0].from_node.inputs
+        socket = inputs.get("Base Color") or inputs.get("Color")
+        if socket and socket.type == "RGBA" and not socket.is_linked:
+            color = socket.default_value
+    return color[0], color[1], color[2]

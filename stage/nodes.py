@@ -1,0 +1,51 @@
+"""Small helpers for building node trees and materials."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+
+
+def add_node(tree: Any, kind: str, inputs: dict[Any, Any] | None = None, **options: Any) -> Any:
+    """A node with these options, and with its inputs linked to sockets or set to values."""
+    node = tree.nodes.new(kind)
+    node.location = (200 * len(tree.nodes), 0)
+    for name, value in options.items():
+        setattr(node, name, value)
+    for key, source in (inputs or {}).items():
+        if isinstance(source, bpy.types.NodeSocket):
+            tree.links.new(source, node.inputs[key])
+        else:
+            node.inputs[key].default_value = source
+    return node
+
+
+def new_geometry_tree(name: str) -> tuple[Any, Any]:
+    """A tree for a modifier, and its geometry input. End it with a `NodeGroupOutput`."""
+    tree = bpy.data.node_groups.new(name, "GeometryNodeTree")
+    for direction in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=direction, socket_type="NodeSocketGeometry")
+    return tree, add_node(tree, "NodeGroupInput").outputs[0]
+
+
+def named_attribute(tree: Any, name: str, data_type: str = "FLOAT") -> Any:
+    node = add_node(tree, "GeometryNodeInputNamedAttribute", {"Name": name}, data_type=data_type)
+    return node.outputs["Attribute"]
+
+
+def empty_tree(owner: Any) -> Any:
+    """The node tree of a new material or world, without its default nodes."""
+    if owner.node_tree is None:
+        owner.use_nodes = True  # Blender 4.5
+    owner.node_tree.nodes.clear()
+    return owner.node_tree
+
+
+def new_matte_material(name: str, color: Sequence[float]) -> tuple[Any, Any]:
+    """A material, and the socket for its colour."""
+    material = bpy.data.materials.new(name)
+    material.diffuse_color, material.roughness = (*color, 1), 1
+    tree = empty_tree(material)
+    shader = add_node(tree, "ShaderNodeBsdfDiffuse", {"Color": (*color, 1)})
+    add_node(tree, "ShaderNodeOutputMaterial", {"Surface": shader.outputs[0]})
+    return material, shader.inputs["Color"]

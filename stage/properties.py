@@ -1,0 +1,97 @@
+"""What a .blend stores: `scene.sensorscape`, `object.sensorscape` and `material.sensorscape`.
+
+A property that was never set reads as its default, so changing a default changes saved files.
+"""
+
+import atexit
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ..sim.labels import ObjectLabel
+from ..sim.scenario import Scenario
+from ..sim.sensors import SENSOR_TYPES, RigSettings
+from ..sim.vegetation.trees import BUILT_IN
+from .property_groups import PATH_OPTIONS, PropertyGroups
+from .render_scene import InspectionEngine
+
+# These live in the sensor's own transform and in Blender's camera.
+NATIVE_SENSOR_KEYS = ("offset_m", "rotation_deg", "fov_deg", "near_m", "far_m")
+ROLES = ("none", "rig", *SENSOR_TYPES)
+
+_OWNERS = (bpy.types.Scene, bpy.types.Object, bpy.types.Material)
+_registered: list[type] = []
+
+
+def register() -> None:
+    groups = PropertyGroups({"asset": _suggest_assets, "ground": _suggest_objects})
+    scene = groups.of(
+        Scenario,
+        without=("scene", "rig", "object"),
+        output=props.StringProperty(
+            name="Folder",
+            description="Where the recording is written",
+            default="//recording",
+            subtype="DIR_PATH",
+            options=PATH_OPTIONS,
+        ),
+        overwrite=props.BoolProperty(
+            name="Overwrite", description="Replace an earlier recording there", options=set()
+        ),
+        active_layer=props.IntProperty(name="Active Layer", min=0, options=set()),
+    )
+    sensors = {
+        kind: props.PointerProperty(type=groups.of(sensor.settings_type, NATIVE_SENSOR_KEYS))
+        for kind, sensor in SENSOR_TYPES.items()
+    }
+    rig = groups.of(RigSettings, without=("object", *SENSOR_TYPES))
+    thing = groups.new(
+        "Object",
+        {
+            "role": props.EnumProperty(
+                name="Role", items=[(role, role.title(), "") for role in ROLES], options=set()
+            ),
+            "label": props.PointerProperty(type=groups.of(ObjectLabel, without=("name",))),
+            "rig": props.PointerProperty(type=rig),
+            **sensors,
+            "cache": props.StringProperty(description="Which of our derived objects this is"),
+            "built_from": props.StringProperty(description="A digest of the settings behind it"),
+            "facts": props.StringProperty(description="What was found in building it, as JSON"),
+        },
+    )
+    class_name = props.StringProperty(
+        name="Class", description="The class of this material's faces, whatever their object's"
+    )
+    material = groups.new("Material", {"class_name": class_name})
+
+    _registered[:] = [*groups.classes, InspectionEngine]
+    for registered in _registered:
+        bpy.utils.register_class(registered)
+    for owner, group in zip(_OWNERS, (scene, thing, material), strict=True):
+        owner.sensorscape = props.PointerProperty(type=group)
+
+
+def unregister() -> None:
+    if not _registered:
+        return
+    for owner in _OWNERS:
+        del owner.sensorscape
+    while _registered:
+        bpy.utils.unregister_class(_registered.pop())
+
+
+def ensure_registered() -> None:
+    """For scripts, in which nobody has enabled the extension."""
+    if not hasattr(bpy.types.Scene, "sensorscape"):
+        register()
+        atexit.register(unregister)  # bpy 4.5 hangs on exit while an engine is registered
+
+
+def _suggest_objects(_group: Any, context: Any, _text: str) -> list[str]:
+    return [thing.name for thing in context.scene.objects if thing.type == "MESH"]
+
+
+def _suggest_assets(_group: Any, _context: Any, _text: str) -> list[str]:
+    own = [thing.name for thing in bpy.data.objects if not thing.sensorscape.cache]
+    return [*BUILT_IN, *(collection.name for collection in bpy.data.collections), *own]

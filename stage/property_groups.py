@@ -1,0 +1,223 @@
+"""Blender properties generated from the settings' declarations, and values to and from them."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypeVar
+
+import bpy
+import numpy as np
+from bpy import props
+from bpy.types import PropertyGroup
+
+from ..sim import settings as kinds
+from ..sim.errors import InputError
+from ..sim.settings import Declared, SettingError, Settings, declared
+from ..sim.settings.kinds import POSITION
+
+SomeSettings = TypeVar("SomeSettings", bound=Settings)
+Suggestions = Callable[[Any, Any, str], list[str]]
+
+# Blender marks a path that starts with // as unsupported unless the property says otherwise.
+PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"}
+
+
+class PropertyGroups:
+    """Makes property groups, and keeps them in the order in which Blender must register them."""
+
+    def __init__(self, suggestions: Mapping[str, Suggestions]) -> None:
+        self.classes: list[type] = []
+        self._suggestions = suggestions
+        path = props.StringProperty(name="File", subtype="FILE_PATH", options=PATH_OPTIONS)
+        code = props.IntProperty(name="Class", description="A value of the map")
+        probability = props.FloatProperty(name="Probability", min=0, max=1, default=0.5)
+        position = props.FloatVectorProperty(
+            name="Position", subtype="XYZ", **_span(POSITION.element)
+        )
+        self._rows: dict[type, type] = {
+            kinds.Files: self.new("File", {"path": path}),
+            kinds.Points: self.new("Point", {"position_m": position}),
+            kinds.Probabilities: self.new(
+                "Probability", {"code": code, "probability": probability}
+            ),
+        }
+
+    def new(self, name: str, properties: dict[str, Any], **attributes: Any) -> type:
+        namespace = {"__annotations__": properties, **attributes}
+        self.classes.append(type(f"SENSORSCAPE_PG_{name}", (PropertyGroup,), namespace))
+        return self.classes[-1]
+
+    def of(self, settings_type: type, without: Collection[str] = (), **extra: Any) -> type:
+        """A group for all the settings but those in `without`, which Blender keeps elsewhere."""
+        entries = {e.key: e for e in declared(settings_type) if e.key not in without}
+        properties = dict(extra)
+        for key, entry in entries.items():
+            properties[key] = self._property(entry)
+            if has_switch(entry):
+                properties[f"use_{key}"] = props.BoolProperty(**_texts(entry), options=set())
+        return self.new(
+            settings_type.__name__, properties, settings_type=settings_type, entries=entries
+        )
+
+    def _property(self, entry: Declared) -> Any:
+        kind = entry.kind
+        if isinstance(kind, kinds.Section):
+            return props.PointerProperty(type=self.of(kind.settings_type), **_texts(entry))
+        if isinstance(kind, kinds.Sections):
+            return props.CollectionProperty(type=self.of(kind.settings_type), **_texts(entry))
+        if type(kind) in self._rows:
+            return props.CollectionProperty(type=self._rows[type(kind)], **_texts(entry))
+
+        common: dict[str, Any] = {**_texts(entry), "options": set()}  # not animatable
+        if not entry.required and not entry.optional:
+            common["default"] = entry.default
+        match kind:
+            case kinds.Flag():
+                return props.BoolProperty(**common)
+            case kinds.Integer():
+                return props.IntProperty(**_span(kind), **common)
+            case kinds.Number():
+                start = {"default": float(np.clip(1, kind.low, kind.high))}
+                return props.FloatProperty(**_span(kind), **(start | common))
+            case kinds.Vector(needs_float64=True):
+                return props.StringProperty(**common)  # Blender's own floats have 32 bits
+            case kinds.Vector(element=kinds.Integer() as element):
+                return props.IntVectorProperty(size=len(kind.axes), **_span(element), **common)
+            case kinds.Vector(element=element):
+                start_vector = {"default": (100.0,) * len(kind.axes), "size": len(kind.axes)}
+                return props.FloatVectorProperty(**_span(element), **(start_vector | common))
+            case kinds.Preset(options=options):
+                return props.StringProperty(search=lambda _s, _c, _t: options, **common)
+            case kinds.Choice(options=options):
+                return props.EnumProperty(items=_items(options), **common)
+            case kinds.Choices(options=options):
+                flags = {"options": {"ENUM_FLAG"}, "default": set(entry.default)}
+                return props.EnumProperty(items=_items(options), **(common | flags))
+        if entry.key in self._suggestions:
+            common["search"] = self._suggestions[entry.key]
+        return props.StringProperty(**common)
+
+
+def has_switch(entry: Declared) -> bool:
+    """Whether a checkbox `use_<key>` says if the setting is set."""
+    return entry.optional and not isinstance(entry.kind, kinds.Section | kinds.Probabilities)
+
+
+def read(group: Any, settings_type: type[SomeSettings], place: str, **others: Any) -> SomeSettings:
+    """The settings in a group, with `others` in place of its own. `place` names it in errors."""
+    try:
+        own = {k: _read(group, e, place) for k, e in group.entries.items() if k not in others}
+        return settings_type(**own, **others)
+    except SettingError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def write(group: Any, settings: Settings) -> None:
+    for key, entry in group.entries.items():
+        value = getattr(settings, key)
+        if has_switch(entry):
+            setattr(group, f"use_{key}", value is not None)
+        match entry.kind:
+            case kinds.Section() if value is None:
+                group.property_unset(key)
+            case kinds.Section():
+                write(getattr(group, key), value)
+            case kinds.Sections() | kinds.Files() | kinds.Points() | kinds.Probabilities():
+                _write_rows(getattr(group, key), entry, value)
+            case _ if value is None:
+                pass
+            case kinds.Vector(needs_float64=True):
+                setattr(group, key, ", ".join(map(repr, value)))
+            case kinds.Choices():
+                setattr(group, key, set(value))
+            case _:
+                setattr(group, key, value)
+
+
+def make_paths_relative(group: Any, folder: str) -> None:
+    """Rewrites all paths so that they hold in a .blend saved in `folder`."""
+    for key, entry in group.entries.items():
+        value = getattr(group, key)
+        if isinstance(entry.kind, kinds.Files):
+            for row in filter(lambda row: row.path, value):
+                row.path = _relative(bpy.path.abspath(row.path), folder)
+        elif isinstance(entry.kind, kinds.Section | kinds.Sections):
+            for inner in value if isinstance(entry.kind, kinds.Sections) else [value]:
+                make_paths_relative(inner, folder)
+
+
+def as_typed(value: float) -> float:
+    """The short decimal behind a 32-bit float: 0.1, not 0.10000000149."""
+    return float(str(np.float32(value)))
+
+
+def _relative(path: str, folder: str) -> str:
+    try:
+        return str(bpy.path.relpath(path, start=folder))
+    except ValueError:  # on another drive
+        return path
+
+
+def _read(group: Any, entry: Declared, place: str) -> Any:
+    if has_switch(entry) and not getattr(group, f"use_{entry.key}"):
+        return None
+    value = getattr(group, entry.key)
+    match entry.kind:
+        case kinds.Section(settings_type=inner):
+            return read(value, inner, f"{place}, {entry.label}")
+        case kinds.Sections(settings_type=inner):
+            places = (f"{place}, {entry.label} {number + 1}" for number in range(len(value)))
+            return [read(row, inner, where) for row, where in zip(value, places, strict=True)]
+        case kinds.Files():
+            return [bpy.path.abspath(row.path) for row in value if row.path]
+        case kinds.Points():
+            return [[as_typed(axis) for axis in row.position_m] for row in value]
+        case kinds.Probabilities():
+            if len({row.code for row in value}) < len(value):
+                raise SettingError(entry.key, "lists a class twice. Remove one.")
+            return {row.code: as_typed(row.probability) for row in value} or None
+        case kinds.Vector(needs_float64=True):
+            return _numbers_in(value, entry)
+        case kinds.Vector():
+            return [as_typed(axis) for axis in value]
+        case kinds.Choices():
+            return list(value)
+    return as_typed(value) if isinstance(value, float) else value
+
+
+def _numbers_in(text: str, entry: Declared) -> list[float]:
+    """Reads "-79.13, 35.11", "-79.13,35.11" and "-79,13; 35,11" alike."""
+    text = text.strip("[]() ")
+    decimal_commas = "." not in text and re.search(r"\d,\d", text) and re.search(r"[;\s]", text)
+    words = re.split(r",?[;\s]+" if decimal_commas else r"[,;\s]+", text)
+    try:
+        return [float(word.replace(",", ".")) for word in words]
+    except ValueError:
+        raise SettingError(entry.key, str(entry.kind.refuse(text))) from None
+
+
+def _write_rows(rows: Any, entry: Declared, values: Any) -> None:
+    rows.clear()
+    for value in values or ():
+        row = rows.add()
+        match entry.kind:
+            case kinds.Sections():
+                write(row, value)
+            case kinds.Files():
+                row.path = value
+            case kinds.Points():
+                row.position_m = value
+            case kinds.Probabilities():
+                row.code, row.probability = value, values[value]
+
+
+def _texts(entry: Declared) -> dict[str, str]:
+    return {"name": entry.label, "description": entry.help}
+
+
+def _span(kind: kinds.Number) -> dict[str, float]:
+    number = int if isinstance(kind, kinds.Integer) else float
+    return {"min": number(kind.low), "max": number(kind.high)}
+
+
+def _items(options: tuple[str, ...]) -> list[tuple[str, str, str]]:
+    return [(option, option, "") for option in options]

@@ -1,0 +1,137 @@
+"""A stand-in for the user's scene, evaluated as a render evaluates it.
+
+The viewport's dependency graph differs from a render's in hidden objects, subdivision levels,
+particle counts and more, and only a render engine is ever given the latter. So we are one. It
+renders a linked copy of the scene, which leaves the user's render settings alone and keeps its
+own persistent graph from one sample to the next.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, TypeVar
+
+import bpy
+from bpy.types import Depsgraph, Object, RenderEngine, Scene
+
+from ..sim.errors import SensorscapeError
+from .console import silenced_stdout
+from .units import frame_at
+
+Result = TypeVar("Result")
+
+
+class InspectionEngine(RenderEngine):
+    """Draws nothing, and hands the evaluated scene to `job`."""
+
+    bl_idname = "SENSORSCAPE_INSPECTION"
+    bl_label = "Sensorscape (internal)"
+    bl_use_postprocess = False
+
+    job: ClassVar[Callable[[RenderEngine, Depsgraph], None] | None] = None
+
+    def render(self, depsgraph: Depsgraph) -> None:
+        if InspectionEngine.job:
+            InspectionEngine.job(self, depsgraph)
+
+
+class RenderScene:
+    """A linked copy of `source` with a camera of its own. With `only`, just those objects."""
+
+    def __init__(self, source: Scene, only: Iterable[Object] | None = None) -> None:
+        self._source = source
+        self._mirrors_source = only is None
+        self._temporary: list[Any] = []
+        self.scene = source.copy()
+        self.scene.name = ".Sensorscape"
+        self._make_plain()
+        if only is not None:
+            self.scene.background_set = None
+            self._hold(objects=only, collections=())
+        self.camera = self.add_object(bpy.data.cameras.new(".Sensorscape"))
+        self.scene.camera = self.camera
+
+    def add_object(self, data: Any = None) -> Object:
+        """An object that goes away with the copy."""
+        thing = bpy.data.objects.new(".Sensorscape", data)
+        self.scene.collection.objects.link(thing)
+        self._temporary += [thing, data] if data else [thing]
+        return thing
+
+    def inspect(self, time_s: float, job: Callable[[RenderEngine, Depsgraph], Result]) -> Result:
+        """Calls `job` with the scene evaluated at `time_s`."""
+        results: list[Result] = []
+        errors: list[BaseException] = []
+
+        def guarded(engine: RenderEngine, depsgraph: Depsgraph) -> None:
+            try:
+                results.append(job(engine, depsgraph))
+            except BaseException as error:  # Blender would print it and carry on
+                errors.append(error)
+
+        InspectionEngine.job = guarded
+        try:
+            self.render(time_s)
+        finally:
+            InspectionEngine.job = None
+        if errors:
+            raise errors[0]
+        if not results:
+            raise SensorscapeError("Blender did not evaluate the scene. Is another render running?")
+        return results[0]
+
+    def render(self, time_s: float, write_still: bool = False) -> None:
+        if self._mirrors_source:
+            self._follow_source()
+        # The operator takes the whole frame from the context's scene, whichever scene it renders.
+        current = bpy.context.scene
+        frame_before = current.frame_current
+        current.frame_current, self.scene.frame_subframe = frame_at(self._source, time_s)
+        try:
+            with silenced_stdout():
+                bpy.ops.render.render(scene=self.scene.name, write_still=write_still)
+        except RuntimeError as error:
+            raise SensorscapeError(f"Blender could not render: {str(error).strip()}") from error
+        finally:
+            current.frame_current = frame_before
+
+    def close(self) -> None:
+        bpy.data.scenes.remove(self.scene)
+        bpy.data.batch_remove(self._temporary)
+        current = bpy.context.scene
+        current.frame_set(current.frame_current, subframe=current.frame_subframe)
+
+    def _make_plain(self) -> None:
+        """Turns off all that would move, add or drop pixels, or switch the camera."""
+        scene, render = self.scene, self.scene.render
+        scene.animation_data_clear()
+        scene.timeline_markers.clear()
+        render.engine = InspectionEngine.bl_idname
+        render.use_persistent_data = True
+        render.resolution_x = render.resolution_y = 4
+        render.resolution_percentage = 100
+        render.pixel_aspect_x = render.pixel_aspect_y = 1
+        for option in (
+            "use_border", "use_compositing", "use_sequencer", "use_multiview", "use_stamp",
+            "use_motion_blur", "use_freestyle", "use_single_layer", "film_transparent",
+        ):  # fmt: skip
+            setattr(render, option, False)
+        first = next((layer for layer in scene.view_layers if layer.use), scene.view_layers[0])
+        for layer in scene.view_layers:
+            layer.use = layer == first
+
+    def _follow_source(self) -> None:
+        """Collections are shared with the source, but not the list at the very top."""
+        theirs, ours = self._source.collection, self.scene.collection
+        extra = [thing for thing in self._temporary if isinstance(thing, Object)]
+        same_count = len(ours.objects) == len(theirs.objects) + len(extra)
+        if not same_count or ours.children[:] != theirs.children[:]:
+            self._hold([*theirs.objects, *extra], theirs.children)
+
+    def _hold(self, objects: Iterable[Object], collections: Iterable[Any]) -> None:
+        top = self.scene.collection
+        for members, wanted in ((top.objects, list(objects)), (top.children, list(collections))):
+            present = set(members)
+            for member in present - set(wanted):
+                members.unlink(member)
+            for member in wanted:
+                if member not in present:
+                    members.link(member)

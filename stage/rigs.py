@@ -1,0 +1,191 @@
+"""Rigs and sensors as objects. A sensor is a child of its rig, and its transform is its mount."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+from mathutils import Matrix
+
+from ..sim.errors import InputError, suggest
+from ..sim.poses import pose, rigid, roll_pitch_yaw_deg
+from ..sim.sensors import SENSOR_TYPES, CameraSettings, RigSettings, SensorSettings
+from ..sim.sensors.camera import SENSOR_FROM_OPTICAL
+from . import property_groups
+from .property_groups import as_typed
+from .units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit, place
+
+_SENSOR_FROM_BLENDER_CAMERA = SENSOR_FROM_OPTICAL @ OPTICAL_FROM_BLENDER_CAMERA
+
+
+def rig_objects(scene: Scene) -> list[Object]:
+    rigs = [thing for thing in scene.objects if thing.sensorscape.role == "rig"]
+    return sorted(rigs, key=name_of)
+
+
+def sensor_objects(rig: Object) -> list[Object]:
+    sensors = [thing for thing in rig.children_recursive if is_sensor(thing)]
+    return sorted((thing for thing in sensors if rig_of(thing) == rig), key=name_of)
+
+
+def is_sensor(thing: Object) -> bool:
+    return thing.sensorscape.role in SENSOR_TYPES
+
+
+def rig_of(thing: Object | None) -> Object | None:
+    """The object itself if it is a rig, or else the nearest rig that carries it."""
+    while thing is not None and thing.sensorscape.role != "rig":
+        thing = thing.parent
+    return thing
+
+
+def name_of(thing: Object) -> str:
+    """The name of a rig or a sensor in the recording."""
+    return str(getattr(thing.sensorscape, thing.sensorscape.role).name or thing.name)
+
+
+def add_rig(scene: Scene, settings: RigSettings) -> Object:
+    """Adds a rig with its sensors. With `settings.object`, that object becomes the rig."""
+    if settings.name.casefold() in (name_of(rig).casefold() for rig in rig_objects(scene)):
+        raise InputError(f"rig: the scene already has one named '{settings.name}'. Rename one.")
+    if not settings.object:
+        rig = bpy.data.objects.new(settings.name, None)
+        rig.empty_display_type = "ARROWS"
+        scene.collection.objects.link(rig)
+    elif (rig := scene.objects.get(settings.object)) is None:
+        raise InputError(
+            f"Rig '{settings.name}': the scene has no object '{settings.object}'. "
+            + suggest(settings.object, scene.objects.keys())
+        )
+    elif rig.sensorscape.role != "none":
+        raise InputError(
+            f"Rig '{settings.name}': the object '{rig.name}' is a {rig.sensorscape.role} already. "
+            "Choose another."
+        )
+    rig.sensorscape.role = "rig"
+    property_groups.write(rig.sensorscape.rig, settings)
+    for sensor in settings.sensors:
+        add_sensor(scene, rig, sensor)
+    return rig
+
+
+def add_sensor(scene: Scene, rig: Object, settings: SensorSettings) -> Object:
+    kind = next(k for k, sensor in SENSOR_TYPES.items() if type(settings) is sensor.settings_type)
+    mount = pose(settings.offset_m, settings.rotation_deg)
+    if isinstance(settings, CameraSettings):
+        thing = bpy.data.objects.new(settings.name, _new_camera(settings, metres_per_unit(scene)))
+        mount = mount @ _SENSOR_FROM_BLENDER_CAMERA
+        scene.camera = scene.camera or thing
+    else:
+        thing = bpy.data.objects.new(settings.name, None)
+        thing.empty_display_type, thing.empty_display_size = "ARROWS", 0.5
+    scene.collection.objects.link(thing)
+    thing.parent = rig
+    thing.matrix_parent_inverse = Matrix(np.linalg.pinv(_frame_of(rig)).tolist())
+    place(thing, mount, scene)
+    thing.sensorscape.role = kind
+    property_groups.write(getattr(thing.sensorscape, kind), settings)
+    return thing
+
+
+def read_rigs(scene: Scene) -> list[RigSettings]:
+    for thing in scene.objects:
+        if is_sensor(thing) and rig_of(thing) is None:
+            raise InputError(f"The sensor '{thing.name}' is on no rig. Parent it to one.")
+    return [read_rig(scene, rig) for rig in rig_objects(scene)]
+
+
+def read_rig(scene: Scene, rig: Object) -> RigSettings:
+    sensors: dict[str, Any] = {kind: [] for kind in SENSOR_TYPES}
+    for thing in sensor_objects(rig):
+        sensors[thing.sensorscape.role].append(read_sensor(scene, thing))
+    name = name_of(rig)
+    return property_groups.read(
+        rig.sensorscape.rig, RigSettings, f"Rig '{name}'", name=name, **sensors
+    )
+
+
+def read_sensor(scene: Scene, thing: Object) -> SensorSettings:
+    kind, rig, unit_m = thing.sensorscape.role, rig_of(thing), metres_per_unit(scene)
+    mount = _frame_of(rig) @ _relative_matrix(thing, rig)
+    mount = sensor_poses(thing, mount, unit_m)
+    native: dict[str, Any] = {
+        "offset_m": [round(as_typed(axis), 6) + 0.0 for axis in mount[:3, 3]],
+        "rotation_deg": [round(angle, 4) + 0.0 for angle in roll_pitch_yaw_deg(mount)],
+    }
+    place_name = f"{kind.title()} '{name_of(thing)}'"
+    settings_type = SENSOR_TYPES[kind].settings_type
+    if settings_type is CameraSettings:
+        native |= _lens_settings(thing, unit_m, place_name)
+    group = getattr(thing.sensorscape, kind)
+    return property_groups.read(group, settings_type, place_name, name=name_of(thing), **native)
+
+
+def sensor_poses(thing: Object, matrices: np.ndarray, unit_m: float) -> np.ndarray:
+    """An object's matrices as rigid poses in metres, with x forward even for a camera."""
+    if thing.type == "CAMERA":
+        matrices = matrices @ _SENSOR_FROM_BLENDER_CAMERA.T
+    poses = rigid(matrices)
+    poses[..., :3, 3] *= unit_m
+    return poses
+
+
+def is_fixed_to_rig(sensor: Object) -> bool:
+    return not any(
+        link.animation_data or link.constraints or link.parent_type != "OBJECT"
+        for link in _links(sensor, rig_of(sensor))
+    )
+
+
+def _links(sensor: Object, rig: Object | None) -> Iterator[Object]:
+    while sensor != rig:
+        yield sensor
+        sensor = sensor.parent
+
+
+def _relative_matrix(thing: Object, ancestor: Object | None) -> np.ndarray:
+    """From local matrices, which are precise far from the origin and never out of date."""
+    matrix = np.eye(4)
+    for link in _links(thing, ancestor):
+        from_parent = np.array(link.matrix_parent_inverse) if link.parent else np.eye(4)
+        matrix = from_parent @ np.array(link.matrix_basis) @ matrix
+    return matrix
+
+
+def _frame_of(rig: Object | None) -> np.ndarray:
+    """The rig's unscaled, x-forward frame from its object's own."""
+    frame = np.eye(4)
+    if rig is not None:
+        matrix = _relative_matrix(rig, None)
+        frame[:3, :3] = (sensor_poses(rig, matrix, 1)[:3, :3].T @ matrix[:3, :3]).round(6)
+    return frame
+
+
+def _new_camera(settings: CameraSettings, unit_m: float) -> Any:
+    camera = bpy.data.cameras.new(settings.name)
+    camera.sensor_fit = "HORIZONTAL"
+    camera.lens = camera.sensor_width / 2 / math.tan(math.radians(settings.fov_deg) / 2)
+    camera.clip_start, camera.clip_end = settings.near_m / unit_m, settings.far_m / unit_m
+    return camera
+
+
+def _lens_settings(thing: Object, unit_m: float, place_name: str) -> dict[str, float]:
+    camera = thing.data
+    if thing.type != "CAMERA" or camera.type != "PERSP" or camera.shift_x or camera.shift_y:
+        raise InputError(
+            f"{place_name}: only a perspective camera without shift can be recorded. "
+            "Set its type to Perspective and its shift to 0."
+        )
+    width, height = thing.sensorscape.camera.size_px
+    film_width = {
+        "HORIZONTAL": camera.sensor_width,
+        "VERTICAL": camera.sensor_height * width / height,
+        "AUTO": camera.sensor_width * min(width / height, 1),
+    }[camera.sensor_fit]
+    return {
+        "fov_deg": round(math.degrees(2 * math.atan(film_width / 2 / camera.lens)), 4),
+        "near_m": max(round(as_typed(camera.clip_start * unit_m), 6), 0.001),
+        "far_m": min(as_typed(camera.clip_end * unit_m), 1e7),
+    }

@@ -1,0 +1,121 @@
+"""From a scenario to a scene, and from a scene to a simulation."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import bpy
+from bpy.types import Scene
+
+from ..sim.errors import InputError, suggest, warn
+from ..sim.files import StrPath
+from ..sim.scenario import Scenario, load_scenario
+from ..sim.simulation import Simulation, rig_motion
+from . import property_groups, rigs
+from .animation import forget_path, key_path
+from .blend_files import new_blend, open_blend
+from .daylight import add_daylight
+from .properties import ensure_registered
+from .terrain import build_terrain, is_terrain_stale, terrain_settings
+from .units import frames_per_second
+from .vegetation import are_plants_stale, scatter_plants, vegetation_layers
+from .world import BlenderWorld
+
+_LAST_FRAME = 1_048_574  # Blender's limit
+
+
+def build_scene(scenario: Scenario | StrPath) -> Scene:
+    """Replaces the open file by the scenario's scene."""
+    if not isinstance(scenario, Scenario):
+        scenario = load_scenario(scenario)
+    if scenario.scene:
+        scene = open_blend(scenario.scene[0])
+    else:
+        scene = new_blend()
+        add_daylight(scene)
+        _light_outdoors_quickly(scene)
+        scene.frame_end = min(
+            1 + math.ceil(scenario.duration_s * frames_per_second(scene)), _LAST_FRAME
+        )
+    apply_scenario(scene, scenario)
+    return scene
+
+
+def apply_scenario(scene: Scene, scenario: Scenario) -> None:
+    """Sets up a scene as the sidebar would. What the scenario leaves out stays as it is."""
+    ensure_registered()
+    settings = scene.sensorscape
+    stored = _stored_settings(scene)
+    left_out = ("terrain", "vegetation", "ground", "class_id")
+    kept = {key: getattr(stored, key) for key in left_out if not getattr(scenario, key)}
+    property_groups.write(settings, dataclasses.replace(scenario, **kept))
+
+    for label in scenario.object:
+        if label.name not in bpy.data.objects:
+            advice = suggest(label.name, bpy.data.objects.keys())
+            raise InputError(f"object: the scene has no object '{label.name}'. {advice}")
+        property_groups.write(bpy.data.objects[label.name].sensorscape.label, label)
+    if scenario.terrain:
+        build_terrain(scene)
+    if scenario.vegetation or (settings.vegetation and are_plants_stale(scene)):
+        scatter_plants(scene)
+    for rig in scenario.rig:
+        rigs.add_rig(scene, rig)
+    update_paths(scene)
+
+
+def read_scenario(scene: Scene) -> Scenario:
+    """The scene's settings, rigs and sensors."""
+    ensure_registered()
+    return _stored_settings(scene, rig=rigs.read_rigs(scene))
+
+
+def update_paths(scene: Scene) -> None:
+    """Keys every rig that has waypoints along them."""
+    with closing(BlenderWorld(scene)) as world:
+        scenario = read_scenario(scene)
+        motions = {rig.name: rig_motion(world, rig, scenario.duration_s) for rig in scenario.rig}
+        _key_paths(scene, scenario, motions)
+
+
+@contextmanager
+def open_simulation(scene: Scene | None = None, **changes: Any) -> Iterator[Simulation]:
+    """A simulation of a scene, by default the active one.
+
+    `changes` replace its settings for this simulation alone, as in `duration_s=10`.
+    """
+    ensure_registered()
+    scene = scene or bpy.context.scene
+    scenario = dataclasses.replace(read_scenario(scene), **changes)
+    if is_terrain_stale(scene):
+        warn("The terrain was not built from its present settings. Press Build Terrain.")
+    elif are_plants_stale(scene):
+        warn("The plants were not scattered with the present settings. Press Scatter Plants.")
+    with closing(BlenderWorld(scene)) as world, closing(Simulation(world, scenario)) as simulation:
+        _key_paths(scene, scenario, simulation.rigs)
+        yield simulation
+
+
+def _stored_settings(scene: Scene, **others: Any) -> Scenario:
+    parts = {"terrain": terrain_settings(scene), "vegetation": vegetation_layers(scene)}
+    return property_groups.read(
+        scene.sensorscape, Scenario, f"Scene '{scene.name}'", **parts, **others
+    )
+
+
+def _key_paths(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> None:
+    for thing, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
+        if rig.waypoints_m:
+            key_path(scene, thing, motions[rig.name], scenario.duration_s)
+        else:
+            forget_path(thing)
+
+
+def _light_outdoors_quickly(scene: Scene) -> None:
+    """Under an open sky, more bounces cost much and change little."""
+    scene.render.engine = "CYCLES"
+    scene.cycles.max_bounces, scene.cycles.diffuse_bounces = 6, 2
+    scene.cycles.caustics_reflective = scene.cycles.caustics_refractive = False
+    scene.cycles.samples = 64

@@ -1,0 +1,150 @@
+"""The scene as it renders, as snapshots in which only what changed is new."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from bpy.types import Depsgraph, Material, Object, RenderEngine, Scene
+
+from ..sim.errors import warn
+from ..sim.rays import Batch, Snapshot
+from .contents import ContentReader, Contents, is_only_a_template
+from .labelling import Labelling
+from .meshes import MeshReader
+from .render_scene import RenderScene
+from .units import metres_per_unit
+
+
+@dataclass
+class _Entry:
+    contents: Contents
+    sources: set[int]
+    batches: tuple[Batch, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Changes:
+    """`session_uid`s of what Blender evaluated anew."""
+
+    touched: set[int]
+    reshaped: set[int]
+    any_material: bool
+
+    @classmethod
+    def of(cls, depsgraph: Depsgraph) -> "_Changes":
+        updates = [update for update in depsgraph.updates if not isinstance(update.id, Scene)]
+        return cls(
+            {update.id.original.session_uid for update in updates},
+            {update.id.original.session_uid for update in updates if update.is_updated_geometry},
+            any(isinstance(update.id, Material) for update in updates),
+        )
+
+
+class SnapshotReader:
+    """Reads the whole scene, or just the objects in `only`. Close it after use."""
+
+    def __init__(
+        self, scene: Scene, labelling: Labelling, only: Iterable[Object] | None = None
+    ) -> None:
+        self._labelling = labelling
+        self._to_metres = np.diag([metres_per_unit(scene)] * 3 + [1])[:3]
+        self._meshes = MeshReader()
+        self._entries: dict[int, _Entry] = {}
+        self._snapshot: Snapshot | None = None
+        self._object_count = 0
+        self._animated: set[int] = set()
+        self._warned_of: set[str] = set()
+        self._copy = RenderScene(scene, only)
+
+    def at(self, time_s: float) -> Snapshot:
+        if self._snapshot is None:
+            # After a first evaluation, a second one touches exactly what depends on time.
+            self._copy.inspect(time_s, lambda _engine, _depsgraph: None)
+        try:
+            self._snapshot, unsupported = self._copy.inspect(time_s, self._read)
+        except BaseException:
+            self._entries.clear()  # Blender will not report these changes again
+            self._object_count = -1
+            raise
+        for name in sorted(unsupported - self._warned_of):
+            self._warned_of.add(name)
+            warn(
+                f"Object '{name}' has hair, bare curves or points, which show in colour but not "
+                "to rays. Turn them into a mesh, or hide the object from renders."
+            )
+        return self._snapshot
+
+    def close(self) -> None:
+        self._copy.close()
+
+    def _read(self, _engine: RenderEngine, depsgraph: Depsgraph) -> tuple[Snapshot, set[str]]:
+        changes = _Changes.of(depsgraph)
+        object_count = len(depsgraph.view_layer_eval.objects)
+        if self._snapshot is None:
+            self._animated = changes.touched
+        elif not changes.touched and object_count == self._object_count:
+            return self._snapshot, set()
+
+        reader = ContentReader(self._meshes)
+        self._entries = {
+            thing.original.session_uid: self._entry(thing, changes, reader)
+            for thing in _rendered_objects(depsgraph)
+        }
+        self._object_count = object_count
+        batches = tuple(batch for entry in self._entries.values() for batch in entry.batches)
+        snapshot = Snapshot(batches, tuple(self._labelling.materials))
+        if self._snapshot is not None and vars(snapshot) == vars(self._snapshot):
+            snapshot = self._snapshot
+        return snapshot, reader.unsupported
+
+    def _entry(self, thing: Object, changes: _Changes, reader: ContentReader) -> _Entry:
+        uid = thing.original.session_uid
+        entry = self._entries.get(uid)
+        moved = uid in changes.touched
+        # Particles stay behind when their emitter moves, so that changes its contents too.
+        reshaped = uid in changes.reshaped or (moved and thing.is_instancer)
+        if entry is None or reshaped or entry.sources & changes.touched:
+            contents = reader.read(thing)
+            entry = _Entry(contents, reader.sources, entry.batches if entry else ())
+        elif not moved and not changes.any_material:
+            return entry
+        animated = uid in self._animated or bool(entry.sources & self._animated)
+        batches = self._batches(thing, entry.contents, animated)
+        if len(batches) == len(entry.batches):
+            batches = tuple(map(_older_if_equal, entry.batches, batches))
+        entry.batches = batches
+        return entry
+
+    def _batches(self, thing: Object, contents: Contents, animated: bool) -> tuple[Batch, ...]:
+        world_from_object = self._to_metres @ np.array(thing.matrix_world)
+        ids = self._labelling.instance_ids(thing.original, contents)
+        return tuple(
+            Batch(
+                part.mesh,
+                np.ascontiguousarray(world_from_object @ part.transforms, np.float32),
+                ids[part.things],
+                self._labelling.slot_classes(thing.original, part),
+                self._labelling.slot_materials(part),
+                animated,
+            )
+            for part in contents.parts
+        )
+
+
+def _rendered_objects(depsgraph: Depsgraph) -> list[Object]:
+    """In name order. `depsgraph.objects` leaves out instancers that hide themselves."""
+    hidden_instancers = (
+        thing
+        for thing in depsgraph.view_layer_eval.objects
+        if not thing.show_instancer_for_render
+        and not thing.hide_render
+        and not is_only_a_template(thing)
+    )
+    things = {thing.name_full: thing for thing in (*depsgraph.objects, *hidden_instancers)}
+    return [things[name] for name in sorted(things)]
+
+
+def _older_if_equal(old: Batch, new: Batch) -> Batch:
+    same = old.mesh is new.mesh and old.animated == new.animated
+    arrays = ("world_from_mesh", "instance_ids", "slot_classes", "slot_materials")
+    return old if same and all(np.array_equal(vars(old)[a], vars(new)[a]) for a in arrays) else new

@@ -1,0 +1,40 @@
+"""Blender's frames and units, to and from seconds and metres."""
+
+import math
+
+import numpy as np
+from bpy.types import Object, Scene
+from mathutils import Matrix
+
+from .property_groups import as_typed
+
+# A Blender camera looks down its -z, with y up.
+OPTICAL_FROM_BLENDER_CAMERA = np.diag([1.0, -1.0, -1.0, 1.0])
+
+
+def frames_per_second(scene: Scene) -> float:
+    return float(scene.render.fps / as_typed(scene.render.fps_base))
+
+
+def frame_at(scene: Scene, time_s: float) -> tuple[int, float]:
+    """The frame and the subframe."""
+    frames = time_s * frames_per_second(scene)
+    whole = math.floor(frames + 1e-6)
+    return scene.frame_start + whole, max(frames - whole, 0.0)
+
+
+def current_time_s(scene: Scene) -> float:
+    frames = scene.frame_current + scene.frame_subframe - scene.frame_start
+    return float(frames / frames_per_second(scene))
+
+
+def metres_per_unit(scene: Scene) -> float:
+    settings = scene.unit_settings
+    return 1.0 if settings.system == "NONE" else as_typed(settings.scale_length)
+
+
+def place(thing: Object, pose_m: np.ndarray, scene: Scene) -> None:
+    """Gives an object a pose relative to its parent."""
+    matrix = np.array(pose_m)
+    matrix[:3, 3] /= metres_per_unit(scene)
+    thing.matrix_basis = Matrix(matrix.tolist())

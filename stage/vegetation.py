@@ -1,0 +1,113 @@
+"""Plant objects: one a model, a vertex a plant, and Geometry Nodes to instance the asset."""
+
+import json
+from typing import Any
+
+import numpy as np
+from bpy.types import Collection, Object, Scene
+
+from ..sim.errors import InputError
+from ..sim.labels import FIRST_PLANT_ID
+from ..sim.settings.declaration import require_distinct
+from ..sim.vegetation.probability import load_probability
+from ..sim.vegetation.scatter import Stand, scatter
+from ..sim.vegetation.settings import VegetationLayer
+from . import caches, property_groups
+from .assets import find_asset
+from .contents import PLANT_NUMBER
+from .ground import SceneGround
+from .meshes import new_mesh, write_attribute
+from .nodes import add_node, named_attribute, new_geometry_tree
+from .terrain import georeference, terrain_object
+from .units import metres_per_unit
+
+
+def vegetation_layers(scene: Scene) -> list[VegetationLayer]:
+    rows = scene.sensorscape.vegetation
+    layers = [property_groups.read(row, VegetationLayer, f"Layer '{row.name}'") for row in rows]
+    require_distinct("vegetation", (layer.name for layer in layers))
+    return layers
+
+
+def plant_counts(scene: Scene) -> dict[str, int]:
+    """How many plants each layer has, as they were last scattered."""
+    counts: dict[str, int] = {}
+    for thing in caches.find(scene, caches.PLANTS):
+        layer = json.loads(thing.sensorscape.facts)["layer"]
+        counts[layer] = counts.get(layer, 0) + len(thing.data.vertices)
+    return counts
+
+
+def are_plants_stale(scene: Scene) -> bool:
+    built_from = {thing.sensorscape.built_from for thing in caches.find(scene, caches.PLANTS)}
+    return built_from != ({_digest(scene)} if scene.sensorscape.vegetation else set())
+
+
+def scatter_plants(scene: Scene) -> int:
+    """Replaces all plants, and gives their number. If that fails, the old ones stay."""
+    layers = vegetation_layers(scene)
+    assets = {
+        model.asset: _usable_asset(model.asset, scene) for la in layers for model in la.models
+    }
+    stands = []
+    if layers:
+        ground = SceneGround(scene)
+        bounds_m = ground.bounds_m[:, :2]
+        maps = [load_probability(layer, georeference(scene), bounds_m) for layer in layers]
+        stands = scatter(layers, maps, bounds_m, ground.soil_height_m, scene.sensorscape.seed)
+    caches.remove(caches.find(scene, caches.PLANTS))
+    for stand in stands:
+        _add_stand(scene, stand, assets[stand.model.asset])
+    return sum(map(len, stands))
+
+
+def _digest(scene: Scene) -> str:
+    terrain, settings = terrain_object(scene), scene.sensorscape
+    built_from = terrain and terrain.sensorscape.built_from
+    return caches.digest(vegetation_layers(scene), settings.seed, settings.ground, built_from)
+
+
+def _usable_asset(name: str, scene: Scene) -> Object | Collection:
+    asset = find_asset(name)
+    members = asset.all_objects if isinstance(asset, Collection) else [asset]
+    if any(member.sensorscape.cache == caches.PLANTS for member in members):
+        raise InputError(f"asset: '{name}' holds scattered plants itself. Choose a single plant.")
+    return asset
+
+
+def _add_stand(scene: Scene, stand: Stand, asset: Object | Collection) -> None:
+    name = f"{stand.layer.name}: {stand.model.asset}"
+    # The user's assets are in the scene's units, the built-in ones and the stand in metres.
+    is_users = asset.name == stand.model.asset
+    mesh = caches.ours(new_mesh(name, stand.positions_m))
+    write_attribute(mesh, "heading", stand.headings)
+    write_attribute(mesh, "size", stand.scales * (metres_per_unit(scene) if is_users else 1))
+    write_attribute(mesh, PLANT_NUMBER, stand.ids - np.uint32(FIRST_PLANT_ID))
+    thing = caches.add(scene, caches.PLANTS, name, mesh, _digest(scene))
+    thing.sensorscape.label.class_name = stand.model.class_name or stand.layer.name
+    thing.sensorscape.facts = json.dumps({"layer": stand.layer.name})
+    thing.modifiers.new("Plants", "NODES").node_group = _instancing_tree(name, asset)
+
+
+def _instancing_tree(name: str, asset: Object | Collection) -> Any:
+    tree, points = new_geometry_tree(name)
+    if isinstance(asset, Collection):
+        plant = add_node(tree, "GeometryNodeCollectionInfo", {"Collection": asset}).outputs[0]
+    else:
+        # The object keeps its rotation and scale, as imported models need, but not its place.
+        info = add_node(tree, "GeometryNodeObjectInfo", {"Object": asset, "As Instance": True})
+        kept = {key: info.outputs[key] for key in ("Geometry", "Rotation", "Scale")}
+        plant = add_node(tree, "GeometryNodeTransform", kept).outputs[0]
+    turn = add_node(tree, "ShaderNodeCombineXYZ", {"Z": named_attribute(tree, "heading")})
+    instances = add_node(
+        tree,
+        "GeometryNodeInstanceOnPoints",
+        {
+            "Points": points,
+            "Instance": plant,
+            "Rotation": turn.outputs[0],
+            "Scale": named_attribute(tree, "size"),
+        },
+    )
+    add_node(tree, "NodeGroupOutput", {0: instances.outputs[0]})
+    return caches.ours(tree)

@@ -1,0 +1,98 @@
+"""A Blender scene as a simulation's `World`."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from functools import cached_property
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ..sim.maps.georeference import Georeference
+from ..sim.poses import Motion
+from ..sim.rays import Snapshot
+from ..sim.world import ColorRequest
+from . import rigs, terrain
+from .animation import AnimationReader
+from .color import ColorRenderer, choose_device
+from .ground import SceneGround
+from .labelling import Labelling
+from .snapshots import SnapshotReader
+
+
+class BlenderWorld:
+    """Each helper is made when first needed. `close` takes all of them out of Blender again."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self._labelling = Labelling(scene)
+        self._rigs = {rigs.name_of(rig): rig for rig in rigs.rig_objects(scene)}
+        self._helpers = ExitStack()
+
+    @property
+    def georeference(self) -> Georeference:
+        return terrain.georeference(self.scene)
+
+    @property
+    def classes(self) -> Mapping[str, int]:
+        return self._labelling.classes.ids
+
+    def object_id(self, name: str) -> int:
+        """The instance id that sensors report for an object."""
+        return self._labelling.object_id(self.scene.objects[name])
+
+    def snapshot(self, time_s: float) -> Snapshot:
+        return self._snapshots.at(time_s)
+
+    def rig_motion(self, rig: str) -> Motion:
+        return lambda times_s: self._animation.poses([self._rigs[rig]], times_s)[0]
+
+    def mount_motion(self, rig: str, sensor: str) -> Motion | None:
+        carrier = self._rigs[rig]
+        thing = next(s for s in rigs.sensor_objects(carrier) if rigs.name_of(s) == sensor)
+        if rigs.is_fixed_to_rig(thing):
+            return None
+
+        def motion(times_s: np.ndarray) -> np.ndarray:
+            world_from_rig, world_from_sensor = self._animation.poses([carrier, thing], times_s)
+            return np.asarray(np.linalg.inv(world_from_rig) @ world_from_sensor)
+
+        return motion
+
+    def ground_height_m(self, places_m: np.ndarray) -> np.ndarray:
+        return self._ground.height_m(places_m)
+
+    def ground_srgb(self, places_m: np.ndarray, instance_ids: np.ndarray) -> np.ndarray:
+        colors = np.full((len(places_m), 3), np.nan)
+        if imagery := terrain.draped_imagery(self.scene):
+            draped = instance_ids == self._labelling.object_id(terrain.terrain_object(self.scene))
+            colors[draped] = imagery.at(places_m[draped]) / 255
+        return colors
+
+    def color_device(self, wanted: str) -> str:
+        return choose_device(wanted)[1]
+
+    def render_color(self, time_s: float, request: ColorRequest) -> np.ndarray:
+        return self._renderer.render(time_s, request)
+
+    def close(self) -> None:
+        self._helpers.close()
+        for helper in ("_snapshots", "_renderer", "_animation", "_ground"):
+            vars(self).pop(helper, None)
+
+    @cached_property
+    def _snapshots(self) -> SnapshotReader:
+        return self._helpers.enter_context(closing(SnapshotReader(self.scene, self._labelling)))
+
+    @cached_property
+    def _renderer(self) -> ColorRenderer:
+        return self._helpers.enter_context(closing(ColorRenderer(self.scene)))
+
+    @cached_property
+    def _animation(self) -> AnimationReader:
+        things: list[Object] = [*self._rigs.values()]
+        things += [sensor for rig in self._rigs.values() for sensor in rigs.sensor_objects(rig)]
+        return self._helpers.enter_context(closing(AnimationReader(self.scene, things)))
+
+    @cached_property
+    def _ground(self) -> SceneGround:
+        return SceneGround(self.scene)
