@@ -18,16 +18,17 @@ class Forest:
     places_m: np.ndarray
 
     @classmethod
-    def of(cls, trees: int) -> "Forest":
+    def of(cls, trees: int, seed: int = 0) -> "Forest":
         random = np.random.default_rng(0)
         centres = random.normal((0, 0, 8), (1, 1, 2), (5000, 1, 3))
         corners = centres + random.normal(0, 0.12, (5000, 3, 3))
         half_m = np.sqrt(trees * 25) / 2
         square = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]]) * half_m
-        # Trees are drawn ring by ring, so that a large forest has a small one at its centre
-        # and the sensor's neighbours, which decide the cost of a sweep, are the same in both.
-        reach_m = np.sqrt((np.arange(trees) + np.random.default_rng(1).random(trees)) * 25) / 2
-        side, along = np.divmod(np.random.default_rng(2).random(trees) * 4, 1)
+        # Uniform places, drawn from the centre outwards. So a large forest holds the small one of
+        # the same seed, and the sensor's neighbours, which decide a sweep's cost, are the same.
+        areas_m2 = np.cumsum(np.random.default_rng([seed, 1]).exponential(25, trees))
+        reach_m = np.sqrt(areas_m2) / 2
+        side, along = np.divmod(np.random.default_rng([seed, 2]).random(trees) * 4, 1)
         spots = reach_m * (1 + 1j * (2 * along - 1)) * 1j**side
         return cls(
             Mesh.of(square, np.array([[0, 1, 2], [0, 2, 3]])),

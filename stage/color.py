@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 from bpy.types import Scene
 
-from ..sim.errors import SensorscapeError, SetupError
+from ..sim.errors import SensorscapeError, SetupError, warn
 from ..sim.kernels import thread_count
 from ..sim.recording.png import decode_png
 from ..sim.world import ColorRequest
@@ -29,6 +29,13 @@ def gpu_names(kind: str) -> list[str]:
     return [
         name for name, own, *_ in preferences.get_device_list(kind.upper()) if own == kind.upper()
     ]
+
+
+def has_denoiser() -> bool:
+    """Some Linux distributions build Blender without one."""
+    import _cycles
+
+    return bool(_cycles.with_openimagedenoise)
 
 
 def choose_device(wanted: str) -> tuple[str, str]:
@@ -61,7 +68,8 @@ class ColorRenderer:
         render.image_settings.compression = 0
         cycles = self._copy.scene.cycles
         cycles.use_animated_seed, cycles.time_limit = False, 0
-        cycles.denoiser = "OPENIMAGEDENOISE"
+        if has_denoiser():
+            cycles.denoiser = "OPENIMAGEDENOISE"
         for layer in self._copy.scene.view_layers:
             layer.samples, layer.cycles.use_denoising = 0, True
 
@@ -77,7 +85,12 @@ class ColorRenderer:
         )
         scene.render.resolution_x, scene.render.resolution_y = request.size_px
         scene.cycles.samples, scene.cycles.seed = request.samples, request.seed
-        scene.cycles.use_denoising = request.denoise
+        scene.cycles.use_denoising = request.denoise and has_denoiser()
+        if request.denoise and not has_denoiser():
+            warn(
+                "This Blender was built without a denoiser, so colour stays grainy. "
+                "Use a build from blender.org, or turn denoise off and raise samples."
+            )
         kind, _ = choose_device(request.device)
         with silenced_stdout():  # this makes Cycles look for drivers, and report the missing ones
             scene.cycles.device = "CPU" if kind == "cpu" else "GPU"

@@ -96,7 +96,7 @@ def _blender() -> str:
 
 def _cycles() -> str:
     require_blender()
-    from ...stage.color import GPU_KINDS, gpu_names
+    from ...stage.color import GPU_KINDS, gpu_names, has_denoiser
 
     gpus = [f"{name} ({kind})" for kind in GPU_KINDS for name in gpu_names(kind)]
-    return ", ".join(["CPU", *gpus])
+    return ", ".join(["CPU", *gpus]) + ("" if has_denoiser() else "; built without a denoiser")

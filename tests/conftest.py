@@ -1,0 +1,56 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from support import SHARED, require
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+BLENDER_FOLDERS = {"stage", "operators", "panels"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name in BLENDER_FOLDERS or "scene" in item.fixturenames:
+            item.add_marker(pytest.mark.blender)
+        if "open3d" in item.fixturenames:
+            item.add_marker(pytest.mark.judge)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("SENSORSCAPE_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"May not be skipped here: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def maps() -> Path:
+    require((SHARED / "maps").is_dir(), f"needs the real maps in {SHARED / 'maps'}")
+    return SHARED / "maps"
+
+
+@pytest.fixture(scope="session")
+def open3d():
+    return pytest.importorskip("open3d", exc_type=ImportError)
+
+
+@pytest.fixture(scope="session")
+def extension():
+    import sensorscape
+
+    sensorscape.register()
+    yield sensorscape
+    sensorscape.unregister()
+
+
+@pytest.fixture
+def scene(extension):
+    """An empty scene in a new file."""
+    from sensorscape.stage.blend_files import new_blend
+
+    return new_blend()

@@ -1,0 +1,18 @@
+import pytest
+
+from sensorscape import OutputError
+from sensorscape.sim.files import whole_file, write_whole
+
+
+def test_an_interrupted_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
+    write_whole(tmp_path / "a", "earlier")
+    with pytest.raises(KeyboardInterrupt), whole_file(tmp_path / "a") as stream:
+        stream.write(b"half")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_failed_write_names_the_file(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(OutputError, match="inside: cannot be written"):
+        write_whole(tmp_path / "file" / "inside", "text")

@@ -1,0 +1,19 @@
+"""What tests share: places, and makers of maps, worlds and Blender objects."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = Path(os.environ.get("SENSORSCAPE_TEST_DATA") or ROOT.parent / "shared" / "data")
+
+
+def require(condition, reason):
+    if not condition:
+        pytest.skip(reason)
+
+
+def files_in(folder):
+    """The bytes of every file below a folder."""
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}

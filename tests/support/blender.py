@@ -1,0 +1,86 @@
+"""Blender objects as users make them, and ways to see what rays make of them."""
+
+from contextlib import closing, contextmanager
+
+import bpy
+import numpy as np
+
+from sensorscape.sim.rays.ground import Ground
+from sensorscape.stage.meshes import new_mesh
+from sensorscape.stage.nodes import add_node, empty_tree, new_geometry_tree
+from sensorscape.stage.world import BlenderWorld
+
+
+def cube(name="Cube", at=(0, 0, 0), size=1.0):
+    bpy.ops.mesh.primitive_cube_add(size=1, location=at)
+    thing = bpy.context.object
+    thing.name, thing.scale = name, np.broadcast_to(size, 3)
+    return thing
+
+
+def empty(name="Empty", at=(0, 0, 0)):
+    thing = bpy.data.objects.new(name, None)
+    thing.location = at
+    bpy.context.scene.collection.objects.link(thing)
+    return thing
+
+
+def collection_of(name, *things):
+    """Moves objects out of the scene, into a new collection."""
+    collection = bpy.data.collections.new(name)
+    for thing in things:
+        collection.objects.link(thing)
+        for other in thing.users_collection:
+            if other != collection:
+                other.objects.unlink(thing)
+    return collection
+
+
+def instancer(name, asset, places):
+    """Geometry Nodes that put an object or a collection on each place."""
+    thing = bpy.data.objects.new(name, new_mesh(name, np.array(places, float)))
+    bpy.context.scene.collection.objects.link(thing)
+    tree, points = new_geometry_tree(name)
+    if isinstance(asset, bpy.types.Collection):
+        source = add_node(tree, "GeometryNodeCollectionInfo", {"Collection": asset}).outputs[0]
+    else:
+        info = add_node(tree, "GeometryNodeObjectInfo", {"Object": asset, "As Instance": True})
+        source = info.outputs["Geometry"]
+    placed = add_node(tree, "GeometryNodeInstanceOnPoints", {"Points": points, "Instance": source})
+    add_node(tree, "NodeGroupOutput", {0: placed.outputs[0]})
+    thing.modifiers.new("Nodes", "NODES").node_group = tree
+    return thing
+
+
+def glowing(thing, color):
+    material = bpy.data.materials.new(thing.name)
+    tree = empty_tree(material)
+    glow = add_node(tree, "ShaderNodeEmission", {"Color": (*color, 1)})
+    add_node(tree, "ShaderNodeOutputMaterial", {"Surface": glow.outputs[0]})
+    thing.data.materials.append(material)
+    return thing
+
+
+def key_linearly(thing, path, values_by_frame):
+    edit = bpy.context.preferences.edit
+    before, edit.keyframe_new_interpolation_type = edit.keyframe_new_interpolation_type, "LINEAR"
+    for frame, value in values_by_frame.items():
+        setattr(thing, path, value)
+        thing.keyframe_insert(path, frame=frame)
+    edit.keyframe_new_interpolation_type = before
+
+
+@contextmanager
+def world_of(scene):
+    with closing(BlenderWorld(scene)) as world:
+        yield world
+
+
+def snapshot_of(scene, time_s=0.0):
+    with world_of(scene) as world:
+        return world.snapshot(time_s)
+
+
+def look_down(snapshot, places):
+    """The heights at (x, y) places, and what is there."""
+    return Ground(snapshot).look_down(np.array(places, float))

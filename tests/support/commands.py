@@ -1,0 +1,38 @@
+"""The command line, as a user's shell runs it."""
+
+import json
+import subprocess
+import sys
+
+SMALL_SCENARIO = """
+seed = 3
+duration_s = 0.2
+
+[terrain]
+elevation = "heights.tif"
+
+[[vegetation]]
+name = "forest"
+density = 0.2
+models = [{ asset = "pine" }]
+
+[[rig]]
+name = "cart"
+waypoints_m = [[-5, 0, 2], [5, 0, 2]]
+above_ground = true
+
+[[rig.lidar]]
+name = "top"
+"""
+
+
+def sensorscape(*arguments, **options):
+    command = [sys.executable, "-P", "-m", "sensorscape", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+
+
+def facts_of(*arguments, **options):
+    """Runs a command that must succeed, and reads all of its output as one JSON object."""
+    result = sensorscape(*arguments, "--json", **options)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)

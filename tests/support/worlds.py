@@ -1,0 +1,52 @@
+"""Known geometry as snapshots, and a world that holds one without Blender."""
+
+import numpy as np
+
+from sensorscape import Georeference, RigSettings, Scenario, Simulation
+from sensorscape.sim.rays import Batch, Material, Mesh, Snapshot
+
+CUBE = Mesh.of(
+    np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)]) / 2,
+    np.array(
+        [
+            [0, 1, 3], [0, 3, 2], [4, 6, 7], [4, 7, 5], [0, 4, 5], [0, 5, 1],
+            [2, 3, 7], [2, 7, 6], [0, 2, 6], [0, 6, 4], [1, 5, 7], [1, 7, 3],
+        ]
+    ),
+)  # fmt: skip
+
+
+def box(centre, size, instance=1, semantic=1, material=0, animated=False):
+    placement = np.column_stack([np.diag(np.broadcast_to(size, 3)), centre]).astype(np.float32)
+    ids = (np.array([number], np.uint32) for number in (instance, semantic, material))
+    return Batch(CUBE, placement[None], *ids, animated)
+
+
+def wall(x, **labels):
+    """A wide slab whose near face is the plane at `x`."""
+    return box((x + np.sign(x) / 2, 0, 0), (1, 400, 400), **labels)
+
+
+def room(size=20):
+    return box((0, 0, 0), size)
+
+
+class StillWorld:
+    def __init__(self, *batches, materials=(Material(),), georeference=Georeference()):  # noqa: B008
+        self.georeference = georeference
+        self.classes = {"object": 1, "terrain": 2}
+        self._snapshot = Snapshot(batches, materials)
+
+    def snapshot(self, time_s):
+        return self._snapshot
+
+    def mount_motion(self, rig, sensor):
+        return None
+
+    def ground_srgb(self, places_m, instance_ids):
+        return np.full((len(places_m), 3), np.nan)
+
+
+def simulate(world, seed=0, duration_s=1.0, name="rig", waypoints_m=((0, 0, 0),), **rig):
+    rigs = [RigSettings(name=name, waypoints_m=waypoints_m, **rig)]
+    return Simulation(world, Scenario(seed=seed, duration_s=duration_s, rig=rigs))
