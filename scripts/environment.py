@@ -19,6 +19,8 @@ def _why_not(error: ImportError) -> str:
     if not isinstance(error, ModuleNotFoundError):
         if names := system_libraries.missing(system_libraries.FOR_BLENDER):
             return system_libraries.advice(names)
+        if "open3d" in sys.modules:
+            return "Blender's module bpy does not load after Open3D. Import bpy before open3d."
         return f"Blender's module bpy does not load ({error}). Install what it names."
     major, minor = sys.version_info[:2]
     if blender := BLENDER_FOR_PYTHON.get((major, minor)):

@@ -36,6 +36,8 @@ def maps() -> Path:
 
 @pytest.fixture(scope="session")
 def open3d():
+    import bpy  # noqa: F401  (it does not load after Open3D, whose TBB is older than its own)
+
     return pytest.importorskip("open3d", exc_type=ImportError)
 
 

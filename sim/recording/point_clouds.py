@@ -17,7 +17,7 @@ _FIELDS = {
     "x": "<f4", "y": "<f4", "z": "<f4", "intensity": "<f4", "range": "<f4", "time": "<f4",
     "ring": "<u2", "instance": "<u4", "semantic": "<u4",
 }  # fmt: skip
-_PLY_TYPES = {"<f4": "float", "<u2": "ushort", "<u4": "uint"}
+_PLY_TYPES = {"<f4": "float", "<u2": "uint16", "<u4": "uint32"}  # Open3D skips a "ushort"
 
 
 def write_point_cloud(

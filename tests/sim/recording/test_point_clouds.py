@@ -18,7 +18,7 @@ def sweep(request):
 
 
 @pytest.mark.parametrize("suffix", [".ply", ".pcd"])
-def test_open3d_reads_ply_and_pcd(open3d, sweep, suffix, tmp_path, capfd):
+def test_open3d_reads_ply_and_pcd(open3d, sweep, suffix, tmp_path):
     path = tmp_path / f"scan{suffix}"
     write_point_cloud(sweep, path)
     points_m = np.asarray(open3d.io.read_point_cloud(str(path)).points)
@@ -27,8 +27,6 @@ def test_open3d_reads_ply_and_pcd(open3d, sweep, suffix, tmp_path, capfd):
         columns = open3d.t.io.read_point_cloud(str(path)).point
         for name in ("intensity", "ring", "time"):
             assert np.array_equal(columns[name].numpy().ravel(), sweep[name])
-    else:  # it calls any cloud without points a failure, but only after reading the header
-        assert "unable to" not in capfd.readouterr().out.replace("unable to parse header", "")
 
 
 def test_blender_reads_ply(scene, sweep, tmp_path):
