@@ -44,7 +44,7 @@ def load_open3d(forest: Forest) -> Sweeper:
     ):
         scene.add_triangles(*map(open3d.core.Tensor.from_numpy, (vertices, triangles)))
     directions = sweep_rays().directions
-    rays = np.hstack([np.broadcast_to(np.float32(SENSOR_M), directions.shape), directions])
+    rays = np.hstack([np.broadcast_to(SENSOR_M, directions.shape), directions], dtype=np.float32)
     tensor = open3d.core.Tensor.from_numpy(rays)
     scene.cast_rays(tensor[:1])  # it builds its tree on first use
 

@@ -94,6 +94,8 @@ class RenderScene:
             current.frame_current = frame_before
 
     def close(self) -> None:
+        # This frees the graph. Otherwise it would outlive its scene, and Blender would crash.
+        self.scene.render.use_persistent_data = False
         bpy.data.scenes.remove(self.scene)
         bpy.data.batch_remove(self._temporary)
         current = bpy.context.scene

@@ -53,7 +53,9 @@ def test_acceleration_has_no_jump_even_when_the_rig_stops():
     path = WaypointPath(CORNERS, 5, 30)
 
     def largest_jump(step_s):
-        return np.abs(np.diff(positions(path, np.arange(0, 30, step_s)), 3, axis=0)).max() / step_s**2
+        return (
+            np.abs(np.diff(positions(path, np.arange(0, 30, step_s)), 3, axis=0)).max() / step_s**2
+        )
 
     assert largest_jump(0.0005) < 0.3 * largest_jump(0.002)  # a true jump would not shrink
     assert positions(path, [30])[0] == pytest.approx(CORNERS[-1], abs=1e-6)

@@ -62,12 +62,13 @@ def glowing(thing, color):
 
 
 def key_linearly(thing, path, values_by_frame):
-    edit = bpy.context.preferences.edit
-    before, edit.keyframe_new_interpolation_type = edit.keyframe_new_interpolation_type, "LINEAR"
     for frame, value in values_by_frame.items():
         setattr(thing, path, value)
         thing.keyframe_insert(path, frame=frame)
-    edit.keyframe_new_interpolation_type = before
+    (strip,) = thing.id_data.animation_data.action.layers[0].strips
+    for curve in (curve for bag in strip.channelbags for curve in bag.fcurves):
+        for key in curve.keyframe_points:
+            key.interpolation = "LINEAR"
 
 
 @contextmanager

@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+from .rasters import ramp, write_raster
+
 SMALL_SCENARIO = """
 seed = 3
 duration_s = 0.2
@@ -24,6 +26,12 @@ above_ground = true
 [[rig.lidar]]
 name = "top"
 """
+
+
+def write_small_scenario(folder, text=SMALL_SCENARIO):
+    write_raster(folder / "heights.tif", ramp() / 10, cell=2)
+    (folder / "scenario.toml").write_text(text)
+    return folder / "scenario.toml"
 
 
 def sensorscape(*arguments, **options):

@@ -25,9 +25,13 @@ def thicket(count=300):
     """Turned, stretched and mirrored copies of a cloud of triangles."""
     random = np.random.default_rng(0)
     corners = random.normal(0, 1.5, (1000, 1, 3)) + random.normal(0, 0.2, (1000, 3, 3))
-    places = zip(random.uniform(-40, 40, (count, 3)), random.uniform(0, 360, (count, 3)), strict=True)
+    places = zip(
+        random.uniform(-40, 40, (count, 3)), random.uniform(0, 360, (count, 3)), strict=True
+    )
     placements = np.array([pose(*place)[:3] for place in places])
-    placements[:, :, :3] *= random.uniform(0.5, 2, (count, 1, 3)) * random.choice([-1, 1], (count, 1, 3))
+    placements[:, :, :3] *= random.uniform(0.5, 2, (count, 1, 3)) * random.choice(
+        [-1, 1], (count, 1, 3)
+    )
     ids = np.arange(1, count + 1, dtype=np.uint32)
     return Batch(Mesh.of(corners, np.arange(3000)), placements.astype(np.float32), ids)
 

@@ -48,7 +48,9 @@ def test_laspy_reads_map_coordinates_with_their_crs(sweep, suffix, tmp_path):
     assert cloud.header.parse_crs().to_epsg() == 32633
     assert cloud.header.are_points_compressed == (suffix == ".laz")
     assert np.allclose(cloud.xyz - PLACE.origin_m, sweep.xyz_world(), rtol=0, atol=1e-4)
-    assert all(np.array_equal(cloud[name], sweep[name]) for name in ("ring", "instance", "semantic"))
+    assert all(
+        np.array_equal(cloud[name], sweep[name]) for name in ("ring", "instance", "semantic")
+    )
 
 
 def test_numpy_reads_npz(sweep, tmp_path):

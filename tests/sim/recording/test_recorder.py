@@ -39,7 +39,11 @@ def test_the_layout(folder):
         "manifest.json", "overview.png", "report.html",
     ]  # fmt: skip
     manifest = json.loads((folder / "manifest.json").read_text())
-    assert (manifest["format_version"], manifest["backend"], manifest["complete"]) == (1, "embree", True)
+    assert (manifest["format_version"], manifest["backend"], manifest["complete"]) == (
+        1,
+        "embree",
+        True,
+    )
     assert manifest["georeference"] == {"crs": None, "origin": [0, 0, 0]}
 
 
@@ -98,7 +102,9 @@ def test_names_stay_text_in_paths_and_in_the_report(tmp_path):
 
     sources, texts = [], []
     parser = HTMLParser()
-    parser.handle_starttag = lambda _tag, pairs: sources.extend(v for k, v in pairs if k in ("src", "href"))
+    parser.handle_starttag = lambda _tag, pairs: sources.extend(
+        v for k, v in pairs if k in ("src", "href")
+    )
     parser.handle_data = texts.append
     parser.feed((out / "report.html").read_text("utf-8"))
     assert f"Lidar ../{name}" in texts

@@ -34,7 +34,9 @@ def test_report_15_the_principal_point_of_640_by_480():
 
 def test_left_and_up_in_the_world_are_left_and_on_top_in_the_picture():
     seen = frame(box((10, 4, 2), (0.01, 0.5, 0.5)), fov_deg=90)
-    assert np.argwhere(seen.instance).mean(axis=0) == pytest.approx((239.5 - 64, 319.5 - 128), abs=0.1)
+    assert np.argwhere(seen.instance).mean(axis=0) == pytest.approx(
+        (239.5 - 64, 319.5 - 128), abs=0.1
+    )
     assert seen.world_from_sensor[:3, 2] == pytest.approx((1, 0, 0))
 
 

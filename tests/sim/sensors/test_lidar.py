@@ -17,7 +17,8 @@ def elevations_deg(sweep):
 
 
 @pytest.mark.parametrize(
-    ("model", "rings", "points", "top_deg"), [("vlp16", 16, 28_935, 15), ("os1_128", 128, 131_072, 21.2)]
+    ("model", "rings", "points", "top_deg"),
+    [("vlp16", 16, 28_935, 15), ("os1_128", 128, 131_072, 21.2)],
 )
 def test_a_sweep_is_one_clockwise_turn_with_rings_from_the_bottom(model, rings, points, top_deg):
     sweep = lidar(StillWorld(room()), model=model, ideal=True).sample(3)
@@ -25,7 +26,9 @@ def test_a_sweep_is_one_clockwise_turn_with_rings_from_the_bottom(model, rings, 
     assert sweep.time_s == pytest.approx(0.3)
     assert (sweep.ring.dtype, sweep.time.dtype) == (np.uint16, np.float32)
     assert sweep.time[0] >= 0 and sweep.time[-1] < 0.1 and (np.diff(sweep.time) >= 0).all()
-    assert elevations_deg(sweep) == pytest.approx(np.linspace(-top_deg, top_deg, rings)[sweep.ring], abs=1e-3)
+    assert elevations_deg(sweep) == pytest.approx(
+        np.linspace(-top_deg, top_deg, rings)[sweep.ring], abs=1e-3
+    )
     x, y, _ = sweep.xyz[sweep.ring == 0].T
     turned = np.unwrap(np.arctan2(y, x))
     assert turned[-1] - turned[0] == pytest.approx(-2 * np.pi, abs=0.01)
@@ -34,7 +37,9 @@ def test_a_sweep_is_one_clockwise_turn_with_rings_from_the_bottom(model, rings, 
 
 def test_successive_vlp16_sweeps_neither_drop_nor_repeat_a_firing():
     sensor = lidar(StillWorld(room()))
-    times_s = np.concatenate([s.time_s + s.time.astype(float) for s in map(sensor.sample, range(4))])
+    times_s = np.concatenate(
+        [s.time_s + s.time.astype(float) for s in map(sensor.sample, range(4))]
+    )
     gaps_us = np.unique(np.round(np.diff(times_s) * 1e6, 1))
     assert gaps_us.tolist() == [2.3, 20.7]
 
@@ -61,7 +66,9 @@ def test_noise_has_its_deviation_and_stays_on_the_ray():
     ideal, noisy = (lidar(world, ideal=i, range_noise_m=0.05).sample(0) for i in (True, False))
     error_m = noisy.range - ideal.range
     assert (error_m.mean(), error_m.std()) == pytest.approx((0, 0.05), abs=0.001)
-    assert noisy.xyz / noisy.range[:, None] == pytest.approx(ideal.xyz / ideal.range[:, None], abs=1e-6)
+    assert noisy.xyz / noisy.range[:, None] == pytest.approx(
+        ideal.xyz / ideal.range[:, None], abs=1e-6
+    )
 
 
 def test_noise_depends_on_seed_and_sample_but_not_on_what_ran_before():
@@ -86,6 +93,8 @@ def test_range_limits_can_be_set():
     assert (sweep.range.min(), sweep.range.max()) == pytest.approx((7, 20), abs=0.05)
 
 
-@pytest.mark.parametrize(("duration_s", "rate_hz", "count"), [(1, 10, 10), (0.3, 10, 3), (0.31, 10, 4), (0.1, 2, 1)])
+@pytest.mark.parametrize(
+    ("duration_s", "rate_hz", "count"), [(1, 10, 10), (0.3, 10, 3), (0.31, 10, 4), (0.1, 2, 1)]
+)
 def test_samples_start_before_the_duration_ends(duration_s, rate_hz, count):
     assert lidar(StillWorld(), rate_hz=rate_hz).count(duration_s) == count

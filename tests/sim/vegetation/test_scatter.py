@@ -25,7 +25,9 @@ def as_bytes(stands):
 
 
 def assert_binomial(count, trials, probability):
-    assert abs(count - trials * probability) <= 4 * np.sqrt(trials * probability * (1 - probability))
+    assert abs(count - trials * probability) <= 4 * np.sqrt(
+        trials * probability * (1 - probability)
+    )
 
 
 def assert_uniform(values, low, high, bins):
