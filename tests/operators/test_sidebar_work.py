@@ -1,0 +1,123 @@
+"""The sidebar's buttons, pressed in the order in which a user presses them."""
+
+import bpy
+import numpy as np
+import pytest
+
+from sensorscape import open_recording, read_scenario, save_blend
+from sensorscape.stage.meshes import read_attribute
+from sensorscape.stage.vegetation import plant_counts
+
+from support import files_in
+from support.blender import cube
+from support.commands import facts_of
+from support.rasters import ramp, write_raster
+
+ops = bpy.ops.sensorscape
+
+
+def choose_elevation(path):
+    ops.choose_files(
+        path="sensorscape.terrain.elevation",
+        directory=str(path.parent),
+        files=[{"name": path.name}],
+    )
+
+
+def add_lidar():
+    ops.add_rig()
+    ops.add_sensor(kind="lidar")
+    return bpy.context.object
+
+
+def test_a_scene_made_in_the_sidebar_records_the_same_on_the_command_line(scene, tmp_path):
+    write_raster(tmp_path / "heights.tif", ramp() / 10, cell=2)
+    choose_elevation(tmp_path / "heights.tif")
+    ops.build_terrain()
+    ops.add_daylight()
+    ops.add_layer()
+    scene.sensorscape.vegetation[0].density = 0.2
+    ops.scatter_plants()
+    assert 15 < plant_counts(scene)["forest"] < 45
+
+    add_lidar().parent.sensorscape.rig.above_ground = True
+    for x in (-10, 10):
+        scene.cursor.location = (x, 0, 0)
+        ops.add_waypoint()
+    ops.add_sensor(kind="camera")
+    camera = bpy.context.object.sensorscape.camera
+    camera.size_px, camera.rate_hz, camera.samples = (32, 24), 1, 1
+    scene.sensorscape.duration_s = 0.3
+    ops.scan()
+    save_blend(tmp_path / "site.blend")
+    assert not ops.open_report.poll()
+    assert ops.record() == {"FINISHED"}
+    assert ops.open_report.poll()
+    assert [len(stream) for stream in open_recording(tmp_path / "recording").values()] == [3, 1]
+
+    facts_of("run", tmp_path / "site.blend", "--out", tmp_path / "farm")
+    assert files_in(tmp_path / "farm" / "rig") == files_in(tmp_path / "recording" / "rig")
+
+
+def test_a_scan_shows_its_points_once_and_hides_them_from_the_next(scene):
+    cube("Room", size=10)
+    add_lidar().sensorscape.lidar.ideal = True
+    ops.scan()
+    ops.scan()
+    (cloud,) = (thing for thing in scene.objects if thing.name.startswith("Scan"))
+    points_m = read_attribute(cloud.data, "position")
+    assert len(points_m) > 28_000 and np.abs(points_m).max(axis=1) == pytest.approx(5, abs=1e-4)
+    assert cloud.hide_render and cloud.visible_get()
+
+
+def test_layers_and_their_models_are_added_moved_and_removed(scene):
+    for _ in range(3):
+        ops.add_layer()
+    ops.move_layer(step=-1)
+    for _ in range(2):
+        ops.add_row(path="sensorscape.vegetation[1].models")
+    ops.remove_row(path="sensorscape.vegetation[1].models", index=0)
+    scene.sensorscape.active_layer = 0
+    ops.remove_layer()
+    layers = read_scenario(scene).vegetation
+    assert [(layer.name, len(layer.models)) for layer in layers] == [
+        ("forest_3", 2),
+        ("forest_2", 1),
+    ]
+
+
+def test_the_active_object_can_become_a_rig(scene):
+    car = cube("Car", (4, 0, 0))
+    ops.add_rig(use_active=True)
+    ops.add_sensor(kind="lidar")
+    assert bpy.context.object.parent == car
+    ops.select(name="Car")
+    assert bpy.context.selected_objects == [car]
+
+
+def test_buttons_are_disabled_until_they_can_work(scene):
+    waiting = (ops.build_terrain, ops.remove_layer, ops.add_sensor, ops.scan, ops.record)
+    assert not any(operator.poll() for operator in waiting)
+
+
+def test_a_bad_map_is_reported_without_a_traceback(scene, tmp_path):
+    (tmp_path / "notes.tif").write_text("not a map")
+    choose_elevation(tmp_path / "notes.tif")
+    with pytest.raises(RuntimeError, match=r"^Error: \S+notes\.tif: cannot be read as a map"):
+        ops.build_terrain()
+    assert not scene.objects
+
+
+def test_recording_asks_for_a_place_and_spares_an_earlier_recording(scene, tmp_path):
+    add_lidar()
+    with pytest.raises(RuntimeError, match=r"Save the \.blend file"):
+        ops.record()
+    scene.sensorscape.output = str(tmp_path)
+    ops.record()
+    scene.sensorscape.duration_s = 0.1
+    with pytest.raises(RuntimeError, match="holds a recording"):
+        ops.record()
+    assert len(open_recording(tmp_path)["rig/lidar"]) == 10
+    scene.sensorscape.overwrite = True
+    ops.record()
+    assert len(list((tmp_path / "rig" / "lidar").iterdir())) == 1

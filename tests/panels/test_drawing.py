@@ -1,0 +1,52 @@
+"""The panels, drawn into real layouts that Blender then describes."""
+
+from types import SimpleNamespace
+
+import bpy
+import pytest
+
+from sensorscape import build_scene
+
+from support.commands import write_small_scenario
+
+
+@pytest.fixture
+def sidebar(scene, capfd):
+    """Draws all panels, and gives the description of their widgets."""
+
+    def draw():
+        window = bpy.context.window_manager.windows[0]
+        area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
+        names = (name for name in dir(bpy.types) if name.startswith("SENSORSCAPE_PT_"))
+        with bpy.context.temp_override(window=window, area=area, region=area.regions[-1]):
+            layout = bpy.context.window_manager.popmenu_begin__internal("Sidebar").layout
+            for name in names:
+                getattr(bpy.types, name).draw(SimpleNamespace(layout=layout), bpy.context)
+        assert "not found" not in "".join(capfd.readouterr())
+        return str(layout.introspect())
+
+    return draw
+
+
+def test_an_empty_scene_offers_every_first_step(sidebar):
+    widgets = sidebar()
+    for operator in ("choose_files", "build_terrain", "add_layer", "add_rig", "scan", "record"):
+        assert f"bpy.ops.sensorscape.{operator}(" in widgets
+
+
+def test_a_built_scene_shows_its_facts_and_what_is_out_of_date(sidebar, tmp_path):
+    scene = build_scene(write_small_scenario(tmp_path))
+    assert "60 × 40 m" in sidebar() and "Not up to date" not in sidebar()
+    scene.sensorscape.seed += 1
+    assert "Not up to date" in sidebar()
+    scene.sensorscape.vegetation[0].models.clear()
+    assert "Add a model" in sidebar()
+
+
+@pytest.mark.parametrize(("kind", "label"), [("lidar", "Range Noise"), ("camera", "Field of View")])
+def test_the_selected_rig_or_sensor_shows_its_settings(sidebar, kind, label):
+    bpy.ops.sensorscape.add_rig()
+    bpy.ops.sensorscape.add_waypoint()
+    assert "position_m" in sidebar() and label not in sidebar()
+    bpy.ops.sensorscape.add_sensor(kind=kind)
+    assert label in sidebar()

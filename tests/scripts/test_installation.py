@@ -1,0 +1,97 @@
+"""The project as users get it: a wheel, a git URL and an extension archive."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from sensorscape import open_recording
+
+from support import ROOT, require
+from support.commands import write_small_scenario
+
+pytestmark = pytest.mark.install
+
+
+def succeed(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def new_environment(folder, borrowed):
+    """One that takes its dependencies, but not Sensorscape, from the folder `borrowed`."""
+    succeed(sys.executable, "-m", "venv", "--without-pip", folder)
+    places = {"base": folder, "platbase": folder}
+    Path(sysconfig.get_path("purelib", "venv", places), "borrowed.pth").write_text(str(borrowed))
+    return Path(sysconfig.get_path("scripts", "venv", places))
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """A git repository of the working tree, so that uncommitted work is tested too."""
+    require(shutil.which("git"), "needs git")
+    folder = tmp_path_factory.mktemp("repository")
+    unwanted = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "sensorscape-demo")
+    shutil.copytree(ROOT, folder, ignore=unwanted, dirs_exist_ok=True)
+    shutil.copy(ROOT / ".gitignore", folder)
+    author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    for step in (["init"], ["add", "."], [*author, "commit", "--no-gpg-sign", "-m", "Test"]):
+        succeed("git", *step, cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_runs_the_demo(repository, source, tmp_path):
+    requirement = f"git+{repository.as_uri()}"
+    if source == "wheel":
+        succeed(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, repository)
+        (requirement,) = tmp_path.glob("*.whl")
+    programs = new_environment(tmp_path / "environment", sysconfig.get_path("purelib"))
+    python = programs / "python"
+    succeed(python, "-m", "pip", "install", "--no-deps", "--ignore-installed", requirement)
+    where = succeed(python, "-c", "import sensorscape; print(sensorscape.__file__)", cwd=tmp_path)
+    assert where.startswith(str(tmp_path))
+
+    facts = json.loads(succeed(programs / "sensorscape", "demo", "--json", cwd=tmp_path))
+    assert facts["plants"] > 10_000 and facts["warnings"] == []
+    assert all((tmp_path / facts[name]).is_file() for name in ("scenario", "blend", "report"))
+    recording = open_recording(tmp_path / facts["out"])
+    frame = recording["drone/front"][0]
+    assert set(frame.semantic.ravel()) == {0, *recording.classes.values()} - {1}
+    assert len(recording["drone/top"][-1].range) > 10_000
+
+
+@pytest.mark.blender
+def test_the_extension_is_valid_and_runs_from_its_own_wheels(tmp_path):
+    import bpy
+
+    version = "{}.{}".format(*bpy.app.version)
+    builder = ROOT / "scripts" / "build_extension.py"
+    archive = succeed(sys.executable, builder, "--blender", version, "--out", tmp_path).strip()
+    blender = Path(bpy.utils.resource_path("LOCAL"))
+    succeed(sys.executable, next(blender.rglob("blender_ext.py")), "validate", archive)
+    with zipfile.ZipFile(archive) as opened:
+        opened.extractall(tmp_path / "unpacked")
+    wheels = tomllib.loads((tmp_path / "unpacked" / "blender_manifest.toml").read_text())["wheels"]
+    assert not [wheel for wheel in wheels if wheel.startswith("./wheels/numpy")]
+
+    # A Python with no more than a stock Blender has.
+    (stock := tmp_path / "stock").mkdir()
+    for package in Path(sysconfig.get_path("purelib")).iterdir():
+        if package.name in ("bpy", "numpy", "numpy.libs", "attr", "attrs", "certifi"):
+            (stock / package.name).symlink_to(package)
+    python = new_environment(tmp_path / "environment", stock) / "python"
+    output = succeed(
+        python, tmp_path / "unpacked" / "scripts" / "run.py", "--", "scan",
+        write_small_scenario(tmp_path), "--at=0,0,3", "--out", tmp_path / "scan.laz", "--json",
+        env={**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}, cwd=tmp_path,
+    )  # fmt: skip
+    assert json.loads(output)["points"] > 1000
