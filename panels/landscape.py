@@ -13,10 +13,6 @@ class SENSORSCAPE_PT_terrain(SidebarPanel):
 
         layout, group = self.layout, context.scene.sensorscape.terrain
         draw_settings(layout, group, "elevation", "imagery", "height_unit", "holes")
-        header, body = layout.panel("sensorscape_crop", default_closed=True)
-        header.label(text="Crop and Detail")
-        if body:
-            draw_settings(body, group, "size_m", "centre_lonlat", "cell_size_m", "band", "nodata")
         layout.operator("sensorscape.build_terrain", icon="MESH_GRID")
         draw_staleness(layout, context.scene, is_terrain_stale)
         if facts := terrain_facts(context.scene):
@@ -24,6 +20,18 @@ class SENSORSCAPE_PT_terrain(SidebarPanel):
             column.label(text="{:,.0f} × {:,.0f} m".format(*facts["size_m"]))
             column.label(text="{:,.1f} to {:,.1f} m high".format(*facts["elevation_m"]))
         layout.operator("sensorscape.add_daylight", icon="LIGHT_SUN")
+
+
+class SENSORSCAPE_PT_crop(SidebarPanel):
+    bl_label = "Crop and Detail"
+    bl_parent_id = "SENSORSCAPE_PT_terrain"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        group = context.scene.sensorscape.terrain
+        draw_settings(
+            self.layout, group, "size_m", "centre_lonlat", "cell_size_m", "band", "nodata"
+        )
 
 
 class SENSORSCAPE_PT_vegetation(SidebarPanel):
@@ -63,4 +71,4 @@ class SENSORSCAPE_PT_vegetation(SidebarPanel):
             layout.label(text=f"{sum(counts.values()):,} plants")
 
 
-CLASSES = (SENSORSCAPE_PT_terrain, SENSORSCAPE_PT_vegetation)
+CLASSES = (SENSORSCAPE_PT_terrain, SENSORSCAPE_PT_crop, SENSORSCAPE_PT_vegetation)

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from ..sim.errors import InputError, SensorscapeError, SensorscapeWarning, suggest
 from ..sim.version import VERSION
-from ..stage.console import silenced_stdout
+from ..stage.console import discard_stdout, silenced_stdout
 from .commands import build, demo, doctor, run, scan
 from .outcome import Outcome
 
@@ -26,7 +26,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str], prepare: Callable[[], None] = lambda: None) -> int:
-    """Runs a command and gives its exit status. `prepare` runs first, and may fail as it may."""
+    """Runs a command as a process's last act, and gives its exit status.
+
+    `prepare` runs first, and its errors are reported like the command's.
+    """
     notes: list[str] = []
 
     def show(message: Warning | str, category: type[Warning], *_place: Any, **_more: Any) -> None:
@@ -45,6 +48,7 @@ def main(arguments: Sequence[str], prepare: Callable[[], None] = lambda: None) -
     elif outcome.summary:
         print(outcome.summary)
     sys.stdout.flush()
+    discard_stdout()  # Blender prints more as it quits
     return outcome.status
 
 

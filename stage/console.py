@@ -17,14 +17,18 @@ def silenced_stdout() -> Iterator[None]:
         yield
         return
     try:
-        nowhere = os.open(os.devnull, os.O_WRONLY)
-        os.dup2(nowhere, 1)
-        os.close(nowhere)
+        discard_stdout()
         yield
     finally:
         _flush()
         os.dup2(kept, 1)
         os.close(kept)
+
+
+def discard_stdout() -> None:
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 1)
+    os.close(nowhere)
 
 
 def _flush() -> None:

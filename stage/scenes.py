@@ -119,3 +119,4 @@ def _light_outdoors_quickly(scene: Scene) -> None:
     scene.cycles.max_bounces, scene.cycles.diffuse_bounces = 6, 2
     scene.cycles.caustics_reflective = scene.cycles.caustics_refractive = False
     scene.cycles.samples = 64
+    scene.cycles.denoising_prefilter = "FAST"  # the accurate one triples the denoiser's time

@@ -31,24 +31,29 @@ class Rules(NamedTuple):
     occludes: np.ndarray  # (models,)
 
 
-@kernel
 def plant_tiles(
     rules: Rules, tiles: np.ndarray, seeds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows of all plants in these tiles, and how many each tile has."""
     plants = np.empty((len(tiles) * np.sum(rules.pieces**2), COLUMNS))
     counts = np.zeros(len(tiles), np.int64)
+    _plant_each(rules, tiles * TILE_M, seeds.copy(), plants, counts)
+    return plants[: counts.sum()].copy(), counts
+
+
+@kernel
+def _plant_each(
+    rules: Rules, corners_m: np.ndarray, states: np.ndarray, plants: np.ndarray, counts: np.ndarray
+) -> None:
     total = 0
-    for i in range(len(tiles)):
-        corner_m = tiles[i] * TILE_M
-        counts[i] = _plant_tile(rules, corner_m, seeds[i : i + 1].copy(), plants[total:])
+    for i in range(len(counts)):
+        counts[i] = _plant_tile(rules, corners_m[i], states[i : i + 1], plants[total:])
         total += counts[i]
-    return plants[:total].copy(), counts
 
 
 @kernel
 def _plant_tile(rules: Rules, corner_m: np.ndarray, state: np.ndarray, plants: np.ndarray) -> int:
-    xs, ys = _cell_edges(rules, corner_m, 0), _cell_edges(rules, corner_m, 1)
+    xs, ys = [_cell_edges(rules, corner_m, axis) for axis in range(2)]
     # Each cell's area times its layer's probability, and 0 once it is occupied.
     room = np.empty((len(ys) - 1, len(xs) - 1))
     occupied = np.zeros(room.shape, np.bool_)
@@ -94,23 +99,19 @@ def _plant_tile(rules: Rules, corner_m: np.ndarray, state: np.ndarray, plants: n
 @kernel
 def _cell_edges(rules: Rules, corner_m: np.ndarray, axis: int) -> np.ndarray:
     """Ascending places along one axis, from 0 to the tile's side."""
-    edges = [0.0, TILE_M]
-    for pieces in rules.pieces:
-        for i in range(1, pieces):
-            edges.append(TILE_M * i / pieces)
-    for layer in range(len(rules.map_start)):
-        start_m = rules.map_corner_m[layer, axis] - corner_m[axis]
-        cell_m = rules.map_cell_m[layer, axis]
-        first = max(0, math.ceil(-start_m / cell_m))
-        last = min(rules.map_cells[layer, axis], math.floor((TILE_M - start_m) / cell_m))
-        for i in range(first, last + 1):
-            edges.append(start_m + i * cell_m)
-    edges.sort()
-    distinct = [0.0]
-    for edge in edges:
-        if edge > distinct[-1] + 1e-7:
-            distinct.append(edge)
-    return np.array(distinct)
+    edges = [0.0]  # found in order, because Numba takes seconds to compile a sort
+    while edges[-1] < TILE_M - 1e-7:
+        after_m, next_m = edges[-1] + 1e-7, TILE_M
+        for pieces in rules.pieces:
+            next_m = min(next_m, TILE_M * (math.floor(after_m * pieces / TILE_M) + 1) / pieces)
+        for layer in range(len(rules.map_start)):
+            start_m = rules.map_corner_m[layer, axis] - corner_m[axis]
+            cell_m = rules.map_cell_m[layer, axis]
+            cell = max(0, math.floor((after_m - start_m) / cell_m) + 1)
+            if cell <= rules.map_cells[layer, axis]:
+                next_m = min(next_m, start_m + cell * cell_m)
+        edges.append(next_m)
+    return np.array(edges)
 
 
 @kernel

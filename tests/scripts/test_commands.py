@@ -105,9 +105,7 @@ BAD_INPUT = {
     "heights.tif: no such file": lambda folder: (folder / "heights.tif").unlink(),
     "heights.tif: cannot be read as a map": cut_short,
     "far.tif: does not overlap": far_imagery,
-    "scenario.toml: duraton_s: unknown key. Did you mean 'duration_s'": changed(
-        "duration", "duraton"
-    ),
+    "scenario.toml: sead: unknown key. Did you mean 'seed'": changed("seed", "sead"),
     "scenario.toml: vegetation[1].density: is 20": changed("density = 0.2", "density = 20"),
     "scenario.toml: Rig 'cart': there is no ground under": changed("[5, 0, 2]", "[500, 0, 2]"),
     "out: holds other files": other_work,
