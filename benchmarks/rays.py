@@ -1,18 +1,15 @@
-"""Embree beside Open3D on the reference forest: `python scripts/bootstrap.py benchmark`.
-
-Each measurement runs in a new process, so that time and memory start from the same place.
-"""
+"""Embree beside Open3D on the reference forest: `python scripts/bootstrap.py benchmark`."""
 
 import argparse
-import json
+import multiprocessing
 import resource
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
+import timeit
 from collections.abc import Callable
-from pathlib import Path
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
 
 import numpy as np
 from reference_forest import MAX_RANGE_M, SENSOR_M, Forest, sweep_rays
@@ -58,69 +55,66 @@ def load_open3d(forest: Forest) -> Sweeper:
 TRACERS = {"embree": load_embree, "open3d": load_open3d}
 
 
-def measure_here(tracer: str, trees: int, seed: int, out: Path) -> None:
+def measure_first_sweeps(tracer: str, seed: int) -> dict[str, float]:
+    """From arrays to ten sweeps. Start-up, up to a first sweep of one tree, is timed apart."""
     import psutil
 
-    forest = Forest.of(trees, seed)
-    if tracer == "open3d":
-        import open3d  # noqa: F401  (not timed, though loading our kernels is)
+    forest = Forest.of(SMALL, seed)
+    start_up_s = timeit.timeit(lambda: TRACERS[tracer](Forest.of(1))(), number=1)
     before = psutil.Process().memory_info().rss
-    times_s = [time.perf_counter()]
+    start_s = time.perf_counter()
     sweep = TRACERS[tracer](forest)
     for _ in range(SWEEPS):
-        times_s.append(time.perf_counter())
-        range_m = sweep()
-    times_s.append(time.perf_counter())
+        sweep()
+    total_s = time.perf_counter() - start_s
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    np.savez(
-        out,
-        total_s=times_s[-1] - times_s[0],
-        sweep_s=np.median(np.diff(times_s[1:])),
-        added_mb=(peak * (1 if sys.platform == "darwin" else 1024) - before) / 1e6,
-        range_m=range_m,
-    )
+    peak_bytes = peak * (1 if sys.platform == "darwin" else 1024)
+    return {"start_up_s": start_up_s, "total_s": total_s, "added_mb": (peak_bytes - before) / 1e6}
 
 
-def measure(tracer: str, trees: int, seed: int) -> dict[str, np.ndarray]:
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "result.npz")
-        job = json.dumps([tracer, trees, seed, str(out)])
-        subprocess.run([sys.executable, __file__, "--job", job], check=True)
-        return dict(np.load(out))
+def measure_sweeps_in_turn(seed: int) -> dict[str, float]:
+    """The tracers take turns, so that a busy machine slows them alike."""
+    small = Forest.of(SMALL, seed)
+    sweepers = [load_embree(small), load_open3d(small), load_embree(Forest.of(LARGE, seed))]
+    ours_m, theirs_m, _ = (sweep() for sweep in sweepers)
+    rounds = [[timeit.timeit(sweep, number=1) for sweep in sweepers] for _ in range(SWEEPS)]
+    ours_s, theirs_s, large_s = np.transpose(rounds)
+    agree = np.isclose(ours_m, theirs_m, rtol=0, atol=1e-3, equal_nan=True)
+    figures = {
+        "Million rays/s, Embree": len(agree) / ours_s / 1e6,
+        "Million rays/s, Open3D": len(agree) / theirs_s / 1e6,
+        "  ratio": theirs_s / ours_s,
+        f"A sweep among {LARGE:,} trees over {SMALL:,}": large_s / ours_s,
+        "Per cent of ranges within 1 mm": 100 * agree.mean(),
+    }
+    return {name: float(np.median(values)) for name, values in figures.items()}
+
+
+def in_new_process(measure: Callable[..., dict[str, float]], *arguments: Any) -> dict[str, float]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(measure, *arguments).result()
 
 
 def compare(seed: int) -> dict[str, float]:
-    ours, theirs = measure("embree", SMALL, seed), measure("open3d", SMALL, seed)
-    large = measure("embree", LARGE, seed)
-    rays = len(ours["range_m"])
-    agree = np.isclose(ours["range_m"], theirs["range_m"], rtol=0, atol=1e-3, equal_nan=True)
-    figures = {
-        "Million rays/s, Embree": rays / ours["sweep_s"] / 1e6,
-        "Million rays/s, Open3D": rays / theirs["sweep_s"] / 1e6,
-        "  ratio": theirs["sweep_s"] / ours["sweep_s"],
+    # This comes first, and so fills Numba's cache on disk as a user's first run does.
+    in_turn = in_new_process(measure_sweeps_in_turn, seed)
+    ours, theirs = (in_new_process(measure_first_sweeps, tracer, seed) for tracer in TRACERS)
+    return in_turn | {
         f"Load and {SWEEPS} sweeps in s, Embree": ours["total_s"],
         f"Load and {SWEEPS} sweeps in s, Open3D": theirs["total_s"],
         "  times faster": theirs["total_s"] / ours["total_s"],
+        "  times faster, with start-up": (theirs["total_s"] + theirs["start_up_s"])
+        / (ours["total_s"] + ours["start_up_s"]),
         "Added memory in MB, Embree": ours["added_mb"],
         "Added memory in MB, Open3D": theirs["added_mb"],
         "  share": ours["added_mb"] / theirs["added_mb"],
-        f"A sweep among {LARGE:,} trees over {SMALL:,}": large["sweep_s"] / ours["sweep_s"],
-        "Per cent of ranges within 1 mm": 100 * agree.mean(),
     }
-    return {name: float(value) for name, value in figures.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--forests", type=int, default=5, help="how many seeds to try")
-    parser.add_argument("--job", type=json.loads, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.job:
-        tracer, trees, seed, out = options.job
-        measure_here(tracer, trees, seed, Path(out))
-        return
-    measure("embree", 1, 0)  # fills Numba's cache on disk, as a user's first run does
-    runs = [compare(seed) for seed in range(options.forests)]
+    runs = [compare(seed) for seed in range(parser.parse_args().forests)]
     print(f"{len(runs)} forests, {thread_count()} threads\n{'':44}{'median':>10}  range")
     for name in runs[0]:
         values = [run[name] for run in runs]

@@ -32,7 +32,7 @@ class ObjectLabel(Settings):
         None,
     )
     class_name: str = setting(
-        "Class", Text(), f"Its class. If empty, the class is '{DEFAULT_CLASS}'", ""
+        "Class", Text(), f"Its class. If empty, '{DEFAULT_CLASS}' is taken", ""
     )
 
 

@@ -13,7 +13,8 @@ from .interface import Hits, RayTable
 from .snapshot import Mesh, Snapshot
 
 # A multiple of every packet width, so that packets never depend on the number of threads.
-_RAYS_PER_JOB = 4096
+_RAYS_PER_BLOCK = 1024
+_JOBS_PER_THREAD = 8  # enough to even out the load; each costs a turn at the GIL
 
 
 class EmbreeBackend:
@@ -60,16 +61,18 @@ class EmbreeBackend:
         hits = Hits.misses(len(rays))
         arrays = HitArrays(**vars(hits))
         arguments = ctypes.addressof(self._arguments)
+        blocks_per_job = len(rays) // (_RAYS_PER_BLOCK * _JOBS_PER_THREAD * thread_count())
+        rays_per_job = _RAYS_PER_BLOCK * max(blocks_per_job, 2)
 
         def trace_from(start: int) -> None:
-            packet, stop = new_packet(self._width), min(start + _RAYS_PER_JOB, len(rays))
+            packet, stop = new_packet(self._width), min(start + rays_per_job, len(rays))
             for layer in self._layers:
                 trace_packets(
                     self._intersect, layer.handle, arguments, packet,
                     layer.tables, query, arrays, start, stop,
                 )  # fmt: skip
 
-        parallel_map(trace_from, range(0, len(rays), _RAYS_PER_JOB))
+        parallel_map(trace_from, range(0, len(rays), rays_per_job))
         return hits
 
     def close(self) -> None:

@@ -44,9 +44,7 @@ def test_a_built_scene_shows_its_facts_and_what_is_out_of_date(sidebar, tmp_path
 
 
 @pytest.mark.parametrize(("kind", "label"), [("lidar", "Range Noise"), ("camera", "Field of View")])
-def test_the_selected_rig_or_sensor_shows_its_settings(sidebar, kind, label, monkeypatch):
-    # Blender cannot describe a button with an enum argument, as those that add sensors have.
-    monkeypatch.setattr("sensorscape.panels.rigs.SENSOR_TYPES", ())
+def test_the_selected_rig_or_sensor_shows_its_settings(sidebar, kind, label):
     bpy.ops.sensorscape.add_rig()
     bpy.ops.sensorscape.add_waypoint()
     assert "position_m" in sidebar() and label not in sidebar()
