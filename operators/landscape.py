@@ -6,6 +6,7 @@ from bpy.types import Context
 from ..sim.vegetation.settings import PlantModel, VegetationLayer
 from ..stage import property_groups
 from ..stage.daylight import add_daylight
+from ..stage.views import show_terrain
 from .base import ReportingOperator
 from .names import unused_name
 
@@ -23,14 +24,11 @@ class SENSORSCAPE_OT_build_terrain(ReportingOperator):
         return "" if is_chosen else "Choose an elevation map"
 
     def perform(self, context: Context) -> str:
-        from ..stage.terrain import build_terrain
+        from ..stage.terrain import build_terrain, terrain_object
 
+        is_first = terrain_object(context.scene) is None
         terrain = build_terrain(context.scene)
-        reach = max(abs(axis) for corner in terrain.bound_box for axis in corner) * terrain.scale.x
-        for area in context.screen.areas if context.screen else ():
-            if area.type == "VIEW_3D":  # by default, a view ends after 1 km
-                area.spaces.active.clip_end = max(area.spaces.active.clip_end, 20 * reach)
-                area.spaces.active.clip_start = max(area.spaces.active.clip_start, reach / 2000)
+        show_terrain([context.screen] if context.screen else [], terrain, frame_it=is_first)
         return f"Built a terrain of {len(terrain.data.polygons):,} triangles"
 
 

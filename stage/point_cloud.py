@@ -11,8 +11,8 @@ from . import caches
 from .meshes import new_mesh, write_attribute
 from .nodes import add_node, empty_tree, named_attribute, new_geometry_tree
 
-_RADIUS_PER_RANGE = 0.003
-_SMALLEST_RADIUS_M = 0.01
+_RADIUS_PER_RANGE = 0.005
+_SMALLEST_RADIUS_M = 0.02
 _SOLID_COLOR = (1.0, 0.25, 0.02, 1.0)
 
 

@@ -18,9 +18,10 @@ from .animation import forget_path, key_path
 from .blend_files import new_blend, open_blend
 from .daylight import add_daylight
 from .properties import ensure_registered
-from .terrain import build_terrain, is_terrain_stale, terrain_settings
+from .terrain import build_terrain, is_terrain_stale, terrain_object, terrain_settings
 from .units import frames_per_second
 from .vegetation import are_plants_stale, scatter_plants, vegetation_layers
+from .views import show_terrain
 from .world import BlenderWorld
 
 _LAST_FRAME = 1_048_574  # Blender's limit
@@ -40,6 +41,8 @@ def build_scene(scenario: Scenario | StrPath) -> Scene:
             1 + math.ceil(scenario.duration_s * frames_per_second(scene)), _LAST_FRAME
         )
     apply_scenario(scene, scenario)
+    if terrain := terrain_object(scene):
+        show_terrain(bpy.data.screens, terrain, frame_it=not scenario.scene)
     return scene
 
 

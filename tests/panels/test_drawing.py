@@ -23,7 +23,10 @@ def sidebar(scene, capfd):
             for name in names:
                 getattr(bpy.types, name).draw(SimpleNamespace(layout=layout), bpy.context)
         assert "not found" not in "".join(capfd.readouterr())
-        return str(layout.introspect())
+        try:
+            return str(layout.introspect())
+        except SyntaxError as error:  # Blender cannot parse its own description of some widgets
+            return error.text
 
     return draw
 
@@ -43,10 +46,11 @@ def test_a_built_scene_shows_its_facts_and_what_is_out_of_date(sidebar, tmp_path
     assert "Add a model" in sidebar()
 
 
-@pytest.mark.parametrize(("kind", "label"), [("lidar", "Range Noise"), ("camera", "Field of View")])
-def test_the_selected_rig_or_sensor_shows_its_settings(sidebar, kind, label):
+@pytest.mark.parametrize("kind", ["lidar", "camera"])
+def test_the_selected_rig_or_sensor_shows_its_settings(sidebar, kind):
+    rate = f"{kind.title()}Settings.rate_hz"
     bpy.ops.sensorscape.add_rig()
     bpy.ops.sensorscape.add_waypoint()
-    assert "position_m" in sidebar() and label not in sidebar()
+    assert "position_m" in sidebar() and rate not in sidebar()
     bpy.ops.sensorscape.add_sensor(kind=kind)
-    assert label in sidebar()
+    assert rate in sidebar()

@@ -128,6 +128,13 @@ def test_rebuilding_leaves_nothing_behind_and_a_failure_leaves_the_old(scene, te
     assert counts() == before
 
 
+def test_a_built_scene_opens_with_all_its_terrain_in_view(scene, tmp_path):
+    wide = write_raster(tmp_path / "wide.tif", ramp(), cell=100)
+    build_scene(Scenario(terrain=TerrainSettings(elevation=wide)))
+    (view,) = (a.spaces.active for a in bpy.data.screens["Layout"].areas if a.type == "VIEW_3D")
+    assert view.clip_end > 2 * view.region_3d.view_distance > 3000
+
+
 def test_changed_settings_are_pointed_out(scene, terrain):
     apply_scenario(scene, Scenario(terrain=terrain, vegetation=[layer()]))
     scene.sensorscape.seed += 1

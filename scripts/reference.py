@@ -1,0 +1,45 @@
+"""Writes the scenario's reference from the settings' declarations:
+
+python -m sensorscape.scripts.reference > docs/scenario-reference.md
+"""
+
+import json
+from collections.abc import Iterator
+
+from ..sim.scenario import Scenario
+from ..sim.settings import Declared, Section, Sections, declared
+
+_INTRODUCTION = """\
+# Scenario reference
+
+Every key of a [scenario](scenarios.md). `scripts/reference.py` writes this page from the
+settings' declarations.
+"""
+
+
+def reference() -> str:
+    return "\n".join([_INTRODUCTION, *_tables(Scenario, "Top level", "")])
+
+
+def _tables(settings_type: type, title: str, prefix: str) -> Iterator[str]:
+    entries = declared(settings_type)
+    yield f"## {title}\n\n{settings_type.__doc__} In Python: `{settings_type.__name__}`.\n"
+    yield "| Key | Meaning | Value | Default |\n| --- | --- | --- | --- |"
+    for entry in entries:
+        yield f"| `{entry.key}` | {entry.help} | {entry.kind.describe()} | {_default(entry)} |"
+    yield ""
+    for entry in entries:
+        if isinstance(entry.kind, Section | Sections):
+            path = prefix + entry.key
+            header = f"`[{path}]`" if isinstance(entry.kind, Section) else f"`[[{path}]]`"
+            yield from _tables(entry.kind.settings_type, header, f"{path}.")
+
+
+def _default(entry: Declared) -> str:
+    if entry.required:
+        return "required"
+    return "" if entry.default in (None, (), "") else f"`{json.dumps(entry.default)}`"
+
+
+if __name__ == "__main__":
+    print(reference(), end="")
