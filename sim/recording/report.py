@@ -5,8 +5,10 @@ import math
 from html import escape
 
 import numpy as np
+from rasterio.crs import CRS
 
 from ..files import write_whole
+from ..maps.projection import WGS84, carry
 from ..samples import Frame
 from . import layout, pictures
 from .png import encode_png
@@ -61,6 +63,11 @@ def _summary(recording: Recording) -> str:
         "Rays": f"{manifest['backend']} ({manifest['device']})",
         "Origin": f"({origin}) in {crs if len(crs) < 40 else 'the CRS given in the manifest'}",
     }
+    if place.crs:
+        longitude, latitude = carry(
+            CRS.from_user_input(place.crs), WGS84, np.array(place.origin_m[:2])
+        )
+        facts["Place"] = f"longitude {longitude:.5f}°, latitude {latitude:.5f}°"
     rows = "".join(f"<dt>{name}</dt><dd>{escape(value)}</dd>" for name, value in facts.items())
     keys = "".join(
         f'<span class="key"><i style="background: rgb{color}"></i>'

@@ -102,7 +102,7 @@ def test_imagery_lands_where_its_map_says(scene, tmp_path):
         elevation=write_raster(tmp_path / "flat.tif", np.zeros((20, 30), np.float32), cell=4),
         imagery=write_raster(tmp_path / "picture.tif", picture, cell=2),
     )
-    camera = CameraSettings(name="down", size_px=(60, 40), rotation_deg=(0, 90, 90), samples=2)
+    camera = CameraSettings(name="down", size_px=(60, 40), rotation_deg=(0, 90, 90), denoise=False)
     rig = RigSettings(name="rig", waypoints_m=[(0, 0, 80)], camera=[camera])
     with open_simulation(build_scene(Scenario(terrain=settings, rig=[rig]))) as simulation:
         frame = simulation["rig/down"].sample(0)
