@@ -46,7 +46,8 @@ def main(arguments: Sequence[str], prepare: Callable[[], None] = lambda: None) -
     if "--json" in arguments and (outcome.facts or outcome.status):
         print(json.dumps({**outcome.facts, "warnings": notes}))
     elif outcome.summary:
-        print(outcome.summary)
+        encoding = sys.stdout.encoding or "utf-8"  # a console may lack a name's letters
+        print(outcome.summary.encode(encoding, "backslashreplace").decode(encoding))
     sys.stdout.flush()
     discard_stdout()  # Blender prints more as it quits
     return outcome.status

@@ -77,6 +77,8 @@ def load_scenario(path: StrPath) -> Scenario:
     """Reads and checks a scenario file. Its paths come back absolute."""
     path = Path(path)
     text = read_text(path, MAX_FILE_BYTES)
+    if not text.strip():
+        raise InputError(f"{path}: is empty. Start from the scenario that 'demo' leaves.")
     try:
         scenario = from_table(Scenario, tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
@@ -101,7 +103,11 @@ def _resolve(written: str, folder: Path) -> str:
 def _remedy(text: str, error: Exception) -> str:
     place = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(place[1]) - 1].strip() if place else ""
-    if "\\" in line:
+    if "\xa0" in line:
+        advice = "Replace its no-break space by a plain one."
+    elif line.startswith("```"):
+        advice = "Remove the Markdown fences."
+    elif "\\" in line:
         advice = "Write paths with / or between single quotes."
     elif re.search(r"=\s*-?\d+,\d", line):
         advice = "Write numbers with a decimal point."

@@ -93,8 +93,10 @@ class Name(Text):
     def check(self, value: Any) -> str:
         name = super().check(value)
         fits = name.strip() and len(name.encode(errors="replace")) <= MAX_NAME_LENGTH
-        if not fits or "/" in name or not name.isprintable():
+        if not fits or "/" in name:
             raise self.refuse(value)
+        if unprintable := [character for character in name if not character.isprintable()]:
+            raise ValueError(f"has the invisible character U+{ord(unprintable[0]):04X}. Remove it.")
         return name
 
     def describe(self) -> str:
