@@ -55,7 +55,7 @@ def run_task(blender: str, task: str, arguments: list[str]) -> int:
     if task == "lint":
         return subprocess.call([python, str(ROOT / "scripts" / "lint.py")], cwd=ROOT)
     if task == "benchmark":
-        return subprocess.call([python, str(ROOT / "benchmarks" / "rays.py"), *arguments])
+        return subprocess.call([python, str(ROOT / "benchmarks" / "run.py"), *arguments])
     return subprocess.call([python, "-P", "-m", "sensorscape", task, *arguments])
 
 

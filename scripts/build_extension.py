@@ -39,6 +39,8 @@ BLENDERS = {
         _ALWAYS_SHIPPED | {"attrs", "cattrs", "typing_extensions"},
     ),
 }
+# pip judges dependencies' markers by this machine, and so would leave these out.
+_ONLY_ON = {"windows-x64": ["colorama"], "macos-arm64": ["rubicon-objc"]}
 PLATFORM_TAGS = {
     "linux-x64": [f"manylinux_2_{minor}_x86_64" for minor in range(17, 29)]
     + ["manylinux2014_x86_64"],
@@ -93,8 +95,7 @@ def build(blender_name: str, target: str, out: Path, python: str | None = None) 
 
 
 def _download(requirements: list[str], python: str, target: str, folder: Path) -> None:
-    if target == "windows-x64":
-        requirements = [*requirements, "colorama"]  # pip judges markers by this machine
+    requirements = [*requirements, *_ONLY_ON.get(target, ())]
     options = ["--quiet", "--only-binary=:all:", f"--python-version={python}", f"--dest={folder}"]
     options += [f"--platform={tag}" for tag in PLATFORM_TAGS[target]]
     command = [sys.executable, "-m", "pip", "download", *options, *requirements]
@@ -104,7 +105,8 @@ def _download(requirements: list[str], python: str, target: str, folder: Path) -
 
 def _sources(packages: list[str]) -> list[Path]:
     folders = [ROOT.joinpath(*package.split(".")[1:]) for package in packages]
-    modules = [module for folder in folders for module in sorted(folder.glob("*.py"))]
+    files = sorted(path for folder in folders for path in folder.iterdir())
+    modules = [path for path in files if path.suffix in (".py", ".wgsl")]
     return [ROOT / "LICENSE", ROOT / "README.md", *modules]
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,14 +17,22 @@ Result = TypeVar("Result")
 
 def kernel(function: Function) -> Function:
     """Compiles with Numba, free of the GIL and cached on disk where that is possible."""
+    return cast(Function, _compiled(partial(numba.njit, nogil=True), function))
+
+
+def callback(function: Callable[..., Any], signature: str) -> Any:
+    """Compiles a function that C calls through its `address`."""
+    return _compiled(partial(numba.cfunc, signature), function)
+
+
+def _compiled(decorator: Callable[..., Any], function: Callable[..., Any]) -> Any:
     # A cache file imports the module that wrote it. These files are imported under one name as
     # a package and another as an extension, so each name needs cache files of its own.
     function.__qualname__ = f"{function.__module__}.{function.__qualname__}"
     try:
-        compiled = numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+        return decorator(cache=True, error_model="numpy")(function)
     except RuntimeError:  # no folder is writable
-        compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    return cast(Function, compiled)
+        return decorator(error_model="numpy")(function)
 
 
 def thread_count() -> int:

@@ -10,6 +10,7 @@ from bpy.types import Collection, Object
 
 from ..sim.errors import InputError
 from ..sim.rays import Mesh
+from .cutouts import CutoutReader
 from .meshes import MeshReader, read_attribute
 
 PLANT_NUMBER = "sensorscape_plant"  # an instance attribute: the plant's id less 2³¹
@@ -21,7 +22,7 @@ MAX_NESTING = 8  # Blender draws nothing deeper
 _MOST_NESTED_PLACEMENTS = 1_000_000
 _MOST_MERGED_TRIANGLES = 10_000_000
 
-_GEOMETRY_TYPES = {"MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD", "VOLUME"}
+GEOMETRY_TYPES = {"MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD", "VOLUME"}
 _IN_PLACE = np.eye(4, dtype=np.float32)[None]
 
 
@@ -57,11 +58,14 @@ class Contents:
 class ContentReader:
     """Reads objects of one evaluated state. It must not outlive that state."""
 
-    def __init__(self, meshes: MeshReader) -> None:
+    def __init__(self, meshes: MeshReader, cutouts: CutoutReader) -> None:
         self.sources: set[int] = set()  # `session_uid`s of what the last object instanced
         self.unsupported: set[str] = set()  # names of objects with hair or points
         self._meshes = meshes
+        self._cutouts = cutouts
+        self._cut_meshes: dict[tuple[Any, ...], Mesh] = {}
         self._plain_meshes: dict[int, Mesh | None] = {}
+        self._geometries: list[Any] = []  # kept, so that no other mesh takes their addresses
         self._name = ""
 
     def read(self, thing: Object) -> Contents:
@@ -73,13 +77,13 @@ class ContentReader:
             if thing.instance_type == "COLLECTION" and thing.instance_collection:
                 return self._of_collection(thing.instance_collection, depth + 1)
             return Contents()
-        if thing.type not in _GEOMETRY_TYPES or not thing.visible_camera:
+        if thing.type not in GEOMETRY_TYPES or not thing.visible_camera:
             return Contents()
         if thing.type == "MESH" and not thing.modifiers and not thing.is_instancer:
             pointer = thing.data.as_pointer()  # which linked duplicates share
             if pointer not in self._plain_meshes:
                 self._plain_meshes[pointer] = self._meshes.read(thing.data)
-            return Contents(_own_parts(self._plain_meshes[pointer], thing.data, thing))
+            return Contents(self._own_parts(self._plain_meshes[pointer], thing.data, thing))
 
         geometry = thing.evaluated_geometry()
         if any(
@@ -103,9 +107,27 @@ class ContentReader:
         )
         if holder is not None and emits and not holder.show_instancer_for_render:
             return inner
+        self._geometries.append(geometry)
         mesh = geometry.mesh
-        own = _own_parts(self._meshes.read(mesh), mesh, holder)
+        own = self._own_parts(self._meshes.read(mesh), mesh, holder)
         return dataclasses.replace(inner, parts=own + inner.parts)
+
+    def _own_parts(self, mesh: Mesh | None, source: Any, holder: Object | None) -> tuple[Part, ...]:
+        if mesh is None:
+            return ()
+        materials = list(source.materials)
+        for index, slot in enumerate(holder.material_slots if holder else ()):
+            if slot.link == "OBJECT":
+                materials[index : index + 1] = [slot.material]
+        originals = tuple(material and material.original for material in materials)
+        key = (mesh, source.as_pointer(), *originals)
+        if key not in self._cut_meshes:
+            cutouts = self._cutouts.of_mesh(source, mesh.material_slots, originals)
+            cut = (
+                self._meshes.shared(dataclasses.replace(mesh, cutouts=cutouts)) if cutouts else mesh
+            )
+            self._cut_meshes[key] = cut
+        return (Part(self._cut_meshes[key], originals or (None,)),)
 
     def _of_collection(self, collection: Collection, depth: int) -> Contents:
         parts: list[Part] = []
@@ -190,14 +212,3 @@ class ContentReader:
 def is_only_a_template(thing: Object) -> bool:
     """Whether its parent instances it on vertices or faces, in which case it is itself hidden."""
     return thing.parent is not None and thing.parent.instance_type in ("VERTS", "FACES")
-
-
-def _own_parts(mesh: Mesh | None, source: Any, holder: Object | None) -> tuple[Part, ...]:
-    if mesh is None:
-        return ()
-    materials = list(source.materials)
-    for index, slot in enumerate(holder.material_slots if holder else ()):
-        if slot.link == "OBJECT":
-            materials[index : index + 1] = [slot.material]
-    originals = tuple(material and material.original for material in materials)
-    return (Part(mesh, originals or (None,)),)

@@ -58,7 +58,7 @@ class MeshReader:
             return None
         vertices, corners = (read_attribute(source, name) for name in ("position", ".corner_vert"))
         assert vertices is not None and corners is not None
-        triangles = corners[_gather(source.loop_triangles, "loops", np.uint32, 3)].reshape(-1, 3)
+        triangles = corners[triangle_corners(source)]
         slots = read_attribute(source, "material_index")
         if slots is not None:
             faces = _gather(source.loop_triangle_polygons, "value", np.int32, 1)
@@ -67,9 +67,15 @@ class MeshReader:
 
     def shared(self, mesh: Mesh) -> Mesh:
         digest = hashlib.sha256(str(len(mesh.vertices_m)).encode())
-        for array in (mesh.vertices_m, mesh.triangles, mesh.material_slots):
+        cutouts = vars(mesh.cutouts).values() if mesh.cutouts else ()
+        for array in (mesh.vertices_m, mesh.triangles, mesh.material_slots, *cutouts):
             digest.update(array.data)
         return self._known.setdefault(digest.digest(), mesh)
+
+
+def triangle_corners(mesh: Any) -> np.ndarray:
+    """For each triangle, its three among the corners of all faces."""
+    return _gather(mesh.loop_triangles, "loops", np.uint32, 3).reshape(-1, 3)
 
 
 def _gather(elements: Any, field: str, dtype: type, width: int) -> np.ndarray:

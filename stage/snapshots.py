@@ -8,7 +8,8 @@ from bpy.types import Depsgraph, Material, Object, RenderEngine, Scene
 
 from ..sim.errors import warn
 from ..sim.rays import Batch, Snapshot
-from .contents import ContentReader, Contents, is_only_a_template
+from .contents import GEOMETRY_TYPES, ContentReader, Contents, is_only_a_template
+from .cutouts import CutoutReader
 from .labelling import Labelling
 from .meshes import MeshReader
 from .render_scene import RenderScene
@@ -28,7 +29,7 @@ class _Changes:
 
     touched: set[int]
     reshaped: set[int]
-    any_material: bool
+    materials: list[Material]
 
     @classmethod
     def of(cls, depsgraph: Depsgraph) -> "_Changes":
@@ -36,7 +37,7 @@ class _Changes:
         return cls(
             {update.id.original.session_uid for update in updates},
             {update.id.original.session_uid for update in updates if update.is_updated_geometry},
-            any(isinstance(update.id, Material) for update in updates),
+            [update.id.original for update in updates if isinstance(update.id, Material)],
         )
 
 
@@ -49,10 +50,12 @@ class SnapshotReader:
         self._labelling = labelling
         self._to_metres = np.diag([metres_per_unit(scene)] * 3 + [1])[:3]
         self._meshes = MeshReader()
+        self._cutouts = CutoutReader()
         self._entries: dict[int, _Entry] = {}
         self._snapshot: Snapshot | None = None
         self._object_count = 0
         self._animated: set[int] = set()
+        self._may_change = False
         self._warned_of: set[str] = set()
         self._copy = RenderScene(scene, only)
 
@@ -66,12 +69,14 @@ class SnapshotReader:
             self._entries.clear()  # Blender will not report these changes again
             self._object_count = -1
             raise
-        for name in sorted(unsupported - self._warned_of):
-            self._warned_of.add(name)
-            warn(
-                f"Object '{name}' has hair, bare curves or points, which show in colour but not "
-                "to rays. Turn them into a mesh, or hide the object from renders."
-            )
+        doubts = [
+            f"Object '{name}' has hair, bare curves or points, which show in colour but not "
+            "to rays. Turn them into a mesh, or hide the object from renders."
+            for name in unsupported
+        ]
+        for doubt in sorted({*doubts, *self._cutouts.doubts.values()} - self._warned_of):
+            self._warned_of.add(doubt)
+            warn(doubt)
         return self._snapshot
 
     def close(self) -> None:
@@ -82,17 +87,20 @@ class SnapshotReader:
         object_count = len(depsgraph.view_layer_eval.objects)
         if self._snapshot is None:
             self._animated = changes.touched
+            self._may_change = _shows_animation(depsgraph)
         elif not changes.touched and object_count == self._object_count:
             return self._snapshot, set()
 
-        reader = ContentReader(self._meshes)
+        if self._cutouts.refresh(changes.materials):
+            self._entries.clear()
+        reader = ContentReader(self._meshes, self._cutouts)
         self._entries = {
             thing.original.session_uid: self._entry(thing, changes, reader)
             for thing in _rendered_objects(depsgraph)
         }
         self._object_count = object_count
         batches = tuple(batch for entry in self._entries.values() for batch in entry.batches)
-        snapshot = Snapshot(batches, tuple(self._labelling.materials))
+        snapshot = Snapshot(batches, tuple(self._labelling.materials), self._may_change)
         if self._snapshot is not None and vars(snapshot) == vars(self._snapshot):
             snapshot = self._snapshot
         return snapshot, reader.unsupported
@@ -106,7 +114,7 @@ class SnapshotReader:
         if entry is None or reshaped or entry.sources & changes.touched:
             contents = reader.read(thing)
             entry = _Entry(contents, reader.sources, entry.batches if entry else ())
-        elif not moved and not changes.any_material:
+        elif not moved and not changes.materials:
             return entry
         animated = uid in self._animated or bool(entry.sources & self._animated)
         batches = self._batches(thing, entry.contents, animated)
@@ -142,6 +150,12 @@ def _rendered_objects(depsgraph: Depsgraph) -> list[Object]:
     )
     things = {thing.name_full: thing for thing in (*depsgraph.objects, *hidden_instancers)}
     return [things[name] for name in sorted(things)]
+
+
+def _shows_animation(depsgraph: Depsgraph) -> bool:
+    """Whether a change of time touched any object that may have faces, even a hidden one."""
+    things = (update.id for update in depsgraph.updates if isinstance(update.id, Object))
+    return any(thing.type in GEOMETRY_TYPES or thing.instance_collection for thing in things)
 
 
 def _older_if_equal(old: Batch, new: Batch) -> Batch:

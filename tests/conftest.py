@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,27 @@ def open3d():
     import bpy  # noqa: F401  (it does not load after Open3D, whose TBB is older than its own)
 
     return pytest.importorskip("open3d", exc_type=ImportError)
+
+
+@pytest.fixture(scope="session")
+def adapter():
+    """A GPU, or else a software adapter such as Mesa's."""
+    from sensorscape.sim.rays.gpu.adapters import adapters
+
+    require(adapters(), "needs a Vulkan, Metal or Direct3D 12 driver, such as mesa-vulkan-drivers")
+    return adapters()[0]
+
+
+@pytest.fixture(params=["embree", "gpu"])
+def backend(request):
+    from sensorscape.sim.rays.embree import EmbreeBackend
+    from sensorscape.sim.rays.gpu.backend import GpuBackend
+
+    is_gpu = request.param == "gpu"
+    with closing(
+        GpuBackend(request.getfixturevalue("adapter")) if is_gpu else EmbreeBackend()
+    ) as it:
+        yield it
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from ...sim.version import VERSION
 from ..environment import BLENDER_FOR_PYTHON, require_blender
 from ..outcome import Outcome
 
-_PACKAGES = ("numpy", "numba", "rasterio", "laspy", "lazrs")
+_PACKAGES = ("numpy", "numba", "rasterio", "laspy", "lazrs", "wgpu")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +27,7 @@ def execute(options: argparse.Namespace) -> Outcome:
         **{name: partial(_package, name) for name in _PACKAGES},
         "projections": _projections,
         "rays": _rays,
+        "gpu": _gpu,
         "blender": _blender,
         "cycles": _cycles,
     }
@@ -80,7 +81,15 @@ def _rays() -> str:
     heights_m, hits = ground.look_down(np.zeros((1, 2)))
     if not (np.isclose(heights_m[0], 2) and hits.instance[0] == 8):
         raise SetupError("A test ray gave a wrong answer. Install embreex 4.4 from its wheel.")
-    return f"{open_backend().device}, {thread_count()} threads"
+    return f"{open_backend('embree').device}, {thread_count()} threads"
+
+
+def _gpu() -> str:
+    from ...sim.rays.gpu.adapters import adapters, choose_adapter, name_of
+
+    found = "; ".join(map(name_of, adapters())) or "none"
+    chosen = choose_adapter(required=False)
+    return f"{found}. 'auto' takes {name_of(chosen) if chosen else 'Embree'}"
 
 
 def _blender() -> str:

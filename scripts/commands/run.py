@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_ray_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backend", metavar="B", help="what traces the rays: auto or embree")
+    parser.add_argument("--backend", metavar="B", help="what traces the rays: auto, embree or gpu")
     parser.add_argument("--ideal", action="store_true", help="lidar without noise")
 
 

@@ -2,14 +2,13 @@
 
 import ctypes
 
-import numpy as np
-
 from ..kernels import parallel_map, thread_count
 from ..poses import TimedPoses
 from . import embree_library as rtc
-from .embree_kernel import HitArrays, Query, new_packet, trace_packets
+from .embree_kernel import new_packet, trace_packets
 from .embree_scenes import BatchScene, MeshScene
 from .interface import Hits, RayTable
+from .query import HitArrays, checked_query
 from .snapshot import Mesh, Snapshot
 
 # A multiple of every packet width, so that packets never depend on the number of threads.
@@ -57,7 +56,7 @@ class EmbreeBackend:
         ]
 
     def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
-        query = _checked_query(rays, poses, near_m, far_m)
+        query = checked_query(rays, poses, near_m, far_m)
         hits = Hits.misses(len(rays))
         arrays = HitArrays(**vars(hits))
         arguments = ctypes.addressof(self._arguments)
@@ -77,34 +76,3 @@ class EmbreeBackend:
 
     def close(self) -> None:
         self.load(Snapshot())
-
-
-def _checked_query(rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Query:
-    """The kernel checks no index and Embree no number, so a mistake must be caught here."""
-
-    def array(values: np.ndarray | None, dtype: type, *row: int) -> np.ndarray:
-        if values is None:
-            return np.zeros((0, *row), dtype)
-        if np.shape(values) != (len(rays), *row):
-            raise ValueError(f"Expected an array of shape {(len(rays), *row)} in the ray table.")
-        return np.require(values, dtype, ["C", "W"])
-
-    query = Query(
-        array(rays.directions, np.float32, 3),
-        array(rays.origins_m, np.float32, 3),
-        array(rays.pose_index, np.uint32),
-        array(np.arange(len(rays)) if rays.order is None else rays.order, np.uint32),
-        np.require(poses.matrices, np.float64, ["C", "W"]),
-        float(near_m),
-        float(far_m),
-    )
-    if query.world_from_sensor.shape[1:] != (4, 4):
-        raise ValueError("Poses must have the shape (N, 4, 4).")
-    if query.pose_index.max(initial=0) >= len(poses.matrices):
-        raise ValueError("A ray's pose index lies beyond the poses.")
-    if len(rays) and query.order.max() >= len(rays):
-        raise ValueError("The rays' order is not a permutation.")
-    numbers = (query.directions, query.origins_m, query.world_from_sensor)
-    if not all(np.isfinite(values).all() for values in numbers) or not 0 <= near_m <= far_m:
-        raise ValueError("Rays and poses must be finite, and 0 <= near_m <= far_m.")
-    return query

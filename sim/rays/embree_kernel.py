@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels import kernel
 from .embree_scenes import HitTables
+from .query import HitArrays, Query
 
 # The rows of an RTCRayHit4, 8 or 16, each with one lane a ray. Embree is built with one level of
 # instancing unless asked otherwise. The last row is ours, for the mask of valid lanes.
@@ -16,25 +16,6 @@ _TRIANGLE, _GEOMETRY, _BATCH, _INSTANCE, _VALID = 17, 18, 19, 20, 21
 _ROWS = 22
 _NOTHING = 0xFFFFFFFF
 _ALIGNMENT = 64
-
-
-class Query(NamedTuple):
-    directions: np.ndarray
-    origins_m: np.ndarray  # empty for the sensor's origin
-    pose_index: np.ndarray  # empty for the first pose
-    order: np.ndarray
-    world_from_sensor: np.ndarray
-    near_m: float
-    far_m: float
-
-
-class HitArrays(NamedTuple):
-    range_m: np.ndarray
-    normal: np.ndarray
-    cos_incidence: np.ndarray
-    instance: np.ndarray
-    semantic: np.ndarray
-    material: np.ndarray
 
 
 def new_packet(width: int) -> np.ndarray:

@@ -40,6 +40,8 @@ _SIGNATURES = {
     "rtcNewGeometry": (c_void_p, c_void_p, c_int),
     "rtcSetNewGeometryBuffer": (c_void_p, c_void_p, c_int, c_uint, c_int, c_size_t, c_size_t),
     "rtcSetGeometryInstancedScene": (None, c_void_p, c_void_p),
+    "rtcSetGeometryUserData": (None, c_void_p, c_void_p),
+    "rtcSetGeometryIntersectFilterFunction": (None, c_void_p, c_void_p),
     "rtcCommitGeometry": (None, c_void_p),
     "rtcReleaseGeometry": (None, c_void_p),
     "rtcIntersect4": _INTERSECT,

@@ -9,11 +9,11 @@ import numpy as np
 
 from ..errors import SensorscapeError
 from . import embree_library as rtc
+from .embree_filter import compiled_filter, user_data
 from .snapshot import Batch, Mesh
 
 # Above this size, the better tree takes longer to build than it saves in a typical recording.
 _MOST_TRIANGLES_FOR_HIGH_QUALITY = 100_000
-_LARGEST_TRANSFORM_ENTRY = 1e15  # Embree drops what reaches 1.8e18
 
 
 class _Scene:
@@ -57,6 +57,10 @@ class MeshScene(_Scene):
         geometry = self._library.rtcNewGeometry(device, rtc.GEOMETRY_TRIANGLE)
         self._fill(geometry, rtc.BUFFER_VERTEX, rtc.FORMAT_FLOAT3, mesh.vertices_m)
         self._fill(geometry, rtc.BUFFER_INDEX, rtc.FORMAT_UINT3, mesh.triangles)
+        if mesh.cutouts:
+            self._cutouts, self._user_data = mesh.cutouts, user_data(mesh.cutouts)
+            self._library.rtcSetGeometryUserData(geometry, self._user_data.ctypes.data)
+            self._library.rtcSetGeometryIntersectFilterFunction(geometry, compiled_filter().address)
         self._attach(geometry, 0)
         self._commit()
 
@@ -82,7 +86,7 @@ class BatchScene(_Scene):
     ) -> None:
         super().__init__(device, rtc.QUALITY_MEDIUM)
         self.batches = tuple(batches)
-        placements = [_usable_placements(batch) for batch in batches]
+        placements = [batch.usable_placements() for batch in batches]
         for number, (batch, (transforms, _)) in enumerate(zip(batches, placements, strict=True)):
             if len(transforms):
                 geometry = self._library.rtcNewGeometry(device, rtc.GEOMETRY_INSTANCE_ARRAY)
@@ -93,18 +97,6 @@ class BatchScene(_Scene):
                 self._attach(geometry, number)
         self._commit()
         self.tables = _hit_tables(batches, placements)
-
-
-def _usable_placements(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-    """The transforms and ids of the instances whose transform can be inverted."""
-    transforms = np.asarray(batch.world_from_mesh, np.float32)
-    (a, b, c), (d, e, f), (g, h, i) = transforms[:, :, :3].transpose(1, 2, 0)
-    with np.errstate(all="ignore"):
-        volume = np.abs(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g))
-    usable = (volume > 1e-30) & (np.abs(transforms) < _LARGEST_TRANSFORM_ENTRY).all(axis=(1, 2))
-    if usable.all():
-        return transforms, batch.instance_ids
-    return transforms[usable], batch.instance_ids[usable]
 
 
 def _hit_tables(

@@ -1,5 +1,6 @@
 """The ray interface. Sensors use it without knowing which back end answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
@@ -12,7 +13,7 @@ from .snapshot import Snapshot
 
 @dataclass(frozen=True, eq=False)
 class RayTable:
-    """Rays in the sensor's frame."""
+    """Rays in the sensor's frame. Back ends may keep a copy, so the arrays must not change."""
 
     directions: np.ndarray  # (N, 3) float32 unit vectors
     origins_m: np.ndarray | None = None  # (N, 3); by default the sensor's origin
@@ -21,6 +22,16 @@ class RayTable:
 
     def __len__(self) -> int:
         return len(self.directions)
+
+    def part(self, start: int, stop: int) -> "RayTable":
+        origins_m, pose_index = (
+            None if values is None else values[start:stop]
+            for values in (self.origins_m, self.pose_index)
+        )
+        order = self.order
+        if order is not None:
+            order = order[(order >= start) & (order < stop)] - start
+        return RayTable(self.directions[start:stop], origins_m, pose_index, order)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +44,11 @@ class Hits:
     instance: np.ndarray  # (N,) uint32
     semantic: np.ndarray  # (N,) uint32
     material: np.ndarray  # (N,) uint32, into Snapshot.materials
+
+    @classmethod
+    def joined(cls, parts: Sequence["Hits"]) -> "Hits":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, columns))
 
     @classmethod
     def misses(cls, count: int) -> "Hits":

@@ -4,9 +4,13 @@ Nothing here changes once made. What stays the same from one snapshot to the nex
 Python object, and that is how a back end knows what it need not build again.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+
+from .cutouts import Cutouts
+
+_LARGEST_TRANSFORM_ENTRY = 1e15  # Embree drops what reaches 1.8e18
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,13 +18,14 @@ class Mesh:
     vertices_m: np.ndarray  # (V, 3) float32
     triangles: np.ndarray  # (T, 3) uint32
     material_slots: np.ndarray  # (T,) uint16
+    cutouts: Cutouts | None = None
 
     @classmethod
     def of(
         cls, vertices_m: np.ndarray, triangles: np.ndarray, material_slots: np.ndarray | None = None
     ) -> "Mesh":
         """A mesh from arrays of any numeric type."""
-        slots = np.zeros(len(triangles)) if material_slots is None else material_slots
+        slots = np.zeros(np.size(triangles) // 3) if material_slots is None else material_slots
         return cls(
             np.ascontiguousarray(vertices_m, np.float32).reshape(-1, 3),
             np.ascontiguousarray(triangles, np.uint32).reshape(-1, 3),
@@ -33,7 +38,11 @@ class Mesh:
         vertices_m += transforms[:, None, :3, 3]
         first_vertex = np.arange(len(transforms), dtype=np.uint32) * len(self.vertices_m)
         triangles = self.triangles + first_vertex[:, None, None]
-        return Mesh.of(vertices_m, triangles, np.tile(self.material_slots, len(transforms)))
+        mesh = Mesh.of(vertices_m, triangles, np.tile(self.material_slots, len(transforms)))
+        if self.cutouts is None:
+            return mesh
+        records = np.tile(self.cutouts.records, (len(transforms), 1))
+        return replace(mesh, cutouts=Cutouts(records, self.cutouts.masks))
 
 
 @dataclass(frozen=True)
@@ -62,11 +71,23 @@ class Batch:
     slot_materials: np.ndarray = field(default_factory=_one_slot)  # (S,) into Snapshot.materials
     animated: bool = False  # expected to change with time, so back ends keep it apart
 
+    def usable_placements(self) -> tuple[np.ndarray, np.ndarray]:
+        """The transforms and ids of the instances whose transform can be inverted."""
+        transforms = np.asarray(self.world_from_mesh, np.float32)
+        (a, b, c), (d, e, f), (g, h, i) = transforms[:, :, :3].transpose(1, 2, 0)
+        with np.errstate(all="ignore"):
+            volume = np.abs(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g))
+        usable = (volume > 1e-30) & (np.abs(transforms) < _LARGEST_TRANSFORM_ENTRY).all(axis=(1, 2))
+        if usable.all():
+            return transforms, self.instance_ids
+        return transforms[usable], self.instance_ids[usable]
+
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     batches: tuple[Batch, ...] = ()
     materials: tuple[Material, ...] = (Material(),)
+    animated: bool = False  # whether the scene may be different at another time
 
     @property
     def meshes(self) -> tuple[Mesh, ...]:

@@ -45,6 +45,10 @@ class Surroundings:
         self.seed = seed
         self._loaded: Snapshot | None = None
 
+    @property
+    def is_animated(self) -> bool:
+        return (self._loaded or self.world.snapshot(0.0)).animated
+
     def trace(
         self, time_s: float, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float
     ) -> tuple[Hits, Snapshot]:

@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 from ..poses import Motion, TimedPoses, knot_times
+from ..rays import Hits
 from ..samples import Sweep
-from ..settings import Flag, Number, Preset, SettingError, setting
+from ..settings import Flag, Integer, Number, Preset, SettingError, setting
 from .base import Sensor, SensorSettings, Surroundings
-from .lidar_models import MODELS
+from .lidar_models import MODELS, Firings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +37,12 @@ class LidarSettings(SensorSettings):
         Number(0.01, 1e5, "m"),
         "The farthest return, in place of the model's",
         None,
+    )
+    time_slices: int = setting(
+        "Time Slices",
+        Integer(1, 1024),
+        "How often in a sweep moving objects are brought up to date. Still scenes ignore it",
+        8,
     )
 
     @property
@@ -81,18 +88,17 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         track = TimedPoses(knots_s, self.motion(knots_s))
         times_s = start_s + firings.times_s.astype(np.float64)
         poses = TimedPoses(times_s, track.at(times_s))
-        hits, scene = self.surroundings.trace(start_s, rays, poses, *self.settings.range_limits_m)
+        hits, reflectance = self._trace(start_s, firings, poses)
 
         returned = np.flatnonzero(~np.isnan(hits.range_m))
         range_m = hits.range_m[returned]
-        reflectance = np.array([material.reflectance for material in scene.materials], np.float32)
         return Sweep(
             {
                 "time_s": start_s,
                 "world_from_sensor": track.at(np.array([start_s]))[0],
                 "xyz": rays.directions.take(returned, axis=0) * range_m[:, None],
                 "range": range_m,
-                "intensity": reflectance[hits.material[returned]] * hits.cos_incidence[returned],
+                "intensity": reflectance[returned] * hits.cos_incidence[returned],
                 "ring": firings.rings[returned],
                 "time": firings.times_s[rays.pose_index[returned]],
                 "instance": hits.instance[returned],
@@ -101,6 +107,23 @@ class Lidar(Sensor[LidarSettings, Sweep]):
                 "pose_world_from_sensor": track.matrices,
             }
         )
+
+    def _trace(
+        self, start_s: float, firings: Firings, poses: TimedPoses
+    ) -> tuple[Hits, np.ndarray]:
+        """The hits and their reflectances. Each slice meets the scene as it is at its middle."""
+        count = self.settings.time_slices if self.surroundings.is_animated else 1
+        slice_s = 1 / self.settings.rate_hz / count
+        parts, reflectances = [], []
+        for number, rays in enumerate(firings.in_slices(count, slice_s)):
+            time_s = start_s + (number + 0.5) * slice_s
+            hits, scene = self.surroundings.trace(
+                time_s, rays, poses, *self.settings.range_limits_m
+            )
+            table = np.array([material.reflectance for material in scene.materials], np.float32)
+            parts.append(hits)
+            reflectances.append(table[hits.material])
+        return Hits.joined(parts), np.concatenate(reflectances)
 
 
 def add_range_noise(sweep: Sweep, random: np.random.Generator, sigma_m: float) -> Sweep:

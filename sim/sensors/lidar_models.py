@@ -1,8 +1,9 @@
 """Rotating lidars: when each beam fires, and where it points then."""
 
+import itertools
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -17,6 +18,22 @@ class Firings:
     rays: RayTable
     times_s: np.ndarray  # float32, from the sweep's start, ascending
     rings: np.ndarray  # (N,) uint16, the rank by elevation, lowest first
+    _slices: dict[int, list[RayTable]] = field(default_factory=dict)
+
+    def in_slices(self, count: int, slice_s: float) -> list[RayTable]:
+        """The rays of each slice of time. The tables are kept, so that a GPU keeps its copies."""
+        if count == 1:
+            return [self.rays]
+        assert self.rays.pose_index is not None
+        if count not in self._slices:
+            first_poses = np.searchsorted(self.times_s, np.arange(1, count) * slice_s - 1e-8)
+            edges = [
+                0,
+                *np.searchsorted(self.rays.pose_index, first_poses).tolist(),
+                len(self.rays),
+            ]
+            self._slices[count] = [self.rays.part(*edge) for edge in itertools.pairwise(edges)]
+        return self._slices[count]
 
 
 @dataclass(frozen=True)

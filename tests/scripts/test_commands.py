@@ -67,6 +67,14 @@ def test_scan_writes_ground_points_in_map_coordinates(tmp_path):
     assert np.allclose(z[inner], (50 + (x - 1) / 20 + (y + 1) / 10)[inner], rtol=0, atol=1e-3)
 
 
+def test_the_manifest_names_the_gpu_and_a_software_one_is_pointed_out(scenario, tmp_path, adapter):
+    facts = facts_of("run", scenario, "--out", tmp_path / "out", "--backend", "gpu")
+    recording = open_recording(tmp_path / "out")
+    assert recording.manifest["backend"] == "gpu" and len(recording["cart/top"][1].range) > 1000
+    assert adapter.info["device"] in recording.manifest["device"]
+    assert len(facts["warnings"]) == (adapter.info["adapter_type"] == "CPU")
+
+
 def test_doctor_finds_all_well():
     facts = facts_of("doctor")
     assert facts["ok"] and "Embree" in facts["checks"]["rays"]["detail"]

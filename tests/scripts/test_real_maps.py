@@ -2,19 +2,34 @@
 
 import json
 
+import bpy
 import numpy as np
 import pyproj
 import pytest
 import rasterio
 
-from sensorscape import Scenario, TerrainSettings, build_scene, open_recording
+from sensorscape import (
+    PlantModel,
+    Scenario,
+    TerrainSettings,
+    TimedPoses,
+    VegetationLayer,
+    apply_scenario,
+    build_scene,
+    open_backend,
+    open_recording,
+)
 from sensorscape.sim.labels import FIRST_PLANT_ID
+from sensorscape.sim.poses import pose
+from sensorscape.sim.rays.gpu.backend import GpuBackend
+from sensorscape.stage.meshes import new_mesh
 from sensorscape.stage.terrain import terrain_facts
 
 from support import ROOT
-from support.blender import snapshot_of
+from support.blender import leaf_material, snapshot_of
 from support.commands import facts_of
 from support.rasters import bilinear
+from support.worlds import agreement, random_rays
 
 pytestmark = pytest.mark.blender
 
@@ -74,6 +89,31 @@ def test_ground_and_trees_lie_where_their_maps_say(
     with rasterio.open(maps / name / cover) as dataset:
         under_trees = dataset.read(1)[rasterio.transform.rowcol(dataset.transform, x, y)]
     assert len(x) >= 10_000 and is_wooded(under_trees).mean() > 0.95  # crowns overhang
+
+
+def test_the_gpu_agrees_with_embree_among_cut_out_leaves(scene, maps, adapter):
+    random = np.random.default_rng(0)
+    corners = random.normal((0, 0, 6), 1.3, (300, 1, 3)) + random.normal(0, 0.5, (300, 3, 3))
+    crown = new_mesh("Crown", corners.reshape(-1, 3), np.arange(900).reshape(-1, 3))
+    crown.uv_layers.new().uv.foreach_set("vector", [0, 0, 1, 0, 0, 1] * 300)
+    crown.materials.append(leaf_material(random.choice([0.0, 1.0], (8, 8)))[0])
+    bpy.data.objects.new("Crown", crown)
+    forest = VegetationLayer(
+        name="forest",
+        map=maps / "fort_bragg" / "landcover.tif",
+        classes={43: 0.8, 71: 0.1},
+        models=[PlantModel(asset="Crown")],
+    )
+    terrain = TerrainSettings(elevation=maps / "fort_bragg" / "elevation_2016.tif")
+    apply_scenario(scene, Scenario(terrain=terrain, vegetation=[forest]))
+    snapshot, results = snapshot_of(scene), []
+    for backend in (GpuBackend(adapter), open_backend("embree")):
+        backend.load(snapshot)
+        eye = TimedPoses.single(pose((-40, 60, 14)))
+        results.append(backend.trace(random_rays(100_000), eye, 0, 200))
+    assert any(mesh.cutouts for mesh in snapshot.meshes)
+    assert np.mean(results[0].instance >= FIRST_PLANT_ID) > 0.05
+    assert agreement(*results) >= 0.999
 
 
 def true_size_m(facts):

@@ -44,6 +44,32 @@ def test_report_7_one_second_gives_ten_whole_sweeps_at_any_frame_rate(scene, fps
         assert np.abs(sweep.xyz_world()).max(axis=1) == pytest.approx(20, abs=1e-3)
 
 
+@pytest.mark.parametrize("slices", [2, 20])
+def test_a_moving_room_is_met_where_it_is_in_each_slice_of_the_sweep(scene, slices):
+    key_linearly(cube("Room", size=20), "scale", {1: (20, 20, 20), 25: (40, 40, 40)})
+    add_rig(scene, lidar=[LidarSettings(name="top", ideal=True, time_slices=slices)])
+    with open_simulation(scene) as simulation:
+        sweep = simulation["rig/top"].sample(3)
+    error_m = np.abs(sweep.xyz).max(axis=1) - (13 + 10 * sweep.time)
+    assert np.abs(error_m).max() == pytest.approx(0.5 / slices, abs=1e-3)
+
+
+def test_an_object_that_appears_within_a_sweep_is_seen_from_then_on(scene):
+    scene.render.fps = 20
+    key_linearly(cube("Room", size=20), "hide_render", {1: True, 2: False})
+    add_rig(scene)
+    with open_simulation(scene) as simulation:
+        times_s = simulation["rig/top"].sample(0).time
+    assert (times_s[0], times_s[-1]) == pytest.approx((0.05, 0.1), abs=1e-4)
+
+
+def test_a_moving_rig_alone_does_not_slice_the_sweep(scene):
+    cube("Room", size=20)
+    add_rig(scene, waypoints_m=[(0, 0, 0), (5, 0, 0)])
+    with open_simulation(scene) as simulation:
+        assert not simulation.surroundings.is_animated
+
+
 def test_a_rig_follows_its_parent_even_when_hidden(scene):
     hub = empty("Hub")
     key_linearly(hub, "rotation_euler", {1: (0, 0, 0), 25: (0, 0, math.pi / 2)})

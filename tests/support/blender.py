@@ -61,6 +61,20 @@ def glowing(thing, color):
     return thing
 
 
+def leaf_material(alpha, **options):
+    """A material, its shader, and the node of a texture with these alphas, row 0 lowest."""
+    height, width = np.shape(alpha)
+    image = bpy.data.images.new("Leaf", width, height, alpha=True)
+    image.pixels.foreach_set(np.dstack([np.ones((height, width, 3)), alpha]).astype("f4").ravel())
+    image.pack()
+    material = bpy.data.materials.new("Leaf")
+    tree = empty_tree(material)
+    texture = add_node(tree, "ShaderNodeTexImage", image=image, **options)
+    shader = add_node(tree, "ShaderNodeBsdfPrincipled", {"Alpha": texture.outputs["Alpha"]})
+    add_node(tree, "ShaderNodeOutputMaterial", {"Surface": shader.outputs[0]})
+    return material, shader, texture
+
+
 def key_linearly(thing, path, values_by_frame):
     for frame, value in values_by_frame.items():
         setattr(thing, path, value)
@@ -68,7 +82,7 @@ def key_linearly(thing, path, values_by_frame):
     (strip,) = thing.id_data.animation_data.action.layers[0].strips
     for curve in (curve for bag in strip.channelbags for curve in bag.fcurves):
         for key in curve.keyframe_points:
-            key.interpolation = "LINEAR"
+            key.interpolation = "CONSTANT" if isinstance(value, bool) else "LINEAR"
 
 
 @contextmanager

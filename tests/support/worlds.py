@@ -3,7 +3,8 @@
 import numpy as np
 
 from sensorscape import Georeference, RigSettings, Scenario, Simulation
-from sensorscape.sim.rays import Batch, Material, Mesh, Snapshot
+from sensorscape.sim.poses import pose
+from sensorscape.sim.rays import Batch, Material, Mesh, RayTable, Snapshot
 
 CUBE = Mesh.of(
     np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)]) / 2,
@@ -29,6 +30,32 @@ def wall(x, **labels):
 
 def room(size=20):
     return box((0, 0, 0), size)
+
+
+def random_rays(count):
+    directions = np.random.default_rng(1).normal(size=(count, 3))
+    return RayTable((directions / np.linalg.norm(directions, axis=1)[:, None]).astype(np.float32))
+
+
+def thicket(count=300):
+    """Turned, stretched and mirrored copies of a cloud of triangles."""
+    random = np.random.default_rng(0)
+    corners = random.normal(0, 1.5, (1000, 1, 3)) + random.normal(0, 0.2, (1000, 3, 3))
+    places = zip(
+        random.uniform(-40, 40, (count, 3)), random.uniform(0, 360, (count, 3)), strict=True
+    )
+    placements = np.array([pose(*place)[:3] for place in places])
+    placements[:, :, :3] *= random.uniform(0.5, 2, (count, 1, 3)) * random.choice(
+        [-1, 1], (count, 1, 3)
+    )
+    ids = np.arange(1, count + 1, dtype=np.uint32)
+    return Batch(Mesh.of(corners, np.arange(3000)), placements.astype(np.float32), ids)
+
+
+def agreement(ours, theirs):
+    """The share of rays with the same id, and a range within 1 mm and 1e-5 of itself."""
+    near = np.isclose(ours.range_m, theirs.range_m, rtol=1e-5, atol=1e-3, equal_nan=True)
+    return np.mean(near & (ours.instance == theirs.instance))
 
 
 class StillWorld:

@@ -1,17 +1,13 @@
-"""Embree beside Open3D on the reference forest: `python scripts/bootstrap.py benchmark`."""
+"""Embree beside Open3D on the reference forest."""
 
-import argparse
-import multiprocessing
 import resource
-import statistics
 import sys
 import time
 import timeit
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from typing import Any
 
 import numpy as np
+from measuring import Figures, in_new_process, medians, times_in_turn
 from reference_forest import MAX_RANGE_M, SENSOR_M, Forest, sweep_rays
 
 from sensorscape.sim.kernels import thread_count
@@ -55,7 +51,7 @@ def load_open3d(forest: Forest) -> Sweeper:
 TRACERS = {"embree": load_embree, "open3d": load_open3d}
 
 
-def measure_first_sweeps(tracer: str, seed: int) -> dict[str, float]:
+def measure_first_sweeps(tracer: str, seed: int) -> Figures:
     """From arrays to ten sweeps. Start-up, up to a first sweep of one tree, is timed apart."""
     import psutil
 
@@ -72,13 +68,11 @@ def measure_first_sweeps(tracer: str, seed: int) -> dict[str, float]:
     return {"start_up_s": start_up_s, "total_s": total_s, "added_mb": (peak_bytes - before) / 1e6}
 
 
-def measure_sweeps_in_turn(seed: int) -> dict[str, float]:
-    """The tracers take turns, so that a busy machine slows them alike."""
+def measure_sweeps_in_turn(seed: int) -> Figures:
     small = Forest.of(SMALL, seed)
     sweepers = [load_embree(small), load_open3d(small), load_embree(Forest.of(LARGE, seed))]
     ours_m, theirs_m, _ = (sweep() for sweep in sweepers)
-    rounds = [[timeit.timeit(sweep, number=1) for sweep in sweepers] for _ in range(SWEEPS)]
-    ours_s, theirs_s, large_s = np.transpose(rounds)
+    ours_s, theirs_s, large_s = times_in_turn(*sweepers)
     agree = np.isclose(ours_m, theirs_m, rtol=0, atol=1e-3, equal_nan=True)
     figures = {
         "Million rays/s, Embree": len(agree) / ours_s / 1e6,
@@ -87,15 +81,10 @@ def measure_sweeps_in_turn(seed: int) -> dict[str, float]:
         f"A sweep among {LARGE:,} trees over {SMALL:,}": large_s / ours_s,
         "Per cent of ranges within 1 mm": 100 * agree.mean(),
     }
-    return {name: float(np.median(values)) for name, values in figures.items()}
+    return medians(figures)
 
 
-def in_new_process(measure: Callable[..., dict[str, float]], *arguments: Any) -> dict[str, float]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(measure, *arguments).result()
-
-
-def compare(seed: int) -> dict[str, float]:
+def measure(seed: int) -> Figures:
     # This comes first, and so fills Numba's cache on disk as a user's first run does.
     in_turn = in_new_process(measure_sweeps_in_turn, seed)
     ours, theirs = (in_new_process(measure_first_sweeps, tracer, seed) for tracer in TRACERS)
@@ -109,19 +98,3 @@ def compare(seed: int) -> dict[str, float]:
         "Added memory in MB, Open3D": theirs["added_mb"],
         "  share": ours["added_mb"] / theirs["added_mb"],
     }
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--forests", type=int, default=5, help="how many seeds to try")
-    runs = [compare(seed) for seed in range(parser.parse_args().forests)]
-    print(f"{len(runs)} forests, {thread_count()} threads\n{'':44}{'median':>10}  range")
-    for name in runs[0]:
-        values = [run[name] for run in runs]
-        digits = ".4f" if "Per cent" in name else ".4g"
-        spread = f"{min(values):{digits}} to {max(values):{digits}}"
-        print(f"{name:44}{statistics.median(values):10{digits}}  {spread}")
-
-
-if __name__ == "__main__":
-    main()

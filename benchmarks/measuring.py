@@ -1,0 +1,26 @@
+"""Timing on a machine whose speed varies."""
+
+import multiprocessing
+import timeit
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import numpy as np
+
+Figures = dict[str, float]
+
+
+def times_in_turn(*jobs: Callable[[], Any], rounds: int = 10) -> np.ndarray:
+    """A row of seconds a job, after a warm-up. They take turns, so that load slows them alike."""
+    times_s = [[timeit.timeit(job, number=1) for job in jobs] for _ in range(1 + rounds)]
+    return np.transpose(times_s[1:])
+
+
+def medians(figures: dict[str, Any]) -> Figures:
+    return {name: float(np.median(values)) for name, values in figures.items()}
+
+
+def in_new_process(measure: Callable[..., Figures], *arguments: Any) -> Figures:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(measure, *arguments).result()

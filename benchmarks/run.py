@@ -1,0 +1,50 @@
+"""All benchmarks: `python scripts/bootstrap.py benchmark`."""
+
+import argparse
+import statistics
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import beside_open3d
+import gpu
+import in_blender
+from measuring import Figures, in_new_process
+
+from sensorscape import SensorscapeError
+from sensorscape.sim.kernels import thread_count
+from sensorscape.sim.rays.gpu.adapters import adapters, name_of
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--forests", type=int, default=5, help="how many seeds to try")
+    parser.add_argument("--only", choices=("open3d", "blender", "gpu"))
+    parser.add_argument("--snapshot", type=Path, help="a saved scene, for the GPU's part")
+    options = parser.parse_args()
+    parts: dict[str, Callable[[int], Figures]] = {
+        "open3d": beside_open3d.measure,
+        "blender": partial(in_new_process, in_blender.measure),
+        "gpu": partial(gpu.measure, saved=options.snapshot),
+    }
+    print(f"{options.forests} forests, {thread_count()} threads")
+    print(f"GPU: {name_of(adapters()[0]) if adapters() else 'none'}")
+    for name, measure in parts.items():
+        if options.only in (None, name) and (name != "gpu" or adapters()):
+            print_table(name, [measure(seed) for seed in range(max(options.forests, 1))])
+
+
+def print_table(title: str, runs: list[Figures]) -> None:
+    print(f"\n{title:44}{'median':>10}  range")
+    for name in runs[0]:
+        values = [run[name] for run in runs]
+        digits = ".4f" if "Per cent" in name else ".4g"
+        spread = f"{min(values):{digits}} to {max(values):{digits}}"
+        print(f"{name:44}{statistics.median(values):10{digits}}  {spread}", flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except SensorscapeError as error:
+        raise SystemExit(f"error: {error}") from None

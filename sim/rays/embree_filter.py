@@ -1,0 +1,112 @@
+"""The callback through which Embree asks whether a hit lies on a solid part of its mask."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ..kernels import callback, kernel
+from .cutouts import (
+    CLIP,
+    EXTEND,
+    EXTENSION,
+    HEADER_WORDS,
+    HEIGHT,
+    HIGHEST,
+    LOWEST,
+    MASK_START,
+    MIRROR,
+    NEAREST,
+    RECORD_WORDS,
+    SOLID,
+    WIDTH,
+    Cutouts,
+)
+
+# The words of an RTCFilterFunctionNArguments, and the rows of an RTCHitN.
+_VALID, _USER_DATA, _HIT, _LANES = 0, 1, 4, 5
+_U, _V, _TRIANGLE = 3, 4, 5
+
+
+def user_data(cutouts: Cutouts) -> np.ndarray:
+    """Where the filter finds a mesh's arrays. All three must outlive the geometry."""
+    records, masks = cutouts.records, cutouts.masks
+    return np.array([records.ctypes.data, len(records), masks.ctypes.data, len(masks)], np.int64)
+
+
+@cache
+def compiled_filter() -> Any:
+    """Its `address` is an RTCFilterFunctionN."""
+    return callback(_drop_clear_hits, "void(voidptr)")
+
+
+@intrinsic
+def _pointer(_typing: Any, address: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], cgutils.voidptr_t)
+
+    return numba.types.voidptr(address), generate
+
+
+def _drop_clear_hits(pointer: Any) -> None:
+    arguments = numba.carray(pointer, 6, np.int64)
+    lanes = arguments[_LANES] & 0xFFFFFFFF
+    valid = numba.carray(_pointer(arguments[_VALID]), lanes, np.int32)
+    hit = numba.carray(_pointer(arguments[_HIT]), (6, lanes), np.float32)
+    hit_words = numba.carray(_pointer(arguments[_HIT]), (6, lanes), np.uint32)
+    data = numba.carray(_pointer(arguments[_USER_DATA]), 4, np.int64)
+    records = numba.carray(_pointer(data[0]), (data[1], RECORD_WORDS), np.uint32)
+    uvs = numba.carray(_pointer(data[0]), (data[1], RECORD_WORDS), np.float32)
+    masks = numba.carray(_pointer(data[2]), data[3], np.uint32)
+    for lane in range(lanes):
+        t = hit_words[_TRIANGLE, lane]
+        if valid[lane] and records[t, MASK_START] != SOLID:
+            b, c = hit[_U, lane], hit[_V, lane]
+            u = (1 - b - c) * uvs[t, 0] + b * uvs[t, 2] + c * uvs[t, 4]
+            v = (1 - b - c) * uvs[t, 1] + b * uvs[t, 3] + c * uvs[t, 5]
+            if not _is_solid(masks[records[t, MASK_START] :], u, v):
+                valid[lane] = 0
+
+
+@kernel
+def _is_solid(mask: np.ndarray, u: float, v: float) -> bool:
+    """Samples a packed mask as Cycles samples a texture. `trace.wgsl` does the same."""
+    x, y = u * mask[WIDTH], v * mask[HEIGHT]
+    if mask[NEAREST]:
+        level = _texel(mask, math.floor(x), math.floor(y))
+    else:
+        column, row = math.floor(x - 0.5), math.floor(y - 0.5)
+        right, up = x - 0.5 - column, y - 0.5 - row
+        low = _texel(mask, column, row) * (1 - right) + _texel(mask, column + 1, row) * right
+        high = (
+            _texel(mask, column, row + 1) * (1 - right) + _texel(mask, column + 1, row + 1) * right
+        )
+        level = low * (1 - up) + high * up
+    lowest, highest = np.uint32(mask[LOWEST]), np.uint32(mask[HIGHEST])
+    return bool(lowest.view(np.float32) <= level <= highest.view(np.float32))
+
+
+@kernel
+def _texel(mask: np.ndarray, column: int, row: int) -> float:
+    width, height = np.int64(mask[WIDTH]), np.int64(mask[HEIGHT])
+    if not (0 <= column < width and 0 <= row < height):
+        if mask[EXTENSION] == CLIP:
+            return 0.0
+        column = _wrapped(column, width, mask[EXTENSION])
+        row = _wrapped(row, height, mask[EXTENSION])
+    index = row * width + column
+    return float(np.int64(mask[HEADER_WORDS + (index >> 2)]) >> (index & 3) * 8 & 255)
+
+
+@kernel
+def _wrapped(index: int, size: Any, extension: int) -> int:
+    if extension == EXTEND:
+        return min(max(index, 0), size - 1)
+    if extension == MIRROR:
+        index %= 2 * size
+        return min(index, 2 * size - 1 - index)
+    return index % size

@@ -1,0 +1,1 @@
+"""The GPU back end: a two-level BVH, traced by a compute shader through wgpu."""

@@ -1,0 +1,67 @@
+"""Finding the GPUs that wgpu can use."""
+
+import os
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from ...errors import SetupError, warn
+
+_HARDWARE = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU")  # the best first
+
+
+def choose_adapter(required: bool) -> Any:
+    """The best hardware adapter or None. If one is `required`, software will do."""
+    best = next(iter(adapters()), None)
+    if best is not None and is_hardware(best):
+        return best
+    if not required:
+        return None
+    if best is None:
+        raise SetupError(
+            "The back end 'gpu' finds no Vulkan, Metal or Direct3D 12 device. "
+            "Install the graphics driver, or choose the back end 'embree'."
+        )
+    warn(f"The back end 'gpu' runs on {name_of(best)}. The back end 'embree' is faster here.")
+    return best
+
+
+def is_hardware(adapter: Any) -> bool:
+    return adapter.info["adapter_type"] in _HARDWARE
+
+
+def name_of(adapter: Any) -> str:
+    name = f"{adapter.info['device']}, {adapter.info['backend_type']}"
+    return name if is_hardware(adapter) else f"{name}, a software adapter"
+
+
+@cache
+def adapters() -> tuple[Any, ...]:
+    """The best first."""
+    if "XDG_RUNTIME_DIR" not in os.environ:
+        os.environ.setdefault("NODEVICE_SELECT", "1")  # or Mesa complains of the missing desktop
+    try:
+        import wgpu
+        from wgpu.backends.wgpu_native.extras import set_instance_extras
+    except (ImportError, OSError):
+        return ()
+    with suppress(RuntimeError):  # another add-on has started wgpu already
+        set_instance_extras(backends=["Primary"])  # OpenGL would disturb Blender's own context
+    found = [a for a in wgpu.gpu.enumerate_adapters_sync() if "GL" not in a.info["backend_type"]]
+    return tuple(sorted(found, key=_rank))
+
+
+@cache
+def device_of(adapter: Any) -> Any:
+    """A device that lives as long as the process."""
+    try:
+        return adapter.request_device_sync()
+    except RuntimeError as error:
+        raise SetupError(
+            f"{name_of(adapter)} cannot be opened ({error}). "
+            "Update the graphics driver, or choose the back end 'embree'."
+        ) from error
+
+
+def _rank(adapter: Any) -> int:
+    return _HARDWARE.index(adapter.info["adapter_type"]) if is_hardware(adapter) else len(_HARDWARE)

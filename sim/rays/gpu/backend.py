@@ -1,0 +1,157 @@
+"""Sending rays to the GPU in chunks, and unpacking the hits that come back."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ...kernels import kernel, parallel_map
+from ...poses import TimedPoses
+from ..interface import Hits, RayTable
+from ..query import HitArrays, Query, checked_query
+from ..snapshot import Snapshot
+from .adapters import device_of, name_of
+from .packing import ROW_BYTES
+from .scene import GpuScene
+from .shader import Shader
+
+# A quarter of a second at a million rays a second, well within a desktop's watchdog.
+_RAYS_PER_CHUNK = 1 << 18
+_CHUNKS_IN_FLIGHT = 3
+_HITS_PER_JOB = 1 << 15
+_LARGEST_BUFFER_BYTES = 1 << 30
+_FARTHEST_M = 1e30  # shaders need not know infinity
+
+
+class GpuBackend:
+    """`buffer_bytes` lowers the size at which a scene is split. For `counting`, see `Shader`."""
+
+    name = "gpu"
+
+    def __init__(
+        self, adapter: Any, buffer_bytes: int | None = None, counting: bool = False
+    ) -> None:
+        self.device = name_of(adapter)
+        self.shader = Shader(device_of(adapter), counting)
+        limits = self.shader.device.limits
+        most_bytes = min(
+            buffer_bytes or _LARGEST_BUFFER_BYTES,
+            limits["max-storage-buffer-binding-size"],
+            limits["max-buffer-size"],
+        )
+        self._scene = GpuScene(self.shader, most_bytes // ROW_BYTES)
+        self._chunks: WeakKeyDictionary[RayTable, list[Any]] = WeakKeyDictionary()
+        self._hits = self.shader.buffer(_RAYS_PER_CHUNK * ROW_BYTES, "STORAGE|COPY_SRC|COPY_DST")
+        self._spare_readbacks: list[Any] = []
+
+    def load(self, snapshot: Snapshot) -> None:
+        self._scene.load(snapshot)
+
+    def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
+        query = checked_query(rays, poses, near_m, far_m)
+        hits = Hits.misses(len(rays))
+        for packed, order in self.packed_hits(rays, query):
+            self._unpack(packed, order, HitArrays(**vars(hits)))
+        return hits
+
+    def packed_hits(self, rays: RayTable, query: Query) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each chunk's (N, 4) words, with the rays that they belong to."""
+        if not len(rays) or not self._scene.layers:
+            return
+        limits_m = np.minimum([query.near_m, query.far_m, 0, 0], _FARTHEST_M)
+        table = np.vstack(
+            [limits_m, query.world_from_sensor[:, :3].reshape(-1, 4)], dtype=np.float32
+        )
+        bound = self.shader.bind(Shader.QUERY, self.shader.upload(table), self._hits)
+        if rays not in self._chunks:
+            self._chunks[rays] = list(self._uploaded_rays(query))
+
+        in_flight: deque[tuple[Any, Any, np.ndarray]] = deque()
+        for number, chunk in enumerate(self._chunks[rays], 1):
+            order = query.order[(number - 1) * _RAYS_PER_CHUNK : number * _RAYS_PER_CHUNK]
+            readback = self._submit(chunk, bound, len(order))
+            in_flight.append(
+                (readback, readback.map_async("READ", 0, len(order) * ROW_BYTES), order)
+            )
+            is_last = number == len(self._chunks[rays])
+            while len(in_flight) >= (1 if is_last else _CHUNKS_IN_FLIGHT):
+                readback, mapping, order = in_flight.popleft()
+                mapping.sync_wait()
+                words = np.frombuffer(readback.read_mapped(0, len(order) * ROW_BYTES), np.uint32)
+                readback.unmap()
+                self._spare_readbacks.append(readback)
+                yield words.reshape(-1, 4), order
+
+    def close(self) -> None:
+        self.load(Snapshot())
+        self._chunks.clear()
+        self._spare_readbacks.clear()
+
+    def _uploaded_rays(self, query: Query) -> Iterator[Any]:
+        """A ray is two rows: its direction with its pose's index, and its origin."""
+        for start in range(0, len(query.order), _RAYS_PER_CHUNK):
+            order = query.order[start : start + _RAYS_PER_CHUNK]
+            rows = np.zeros((len(order), 2, 4), np.uint32)
+            rows[:, 0, :3] = query.directions[order].view(np.uint32)
+            if len(query.pose_index):
+                rows[:, 0, 3] = query.pose_index[order]
+            if len(query.origins_m):
+                rows[:, 1, :3] = query.origins_m[order].view(np.uint32)
+            yield self.shader.bind(Shader.RAYS, self.shader.upload(rows))
+
+    def _submit(self, chunk: Any, query: Any, ray_count: int) -> Any:
+        """Starts a chunk, and gives the buffer in which its hits will arrive."""
+        device, size = self.shader.device, ray_count * ROW_BYTES
+        spare = self._spare_readbacks
+        readback = (
+            spare.pop() if spare else self.shader.buffer(self._hits.size, "MAP_READ|COPY_DST")
+        )
+        encoder = device.create_command_encoder()
+        encoder.clear_buffer(self._hits, 0, size)
+        for layer in self._scene.layers:
+            self.shader.dispatch(encoder, (layer, chunk, query), ray_count)
+        encoder.copy_buffer_to_buffer(self._hits, 0, readback, 0, size)
+        device.queue.submit([encoder.finish()])
+        return readback
+
+    def _unpack(self, packed: np.ndarray, order: np.ndarray, hits: HitArrays) -> None:
+        def unpack_from(start: int) -> None:
+            some = slice(start, start + _HITS_PER_JOB)
+            words = packed[some]
+            views = (words.view(np.float32), words.view(np.int16), words.view(np.uint16))
+            _unpack_hits(words, *views, self._scene.labels.table, order[some], hits)
+
+        parallel_map(unpack_from, range(0, len(order), _HITS_PER_JOB))
+
+
+@kernel
+def _unpack_hits(
+    words: np.ndarray,
+    floats: np.ndarray,
+    shorts: np.ndarray,
+    halves: np.ndarray,
+    labels: np.ndarray,
+    order: np.ndarray,
+    hits: HitArrays,
+) -> None:
+    """A hit is its range, its id, its normal on an octahedron, its cosine and its label."""
+    for i in range(len(order)):
+        ray, label = order[i], halves[i, 7]
+        if label == 0:
+            continue
+        hits.range_m[ray], hits.instance[ray] = floats[i, 0], words[i, 1]
+        hits.semantic[ray], hits.material[ray] = labels[label, 0], labels[label, 1]
+        hits.cos_incidence[ray] = halves[i, 6] / 65535
+        x, y = shorts[i, 4] / 32767, shorts[i, 5] / 32767
+        z = 1 - abs(x) - abs(y)
+        if z < 0:
+            x, y = math.copysign(1 - abs(y), x), math.copysign(1 - abs(x), y)
+        scale = 1 / math.sqrt(x * x + y * y + z * z)
+        hits.normal[ray, 0], hits.normal[ray, 1], hits.normal[ray, 2] = (
+            x * scale,
+            y * scale,
+            z * scale,
+        )

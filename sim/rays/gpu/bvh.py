@@ -1,0 +1,141 @@
+"""A binary bounding volume hierarchy, split by the surface area heuristic in bins.
+
+A node is four 16-byte rows, two for each child: its lowest corner with its link, and its highest.
+A link is the child node's first row, or else `LEAF`, the count less one, and the first item.
+"""
+
+import math
+
+import numpy as np
+
+from ...kernels import kernel
+
+LEAF, COUNT_SHIFT = 0x80000000, 28
+ROWS_PER_NODE = 4
+MAX_DEPTH = 40  # the shader's stack holds two trees of this depth
+_BINS = 16
+
+
+def build_bvh(
+    low: np.ndarray, high: np.ndarray, most_per_leaf: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For one or more finite boxes: the nodes as (R, 4) uint32, and the items' order."""
+    # The margin covers the rounding of a ray that runs along a box's very face.
+    margin = 3e-7 * np.maximum(np.abs(low), np.abs(high)).max(axis=1, keepdims=True) + 1e-12
+    boxes = np.hstack([low - margin, high + margin]).astype(np.float32)
+    order = np.arange(len(boxes))
+    nodes = np.zeros((len(boxes), 2, 8), np.float32)
+    tasks, bins = np.zeros((MAX_DEPTH + 2, 4), np.int64), np.zeros((_BINS + 2, 8))
+    count = _build(boxes, order, most_per_leaf, nodes, nodes.view(np.uint32), tasks, bins)
+    return nodes[:count].view(np.uint32).reshape(-1, 4).copy(), order
+
+
+@kernel
+def _build(
+    boxes: np.ndarray,
+    order: np.ndarray,
+    most_per_leaf: int,
+    nodes: np.ndarray,
+    links: np.ndarray,
+    tasks: np.ndarray,
+    bins: np.ndarray,
+) -> int:
+    """`boxes` are moved along with `order`, so that a node's items lie together in memory."""
+    tasks[0, 1] = len(boxes)
+    waiting = count = 1
+    while waiting:
+        waiting -= 1
+        start, stop, node, depth = tasks[waiting]
+        middle = (start + stop) // 2
+        if stop - start > 2 and depth + math.log2(stop - start) < MAX_DEPTH - 1:
+            middle = _split(boxes, order, start, stop, bins)
+        for side in range(2):
+            # A lone item is both children of the root.
+            first, last = (middle, stop) if side else (start, max(middle, start + 1))
+            _empty(bins, 0)
+            for item in range(first, last):
+                _grow(bins, 0, boxes, item)
+            for axis in range(3):
+                nodes[node, side, axis], nodes[node, side, 4 + axis] = (
+                    bins[0, axis],
+                    bins[0, 3 + axis],
+                )
+            if last - first <= most_per_leaf:
+                links[node, side, 3] = LEAF | (last - first - 1) << COUNT_SHIFT | first
+            else:
+                links[node, side, 3] = count * ROWS_PER_NODE
+                tasks[waiting, 0], tasks[waiting, 1] = first, last
+                tasks[waiting, 2], tasks[waiting, 3] = count, depth + 1
+                waiting, count = waiting + 1, count + 1
+    return count
+
+
+@kernel
+def _split(boxes: np.ndarray, order: np.ndarray, start: int, stop: int, bins: np.ndarray) -> int:
+    """Partitions at the cheapest plane. A bin is a box, a count and the cost beyond it."""
+    best_cost, best_axis, best_bin, best_least, best_scale = math.inf, -1, 0, 0.0, 0.0
+    for axis in range(3):
+        least, most = math.inf, -math.inf
+        for item in range(start, stop):
+            centre = boxes[item, axis] + boxes[item, 3 + axis]
+            least, most = min(least, centre), max(most, centre)
+        if most <= least:
+            continue
+        scale = 0.9999 * _BINS / (most - least)
+        for row in range(len(bins)):
+            _empty(bins, row)
+        for item in range(start, stop):
+            row = int((boxes[item, axis] + boxes[item, 3 + axis] - least) * scale)
+            _grow(bins, row, boxes, item)
+            bins[row, 6] += 1
+        for row in range(_BINS - 1, 0, -1):
+            bins[row - 1, 7] = _cost_with(bins, _BINS, row)
+        for row in range(_BINS - 1):
+            cost = _cost_with(bins, _BINS + 1, row) + bins[row, 7]
+            if cost < best_cost:
+                best_cost, best_axis, best_bin, best_least, best_scale = (
+                    cost,
+                    axis,
+                    row,
+                    least,
+                    scale,
+                )
+    if best_axis < 0:
+        return (start + stop) // 2
+
+    middle = start
+    for item in range(start, stop):
+        centre = boxes[item, best_axis] + boxes[item, 3 + best_axis]
+        if int((centre - best_least) * best_scale) <= best_bin:
+            order[item], order[middle] = order[middle], order[item]
+            for k in range(6):
+                boxes[item, k], boxes[middle, k] = boxes[middle, k], boxes[item, k]
+            middle += 1
+    return middle
+
+
+@kernel
+def _cost_with(bins: np.ndarray, total: int, row: int) -> float:
+    """Adds a bin to the running total, and gives that total's area times its count."""
+    _grow(bins, total, bins, row)
+    bins[total, 6] += bins[row, 6]
+    x, y, z = (
+        bins[total, 3] - bins[total, 0],
+        bins[total, 4] - bins[total, 1],
+        bins[total, 5] - bins[total, 2],
+    )
+    return float((x * y + y * z + z * x) * bins[total, 6])
+
+
+@kernel
+def _empty(bins: np.ndarray, row: int) -> None:
+    for axis in range(3):
+        bins[row, axis], bins[row, 3 + axis] = math.inf, -math.inf
+    bins[row, 6] = 0
+
+
+@kernel
+def _grow(bins: np.ndarray, row: int, boxes: np.ndarray, item: int) -> None:
+    for axis in range(3):
+        bins[row, axis] = min(bins[row, axis], boxes[item, axis])
+        bins[row, 3 + axis] = max(bins[row, 3 + axis], boxes[item, 3 + axis])

@@ -1,0 +1,84 @@
+"""A snapshot as an .npz file, so that a machine without Blender can trace it."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..files import StrPath, check_output_file, whole_file
+from .cutouts import RECORD_WORDS, Cutouts
+from .snapshot import Batch, Material, Mesh, Snapshot
+
+FORMAT, FORMAT_VERSION = "sensorscape-snapshot", 1
+_MESH_ARRAYS = ("vertices_m", "triangles", "material_slots")
+_LABEL_ARRAYS = ("instance_ids", "slot_classes", "slot_materials")
+
+
+def save_snapshot(snapshot: Snapshot, path: StrPath) -> None:
+    check_output_file(Path(path), (".npz",))
+    number_of = {mesh: number for number, mesh in enumerate(snapshot.meshes)}
+    index = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "materials": [[material.name, material.color] for material in snapshot.materials],
+        "batches": [number_of[batch.mesh] for batch in snapshot.batches],
+    }
+    arrays = {"index": np.array(json.dumps(index))}
+    for mesh, number in number_of.items():
+        own = {name: getattr(mesh, name) for name in _MESH_ARRAYS}
+        own |= vars(mesh.cutouts) if mesh.cutouts else {}
+        arrays |= {f"mesh{number}_{name}": array for name, array in own.items()}
+    for number, batch in enumerate(snapshot.batches):
+        names = ("world_from_mesh", *_LABEL_ARRAYS)
+        arrays |= {f"batch{number}_{name}": getattr(batch, name) for name in names}
+    with whole_file(Path(path)) as stream:
+        np.savez_compressed(stream, **arrays)  # type: ignore[arg-type]
+
+
+def load_snapshot(path: StrPath) -> Snapshot:
+    try:
+        with Path(path).open("rb") as stream:
+            arrays = np.load(stream, allow_pickle=False)
+            index = json.loads(str(arrays["index"]))
+            if (index["format"], index["format_version"]) != (FORMAT, FORMAT_VERSION):
+                raise InputError(f"{path}: has another format or version. Upgrade Sensorscape.")
+            meshes = {number: _mesh(arrays, f"mesh{number}_") for number in set(index["batches"])}
+            materials = tuple(Material(name, tuple(color)) for name, color in index["materials"])
+            batches = tuple(
+                _batch(arrays, f"batch{number}_", meshes[mesh], len(materials))
+                for number, mesh in enumerate(index["batches"])
+            )
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except (LookupError, TypeError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path}: is damaged, or is no snapshot. Save it again.") from error
+    return Snapshot(batches, materials)
+
+
+def _mesh(arrays: Mapping[str, np.ndarray], prefix: str) -> Mesh:
+    plain = Mesh.of(*(arrays[prefix + name] for name in _MESH_ARRAYS))
+    count, cutouts = len(plain.triangles), None
+    if prefix + "records" in arrays:
+        records, masks = (
+            arrays[prefix + n].astype(np.uint32).ravel() for n in ("records", "masks")
+        )
+        cutouts = Cutouts(records.reshape(count, RECORD_WORDS), masks)
+    # Kernels check no index.
+    in_range = (plain.triangles < len(plain.vertices_m)).all() and (
+        not cutouts or cutouts.is_whole()
+    )
+    if not in_range or plain.material_slots.shape != (count,):
+        raise ValueError("A mesh's arrays do not fit together.")
+    return Mesh(plain.vertices_m, plain.triangles, plain.material_slots, cutouts)
+
+
+def _batch(arrays: Mapping[str, np.ndarray], prefix: str, mesh: Mesh, material_count: int) -> Batch:
+    ids, classes, materials = (arrays[prefix + n].astype(np.uint32).ravel() for n in _LABEL_ARRAYS)
+    transforms = arrays[prefix + "world_from_mesh"].astype(np.float32).reshape(len(ids), 3, 4)
+    if len(classes) != len(materials) or materials.max() >= material_count:
+        raise ValueError("A batch's slots do not fit its materials.")
+    return Batch(mesh, transforms, ids, classes, materials)
