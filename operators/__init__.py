@@ -12,7 +12,8 @@ _CLASSES = (*lists.CLASSES, *landscape.CLASSES, *rigs.CLASSES, *recording.CLASSE
 
 def register() -> None:
     for operator in _CLASSES:
-        bpy.utils.register_class(operator)
+        if not operator.is_registered:
+            bpy.utils.register_class(operator)
 
 
 def unregister() -> None:

@@ -9,7 +9,8 @@ _CLASSES = (*landscape.CLASSES, *rigs.CLASSES, *recording.CLASSES)
 
 def register() -> None:
     for panel in _CLASSES:
-        bpy.utils.register_class(panel)
+        if not panel.is_registered:
+            bpy.utils.register_class(panel)
 
 
 def unregister() -> None:

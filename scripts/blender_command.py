@@ -8,7 +8,8 @@ _handles: list[Any] = []
 
 
 def register() -> None:
-    _handles.append(bpy.utils.register_cli_command("sensorscape", _execute))
+    if not _handles:
+        _handles.append(bpy.utils.register_cli_command("sensorscape", _execute))
 
 
 def unregister() -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,12 +20,15 @@ def is_blend(source: Path) -> bool:
 
 
 @contextmanager
-def blaming(source: Path) -> Iterator[None]:
+def blaming(source: Path, *unless_about: Path) -> Iterator[None]:
     """Names the source in errors about its settings, which know only their key or object."""
     try:
         yield
     except InputError as error:
-        if str(error).startswith(str(source)):
+        named = (source, *unless_about)
+        if str(error).startswith(
+            tuple(f"{path}{end}" for path in named for end in (":", ",", os.sep))
+        ):
             raise
         raise InputError(f"{source}: {error}") from error
 

@@ -8,6 +8,8 @@ from bpy.types import Collection, Object
 from ..sim.errors import InputError, suggest
 from ..sim.rays import Material
 from ..sim.vegetation.trees import BUILT_IN
+from . import caches
+from .contents import GEOMETRY_TYPES, is_only_a_template
 from .meshes import new_mesh, write_attribute
 from .nodes import add_node, new_matte_material
 
@@ -15,6 +17,10 @@ from .nodes import add_node, new_matte_material
 def find_asset(name: str) -> Object | Collection:
     """The user's object or collection of that name, or else a built-in plant."""
     if found := bpy.data.objects.get(name) or bpy.data.collections.get(name):
+        if any(part.sensorscape.cache == caches.PLANTS for part in _members(found)):
+            raise InputError(f"asset: '{name}' holds scattered plants itself. Choose one plant.")
+        if not _parts(found):
+            raise InputError(f"asset: '{name}' holds no geometry. Choose one with a mesh in it.")
         return found
     if name.lower() in BUILT_IN:
         return bpy.data.objects.get(f"Sensorscape {name.lower()}") or _grow(name.lower())
@@ -22,6 +28,42 @@ def find_asset(name: str) -> Object | Collection:
     raise InputError(
         f"asset: there is no object, collection or built-in plant '{name}'. {suggest(name, known)}"
     )
+
+
+def add_asset_nodes(tree: Any, asset: Object | Collection) -> Any:
+    """The socket with the asset's geometry around its origin.
+
+    Parts are instanced one by one, because Blender draws no instance of a hidden collection.
+    They keep their rotation and scale, as imported models need.
+    """
+    if isinstance(asset, Collection):
+        origin = asset.instance_offset[:]
+    else:
+        origin = add_node(tree, "GeometryNodeObjectInfo", {"Object": asset}).outputs["Location"]
+    placed = []
+    for part in _parts(asset):
+        info = add_node(tree, "GeometryNodeObjectInfo", {"Object": part, "As Instance": True})
+        place = {0: info.outputs["Location"], 1: origin}
+        offset = add_node(tree, "ShaderNodeVectorMath", place, operation="SUBTRACT").outputs[0]
+        kept = {key: info.outputs[key] for key in ("Geometry", "Rotation", "Scale")}
+        placed.append(add_node(tree, "GeometryNodeTransform", {**kept, "Translation": offset}))
+    whole = add_node(tree, "GeometryNodeJoinGeometry")
+    for node in placed:
+        tree.links.new(node.outputs[0], whole.inputs[0])
+    return whole.outputs[0]
+
+
+def _members(asset: Object | Collection) -> list[Object]:
+    if isinstance(asset, Collection):
+        return list(asset.all_objects)
+    return [asset, *asset.children_recursive]
+
+
+def _parts(asset: Object | Collection) -> list[Object]:
+    """Hidden parts are left out, unless the user has hidden the whole original."""
+    solid = [m for m in _members(asset) if m.type in GEOMETRY_TYPES or m.instance_collection]
+    solid = [member for member in solid if member == asset or not is_only_a_template(member)]
+    return [m for m in solid if not m.hide_render or m == asset] or solid
 
 
 def _grow(name: str) -> Object:

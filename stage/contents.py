@@ -141,13 +141,14 @@ class ContentReader:
 
     def _members(self, collection: Collection) -> Iterator[Object]:
         self.sources.add(collection.original.session_uid)
+        if collection.hide_render:
+            return
         for member in collection.objects:
             self.sources.add(member.original.session_uid)
             if not member.hide_render and not is_only_a_template(member):
                 yield member
         for child in collection.children:
-            if not child.hide_render:
-                yield from self._members(child)
+            yield from self._members(child)
 
     def _of_reference(self, reference: Any, depth: int) -> Contents:
         """An instanced object or collection is one thing; nameless geometry may hold many."""

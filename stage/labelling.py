@@ -1,5 +1,6 @@
 """The ids, classes and materials that a scene's objects carry into a snapshot."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
@@ -45,7 +46,7 @@ class Labelling:
 
     def slot_classes(self, thing: Object, part: Part) -> np.ndarray:
         """The most specific class counts: a material's, an instanced object's, the object's."""
-        fallback = part.class_name or thing.sensorscape.label.class_name or DEFAULT_CLASS
+        fallback = part.class_name or _chosen_class(thing) or DEFAULT_CLASS
         names = ((m and m.sensorscape.class_name) or fallback for m in part.materials)
         return np.array([self.classes.id_of(name) for name in names], np.uint32)
 
@@ -67,8 +68,18 @@ def scene_objects(scene: Scene) -> list[Object]:
 
 
 def _chosen_id(thing: Object) -> int | None:
-    label = thing.sensorscape.label
-    return int(label.id) if label.use_id else None
+    return next((int(label.id) for label in _labels(thing) if label.use_id), None)
+
+
+def _chosen_class(thing: Object) -> str:
+    return next((label.class_name for label in _labels(thing) if label.class_name), "")
+
+
+def _labels(thing: Object) -> Iterator[Any]:
+    """Its own, then its parents'. What stands on the terrain is no part of that."""
+    yield thing.sensorscape.label
+    if thing.parent and not thing.parent.sensorscape.cache:
+        yield from _labels(thing.parent)
 
 
 def _may_instance(thing: Object) -> bool:

@@ -25,6 +25,8 @@ _registered: list[type] = []
 
 
 def register() -> None:
+    if _registered:  # by a script's first call
+        return
     groups = PropertyGroups({"asset": _suggest_assets, "ground": _suggest_objects})
     scene = groups.of(
         Scenario,

@@ -14,6 +14,7 @@ from ..sim.poses import pose, rigid, roll_pitch_yaw_deg
 from ..sim.sensors import SENSOR_TYPES, CameraSettings, RigSettings, SensorSettings
 from ..sim.sensors.camera import SENSOR_FROM_OPTICAL
 from . import property_groups
+from .checks import require_local
 from .property_groups import as_typed
 from .units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit, place
 
@@ -64,6 +65,7 @@ def add_rig(scene: Scene, settings: RigSettings) -> Object:
             f"Rig '{settings.name}': the object '{rig.name}' is a {rig.sensorscape.role} already. "
             "Choose another."
         )
+    require_local(rig)
     rig.sensorscape.role = "rig"
     property_groups.write(rig.sensorscape.rig, settings)
     for sensor in settings.sensors:

@@ -16,6 +16,7 @@ from ..sim.simulation import Simulation, rig_motion
 from . import property_groups, rigs
 from .animation import forget_path, key_path
 from .blend_files import new_blend, open_blend
+from .checks import check_scene, require_local
 from .daylight import add_daylight
 from .properties import ensure_registered
 from .terrain import build_terrain, is_terrain_stale, terrain_object, terrain_settings
@@ -59,6 +60,7 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
         if label.name not in bpy.data.objects:
             advice = suggest(label.name, bpy.data.objects.keys())
             raise InputError(f"object: the scene has no object '{label.name}'. {advice}")
+        require_local(bpy.data.objects[label.name])
         property_groups.write(bpy.data.objects[label.name].sensorscape.label, label)
     if scenario.terrain:
         build_terrain(scene)
@@ -92,6 +94,7 @@ def open_simulation(scene: Scene | None = None, **changes: Any) -> Iterator[Simu
     ensure_registered()
     scene = scene or bpy.context.scene
     scenario = dataclasses.replace(read_scenario(scene), **changes)
+    check_scene(scene)
     if is_terrain_stale(scene):
         warn("The terrain was not built from its present settings. Press Build Terrain.")
     elif are_plants_stale(scene):

@@ -20,6 +20,7 @@ from .units import metres_per_unit
 class _Entry:
     contents: Contents
     sources: set[int]
+    is_visible: bool
     batches: tuple[Batch, ...] = ()
 
 
@@ -111,9 +112,11 @@ class SnapshotReader:
         moved = uid in changes.touched
         # Particles stay behind when their emitter moves, so that changes its contents too.
         reshaped = uid in changes.reshaped or (moved and thing.is_instancer)
+        reshaped |= entry is not None and entry.is_visible != thing.visible_camera
         if entry is None or reshaped or entry.sources & changes.touched:
             contents = reader.read(thing)
-            entry = _Entry(contents, reader.sources, entry.batches if entry else ())
+            earlier = entry.batches if entry else ()
+            entry = _Entry(contents, reader.sources, thing.visible_camera, earlier)
         elif not moved and not changes.materials:
             return entry
         animated = uid in self._animated or bool(entry.sources & self._animated)
@@ -149,7 +152,9 @@ def _rendered_objects(depsgraph: Depsgraph) -> list[Object]:
         and not is_only_a_template(thing)
     )
     things = {thing.name_full: thing for thing in (*depsgraph.objects, *hidden_instancers)}
-    return [things[name] for name in sorted(things)]
+    layer = depsgraph.view_layer
+    in_order = (things[name] for name in sorted(things))
+    return [thing for thing in in_order if not thing.original.indirect_only_get(view_layer=layer)]
 
 
 def _shows_animation(depsgraph: Depsgraph) -> bool:

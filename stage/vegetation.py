@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 from bpy.types import Collection, Object, Scene
 
-from ..sim.errors import InputError
 from ..sim.labels import FIRST_PLANT_ID
 from ..sim.settings.declaration import require_distinct
 from ..sim.vegetation.probability import load_probability
 from ..sim.vegetation.scatter import Stand, scatter
 from ..sim.vegetation.settings import VegetationLayer
 from . import caches, property_groups
-from .assets import find_asset
+from .assets import add_asset_nodes, find_asset
 from .contents import PLANT_NUMBER
 from .ground import SceneGround
 from .meshes import new_mesh, write_attribute
@@ -46,9 +45,7 @@ def are_plants_stale(scene: Scene) -> bool:
 def scatter_plants(scene: Scene) -> int:
     """Replaces all plants, and gives their number. If that fails, the old ones stay."""
     layers = vegetation_layers(scene)
-    assets = {
-        model.asset: _usable_asset(model.asset, scene) for la in layers for model in la.models
-    }
+    assets = {model.asset: find_asset(model.asset) for la in layers for model in la.models}
     stands = []
     if layers:
         ground = SceneGround(scene)
@@ -67,14 +64,6 @@ def _digest(scene: Scene) -> str:
     return caches.digest(vegetation_layers(scene), settings.seed, settings.ground, built_from)
 
 
-def _usable_asset(name: str, scene: Scene) -> Object | Collection:
-    asset = find_asset(name)
-    members = asset.all_objects if isinstance(asset, Collection) else [asset]
-    if any(member.sensorscape.cache == caches.PLANTS for member in members):
-        raise InputError(f"asset: '{name}' holds scattered plants itself. Choose a single plant.")
-    return asset
-
-
 def _add_stand(scene: Scene, stand: Stand, asset: Object | Collection) -> None:
     name = f"{stand.layer.name}: {stand.model.asset}"
     # The user's assets are in the scene's units, the built-in ones and the stand in metres.
@@ -91,13 +80,7 @@ def _add_stand(scene: Scene, stand: Stand, asset: Object | Collection) -> None:
 
 def _instancing_tree(name: str, asset: Object | Collection) -> Any:
     tree, points = new_geometry_tree(name)
-    if isinstance(asset, Collection):
-        plant = add_node(tree, "GeometryNodeCollectionInfo", {"Collection": asset}).outputs[0]
-    else:
-        # The object keeps its rotation and scale, as imported models need, but not its place.
-        info = add_node(tree, "GeometryNodeObjectInfo", {"Object": asset, "As Instance": True})
-        kept = {key: info.outputs[key] for key in ("Geometry", "Rotation", "Scale")}
-        plant = add_node(tree, "GeometryNodeTransform", kept).outputs[0]
+    plant = add_asset_nodes(tree, asset)
     turn = add_node(tree, "ShaderNodeCombineXYZ", {"Z": named_attribute(tree, "heading")})
     instances = add_node(
         tree,

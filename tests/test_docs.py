@@ -43,8 +43,8 @@ def test_the_python_examples_run_in_the_demos_folder(scene, tmp_path, monkeypatc
     for name, content in {"scenario.toml": quick, **demo_valley.maps()}.items():
         write_whole(folder / name, content)
     facts_of("run", "scenario.toml", "--out", "recording", cwd=folder)
-    for page, place in ((PAGES[0], tmp_path), (ROOT / "docs" / "python.md", folder)):
-        monkeypatch.chdir(place)
+    for page in PAGES:
+        monkeypatch.chdir(tmp_path if page.name == "README.md" else folder)
         for code in blocks(page, "python"):
             exec(code, {})
     assert all(

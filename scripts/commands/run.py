@@ -55,7 +55,7 @@ def record_scene(
     inputs = inputs_digest(source, changes)
     check_destination(out, inputs, overwrite)
     with (
-        blaming(source),
+        blaming(source, out),
         open_simulation(scene, **changes) as simulation,
         closing(ProgressLine("Recording")) as line,
     ):

@@ -45,6 +45,8 @@ class Stream(Sequence[Any]):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return [self._read(number) for number in self._indices[index]]
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"{self.path} has the samples 0 to {len(self) - 1}, and no {index}.")
         return self._read(self._indices[index])
 
     def _read(self, index: int) -> Sample:

@@ -22,6 +22,7 @@ from support import require
 from support.blender import (
     collection_of,
     cube,
+    empty,
     glowing,
     instancer,
     key_linearly,
@@ -138,6 +139,18 @@ def test_chosen_ids_and_classes_reach_the_rays_and_a_material_overrides_them(sce
     _, hits = look_down(snapshot_of(scene), [(0, 0), (3, 0), (6, 0), (9, 0)])
     assert hits.instance[[0, 1, 3]].tolist() == [70_000, 5, 0]
     assert hits.semantic.tolist() == [300, 301, 1, 0]
+
+
+def test_a_parents_id_and_class_reach_the_children_that_have_none(scene):
+    body, wheel = cube("Body"), cube("Wheel", (3, 0, 0))
+    body.parent = wheel.parent = empty("Car")
+    labels = [
+        ObjectLabel(name="Car", id=5, class_name="car"),
+        ObjectLabel(name="Wheel", class_name="tyre"),
+    ]
+    apply_scenario(scene, Scenario(object=labels))
+    _, hits = look_down(snapshot_of(scene), [(0, 0), (3, 0)])
+    assert (hits.instance.tolist(), hits.semantic.tolist()) == ([5, 5], [10, 11])
 
 
 def test_adding_an_object_renumbers_no_other(scene):

@@ -21,7 +21,7 @@ from sensorscape import (
 from sensorscape.sim.labels import FIRST_PLANT_ID
 from sensorscape.stage.terrain import build_terrain
 
-from support.blender import collection_of, cube, look_down, snapshot_of
+from support.blender import collection_of, cube, empty, glowing, look_down, snapshot_of
 from support.rasters import ramp, write_raster
 
 
@@ -93,6 +93,32 @@ def test_a_users_object_keeps_its_size_but_not_its_place(scene, terrain):
     with open_simulation(scene) as simulation:
         _, hits = look_down(simulation.world.snapshot(0), transforms[:, :2, 3])
         assert set(hits.semantic) == {simulation.world.classes["post"]}
+
+
+@pytest.mark.parametrize("kind", ["hidden collection", "hidden members", "parent"])
+def test_hidden_and_parented_assets_show_to_rays_and_in_colour(scene, kind):
+    scene.view_settings.view_transform = "Standard"
+    cube("Ground", (0, 0, -0.5), (16, 16, 1))
+    crown = glowing(cube("Crown", (100, 0, 1), 1.5), (1, 0, 0))
+    if kind == "parent":
+        crown.parent, crown.location = empty("Bush", (100, 0, 0)), (0, 0, 1)
+    else:
+        bush = collection_of("Bush", crown)
+        bush.instance_offset = (100, 0, 0)
+        (bush if kind == "hidden collection" else crown).hide_render = True
+    camera = CameraSettings(name="down", size_px=(64, 64), rotation_deg=(0, 90, 0), denoise=False)
+    rig = RigSettings(name="rig", waypoints_m=[(0, 0, 14)], camera=[camera])
+    apply_scenario(scene, Scenario(ground="Ground", vegetation=[layer("Bush")], rig=[rig]))
+    with open_simulation(scene) as simulation:
+        frame = simulation["rig/down"].sample(0)
+    is_plant = frame.instance >= FIRST_PLANT_ID
+    assert is_plant.mean() > 0.05 and np.mean(is_plant == (frame.color[..., 0] > 187)) > 0.97
+
+
+def test_an_asset_without_geometry_is_refused(scene, terrain):
+    empty("Marker")
+    with pytest.raises(InputError, match="'Marker' holds no geometry"):
+        apply_scenario(scene, Scenario(terrain=terrain, vegetation=[layer("Marker")]))
 
 
 def test_imagery_lands_where_its_map_says(scene, tmp_path):

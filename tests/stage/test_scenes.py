@@ -9,8 +9,10 @@ import pytest
 from sensorscape import (
     CameraSettings,
     InputError,
+    ObjectLabel,
     RigSettings,
     Scenario,
+    SensorscapeWarning,
     apply_scenario,
     build_scene,
     open_blend,
@@ -90,3 +92,32 @@ def test_a_damaged_blend_file_is_refused(scene, tmp_path):
     (tmp_path / "site.blend").write_text("not a scene")
     with pytest.raises(InputError, match=r"site\.blend: cannot be opened"):
         open_blend(tmp_path / "site.blend")
+
+
+def test_a_linked_object_refuses_labels_and_its_file_must_be_there(scene, tmp_path):
+    library = tmp_path / "parts.blend"
+    bpy.data.libraries.write(str(library), {cube("Crate")})
+    scene = build_scene(Scenario())
+    with bpy.data.libraries.load(str(library), link=True) as (_, wanted):
+        wanted.objects = ["Crate"]
+    scene.collection.objects.link(wanted.objects[0])
+    with pytest.raises(InputError, match="'Crate' is linked"):
+        apply_scenario(scene, Scenario(object=[ObjectLabel(name="Crate", id=3)]))
+    save_blend(tmp_path / "site.blend")
+    library.unlink()
+    scene = open_blend(tmp_path / "site.blend")
+    with pytest.raises(InputError, match=r"parts\.blend: .* missing"), open_simulation(scene):
+        pass
+
+
+def test_unbaked_rigid_bodies_are_pointed_out(scene):
+    cube()
+    bpy.ops.rigidbody.object_add()
+    with pytest.warns(SensorscapeWarning, match="not baked"), open_simulation(scene):
+        pass
+
+
+def test_registering_again_keeps_the_settings(scene, extension):
+    scene.sensorscape.seed = 5
+    extension.register()
+    assert read_scenario(scene).seed == 5 and bpy.ops.sensorscape.add_rig() == {"FINISHED"}

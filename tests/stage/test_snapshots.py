@@ -150,6 +150,21 @@ def test_rays_see_what_a_render_sees_and_not_what_the_viewport_shows(scene):
     assert heights_m == pytest.approx([np.nan, 0.5, np.nan, 1.5], nan_ok=True)
 
 
+def test_what_cycles_hides_from_the_camera_is_hidden_from_rays(scene):
+    hidden, indirect = (
+        collection_of("Hidden", cube()),
+        collection_of("Indirect", cube(at=(3, 0, 0))),
+    )
+    hidden.hide_render = True
+    collection_instance(hidden, (0, 0, 0))
+    scene.collection.children.link(indirect)
+    scene.view_layers[0].layer_collection.children["Indirect"].indirect_only = True
+    key_linearly(cube("Blinking", (6, 0, 0)), "visible_camera", {1: False, 13: True, 25: False})
+    with world_of(scene) as world:
+        seen = [look_down(world.snapshot(t), [(0, 0), (3, 0), (6, 0)])[0] > 0 for t in (0, 0.6, 2)]
+    assert np.array_equal(seen, [[0, 0, 0], [0, 0, 1], [0, 0, 0]])
+
+
 def test_between_samples_only_what_changed_is_new(scene):
     instancer("Forest", find_asset("pine"), [(9, 9, 0), (20, 9, 0)])
     key_linearly(cube("Car"), "location", {1: (0, 0, 0), 25: (6, 0, 0)})

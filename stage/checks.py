@@ -1,0 +1,30 @@
+"""States of a .blend file that would make a recording silently wrong."""
+
+import bpy
+from bpy.types import Object, Scene
+
+from ..sim.errors import InputError, warn
+
+
+def check_scene(scene: Scene) -> None:
+    linked = (bpy.data.collections, bpy.data.objects, bpy.data.meshes, bpy.data.materials)
+    for block in (block for kind in (*linked, bpy.data.node_groups) for block in kind):
+        if block.is_missing and block.users:
+            raise InputError(
+                f"{bpy.path.abspath(block.library.filepath)}: this linked file is missing, or "
+                f"lacks '{block.name}'. Restore it, or remove what the scene links from it."
+            )
+    physics = scene.rigidbody_world
+    bodies = [thing.rigid_body for thing in scene.objects if thing.rigid_body]
+    is_simulated = any(body.type == "ACTIVE" and not body.kinematic for body in bodies)
+    if is_simulated and physics and physics.enabled and not physics.point_cache.is_baked:
+        warn("The rigid bodies are not baked, so sensors may see them frozen. Bake them.")
+
+
+def require_local(thing: Object) -> None:
+    """Settings on a linked object would be lost on saving."""
+    if thing.library:
+        raise InputError(
+            f"The object '{thing.name}' is linked from {thing.library.filepath}, so it cannot keep "
+            "settings. Make it local, or give them to an empty that instances its collection."
+        )
