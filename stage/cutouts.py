@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..sim.rays.cutouts import CLEAR, Cutouts, Mask
+from ..sim.rays.snapshot import LUMINANCE
 from .meshes import read_attribute, triangle_corners
-from .opacity import LEVELS, LUMINANCE, Irreproducible, OpacityReader, Texture
+from .opacity import LEVELS, Irreproducible, OpacityReader, Texture
 
 MAX_TEXELS = 8192 * 8192
 

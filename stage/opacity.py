@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..sim.rays.snapshot import LUMINANCE
 from ..sim.recording.pictures import srgb_to_linear
 
 LEVELS = np.linspace(0, 1, 255 * 16 + 1)  # of a texture, at which its opacity is tabulated
@@ -20,7 +21,6 @@ _MATH: dict[str, Callable[[Any, Any], Any]] = {
     "LESS_THAN": np.less,
     "ROUND": lambda value, _: np.floor(value + 0.5),
 }
-LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 
 Groups = tuple[Any, ...]  # the group nodes around a socket, the outermost first
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from .cutouts import Cutouts
 
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722])  # the weights of linear red, green and blue
 _LARGEST_TRANSFORM_ENTRY = 1e15  # Embree drops what reaches 1.8e18
 
 
@@ -53,7 +54,7 @@ class Material:
     @property
     def reflectance(self) -> float:
         """The colour's luminance, which stands in for the reflectance at a lidar's wavelength."""
-        return float(np.clip(np.dot(self.color, (0.2126, 0.7152, 0.0722)), 0, 1))
+        return float(np.clip(np.dot(self.color, LUMINANCE), 0, 1))
 
 
 def _one_slot() -> np.ndarray:
