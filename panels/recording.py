@@ -11,7 +11,10 @@ class SENSORSCAPE_PT_record(SidebarPanel):
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.sensorscape
         layout.operator("sensorscape.scan", icon="POINTCLOUD_DATA")
-        draw_settings(layout, settings, "duration_s", "backend", "ideal")
+        draw_settings(layout, settings, "duration_s", "backend")
+        if settings.backend == "cycles":
+            draw_settings(layout, settings, "cycles_device")
+        draw_settings(layout, settings, "ideal")
         layout.prop(settings, "output", text="")
         layout.prop(settings, "overwrite")
         row = layout.row(align=True)

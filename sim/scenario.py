@@ -9,9 +9,10 @@ from .errors import InputError
 from .files import StrPath, read_text
 from .labels import ClassId, ObjectLabel
 from .maps.settings import TerrainSettings
-from .rays import BACKENDS
+from .rays import BACKENDS, CYCLES_DEVICES
 from .sensors import RigSettings
 from .settings import (
+    Choice,
     Files,
     Flag,
     Integer,
@@ -40,6 +41,12 @@ class Scenario(Settings):
     )
     duration_s: float = setting("Duration", Number(0.001, 1e6, "s"), "How long to record", 1.0)
     backend: str = setting("Back End", Preset(BACKENDS), "What traces the rays", "auto")
+    cycles_device: str = setting(
+        "Cycles Device",
+        Choice(CYCLES_DEVICES),
+        "Where the back end cycles runs. With gpu, on any kind. A missing device is an error",
+        "cpu",
+    )
     ideal: bool = setting("Ideal", Flag(), "Makes every lidar ideal", False)
     scene: tuple[str, ...] = setting("Scene", Files(), "One .blend file to start from", ())
     ground: str = setting(

@@ -9,7 +9,7 @@ import numpy as np
 from .errors import InputError, suggest
 from .paths import WaypointPath
 from .poses import Motion, pose
-from .rays import open_backend
+from .rays import RENDERERS, open_backend
 from .samples import Sample, Sweep
 from .scenario import Scenario
 from .sensors import SENSOR_TYPES, Lidar, LidarSettings, RigSettings, Sensor, SensorSettings
@@ -26,13 +26,21 @@ class Simulation:
     def __init__(self, world: World, scenario: Scenario) -> None:
         self.world = world
         self.scenario = scenario
-        self.surroundings = Surroundings(world, open_backend(scenario.backend), scenario.seed)
-        self.rigs = {rig.name: rig_motion(world, rig, scenario.duration_s) for rig in scenario.rig}
+        if scenario.backend in RENDERERS:
+            backend = world.open_renderer(scenario.backend, scenario.cycles_device)
+        else:
+            backend = open_backend(scenario.backend)
+        self.surroundings = Surroundings(world, backend, scenario.seed)
         self.sensors: dict[str, Sensor] = {}
-        for rig in scenario.rig:
-            for kind, sensor_type in SENSOR_TYPES.items():
-                for settings in getattr(rig, kind):
-                    self._add(rig.name, sensor_type, settings)
+        try:
+            self.rigs = {r.name: rig_motion(world, r, scenario.duration_s) for r in scenario.rig}
+            for rig in scenario.rig:
+                for kind, sensor_type in SENSOR_TYPES.items():
+                    for settings in getattr(rig, kind):
+                        self._add(rig.name, sensor_type, settings)
+        except BaseException:
+            self.close()
+            raise
 
     def __getitem__(self, path: str) -> Sensor:
         if path not in self.sensors:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .maps.georeference import Georeference
 from .poses import Motion
-from .rays import Snapshot
+from .rays import RayBackend, Snapshot
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,9 @@ class World(Protocol):
 
     def snapshot(self, time_s: float) -> Snapshot:
         """The geometry as it renders. The very same object if nothing has changed."""
+
+    def open_renderer(self, name: str, cycles_device: str) -> RayBackend:
+        """One of the `RENDERERS`, as a back end for this world's snapshots."""
 
     def rig_motion(self, rig: str) -> Motion:
         """The motion that the scene itself gives to a rig."""

@@ -33,6 +33,7 @@ class Part:
     class_name: str = ""  # of the innermost object that has one
     transforms: np.ndarray = field(default_factory=lambda: _IN_PLACE)  # (N, 4, 4)
     things: np.ndarray = field(default_factory=lambda: np.array([HOLDER]))  # (N,) into keys
+    source: str = ""  # the innermost object
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,11 @@ class ContentReader:
         return self._of_object(thing, depth=0)
 
     def _of_object(self, thing: Object, depth: int) -> Contents:
+        contents = self._unnamed(thing, depth)
+        parts = (dataclasses.replace(p, source=p.source or thing.name) for p in contents.parts)
+        return dataclasses.replace(contents, parts=tuple(parts))
+
+    def _unnamed(self, thing: Object, depth: int) -> Contents:
         if thing.type == "EMPTY":
             if thing.instance_type == "COLLECTION" and thing.instance_collection:
                 return self._of_collection(thing.instance_collection, depth + 1)
@@ -85,18 +91,19 @@ class ContentReader:
                 self._plain_meshes[pointer] = self._meshes.read(thing.data)
             return Contents(self._own_parts(self._plain_meshes[pointer], thing.data, thing))
 
-        geometry = thing.evaluated_geometry()
+        contents = self._of_geometry(thing.evaluated_geometry(), depth, thing)
         if any(
             s.settings.type == "HAIR" and s.settings.render_type == "PATH"
             for s in thing.particle_systems
         ):
-            self.unsupported.add(self._name)
-        return self._of_geometry(geometry, depth, thing)
+            hair = self._outline(thing.data, thing)
+            return dataclasses.replace(contents, parts=(*contents.parts, hair))
+        return contents
 
     def _of_geometry(self, geometry: Any, depth: int, holder: Object | None = None) -> Contents:
         is_bare_curve = holder is not None and holder.type in ("CURVE", "FONT")  # never rendered
-        if geometry.pointcloud or (geometry.curves and not is_bare_curve):
-            self.unsupported.add(self._name)
+        faceless = (geometry.pointcloud, None if is_bare_curve else geometry.curves)
+        outlines = tuple(self._outline(source, holder) for source in faceless if source)
         instances = geometry.instances_pointcloud()
         has_instances = instances is not None and len(instances.points) > 0
         inner = Contents()
@@ -110,16 +117,21 @@ class ContentReader:
         self._geometries.append(geometry)
         mesh = geometry.mesh
         own = self._own_parts(self._meshes.read(mesh), mesh, holder)
-        return dataclasses.replace(inner, parts=own + inner.parts)
+        return dataclasses.replace(inner, parts=own + inner.parts + outlines)
+
+    def _outline(self, source: Any, holder: Object | None) -> Part:
+        """Hair or points as two corners without a face, which carry the labels for a renderer."""
+        self.unsupported.add(self._name)
+        points = read_attribute(source, "position")
+        if points is None or not len(points):
+            points = np.zeros((1, 3))
+        corners = Mesh.of(np.array([points.min(axis=0), points.max(axis=0)]), np.zeros((0, 3)))
+        return Part(self._meshes.shared(corners), _materials(source, holder) or (None,))
 
     def _own_parts(self, mesh: Mesh | None, source: Any, holder: Object | None) -> tuple[Part, ...]:
         if mesh is None:
             return ()
-        materials = list(source.materials)
-        for index, slot in enumerate(holder.material_slots if holder else ()):
-            if slot.link == "OBJECT":
-                materials[index : index + 1] = [slot.material]
-        originals = tuple(material and material.original for material in materials)
+        originals = _materials(source, holder)
         key = (mesh, source.as_pointer(), *originals)
         if key not in self._cut_meshes:
             cutouts = self._cutouts.of_mesh(source, mesh.material_slots, originals)
@@ -198,7 +210,7 @@ class ContentReader:
             and (part.things == HOLDER).all()
         ):
             mesh = self._meshes.shared(part.mesh.copied_to(part.transforms))
-            part = Part(mesh, part.materials, part.class_name)
+            part = Part(mesh, part.materials, part.class_name, source=part.source)
         if len(part.transforms) * len(transforms) > MAX_PLACEMENTS:
             raise InputError(
                 f"Object '{self._name}' nests instances to more than {MAX_PLACEMENTS:,} copies "
@@ -208,6 +220,14 @@ class ContentReader:
             transforms = (transforms[:, None] @ part.transforms).reshape(-1, 4, 4)
         things = (first_thing[:, None] + 1 + part.things).ravel()
         return dataclasses.replace(part, transforms=transforms, things=things)
+
+
+def _materials(source: Any, holder: Object | None) -> tuple[Any, ...]:
+    materials = list(source.materials)
+    for index, slot in enumerate(holder.material_slots if holder else ()):
+        if slot.link == "OBJECT":
+            materials[index : index + 1] = [slot.material]
+    return tuple(material and material.original for material in materials)
 
 
 def is_only_a_template(thing: Object) -> bool:

@@ -63,7 +63,7 @@ class CutoutReader:
                 look = _Look()
                 self.doubts[material.name] = (
                     f"Material '{material.name}' is solid to rays, because its opacity depends on "
-                    f"{cause}. Bake its opacity into one image on a UV map."
+                    f"{cause}. Choose the back end 'cycles', or bake its opacity into one image."
                 )
             mask = look.mask
             self._looks[uid] = look
@@ -80,7 +80,7 @@ class CutoutReader:
         if output.inputs["Displacement"].is_linked and material.displacement_method != "BUMP":
             self.doubts[material.name] = (
                 f"Material '{material.name}' displaces its surface, which shows in colour but not "
-                "to rays. Use a Displace modifier instead."
+                "to rays. Choose the back end 'cycles', or use a Displace modifier."
             )
         if output.inputs["Volume"].is_linked and not output.inputs["Surface"].is_linked:
             return _Look(CLEAR)

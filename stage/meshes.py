@@ -69,7 +69,7 @@ class MeshReader:
         digest = hashlib.sha256(str(len(mesh.vertices_m)).encode())
         cutouts = vars(mesh.cutouts).values() if mesh.cutouts else ()
         for array in (mesh.vertices_m, mesh.triangles, mesh.material_slots, *cutouts):
-            digest.update(array.data)
+            digest.update(array.ravel().data)
         return self._known.setdefault(digest.digest(), mesh)
 
 

@@ -6,15 +6,21 @@ renders a linked copy of the scene, which leaves the user's render settings alon
 own persistent graph from one sample to the next.
 """
 
-from collections.abc import Callable, Iterable
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import bpy
+import numpy as np
 from bpy.types import Depsgraph, Object, RenderEngine, Scene
 
 from ..sim.errors import SensorscapeError
+from ..sim.kernels import thread_count
+from ..sim.rays import PixelGrid
 from .console import silenced_stdout
-from .units import frame_at
+from .units import OPTICAL_FROM_BLENDER_CAMERA, frame_at, metres_per_unit, place
 
 Result = TypeVar("Result")
 
@@ -55,6 +61,40 @@ class RenderScene:
         self.scene.collection.objects.link(thing)
         self._temporary += [thing, data] if data else [thing]
         return thing
+
+    def own(self, block: Any) -> Any:
+        """Any other data-block that goes away with the copy."""
+        self._temporary.append(block)
+        return block
+
+    def aim(
+        self, world_from_optical: np.ndarray, grid: PixelGrid, near_m: float, far_m: float
+    ) -> None:
+        lens, unit_m = self.camera.data, metres_per_unit(self.scene)
+        place(self.camera, world_from_optical @ OPTICAL_FROM_BLENDER_CAMERA, self.scene)
+        lens.sensor_fit = "HORIZONTAL"
+        lens.lens = grid.focal_px * lens.sensor_width / grid.size_px[0]
+        lens.clip_start, lens.clip_end = near_m / unit_m, far_m / unit_m
+        self.scene.render.resolution_x, self.scene.render.resolution_y = grid.size_px
+
+    def write_as(self, file_format: str, **options: Any) -> None:
+        settings = self.scene.render.image_settings
+        if hasattr(settings, "media_type"):  # Blender 5
+            settings.media_type = "MULTI_LAYER_IMAGE" if "MULTILAYER" in file_format else "IMAGE"
+        for name, value in {"file_format": file_format, **options}.items():
+            setattr(settings, name, value)
+
+    @contextmanager
+    def rendered_file(self, time_s: float, suffix: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="sensorscape-") as folder:
+            path = Path(folder, f"render{suffix}")
+            self.scene.render.filepath = str(path)
+            self.render(time_s, write_still=True)
+            if not path.is_file():
+                raise SensorscapeError(
+                    f"Blender gave no picture. Check the memory, and the free space in {folder}."
+                )
+            yield path
 
     def inspect(self, time_s: float, job: Callable[[RenderEngine, Depsgraph], Result]) -> Result:
         """Calls `job` with the scene evaluated at `time_s`."""
@@ -108,6 +148,7 @@ class RenderScene:
         scene.timeline_markers.clear()
         render.engine = InspectionEngine.bl_idname
         render.use_persistent_data = True
+        render.threads_mode, render.threads = "FIXED", thread_count()
         render.resolution_x = render.resolution_y = 4
         render.resolution_percentage = 100
         render.pixel_aspect_x = render.pixel_aspect_y = 1

@@ -48,6 +48,7 @@ class SnapshotReader:
     def __init__(
         self, scene: Scene, labelling: Labelling, only: Iterable[Object] | None = None
     ) -> None:
+        self.serves_renderer = False  # which shows by itself what snapshots leave out
         self._labelling = labelling
         self._to_metres = np.diag([metres_per_unit(scene)] * 3 + [1])[:3]
         self._meshes = MeshReader()
@@ -70,9 +71,11 @@ class SnapshotReader:
             self._entries.clear()  # Blender will not report these changes again
             self._object_count = -1
             raise
+        if self.serves_renderer:
+            return self._snapshot
         doubts = [
             f"Object '{name}' has hair, bare curves or points, which show in colour but not "
-            "to rays. Turn them into a mesh, or hide the object from renders."
+            "to rays. Choose the back end 'cycles', or turn them into a mesh."
             for name in unsupported
         ]
         for doubt in sorted({*doubts, *self._cutouts.doubts.values()} - self._warned_of):
@@ -89,6 +92,7 @@ class SnapshotReader:
         if self._snapshot is None:
             self._animated = changes.touched
             self._may_change = _shows_animation(depsgraph)
+            self._may_change |= self.serves_renderer and bool(changes.materials)
         elif not changes.touched and object_count == self._object_count:
             return self._snapshot, set()
 
@@ -137,6 +141,7 @@ class SnapshotReader:
                 self._labelling.slot_classes(thing.original, part),
                 self._labelling.slot_materials(part),
                 animated,
+                part.source,
             )
             for part in contents.parts
         )
@@ -164,6 +169,6 @@ def _shows_animation(depsgraph: Depsgraph) -> bool:
 
 
 def _older_if_equal(old: Batch, new: Batch) -> Batch:
-    same = old.mesh is new.mesh and old.animated == new.animated
+    same = old.mesh is new.mesh and (old.animated, old.source) == (new.animated, new.source)
     arrays = ("world_from_mesh", "instance_ids", "slot_classes", "slot_materials")
     return old if same and all(np.array_equal(vars(old)[a], vars(new)[a]) for a in arrays) else new

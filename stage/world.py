@@ -9,11 +9,14 @@ from bpy.types import Object, Scene
 
 from ..sim.maps.georeference import Georeference
 from ..sim.poses import Motion
-from ..sim.rays import Snapshot
+from ..sim.rays import RayBackend, Snapshot
 from ..sim.world import ColorRequest
 from . import rigs, terrain
 from .animation import AnimationReader
-from .color import ColorRenderer, choose_device
+from .color import ColorRenderer
+from .cycles_devices import choose_device
+from .cycles_rays import CyclesBackend
+from .eevee_rays import EeveeBackend
 from .ground import SceneGround
 from .labelling import Labelling
 from .snapshots import SnapshotReader
@@ -42,6 +45,12 @@ class BlenderWorld:
 
     def snapshot(self, time_s: float) -> Snapshot:
         return self._snapshots.at(time_s)
+
+    def open_renderer(self, name: str, cycles_device: str) -> RayBackend:
+        self._snapshots.serves_renderer = True
+        if name == "cycles":
+            return CyclesBackend(self.scene, cycles_device)
+        return EeveeBackend(self.scene)
 
     def rig_motion(self, rig: str) -> Motion:
         return lambda times_s: self._animation.poses([self._rigs[rig]], times_s)[0]

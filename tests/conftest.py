@@ -1,5 +1,4 @@
 import os
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -51,16 +50,15 @@ def adapter():
     return adapters()[0]
 
 
-@pytest.fixture(params=["embree", "gpu"])
-def backend(request):
-    from sensorscape.sim.rays.embree import EmbreeBackend
-    from sensorscape.sim.rays.gpu.backend import GpuBackend
+@pytest.fixture(scope="session")
+def eevee():
+    from sensorscape import SetupError
+    from sensorscape.stage.eevee_probe import eevee_device
 
-    is_gpu = request.param == "gpu"
-    with closing(
-        GpuBackend(request.getfixturevalue("adapter")) if is_gpu else EmbreeBackend()
-    ) as it:
-        yield it
+    try:
+        return eevee_device()
+    except SetupError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

@@ -30,6 +30,7 @@ def execute(options: argparse.Namespace) -> Outcome:
         "gpu": _gpu,
         "blender": _blender,
         "cycles": _cycles,
+        "eevee": _eevee,
     }
     checks = {name: _check(probe) for name, probe in probes.items()}
     is_well = all(ok for ok, _ in checks.values())
@@ -105,7 +106,17 @@ def _blender() -> str:
 
 def _cycles() -> str:
     require_blender()
-    from ...stage.color import GPU_KINDS, gpu_names, has_denoiser
+    from ...stage.cycles_devices import GPU_KINDS, gpu_names, has_denoiser
 
     gpus = [f"{name} ({kind})" for kind in GPU_KINDS for name in gpu_names(kind)]
     return ", ".join(["CPU", *gpus]) + ("" if has_denoiser() else "; built without a denoiser")
+
+
+def _eevee() -> str:
+    require_blender()
+    from ...stage.eevee_probe import eevee_device
+
+    try:
+        return eevee_device()
+    except SetupError as error:  # only its own back end needs it
+        return f"none. {error}"

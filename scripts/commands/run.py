@@ -20,7 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_ray_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backend", metavar="B", help="what traces the rays: auto, embree or gpu")
+    parser.add_argument(
+        "--backend", metavar="B", help="what traces the rays: auto, embree, gpu, cycles or eevee"
+    )
+    parser.add_argument(
+        "--cycles-device", metavar="D", help="for the back end cycles: cpu, gpu, optix, cuda, ..."
+    )
     parser.add_argument("--ideal", action="store_true", help="lidar without noise")
 
 
@@ -28,7 +33,8 @@ def ray_changes(options: argparse.Namespace) -> dict[str, Any]:
     """The settings that the arguments replace, checked before any work is done."""
     from ...sim.scenario import Scenario
 
-    changes = {key: value for key in ("backend", "ideal") if (value := getattr(options, key))}
+    keys = ("backend", "cycles_device", "ideal")
+    changes = {key: value for key in keys if (value := getattr(options, key))}
     Scenario(**changes)
     return changes
 

@@ -4,13 +4,20 @@ from ..errors import InputError, suggest
 from .gpu.adapters import choose_adapter
 from .interface import RayBackend
 
-BACKENDS = ("auto", "embree", "gpu")
+RENDERERS = ("cycles", "eevee")  # these need the scene itself, so the `World` opens them
+BACKENDS = ("auto", "embree", "gpu", *RENDERERS)
+CYCLES_DEVICES = ("cpu", "gpu", "optix", "cuda", "hip", "metal", "oneapi")
 
 
 def open_backend(name: str = "auto") -> RayBackend:
     """`auto` is a hardware GPU if there is one, and otherwise Embree."""
     if name not in BACKENDS:
         raise InputError(f"The back end '{name}' is not known. {suggest(name, BACKENDS)}")
+    if name in RENDERERS:
+        raise InputError(
+            f"The back end '{name}' renders a Blender scene, and a snapshot is not enough for it. "
+            f"Use open_simulation(backend='{name}')."
+        )
     # Back ends load Numba, which is slow, so they are imported late.
     if name != "embree" and (adapter := choose_adapter(required=name == "gpu")):
         from .gpu.backend import GpuBackend

@@ -21,7 +21,9 @@ class EmbreeBackend:
 
     name = "embree"
 
-    def __init__(self) -> None:
+    def __init__(self, cuts_out: bool = True) -> None:
+        self._cuts_out = cuts_out
+        self._snapshot = Snapshot()
         library = rtc.load()
         self._device = rtc.device(thread_count())
         self._width = next(
@@ -39,9 +41,11 @@ class EmbreeBackend:
         version = library.rtcGetDeviceProperty(self._device, rtc.PROPERTY_VERSION)
         self.device = f"CPU, Embree {version // 10000}.{version // 100 % 100}"
 
-    def load(self, snapshot: Snapshot) -> None:
+    def load(self, snapshot: Snapshot, time_s: float = 0.0) -> None:
+        if snapshot is self._snapshot:
+            return
         self._mesh_scenes = {
-            mesh: self._mesh_scenes.get(mesh) or MeshScene(self._device, mesh)
+            mesh: self._mesh_scenes.get(mesh) or MeshScene(self._device, mesh, self._cuts_out)
             for mesh in snapshot.meshes
             if len(mesh.triangles)
         }
@@ -54,6 +58,7 @@ class EmbreeBackend:
             for batches in groups
             if batches
         ]
+        self._snapshot = snapshot
 
     def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
         query = checked_query(rays, poses, near_m, far_m)

@@ -51,13 +51,13 @@ class _Scene:
 
 
 class MeshScene(_Scene):
-    def __init__(self, device: int, mesh: Mesh) -> None:
+    def __init__(self, device: int, mesh: Mesh, cuts_out: bool) -> None:
         small = len(mesh.triangles) <= _MOST_TRIANGLES_FOR_HIGH_QUALITY
         super().__init__(device, rtc.QUALITY_HIGH if small else rtc.QUALITY_MEDIUM)
         geometry = self._library.rtcNewGeometry(device, rtc.GEOMETRY_TRIANGLE)
         self._fill(geometry, rtc.BUFFER_VERTEX, rtc.FORMAT_FLOAT3, mesh.vertices_m)
         self._fill(geometry, rtc.BUFFER_INDEX, rtc.FORMAT_UINT3, mesh.triangles)
-        if mesh.cutouts:
+        if mesh.cutouts and cuts_out:
             self._cutouts, self._user_data = mesh.cutouts, user_data(mesh.cutouts)
             self._library.rtcSetGeometryUserData(geometry, self._user_data.ctypes.data)
             self._library.rtcSetGeometryIntersectFilterFunction(geometry, compiled_filter().address)

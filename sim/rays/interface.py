@@ -11,6 +11,14 @@ from ..poses import TimedPoses
 from .snapshot import Snapshot
 
 
+@dataclass(frozen=True)
+class PixelGrid:
+    """A pinhole view in the optical frame, with square pixels and a centred principal point."""
+
+    size_px: tuple[int, int]
+    focal_px: float
+
+
 @dataclass(frozen=True, eq=False)
 class RayTable:
     """Rays in the sensor's frame. Back ends may keep a copy, so the arrays must not change."""
@@ -19,6 +27,7 @@ class RayTable:
     origins_m: np.ndarray | None = None  # (N, 3); by default the sensor's origin
     pose_index: np.ndarray | None = None  # (N,) into the timed poses; by default the first
     order: np.ndarray | None = None  # (N,) a permutation with similar rays together, for speed
+    grid: PixelGrid | None = None  # if the rays go through its pixels, row by row
 
     def __len__(self) -> int:
         return len(self.directions)
@@ -61,13 +70,27 @@ class Hits:
             np.zeros(count, np.uint32),
         )
 
+    def take(self, rays: np.ndarray) -> "Hits":
+        return Hits(*(values[rays] for values in vars(self).values()))
+
+    def put(self, rays: np.ndarray, others: "Hits") -> None:
+        for ours, theirs in zip(vars(self).values(), vars(others).values(), strict=True):
+            ours[rays] = theirs
+
+    def forget(self, rays: np.ndarray) -> None:
+        """Turns hits into misses."""
+        self.put(rays, Hits.misses(1))
+
 
 class RayBackend(Protocol):
     name: str
     device: str
 
-    def load(self, snapshot: Snapshot) -> None:
-        """Makes this the scene, keeping whatever it shares with the one before."""
+    def load(self, snapshot: Snapshot, time_s: float = 0.0) -> None:
+        """Makes this the scene, keeping whatever it shares with the one before.
+
+        A renderer shows its own scene at `time_s`, and takes only the labels from the snapshot.
+        """
 
     def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
         """The first surface along each ray between the two ranges."""

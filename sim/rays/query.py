@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..poses import TimedPoses
+from ..poses import TimedPoses, transform_points
 from .interface import RayTable
 
 
@@ -56,3 +56,12 @@ def checked_query(rays: RayTable, poses: TimedPoses, near_m: float, far_m: float
     if not all(np.isfinite(values).all() for values in numbers) or not 0 <= near_m <= far_m:
         raise ValueError("Rays and poses must be finite, and 0 <= near_m <= far_m.")
     return query
+
+
+def in_the_world(rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> RayTable:
+    """The same rays in the world's frame and in float64, each starting at `near_m`."""
+    query = checked_query(rays, poses, near_m, far_m)
+    matrices = query.world_from_sensor[query.pose_index if len(query.pose_index) else 0]
+    directions = np.einsum("...ij,...j->...i", matrices[..., :3, :3], query.directions)
+    origins_m = transform_points(matrices, query.origins_m if len(query.origins_m) else np.zeros(3))
+    return RayTable(directions, origins_m + near_m * directions, order=rays.order)

@@ -71,6 +71,7 @@ class Batch:
     slot_classes: np.ndarray = field(default_factory=_one_slot)  # (S,) uint32 class ids
     slot_materials: np.ndarray = field(default_factory=_one_slot)  # (S,) into Snapshot.materials
     animated: bool = False  # expected to change with time, so back ends keep it apart
+    source: str = ""  # the name of the object that holds the mesh, by which renderers know it
 
     def usable_placements(self) -> tuple[np.ndarray, np.ndarray]:
         """The transforms and ids of the instances whose transform can be inverted."""
@@ -82,6 +83,17 @@ class Batch:
         if usable.all():
             return transforms, self.instance_ids
         return transforms[usable], self.instance_ids[usable]
+
+    def boxes_m(self) -> np.ndarray:
+        """The (N, 2, 3) lowest and highest corners of boxes around the usable placements."""
+        vertices = self.mesh.vertices_m[np.isfinite(self.mesh.vertices_m).all(axis=1)]
+        low, high = np.zeros((2, 3))
+        if len(vertices):
+            low, high = vertices.min(axis=0).astype(np.float64), vertices.max(axis=0)
+        placed = self.usable_placements()[0]
+        centres = placed[:, :, :3] @ ((low + high) / 2) + placed[:, :, 3]
+        reach = np.abs(placed[:, :, :3]) @ ((high - low) / 2)
+        return np.stack([centres - reach, centres + reach], axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,15 +112,8 @@ class Snapshot:
 
     def bounds_m(self) -> np.ndarray:
         """The lowest and highest corner of a box around everything; zeros for an empty scene."""
-        corners = []
-        for batch in self.batches:
-            vertices = batch.mesh.vertices_m[np.isfinite(batch.mesh.vertices_m).all(axis=1)]
-            placed = batch.world_from_mesh[np.isfinite(batch.world_from_mesh).all(axis=(1, 2))]
-            if len(vertices) and len(placed):
-                low, high = vertices.min(axis=0).astype(np.float64), vertices.max(axis=0)
-                centres = placed[:, :, :3] @ ((low + high) / 2) + placed[:, :, 3]
-                reach = np.abs(placed[:, :, :3]) @ ((high - low) / 2)
-                corners += [(centres - reach).min(axis=0), (centres + reach).max(axis=0)]
-        if not corners:
+        boxes = [batch.boxes_m() for batch in self.batches if len(batch.mesh.triangles)]
+        corners = np.concatenate([np.zeros((0, 2, 3)), *boxes])
+        if not len(corners):
             return np.zeros((2, 3))
-        return np.array([np.min(corners, axis=0), np.max(corners, axis=0)])
+        return np.array([corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..poses import TimedPoses, pose
-from ..rays import RayTable, neighbour_order
+from ..rays import RENDERERS, RayTable, neighbour_order, open_backend
 from ..simulation import Simulation
 from .pictures import BACKGROUND, linear_to_srgb
 
@@ -18,7 +18,8 @@ def draw_overview(
     simulation: Simulation, tracks: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The picture with north up, and the lowest and highest (x, y) that it shows."""
-    scene_m = simulation.world.snapshot(0.0).bounds_m()
+    snapshot, backend = simulation.world.snapshot(0.0), simulation.surroundings.backend
+    scene_m = snapshot.bounds_m()
     bounds_m = _framing(np.concatenate(tracks), scene_m[:, :2])
     width, height = SIZE_PX
     (west, south), (east, north) = bounds_m
@@ -30,7 +31,10 @@ def draw_overview(
     down = np.tile(np.array([0, 0, -1], np.float32), (x.size, 1))
     rays = RayTable(down, origins_m, order=neighbour_order(height, width))
     above = TimedPoses.single(pose((0, 0, scene_m[1, 2] + 1)))
-    hits, snapshot = simulation.surroundings.trace(0.0, rays, above, 0, np.inf)
+    if backend.name in RENDERERS:  # a map needs no hair, and Eevee takes no parallel rays
+        backend = open_backend("embree")
+    backend.load(snapshot)
+    hits = backend.trace(rays, above, 0, np.inf)
 
     plain = linear_to_srgb(np.array([material.color for material in snapshot.materials]))
     imagery = simulation.world.ground_srgb(origins_m[:, :2], hits.instance)

@@ -53,10 +53,8 @@ class Surroundings:
         self, time_s: float, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float
     ) -> tuple[Hits, Snapshot]:
         """Traces the scene as it is at `time_s`. The snapshot explains the hits' materials."""
-        snapshot = self.world.snapshot(time_s)
-        if snapshot is not self._loaded:
-            self.backend.load(snapshot)
-            self._loaded = snapshot
+        snapshot = self._loaded = self.world.snapshot(time_s)
+        self.backend.load(snapshot, time_s)
         return self.backend.trace(rays, poses, near_m, far_m), snapshot
 
 

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..poses import Motion, TimedPoses
-from ..rays import RayTable, neighbour_order
+from ..rays import CYCLES_DEVICES, PixelGrid, RayTable, neighbour_order
 from ..samples import Frame, pixel_rays
 from ..settings import Choice, Choices, Flag, Integer, Number, SettingError, Vector, setting
 from ..world import ColorRequest
 from .base import Sensor, SensorSettings, Surroundings
 
 PASSES = ("color", "depth", "normal", "instance", "semantic", "range")
-DEVICES = ("cpu", "gpu", "optix", "cuda", "hip", "metal", "oneapi")
 MAX_PIXELS = 8192 * 8192
 
 # x right, y down and z forward, in a frame with x forward, y left and z up.
@@ -47,7 +46,7 @@ class CameraSettings(SensorSettings):
     denoise: bool = setting("Denoise", Flag(), "Whether colour is denoised", True)
     device: str = setting(
         "Device",
-        Choice(DEVICES),
+        Choice(CYCLES_DEVICES),
         "Where Cycles renders. With gpu, on any kind of GPU. A missing device is an error",
         "cpu",
     )
@@ -106,6 +105,7 @@ class Camera(Sensor[CameraSettings, Frame]):
             (through / lengths[:, None]).astype(np.float32),
             origins_m=(through * self.settings.near_m).astype(np.float32),
             order=neighbour_order(height, width),
+            grid=PixelGrid(self.settings.size_px, self.settings.intrinsics[0, 0]),
         )
         return rays, lengths.astype(np.float32)
 

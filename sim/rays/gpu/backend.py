@@ -43,12 +43,15 @@ class GpuBackend:
             limits["max-buffer-size"],
         )
         self._scene = GpuScene(self.shader, most_bytes // ROW_BYTES)
+        self._snapshot = Snapshot()
         self._chunks: WeakKeyDictionary[RayTable, list[Any]] = WeakKeyDictionary()
         self._hits = self.shader.buffer(_RAYS_PER_CHUNK * ROW_BYTES, "STORAGE|COPY_SRC|COPY_DST")
         self._spare_readbacks: list[Any] = []
 
-    def load(self, snapshot: Snapshot) -> None:
-        self._scene.load(snapshot)
+    def load(self, snapshot: Snapshot, time_s: float = 0.0) -> None:
+        if snapshot is not self._snapshot:
+            self._scene.load(snapshot)
+            self._snapshot = snapshot
 
     def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
         query = checked_query(rays, poses, near_m, far_m)
