@@ -3,10 +3,13 @@
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Collection, Object
 
 from ..sim.errors import InputError, suggest
 from ..sim.rays import Material
+from ..sim.recording.pictures import linear_to_srgb
+from ..sim.vegetation.sprigs import CARD_UVS
 from ..sim.vegetation.trees import BUILT_IN
 from . import caches
 from .contents import GEOMETRY_TYPES, is_only_a_template
@@ -71,12 +74,13 @@ def _grow(name: str) -> Object:
     tree = BUILT_IN[name]()
     mesh = new_mesh(f"Sensorscape {name}", tree.mesh.vertices_m, tree.mesh.triangles)
     write_attribute(mesh, "material_index", tree.mesh.material_slots, "FACE")
+    write_attribute(mesh, "UVMap", np.tile(CARD_UVS, (len(mesh.polygons), 1)), "CORNER")
     mesh.materials.append(new_matte_material(tree.bark.name, tree.bark.color)[0])
-    mesh.materials.append(_foliage(tree.foliage))
+    mesh.materials.append(_foliage(tree.foliage, tree.sprig))
     return bpy.data.objects.new(mesh.name, mesh)
 
 
-def _foliage(foliage: Material) -> Any:
+def _foliage(foliage: Material, sprig: np.ndarray) -> Any:
     """Leaves that let some light through, in a shade that varies from plant to plant."""
     material, color = new_matte_material(foliage.name, foliage.color)
     tree, diffuse = material.node_tree, color.node
@@ -88,5 +92,28 @@ def _foliage(foliage: Material) -> Any:
     tree.links.new(ramp.outputs["Color"], color)
     through = add_node(tree, "ShaderNodeBsdfTranslucent", {"Color": ramp.outputs["Color"]})
     both = add_node(tree, "ShaderNodeAddShader", {0: diffuse.outputs[0], 1: through.outputs[0]})
-    tree.links.new(both.outputs[0], tree.get_output_node("ALL").inputs["Surface"])
+    # The edge is hard, so that colour and rays agree on it in every renderer.
+    uv = add_node(tree, "ShaderNodeUVMap", uv_map="UVMap").outputs[0]
+    alpha = add_node(
+        tree, "ShaderNodeTexImage", {0: uv}, image=_image(foliage, sprig), extension="EXTEND"
+    )
+    solid = add_node(
+        tree, "ShaderNodeMath", {0: alpha.outputs["Alpha"], 1: 0.5}, operation="GREATER_THAN"
+    )
+    clear = add_node(tree, "ShaderNodeBsdfTransparent")
+    cut = add_node(
+        tree,
+        "ShaderNodeMixShader",
+        {n: node.outputs[0] for n, node in enumerate((solid, clear, both))},
+    )
+    tree.links.new(cut.outputs[0], tree.get_output_node("ALL").inputs["Surface"])
     return material
+
+
+def _image(foliage: Material, sprig: np.ndarray) -> Any:
+    """Its colour serves the viewport alone."""
+    image = bpy.data.images.new(foliage.name, *sprig.shape[::-1], alpha=True)
+    color = np.broadcast_to(linear_to_srgb(np.array(foliage.color)), (*sprig.shape, 3))
+    image.pixels.foreach_set(np.dstack([color, sprig]).astype(np.float32).ravel())
+    image.pack()
+    return image

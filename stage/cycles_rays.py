@@ -14,7 +14,7 @@ from ..sim.rays.surfaces import SurfaceLabeller, Surfaces
 from .cycles_devices import choose_device, rendering_on
 from .meshes import new_mesh
 from .nodes import add_node, empty_tree
-from .passes import NO_DEPTH, PassRenderer, name_hashes
+from .passes import PassRenderer, name_hashes
 from .units import metres_per_unit, place
 
 # The frame stays the same and is cropped, because its size also sets adaptive subdivision's.
@@ -22,6 +22,7 @@ _WIDTH, _HEIGHT = 2048, 1024
 _PORTAL_Z = 1e6
 _MOST_LAYERS = 1024  # of clear surfaces; Cycles' limit
 _FEWEST_TRIES, _MOST_TRIES = 2, 32
+_RUN_UP_M = 0.002
 
 # What a render says of a ray: its columns, and the values of the last.
 _POSITION, _NORMAL, _OBJECT, _MATERIAL, _CERTAINTY = slice(0, 3), slice(3, 6), 6, 7, 8
@@ -37,6 +38,7 @@ class CyclesBackend:
         self._unit_m = metres_per_unit(scene)
         self._labeller = SurfaceLabeller(tolerance=1e-5)
         self._time_s = 0.0
+        self._images: list[Any] = []
         self._renderer = PassRenderer(scene, "CYCLES")
         self._configure()
         self._add_portal()
@@ -53,12 +55,8 @@ class CyclesBackend:
         self._subdivide_for(poses.matrices[0])
         table = np.hstack([rays.origins_m / self._unit_m, rays.directions])
         answers = self._answers(table)
-
-        # A half-clear surface stops or passes a ray at random, so such rays are sent again.
-        if len(again := np.flatnonzero(answers[:, _CERTAINTY] != _CERTAIN)):
-            tries = np.clip(_WIDTH * _HEIGHT // 4 // len(again), _FEWEST_TRIES, _MOST_TRIES)
-            more = self._answers(table[again].repeat(tries, axis=0)).reshape(len(again), tries, -1)
-            answers[again] = more[np.arange(len(again)), more[..., _CERTAINTY].argmax(axis=1)]
+        for _ in (_LOST, _NAMES_IN_DOUBT):
+            self._improve(answers, table)
 
         offsets_m = answers[:, _POSITION].astype(np.float64) * self._unit_m - rays.origins_m
         range_m = np.maximum((offsets_m * rays.directions).sum(axis=1), 0)
@@ -75,6 +73,24 @@ class CyclesBackend:
     def close(self) -> None:
         self._labeller.close()
         self._renderer.close()
+        bpy.data.batch_remove(self._images)
+
+    def _improve(self, answers: np.ndarray, table: np.ndarray) -> None:
+        """Sends rays again that a half-clear surface stopped, or whose names it mixed up.
+
+        Cycles passes such a surface at random. The second kind start just before their hit.
+        """
+        again = np.flatnonzero(answers[:, _CERTAINTY] != _CERTAIN)
+        if not len(again):
+            return
+        rays, hits = table[again], answers[again, _POSITION]
+        is_hit = ~np.isnan(hits[:, 0])
+        rays[is_hit, :3] = hits[is_hit] - rays[is_hit, 3:] * _RUN_UP_M / self._unit_m
+        tries = np.clip(_WIDTH * _HEIGHT // 4 // len(again), _FEWEST_TRIES, _MOST_TRIES)
+        more = self._answers(rays.repeat(tries, axis=0)).reshape(len(again), tries, -1)
+        best = more[np.arange(len(again)), more[..., _CERTAINTY].argmax(axis=1)]
+        is_same_hit = np.abs(best[:, _POSITION] - hits).max(axis=1) < _RUN_UP_M / self._unit_m
+        answers[again[~is_hit | is_same_hit]] = best[~is_hit | is_same_hit]
 
     def _answers(self, table: np.ndarray) -> np.ndarray:
         starts = range(0, len(table), _WIDTH * _HEIGHT)
@@ -85,24 +101,24 @@ class CyclesBackend:
         scene.render.border_max_y = min((rows + 0.25) / _HEIGHT, 1)
         self._stretch.default_value = (1, _HEIGHT / rows, 1)
         padded = np.pad(table, ((0, rows * _WIDTH - len(table)), (0, 0)), "edge")
-        images = [_data_image(columns) for columns in np.hsplit(padded, 2)]
+        # Cycles knows an image by its address, so the last ones must outlive the next render.
+        earlier, self._images = self._images, [_data_image(half) for half in np.hsplit(padded, 2)]
         try:
-            for texture, image in zip(self._textures, images, strict=True):
+            for texture, image in zip(self._textures, self._images, strict=True):
                 texture.image = image
             with rendering_on(self._kind, scene):
                 pictures = self._renderer.render(self._time_s)
         finally:
-            bpy.data.batch_remove(images)
+            bpy.data.batch_remove(earlier)
 
         passes = {k: v[::-1].reshape(len(padded), -1)[: len(table)] for k, v in pictures.items()}
-        depth, sky = passes["Depth"][:, 0], passes.get("Environment", passes.get("Env"))
-        assert sky is not None
-        is_hit = (depth > 0) & (depth < NO_DEPTH)
+        sky = passes["Environment" if "Environment" in passes else "Env"]  # in 5.2, or in 4.5
+        is_hit = passes["Normal"].any(axis=1)  # clear surfaces leave a position, but no normal
         objects, materials = passes["CryptoObject00"], passes["CryptoMaterial00"]
         runner_up = np.maximum(objects[:, 3], materials[:, 3])
         certainty = np.where(
             is_hit,
-            np.where(runner_up < 0.5, _CERTAIN, _NAMES_IN_DOUBT),
+            np.where(runner_up == 0, _CERTAIN, _NAMES_IN_DOUBT),
             np.where(sky.max(axis=1) > 0, _CERTAIN, _LOST),
         )
         names = (name_hashes(matte).view(np.float32) for matte in (objects, materials))

@@ -12,12 +12,13 @@ _TIME_LIMIT_S = 120
 _MARK = "Sensorscape's device: "
 # This engine opens the context that Eevee would, and spares the wait for Eevee's shaders.
 _SCRIPT = f"""
-import bpy, gpu
+import bpy, gpu, os
 class Probe(bpy.types.RenderEngine):
     bl_idname = bl_label = "PROBE"
     bl_use_gpu_context = True
     def render(self, depsgraph):
         print("\\n" + {_MARK!r} + gpu.platform.renderer_get(), flush=True)
+        os._exit(0)  # bpy 4.5 would hang on exit
 bpy.utils.register_class(Probe)
 bpy.context.scene.render.engine = "PROBE"
 bpy.context.scene.render.resolution_percentage = 1

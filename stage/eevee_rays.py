@@ -10,10 +10,11 @@ from ..sim.rays.depth_views import View, plan_views
 from ..sim.rays.query import in_the_world
 from ..sim.rays.surfaces import SurfaceLabeller, Surfaces, with_ranges
 from .eevee_probe import eevee_device
-from .passes import NO_DEPTH, PassRenderer, name_hashes
+from .passes import PassRenderer, name_hashes
 from .units import metres_per_unit
 
 _NEAREST_M, _FARTHEST_M = 0.001, 1e7
+_SKY_DEPTH = 1e10
 
 
 class EeveeBackend:
@@ -56,7 +57,7 @@ class EeveeBackend:
         self._renderer.copy.aim(view.world_from_optical, view.grid, near_m, far_m)
         passes = self._renderer.render(self._time_s)
         depth = passes["Depth"][..., 0]
-        depth_m = np.where((depth > 0) & (depth < NO_DEPTH), depth * self._unit_m, np.nan)
+        depth_m = np.where((depth > 0) & (depth < _SKY_DEPTH), depth * self._unit_m, np.nan)
         range_m, pixels = view.meet(depth_m, starts_m, directions)
 
         # The labels are those of what the pixel itself shows, a little beside the ray.

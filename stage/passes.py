@@ -10,8 +10,6 @@ from bpy.types import Scene
 from ..sim.errors import SetupError
 from .render_scene import RenderScene
 
-NO_DEPTH = 1e9  # both renderers give 1e10 for the background
-
 
 class PassRenderer:
     """Renders one unfiltered sample a pixel on a copy of the scene. Close it after use."""
@@ -60,7 +58,7 @@ class PassRenderer:
 
 
 def name_hashes(cryptomatte: np.ndarray) -> np.ndarray:
-    """Of whatever covers most of each pixel."""
+    """The first that each pixel holds."""
     return np.ascontiguousarray(cryptomatte[..., 0]).view(np.uint32)
 
 

@@ -17,6 +17,7 @@ from . import property_groups, rigs
 from .animation import forget_path, key_path
 from .blend_files import new_blend, open_blend
 from .checks import check_scene, require_local
+from .color import LEAF_LAYERS
 from .daylight import add_daylight
 from .properties import ensure_registered
 from .terrain import build_terrain, is_terrain_stale, terrain_object, terrain_settings
@@ -124,5 +125,5 @@ def _light_outdoors_quickly(scene: Scene) -> None:
     scene.render.engine = "CYCLES"
     scene.cycles.max_bounces, scene.cycles.diffuse_bounces = 6, 2
     scene.cycles.caustics_reflective = scene.cycles.caustics_refractive = False
-    scene.cycles.samples = 64
+    scene.cycles.samples, scene.cycles.transparent_max_bounces = 64, LEAF_LAYERS
     scene.cycles.denoising_prefilter = "FAST"  # the accurate one triples the denoiser's time

@@ -1,4 +1,4 @@
-"""The built-in trees, grown from a fixed seed. Foliage is real triangles, without textures."""
+"""The built-in trees, grown from a fixed seed. Their foliage is cards with cut-out sprigs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..rays import Material, Mesh
+from . import sprigs
 
 _ROOT_M = -0.6  # below the ground, so that a trunk meets a slope all round
 _UP = np.array([0.0, 0.0, 1.0])
@@ -18,6 +19,7 @@ class Tree:
     mesh: Mesh  # slot 0 is bark, slot 1 foliage
     bark: Material
     foliage: Material
+    sprig: np.ndarray  # where a card is solid, in the texture of `sprigs.CARD_UVS`
 
 
 def pine() -> Tree:
@@ -32,19 +34,20 @@ def pine() -> Tree:
     ends = starts + reach_m[:, None] * _spiral(slopes, random)
     trunk = _limbs(np.array([_ROOT_M * _UP]), np.array([height_m * _UP]), 0.2, 0.015, sides=8)
 
-    branch = random.choice(count, 7000, p=reach_m**1.4 / np.sum(reach_m**1.4))
+    branch = random.choice(count, 2600, p=reach_m**1.4 / np.sum(reach_m**1.4))
     along = random.uniform(0.05, 1, len(branch)) ** 0.6
     outward = (ends - starts)[branch]
     spread = 0.09 * (1.25 - along) * reach_m[branch] + 0.04
     roots = starts[branch] + along[:, None] * outward
     roots += random.normal(size=roots.shape) * spread[:, None] * (1, 1, 0.4)
     headings = _unit(outward) + random.normal(0, 0.55, roots.shape) * (1, 1, 0.6)
-    needles = _blades(roots, _unit(headings) * 0.42, 0.17, random)
+    needles = _cards(roots - 0.25 * _unit(headings), _unit(headings) * 0.65, random)
     return _tree(
         [trunk, _limbs(starts, ends, 0.035, 0.008, sides=3)],
         needles,
         Material("Pine bark", (0.12, 0.07, 0.045)),
         Material("Pine needles", (0.06, 0.12, 0.05)),
+        sprigs.needles(),
     )
 
 
@@ -61,15 +64,16 @@ def birch() -> Tree:
     limb = random.choice(count, 230, p=reach_m / reach_m.sum())
     forks = starts[limb] + random.uniform(0.45, 1, (len(limb), 1)) * (ends - starts)[limb]
     tips = forks + random.normal(0, 0.38, forks.shape)
-    roots = tips.repeat(36, axis=0)
+    roots = tips.repeat(11, axis=0)
     roots += random.normal((0, 0, -0.15), (0.2, 0.2, 0.33), roots.shape)
     headings = random.normal((0, 0, -0.4), 1, roots.shape)
-    leaves = _blades(roots, _unit(headings) * 0.24, 0.2, random)
+    leaves = _cards(roots, _unit(headings) * 0.52, random)
     return _tree(
         [trunk, _limbs(starts, ends, 0.04, 0.01, sides=4), _limbs(forks, tips, 0.01, 0.004, 3)],
         leaves,
         Material("Birch bark", (0.62, 0.6, 0.54)),
         Material("Birch leaves", (0.13, 0.2, 0.045)),
+        sprigs.leaves(),
     )
 
 
@@ -98,17 +102,18 @@ def _limbs(
     return np.stack([low, low_next, high_next, low, high_next, high], axis=2).reshape(-1, 3, 3)
 
 
-def _blades(
-    roots: np.ndarray, lengths: np.ndarray, width_m: float, random: np.random.Generator
-) -> Triangles:
-    """Pointed triangles that lie roughly level."""
-    sideways = _unit(np.cross(lengths, _UP + random.normal(0, 0.6, roots.shape))) * width_m / 2
-    tips = roots + lengths * random.uniform(0.7, 1.3, (len(roots), 1))
-    return np.stack([roots - sideways, roots + sideways, tips], axis=1)
+def _cards(roots: np.ndarray, lengths: np.ndarray, random: np.random.Generator) -> Triangles:
+    """Triangles that fan out from their roots, as wide as long and roughly level."""
+    lengths = lengths * random.uniform(0.7, 1.3, (len(roots), 1))
+    sideways = _unit(np.cross(lengths, _UP + random.normal(0, 0.6, roots.shape)))
+    sideways *= np.linalg.norm(lengths, axis=1, keepdims=True) / 2
+    return np.stack([roots, roots + lengths + sideways, roots + lengths - sideways], axis=1)
 
 
-def _tree(wood: list[Triangles], leaves: Triangles, bark: Material, foliage: Material) -> Tree:
+def _tree(
+    wood: list[Triangles], leaves: Triangles, bark: Material, foliage: Material, sprig: np.ndarray
+) -> Tree:
     corners = np.concatenate([*wood, leaves]).reshape(-1, 3)
     vertices, triangles = np.unique(corners.astype(np.float32), axis=0, return_inverse=True)
     slots = np.arange(len(corners) // 3) >= len(corners) // 3 - len(leaves)
-    return Tree(Mesh.of(vertices, triangles, slots), bark, foliage)
+    return Tree(Mesh.of(vertices, triangles, slots), bark, foliage, sprig)

@@ -1,8 +1,8 @@
 """Real maps from end to end, judged by rasterio and PROJ."""
 
 import json
+import warnings
 
-import bpy
 import numpy as np
 import pyproj
 import pytest
@@ -16,17 +16,15 @@ from sensorscape import (
     VegetationLayer,
     apply_scenario,
     build_scene,
-    open_backend,
     open_recording,
+    open_simulation,
 )
 from sensorscape.sim.labels import FIRST_PLANT_ID
 from sensorscape.sim.poses import pose
-from sensorscape.sim.rays.gpu.backend import GpuBackend
-from sensorscape.stage.meshes import new_mesh
 from sensorscape.stage.terrain import terrain_facts
 
 from support import ROOT
-from support.blender import leaf_material, snapshot_of
+from support.blender import snapshot_of
 from support.commands import facts_of
 from support.rasters import bilinear
 from support.worlds import agreement, random_rays
@@ -91,29 +89,47 @@ def test_ground_and_trees_lie_where_their_maps_say(
     assert len(x) >= 10_000 and is_wooded(under_trees).mean() > 0.95  # crowns overhang
 
 
-def test_the_gpu_agrees_with_embree_among_cut_out_leaves(scene, maps, adapter):
-    random = np.random.default_rng(0)
-    corners = random.normal((0, 0, 6), 1.3, (300, 1, 3)) + random.normal(0, 0.5, (300, 3, 3))
-    crown = new_mesh("Crown", corners.reshape(-1, 3), np.arange(900).reshape(-1, 3))
-    crown.uv_layers.new().uv.foreach_set("vector", [0, 0, 1, 0, 0, 1] * 300)
-    crown.materials.append(leaf_material(random.choice([0.0, 1.0], (8, 8)))[0])
-    bpy.data.objects.new("Crown", crown)
+@pytest.mark.parametrize("name", ["gpu", "cycles", "eevee"])
+def test_each_back_end_agrees_with_embree_among_cut_out_leaves(scene, maps, request, name):
+    if name != "cycles":
+        request.getfixturevalue("adapter" if name == "gpu" else "eevee")
     forest = VegetationLayer(
         name="forest",
         map=maps / "fort_bragg" / "landcover.tif",
         classes={43: 0.8, 71: 0.1},
-        models=[PlantModel(asset="Crown")],
+        models=[PlantModel(asset="pine"), PlantModel(asset="birch")],
     )
-    terrain = TerrainSettings(elevation=maps / "fort_bragg" / "elevation_2016.tif")
+    terrain = TerrainSettings(
+        elevation=maps / "fort_bragg" / "elevation_2016.tif",
+        centre_lonlat=(-79.1336, 35.1094),
+        size_m=(160, 160),
+    )
     apply_scenario(scene, Scenario(terrain=terrain, vegetation=[forest]))
-    snapshot, results = snapshot_of(scene), []
-    for backend in (GpuBackend(adapter), open_backend("embree")):
-        backend.load(snapshot)
-        eye = TimedPoses.single(pose((-40, 60, 14)))
-        results.append(backend.trace(random_rays(100_000), eye, 0, 200))
-    assert any(mesh.cutouts for mesh in snapshot.meshes)
-    assert np.mean(results[0].instance >= FIRST_PLANT_ID) > 0.05
-    assert agreement(*results) >= 0.999
+    rays = random_rays(100_000, ahead=8 if name == "eevee" else 0)
+
+    def traced(simulation, pitch_deg=0.0, yaw_deg=0.0):
+        eye = pose((-40, 0, ground_m + 4), (0, 5 + pitch_deg, yaw_deg))
+        return simulation.surroundings.trace(0, rays, TimedPoses.single(eye), 0.4, 200)[0]
+
+    with open_simulation(scene, backend="embree") as simulation:
+        ground_m = simulation.world.ground_height_m(np.array([[-40.0, 0]]))[0]
+        assert any(mesh.cutouts for mesh in simulation.world.snapshot(0).meshes)
+        theirs = traced(simulation)
+        around = [traced(simulation, *turn) for turn in np.vstack([np.eye(2), -np.eye(2)]) / 10]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*software adapter")
+        with open_simulation(scene, backend=name) as simulation:
+            ours = traced(simulation)
+    assert np.mean(theirs.instance >= FIRST_PLANT_ID) > 0.05
+    if name != "eevee":
+        assert agreement(ours, theirs) >= 0.999
+        return
+    # A ray is at an edge if one a pixel beside it meets another surface, by range or by normal.
+    is_inner = np.all([np.isclose(h.range_m, theirs.range_m, rtol=0.05) for h in around], axis=0)
+    is_inner &= np.all([(h.normal * theirs.normal).sum(axis=1) > 0.9 for h in around], axis=0)
+    assert is_inner.mean() > 0.3
+    assert np.isclose(ours.range_m, theirs.range_m, rtol=0.01)[is_inner].mean() >= 0.95
+    assert (ours.instance == theirs.instance)[is_inner].mean() >= 0.95
 
 
 def true_size_m(facts):

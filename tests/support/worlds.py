@@ -32,8 +32,9 @@ def room(size=20):
     return box((0, 0, 0), size)
 
 
-def random_rays(count):
-    directions = np.random.default_rng(1).normal(size=(count, 3))
+def random_rays(count, ahead=0):
+    """All round, or the more to +x the greater `ahead` is."""
+    directions = np.random.default_rng(1).normal((ahead, 0, 0), size=(count, 3))
     return RayTable((directions / np.linalg.norm(directions, axis=1)[:, None]).astype(np.float32))
 
 
