@@ -16,7 +16,10 @@ def measure(seed: int) -> Figures:
     import bpy
 
     sensors = {
-        "lidar": [sensorscape.LidarSettings(name="lidar", model="os1_128")],
+        "lidar": [
+            sensorscape.LidarSettings(name="lidar", model="os1_128"),
+            sensorscape.LidarSettings(name="vlp16"),
+        ],
         "camera": [
             sensorscape.CameraSettings(
                 name="truth", passes=("depth", "normal", "instance", "semantic")
@@ -44,6 +47,9 @@ def measure(seed: int) -> Figures:
             lambda: backend.trace(firings.rays, track, *lidar.settings.range_limits_m),
         )
 
+        sweeps = itertools.count()
+        (vlp16_s,) = times_in_turn(lambda: simulation["rig/vlp16"].sample(next(sweeps)))
+
         rays, still = sweep_rays(), TimedPoses.single(pose(SENSOR_M))
         some = np.random.default_rng(seed).choice(rays.directions, _RAYS_FOR_RAY_CAST).tolist()
         graph = bpy.context.evaluated_depsgraph_get()
@@ -57,6 +63,7 @@ def measure(seed: int) -> Figures:
             "Rays/s over scene.ray_cast's": len(rays) / ours_s / (len(some) / theirs_s),
             "A whole os1_128 sweep in ms": 1000 * whole_s,
             "  over its bare trace": whole_s / bare_s,
+            "A vlp16 at 10 Hz, times real time": 0.1 / vlp16_s,
             "640x480 ground truth in ms": 1000 * truth_s,
             "  times faster than one-sample Cycles": cycles_s / truth_s,
         }

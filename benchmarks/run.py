@@ -9,6 +9,7 @@ from pathlib import Path
 import beside_open3d
 import gpu
 import in_blender
+import planted
 from measuring import Figures, in_new_process
 
 from sensorscape import SensorscapeError
@@ -19,12 +20,13 @@ from sensorscape.sim.rays.gpu.adapters import adapters, name_of
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--forests", type=int, default=5, help="how many seeds to try")
-    parser.add_argument("--only", choices=("open3d", "blender", "gpu"))
+    parser.add_argument("--only", choices=("open3d", "blender", "planted", "gpu"))
     parser.add_argument("--snapshot", type=Path, help="a saved scene, for the GPU's part")
     options = parser.parse_args()
     parts: dict[str, Callable[[int], Figures]] = {
         "open3d": beside_open3d.measure,
         "blender": partial(in_new_process, in_blender.measure),
+        "planted": planted.measure,
         "gpu": partial(gpu.measure, saved=options.snapshot),
     }
     print(f"{options.forests} forests, {thread_count()} threads")

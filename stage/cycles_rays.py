@@ -9,7 +9,7 @@ from bpy.types import Scene
 
 from ..sim.poses import TimedPoses
 from ..sim.rays import Hits, RayTable, Snapshot
-from ..sim.rays.query import in_the_world
+from ..sim.rays.query import NUDGE, in_the_world
 from ..sim.rays.surfaces import SurfaceLabeller, Surfaces
 from .cycles_devices import choose_device, rendering_on
 from .meshes import new_mesh
@@ -53,7 +53,7 @@ class CyclesBackend:
             return Hits.misses(0)
         assert rays.origins_m is not None
         self._subdivide_for(poses.matrices[0])
-        table = np.hstack([rays.origins_m / self._unit_m, rays.directions])
+        table = np.hstack([rays.origins_m / self._unit_m, rays.directions * NUDGE])
         answers = self._answers(table)
         for _ in (_LOST, _NAMES_IN_DOUBT):
             self._improve(answers, table)

@@ -5,7 +5,7 @@ import ctypes
 from ..kernels import parallel_map, thread_count
 from ..poses import TimedPoses
 from . import embree_library as rtc
-from .embree_kernel import new_packet, trace_packets
+from .embree_kernel import thread_packet, trace_packets
 from .embree_scenes import BatchScene, MeshScene
 from .interface import Hits, RayTable
 from .query import HitArrays, checked_query
@@ -62,18 +62,20 @@ class EmbreeBackend:
 
     def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
         query = checked_query(rays, poses, near_m, far_m)
-        hits = Hits.misses(len(rays))
+        if not self._layers:
+            return Hits.misses(len(rays))
+        hits = Hits.unwritten(len(rays))
         arrays = HitArrays(**vars(hits))
         arguments = ctypes.addressof(self._arguments)
         blocks_per_job = len(rays) // (_RAYS_PER_BLOCK * _JOBS_PER_THREAD * thread_count())
         rays_per_job = _RAYS_PER_BLOCK * max(blocks_per_job, 2)
 
         def trace_from(start: int) -> None:
-            packet, stop = new_packet(self._width), min(start + rays_per_job, len(rays))
+            packet, stop = thread_packet(self._width), min(start + rays_per_job, len(rays))
             for layer in self._layers:
                 trace_packets(
                     self._intersect, layer.handle, arguments, packet,
-                    layer.tables, query, arrays, start, stop,
+                    layer.tables, query, arrays, start, stop, layer is self._layers[0],
                 )  # fmt: skip
 
         parallel_map(trace_from, range(0, len(rays), rays_per_job))

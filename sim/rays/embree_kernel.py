@@ -1,13 +1,15 @@
 """The compiled loop that feeds packets of rays to Embree and describes their hits."""
 
 import math
+import threading
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from ..kernels import kernel
 from .embree_scenes import HitTables
-from .query import HitArrays, Query
+from .query import NUDGE, HitArrays, Query, write_miss
 
 # The rows of an RTCRayHit4, 8 or 16, each with one lane a ray. Embree is built with one level of
 # instancing unless asked otherwise. The last row is ours, for the mask of valid lanes.
@@ -18,7 +20,13 @@ _NOTHING = 0xFFFFFFFF
 _ALIGNMENT = 64
 
 
-def new_packet(width: int) -> np.ndarray:
+def thread_packet(width: int) -> np.ndarray:
+    """Scratch memory that only the calling thread uses."""
+    return _packet(width, threading.get_ident())
+
+
+@cache
+def _packet(width: int, _thread: int) -> np.ndarray:
     size = _ROWS * width * 4
     memory = np.zeros(size + _ALIGNMENT, np.uint8)
     start = -memory.ctypes.data % _ALIGNMENT
@@ -36,8 +44,9 @@ def trace_packets(
     hits: HitArrays,
     start: int,
     stop: int,
+    is_first: bool,
 ) -> None:
-    """Traces `query.order[start:stop]`, replacing a hit only by a nearer one."""
+    """Traces `query.order[start:stop]`, replacing an earlier layer's hit only by a nearer one."""
     words = packet.view(np.uint32)
     width = packet.shape[1]
     address = packet.ctypes.data
@@ -47,6 +56,8 @@ def trace_packets(
         for lane in range(width):
             words[_VALID, lane] = _NOTHING if lane < lanes else 0
             words[_GEOMETRY, lane] = words[_BATCH, lane] = words[_MASK, lane] = _NOTHING
+        for lane in range(lanes if is_first else 0):
+            write_miss(hits, query.order[first + lane])
         _aim(packet, query, hits.range_m, first, lanes)
         intersect(valid, scene, address, arguments)
         _describe(packet, words, tables, query.order, hits, first, lanes)
@@ -65,7 +76,7 @@ def _aim(packet: np.ndarray, query: Query, range_m: np.ndarray, first: int, lane
                 if len(origins_m):
                     origin += poses[pose, axis, k] * origins_m[ray, k]
             packet[_ORIGIN + axis, lane] = origin
-            packet[_DIRECTION + axis, lane] = direction
+            packet[_DIRECTION + axis, lane] = direction * NUDGE[axis]
         packet[_NEAR, lane] = query.near_m
         packet[_FAR, lane] = query.far_m if math.isnan(range_m[ray]) else range_m[ray]
 

@@ -60,15 +60,17 @@ class Hits:
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, columns))
 
     @classmethod
+    def unwritten(cls, count: int) -> "Hits":
+        """For kernels, which fill it on all cores."""
+        floats = (np.empty(shape, np.float32) for shape in (count, (count, 3), count))
+        return cls(*floats, *(np.empty(count, np.uint32) for _ in range(3)))
+
+    @classmethod
     def misses(cls, count: int) -> "Hits":
-        return cls(
-            np.full(count, np.nan, np.float32),
-            np.full((count, 3), np.nan, np.float32),
-            np.full(count, np.nan, np.float32),
-            np.zeros(count, np.uint32),
-            np.zeros(count, np.uint32),
-            np.zeros(count, np.uint32),
-        )
+        hits = cls.unwritten(count)
+        for values in vars(hits).values():
+            values.fill(np.nan if values.dtype.kind == "f" else 0)
+        return hits
 
     def take(self, rays: np.ndarray) -> "Hits":
         return Hits(*(values[rays] for values in vars(self).values()))

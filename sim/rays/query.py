@@ -1,11 +1,17 @@
 """Rays and hits in the form that compiled kernels take."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ..kernels import kernel
 from ..poses import TimedPoses, transform_points
 from .interface import RayTable
+
+# Embree, which Cycles uses too, can lose a ray within a rounding error of a shared vertex. Round
+# numbers in a scene aim rays right there, so directions are scaled by this. Axes stay exact.
+NUDGE = (1 + 3.3e-7, 1 - 4.5e-7, 1.0)
 
 
 class Query(NamedTuple):
@@ -27,9 +33,36 @@ class HitArrays(NamedTuple):
     material: np.ndarray
 
 
+@kernel
+def write_miss(hits: HitArrays, ray: int) -> None:
+    hits.range_m[ray] = hits.cos_incidence[ray] = np.nan
+    hits.normal[ray, 0] = hits.normal[ray, 1] = hits.normal[ray, 2] = np.nan
+    hits.instance[ray] = hits.semantic[ray] = hits.material[ray] = 0
+
+
+class _CheckedRays(NamedTuple):
+    arrays: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+    poses_needed: int
+
+
+_checked: WeakKeyDictionary[RayTable, _CheckedRays] = WeakKeyDictionary()
+
+
 def checked_query(rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Query:
     """Kernels check no index and no number, so a mistake must be caught here."""
+    if rays not in _checked:
+        _checked[rays] = _check_rays(rays)
+    matrices = np.require(poses.matrices, np.float64, ["C", "W"])
+    if matrices.shape[1:] != (4, 4):
+        raise ValueError("Poses must have the shape (N, 4, 4).")
+    if _checked[rays].poses_needed > len(matrices):
+        raise ValueError("A ray's pose index lies beyond the poses.")
+    if not np.isfinite(matrices).all() or not 0 <= near_m <= far_m:
+        raise ValueError("Poses must be finite, and 0 <= near_m <= far_m.")
+    return Query(*_checked[rays].arrays, matrices, float(near_m), float(far_m))
 
+
+def _check_rays(rays: RayTable) -> _CheckedRays:
     def array(values: np.ndarray | None, dtype: type, *row: int) -> np.ndarray:
         if values is None:
             return np.zeros((0, *row), dtype)
@@ -37,25 +70,17 @@ def checked_query(rays: RayTable, poses: TimedPoses, near_m: float, far_m: float
             raise ValueError(f"Expected an array of shape {(len(rays), *row)} in the ray table.")
         return np.require(values, dtype, ["C", "W"])
 
-    query = Query(
-        array(rays.directions, np.float32, 3),
-        array(rays.origins_m, np.float32, 3),
-        array(rays.pose_index, np.uint32),
-        array(np.arange(len(rays)) if rays.order is None else rays.order, np.uint32),
-        np.require(poses.matrices, np.float64, ["C", "W"]),
-        float(near_m),
-        float(far_m),
-    )
-    if query.world_from_sensor.shape[1:] != (4, 4):
-        raise ValueError("Poses must have the shape (N, 4, 4).")
-    if query.pose_index.max(initial=0) >= len(poses.matrices):
-        raise ValueError("A ray's pose index lies beyond the poses.")
-    if len(rays) and query.order.max() >= len(rays):
+    directions, origins_m = (array(v, np.float32, 3) for v in (rays.directions, rays.origins_m))
+    pose_index = array(rays.pose_index, np.uint32)
+    order = array(np.arange(len(rays)) if rays.order is None else rays.order, np.uint32)
+    is_listed = np.zeros(len(rays), bool)
+    is_listed[order[order < len(rays)]] = True
+    if not is_listed.all():
         raise ValueError("The rays' order is not a permutation.")
-    numbers = (query.directions, query.origins_m, query.world_from_sensor)
-    if not all(np.isfinite(values).all() for values in numbers) or not 0 <= near_m <= far_m:
-        raise ValueError("Rays and poses must be finite, and 0 <= near_m <= far_m.")
-    return query
+    if not (np.isfinite(directions).all() and np.isfinite(origins_m).all()):
+        raise ValueError("Rays must be finite.")
+    arrays = (directions, origins_m, pose_index, order)
+    return _CheckedRays(arrays, int(pose_index.max(initial=0)) + 1)
 
 
 def in_the_world(rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> RayTable:

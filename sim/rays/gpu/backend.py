@@ -11,7 +11,7 @@ import numpy as np
 from ...kernels import kernel, parallel_map
 from ...poses import TimedPoses
 from ..interface import Hits, RayTable
-from ..query import HitArrays, Query, checked_query
+from ..query import HitArrays, Query, checked_query, write_miss
 from ..snapshot import Snapshot
 from .adapters import device_of, name_of
 from .packing import ROW_BYTES
@@ -55,7 +55,7 @@ class GpuBackend:
 
     def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
         query = checked_query(rays, poses, near_m, far_m)
-        hits = Hits.misses(len(rays))
+        hits = (Hits.unwritten if self._scene.layers else Hits.misses)(len(rays))
         for packed, order in self.packed_hits(rays, query):
             self._unpack(packed, order, HitArrays(**vars(hits)))
         return hits
@@ -144,6 +144,7 @@ def _unpack_hits(
     for i in range(len(order)):
         ray, label = order[i], halves[i, 7]
         if label == 0:
+            write_miss(hits, ray)
             continue
         hits.range_m[ray], hits.instance[ray] = floats[i, 0], words[i, 1]
         hits.semantic[ray], hits.material[ray] = labels[label, 0], labels[label, 1]

@@ -137,16 +137,19 @@ def test_no_rays_give_no_hits(trace):
     assert len(trace(wall(3), rays=RayTable(np.zeros((0, 3), np.float32))).range_m) == 0
 
 
-@pytest.mark.parametrize("in_mesh", [True, False], ids=["far vertices", "far instance"])
-def test_no_ray_leaks_through_ground_4_km_from_the_origin(trace, name, in_mesh):
-    far_m, random = np.array([4000.0, -4000.0, 300.0]), np.random.default_rng(0)
+@pytest.mark.parametrize(
+    ("away", "in_mesh"),
+    [(0, True), (1, True), (1, False)],
+    ids=["near", "far vertices", "far instance"],
+)
+def test_no_ray_leaks_through_ground_even_4_km_from_the_origin(trace, name, away, in_mesh):
+    far_m, random = away * np.array([4000.0, -4000.0, 300.0]), np.random.default_rng(0)
     index = np.arange(60 * 60).reshape(60, 60)
     vertices_m = np.column_stack([*np.divmod(index.ravel(), 60), random.uniform(0, 0.1, 3600)])
     a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
     mesh = Mesh.of(vertices_m + in_mesh * far_m, np.stack([a, b, c, a, c, d], -1).reshape(-1, 3))
     corners_m = vertices_m[mesh.triangles]
-    # Embree is watertight along edges, but not within a rounding error of a vertex.
-    shares = (0.001, 0.5) if name == "embree" else (0, 0.001, 0.5)
+    shares = (0, 0.001, 0.5)
     edges_m = np.roll(corners_m, 1, axis=1) - corners_m
     targets_m = np.reshape([corners_m + share * edges_m for share in shares], (-1, 3))
     targets_m = targets_m[(np.abs(targets_m[:, :2] - 29.5) < 29).all(axis=1)]
