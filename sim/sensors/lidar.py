@@ -80,29 +80,20 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         return len(self.model.firings(index, self.settings.rate_hz).rays)
 
     def measure(self, index: int) -> Sweep:
+        from .lidar_returns import returns_of  # late, so that the settings load without Numba
+
         start_s = self.time_s(index)
         firings = self.model.firings(index, self.settings.rate_hz)
-        rays = firings.rays
-        assert rays.pose_index is not None
         knots_s = knot_times(start_s, self.end_s(index))
         track = TimedPoses(knots_s, self.motion(knots_s))
         times_s = start_s + firings.times_s.astype(np.float64)
         poses = TimedPoses(times_s, track.at(times_s))
         hits, reflectance = self._trace(start_s, firings, poses)
-
-        returned = np.flatnonzero(~np.isnan(hits.range_m))
-        range_m = hits.range_m[returned]
         return Sweep(
             {
                 "time_s": start_s,
                 "world_from_sensor": track.at(np.array([start_s]))[0],
-                "xyz": rays.directions.take(returned, axis=0) * range_m[:, None],
-                "range": range_m,
-                "intensity": reflectance[returned] * hits.cos_incidence[returned],
-                "ring": firings.rings[returned],
-                "time": firings.times_s[rays.pose_index[returned]],
-                "instance": hits.instance[returned],
-                "semantic": hits.semantic[returned],
+                **returns_of(firings, hits, reflectance),
                 "pose_time_s": track.times_s,
                 "pose_world_from_sensor": track.matrices,
             }
@@ -122,13 +113,14 @@ class Lidar(Sensor[LidarSettings, Sweep]):
             )
             table = np.array([material.reflectance for material in scene.materials], np.float32)
             parts.append(hits)
-            reflectances.append(table[hits.material])
+            reflectances.append(table.take(hits.material))
         return Hits.joined(parts), np.concatenate(reflectances)
 
 
 def add_range_noise(sweep: Sweep, random: np.random.Generator, sigma_m: float) -> Sweep:
     """Moves each point along its ray by Gaussian noise."""
-    true_m = np.maximum(sweep["range"], np.float32(1e-9))
-    noise_m = np.float32(sigma_m) * random.standard_normal(len(true_m), np.float32)
-    range_m = np.maximum(true_m + noise_m, np.float32(0))
-    return sweep.replace(range=range_m, xyz=sweep["xyz"] * (range_m / true_m)[:, None])
+    from .lidar_returns import moved_along_rays
+
+    noise_m = np.float32(sigma_m) * random.standard_normal(len(sweep["range"]), np.float32)
+    xyz, range_m = moved_along_rays(sweep["xyz"], sweep["range"], noise_m)
+    return sweep.replace(range=range_m, xyz=xyz)
