@@ -17,18 +17,26 @@ _PUBLIC = {
     ".sim.maps.settings": ("TerrainSettings",),
     ".sim.maps.georeference": ("Georeference",),
     ".sim.vegetation.settings": ("VegetationLayer", "PlantModel"),
-    ".sim.sensors": ("RigSettings", "LidarSettings", "CameraSettings"),
+    ".sim.sensors": (
+        "RigSettings", "LidarSettings", "CameraSettings",
+        "MoxSettings", "PidSettings", "AnemometerSettings", "TdlasSettings",
+    ),
+    ".sim.gas.settings": ("GasSettings",),
+    ".sim.gas.logs": ("open_gas_logs", "GasLog"),
+    ".sim.gas.leaks": ("LeakSettings", "load_leak"),
+    ".sim.gas.projects": ("simulate_leak",),
     ".sim.labels": ("ObjectLabel", "ClassId"),
     ".sim.simulation": ("Simulation",),
     ".sim.rays": ("open_backend", "RayTable"),
     ".sim.poses": ("TimedPoses",),
     ".sim.rays.snapshot_files": ("save_snapshot", "load_snapshot"),
-    ".sim.samples": ("Sweep", "Frame"),
+    ".sim.samples": ("Sweep", "Frame", "Reading"),
     ".sim.recording.recorder": ("record",),
     ".sim.recording.reader": ("open_recording", "Recording"),
     ".sim.recording.point_clouds": ("write_point_cloud",),
     ".stage.scenes": ("build_scene", "apply_scenario", "read_scenario", "open_simulation"),
     ".stage.blend_files": ("open_blend", "save_blend"),
+    ".stage.gas.baking": ("bake_gas",),
 }  # fmt: skip
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 

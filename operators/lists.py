@@ -58,10 +58,10 @@ class SENSORSCAPE_OT_remove_row(ListOperator):
 
 
 class SENSORSCAPE_OT_choose_files(ListOperator):
-    """Choose a map, or all its tiles"""
+    """Choose a file, or several, such as a map's tiles"""
 
     bl_idname = "sensorscape.choose_files"
-    bl_label = "Choose Maps"
+    bl_label = "Choose Files"
 
     directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
     files: CollectionProperty(type=OperatorFileListElement, options=_HIDDEN)
@@ -73,7 +73,7 @@ class SENSORSCAPE_OT_choose_files(ListOperator):
     def perform(self, context: Context) -> str:
         names = [file.name for file in self.files if file.name]
         if not names:
-            raise InputError("No file is selected. Select a map, or several tiles.")
+            raise InputError("No file is selected. Select one, or several.")
         rows = self.rows(context)
         rows.clear()
         for name in names:

@@ -4,6 +4,7 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Object
 
 from ..sim.errors import InputError
+from ..sim.samples import sensor_title
 from ..sim.sensors import SENSOR_TYPES, RigSettings
 from ..stage import rigs
 from ..stage.units import metres_per_unit
@@ -35,7 +36,7 @@ class SENSORSCAPE_OT_add_rig(ReportingOperator):
         if not chosen:
             rig.location = scene.cursor.location
             rig.location.z += _FIRST_HEIGHT_M / metres_per_unit(scene)
-        _select(context, rig)
+        select(context, rig)
         return ""
 
 
@@ -51,13 +52,13 @@ class SENSORSCAPE_OT_add_sensor(RigOperator):
     bl_idname = "sensorscape.add_sensor"
     bl_label = "Add Sensor"
 
-    kind: EnumProperty(name="Kind", items=[(kind, kind.title(), "") for kind in SENSOR_TYPES])
+    kind: EnumProperty(name="Kind", items=[(kind, sensor_title(kind), "") for kind in SENSOR_TYPES])
 
     def perform(self, context: Context) -> str:
         rig = rigs.rig_of(context.object)
         name = unused_name(self.kind, map(rigs.name_of, rigs.sensor_objects(rig)))
         settings = SENSOR_TYPES[self.kind].settings_type(name=name)
-        _select(context, rigs.add_sensor(context.scene, rig, settings))
+        select(context, rigs.add_sensor(context.scene, rig, settings))
         return ""
 
 
@@ -92,7 +93,7 @@ class SENSORSCAPE_OT_update_paths(RigOperator):
 
 
 class SENSORSCAPE_OT_select(ReportingOperator):
-    """Select this rig or sensor, to see its settings"""
+    """Select this, to see its settings"""
 
     bl_idname = "sensorscape.select"
     bl_label = "Select"
@@ -103,11 +104,11 @@ class SENSORSCAPE_OT_select(ReportingOperator):
     def perform(self, context: Context) -> str:
         if self.name not in context.view_layer.objects:
             raise InputError(f"'{self.name}' is not in the view layer. Enable its collection.")
-        _select(context, context.view_layer.objects[self.name])
+        select(context, context.view_layer.objects[self.name])
         return ""
 
 
-def _select(context: Context, thing: Object) -> None:
+def select(context: Context, thing: Object) -> None:
     for other in context.selected_objects:
         other.select_set(False)
     thing.select_set(True)

@@ -2,9 +2,9 @@
 
 import bpy
 
-from . import landscape, recording, rigs
+from . import gas, landscape, recording, rigs
 
-_CLASSES = (*landscape.CLASSES, *rigs.CLASSES, *recording.CLASSES)
+_CLASSES = (*landscape.CLASSES, *gas.CLASSES, *rigs.CLASSES, *recording.CLASSES)
 
 
 def register() -> None:

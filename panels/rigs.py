@@ -2,11 +2,12 @@
 
 from bpy.types import Context, Object, UILayout
 
+from ..sim.samples import sensor_title
 from ..sim.sensors import SENSOR_TYPES
+from ..sim.sensors.gas_imaging import GAS_PASSES, GasImagingSettings
+from ..sim.settings import declared
 from ..stage import rigs
-from .widgets import SidebarPanel, draw_settings
-
-_ICONS = {"rig": "EMPTY_ARROWS", "lidar": "LIGHT_POINT", "camera": "CAMERA_DATA"}
+from .widgets import SidebarPanel, draw_choice, draw_settings
 
 
 class SENSORSCAPE_PT_rigs(SidebarPanel):
@@ -17,17 +18,17 @@ class SENSORSCAPE_PT_rigs(SidebarPanel):
         row = layout.row(align=True)
         row.operator("sensorscape.add_rig")
         row.operator("sensorscape.add_rig", text="From Object").use_active = True
-        row = layout.row(align=True)
+        row = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
         for kind in SENSOR_TYPES:
-            row.operator("sensorscape.add_sensor", text=f"Add {kind.title()}").kind = kind
+            row.operator("sensorscape.add_sensor", text=f"Add {sensor_title(kind)}").kind = kind
 
         tree = layout.column(align=True)
         for rig in rigs.rig_objects(context.scene):
-            _draw_choice(tree, rig, context)
+            draw_choice(tree, rig, context)
             for sensor in rigs.sensor_objects(rig):
                 line = tree.row()
                 line.separator(factor=2)
-                _draw_choice(line, sensor, context)
+                draw_choice(line, sensor, context)
 
         thing = context.object
         if thing and thing.sensorscape.role == "rig":
@@ -57,18 +58,13 @@ class SENSORSCAPE_PT_ground_truth(SidebarPanel):
         draw_settings(layout, context.scene.sensorscape, "class_id")
 
 
-def _draw_choice(layout: UILayout, thing: Object, context: Context) -> None:
-    layout.operator(
-        "sensorscape.select",
-        text=rigs.name_of(thing),
-        translate=False,
-        icon=_ICONS.get(thing.sensorscape.role, "DOT"),
-        depress=thing == context.object,
-    ).name = thing.name
-
-
 def _draw_sensor(layout: UILayout, thing: Object) -> None:
-    draw_settings(layout, getattr(thing.sensorscape, thing.sensorscape.role))
+    kind = thing.sensorscape.role
+    group = getattr(thing.sensorscape, kind)
+    for_gas = [entry.key for entry in declared(GasImagingSettings) if kind == "camera"]
+    draw_settings(layout, group, *(key for key in group.entries if key not in for_gas))
+    if for_gas and group.passes & set(GAS_PASSES):
+        draw_settings(layout, group, *for_gas)
     column = layout.column()
     column.use_property_split, column.use_property_decorate = True, False
     if thing.type == "CAMERA":

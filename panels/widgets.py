@@ -4,13 +4,20 @@ import textwrap
 from collections.abc import Callable
 from typing import Any
 
-from bpy.types import Object, Panel, Scene, UILayout
+from bpy.types import Context, Object, Panel, Scene, UILayout
 
 from ..sim import settings as kinds
 from ..sim.errors import InputError
 from ..sim.settings import Declared
+from ..stage import rigs
 from ..stage.property_groups import has_switch
 
+_ICONS = {
+    "rig": "EMPTY_ARROWS",
+    "lidar": "LIGHT_POINT",
+    "camera": "CAMERA_DATA",
+    "gas": "VOLUME_DATA",
+}
 _MOST_ROWS_SHOWN = 30
 _CHARACTERS_PER_LINE = 30
 
@@ -28,6 +35,9 @@ def draw_settings(layout: UILayout, group: Any, *keys: str) -> None:
         column = layout.column(align=True)
         column.use_property_split, column.use_property_decorate = True, False
         match entry.kind:
+            case kinds.Folder():
+                for row in getattr(group, key):
+                    column.prop(row, "path", text=entry.label)
             case kinds.Files():
                 _draw_files(column, group, entry)
             case kinds.Points() | kinds.Probabilities() | kinds.Sections():
@@ -46,10 +56,24 @@ def draw_staleness(layout: UILayout, scene: Scene, is_stale: Callable[[Scene], b
         if is_stale(scene):
             layout.label(text="Not up to date", icon="INFO")
     except InputError as error:
-        column = layout.column(align=True)
-        column.alert = True
-        for line in textwrap.wrap(str(error), _CHARACTERS_PER_LINE):
-            column.label(text=line, translate=False)
+        draw_problem(layout, str(error))
+
+
+def draw_problem(layout: UILayout, message: str) -> None:
+    column = layout.column(align=True)
+    column.alert = True
+    for line in textwrap.wrap(message, _CHARACTERS_PER_LINE):
+        column.label(text=line, translate=False)
+
+
+def draw_choice(layout: UILayout, thing: Object, context: Context) -> None:
+    layout.operator(
+        "sensorscape.select",
+        text=rigs.name_of(thing),
+        translate=False,
+        icon=_ICONS.get(thing.sensorscape.role, "DOT"),
+        depress=thing == context.object,
+    ).name = thing.name
 
 
 def _draw_value(layout: UILayout, group: Any, entry: Declared, label: str) -> None:

@@ -12,10 +12,10 @@ from typing import Any, NoReturn
 from ..sim.errors import InputError, SensorscapeError, SensorscapeWarning, suggest
 from ..sim.version import VERSION
 from ..stage.console import discard_stdout, silenced_stdout
-from .commands import build, demo, doctor, run, scan
+from .commands import build, demo, doctor, gas, run, scan
 from .outcome import Outcome
 
-COMMANDS = {"demo": demo, "build": build, "run": run, "scan": scan, "doctor": doctor}
+COMMANDS = {"demo": demo, "build": build, "run": run, "scan": scan, "gas": gas, "doctor": doctor}
 
 BAD_INPUT, FAILURE = 2, 1
 
@@ -91,7 +91,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     json_help = "print one JSON object, and nothing else, on standard output"
     parser = _Parser(
         prog="sensorscape",
-        description="Record virtual lidars and cameras in Blender scenes built from real maps.",
+        description="Record virtual lidars, cameras and gas sensors in Blender scenes.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"sensorscape {VERSION}")

@@ -11,7 +11,8 @@ def announce(step: str) -> None:
 
 
 class ProgressLine:
-    def __init__(self, label: str) -> None:
+    def __init__(self, label: str, noun: str = "samples") -> None:
+        self._noun = noun
         self._label = label
         self._started = time.monotonic()
         self._shown = -float("inf")
@@ -23,7 +24,7 @@ class ProgressLine:
         if done < total and now - self._shown < pause:
             return
         self._shown = now
-        line = f"{self._label}: {done:,} of {total:,} samples, {now - self._started:.0f} s"
+        line = f"{self._label}: {done:,} of {total:,} {self._noun}, {now - self._started:.0f} s"
         if self._on_terminal:
             print(f"\r{line}", end="", file=sys.stderr, flush=True)
         else:

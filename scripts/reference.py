@@ -6,19 +6,26 @@ python -m sensorscape.scripts.reference > docs/scenario-reference.md
 import json
 from collections.abc import Iterator
 
+from ..sim.gas.leaks import LeakSettings
 from ..sim.scenario import Scenario
 from ..sim.settings import Declared, Section, Sections, declared
 
 _INTRODUCTION = """\
 # Scenario reference
 
-Every key of a [scenario](scenarios.md). `scripts/reference.py` writes this page from the
-settings' declarations.
+Every key of a [scenario](scenarios.md), and of a [leak file](gas-simulator.md).
+`scripts/reference.py` writes this page from the settings' declarations.
 """
 
 
 def reference() -> str:
-    return "\n".join([_INTRODUCTION, *_tables(Scenario, "Top level", "")])
+    return "\n".join(
+        [
+            _INTRODUCTION,
+            *_tables(Scenario, "Top level", ""),
+            *_tables(LeakSettings, "Leak files", ""),
+        ]
+    )
 
 
 def _tables(settings_type: type, title: str, prefix: str) -> Iterator[str]:

@@ -49,17 +49,24 @@ def open_source(source: Path) -> Any:
         return build_scene(scenario)
 
 
-def inputs_digest(source: Path, changes: dict[str, Any]) -> str:
+def inputs_digest(scene: Any, source: Path, changes: dict[str, Any]) -> str:
     """Identifies all that a recording of the open source depends on, wherever the files lie."""
+    from ..sim.gas.summaries import logs_digest
     from ..sim.maps.tile import files_behind
     from ..sim.scenario import load_scenario
     from ..sim.settings.tables import to_table, with_paths
     from ..stage.blend_files import files_in_use
+    from ..stage.gas.objects import read_gases
+
+    logs = [Path(gas.logs[0]) for gas in read_gases(scene)]
 
     def contents(pattern: str) -> str:
+        if Path(pattern) in logs:
+            return ""
         files = [Path(pattern)] if is_blend(Path(pattern)) else files_behind(pattern)
         return " ".join(map(content_digest, files))
 
     settings = None if is_blend(source) else to_table(with_paths(load_scenario(source), contents))
     parts = [VERSION, settings, changes, sorted(map(content_digest, files_in_use()))]
+    parts += [logs_digest(place) for place in logs if place.exists()]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

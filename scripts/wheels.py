@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ..sim.errors import SetupError
 
-_NEEDED = ("numba", "embreex", "rasterio", "laspy", "lazrs", "wgpu")
+_NEEDED = ("numba", "embreex", "rasterio", "laspy", "lazrs", "wgpu", "yaml")
 _PYTHON = f"{sys.version_info[0]}.{sys.version_info[1]}"
 
 

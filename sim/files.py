@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,18 +17,24 @@ StrPath = str | os.PathLike[str]
 PARTIAL_SUFFIX = ".partial"
 
 
-def read_text(path: Path, max_bytes: int) -> str:
-    """The text of a UTF-8 or UTF-16 file, without byte-order mark and with plain newlines."""
+def read_bytes(path: Path, max_bytes: int) -> bytes:
     try:
         with path.open("rb") as stream:
-            data = stream.read(max_bytes + 1)
+            size = os.fstat(stream.fileno()).st_size  # 0 for a pipe
+            data = b"" if size > max_bytes else stream.read(size or max_bytes + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
-    if len(data) > max_bytes:
+    if max(size, len(data)) > max_bytes:
         raise InputError(
             f"{path}: is larger than the limit of {max_bytes >> 20} MB for such a file. "
             "Check that it is the right one."
         )
+    return data
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """The text of a UTF-8 or UTF-16 file, without byte-order mark and with plain newlines."""
+    data = read_bytes(path, max_bytes)
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
@@ -49,13 +56,41 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
             yield stream
         partial.replace(path)
     except OSError as error:
-        raise OutputError(
-            f"{path}: cannot be written ({error.strerror or error}). "
-            "Free some space, or choose a place that you may write to."
-        ) from error
+        raise _write_failure(path, error) from error
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+@contextmanager
+def whole_folder(folder: Path, replace: bool = False) -> Iterator[Path]:
+    """A draft whose files appear in `folder` only if the block ends without an error."""
+    check_output_folder(folder)
+    if not replace and folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder}: holds other files. Choose a new or empty folder.")
+    folder = folder.resolve()
+    draft = folder.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
+    try:
+        draft.mkdir(parents=True)
+        yield draft
+        if replace and folder.exists():
+            shutil.rmtree(folder)
+        if folder.exists():  # it may be somebody's working directory, so it stays
+            for entry in list(draft.iterdir()):
+                shutil.move(entry, folder)
+        else:
+            draft.rename(folder)
+    except OSError as error:
+        raise _write_failure(folder, error) from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _write_failure(path: Path, error: OSError) -> OutputError:
+    return OutputError(
+        f"{path}: cannot be written ({error.strerror or error}). "
+        "Free some space, or choose a place that you may write to."
+    )
 
 
 def write_whole(path: Path, content: bytes | str) -> None:

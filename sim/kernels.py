@@ -20,6 +20,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, _compiled(partial(numba.njit, nogil=True), function))
 
 
+def inlined(function: Function) -> Function:
+    """A kernel for innermost loops, where passing arrays would cost more than its work."""
+    return cast(Function, _compiled(partial(numba.njit, nogil=True, inline="always"), function))
+
+
 def callback(function: Callable[..., Any], signature: str) -> Any:
     """Compiles a function that C calls through its `address`."""
     return _compiled(partial(numba.cfunc, signature), function)

@@ -72,6 +72,10 @@ class Frame(Sample):
         return transform_points(self.world_from_sensor, points)
 
 
+class Reading(Sample):
+    """A few numbers, as from a gas sensor."""
+
+
 def pixel_rays(intrinsics: np.ndarray, width: int, height: int) -> np.ndarray:
     """The (H, W, 3) vectors through the pixels' centres in the optical frame, with z = 1."""
     rays = np.ones((height, width, 3))
@@ -81,3 +85,7 @@ def pixel_rays(intrinsics: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 SAMPLE_TYPES: dict[str, type[Sample]] = {"lidar": Sweep, "camera": Frame}
+
+
+def sensor_title(kind: str) -> str:
+    return kind.upper() if kind in ("mox", "pid", "tdlas") else kind.title()

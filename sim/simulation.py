@@ -3,6 +3,7 @@
 import dataclasses
 import heapq
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from .scenario import Scenario
 from .sensors import SENSOR_TYPES, Lidar, LidarSettings, RigSettings, Sensor, SensorSettings
 from .sensors.base import OwnSettings, Surroundings
 from .world import World
+
+if TYPE_CHECKING:
+    from .gas.plumes import Atmosphere
 
 
 class Simulation:
@@ -30,7 +34,7 @@ class Simulation:
             backend = world.open_renderer(scenario.backend, scenario.cycles_device)
         else:
             backend = open_backend(scenario.backend)
-        self.surroundings = Surroundings(world, backend, scenario.seed)
+        self.surroundings = Surroundings(world, backend, scenario.seed, scenario.gas)
         self.sensors: dict[str, Sensor] = {}
         try:
             self.rigs = {r.name: rig_motion(world, r, scenario.duration_s) for r in scenario.rig}
@@ -46,6 +50,11 @@ class Simulation:
         if path not in self.sensors:
             raise InputError(f"There is no sensor '{path}'. {suggest(path, self.sensors)}")
         return self.sensors[path]
+
+    @property
+    def atmosphere(self) -> "Atmosphere":
+        """The gas and the wind, at any places and times."""
+        return self.surroundings.atmosphere
 
     def schedule(self) -> Iterator[tuple[Sensor, int]]:
         """Every sample's sensor and index, in the order of time."""
@@ -92,6 +101,8 @@ class Simulation:
 
         path = f"{rig}/{settings.name}"
         self.sensors[path] = sensor_type(path, self._as_run(settings), motion, self.surroundings)
+        if self.scenario.ideal:
+            self.sensors[path].filters.clear()
 
 
 def rig_motion(world: World, rig: RigSettings, duration_s: float) -> Motion:

@@ -47,6 +47,9 @@ class World(Protocol):
     def mount_motion(self, rig: str, sensor: str) -> Motion | None:
         """The sensor's pose on its rig, if the scene moves it there, as on a gimbal."""
 
+    def gas_placement(self, name: str) -> Motion:
+        """The matrices, with any scale, from a gas's logs to the world."""
+
     def ground_height_m(self, places_m: np.ndarray, /) -> np.ndarray:
         """The ground's height at (N, 2) places, NaN off the ground."""
 

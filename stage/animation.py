@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import bpy
 import numpy as np
@@ -15,7 +16,7 @@ from .rigs import name_of, sensor_poses
 from .units import frame_at, frames_per_second, metres_per_unit
 
 _MOST_KEYFRAMES = 100_000
-_LINEAR = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items["LINEAR"].value
+_INTERPOLATIONS = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items
 
 
 class AnimationReader:
@@ -31,6 +32,11 @@ class AnimationReader:
 
     def poses(self, things: Sequence[Object], times_s: np.ndarray) -> list[np.ndarray]:
         """For each object, its (N, 4, 4) poses in the world."""
+        unit_m, matrices = metres_per_unit(self._scene), self.matrices(things, times_s)
+        return [sensor_poses(t, row, unit_m) for t, row in zip(things, matrices, strict=True)]
+
+    def matrices(self, things: Sequence[Object], times_s: np.ndarray) -> np.ndarray:
+        """The same as Blender has them: with scale, and in the scene's units."""
 
         def step_through(engine: RenderEngine, depsgraph: Depsgraph) -> np.ndarray:
             matrices = np.empty((len(things), len(times_s), 4, 4))
@@ -43,8 +49,7 @@ class AnimationReader:
         matrices = self._copy.inspect(times_s[0], step_through)
         if not np.isfinite(matrices).all():
             raise InputError(f"'{things[-1].name}' has a transform that is not a number. Mend it.")
-        unit_m = metres_per_unit(self._scene)
-        return [sensor_poses(t, row, unit_m) for t, row in zip(things, matrices, strict=True)]
+        return matrices
 
     def close(self) -> None:
         self._copy.close()
@@ -69,15 +74,28 @@ def key_path(scene: Scene, rig: Object, motion: Motion, duration_s: float) -> No
         roll, yaw = np.pi / 2, yaw - np.pi / 2
     rig.rotation_mode = "XYZ"
     rig.location, rig.rotation_euler = locations[0], (roll, 0, yaw[0])
-    action = rig.animation_data_create().action = caches.ours(bpy.data.actions.new(rig.name))
     channels = [*(("location", i, locations[:, i]) for i in range(3)), ("rotation_euler", 2, yaw)]
     for path, index, values in channels:
-        curve = action.fcurve_ensure_for_datablock(rig, path, index=index)
-        curve.keyframe_points.add(len(frames))
-        keys = np.column_stack([scene.frame_start + frames, values])
-        curve.keyframe_points.foreach_set("co", keys.astype(np.float32).ravel())
-        curve.keyframe_points.foreach_set("interpolation", np.full(len(frames), _LINEAR, np.int32))
-        curve.update()
+        add_keys(rig, path, scene.frame_start + frames, values, "LINEAR", index)
+
+
+def add_keys(
+    owner: Any,
+    path: str,
+    frames: np.ndarray,
+    values: np.ndarray,
+    interpolation: str,
+    index: int = 0,
+) -> None:
+    """Animates a property that has no keys yet, in an action of ours."""
+    animation = owner.animation_data_create()
+    animation.action = animation.action or caches.ours(bpy.data.actions.new(owner.name))
+    curve = animation.action.fcurve_ensure_for_datablock(owner, path, index=index)
+    curve.keyframe_points.add(len(frames))
+    curve.keyframe_points.foreach_set("co", np.column_stack([frames, values]).astype("f4").ravel())
+    kind = _INTERPOLATIONS[interpolation].value
+    curve.keyframe_points.foreach_set("interpolation", np.full(len(frames), kind, np.int32))
+    curve.update()
 
 
 def forget_path(rig: Object) -> None:

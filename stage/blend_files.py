@@ -8,8 +8,9 @@ from bpy.types import Scene
 from ..sim.errors import InputError, OutputError
 from ..sim.files import StrPath, check_output_file
 from .console import silenced_stdout
+from .handlers import all_path_rows
 from .properties import ensure_registered
-from .property_groups import make_paths_relative
+from .property_groups import relative_path
 
 
 def new_blend() -> Scene:
@@ -39,14 +40,16 @@ def open_blend(path: StrPath) -> Scene:
 
 
 def save_blend(path: StrPath) -> None:
-    """Saves the open file, with its maps' paths relative to it."""
+    """Saves the open file, with the paths of its maps and logs relative to it."""
     ensure_registered()
     path = Path(path).absolute()
     check_output_file(path, (".blend",))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        for scene in bpy.data.scenes:
-            make_paths_relative(scene.sensorscape, str(path.parent))
+        for row in all_path_rows() if bpy.data.filepath else ():  # a handler does the rest
+            row.path = relative_path(
+                bpy.path.abspath(row.path), str(Path(bpy.data.filepath).parent)
+            )
         with silenced_stdout():
             bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=True)
     except (OSError, RuntimeError) as error:
@@ -59,4 +62,6 @@ def save_blend(path: StrPath) -> None:
 def files_in_use() -> list[Path]:
     """The open file, and the libraries, textures and caches that it refers to."""
     paths = [bpy.data.filepath, *bpy.utils.blend_paths(absolute=True)]
-    return [Path(path) for path in dict.fromkeys(paths) if path and Path(path).is_file()]
+    files = (Path(path).resolve() for path in dict.fromkeys(paths) if path)
+    scratch = Path(bpy.app.tempdir).resolve()  # where a gas's volume of the moment lies
+    return [path for path in files if path.is_file() and path.parent != scratch]

@@ -15,10 +15,24 @@ from .units import metres_per_unit
 TERRAIN = "terrain"
 PLANTS = "plants"
 POINTS = "points"
+GAS = "gas"
+_GAS_MARK = "sensorscape_gas"
 
 
 def find(scene: Scene, kind: str) -> list[Object]:
     return [thing for thing in scene.objects if thing.sensorscape.cache == kind]
+
+
+def gas_collections(scene: Scene) -> list[Any]:
+    """Those at the top of the scene that hold the gas's looks, and that only colour shows."""
+    return [child for child in scene.collection.children if child.get(_GAS_MARK)]
+
+
+def new_gas_collection(scene: Scene) -> Any:
+    collection = bpy.data.collections.new("Gas looks")
+    collection[_GAS_MARK] = True
+    scene.collection.children.link(collection)
+    return collection
 
 
 def add(scene: Scene, kind: str, name: str, data: Any, built_from: str = "") -> Object:
@@ -43,6 +57,11 @@ def discard(blocks: list[Any]) -> None:
     while blocks:
         unused = [b for b in dict.fromkeys(blocks) if b and b.users == 0 and is_ours(b)]
         blocks = [m for block in unused for m in getattr(block, "materials", ())]
+        blocks += [
+            block.animation_data.action
+            for block in unused
+            if getattr(block, "animation_data", None)
+        ]
         trees = (block.node_tree for block in unused if getattr(block, "node_tree", None))
         blocks += [node.image for tree in trees for node in tree.nodes if node.type == "TEX_IMAGE"]
         bpy.data.batch_remove(unused)

@@ -10,21 +10,21 @@ from ..sim.world import ColorRequest
 from .cycles_devices import choose_device, has_denoiser, rendering_on
 from .render_scene import RenderScene
 
-LEAF_LAYERS = 64  # of clear cards that light may pass in a forest
+CLEAR_LAYERS = 1024  # of leaves and puffs that light may pass; the most that Cycles allows
 
 
 class ColorRenderer:
     """Keeps the scene loaded in Cycles from frame to frame. Close it after use."""
 
     def __init__(self, scene: Scene) -> None:
-        self._copy = RenderScene(scene)
+        self._copy = RenderScene(scene, shows_gas=True)
         render = self._copy.scene.render
         render.engine, render.dither_intensity = "CYCLES", 0
         self._copy.write_as("PNG", color_mode="RGB", color_depth="8", compression=0)
         cycles = self._copy.scene.cycles
         cycles.use_animated_seed, cycles.time_limit = False, 0
         # Past this limit a clear texel turns black, though rays go on. Blender's default is 8.
-        cycles.transparent_max_bounces = max(cycles.transparent_max_bounces, LEAF_LAYERS)
+        cycles.transparent_max_bounces = CLEAR_LAYERS
         if has_denoiser():
             cycles.denoiser = "OPENIMAGEDENOISE"
         for layer in self._copy.scene.view_layers:

@@ -11,6 +11,7 @@ from ..sim.poses import TimedPoses
 from ..sim.rays import Hits, RayTable, Snapshot
 from ..sim.rays.query import NUDGE, in_the_world
 from ..sim.rays.surfaces import SurfaceLabeller, Surfaces
+from .color import CLEAR_LAYERS
 from .cycles_devices import choose_device, rendering_on
 from .meshes import new_mesh
 from .nodes import add_node, empty_tree
@@ -20,7 +21,6 @@ from .units import metres_per_unit, place
 # The frame stays the same and is cropped, because its size also sets adaptive subdivision's.
 _WIDTH, _HEIGHT = 2048, 1024
 _PORTAL_Z = 1e6
-_MOST_LAYERS = 1024  # of clear surfaces; Cycles' limit
 _FEWEST_TRIES, _MOST_TRIES = 2, 32
 _RUN_UP_M = 0.002
 
@@ -132,7 +132,7 @@ class CyclesBackend:
         render.use_border = render.use_crop_to_border = True
         render.border_min_x, render.border_min_y, render.border_max_x = 0, 0, 1
         cycles.samples, cycles.filter_width, cycles.max_bounces = 1, 0.01, 0
-        cycles.transparent_max_bounces = cycles.min_transparent_bounces = _MOST_LAYERS
+        cycles.transparent_max_bounces = cycles.min_transparent_bounces = CLEAR_LAYERS
         cycles.seed, cycles.time_limit, cycles.texture_limit_render = 0, 0, "OFF"
         for option in (
             "use_denoising", "use_adaptive_sampling", "use_animated_seed", "use_camera_cull",

@@ -9,13 +9,13 @@ from bpy.types import Object, Scene
 
 from ..sim.labels import DEFAULT_CLASS, FIRST_PLANT_ID, ClassId, ClassTable, IdTable
 from ..sim.rays import Material
-from . import property_groups
+from . import caches, property_groups
 from .contents import Contents, Part
 
 
 class Labelling:
     def __init__(self, scene: Scene) -> None:
-        things = list(scene_objects(scene))
+        things = [t for t in scene_objects(scene) if t.sensorscape.cache != caches.GAS]
         self._ids = IdTable(
             {thing.name_full: _chosen_id(thing) for thing in things},
             (thing.name_full for thing in things if _may_instance(thing)),

@@ -20,6 +20,12 @@ def add_node(tree: Any, kind: str, inputs: dict[Any, Any] | None = None, **optio
     return node
 
 
+def calculate(tree: Any, operation: str, *operands: Any) -> Any:
+    """The result of a Math node."""
+    node = add_node(tree, "ShaderNodeMath", dict(enumerate(operands)), operation=operation)
+    return node.outputs[0]
+
+
 def new_geometry_tree(name: str) -> tuple[Any, Any]:
     """A tree for a modifier, and its geometry input. End it with a `NodeGroupOutput`."""
     tree = bpy.data.node_groups.new(name, "GeometryNodeTree")

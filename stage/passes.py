@@ -1,13 +1,11 @@
 """A renderer's data passes, as arrays."""
 
 from pathlib import Path
-from typing import Any
 
-import bpy
 import numpy as np
 from bpy.types import Scene
 
-from ..sim.errors import SetupError
+from .bundled import bundled_module
 from .render_scene import RenderScene
 
 
@@ -15,7 +13,7 @@ class PassRenderer:
     """Renders one unfiltered sample a pixel on a copy of the scene. Close it after use."""
 
     def __init__(self, source: Scene, engine: str) -> None:
-        self._reader = _image_reader()
+        self._reader = bundled_module("OpenImageIO").ImageInput
         self.copy = RenderScene(source)
         scene = self.copy.scene
         scene.render.engine, scene.world = engine, None
@@ -60,15 +58,3 @@ class PassRenderer:
 def name_hashes(cryptomatte: np.ndarray) -> np.ndarray:
     """The first that each pixel holds."""
     return np.ascontiguousarray(cryptomatte[..., 0]).view(np.uint32)
-
-
-def _image_reader() -> Any:
-    try:
-        bpy.utils.expose_bundled_modules()
-        import OpenImageIO
-    except ImportError as error:
-        raise SetupError(
-            f"This Blender lacks the Python module OpenImageIO ({error}). "
-            "Use a build from blender.org, or choose the back end 'embree'."
-        ) from None
-    return OpenImageIO.ImageInput

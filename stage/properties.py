@@ -9,16 +9,21 @@ from typing import Any
 import bpy
 from bpy import props
 
+from ..sim.gas.leaks import LeakSettings
+from ..sim.gas.settings import GasSettings
 from ..sim.labels import ObjectLabel
 from ..sim.scenario import Scenario
 from ..sim.sensors import SENSOR_TYPES, RigSettings
 from ..sim.vegetation.trees import BUILT_IN
+from . import handlers
 from .property_groups import PATH_OPTIONS, PropertyGroups
 from .render_scene import InspectionEngine
 
 # These live in the sensor's own transform and in Blender's camera.
 NATIVE_SENSOR_KEYS = ("offset_m", "rotation_deg", "fov_deg", "near_m", "far_m")
-ROLES = ("none", "rig", *SENSOR_TYPES)
+NATIVE_GAS_KEYS = ("position_m", "rotation_deg", "above_ground", "object")
+# A .blend stores the position, so new ones go last.
+ROLES = ("none", "rig", "lidar", "camera", "mox", "pid", "anemometer", "tdlas", "gas")
 
 _OWNERS = (bpy.types.Scene, bpy.types.Object, bpy.types.Material)
 _registered: list[type] = []
@@ -30,14 +35,11 @@ def register() -> None:
     groups = PropertyGroups({"asset": _suggest_assets, "ground": _suggest_objects})
     scene = groups.of(
         Scenario,
-        without=("scene", "rig", "object"),
-        output=props.StringProperty(
-            name="Folder",
-            description="Where the recording is written",
-            default="//recording",
-            subtype="DIR_PATH",
-            options=PATH_OPTIONS,
+        without=("scene", "gas", "rig", "object"),
+        leak=props.PointerProperty(
+            type=groups.of(LeakSettings, output=_folder("the logs are", "//leak"))
         ),
+        output=_folder("the recording is", "//recording"),
         overwrite=props.BoolProperty(
             name="Overwrite", description="Replace an earlier recording there", options=set()
         ),
@@ -57,6 +59,7 @@ def register() -> None:
             "label": props.PointerProperty(type=groups.of(ObjectLabel, without=("name",))),
             "rig": props.PointerProperty(type=rig),
             **sensors,
+            "gas": props.PointerProperty(type=groups.of(GasSettings, NATIVE_GAS_KEYS)),
             "cache": props.StringProperty(description="Which of our derived objects this is"),
             "built_from": props.StringProperty(description="A digest of the settings behind it"),
             "facts": props.StringProperty(description="What was found in building it, as JSON"),
@@ -72,11 +75,13 @@ def register() -> None:
         bpy.utils.register_class(registered)
     for owner, group in zip(_OWNERS, (scene, thing, material), strict=True):
         owner.sensorscape = props.PointerProperty(type=group)
+    handlers.register()
 
 
 def unregister() -> None:
     if not _registered:
         return
+    handlers.unregister()
     for owner in _OWNERS:
         del owner.sensorscape
     while _registered:
@@ -88,6 +93,16 @@ def ensure_registered() -> None:
     if not hasattr(bpy.types.Scene, "sensorscape"):
         register()
         atexit.register(unregister)  # bpy 4.5 hangs on exit while an engine is registered
+
+
+def _folder(what: str, default: str) -> Any:
+    return props.StringProperty(
+        name="Folder",
+        description=f"Where {what} written",
+        default=default,
+        subtype="DIR_PATH",
+        options=PATH_OPTIONS,
+    )
 
 
 def _suggest_objects(_group: Any, context: Any, _text: str) -> list[str]:

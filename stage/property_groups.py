@@ -1,7 +1,7 @@
 """Blender properties generated from the settings' declarations, and values to and from them."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, TypeVar
 
 import bpy
@@ -40,6 +40,7 @@ class PropertyGroups:
                 "Probability", {"code": code, "probability": probability}
             ),
         }
+        self._rows[kinds.Folder] = self._rows[kinds.Files]
 
     def new(self, name: str, properties: dict[str, Any], **attributes: Any) -> type:
         namespace = {"__annotations__": properties, **attributes}
@@ -78,6 +79,10 @@ class PropertyGroups:
             case kinds.Number():
                 start = {"default": float(np.clip(1, kind.low, kind.high))}
                 return props.FloatProperty(**_span(kind), **(start | common))
+            case kinds.Color():
+                return props.FloatVectorProperty(
+                    subtype="COLOR", min=0, max=1, default=(0.8,) * 3, **common
+                )
             case kinds.Vector(needs_float64=True):
                 return props.StringProperty(**common)  # Blender's own floats have 32 bits
             case kinds.Vector(element=kinds.Integer() as element):
@@ -133,16 +138,15 @@ def write(group: Any, settings: Settings) -> None:
                 setattr(group, key, value)
 
 
-def make_paths_relative(group: Any, folder: str) -> None:
-    """Rewrites all paths so that they hold in a .blend saved in `folder`."""
+def path_rows(group: Any) -> Iterator[Any]:
+    """All rows with a `path` that is filled in, however deep."""
     for key, entry in group.entries.items():
         value = getattr(group, key)
         if isinstance(entry.kind, kinds.Files):
-            for row in filter(lambda row: row.path, value):
-                row.path = _relative(bpy.path.abspath(row.path), folder)
+            yield from (row for row in value if row.path)
         elif isinstance(entry.kind, kinds.Section | kinds.Sections):
             for inner in value if isinstance(entry.kind, kinds.Sections) else [value]:
-                make_paths_relative(inner, folder)
+                yield from path_rows(inner)
 
 
 def as_typed(value: float) -> float:
@@ -150,7 +154,8 @@ def as_typed(value: float) -> float:
     return float(str(np.float32(value)))
 
 
-def _relative(path: str, folder: str) -> str:
+def relative_path(path: str, folder: str) -> str:
+    """As a .blend file in `folder` stores it."""
     try:
         return str(bpy.path.relpath(path, start=folder))
     except ValueError:  # on another drive

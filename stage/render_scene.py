@@ -19,6 +19,7 @@ from bpy.types import Depsgraph, Object, RenderEngine, Scene
 from ..sim.errors import SensorscapeError
 from ..sim.kernels import thread_count
 from ..sim.rays import PixelGrid
+from . import caches
 from .console import silenced_stdout
 from .units import OPTICAL_FROM_BLENDER_CAMERA, frame_at, metres_per_unit, place
 
@@ -42,7 +43,12 @@ class InspectionEngine(RenderEngine):
 class RenderScene:
     """A linked copy of `source` with a camera of its own. With `only`, just those objects."""
 
-    def __init__(self, source: Scene, only: Iterable[Object] | None = None) -> None:
+    is_rendering: ClassVar[bool] = False  # whether any copy is
+
+    def __init__(
+        self, source: Scene, only: Iterable[Object] | None = None, shows_gas: bool = False
+    ) -> None:
+        self._shows_gas = shows_gas
         self._source = source
         self._mirrors_source = only is None
         self._temporary: list[Any] = []
@@ -125,12 +131,14 @@ class RenderScene:
         current = bpy.context.scene
         frame_before = current.frame_current
         current.frame_current, self.scene.frame_subframe = frame_at(self._source, time_s)
+        RenderScene.is_rendering = True
         try:
             with silenced_stdout():
                 bpy.ops.render.render(scene=self.scene.name, write_still=write_still)
         except RuntimeError as error:
             raise SensorscapeError(f"Blender could not render: {str(error).strip()}") from error
         finally:
+            RenderScene.is_rendering = False
             current.frame_current = frame_before
 
     def close(self) -> None:
@@ -166,8 +174,10 @@ class RenderScene:
         theirs, ours = self._source.collection, self.scene.collection
         extra = [thing for thing in self._temporary if isinstance(thing, Object)]
         same_count = len(ours.objects) == len(theirs.objects) + len(extra)
-        if not same_count or ours.children[:] != theirs.children[:]:
-            self._hold([*theirs.objects, *extra], theirs.children)
+        hidden = [] if self._shows_gas else caches.gas_collections(self._source)
+        children = [child for child in theirs.children if child not in hidden]
+        if not same_count or ours.children[:] != children:
+            self._hold([*theirs.objects, *extra], children)
 
     def _hold(self, objects: Iterable[Object], collections: Iterable[Any]) -> None:
         top = self.scene.collection

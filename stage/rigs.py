@@ -11,6 +11,7 @@ from mathutils import Matrix
 
 from ..sim.errors import InputError, suggest
 from ..sim.poses import pose, rigid, roll_pitch_yaw_deg
+from ..sim.samples import sensor_title
 from ..sim.sensors import SENSOR_TYPES, CameraSettings, RigSettings, SensorSettings
 from ..sim.sensors.camera import SENSOR_FROM_OPTICAL
 from . import property_groups
@@ -43,7 +44,7 @@ def rig_of(thing: Object | None) -> Object | None:
 
 
 def name_of(thing: Object) -> str:
-    """The name of a rig or a sensor in the recording."""
+    """The name of a rig, a sensor or a gas in the recording."""
     return str(getattr(thing.sensorscape, thing.sensorscape.role).name or thing.name)
 
 
@@ -117,7 +118,7 @@ def read_sensor(scene: Scene, thing: Object) -> SensorSettings:
         "offset_m": [round(as_typed(axis), 6) + 0.0 for axis in mount[:3, 3]],
         "rotation_deg": [round(angle, 4) + 0.0 for angle in roll_pitch_yaw_deg(mount)],
     }
-    place_name = f"{kind.title()} '{name_of(thing)}'"
+    place_name = f"{sensor_title(kind)} '{name_of(thing)}'"
     settings_type = SENSOR_TYPES[kind].settings_type
     if settings_type is CameraSettings:
         native |= _lens_settings(thing, unit_m, place_name)

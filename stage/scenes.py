@@ -17,8 +17,11 @@ from . import property_groups, rigs
 from .animation import forget_path, key_path
 from .blend_files import new_blend, open_blend
 from .checks import check_scene, require_local
-from .color import LEAF_LAYERS
+from .color import CLEAR_LAYERS
 from .daylight import add_daylight
+from .gas.looks import are_looks_stale, keep_looks_apart
+from .gas.objects import add_gas, read_gases
+from .gas.playback import build_looks
 from .properties import ensure_registered
 from .terrain import build_terrain, is_terrain_stale, terrain_object, terrain_settings
 from .units import frames_per_second
@@ -67,15 +70,19 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
         build_terrain(scene)
     if scenario.vegetation or (settings.vegetation and are_plants_stale(scene)):
         scatter_plants(scene)
+    for gas in scenario.gas:
+        add_gas(scene, gas)
+    if scenario.gas:
+        build_looks(scene)
     for rig in scenario.rig:
         rigs.add_rig(scene, rig)
     update_paths(scene)
 
 
 def read_scenario(scene: Scene) -> Scenario:
-    """The scene's settings, rigs and sensors."""
+    """The scene's settings, gas, rigs and sensors."""
     ensure_registered()
-    return _stored_settings(scene, rig=rigs.read_rigs(scene))
+    return _stored_settings(scene, rig=rigs.read_rigs(scene), gas=read_gases(scene))
 
 
 def update_paths(scene: Scene) -> None:
@@ -100,6 +107,9 @@ def open_simulation(scene: Scene | None = None, **changes: Any) -> Iterator[Simu
         warn("The terrain was not built from its present settings. Press Build Terrain.")
     elif are_plants_stale(scene):
         warn("The plants were not scattered with the present settings. Press Scatter Plants.")
+    if are_looks_stale(scene):
+        warn("The gas's look was not built from its present settings. Press Update Gas.")
+    keep_looks_apart(scene)
     with closing(BlenderWorld(scene)) as world, closing(Simulation(world, scenario)) as simulation:
         _key_paths(scene, scenario, simulation.rigs)
         yield simulation
@@ -125,5 +135,5 @@ def _light_outdoors_quickly(scene: Scene) -> None:
     scene.render.engine = "CYCLES"
     scene.cycles.max_bounces, scene.cycles.diffuse_bounces = 6, 2
     scene.cycles.caustics_reflective = scene.cycles.caustics_refractive = False
-    scene.cycles.samples, scene.cycles.transparent_max_bounces = 64, LEAF_LAYERS
+    scene.cycles.samples, scene.cycles.transparent_max_bounces = 64, CLEAR_LAYERS
     scene.cycles.denoising_prefilter = "FAST"  # the accurate one triples the denoiser's time

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from bpy.types import Object, Scene
 
+from ..sim.errors import InputError
 from ..sim.maps.georeference import Georeference
 from ..sim.poses import Motion
 from ..sim.rays import RayBackend, Snapshot
@@ -17,9 +18,12 @@ from .color import ColorRenderer
 from .cycles_devices import choose_device
 from .cycles_rays import CyclesBackend
 from .eevee_rays import EeveeBackend
+from .gas.objects import gas_objects
+from .gas.playback import show_gas
 from .ground import SceneGround
 from .labelling import Labelling
 from .snapshots import SnapshotReader
+from .units import metres_per_unit
 
 
 class BlenderWorld:
@@ -29,6 +33,7 @@ class BlenderWorld:
         self.scene = scene
         self._labelling = Labelling(scene)
         self._rigs = {rigs.name_of(rig): rig for rig in rigs.rig_objects(scene)}
+        self._gases = {rigs.name_of(gas): gas for gas in gas_objects(scene)}
         self._helpers = ExitStack()
 
     @property
@@ -67,6 +72,21 @@ class BlenderWorld:
 
         return motion
 
+    def gas_placement(self, name: str) -> Motion:
+        if name not in self._gases:
+            raise InputError(f"The scene has no gas '{name}'. Add it with apply_scenario.")
+        gas = self._gases[name]
+
+        def placement(times_s: np.ndarray) -> np.ndarray:
+            if gas.parent or gas.constraints or gas.animation_data:
+                (matrices,) = self._animation.matrices([gas], times_s)
+            else:
+                matrices = np.tile(np.array(gas.matrix_basis), (len(times_s), 1, 1))
+            matrices[:, :3, 3] *= metres_per_unit(self.scene)
+            return np.asarray(matrices)
+
+        return placement
+
     def ground_height_m(self, places_m: np.ndarray) -> np.ndarray:
         return self._ground.height_m(places_m)
 
@@ -81,6 +101,7 @@ class BlenderWorld:
         return choose_device(wanted)[1]
 
     def render_color(self, time_s: float, request: ColorRequest) -> np.ndarray:
+        show_gas(self.scene, time_s)
         return self._renderer.render(time_s, request)
 
     def close(self) -> None:
@@ -98,7 +119,7 @@ class BlenderWorld:
 
     @cached_property
     def _animation(self) -> AnimationReader:
-        things: list[Object] = [*self._rigs.values()]
+        things: list[Object] = [*self._rigs.values(), *self._gases.values()]
         things += [sensor for rig in self._rigs.values() for sensor in rigs.sensor_objects(rig)]
         return self._helpers.enter_context(closing(AnimationReader(self.scene, things)))
 

@@ -12,13 +12,18 @@ from ..sources import is_blend, open_source
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scenario", type=Path, help="a scenario file")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.blend", help="the scene")
+    parser.add_argument(
+        "--bake-gas",
+        action="store_true",
+        help="so that gas renders in any Blender, without its logs",
+    )
 
 
 def execute(options: argparse.Namespace) -> Outcome:
-    return build(options.scenario, options.out)
+    return build(options.scenario, options.out, options.bake_gas)
 
 
-def build(source: Path, out: Path) -> Outcome:
+def build(source: Path, out: Path, bakes_gas: bool = False) -> Outcome:
     from ...sim.scenario import load_scenario
 
     if is_blend(source):
@@ -29,9 +34,12 @@ def build(source: Path, out: Path) -> Outcome:
     scene = open_source(source)
 
     from ...stage.blend_files import save_blend
+    from ...stage.gas.baking import bake_gas
     from ...stage.terrain import terrain_facts
     from ...stage.vegetation import plant_counts
 
+    if bakes_gas:
+        bake_gas(scene, out.with_name(f"{out.stem}_gas"))
     save_blend(out)
     terrain, counts = terrain_facts(scene), plant_counts(scene)
     lines = [f"Saved {out}"]

@@ -26,7 +26,7 @@ def add_ray_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--cycles-device", metavar="D", help="for the back end cycles: cpu, gpu, optix, cuda, ..."
     )
-    parser.add_argument("--ideal", action="store_true", help="lidar without noise")
+    parser.add_argument("--ideal", action="store_true", help="sensors without noise")
 
 
 def ray_changes(options: argparse.Namespace) -> dict[str, Any]:
@@ -58,7 +58,8 @@ def record_scene(
     from ...sim.recording.recorder import record_in_steps
     from ...stage.scenes import open_simulation
 
-    inputs = inputs_digest(source, changes)
+    with blaming(source):
+        inputs = inputs_digest(scene, source, changes)
     check_destination(out, inputs, overwrite)
     with (
         blaming(source, out),

@@ -63,5 +63,6 @@ def _files_of(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
     for rig in manifest.get("rigs", ()):
         yield folder / layout.folder_of(rig) / layout.TRAJECTORY
     for sensor in manifest.get("sensors", ()):
+        yield folder / layout.table_file(sensor)
         files = (folder / layout.folder_of(sensor)).glob("*")
         yield from (path for path in files if _SAMPLE_NAME.fullmatch(path.name))

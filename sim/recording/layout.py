@@ -31,6 +31,11 @@ def sample_file(path: str, index: int, suffix: str = ".npz") -> Path:
     return folder_of(path) / f"{index:06d}{suffix}"
 
 
+def table_file(path: str) -> Path:
+    """Of a sensor that gives a few numbers a sample."""
+    return folder_of(path).with_suffix(".csv")
+
+
 def read_manifest(folder: Path) -> dict[str, Any]:
     path = folder / MANIFEST
     if not path.is_file():

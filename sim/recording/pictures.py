@@ -40,6 +40,12 @@ def ramp_colors(values: np.ndarray) -> np.ndarray:
     return _blanked(colors, np.isnan(values))
 
 
+def grey_colors(values: np.ndarray) -> np.ndarray:
+    """Black for the lowest value to white for the highest."""
+    share = (values - values.min()) / (np.ptp(values) or 1)
+    return np.repeat((255 * share).astype(np.uint8)[..., None], 3, axis=-1)
+
+
 def normal_colors(normals: np.ndarray) -> np.ndarray:
     return _blanked((np.nan_to_num(normals) + 1) * 127.5, np.isnan(normals[..., 0]))
 

@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
 
@@ -15,6 +16,7 @@ from ..poses import TimedPoses
 from ..samples import SAMPLE_TYPES, Sample
 from . import layout
 from .png import decode_png
+from .reading_tables import read_table, reading_in
 from .trajectories import read_trajectory
 
 
@@ -25,7 +27,7 @@ class UnknownName(InputError, KeyError):
 
 
 class Stream(Sequence[Any]):
-    """The samples of one sensor, each a `Sweep` or a `Frame`, read when asked for."""
+    """The samples of one sensor, each a `Sweep`, a `Frame` or a `Reading`, read when asked for."""
 
     def __init__(self, root: Path, path: str, facts: Mapping[str, Any]) -> None:
         self.path = path
@@ -34,6 +36,14 @@ class Stream(Sequence[Any]):
         self._root = root
         self._indices = range(facts["samples"])
         self._has_color = bool(facts.get("color_device"))
+        self.is_table = "table" in facts
+
+    @cached_property
+    def table(self) -> dict[str, np.ndarray]:
+        """All of a gas sensor's or an anemometer's readings, by column."""
+        if not self.is_table:
+            raise InputError(f"{self.path} is a {self.kind}, which has no table. Read its samples.")
+        return read_table(self._root / layout.table_file(self.path), len(self))
 
     def __len__(self) -> int:
         return len(self._indices)
@@ -50,6 +60,8 @@ class Stream(Sequence[Any]):
         return self._read(self._indices[index])
 
     def _read(self, index: int) -> Sample:
+        if self.is_table:
+            return reading_in(self.table, index)
         path = self._root / layout.sample_file(self.path, index)
         try:
             with path.open("rb") as stream:

@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from ..errors import InputError
-from ..files import StrPath, write_whole
+from ..files import StrPath, whole_file, write_whole
 from ..sensors import Sensor
+from ..sensors.readings import ReadingSensor
 from ..settings.tables import to_table, with_paths
 from ..simulation import Simulation
 from ..version import VERSION
@@ -18,6 +20,7 @@ from .destination import check_destination, remove_recording
 from .overview import draw_overview
 from .png import encode_png
 from .reader import open_recording
+from .reading_tables import table_line
 from .report import write_report
 from .trajectories import write_trajectory
 
@@ -53,7 +56,7 @@ def record_in_steps(
     """
     folder = Path(folder)
     if not simulation.sensors:
-        raise InputError("There is no sensor to record. Add a rig with a lidar or a camera.")
+        raise InputError("There is no sensor to record. Add a rig with a sensor.")
     check_destination(folder, inputs, overwrite)
     simulation.world.snapshot(0.0)  # a scene that cannot be read must leave the folder alone
     if overwrite:
@@ -65,13 +68,19 @@ def record_in_steps(
     written = kept = 0
     total = sum(facts["samples"] for facts in manifest["sensors"].values())
     yield Progress(written, kept, total)
-    for sensor, index in simulation.schedule():
-        if _is_written(folder, sensor, index):
-            kept += 1
-        else:
-            _write_sample(folder, sensor, index)
-            written += 1
-        yield Progress(written, kept, total)
+    with ExitStack() as unfinished:
+        tables: dict[Sensor, BinaryIO] = {}
+        for sensor, index in simulation.schedule():
+            is_kept = _is_written(folder, sensor, index)
+            if not is_kept and isinstance(sensor, ReadingSensor):
+                if sensor not in tables:
+                    path = folder / layout.table_file(sensor.path)
+                    tables[sensor] = unfinished.enter_context(whole_file(path))
+                tables[sensor].write(table_line(sensor.sample(index), index == 0).encode())
+            elif not is_kept:
+                _write_sample(folder, sensor, index)
+            written, kept = written + (not is_kept), kept + is_kept
+            yield Progress(written, kept, total)
 
     recording = open_recording(folder)
     tracks = [recording.trajectory(rig).matrices[:, :2, 3] for rig in recording.rigs]
@@ -99,7 +108,7 @@ def _manifest(simulation: Simulation, inputs: str | None) -> dict[str, Any]:
         "sensors": {
             path: {
                 "kind": sensor.kind,
-                "folder": layout.folder_of(path).as_posix(),
+                **_place_of(sensor),
                 "rate_hz": sensor.settings.rate_hz,
                 "samples": sensor.count(scenario.duration_s),
                 **sensor.describe(),
@@ -109,6 +118,12 @@ def _manifest(simulation: Simulation, inputs: str | None) -> dict[str, Any]:
         # Recordings get shared, and the folders of this machine mean nothing elsewhere.
         "settings": to_table(with_paths(scenario, lambda path: Path(path).name or path)),
     }
+
+
+def _place_of(sensor: Sensor) -> dict[str, str]:
+    if isinstance(sensor, ReadingSensor):
+        return {"table": layout.table_file(sensor.path).as_posix()}
+    return {"folder": layout.folder_of(sensor.path).as_posix()}
 
 
 def _write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
@@ -124,6 +139,8 @@ def _write_trajectories(simulation: Simulation, folder: Path) -> None:
 
 
 def _is_written(folder: Path, sensor: Sensor, index: int) -> bool:
+    if isinstance(sensor, ReadingSensor):
+        return (folder / layout.table_file(sensor.path)).is_file()
     suffixes = [".npz", ".png"] if sensor.describe().get("color_device") else [".npz"]
     return all((folder / layout.sample_file(sensor.path, index, s)).is_file() for s in suffixes)
 

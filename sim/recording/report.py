@@ -9,8 +9,9 @@ from rasterio.crs import CRS
 
 from ..files import write_whole
 from ..maps.projection import WGS84, carry
-from ..samples import Frame
+from ..samples import Frame, sensor_title
 from . import layout, pictures
+from .plots import line_plot
 from .png import encode_png
 from .reader import Recording, Stream
 
@@ -19,6 +20,7 @@ _MOST_SWEEPS = 40
 _MOST_POINTS = 1_500_000
 _PASS_WIDTH_PX = 640
 _CLOUD_SIZE_PX = (900, 600)
+_PLOTTED_UNITS = ("_ohm", "_ppm", "_ppm_m", "_m_s", "_rad", "_m")
 _TRACK_COLORS = ("#ff5a36", "#ffd23f", "#3fd2ff", "#ff6fd8")
 
 _STYLE = """
@@ -30,6 +32,7 @@ p, figcaption, dt, th { color: #9aa3b2; font-weight: normal } p { margin: .25rem
 dl { display: grid; grid-template-columns: max-content 1fr; gap: 0 1.25rem; margin: 0 }
 dd { margin: 0; overflow-wrap: anywhere }
 .row { display: grid; grid-template-columns: repeat(auto-fit, minmax(190px, 1fr)); gap: .5rem }
+.plots { grid-template-columns: repeat(auto-fill, minmax(420px, 1fr)) }
 figure { margin: 0 0 .5rem } figcaption { font-size: .85rem }
 img, svg { display: block; width: 100%; max-width: max-content; border-radius: 4px }
 svg { max-width: none; font: 600 15px system-ui, sans-serif }
@@ -43,6 +46,7 @@ def write_report(recording: Recording) -> None:
     sections = [_summary(recording), _map(recording)]
     for kind, section in (("camera", _camera), ("lidar", _lidar)):
         sections += [section(s, recording) for s in recording.values() if s.kind == kind]
+    sections += [_readings(stream) for stream in recording.values() if stream.is_table]
     body = "\n".join(sections)
     write_whole(
         recording.folder / layout.REPORT,
@@ -136,7 +140,32 @@ def _passes(frame: Frame, recording: Recording) -> str:
     if "semantic" in frame:
         picture = pictures.class_colors(thinned("semantic"), recording.classes)
         figures.append(_figure(picture, "Class"))
+    if "gas_column" in frame:
+        column = thinned("gas_column")
+        picture = pictures.ramp_colors(np.sqrt(np.where(column > 0, column, np.nan)))
+        figures.append(
+            _figure(picture, f"Gas column, up to {frame['gas_column'].max():,.5g} ppm·m")
+        )
+    if "gas_mask" in frame:
+        figures.append(_figure(pictures.grey_colors(thinned("gas_mask") * 1.0), "Plume mask"))
+    if "gas_band" in frame:
+        band = thinned("gas_band")
+        caption = f"Gas band, {band.min():.3g} to {band.max():.3g}"
+        figures.append(_figure(pictures.grey_colors(band), caption))
     return "".join(figures)
+
+
+def _readings(stream: Stream) -> str:
+    by_unit: dict[str, dict[str, np.ndarray]] = {}
+    for name, values in stream.table.items():
+        if unit := next(filter(name.endswith, _PLOTTED_UNITS), None):
+            by_unit.setdefault(unit, {})[name] = values
+    plots = (line_plot(stream.table["time_s"], series) for series in by_unit.values())
+    return (
+        f"<h2>{escape(sensor_title(stream.kind))} {escape(stream.path)}</h2>"
+        f"{_counts(stream, 'readings')}"
+        f'<div class="row plots">{"".join(plots)}</div>'
+    )
 
 
 def _lidar(stream: Stream, recording: Recording) -> str:

@@ -3,17 +3,22 @@
 import hashlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
+from ..gas.settings import GasSettings
 from ..poses import Motion, TimedPoses
 from ..rays import Hits, RayBackend, RayTable, Snapshot
 from ..samples import Sample
 from ..settings import Name, Number, Settings, Vector, setting
 from ..world import World
+
+if TYPE_CHECKING:
+    from ..gas.plumes import Atmosphere
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,13 +42,22 @@ class SensorSettings(Settings):
 
 
 class Surroundings:
-    """The world and the ray back end, as the sensors of one simulation share them."""
+    """The world, its gas and the ray back end, as the sensors of one simulation share them."""
 
-    def __init__(self, world: World, backend: RayBackend, seed: int) -> None:
+    def __init__(
+        self, world: World, backend: RayBackend, seed: int, gases: Sequence[GasSettings] = ()
+    ) -> None:
+        self._gases = gases
         self.world = world
         self.backend = backend
         self.seed = seed
         self._loaded: Snapshot | None = None
+
+    @cached_property
+    def atmosphere(self) -> "Atmosphere":
+        from ..gas.plumes import Atmosphere  # late, so that the settings load without Numba
+
+        return Atmosphere(self._gases, lambda name: self.world.gas_placement(name))
 
     @property
     def is_animated(self) -> bool:

@@ -13,8 +13,9 @@ from ..samples import Frame, pixel_rays
 from ..settings import Choice, Choices, Flag, Integer, Number, SettingError, Vector, setting
 from ..world import ColorRequest
 from .base import Sensor, SensorSettings, Surroundings
+from .gas_imaging import GAS_PASSES, GasImager, GasImagingSettings
 
-PASSES = ("color", "depth", "normal", "instance", "semantic", "range")
+PASSES = ("color", "depth", "normal", "instance", "semantic", "range", *GAS_PASSES)
 MAX_PIXELS = 8192 * 8192
 
 # x right, y down and z forward, in a frame with x forward, y left and z up.
@@ -22,7 +23,7 @@ SENSOR_FROM_OPTICAL = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 
 
 
 @dataclass(frozen=True, kw_only=True)
-class CameraSettings(SensorSettings):
+class CameraSettings(GasImagingSettings, SensorSettings):
     """A pinhole camera."""
 
     size_px: tuple[int, int] = setting(
@@ -75,12 +76,15 @@ class Camera(Sensor[CameraSettings, Frame]):
         self, path: str, settings: CameraSettings, motion: Motion, surroundings: Surroundings
     ) -> None:
         super().__init__(path, settings, motion, surroundings)
-        self._color_device = None
+        self._color_device = self._gas_imager = None
+        if set(settings.passes) & set(GAS_PASSES):
+            self._gas_imager = GasImager(path, settings, surroundings)
         if "color" in settings.passes:
             self._color_device = surroundings.world.color_device(settings.device)
 
     def describe(self) -> dict[str, Any]:
-        return {"color_device": self._color_device, "normal_frame": "world"}
+        band = {"band": self.settings.band} if "gas_band" in self.settings.passes else {}
+        return {"color_device": self._color_device, "normal_frame": "world", **band}
 
     def measure(self, index: int) -> Frame:
         time_s = self.time_s(index)
@@ -126,6 +130,15 @@ class Camera(Sensor[CameraSettings, Frame]):
         width, height = self.settings.size_px
         for values in passes.values():
             values[too_far] = np.nan if values.dtype.kind == "f" else 0
+        if self._gas_imager:
+            to_world = world_from_optical[:3, :3].T
+            placed = RayTable(
+                rays.directions @ to_world,
+                rays.origins_m @ to_world + world_from_optical[:3, 3],
+                order=neighbour_order(height, width, (16, 16)),
+            )
+            lengths_m = (np.fmin(depth_m, far_m) - near_m) * lengths
+            passes |= self._gas_imager.passes(time_s, placed, lengths_m, np.isnan(depth_m))
         return {name: v.reshape(height, width, *v.shape[1:]) for name, v in passes.items()}
 
     def _color_request(self, index: int, world_from_optical: np.ndarray) -> ColorRequest:

@@ -14,9 +14,13 @@ from ..settings import (
     setting,
 )
 from ..settings.declaration import require_distinct
+from .anemometer import AnemometerSettings
 from .base import SensorSettings
 from .camera import CameraSettings
 from .lidar import LidarSettings
+from .mox import MoxSettings
+from .pid import PidSettings
+from .tdlas import TdlasSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,10 +48,22 @@ class RigSettings(Settings):
     camera: tuple[CameraSettings, ...] = setting(
         "Cameras", Sections(CameraSettings), "Its cameras", ()
     )
+    mox: tuple[MoxSettings, ...] = setting(
+        "MOX", Sections(MoxSettings), "Its metal-oxide gas sensors", ()
+    )
+    pid: tuple[PidSettings, ...] = setting(
+        "PID", Sections(PidSettings), "Its photoionisation detectors", ()
+    )
+    anemometer: tuple[AnemometerSettings, ...] = setting(
+        "Anemometers", Sections(AnemometerSettings), "Its anemometers", ()
+    )
+    tdlas: tuple[TdlasSettings, ...] = setting(
+        "TDLAS", Sections(TdlasSettings), "Its laser gas sensors", ()
+    )
 
     @property
     def sensors(self) -> tuple[SensorSettings, ...]:
-        return (*self.lidar, *self.camera)
+        return (*self.lidar, *self.camera, *self.mox, *self.pid, *self.anemometer, *self.tdlas)
 
     def check(self) -> None:
         require_distinct("name", (sensor.name for sensor in self.sensors))

@@ -4,8 +4,10 @@ from .declaration import Declared, Section, Sections, SettingError, Settings, de
 from .kinds import (
     Choice,
     Choices,
+    Color,
     Files,
     Flag,
+    Folder,
     Integer,
     Kind,
     Name,
@@ -20,9 +22,11 @@ from .kinds import (
 __all__ = [
     "Choice",
     "Choices",
+    "Color",
     "Declared",
     "Files",
     "Flag",
+    "Folder",
     "Integer",
     "Kind",
     "Name",

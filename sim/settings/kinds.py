@@ -160,6 +160,14 @@ class Vector(Kind):
         return f"[{', '.join(self.axes)}], each {self.element.describe()}"
 
 
+@dataclass(frozen=True)
+class Color(Vector):
+    """Linear."""
+
+    element: Number = Number(0, 1)
+    axes: tuple[str, ...] = ("red", "green", "blue")
+
+
 POSITION = Vector(Number(-MAX_COORDINATE_M, MAX_COORDINATE_M, "m"), ("x", "y", "z"))
 
 
@@ -196,6 +204,12 @@ class Files(Kind):
 
     def describe(self) -> str:
         return "a path, a glob pattern or a list of them"
+
+
+@dataclass(frozen=True)
+class Folder(Files):
+    def describe(self) -> str:
+        return "a path"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,142 @@
+"""Importing, simulating, showing and baking gas."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
+from bpy.types import Context, Event
+
+from ..sim.errors import InputError
+from ..sim.gas.leaks import LeakSettings
+from ..sim.gas.settings import LOOKS, GasSettings
+from ..stage import property_groups
+from ..stage.gas.objects import gas_objects, gas_of
+from ..stage.rigs import name_of
+from .base import ReportingOperator
+from .names import unused_name
+from .rigs import select
+
+
+class SENSORSCAPE_OT_import_gas(ReportingOperator):
+    """Bring in GADEN logs. Choose a project, a scene file, a simulation or a results folder"""
+
+    bl_idname = "sensorscape.import_gas"
+    bl_label = "Import GADEN Logs"
+    bl_options = {"UNDO"}
+
+    filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})
+    look: EnumProperty(name="Look", items=[(look, look, "") for look in LOOKS])
+    models: BoolProperty(name="Models", description="Bring in its STL models too", default=True)
+    loop: BoolProperty(name="Loop", description="Repeat the logs")
+    interval_s: FloatProperty(
+        name="Interval (s)",
+        description="The time from log to log. With 0, GADEN's settings are looked for",
+        min=0,
+    )
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def perform(self, context: Context) -> str:
+        options = {key: getattr(self, key) for key in ("look", "models", "loop")}
+        interval_s = property_groups.as_typed(self.interval_s) or None
+        return _bring_in(context, bpy.path.abspath(self.filepath), interval_s=interval_s, **options)
+
+
+class SENSORSCAPE_OT_simulate_leak(ReportingOperator):
+    """Simulate the leak into its folder, which must be new or empty, and bring the logs in"""
+
+    bl_idname = "sensorscape.simulate_leak"
+    bl_label = "Simulate"
+    bl_options = {"UNDO"}
+
+    def perform(self, context: Context) -> str:
+        from ..sim.gas.projects import simulate_leak
+
+        group = context.scene.sensorscape.leak
+        folder = Path(bpy.path.abspath(group.output))
+        if not folder.is_absolute():
+            raise InputError("Save the .blend file, or choose the leak's folder by its full path.")
+        simulate_leak(property_groups.read(group, LeakSettings, "Leak"), folder)
+        return _bring_in(context, str(folder))
+
+
+class SENSORSCAPE_OT_update_gas(ReportingOperator):
+    """Read the logs anew, and show them with the present settings. This undoes a bake"""
+
+    bl_idname = "sensorscape.update_gas"
+    bl_label = "Update Gas"
+    bl_options = {"UNDO"}
+
+    def perform(self, context: Context) -> str:
+        from ..stage.gas.playback import build_looks
+
+        build_looks(context.scene)
+        return ""
+
+
+class SENSORSCAPE_OT_bake_gas(ReportingOperator):
+    """Store the frame range's gas, so that it renders without the logs and without Sensorscape"""
+
+    bl_idname = "sensorscape.bake_gas"
+    bl_label = "Bake"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return "" if gas_objects(context.scene) else "Import gas logs"
+
+    def perform(self, context: Context) -> str:
+        from ..stage.gas.baking import bake_gas
+
+        return f"Baked {bake_gas(context.scene):,} logs"
+
+
+class SENSORSCAPE_OT_remove_gas(ReportingOperator):
+    """Remove the selected gas and its look. Its models stay"""
+
+    bl_idname = "sensorscape.remove_gas"
+    bl_label = "Remove Gas"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return "" if gas_of(context.object) else "Select a gas"
+
+    def perform(self, context: Context) -> str:
+        from ..stage.gas.looks import remove_gas
+
+        remove_gas(context.scene, gas_of(context.object))
+        return ""
+
+
+def _bring_in(context: Context, place: str, **options: Any) -> str:
+    from ..stage.gas.playback import import_gas
+
+    if not place:
+        raise InputError("Nothing is chosen. Choose a GADEN project or a folder of logs.")
+    name = unused_name("gas", map(name_of, gas_objects(context.scene)))
+    gas, plumes = import_gas(context.scene, GasSettings(name=name, logs=(place,), **options))
+    if bpy.data.filepath and context.preferences.filepaths.use_relative_paths:
+        folder = str(Path(bpy.data.filepath).parent)
+        gas.sensorscape.gas.logs[0].path = property_groups.relative_path(place, folder)
+    select(context, gas)
+    logs = [plume.log for plume in plumes]
+    return "; ".join(
+        f"{log.gas}: {len(log.iterations):,} logs, to {log.times_s[-1]:.1f} s" for log in logs
+    )
+
+
+def draw_import_entry(menu: Any, _context: Context) -> None:
+    menu.layout.operator(SENSORSCAPE_OT_import_gas.bl_idname, text="GADEN Gas Logs")
+
+
+CLASSES = (
+    SENSORSCAPE_OT_import_gas,
+    SENSORSCAPE_OT_simulate_leak,
+    SENSORSCAPE_OT_update_gas,
+    SENSORSCAPE_OT_bake_gas,
+    SENSORSCAPE_OT_remove_gas,
+)

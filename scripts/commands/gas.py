@@ -1,0 +1,116 @@
+"""Describe, probe, export and simulate GADEN gas logs."""
+
+import argparse
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from ...sim.errors import InputError
+from ...sim.files import check_output_file, write_whole
+from ..environment import require_blender
+from ..outcome import Outcome
+from ..progress import ProgressLine
+from ..sources import blaming
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+
+    def add(action: Any) -> argparse.ArgumentParser:
+        name, text = action.__name__.strip("_"), action.__doc__
+        own = actions.add_parser(name, help=text, description=text, allow_abbrev=False)
+        own.set_defaults(act=action)
+        own.add_argument("--json", action="store_true", help="print one JSON object")
+        if action is not _simulate:
+            own.add_argument("logs", type=Path, help="a project, scene file, simulation or results")
+        return own
+
+    info, probe, export, simulate = map(add, (_info, _probe, _export, _simulate))
+    for timed in (info, export):
+        timed.add_argument("--interval", type=float, metavar="S", help="seconds from log to log")
+    probe.add_argument(
+        "--points", type=Path, required=True, metavar="IN.csv", help="iteration,x,y,z"
+    )
+    probe.add_argument("--out", type=Path, required=True, metavar="OUT.csv")
+    export.add_argument("--to", type=str.lower, choices=("vdb", "npy"), default="vdb")
+    export.add_argument("--first", type=int, default=0, metavar="N", help="the first iteration")
+    export.add_argument("--last", type=int, metavar="N", help="the last iteration")
+    export.add_argument("--voxel", type=float, metavar="M", help="in place of the logs' cell size")
+    simulate.add_argument(
+        "leak", type=Path, nargs="?", help="a TOML file; without it, the defaults"
+    )
+    for writer in (export, simulate):
+        writer.add_argument(
+            "--out", type=Path, required=True, metavar="DIR", help="a new or empty folder"
+        )
+
+
+def execute(options: argparse.Namespace) -> Outcome:
+    for flag, low, high in (("interval", 1e-4, 1e5), ("voxel", 1e-3, 1e3)):
+        if (value := getattr(options, flag, None)) is not None and not low <= value <= high:
+            raise InputError(f"--{flag}: is {value:g}. Give a number from {low:g} to {high:g}.")
+    outcome: Outcome = options.act(options)
+    return outcome
+
+
+def _info(options: argparse.Namespace) -> Outcome:
+    """Describe every simulation in a place."""
+    from ...sim.gas.gaden.folders import find_runs
+    from ...sim.gas.logs import GasLog
+    from ...sim.gas.summaries import facts_of, summary_of
+
+    facts = [facts_of(GasLog(run, options.interval)) for run in find_runs(options.logs)]
+    return Outcome({"simulations": facts}, "\n\n".join(map(summary_of, facts)))
+
+
+def _probe(options: argparse.Namespace) -> Outcome:
+    """Give the concentration and the wind at points."""
+    from ...sim.gas.logs import open_gas_logs
+    from ...sim.gas.probes import probe_table
+
+    check_output_file(options.out, (".csv",))
+    if options.out.resolve() == options.points.resolve():
+        raise InputError(f"{options.out}: is the file of points. Choose another name.")
+    text = probe_table(open_gas_logs(options.logs), options.points)
+    write_whole(options.out, text)
+    rows = text.count("\n") - 1
+    return Outcome(
+        {"out": str(options.out), "points": rows}, f"Wrote {rows:,} rows to {options.out}"
+    )
+
+
+def _export(options: argparse.Namespace) -> Outcome:
+    """Write the concentration and the wind as grids."""
+    from ...sim.gas.exports import export_grids, write_npy
+    from ...sim.gas.logs import open_gas_logs
+
+    logs, write = open_gas_logs(options.logs, options.interval), write_npy
+    if options.to == "vdb":
+        require_blender()
+        from ...stage.gas.vdb import write_vdb
+
+        write = write_vdb
+    span = options.first, options.last
+    with closing(ProgressLine("Exporting", "logs")) as line:
+        count = export_grids(logs, options.out, options.to, write, span, options.voxel, line.show)
+    return Outcome(
+        {"out": str(options.out), "logs": count}, f"Wrote {count:,} logs to {options.out}"
+    )
+
+
+def _simulate(options: argparse.Namespace) -> Outcome:
+    """Simulate a leak, and write it as a GADEN 3 project."""
+    from ...sim.gas.leaks import LeakSettings, load_leak
+    from ...sim.gas.projects import simulate_leak
+
+    leak = load_leak(options.leak) if options.leak else LeakSettings()
+    with (
+        blaming(options.leak or options.out, options.out),
+        closing(ProgressLine("Simulating", "logs")) as line,
+    ):
+        result = simulate_leak(leak, options.out, line.show)
+    summary = (
+        f"Wrote {result.logs:,} logs to {options.out}\n"
+        f"Of {result.released_mol:.4g} mol of {leak.gas}, {result.left_mol:.4g} have left the site"
+    )
+    return Outcome({"out": str(options.out), **vars(result)}, summary)

@@ -1,0 +1,1 @@
+"""GADEN's files, from the text logs of 2017 to the projects of version 3."""

@@ -1,0 +1,109 @@
+"""The times of log files. No log holds one, so they follow from the simulator's settings."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import InputError, warn
+from ...kernels import kernel
+from .documents import Document, launch_parameters, substituted
+from .folders import Run
+
+_MOST_STEPS = 200_000_000
+_DEFAULT_STEP_S, _DEFAULT_SAVE_S, _OLD_DEFAULT_SAVE_S = 0.1, 0.5, 1.0
+
+
+@dataclass(frozen=True)
+class Clock:
+    times_s: np.ndarray
+    interval_s: float  # as it was set
+    source: str  # a file's name, "given" or "assumed"
+
+
+def clock_of(run: Run, generation: str, iterations: np.ndarray, interval_s: float | None) -> Clock:
+    """The times of ascending iterations. `interval_s` replaces the run's settings."""
+    is_text = generation.startswith("text")
+    if interval_s:
+        return Clock((iterations + is_text) * interval_s, interval_s, "given")
+    if generation.startswith("3"):
+        path = run.settings
+        settings = Document.read(path) if path else Document(run.results, {})
+        step_s = settings.number("deltaTime", _DEFAULT_STEP_S, low=1e-6)
+        interval_s = settings.number("saveDeltaTime", _DEFAULT_SAVE_S)
+        count = max(int(iterations[-1]) + 1, 1)
+        times_s = drifting_saves(step_s, interval_s, count, math.inf)[1]
+        if len(times_s) < count:
+            raise InputError(
+                f"{settings.path}: its steps never reach iteration {count - 1:,}. "
+                "Check deltaTime and saveDeltaTime, or give the interval."
+            )
+        times_s = times_s[np.maximum(iterations, 0)]
+    else:
+        # Later simulators ignore the misspelt key, which many launch files have kept.
+        key = "restuls_time_step" if generation == "text 2017" else "results_time_step"
+        settings = _old_settings(run)
+        path = settings.path if settings.table else None
+        interval_s = settings.number(key, _OLD_DEFAULT_SAVE_S, low=1e-6)
+        times_s = _old_times(settings, interval_s, iterations, is_text)
+    if path is None:
+        warn(
+            f"{run.results}: no settings say when its logs were saved, so GADEN's default of one "
+            f"every {interval_s:g} s is assumed. If that is wrong, give the interval."
+        )
+    return Clock(times_s, interval_s, path.name if path else "assumed")
+
+
+@kernel
+def drifting_saves(
+    step_s: float, interval_s: float, most: int, end_s: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The steps that version 3 saves, and their times. The rounding of its clock decides."""
+    steps, times_s = [0], [0.0]
+    clock_s = saved_s = np.float32(0)
+    for step in range(1, _MOST_STEPS):
+        clock_s, before_s = clock_s + np.float32(step_s), clock_s
+        if len(steps) >= most or clock_s > end_s or clock_s == before_s:
+            break
+        if clock_s > saved_s + np.float32(interval_s):
+            saved_s = clock_s
+            steps.append(step)
+            times_s.append(float(clock_s))
+    return np.array(steps), np.array(times_s)
+
+
+def _old_times(
+    settings: Document, interval_s: float, iterations: np.ndarray, is_text: bool
+) -> np.ndarray:
+    if is_text:
+        return np.asarray((iterations + 1) * interval_s)
+    step_s = settings.number("time_step", _DEFAULT_STEP_S, low=1e-6)
+    first_s = settings.number("results_min_time", 0)
+    if settings.path.suffix == ".yaml":  # ROS 2 waits for whole steps
+        return first_s + iterations * max(math.ceil((interval_s - 0.01) / step_s), 1) * step_s
+    # ROS 1 saves every step until its count has caught up with the time.
+    return np.asarray(np.maximum(iterations * interval_s, first_s + iterations * step_s))
+
+
+def _old_settings(run: Run) -> Document:
+    """Empty unless exactly one set of timings can belong to the run."""
+    scenario = run.scenario
+    found: dict[Path, dict[str, str]] = {}
+    if scenario:
+        own, shared = scenario / "simulations" / f"{run.name}.yaml", scenario / "params"
+        variables = Document.read(own).flattened() if own.is_file() else {}
+        if (path := shared / "gaden_params.yaml").is_file():
+            found[path] = substituted(Document.read(path).flattened(), variables)
+        elif variables:
+            found[own] = variables
+        else:
+            found = {
+                path: launch_parameters(path) for path in sorted(scenario.glob("launch/*.launch"))
+            }
+    keys = ("time_step", "results_time_step", "restuls_time_step", "results_min_time")
+    timings = {path: {k: v[k] for k in keys if k in v} for path, v in found.items()}
+    timings = {p: t for p, t in timings.items() if t and "$(" not in "".join(t.values())}
+    if len({tuple(timing.items()) for timing in timings.values()}) != 1:
+        return Document(run.results, {})
+    return Document(*next(iter(timings.items())))

@@ -1,0 +1,180 @@
+"""From any place in a GADEN project to its logs and all that goes with them."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...errors import InputError, warn
+from .documents import Document
+from .text_grids import OCCUPANCY
+
+MAX_ITERATION = 10_000_000
+_MOST_DEPTH, _MOST_FOLDERS = 7, 20_000
+_LOG_NAME = re.compile(r"(?:FilamentSimulation_.*_)?iteration_(-1|\d{1,18})")
+_LEVELS_TO_OCCUPANCY = 4
+
+
+@dataclass(frozen=True)
+class Run:
+    """One source of one gas."""
+
+    results: Path
+    color: tuple[float, ...] | None = None  # these three are a scene file's
+    first_iteration: int | None = None
+    loop_iterations: tuple[int, int] | None = None
+
+    @property
+    def name(self) -> str:
+        is_inner = self.results.name == "result" or self.results.name.startswith("FilamentSim")
+        return (self.results.parent if is_inner else self.results).name
+
+    @property
+    def occupancy(self) -> Path | None:
+        return self._nearest(OCCUPANCY, _LEVELS_TO_OCCUPANCY)
+
+    @property
+    def settings(self) -> Path | None:
+        return self._nearest("sim.yaml", 2)
+
+    @property
+    def configuration(self) -> Path | None:
+        return self._nearest("config.yaml", _LEVELS_TO_OCCUPANCY)
+
+    @property
+    def scenario(self) -> Path | None:
+        """The folder of a scenario from before version 3."""
+        above = self.results.parents[:2]
+        return next((folder.parent for folder in above if folder.name == "gas_simulations"), None)
+
+    @property
+    def wind(self) -> Path | None:
+        shared = self.configuration or self.occupancy
+        places = [self.results / "wind", *([shared.with_name("wind")] if shared else [])]
+        return next(filter(Path.is_dir, places), None)
+
+    def log_names(self) -> tuple[str, list[int]]:
+        """What precedes the number in the logs' names, and the numbers, ascending."""
+        by_prefix: dict[str, list[int]] = {}
+        for name in _names_in(self.results):
+            if match := _LOG_NAME.fullmatch(name):
+                by_prefix.setdefault(name[: match.start(1)], []).append(int(match[1]))
+        if len(by_prefix) != 1:
+            raise InputError(
+                f"{self.results}: holds the logs of {len(by_prefix)} sources. "
+                "Give each a folder of its own."
+            )
+        ((prefix, numbers),) = by_prefix.items()
+        if max(numbers) > MAX_ITERATION:
+            raise InputError(
+                f"{self.results / f'{prefix}{max(numbers)}'}: its number is above the limit of "
+                f"{MAX_ITERATION:,}. Remove or rename it."
+            )
+        return prefix, sorted(set(numbers))
+
+    def models(self) -> list[tuple[Path, bool]]:
+        """The STL files of the surroundings, and whether each is an outlet."""
+        if self.configuration is None:
+            files = sorted(self.scenario.glob("cad_models/*.stl")) if self.scenario else []
+            # The air itself is a model too. No file says which are outlets, except by name.
+            solid = (path for path in files if "inner" not in path.stem)
+            return [(p, bool(re.search("door|window|outlet", p.stem.lower()))) for p in solid]
+        config, models = Document.read(self.configuration), []
+        for key in ("models", "outlets_models"):
+            for item in config.items(key):
+                if isinstance(item, str) and item.lower().endswith(".stl"):
+                    path = Path(os.path.normpath(config.path.parent / item))
+                    if path.is_file():
+                        models.append((path, key == "outlets_models"))
+                    else:
+                        warn(f"{path}: is missing, though {config.path.name} lists it. Restore it.")
+        return models
+
+    def _nearest(self, name: str, levels: int) -> Path | None:
+        folders = (self.results, *self.results.parents)[:levels]
+        return next(filter(Path.is_file, (folder / name for folder in folders)), None)
+
+
+def find_runs(place: Path) -> list[Run]:
+    """All runs in a folder; or, for a file, those of its scene or else of its folder."""
+    place = Path(os.path.normpath(place.absolute()))
+    if not place.exists():
+        raise InputError(f"{place}: no such file or folder. Check the path.")
+    if place.is_file() and place.parent.name in ("scenes", "playbacks"):
+        return _scene_runs(place)
+    folder = place if place.is_dir() else place.parent
+    if runs := [Run(results) for results in _folders_with_logs(folder)]:
+        return runs
+    raise InputError(
+        f"{folder}: holds no GADEN logs, whose names end in iteration_0 and so on. Choose a "
+        "project, a simulation or a results folder, and check that it was run with saveResults."
+    )
+
+
+def runs_to_play(place: Path) -> list[Run]:
+    """Simulations are alternatives, unless a scene file plays them together."""
+    runs = find_runs(place)
+    if len(runs) == 1 or place.parent.name in ("scenes", "playbacks"):
+        return runs
+    folders = sorted({run.configuration.parent for run in runs if run.configuration})
+    scenes = [p for f in folders for n in ("scenes", "playbacks") for p in f.glob(f"{n}/*.yaml")]
+    if len(scenes) == 1:
+        return _scene_runs(scenes[0])
+    if len({run.results.parent for run in runs}) == len({run.name for run in runs}) == 1:
+        return runs  # the sources of one old simulation
+    choices = [*sorted(scenes), *(run.results for run in runs)]
+    root = Path(os.path.commonpath(choices))
+    listed = ", ".join(path.relative_to(root).as_posix() for path in choices[:12])
+    raise InputError(f"{root}: holds {len(runs)} simulations. Choose one of: {listed}.")
+
+
+def _scene_runs(path: Path) -> list[Run]:
+    scene, runs = Document.read(path), []
+    loop = scene.section("playback_loop")
+    first = scene.number("playback_initial_iteration", scene.number("initial_iteration", 0))
+    ends = (int(loop.number("from", 0)), int(loop.number("to", 0)))
+    for item in scene.items("simulations"):
+        entry = Document(path, item)
+        folder = path.parent.parent / "simulations" / entry.text("sim")
+        if not entry.text("sim") or not folder.is_dir():
+            raise InputError(
+                f"{path}: lists the simulation '{entry.text('sim')}', which is missing. Mend it."
+            )
+        channels = Document(path, dict(zip("rgb", entry.items("gas_color"), strict=False)))
+        color = tuple(min(channels.number(c, 0), 1) for c in "rgb") if channels.table else None
+        runs.append(
+            replace(
+                find_runs(folder)[0],
+                color=color,
+                first_iteration=int(first) or None,
+                loop_iterations=ends if ends[0] < ends[1] else None,
+            )
+        )
+    if not runs:
+        raise InputError(f"{path}: lists no simulations. Choose a simulation's folder instead.")
+    return runs
+
+
+def _folders_with_logs(root: Path) -> Iterator[Path]:
+    pending = [root]
+    for _ in range(_MOST_FOLDERS):
+        if not pending:
+            return
+        folder = pending.pop()
+        names = _names_in(folder)
+        if any(map(_LOG_NAME.fullmatch, names)):
+            yield folder
+        elif len(folder.parts) - len(root.parts) < _MOST_DEPTH:
+            inner = (folder / name for name in sorted(names, reverse=True) if name[0] != ".")
+            pending += filter(Path.is_dir, inner)
+    raise InputError(f"{root}: holds over {_MOST_FOLDERS:,} folders. Choose one GADEN project.")
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return [path.name for path in folder.iterdir()]
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot be read ({error.strerror}). Check its rights."
+        ) from None

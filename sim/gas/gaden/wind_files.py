@@ -1,0 +1,96 @@
+"""Wind as (nz, ny, nx, 3) arrays in m/s: the files beside logs, and a simulation's inputs."""
+
+import struct
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import InputError, warn
+from ...files import read_bytes, read_text
+from ...number_tables import read_columns
+from ..grid import Grid
+from .text_grids import MAX_TEXT_BYTES, cells_in
+
+_MAX_BYTES = 4 << 30
+_FASTEST_M_S = 1e4
+_SPLIT_MARK = struct.pack("<i", 999)
+_CFD_COLUMNS = (
+    ("Points:0", "Points_0", "x"), ("Points:1", "Points_1", "y"), ("Points:2", "Points_2", "z"),
+    ("U:0", "U_0", "u", "wind_u"), ("U:1", "U_1", "v", "wind_v"), ("U:2", "U_2", "w", "wind_w"),
+)  # fmt: skip
+
+
+def wind_file(folder: Path, index: int) -> Path:
+    return folder / f"wind_iteration_{index}"
+
+
+def read_wind(path: Path, grid: Grid) -> np.ndarray:
+    """The old layout has no mark, so the size tells them apart."""
+    data = read_bytes(path, _MAX_BYTES)
+    if len(data) == 8 + 12 * grid.size:
+        return _checked(np.frombuffer(data, "<f4", offset=8).reshape(*grid.shape, 3), path)
+    if len(data) == 24 * grid.size:
+        return _checked(np.moveaxis(np.frombuffer(data, "<f8").reshape(3, *grid.shape), 0, 3), path)
+    raise InputError(
+        f"{path}: has {len(data):,} bytes, which does not fit {grid}. It is truncated, or "
+        "belongs to another simulation. Restore the right file."
+    )
+
+
+def wind_bytes(wind_m_s: np.ndarray) -> bytes:
+    return struct.pack("<2i", 3, 0) + wind_m_s.astype("<f4").tobytes()
+
+
+def read_wind_input(path: Path, grid: Grid, is_free: np.ndarray) -> np.ndarray:
+    """A CFD export, the `_U` file of a preprocessed one, or a binary wind file."""
+    if path.name.endswith("_U"):
+        parts = [_component(path.with_name(path.name[:-1] + axis), grid) for axis in "UVW"]
+        return _checked(np.stack(parts, axis=-1), path)
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        return read_wind(path, grid)
+    rows = read_columns(path, _CFD_COLUMNS)
+    inside, cells = grid.locate(rows[:, :3])
+    if not inside.any():
+        raise InputError(f"{path}: has no point within {grid}. Check that both are in metres.")
+    if inside.mean() < 0.5:
+        warn(f"{path}: most of its points lie outside {grid}, and are left out.")
+    sums = np.stack([np.bincount(cells, part, grid.size) for part in rows[inside, 3:].T], axis=-1)
+    counts = np.bincount(cells, minlength=grid.size).reshape(grid.shape)
+    means = sums.reshape(*grid.shape, 3) / np.maximum(counts, 1)[..., None]
+    return _checked(_spread(means, counts > 0, is_free), path)
+
+
+def _component(path: Path, grid: Grid) -> np.ndarray:
+    data = read_bytes(path, _MAX_BYTES)
+    try:
+        if not data.startswith(_SPLIT_MARK):
+            return cells_in(read_text(path, MAX_TEXT_BYTES), grid)
+        if len(data) != 4 + 8 * grid.size:
+            raise ValueError(f"it has {len(data):,} bytes")
+        return np.frombuffer(data, "<f8", offset=4).reshape(grid.shape)
+    except ValueError as error:
+        raise InputError(
+            f"{path}: does not fit {grid}, as {error}. Give the occupancy that it was made for."
+        ) from None
+
+
+def _spread(wind_m_s: np.ndarray, is_known: np.ndarray, is_free: np.ndarray) -> np.ndarray:
+    """Free cells without a point take the mean of their neighbours', one layer at a time."""
+    wind_m_s = np.pad(wind_m_s * is_free[..., None], ((1, 1), (1, 1), (1, 1), (0, 0)))
+    known, free = np.pad(is_known & is_free, 1), np.pad(is_free, 1).ravel()
+    strides = np.array(known.strides) // known.itemsize
+    steps, flat, known = np.concatenate([strides, -strides]), wind_m_s.reshape(-1, 3), known.ravel()
+    front = np.flatnonzero(known)
+    while len(front):
+        around = (front[:, None] + steps).ravel()
+        front = np.unique(around[free[around] & ~known[around]])
+        around = front[:, None] + steps
+        flat[front] = flat[around].sum(axis=1) / known[around].sum(axis=1, keepdims=True)
+        known[front] = True
+    return wind_m_s[1:-1, 1:-1, 1:-1]
+
+
+def _checked(wind_m_s: np.ndarray, path: Path) -> np.ndarray:
+    if not (np.abs(wind_m_s) < _FASTEST_M_S).all():
+        raise InputError(f"{path}: holds speeds that are no usable numbers. Restore the file.")
+    return np.ascontiguousarray(wind_m_s, np.float32)

@@ -1,0 +1,115 @@
+"""Logs as they play in a scene: on its clock, in its frame, and together."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import InputError
+from ..poses import Motion, transform_points
+from .logs import GasLog, open_gas_logs
+from .settings import GasSettings
+
+_COLORS = ((0.15, 0.75, 0.25), (0.95, 0.4, 0.08), (0.2, 0.45, 0.95), (0.8, 0.2, 0.7))
+
+
+class Plume:
+    """One source. `number` is its place among those of its settings."""
+
+    def __init__(self, log: GasLog, settings: GasSettings, number: int) -> None:
+        self.log = log
+        self.settings = settings
+        self.color = settings.color or log.run.color or _COLORS[number % len(_COLORS)]
+        self._start_s = settings.start_s or 0.0
+        if settings.start_s is None and log.run.first_iteration:
+            self._start_s = self._start_of(log.run.first_iteration)
+        ends = settings.loop_iterations or log.run.loop_iterations or log.iterations[[0, -1]]
+        self._loop_s = self._start_of(ends[0]), self._start_of(ends[1] + 1)
+        if settings.loop and self._loop_s[0] == self._loop_s[1]:
+            raise InputError(
+                f"{log.run.results}: has the logs {log.iterations[0]} to {log.iterations[-1]}, "
+                f"and none from {ends[0]} to {ends[1]}. Change loop_iterations."
+            )
+
+    def iteration_at(self, time_s: float) -> int | None:
+        """The log that shows at a time of the scene; None before the first."""
+        time_s += self._start_s
+        if self.settings.loop:
+            first_s, end_s = self._loop_s
+            turns = math.floor((time_s - first_s + 1e-6) / (end_s - first_s))
+            time_s -= max(turns, 0) * (end_s - first_s)
+        return self.log.iteration_at(time_s)
+
+    def _start_of(self, iteration: int) -> float:
+        return float(self.log.clock.times_s[np.searchsorted(self.log.iterations, iteration)])
+
+
+def open_plumes(settings: GasSettings) -> list[Plume]:
+    logs = open_gas_logs(settings.logs[0], settings.interval_s)
+    return [Plume(log, settings, number) for number, log in enumerate(logs)]
+
+
+class Atmosphere:
+    """All the gas of a scene, at its places and times. Logs are opened on first use.
+
+    `placement` gives, for a gas's name, the matrices from its logs to the world.
+    """
+
+    def __init__(self, gases: Sequence[GasSettings], placement: Callable[[str], Motion]) -> None:
+        self._gases = gases
+        self._placement = placement
+
+    @cached_property
+    def plumes(self) -> list[Plume]:
+        return [plume for settings in self._gases for plume in open_plumes(settings)]
+
+    @property
+    def gases(self) -> list[str]:
+        return sorted({plume.log.gas for plume in self.plumes})
+
+    def ppm(self, points_m: np.ndarray, time_s: float) -> dict[str, np.ndarray]:
+        """For each gas, its concentration at (N, 3) points."""
+        points_m = np.reshape(points_m, (-1, 3))
+        sums = {gas: np.zeros(len(points_m)) for gas in self.gases}
+        for plume in self.plumes:
+            if (iteration := plume.iteration_at(time_s)) is not None:
+                local_m = transform_points(self._from_world(plume, time_s), points_m)
+                sums[plume.log.gas] += plume.log.ppm(local_m, iteration)
+        return sums
+
+    def wind_m_s(self, points_m: np.ndarray, time_s: float) -> np.ndarray:
+        """At each point, that of the first logs whose grid holds it, and otherwise 0."""
+        points_m = np.reshape(points_m, (-1, 3))
+        wind_m_s = np.zeros((len(points_m), 3))
+        for plume in reversed(self.plumes):
+            log, from_world = plume.log, self._from_world(plume, time_s)
+            local_m, iteration = transform_points(from_world, points_m), plume.iteration_at(time_s)
+            inside, _ = log.grid.locate(local_m)
+            own = log.wind_m_s(
+                local_m[inside], log.iterations[0] if iteration is None else iteration
+            )
+            wind_m_s[inside] = own @ np.linalg.inv(from_world[:3, :3]).T
+        return wind_m_s
+
+    def columns_ppm_m(
+        self, origins_m: np.ndarray, directions: np.ndarray, lengths_m: np.ndarray, time_s: float
+    ) -> np.ndarray:
+        """A row for each of the `plumes`: its concentration integrated along each ray."""
+        columns = np.zeros((len(self.plumes), len(directions)))
+        for row, plume in zip(columns, self.plumes, strict=True):
+            if (iteration := plume.iteration_at(time_s)) is not None:
+                from_world = self._from_world(plume, time_s)
+                local = directions @ from_world[:3, :3].T
+                stretch = np.linalg.norm(local, axis=1)
+                rays = transform_points(from_world, origins_m), local / stretch[:, None]
+                row[:] = (
+                    plume.log.field(iteration).column_ppm_m(*rays, lengths_m * stretch) / stretch
+                )
+        return columns
+
+    def _from_world(self, plume: Plume, time_s: float) -> np.ndarray:
+        matrix = self._placement(plume.settings.name)(np.array([time_s]))[0]
+        if not abs(np.linalg.det(matrix)) > 1e-18:
+            raise InputError(f"Gas '{plume.settings.name}' has a scale of 0. Mend its transform.")
+        return np.linalg.inv(matrix)

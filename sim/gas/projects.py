@@ -1,0 +1,99 @@
+"""Simulating a leak into a GADEN 3 project."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..files import StrPath, whole_folder, write_whole
+from .gaden.binary_logs import version_3_payload
+from .gaden.payloads import wrap
+from .gaden.text_grids import OCCUPANCY, occupancy_text
+from .gaden.wind_files import wind_bytes, wind_file
+from .gases import GASES
+from .leaks import LeakSettings
+from .simulator import simulate
+from .sites import Site
+
+_CONFIGURATIONS = "environment_configurations"
+
+
+@dataclass(frozen=True)
+class LeakResult:
+    """The gas that was released is that which is present, plus that which has left."""
+
+    logs: int
+    released_mol: float
+    present_mol: float
+    left_mol: float
+
+
+def simulate_leak(
+    leak: LeakSettings, folder: StrPath, progress: Callable[[int, int], None] | None = None
+) -> LeakResult:
+    """Writes a project into a new or empty folder. `progress` gets the logs done and in all."""
+    with whole_folder(Path(folder)) as draft:
+        site, config = Site.of(leak), draft / _CONFIGURATIONS / "config1"
+        simulation = config / "simulations" / "sim1"
+        project = {"versionMajor": 3, "versionMinor": 0, "configurationsDirectory": _CONFIGURATIONS}
+        _write_yaml(draft / "gaden.gproj", project)
+        _write_site(site, leak, config)
+        _write_yaml(simulation / "sim.yaml", _simulation_table(leak, site))
+        for saved in simulate(leak, site):
+            payload = version_3_payload(saved.frame, leak.source_size_m)
+            write_whole(simulation / "result" / f"iteration_{saved.number}", wrap(payload))
+            if progress:
+                progress(saved.number + 1, saved.count)
+    assert saved.frame.filaments is not None
+    counts = (saved.released, len(saved.frame.filaments), saved.left)
+    return LeakResult(saved.count, *(count * saved.frame.filament_mol for count in counts))
+
+
+def _write_site(site: Site, leak: LeakSettings, config: Path) -> None:
+    write_whole(config / OCCUPANCY, occupancy_text(site.grid, site.states))
+    for index in range(max(len(site.winds), 1)):
+        write_whole(wind_file(config / "wind", index), wind_bytes(site.wind_m_s(index)))
+    table: dict[str, Any] = {"models": [], "outlets_models": []}
+    names: set[str] = set()
+    for key, paths in (("models", site.walls), ("outlets_models", site.outlets)):
+        for path in paths:
+            name = f"{path.stem}_{len(names)}" if path.stem.casefold() in names else path.stem
+            names.add(name.casefold())
+            write_whole(config.parents[1] / "cad_models" / f"{name}.stl", path.read_bytes())
+            table[key].append(f"../../cad_models/{name}.stl")
+    table |= {"empty_point": list(leak.source_m), "cell_size": site.grid.cell_m}
+    _write_yaml(config / "config.yaml", table)
+
+
+def _simulation_table(leak: LeakSettings, site: Site) -> dict[str, Any]:
+    source = {
+        "sourceType": "point",
+        "position": list(leak.source_m),
+        "gasType": GASES.index(leak.gas),
+    }
+    if any(leak.source_size_m):
+        source |= {"sourceType": "box", "size": list(leak.source_size_m)}
+    return {
+        "source": source,
+        "deltaTime": leak.step_s,
+        "windIterationDeltaTime": leak.wind_interval_s,
+        "temperature": leak.temperature_k,
+        "pressure": leak.pressure_atm,
+        "filamentPPMcenter": leak.peak_ppm,
+        "filamentInitialSigma": 100 * leak.sigma_m,
+        "filamentGrowthGamma": 1e4 * leak.growth_m2_s,
+        "filamentNoise_std": math.sqrt(2 * leak.diffusivity_m2_s / leak.step_s) / 10,
+        "numFilaments_sec": leak.filaments_per_s,
+        "expectedNumIterations": math.ceil(leak.duration_s / leak.step_s),
+        "saveResults": True,
+        "saveDeltaTime": leak.save_interval_s,
+        "preCalculateConcentrations": False,
+        "windLooping": {"loop": leak.wind_loop, "from": 0, "to": max(len(site.winds) - 1, 0)},
+    }
+
+
+def _write_yaml(path: Path, table: dict[str, Any]) -> None:
+    write_whole(path, yaml.safe_dump(table, sort_keys=False, allow_unicode=True))

@@ -1,0 +1,67 @@
+"""What there is to know of some logs, for programs and for people."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from ..files import content_digest
+from .gaden.folders import runs_to_play
+from .logs import GasLog
+
+
+def facts_of(log: GasLog) -> dict[str, Any]:
+    first, last = log.iterations[[0, -1]].tolist()
+    filaments, run = log.field(last).frame.filaments, log.run
+    if log.has_wind:
+        log.wind_cells_m_s(last)  # a file that does not fit is reported
+    return {
+        "name": run.name,
+        "results": str(run.results),
+        "generation": log.first.generation,
+        "gas": log.gas,
+        "source_m": list(log.first.source_m),
+        "logs": len(log.iterations),
+        "iterations": [first, last],
+        "times_s": log.times_s[[0, -1]].round(4).tolist(),
+        "interval_s": log.clock.interval_s,
+        "times_from": log.clock.source,
+        "cells": list(log.grid.cells),
+        "cell_m": log.grid.cell_m,
+        "bounds_m": [list(log.grid.low_m), list(log.grid.high_m)],
+        "filaments": None if filaments is None else len(filaments),
+        "occupancy": run.occupancy and str(run.occupancy),
+        "has_wind": log.has_wind,
+        "models": [str(path) for path, _ in run.models()],
+    }
+
+
+def summary_of(facts: dict[str, Any]) -> str:
+    def point(values: list[float]) -> str:
+        return f"({', '.join(f'{value:.6g}' for value in values)})"
+
+    count, (low_m, high_m) = facts["filaments"], facts["bounds_m"]
+    lines = {
+        "Folder": facts["results"],
+        "Format": f"{facts['generation']}, "
+        + ("concentrations in cells" if count is None else f"{count:,} filaments at the end"),
+        "Logs": "{:,}, numbered {} to {}".format(facts["logs"], *facts["iterations"]),
+        "Times": "{:g} to {:g} s ({})".format(*facts["times_s"], facts["times_from"]),
+        "Grid": f"{' x '.join(map(str, facts['cells']))} cells of {facts['cell_m']:g} m, "
+        f"from {point(low_m)} to {point(high_m)}",
+        "Walls": facts["occupancy"] or "missing",
+        "Wind": "found" if facts["has_wind"] else "missing",
+        "Models": str(len(facts["models"])),
+    }
+    title = f"{facts['name']}: {facts['gas']} from {point(facts['source_m'])}"
+    return "\n".join([title, *(f"  {name:8}{text}" for name, text in lines.items())])
+
+
+def logs_digest(place: Path) -> str:
+    """Identifies all the files that playing a place reads, wherever they lie."""
+    digest = hashlib.sha256()
+    for run in runs_to_play(place):
+        files = [*sorted(run.results.iterdir()), *sorted(run.wind.iterdir() if run.wind else ())]
+        for path in filter(Path.is_file, filter(None, (*files, run.occupancy, run.settings))):
+            digest.update(f"{path.name} {content_digest(path)}".encode(errors="replace"))
+        digest.update(repr((run.color, run.first_iteration, run.loop_iterations)).encode())
+    return digest.hexdigest()

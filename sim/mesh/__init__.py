@@ -1,0 +1,1 @@
+"""Triangle meshes as files and as cells."""

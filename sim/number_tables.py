@@ -1,0 +1,100 @@
+"""Columns of numbers from a CSV file, as people and spreadsheets save it."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from .errors import InputError
+from .files import read_text
+
+MAX_TABLE_BYTES = 1 << 30
+_MOST_TITLE_LINES = 50
+_DELIMITERS = ",;\t| "
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234 is a thousand or one
+
+
+def read_columns(path: Path, columns: Sequence[Sequence[str]]) -> np.ndarray:
+    """An (N, len(columns)) array. Each column is given by the titles that it may have."""
+    lines = read_text(path, MAX_TABLE_BYTES).split("\n")
+    first, delimiter, titles = _header(lines, columns, path)
+    positions = [next(titles.index(_key(n)) for n in own if _key(n) in titles) for own in columns]
+    for position in positions:
+        if titles.count(titles[position]) > 1:
+            raise InputError(f"{path}: has two columns '{titles[position]}'. Remove one.")
+
+    numbers: list[int] = []
+    cells: list[str] = []
+    for number, row in _rows(lines, first + 1, delimiter, path):
+        if len(row) <= max(positions) or any(map(str.strip, row[len(titles) :])):
+            raise InputError(
+                f"{path}, line {number}: has {len(row)} values under {len(titles)} titles. "
+                "Complete the row, or put numbers with a decimal comma in quotes."
+            )
+        numbers.append(number)
+        cells += [row[position] for position in positions]
+    try:
+        values = np.array(cells, float)
+    except ValueError:
+        values = np.array(_as_people_write(cells))
+    if len(bad := np.flatnonzero(~np.isfinite(values))):
+        index, column = divmod(int(bad[0]), len(columns))
+        raise InputError(
+            f"{path}, line {numbers[index]}: {columns[column][0]} is {cells[bad[0]][:40]!r}, which "
+            "is no clear number. Write it as in -1234.5, without a unit."
+        )
+    return values.reshape(-1, len(columns))
+
+
+def _header(
+    lines: list[str], columns: Sequence[Sequence[str]], path: Path
+) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(lines[:_MOST_TITLE_LINES]):
+        for delimiter in _DELIMITERS:
+            titles = [_key(title) for title in _split(line[:100_000], delimiter)]
+            if all(set(map(_key, own)) & set(titles) for own in columns):
+                return number, delimiter, titles
+    wanted = ",".join(own[0] for own in columns)
+    raise InputError(f"{path}: has no line with the titles {wanted}. Add it above the numbers.")
+
+
+def _rows(
+    lines: list[str], first: int, delimiter: str, path: Path
+) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            if any(map(str.strip, row)) and not row[0].startswith("#"):
+                yield first + reader.line_num, row
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {first + reader.line_num}: is not CSV ({error}). Check its quotes."
+        ) from None
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line.replace("\0", "")], delimiter=delimiter, skipinitialspace=True))
+
+
+def _key(title: str) -> str:
+    """Without case, a comment mark, or a unit in metres and seconds."""
+    return re.sub(r"[\s_]*[(\[]m(/s)?[)\]]$|_m$", "", title.strip().lstrip("#\ufeff ").lower())
+
+
+def _as_people_write(cells: list[str]) -> list[float]:
+    """NaN for what is no number. Commas are decimal if the table has no point and shows it."""
+    words = [cell.strip().replace("\N{MINUS SIGN}", "-") for cell in cells]
+    has_decimal_commas = not any("." in word for word in words) and any(
+        "," in word and not _GROUPED.fullmatch(word) for word in words
+    )
+
+    def number(word: str) -> float:
+        try:
+            return float(word.replace(",", ".") if has_decimal_commas else word)
+        except ValueError:
+            return math.nan
+
+    return [number(word) for word in words]

@@ -1,0 +1,54 @@
+"""Readings over time, as SVG."""
+
+from collections.abc import Mapping
+from html import escape
+
+import numpy as np
+
+_WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM = 620, 190, 78, 12, 26
+_MOST_POINTS = 1200
+_COLORS = ("#ff8a5c", "#3fd2ff", "#a5e075", "#ffd23f")
+
+
+def line_plot(times_s: np.ndarray, series: Mapping[str, np.ndarray]) -> str:
+    """A figure for columns that share a unit. Long ones keep their peaks."""
+    known = np.concatenate([values[np.isfinite(values)] for values in series.values()])
+    low, high = (known.min(), known.max()) if len(known) else (0.0, 0.0)
+    right, floor = _WIDTH - 12, _HEIGHT - _BOTTOM
+    shapes = [
+        f'<path d="M{_LEFT} {_TOP}V{floor}H{right}" fill="none" stroke="#59616e"/>',
+        _label(_LEFT - 8, floor, f"{low:.5g}", "end"),
+        _label(_LEFT - 8, _TOP + 10, f"{high:.5g}" if high > low else "", "end"),
+        _label(_LEFT, _HEIGHT - 6, f"{times_s[0]:g} s", "start"),
+        _label(right, _HEIGHT - 6, f"{times_s[-1]:g} s", "end"),
+    ]
+    keys = []
+    for number, (name, values) in enumerate(series.items()):
+        shown, color = _extremes(values), _COLORS[number % len(_COLORS)]
+        x = _LEFT + (right - _LEFT) * (times_s[shown] - times_s[0]) / (np.ptp(times_s) or 1)
+        y = floor - (floor - _TOP) * (values[shown] - low) / (high - low or 1)
+        points = " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(x, y, strict=True))
+        dashes = ' stroke-dasharray="6 4"' if number else ""
+        shapes.append(
+            f'<polyline points="{points}" fill="none" stroke="{color}" stroke-width="2"{dashes}/>'
+        )
+        keys.append(f'<span class="key"><i style="background: {color}"></i>{escape(name)}</span>')
+    return (
+        f'<figure><svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" '
+        f'aria-label="{escape(", ".join(series))}">{"".join(shapes)}</svg>'
+        f"<figcaption>{''.join(keys)}</figcaption></figure>"
+    )
+
+
+def _extremes(values: np.ndarray) -> np.ndarray:
+    known = np.flatnonzero(np.isfinite(values))
+    if len(known) <= _MOST_POINTS:
+        return known
+    parts = np.array_split(known, _MOST_POINTS // 2)
+    return np.unique(
+        [part[pick(values[part])] for part in parts for pick in (np.argmin, np.argmax)]
+    )
+
+
+def _label(x: float, y: float, text: str, anchor: str) -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{text}</text>'

@@ -1,0 +1,1 @@
+"""Gas in a scene: its objects, its looks, and their playback on the timeline."""

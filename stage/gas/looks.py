@@ -1,0 +1,173 @@
+"""The objects that show gas. They are caches, in a collection that rays never see."""
+
+import dataclasses
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import Object, Scene
+
+from ...sim.gas.plumes import Plume, open_plumes
+from ...sim.gas.settings import GasSettings
+from .. import caches
+from ..nodes import new_matte_material
+from ..units import frames_per_second, metres_per_unit
+from .instancing import arrow_tree, puff_tree
+from .materials import puff_material, volume_material
+from .objects import gas_objects, read_gas
+from .points import Points, arrow_points, extinction_per_ppm_m, puff_points
+
+POINTS_OF: dict[str, Callable[[Plume, int | None], Points]] = {
+    "puffs": puff_points,
+    "turbulent": puff_points,
+    "arrows": arrow_points,
+}
+_NOT_IN_A_LOOK = (
+    "position_m", "rotation_deg", "object", "models",
+    "infrared_absorption", "ultraviolet_absorption", "temperature_k",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Look:
+    thing: Object
+    kind: str  # "volume", or a key of `POINTS_OF`
+    number: int  # among its gas's plumes
+    is_baked: bool = False
+
+    @classmethod
+    def of(cls, thing: Object) -> "Look":
+        return cls(thing, **json.loads(thing.sensorscape.facts))
+
+    def store(self) -> None:
+        facts = {"kind": self.kind, "number": self.number, "is_baked": self.is_baked}
+        self.thing.sensorscape.facts = json.dumps(facts)
+
+    def plume(self, scene: Scene) -> Plume | None:
+        """None if its gas is gone, or has fewer sources by now."""
+        gas = self.thing.parent
+        plumes = plumes_of(scene, gas) if gas and gas.sensorscape.role == "gas" else []
+        return plumes[self.number] if self.number < len(plumes) else None
+
+
+def plumes_of(scene: Scene, gas: Object) -> list[Plume]:
+    return _plumes(_look_settings(scene, gas))
+
+
+def looks_in(scene: Scene) -> list[Look]:
+    return [
+        Look.of(thing)
+        for c in caches.gas_collections(scene)
+        for thing in c.objects
+        if thing.sensorscape.cache == caches.GAS
+    ]
+
+
+def are_looks_stale(scene: Scene) -> bool:
+    built = {
+        (thing.parent, thing.sensorscape.built_from) for thing in caches.find(scene, caches.GAS)
+    }
+    settings = {gas: _look_settings(scene, gas) for gas in gas_objects(scene)}
+    shown = {gas: s for gas, s in settings.items() if list(_kinds(s))}
+    return built != {(gas, caches.digest(s)) for gas, s in shown.items()}
+
+
+def replace_looks(scene: Scene) -> list[Look]:
+    """New looks that show nothing yet. If the logs fail to open anew, the old ones stay."""
+    _plumes.cache_clear()
+    plumes = {gas: plumes_of(scene, gas) for gas in gas_objects(scene)}
+    for plume in (plume for own in plumes.values() for plume in own):
+        plume.log.field(plume.log.iterations[0])
+        if plume.settings.wind_arrows:
+            arrow_points(plume, None)
+    caches.remove(caches.find(scene, caches.GAS))
+    looks = [
+        _add_look(scene, gas, plume, kind, number)
+        for gas, own in plumes.items()
+        for number, plume in enumerate(own)
+        for kind in _kinds(plume.settings)
+    ]
+    keep_looks_apart(scene)
+    return looks
+
+
+def remove_gas(scene: Scene, gas: Object) -> None:
+    """With its looks. Whatever else it carries stays where it is."""
+    caches.remove([thing for thing in gas.children if thing.sensorscape.cache == caches.GAS])
+    for thing in gas.children:
+        thing.matrix_basis = gas.matrix_basis @ thing.matrix_parent_inverse @ thing.matrix_basis
+        thing.parent, thing.matrix_parent_inverse = gas.parent, gas.matrix_parent_inverse
+    bpy.data.objects.remove(gas)
+    keep_looks_apart(scene)
+
+
+def keep_looks_apart(scene: Scene) -> None:
+    """Moves them into their own collection, at the top of the scene."""
+    things, homes = caches.find(scene, caches.GAS), caches.gas_collections(scene)
+    if not things:
+        bpy.data.batch_remove([home for home in homes if not home.all_objects])
+        return
+    if not homes:
+        homes = [caches.new_gas_collection(scene)]
+    for thing in things:
+        if thing.users_collection != (homes[0],):
+            for collection in thing.users_collection:
+                collection.objects.unlink(thing)
+            homes[0].objects.link(thing)
+
+
+def _kinds(settings: GasSettings) -> Iterator[str]:
+    if settings.look != "none":
+        yield settings.look
+    if settings.wind_arrows:
+        yield "arrows"
+
+
+def _look_settings(scene: Scene, gas: Object) -> GasSettings:
+    defaults = {key: getattr(GasSettings, key) for key in _NOT_IN_A_LOOK}
+    settings = read_gas(scene, gas)
+    return dataclasses.replace(settings, **defaults, logs=(str(Path(settings.logs[0]).resolve()),))
+
+
+@lru_cache(maxsize=64)
+def _plumes(settings: GasSettings) -> list[Plume]:
+    return open_plumes(settings)
+
+
+def _add_look(scene: Scene, gas: Object, plume: Plume, kind: str, number: int) -> Look:
+    settings = plume.settings
+    name = f"{settings.name}: {'wind' if kind == 'arrows' else plume.log.gas}"
+    data = _volume(name, plume, scene) if kind == "volume" else bpy.data.meshes.new(name)
+    thing = caches.add(scene, caches.GAS, name, caches.ours(data), caches.digest(settings))
+    thing.parent, thing.hide_select = gas, True
+    if kind != "volume":
+        if kind == "arrows":
+            material = caches.ours(new_matte_material(name, (0.03, 0.2, 0.8))[0])
+            tree = arrow_tree(name, material)
+        else:
+            material = puff_material(name, plume.color, is_turbulent=kind == "turbulent")
+            tree = puff_tree(
+                name, material, settings.turbulence_period_s * frames_per_second(scene)
+            )
+        data.materials.append(material)
+        thing.modifiers.new("Gas", "NODES").node_group = tree
+        thing.visible_shadow = thing.visible_diffuse = thing.visible_volume_scatter = False
+    look = Look(thing, kind, number)
+    look.store()
+    return look
+
+
+def _volume(name: str, plume: Plume, scene: Scene) -> Any:
+    settings, volume = plume.settings, bpy.data.volumes.new(name)
+    albedo = settings.scattering / (settings.absorption + settings.scattering or 1)
+    per_ppm = extinction_per_ppm_m(plume) * metres_per_unit(scene)
+    volume.materials.append(
+        volume_material(name, plume.color, albedo, per_ppm, settings.threshold_ppm)
+    )
+    volume.render.space, volume.render.precision, volume.render.clipping = "WORLD", "FULL", 0
+    volume.display.density = max(extinction_per_ppm_m(plume), 1e-5)
+    return volume

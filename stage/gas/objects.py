@@ -1,0 +1,110 @@
+"""A gas is an empty that holds its settings. Its transform places the logs."""
+
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...sim.errors import InputError, suggest
+from ...sim.files import content_digest
+from ...sim.gas.gaden.folders import runs_to_play
+from ...sim.gas.settings import GasSettings
+from ...sim.mesh.stl import read_stl
+from ...sim.poses import pose, rigid, roll_pitch_yaw_deg
+from .. import caches, property_groups
+from ..meshes import new_mesh
+from ..nodes import new_matte_material
+from ..property_groups import as_typed
+from ..rigs import name_of
+from ..units import metres_per_unit, place
+
+
+def gas_objects(scene: Scene) -> list[Object]:
+    return sorted((t for t in scene.objects if t.sensorscape.role == "gas"), key=name_of)
+
+
+def gas_of(thing: Object | None) -> Object | None:
+    """The object itself if it is a gas, or else the gas that it belongs to."""
+    while thing is not None and thing.sensorscape.role != "gas":
+        thing = thing.parent
+    return thing
+
+
+def read_gas(scene: Scene, thing: Object) -> GasSettings:
+    matrix, name = np.array(thing.matrix_basis), name_of(thing)
+    if not np.isfinite(matrix).all():
+        raise InputError(f"Gas '{name}' has a transform that is not a number. Mend it.")
+    return property_groups.read(
+        thing.sensorscape.gas,
+        GasSettings,
+        f"Gas '{name}'",
+        name=name,
+        position_m=[as_typed(axis) for axis in matrix[:3, 3] * metres_per_unit(scene)],
+        rotation_deg=[round(angle, 4) + 0.0 for angle in roll_pitch_yaw_deg(rigid(matrix))],
+        object=thing.parent.name if thing.parent else "",
+    )
+
+
+def read_gases(scene: Scene) -> list[GasSettings]:
+    return [read_gas(scene, thing) for thing in gas_objects(scene)]
+
+
+def add_gas(scene: Scene, settings: GasSettings) -> Object:
+    """Adds the empty and the project's models, but no look yet."""
+    if settings.name.casefold() in (name_of(thing).casefold() for thing in gas_objects(scene)):
+        raise InputError(f"gas: the scene already has one named '{settings.name}'. Rename one.")
+    if settings.object and settings.object not in scene.objects:
+        advice = suggest(settings.object, scene.objects.keys())
+        raise InputError(
+            f"Gas '{settings.name}': the scene has no object '{settings.object}'. {advice}"
+        )
+    runs = runs_to_play(Path(settings.logs[0]))
+    models = (
+        {path: (read_stl(path), is_outlet) for path, is_outlet in runs[0].models()}
+        if settings.models
+        else {}
+    )
+    matrix = pose(settings.position_m, settings.rotation_deg)
+    if settings.above_ground:
+        matrix[2, 3] += _ground_height_m(scene, settings)
+
+    thing = bpy.data.objects.new(settings.name, None)
+    thing.empty_display_type, thing.parent = "PLAIN_AXES", scene.objects.get(settings.object)
+    scene.collection.objects.link(thing)
+    place(thing, matrix, scene)
+    thing.sensorscape.role = "gas"
+    property_groups.write(thing.sensorscape.gas, settings)
+    present = {other.sensorscape.built_from for other in scene.objects}
+    for path, (corners_m, is_outlet) in models.items():
+        # Several gases of one project share their room.
+        key = caches.digest(content_digest(path), matrix.tolist(), settings.object)
+        if key not in present:
+            _add_model(scene, thing, path.stem, corners_m, is_outlet).sensorscape.built_from = key
+    return thing
+
+
+def _ground_height_m(scene: Scene, settings: GasSettings) -> float:
+    from ..ground import SceneGround
+
+    (height_m,) = SceneGround(scene).height_m(np.array([settings.position_m[:2]]))
+    if np.isnan(height_m):
+        raise InputError(f"Gas '{settings.name}': its position is off the ground. Move it.")
+    return float(height_m)
+
+
+def _add_model(
+    scene: Scene, gas: Object, name: str, corners_m: np.ndarray, is_outlet: bool
+) -> Object:
+    vertices_m, triangles = np.unique(corners_m.reshape(-1, 3), axis=0, return_inverse=True)
+    mesh = new_mesh(name, vertices_m, triangles.reshape(-1, 3))
+    mesh.validate()
+    mesh.shade_flat()
+    material = bpy.data.materials.get("GADEN model")
+    mesh.materials.append(material or new_matte_material("GADEN model", (0.6, 0.6, 0.6))[0])
+    model = bpy.data.objects.new(name, mesh)
+    model.parent, model.scale = gas, (1 / metres_per_unit(scene),) * 3
+    if is_outlet:  # an opening, which neither light nor rays should meet
+        model.display_type, model.hide_render = "WIRE", True
+    scene.collection.objects.link(model)
+    return model

@@ -1,0 +1,81 @@
+"""Filling the looks that are not baked with the log of the moment."""
+
+import secrets
+import warnings
+from pathlib import Path
+
+import bpy
+from bpy.types import Object, Scene
+
+from ...sim.errors import SensorscapeError, SensorscapeWarning
+from ...sim.gas.plumes import Plume
+from ...sim.gas.settings import GasSettings
+from .. import caches
+from ..color import CLEAR_LAYERS
+from ..units import current_time_s
+from .looks import POINTS_OF, Look, looks_in, plumes_of, replace_looks
+from .objects import add_gas
+from .points import write_points
+from .vdb import write_vdb
+
+_SHOWN = "sensorscape_shown"  # on a look's data: the iteration that it holds
+
+problems: dict[str, str] = {}  # by scene, what stopped the timeline's last update
+
+
+def build_looks(scene: Scene) -> int:
+    """Replaces all looks, baked ones too, and gives their number."""
+    looks = replace_looks(scene)
+    if looks:
+        # Past Cycles' limit puffs turn black. Without the lock, a render races with the viewport.
+        scene.cycles.transparent_max_bounces, scene.render.use_lock_interface = CLEAR_LAYERS, True
+    show_gas(scene, current_time_s(scene))
+    problems.pop(scene.name, None)
+    return len(looks)
+
+
+def import_gas(scene: Scene, settings: GasSettings) -> tuple[Object, list[Plume]]:
+    """Adds a gas with its models and its look. If that fails, the scene stays as it was."""
+    before = set(scene.objects)
+    try:
+        gas = add_gas(scene, settings)
+        build_looks(scene)
+    except SensorscapeError:
+        new = [thing for thing in scene.objects if thing not in before]
+        caches.remove([t for t in new if t.parent not in before or not t.sensorscape.cache])
+        raise
+    return gas, plumes_of(scene, gas)
+
+
+def show_gas(scene: Scene, time_s: float) -> None:
+    for look in looks_in(scene):
+        if not look.is_baked and not look.thing.library and (plume := look.plume(scene)):
+            _show(look, plume, plume.iteration_at(time_s))
+
+
+def follow_timeline(scene: Scene) -> None:
+    """For a handler, which has nobody to report to. The panel shows what went wrong."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SensorscapeWarning)  # building gave them
+        try:
+            show_gas(scene, current_time_s(scene))
+            problems.pop(scene.name, None)
+        except SensorscapeError as error:
+            problems[scene.name] = str(error)
+
+
+def _show(look: Look, plume: Plume, iteration: int | None) -> None:
+    data = look.thing.data
+    is_gone = look.kind == "volume" and not Path(bpy.path.abspath(data.filepath)).is_file()
+    if data.get(_SHOWN) == str(iteration) and not is_gone:
+        return
+    if look.kind == "volume":
+        # Blender caches volumes by their paths, so each needs a new one.
+        before, path = Path(data.filepath), Path(bpy.app.tempdir, f"gas-{secrets.token_hex(8)}.vdb")
+        write_vdb(path, plume.log, iteration, plume.settings.voxel_m)
+        data.filepath = str(path)
+        if before.parent == path.parent:
+            before.unlink(missing_ok=True)
+    else:
+        write_points(data, [POINTS_OF[look.kind](plume, iteration)])
+    data[_SHOWN] = str(iteration)

@@ -1,0 +1,74 @@
+"""What Blender calls when the frame changes, and when a file is opened or saved."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.app import handlers
+from bpy.types import Scene
+
+from . import caches
+from .property_groups import path_rows, relative_path
+from .render_scene import RenderScene
+
+_paths_while_saving: list[tuple[Any, str]] = []
+
+
+def register() -> None:
+    for event, handler in _HANDLERS.items():
+        getattr(handlers, event).append(handlers.persistent(handler))
+
+
+def unregister() -> None:
+    for event, handler in _HANDLERS.items():
+        if handler in getattr(handlers, event):
+            getattr(handlers, event).remove(handler)
+
+
+def all_path_rows() -> Iterator[Any]:
+    groups = [scene.sensorscape for scene in bpy.data.scenes]
+    groups += [scene.sensorscape.leak for scene in bpy.data.scenes]
+    groups += [
+        thing.sensorscape.gas for thing in bpy.data.objects if thing.sensorscape.role == "gas"
+    ]
+    return (row for group in groups if not group.id_data.library for row in path_rows(group))
+
+
+def _play_gas(scene: Scene, *_: Any) -> None:
+    if not RenderScene.is_rendering and caches.gas_collections(scene):
+        from .gas.playback import follow_timeline  # late, as it loads Numba
+
+        follow_timeline(scene)
+
+
+def _after_opening(*_: Any) -> None:
+    for scene in bpy.data.scenes:
+        _play_gas(scene)
+
+
+def _before_saving(target: str, *_: Any) -> None:
+    """As with Blender's own paths: relative ones stay right, and a first save makes all so."""
+    rows = [r for r in all_path_rows() if r.path.startswith("//") or not bpy.data.filepath]
+    _paths_while_saving[:] = [(row, bpy.path.abspath(row.path)) for row in rows if target]
+    _point_paths_from(target)
+
+
+def _after_saving(*_: Any) -> None:
+    """After a copy or a failure, the open file is still the old one."""
+    _point_paths_from(bpy.data.filepath)
+    _paths_while_saving.clear()
+
+
+def _point_paths_from(blend: str) -> None:
+    for row, path in _paths_while_saving:
+        row.path = relative_path(path, str(Path(blend).parent)) if blend else path
+
+
+_HANDLERS: dict[str, Any] = {
+    "frame_change_pre": _play_gas,
+    "load_post": _after_opening,
+    "save_pre": _before_saving,
+    "save_post": _after_saving,
+    "save_post_fail": _after_saving,
+}
