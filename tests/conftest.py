@@ -35,6 +35,12 @@ def maps() -> Path:
 
 
 @pytest.fixture(scope="session")
+def gaden() -> Path:
+    require((SHARED / "gaden").is_dir(), f"needs GADEN's logs in {SHARED / 'gaden'}")
+    return SHARED / "gaden"
+
+
+@pytest.fixture(scope="session")
 def open3d():
     import bpy  # noqa: F401  (it does not load after Open3D, whose TBB is older than its own)
 

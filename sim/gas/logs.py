@@ -121,10 +121,11 @@ class GasLog:
     def _wind_of_text(self, iteration: int) -> np.ndarray:
         """Text logs of filaments leave the wind out once it has stopped changing."""
         if self._wind is None or self._wind[0] > iteration:
-            earlier = self.iterations[self.iterations < iteration][::-1].tolist()
-            winds = ((number, self._frame(number).wind_m_s) for number in earlier)
-            still = (self.iterations[0], np.zeros((*self.grid.shape, 3), np.float32))
-            self._wind = next(((n, wind) for n, wind in winds if wind is not None), still)
+            self._wind = self.iterations[0] - 1, np.zeros((*self.grid.shape, 3), np.float32)
+        known, wind_m_s = self._wind
+        between = self.iterations[(self.iterations > known) & (self.iterations < iteration)]
+        winds = (self._frame(number).wind_m_s for number in between[::-1])
+        self._wind = iteration, next((wind for wind in winds if wind is not None), wind_m_s)
         return self._wind[1]
 
     def _warn_of_gaps(self) -> None:

@@ -11,7 +11,7 @@ from .fields import GAUSSIAN_VOLUME
 from .frames import GasFrame
 from .gaden.clocks import drifting_saves
 from .gases import SPECIFIC_GRAVITY, air_mol_cm3
-from .grid import FREE, OBSTACLE
+from .grid import FREE, OBSTACLE, OUTLET
 from .leaks import MAX_STEPS, LeakSettings
 from .sites import Site
 
@@ -98,14 +98,13 @@ def _move(places: np.ndarray, moves: np.ndarray, states: np.ndarray) -> np.ndarr
             axis = turn % 3
             before = place[axis]
             place[axis] += moves[f, axis] / strides
-            if place[2] < 0:
+            x, y, z = place[0], place[1], place[2]
+            state = OBSTACLE if z < 0 else OUTLET
+            if 0 <= x < nx and 0 <= y < ny and 0 <= z < nz:
+                state = states[int(z), int(y), int(x)]
+            if state == OBSTACLE:
                 place[axis] = before
-            elif not (0 <= place[0] < nx and 0 <= place[1] < ny and place[2] < nz):
-                stays[f] = False
-                break
-            elif (state := states[int(place[2]), int(place[1]), int(place[0])]) == OBSTACLE:
-                place[axis] = before
-            elif state != FREE:
+            elif state == OUTLET:
                 stays[f] = False
                 break
     return stays

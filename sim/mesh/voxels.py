@@ -4,13 +4,15 @@ import numpy as np
 
 from ..kernels import kernel
 
-# A face that lies exactly between two cells marks the lower one alone.
+# A face that lies exactly between two cells marks only the one behind it.
 _SHIFT, _HALF = 2e-4, 0.5 - 1e-5
 
 
 def touched_cells(corners: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """For (T, 3, 3) corners, measured in cells. Those beyond the last cells count as on them."""
-    corners = np.clip(corners - _SHIFT, _SHIFT, np.array(shape[::-1]) - _SHIFT)
+    normals = np.cross(corners[:, 1:2] - corners[:, :1], corners[:, 2:] - corners[:, :1])
+    corners = corners - _SHIFT * normals / (np.abs(normals).max(axis=2, keepdims=True) + 1e-300)
+    corners = np.clip(corners, _SHIFT, np.array(shape[::-1]) - _SHIFT)
     touched = np.zeros(shape, bool)
     for some in np.array_split(corners, len(corners) // 50_000 + 1):
         # A triangle and a cube overlap unless they are apart along one of these ten axes.

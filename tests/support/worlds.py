@@ -62,6 +62,7 @@ def agreement(ours, theirs):
 class StillWorld:
     def __init__(self, *batches, materials=(Material(),), georeference=Georeference()):  # noqa: B008
         self.georeference = georeference
+        self.gas_matrix = np.eye(4)
         self.classes = {"object": 1, "terrain": 2}
         self._snapshot = Snapshot(batches, materials)
 
@@ -71,10 +72,13 @@ class StillWorld:
     def mount_motion(self, rig, sensor):
         return None
 
+    def gas_placement(self, name):
+        return lambda times_s: np.tile(self.gas_matrix, (len(times_s), 1, 1))
+
     def ground_srgb(self, places_m, instance_ids):
         return np.full((len(places_m), 3), np.nan)
 
 
-def simulate(world, seed=0, duration_s=1.0, name="rig", waypoints_m=((0, 0, 0),), **rig):
+def simulate(world, seed=0, duration_s=1.0, name="rig", waypoints_m=((0, 0, 0),), gas=(), **rig):
     rigs = [RigSettings(name=name, waypoints_m=waypoints_m, **rig)]
-    return Simulation(world, Scenario(seed=seed, duration_s=duration_s, rig=rigs))
+    return Simulation(world, Scenario(seed=seed, duration_s=duration_s, rig=rigs, gas=gas))

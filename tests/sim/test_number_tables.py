@@ -1,0 +1,40 @@
+import pytest
+
+from sensorscape import InputError
+from sensorscape.sim.number_tables import read_columns
+
+COLUMNS = [("x",), ("y", "north")]
+
+
+def read(folder, content):
+    (folder / "points.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_columns(folder / "points.csv", COLUMNS).tolist()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x,y\n1.5,-2\n",
+        "\ufeffX , North\r\n\r\n1.5 , -2\r\n,\r\n",
+        "Survey of May\n\nname;y [m];x (m)\nA;-2;1,5\n",
+        '"x","y"\r"1,5","-2"\r',
+        "x\ty\n1.5\t\N{MINUS SIGN}2".encode("utf-16"),
+    ],
+)
+def test_a_table_reads_as_people_save_it(tmp_path, content):
+    assert read(tmp_path, content) == [[1.5, -2]]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("1,2\n", "has no line with the titles x,y"),
+        ("x,y\n1,5,2,5\n", "line 2: has 4 values under 2 titles"),
+        ("x;y\n1,234;2\n", "line 2: x is '1,234', which is no clear number"),
+        ("x,y\n\n1,\n", "line 3: y is ''"),
+        ("x,y,X\n1,2,3\n", "two columns 'x'"),
+    ],
+)
+def test_an_unclear_table_is_refused_by_cause(tmp_path, content, cause):
+    with pytest.raises(InputError, match=f"points.csv.*{cause}"):
+        read(tmp_path, content)
