@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import beside_open3d
+import gas
 import gpu
 import in_blender
 import planted
@@ -20,7 +21,7 @@ from sensorscape.sim.rays.gpu.adapters import adapters, name_of
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--forests", type=int, default=5, help="how many seeds to try")
-    parser.add_argument("--only", choices=("open3d", "blender", "planted", "gpu"))
+    parser.add_argument("--only", choices=("open3d", "blender", "planted", "gpu", "gas", "playing"))
     parser.add_argument("--snapshot", type=Path, help="a saved scene, for the GPU's part")
     options = parser.parse_args()
     parts: dict[str, Callable[[int], Figures]] = {
@@ -28,12 +29,23 @@ def main() -> None:
         "blender": partial(in_new_process, in_blender.measure),
         "planted": planted.measure,
         "gpu": partial(gpu.measure, saved=options.snapshot),
+        "gas": gas.measure_on_one_thread,
+        "playing": gas.measure_playing,
+    }
+    lacks = {
+        "gpu": "" if adapters() else "an adapter",
+        "gas": "" if gas.DENSE.is_dir() else gas.DENSE,
     }
     print(f"{options.forests} forests, {thread_count()} threads")
     print(f"GPU: {name_of(adapters()[0]) if adapters() else 'none'}")
     for name, measure in parts.items():
-        if options.only in (None, name) and (name != "gpu" or adapters()):
-            print_table(name, [measure(seed) for seed in range(max(options.forests, 1))])
+        if options.only not in (None, name):
+            continue
+        if lacks.get(name):
+            print(f"\n{name}: needs {lacks[name]}")
+        else:
+            runs = 1 if name == "playing" else max(options.forests, 1)
+            print_table(name, [measure(seed) for seed in range(runs)])
 
 
 def print_table(title: str, runs: list[Figures]) -> None:

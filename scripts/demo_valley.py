@@ -1,11 +1,17 @@
-"""The demo's invented valley: its maps as GeoTIFFs, and its scenario."""
+"""The demo's invented valley: its maps as GeoTIFFs, its leak and its scenario."""
+
+from pathlib import Path
 
 import numpy as np
 from affine import Affine
 from rasterio.io import MemoryFile
 
+from ..sim.files import write_whole
+from ..sim.gas.leaks import load_leak
+from ..sim.gas.projects import simulate_leak
+
 SCENARIO = """\
-# A drone flies up an invented valley. Edit this file, then record it anew:
+# A drone flies up an invented valley, through a gas leak. Edit this file, then record it anew:
 #   sensorscape run scenario.toml --out my-recording
 seed = 7
 duration_s = 3.0
@@ -30,6 +36,17 @@ map = "maps/landcover.tif"
 classes = { 41 = 0.6, 42 = 0.15, 43 = 0.6, 71 = 0.008 }  # 41 is deciduous forest
 models = [{ asset = "birch", footprint_m = 5.0, scale_variation = 0.3 }]
 
+[[gas]]
+name = "leak"
+logs = "leak"  # simulated from leak.toml
+start_s = 50
+position_m = [-350, -14, 0]
+above_ground = true
+look = "turbulent"
+color = [0.95, 0.8, 0.55]  # methane is invisible, so the colour camera gets a false tint
+absorption = 0
+scattering = 5
+
 [[rig]]
 name = "drone"
 waypoints_m = [[-420, -40, 32], [-380, -34, 32], [-330, -18, 32]]
@@ -50,7 +67,33 @@ fov_deg = 75
 rate_hz = 0.5
 samples = 4
 rotation_deg = [0, 9, 0]
-passes = ["color", "depth", "normal", "instance", "semantic"]
+passes = ["color", "depth", "normal", "instance", "semantic", "gas_column"]
+
+[[rig.mox]]
+name = "nose"
+model = "tgs2611"
+rate_hz = 20
+
+[[rig.tdlas]]
+name = "laser"
+rotation_deg = [0, 20, 0]
+"""
+
+LEAK = """\
+# Methane from a broken pipeline. Edit this file, then simulate it anew:
+#   sensorscape gas simulate leak.toml --out my-leak
+gas = "methane"
+source_m = [0, 0, 0.5]
+wind_m_s = [-1.3, -0.7, 0]
+duration_s = 55
+filaments_per_s = 4
+peak_ppm = 30000
+sigma_m = 0.5
+growth_m2_s = 0.15
+diffusivity_m2_s = 0.1
+low_m = [-80, -50, 0]
+high_m = [10, 10, 60]
+cell_m = 1
 """
 
 _SIZE_M = (1400, 1000)
@@ -58,8 +101,16 @@ _CRS, _NORTH_WEST_M = "EPSG:32632", (560_000, 6_700_000)
 _WATER, _ROCK, _DECIDUOUS, _EVERGREEN, _MIXED, _MEADOW = 11, 31, 41, 42, 43, 71  # NLCD's codes
 
 
-def maps() -> dict[str, bytes]:
-    """The files by their paths in the scenario."""
+def write_inputs(folder: Path) -> None:
+    """All that the scenario refers to. Files that are there stay, as they may have been edited."""
+    for name, content in {"leak.toml": LEAK.encode(), **_maps()}.items():
+        if not (folder / name).exists():
+            write_whole(folder / name, content)
+    if not (folder / "leak").exists():
+        simulate_leak(load_leak(folder / "leak.toml"), folder / "leak")
+
+
+def _maps() -> dict[str, bytes]:
     x, y = np.meshgrid(*(np.arange(size) - size / 2 + 0.5 for size in _SIZE_M))
     y = -y
     random = np.random.default_rng(5)

@@ -62,7 +62,7 @@ def inputs_digest(scene: Any, source: Path, changes: dict[str, Any]) -> str:
 
     def contents(pattern: str) -> str:
         if Path(pattern) in logs:
-            return ""
+            return "digested below"
         files = [Path(pattern)] if is_blend(Path(pattern)) else files_behind(pattern)
         return " ".join(map(content_digest, files))
 

@@ -42,6 +42,8 @@ def build_scene(scenario: Scenario | StrPath) -> Scene:
         scene = new_blend()
         add_daylight(scene)
         _light_outdoors_quickly(scene)
+        if any(gas.look == "volume" for gas in scenario.gas):
+            scene.cycles.denoising_prefilter = "ACCURATE"  # the fast one leaves it speckled
         scene.frame_end = min(
             1 + math.ceil(scenario.duration_s * frames_per_second(scene)), _LAST_FRAME
         )

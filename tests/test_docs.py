@@ -40,8 +40,8 @@ def test_every_scenario_is_valid(text):
 def test_the_python_examples_run_in_the_demos_folder(scene, tmp_path, monkeypatch):
     folder = tmp_path / "sensorscape-demo"
     quick = demo_valley.SCENARIO.replace("[800, 450]", "[32, 18]").replace("= 3.0", "= 0.1")
-    for name, content in {"scenario.toml": quick, **demo_valley.maps()}.items():
-        write_whole(folder / name, content)
+    write_whole(folder / "scenario.toml", quick)
+    demo_valley.write_inputs(folder)
     facts_of("run", "scenario.toml", "--out", "recording", cwd=folder)
     for page in PAGES:
         monkeypatch.chdir(tmp_path if page.name == "README.md" else folder)

@@ -1,4 +1,4 @@
-"""Make maps of a wooded valley, build its scene, and record a flight through it."""
+"""Make a wooded valley with a gas leak, and record a flight through it."""
 
 import argparse
 from pathlib import Path
@@ -32,14 +32,9 @@ def execute(options: argparse.Namespace) -> Outcome:
     from ...stage.blend_files import save_blend
     from ...stage.vegetation import plant_counts
 
-    # An earlier demo's files are kept, because the user may have edited them.
-    announce("Making the maps")
-    for name, content in {
-        scenario.name: demo_valley.SCENARIO.encode(),
-        **demo_valley.maps(),
-    }.items():
-        if not (folder / name).exists():
-            write_whole(folder / name, content)
+    announce("Making the maps and the leak")
+    write_whole(scenario, demo_valley.SCENARIO)
+    demo_valley.write_inputs(folder)
     scene = open_source(scenario)
     recorded = record_scene(scene, scenario, folder / "recording", changes={})
     if not blend.exists():

@@ -16,7 +16,7 @@ from ..settings import (
 )
 from ..settings.kinds import POSITION, Color, Folder
 
-LOOKS = ("puffs", "turbulent", "volume", "none")
+LOOKS = ("volume", "puffs", "turbulent", "none")
 _MOLAR = Number(0, 1e9, "L/(mol·cm)")
 
 
@@ -63,7 +63,7 @@ class GasSettings(Settings):
     models: bool = setting("Models", Flag(), "Whether the project's STL models come in too", True)
 
     look: str = setting(
-        "Look", Choice(LOOKS), "How it shows in colour and in the viewport", "puffs"
+        "Look", Choice(LOOKS), "How it shows in colour and in the viewport", "volume"
     )
     color: tuple[float, float, float] | None = setting(
         "Colour", Color(), "Without it, the scene file's, or one for each source", None

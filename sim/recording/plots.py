@@ -17,8 +17,8 @@ def line_plot(times_s: np.ndarray, series: Mapping[str, np.ndarray]) -> str:
     right, floor = _WIDTH - 12, _HEIGHT - _BOTTOM
     shapes = [
         f'<path d="M{_LEFT} {_TOP}V{floor}H{right}" fill="none" stroke="#59616e"/>',
-        _label(_LEFT - 8, floor, f"{low:.5g}", "end"),
-        _label(_LEFT - 8, _TOP + 10, f"{high:.5g}" if high > low else "", "end"),
+        _label(_LEFT - 8, floor, rounded(low), "end"),
+        _label(_LEFT - 8, _TOP + 10, rounded(high) if high > low else "", "end"),
         _label(_LEFT, _HEIGHT - 6, f"{times_s[0]:g} s", "start"),
         _label(right, _HEIGHT - 6, f"{times_s[-1]:g} s", "end"),
     ]
@@ -48,6 +48,10 @@ def _extremes(values: np.ndarray) -> np.ndarray:
     return np.unique(
         [part[pick(values[part])] for part in parts for pick in (np.argmin, np.argmax)]
     )
+
+
+def rounded(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def _label(x: float, y: float, text: str, anchor: str) -> str:

@@ -11,7 +11,7 @@ from ..files import write_whole
 from ..maps.projection import WGS84, carry
 from ..samples import Frame, sensor_title
 from . import layout, pictures
-from .plots import line_plot
+from .plots import line_plot, rounded
 from .png import encode_png
 from .reader import Recording, Stream
 
@@ -31,7 +31,8 @@ h1 { font-size: 1.6rem; margin: 0 0 .75rem } h2 { font-size: 1.15rem; margin: 2r
 p, figcaption, dt, th { color: #9aa3b2; font-weight: normal } p { margin: .25rem 0 .5rem }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: 0 1.25rem; margin: 0 }
 dd { margin: 0; overflow-wrap: anywhere }
-.row { display: grid; grid-template-columns: repeat(auto-fit, minmax(190px, 1fr)); gap: .5rem }
+.row { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(380px, 100%), 1fr));
+  gap: .5rem }
 .plots { grid-template-columns: repeat(auto-fill, minmax(420px, 1fr)) }
 figure { margin: 0 0 .5rem } figcaption { font-size: .85rem }
 img, svg { display: block; width: 100%; max-width: max-content; border-radius: 4px }
@@ -144,7 +145,7 @@ def _passes(frame: Frame, recording: Recording) -> str:
         column = thinned("gas_column")
         picture = pictures.ramp_colors(np.sqrt(np.where(column > 0, column, np.nan)))
         figures.append(
-            _figure(picture, f"Gas column, up to {frame['gas_column'].max():,.5g} ppm·m")
+            _figure(picture, f"Gas column, up to {rounded(frame['gas_column'].max())} ppm·m")
         )
     if "gas_mask" in frame:
         figures.append(_figure(pictures.grey_colors(thinned("gas_mask") * 1.0), "Plume mask"))

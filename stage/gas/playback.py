@@ -27,8 +27,10 @@ def build_looks(scene: Scene) -> int:
     """Replaces all looks, baked ones too, and gives their number."""
     looks = replace_looks(scene)
     if looks:
-        # Past Cycles' limit puffs turn black. Without the lock, a render races with the viewport.
-        scene.cycles.transparent_max_bounces, scene.render.use_lock_interface = CLEAR_LAYERS, True
+        scene.render.use_lock_interface = True  # or a render would race with the viewport
+    if any(look.kind in ("puffs", "turbulent") for look in looks):
+        # Past the least, Cycles ends paths at random, which speckles. Past the most, it is black.
+        scene.cycles.min_transparent_bounces = scene.cycles.transparent_max_bounces = CLEAR_LAYERS
     show_gas(scene, current_time_s(scene))
     problems.pop(scene.name, None)
     return len(looks)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...sim.gas.optics import optical_depth_per_ppm_m
 from ...sim.gas.plumes import Plume
+from ...sim.gas.puffs import merged
 from ..meshes import write_attribute
 from .materials import PUFF_SIGMAS
 
@@ -29,7 +30,7 @@ def puff_points(plume: Plume, iteration: int | None) -> Points:
         puffs = field.puffs()
         is_shown = puffs[:, 4] >= plume.settings.threshold_ppm
         is_shown[~is_shown] = field.ppm(puffs[~is_shown, :3]) >= plume.settings.threshold_ppm
-        puffs = puffs[is_shown]
+        puffs = merged(puffs[is_shown])
     columns_ppm_m = puffs[:, 4] * puffs[:, 3] * math.sqrt(2 * math.pi)
     return {
         "position": puffs[:, :3],

@@ -8,6 +8,7 @@ import pytest
 from sensorscape import build_scene
 
 from support.commands import write_small_scenario
+from support.gas import write_logs
 
 
 @pytest.fixture
@@ -15,13 +16,15 @@ def sidebar(scene, capfd):
     """Draws all panels, and gives the description of their widgets."""
 
     def draw():
+        names = (name for name in dir(bpy.types) if name.startswith("SENSORSCAPE_PT_"))
+        return "".join(describe(getattr(bpy.types, name)) for name in names)
+
+    def describe(panel):
         window = bpy.context.window_manager.windows[0]
         area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
-        names = (name for name in dir(bpy.types) if name.startswith("SENSORSCAPE_PT_"))
         with bpy.context.temp_override(window=window, area=area, region=area.regions[-1]):
             layout = bpy.context.window_manager.popmenu_begin__internal("Sidebar").layout
-            for name in names:
-                getattr(bpy.types, name).draw(SimpleNamespace(layout=layout), bpy.context)
+            panel.draw(SimpleNamespace(layout=layout), bpy.context)
         assert "not found" not in "".join(capfd.readouterr())
         try:
             return str(layout.introspect())
@@ -46,7 +49,7 @@ def test_a_built_scene_shows_its_facts_and_what_is_out_of_date(sidebar, tmp_path
     assert "Add a model" in sidebar()
 
 
-@pytest.mark.parametrize("kind", ["lidar", "camera"])
+@pytest.mark.parametrize("kind", ["lidar", "camera", "mox", "pid", "anemometer", "tdlas"])
 def test_the_selected_rig_or_sensor_shows_its_settings(sidebar, kind):
     rate = f"{kind.title()}Settings.rate_hz"
     bpy.ops.sensorscape.add_rig()
@@ -54,3 +57,11 @@ def test_the_selected_rig_or_sensor_shows_its_settings(sidebar, kind):
     assert "position_m" in sidebar() and rate not in sidebar()
     bpy.ops.sensorscape.add_sensor(kind=kind)
     assert rate in sidebar()
+
+
+def test_a_gas_shows_its_settings_and_what_is_out_of_date(sidebar, tmp_path):
+    assert "LeakSettings.gas" in sidebar() and "threshold_ppm" not in sidebar()
+    bpy.ops.sensorscape.import_gas(filepath=str(write_logs(tmp_path)))
+    assert "threshold_ppm" in sidebar() and "Not up to date" not in sidebar()
+    bpy.context.object.sensorscape.gas.opacity = 0.5
+    assert "Not up to date" in sidebar()

@@ -45,8 +45,9 @@ def version_1(filaments=(PUFF,)):
 
 def text_log(body, unit="10^⁻3ppm"):
     lines = {
-        "env_min(m)": LOW, "env_max(m)": HIGH, "NumCells_XYZ": CELLS, "CellSizes_XYZ[m]": [CELL] * 3,
-        "GasSourceLocation_XYZ[m]": (0, 0, 0), "GasType": ["methane"],
+        "env_min(m)": LOW, "env_max(m)": HIGH, "NumCells_XYZ": CELLS,
+        "CellSizes_XYZ[m]": [CELL] * 3, "GasSourceLocation_XYZ[m]": (0, 0, 0),
+        "GasType": ["methane"],
     }  # fmt: skip
     header = "".join(f"{label} {' '.join(map(str, values))}\n" for label, values in lines.items())
     return f"{header}Cell_x\t Cell_y\t Cell_z\t Gas_conc[{unit}]\t Wind_u\n{body}".encode()

@@ -28,8 +28,7 @@ def clock_of(run: Run, generation: str, iterations: np.ndarray, interval_s: floa
     if interval_s:
         return Clock((iterations + is_text) * interval_s, interval_s, "given")
     if generation.startswith("3"):
-        path = run.settings
-        settings = Document.read(path) if path else Document(run.results, {})
+        settings = Document.read(run.settings) if run.settings else Document(run.results, {})
         step_s = settings.number("deltaTime", _DEFAULT_STEP_S, low=1e-6)
         interval_s = settings.number("saveDeltaTime", _DEFAULT_SAVE_S)
         count = max(int(iterations[-1]) + 1, 1)
@@ -44,15 +43,14 @@ def clock_of(run: Run, generation: str, iterations: np.ndarray, interval_s: floa
         # Later simulators ignore the misspelt key, which many launch files have kept.
         key = "restuls_time_step" if generation == "text 2017" else "results_time_step"
         settings = _old_settings(run)
-        path = settings.path if settings.table else None
         interval_s = settings.number(key, _OLD_DEFAULT_SAVE_S, low=1e-6)
         times_s = _old_times(settings, interval_s, iterations, is_text)
-    if path is None:
+    if not settings.table:
         warn(
             f"{run.results}: no settings say when its logs were saved, so GADEN's default of one "
             f"every {interval_s:g} s is assumed. If that is wrong, give the interval."
         )
-    return Clock(times_s, interval_s, path.name if path else "assumed")
+    return Clock(times_s, interval_s, settings.path.name if settings.table else "assumed")
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Grids of numbers as text: the occupancy, and old wind files."""
 
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,8 @@ _CHARACTERS_AT_ONCE = 1 << 22
 
 def read_occupancy(path: Path) -> tuple[Grid, np.ndarray]:
     """The grid, and `FREE`, `OBSTACLE` or `OUTLET` for each cell."""
-    *header, body = f"{read_text(path, MAX_TEXT_BYTES).lstrip()}\n\n\n\n".split("\n", 4)
+    *header, body = re.split(r"\n\s*", read_text(path, MAX_TEXT_BYTES).lstrip(), maxsplit=4)
+    header += [""] * (4 - len(header))
     try:
         labels = (label.strip("#(m)") for label in _LABELS)
         low_m, high_m, cells, (cell_m,) = map(labelled_numbers, header, labels, (3, 3, 3, 1))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from sensorscape import open_gas_logs
+from sensorscape.sim.gas.puffs import merged
 
 from support import gas
 from support.gas import PEAK_PPM, PUFF, puff_column_ppm_m, write_logs
@@ -93,3 +94,15 @@ def test_cells_give_their_own_values_columns_and_puffs(tmp_path):
     *_, sigmas_m, peaks_ppm = field.puffs().T
     in_puffs = (peaks_ppm * (2 * np.pi) ** 1.5 * sigmas_m**3).sum()
     assert in_puffs == pytest.approx(cells_ppm.sum() * gas.CELL**3, rel=1e-4)
+
+
+def test_merged_puffs_are_fewer_and_hold_the_same_cloud():
+    random = np.random.default_rng(3)
+    puffs = np.column_stack([random.normal(0, 0.5, (5000, 3)), random.uniform(0.2, 0.5, (5000, 2))])
+
+    def ppm(own):
+        offsets_m = np.linspace(-1, 1, 9)[:, None, None] * [0.6, 0.5, 0.4] - own[:, :3]
+        return (own[:, 4] * np.exp(-(offsets_m**2).sum(axis=2) / (2 * own[:, 3] ** 2))).sum(axis=1)
+
+    assert len(merged(puffs)) < 1000 and merged(puffs[:0]).shape == (0, 5)
+    np.testing.assert_allclose(ppm(merged(puffs)), ppm(puffs), rtol=0.02)

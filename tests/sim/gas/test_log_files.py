@@ -185,13 +185,13 @@ def test_logs_are_read_only_when_they_are_asked_for(tmp_path):
     (write_logs(tmp_path, [[gas.PUFF]] * 3) / "result" / "iteration_1").write_bytes(b"x")
     (log,) = open_gas_logs(tmp_path)
     assert log.ppm([0, 0, 0], 2) == pytest.approx(gas.PEAK_PPM)
-    with pytest.raises(InputError, match="iteration_1: .*truncated"):
+    with pytest.raises(InputError, match=r"iteration_1: .*truncated"):
         log.field(1)
 
 
 def test_a_log_from_another_run_is_named(tmp_path):
     (write_logs(tmp_path) / "result" / "iteration_1").write_bytes(envelope(version_3(gas=0)))
-    with pytest.raises(InputError, match="iteration_1: has ethanol .* earlier run"):
+    with pytest.raises(InputError, match=r"iteration_1: has ethanol .* earlier run"):
         open_gas_logs(tmp_path)[0].field(1)
 
 
@@ -204,7 +204,7 @@ def test_a_missing_or_foreign_occupancy_is_named(tmp_path):
     with pytest.raises(InputError, match=r"OccupancyGrid3D.csv: .* values for 12,288 cells"):
         open_gas_logs(tmp_path)[0].field(0)
     path.unlink()
-    with pytest.warns(SensorscapeWarning, match="no OccupancyGrid3D.csv .* not stopped by walls"):
+    with pytest.warns(SensorscapeWarning, match=r"no OccupancyGrid3D.csv .* not stopped by walls"):
         assert open_gas_logs(tmp_path)[0].ppm([0, 0, 0], 0) > 0
 
 

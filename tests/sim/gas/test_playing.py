@@ -47,7 +47,7 @@ def test_old_logs_take_their_times_from_ros_files(tmp_path, files, times_s):
 
 def test_without_settings_the_interval_is_stated_or_given(tmp_path):
     (write_logs(tmp_path, [[]] * 3) / "sim.yaml").unlink()
-    with pytest.warns(SensorscapeWarning, match="one every 0.5 s is assumed.*give the interval"):
+    with pytest.warns(SensorscapeWarning, match=r"one every 0.5 s is assumed.*give the interval"):
         assert open_gas_logs(tmp_path)[0].clock.source == "assumed"
     assert open_gas_logs(tmp_path, interval_s=2)[0].times_s.tolist() == [0, 2, 4]
 
@@ -66,7 +66,7 @@ def test_alternatives_are_listed_and_an_empty_folder_is_explained(tmp_path):
         open_gas_logs(tmp_path)
     for name in "ab":
         write_logs(tmp_path / name)
-    with pytest.raises(InputError, match="2 simulations. Choose one of: a/result, b/result"):
+    with pytest.raises(InputError, match=r"2 simulations. Choose one of: a/result, b/result"):
         open_gas_logs(tmp_path)
 
 

@@ -40,7 +40,8 @@ def test_a_release_spreads_as_the_gaussian_puff(tmp_path):
     """The 20,000 filaments of the first step are one puff. They come first in the log."""
     field, time_s, _ = last_field(
         tmp_path, source_m=(0, 0, 5), wind_m_s=(1, -0.5, 0), buoyancy=False, duration_s=4,
-        step_s=0.5, save_interval_s=3.9, filaments_per_s=40_000, diffusivity_m2_s=0.02, growth_m2_s=0.01,
+        step_s=0.5, save_interval_s=3.9, filaments_per_s=40_000,
+        diffusivity_m2_s=0.02, growth_m2_s=0.01,
     )  # fmt: skip
     first, age_s = field.frame.filaments[:20_000], time_s + 0.25
     offsets_m = first[:, :3] - (0, 0, 5) - np.multiply((1, -0.5, 0), age_s)
@@ -55,7 +56,8 @@ def test_a_release_spreads_as_the_gaussian_puff(tmp_path):
 def test_a_steady_plume_is_the_gaussian_plume(tmp_path):
     field, _, _ = last_field(
         tmp_path, source_m=(0, 0, 5), wind_m_s=(2, 0, 0), buoyancy=False, duration_s=8,
-        save_interval_s=7.5, filaments_per_s=10_000, sigma_m=0.3, growth_m2_s=0.02, diffusivity_m2_s=0.01,
+        save_interval_s=7.5, filaments_per_s=10_000, sigma_m=0.3, growth_m2_s=0.02,
+        diffusivity_m2_s=0.01,
     )  # fmt: skip
     x, y = np.meshgrid([4, 8, 12], [0, 0.3, -0.5])
     variance_m2, ppm_m3_s = 0.3**2 + 0.04 * x / 2, 10_000 * 20 * (2 * np.pi) ** 1.5 * 0.3**3
@@ -115,9 +117,9 @@ def test_the_seed_decides_and_a_refusal_leaves_nothing(tmp_path):
         simulate_leak(LeakSettings(duration_s=1, cell_m=1, seed=seed), tmp_path / name)
     first = files_in(tmp_path / "a")
     assert first == files_in(tmp_path / "b") != files_in(tmp_path / "c")
-    with pytest.raises(InputError, match="a: .*empty"):
+    with pytest.raises(InputError, match=r"a: .*empty"):
         simulate_leak(LeakSettings(), tmp_path / "a")
-    with pytest.raises(InputError, match="source_m: .* outside the site"):
+    with pytest.raises(InputError, match=r"source_m: .* outside the site"):
         simulate_leak(LeakSettings(source_m=(99, 0, 0)), tmp_path / "d")
     assert files_in(tmp_path / "a") == first and len(list(tmp_path.iterdir())) == 3
 

@@ -129,7 +129,7 @@ def test_a_tdlas_integrates_its_gas_up_to_the_scene(puff, tmp_path):
 def test_sensors_say_which_gas_they_miss(puff):
     with pytest.raises(ss.InputError, match="'rig/pid' senses gas or wind, and the scene has none"):
         sensor(ss.PidSettings(name="pid"))
-    with pytest.raises(ss.InputError, match="has no hydrogen.*methane"):
+    with pytest.raises(ss.InputError, match=r"has no hydrogen.*methane"):
         sensor(ss.TdlasSettings(name="laser", gas="hydrogen"), puff)
 
 
