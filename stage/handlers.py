@@ -1,4 +1,4 @@
-"""What Blender calls when the frame changes, and when a file is opened or saved."""
+"""What Blender calls around frames and renders, and when a file is opened or saved."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +9,7 @@ from bpy.app import handlers
 from bpy.types import Scene
 
 from . import caches
+from .gas.scratch import retire_names
 from .property_groups import path_rows, relative_path
 from .render_scene import RenderScene
 
@@ -68,6 +69,7 @@ def _point_paths_from(blend: str) -> None:
 _HANDLERS: dict[str, Any] = {
     "frame_change_pre": _play_gas,
     "load_post": _after_opening,
+    **dict.fromkeys(("render_init", "render_complete", "render_cancel", "undo_pre"), retire_names),
     "save_pre": _before_saving,
     "save_post": _after_saving,
     "save_post_fail": _after_saving,

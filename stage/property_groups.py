@@ -78,7 +78,8 @@ class PropertyGroups:
                 return props.IntProperty(**_span(kind), **common)
             case kinds.Number():
                 start = {"default": float(np.clip(1, kind.low, kind.high))}
-                return props.FloatProperty(**_span(kind), **(start | common))
+                digits = 4 if 0 < common.get("default", 0) < 0.01 else 2
+                return props.FloatProperty(precision=digits, **_span(kind), **(start | common))
             case kinds.Color():
                 return props.FloatVectorProperty(
                     subtype="COLOR", min=0, max=1, default=(0.8,) * 3, **common

@@ -81,10 +81,11 @@ def _probe(options: argparse.Namespace) -> Outcome:
 
 def _export(options: argparse.Namespace) -> Outcome:
     """Write the concentration and the wind as grids."""
-    from ...sim.gas.exports import export_grids, write_npy
+    from ...sim.gas.exports import Writer, export_grids, write_npy
     from ...sim.gas.logs import open_gas_logs
 
-    logs, write = open_gas_logs(options.logs, options.interval), write_npy
+    logs = open_gas_logs(options.logs, options.interval)
+    write: Writer = write_npy
     if options.to == "vdb":
         require_blender()
         from ...stage.gas.vdb import write_vdb

@@ -20,7 +20,7 @@ from .instancing import SHOWN
 from .looks import POINTS_OF, Look, looks_in
 from .playback import build_looks
 from .points import write_points
-from .vdb import write_vdb
+from .vdb import write_look
 
 MAX_BAKED_POINTS = 30_000_000
 _OUR_FILE = re.compile(r"\d+_\d{6,}\.vdb")
@@ -87,7 +87,7 @@ def _bake_volumes(bakes: list[_Bake], folder: Path, scene: Scene) -> None:
         for prefix, bake in series.items():
             for iteration, number in bake.iterations.items():
                 path = draft / f"{prefix}_{number + 1:06d}.vdb"
-                write_vdb(path, bake.plume.log, iteration, bake.plume.settings.voxel_m)
+                write_look(path, bake.plume, iteration)
     for prefix, bake in series.items():
         volume, first = bake.look.thing.data, str(folder / f"{prefix}_{1:06d}.vdb")
         volume.filepath = bpy.path.relpath(first) if bpy.data.filepath else first

@@ -1,6 +1,5 @@
 """Filling the looks that are not baked with the log of the moment."""
 
-import secrets
 import warnings
 from pathlib import Path
 
@@ -13,10 +12,11 @@ from ...sim.gas.settings import GasSettings
 from .. import caches
 from ..color import CLEAR_LAYERS
 from ..units import current_time_s
+from . import scratch
 from .looks import POINTS_OF, Look, looks_in, plumes_of, replace_looks
 from .objects import add_gas
 from .points import write_points
-from .vdb import write_vdb
+from .vdb import write_look
 
 _SHOWN = "sensorscape_shown"  # on a look's data: the iteration that it holds
 
@@ -72,12 +72,10 @@ def _show(look: Look, plume: Plume, iteration: int | None) -> None:
     if data.get(_SHOWN) == str(iteration) and not is_gone:
         return
     if look.kind == "volume":
-        # Blender caches volumes by their paths, so each needs a new one.
-        before, path = Path(data.filepath), Path(bpy.app.tempdir, f"gas-{secrets.token_hex(8)}.vdb")
-        write_vdb(path, plume.log, iteration, plume.settings.voxel_m)
+        before, path = Path(data.filepath), scratch.next_path(data)
+        write_look(path, plume, iteration)
         data.filepath = str(path)
-        if before.parent == path.parent:
-            before.unlink(missing_ok=True)
+        scratch.discard(before)
     else:
         write_points(data, [POINTS_OF[look.kind](plume, iteration)])
     data[_SHOWN] = str(iteration)

@@ -3,35 +3,51 @@
 from pathlib import Path
 from typing import Any
 
+import bpy
 import numpy as np
 
 from ...sim.errors import OutputError
+from ...sim.gas.grid import Grid
 from ...sim.gas.logs import GasLog
+from ...sim.gas.plumes import Plume
 from ..bundled import bundled_module
 
 
-def write_vdb(path: Path, log: GasLog, iteration: int | None, voxel_m: float | None) -> None:
-    """Without an iteration, the air is clean."""
+def write_look(path: Path, plume: Plume, iteration: int | None) -> None:
+    """Blender 4.5 takes an index for a voxel's corner, and would draw all half a voxel off."""
+    pivot = 0.5 if bpy.app.version >= (5,) else 0.0
+    write_vdb(path, plume.log, iteration, plume.settings.voxel_m, pivot)
+
+
+def write_vdb(
+    path: Path, log: GasLog, iteration: int | None, voxel_m: float | None, pivot: float = 0.5
+) -> None:
+    """Without an iteration, the air is clean. `pivot` is where in its voxel an index lies."""
     vdb = bundled_module("openvdb")
     density = vdb.FloatGrid()
     density.name, density.gridClass = "density", vdb.GridClass.FOG_VOLUME
-    grids = [density]
-    if iteration is not None:
-        field = log.field(iteration)
-        _fill(vdb, density, field.voxels_ppm(voxel_m), field.voxels(voxel_m))
-        if log.has_wind:
-            grids.append(vdb.Vec3SGrid())
-            grids[1].name = "wind"
-            _fill(vdb, grids[1], log.wind_cells_m_s(iteration), log.grid)
+    grids, shown = [density], log.iterations[0] if iteration is None else iteration
+    field = log.field(shown)
+    _fill(
+        vdb,
+        density,
+        field.voxels_ppm(voxel_m) * (iteration is not None),
+        field.voxels(voxel_m),
+        pivot,
+    )
+    if log.has_wind:
+        grids.append(vdb.Vec3SGrid())
+        grids[1].name = "wind"
+        _fill(vdb, grids[1], log.wind_cells_m_s(shown), log.grid, pivot)
     try:
         vdb.write(str(path), grids=grids)
     except (OSError, RuntimeError) as error:
         raise OutputError(f"{path}: cannot be written ({error}). Free some space.") from None
 
 
-def _fill(vdb: Any, target: Any, values: np.ndarray, grid: Any) -> None:
-    """OpenVDB's indices are x, y, z and name the voxels' centres. Its matrices act on rows."""
+def _fill(vdb: Any, target: Any, values: np.ndarray, grid: Grid, pivot: float) -> None:
+    """OpenVDB's indices are x, y, z, and its matrices act on rows."""
     matrix = np.diag([grid.cell_m] * 3 + [1.0])
-    matrix[3, :3] = np.add(grid.low_m, grid.cell_m / 2)
+    matrix[3, :3] = np.add(grid.low_m, grid.cell_m * pivot)
     target.transform = vdb.createLinearTransform(matrix.tolist())
     target.copyFromArray(np.array(values.swapaxes(0, 2), np.float32, order="C"))

@@ -4,6 +4,7 @@ import dataclasses
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 import sensorscape as ss
 from sensorscape.stage.gas.looks import looks_in
 from sensorscape.stage.gas.playback import problems
+from sensorscape.stage.gas.scratch import NAMES_PER_VOLUME
 from sensorscape.stage.nodes import add_node, empty_tree
 
 from support.blender import cube
@@ -103,6 +105,13 @@ def test_gas_below_the_threshold_does_not_show(scene, tmp_path, look):
     assert render(tmp_path) == pytest.approx(1, abs=1e-3)
 
 
+def test_a_coarse_volume_is_drawn_in_its_place(scene, tmp_path):
+    backlit(scene, write_logs(tmp_path), samples=256)
+    depths = -np.log(render(tmp_path))
+    centre = [np.average(np.arange(SIZE_PX), weights=depths.sum(axis)) for axis in (0, 1)]
+    assert centre == pytest.approx([7.5, 7.5], abs=0.1)
+
+
 def test_turbulence_moves_and_loops(scene, tmp_path):
     backlit(scene, write_logs(tmp_path), look="turbulent", turbulence_period_s=2)
     first, between, again = (render(tmp_path, frame) for frame in (1, 20, 49))
@@ -145,6 +154,17 @@ def test_a_baked_look_renders_without_logs_or_extension(scene, tmp_path, look):
     subprocess.run([sys.executable, "-c", STOCK_BLENDER, blend], check=True, capture_output=True)
     for frame, column in {1: 3, 26: 8, 51: 12}.items():
         assert dark_column(picture(blend.with_name(f"frame_{frame:02}.exr"))) == column
+
+
+def test_a_volume_is_never_stale_when_its_files_names_come_round(scene, tmp_path):
+    logs = write_logs(tmp_path, [MOVING[0]] * NAMES_PER_VOLUME + [MOVING[2]] * 4)
+    backlit(scene, logs, samples=32, interval_s=1 / 24, start_s=-1 / 24)
+    paths = set()
+    for frame in range(1, NAMES_PER_VOLUME + 5):
+        scene.frame_set(frame)
+        paths.add(Path(looks_in(scene)[0].thing.data.filepath))
+    assert len(paths) == NAMES_PER_VOLUME and sum(map(Path.exists, paths)) == 1
+    assert dark_column(render(tmp_path, frame)) == 12
 
 
 def test_the_timeline_reports_a_damaged_log_and_goes_on(scene, tmp_path):
@@ -210,8 +230,8 @@ def test_colour_and_column_show_the_same_log_of_a_carried_gas(scene, tmp_path, l
 
 def test_a_scenarios_gas_reads_back_from_the_scene(scene, tmp_path):
     gas = ss.GasSettings(
-        logs=write_logs(tmp_path, MOVING), position_m=(1, 2, 3), rotation_deg=(0, 0, 30), look="puffs",
-        loop=True, loop_iterations=(1, 2), color=(0.25, 0.5, 1), start_s=0.5,
+        logs=write_logs(tmp_path, MOVING), position_m=(1, 2, 3), rotation_deg=(0, 0, 30),
+        look="puffs", loop=True, loop_iterations=(1, 2), color=(0.25, 0.5, 1), start_s=0.5,
     )  # fmt: skip
     ss.apply_scenario(scene, ss.Scenario(gas=[gas]))
     assert ss.read_scenario(scene).gas == (gas,)
