@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from sensorscape import Scenario
+from sensorscape import LeakSettings, Scenario
 from sensorscape.scripts import demo_valley
 from sensorscape.scripts.reference import reference
 from sensorscape.sim.files import write_whole
@@ -30,11 +30,11 @@ def test_every_link_leads_to_a_file():
     assert links and not [link for page, link in links if not (page.parent / link).is_file()]
 
 
-@pytest.mark.parametrize(
-    "text", [text for page in PAGES for text in blocks(page, "toml")], ids=lambda t: t[:12]
-)
-def test_every_scenario_is_valid(text):
-    assert from_table(Scenario, tomllib.loads(text)) != Scenario()
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "toml")], ids=lambda p: p.name)
+def test_every_scenario_and_leak_is_valid(page):
+    kind = LeakSettings if page.name == "gas-simulator.md" else Scenario
+    for text in blocks(page, "toml"):
+        assert from_table(kind, tomllib.loads(text)) != kind()
 
 
 def test_the_python_examples_run_in_the_demos_folder(scene, tmp_path, monkeypatch):

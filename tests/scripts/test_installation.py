@@ -39,7 +39,9 @@ def repository(tmp_path_factory):
     """A git repository of the working tree, so that uncommitted work is tested too."""
     require(shutil.which("git"), "needs git")
     folder = tmp_path_factory.mktemp("repository")
-    unwanted = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "sensorscape-demo")
+    unwanted = shutil.ignore_patterns(
+        ".*", "__pycache__", "build", "dist", "*.egg-info", "sensorscape-demo"
+    )
     shutil.copytree(ROOT, folder, ignore=unwanted, dirs_exist_ok=True)
     shutil.copy(ROOT / ".gitignore", folder)
     author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
