@@ -11,21 +11,27 @@ from .sim.version import VERSION as __version__
 
 _PUBLIC = {
     ".sim.errors": (
-        "SensorscapeError", "InputError", "SetupError", "OutputError", "SensorscapeWarning",
+        "SensorscapeError", "InputError", "SetupError", "OutputError", "FilterError",
+        "SensorscapeWarning",
     ),
     ".sim.scenario": ("Scenario", "load_scenario"),
     ".sim.maps.settings": ("TerrainSettings",),
     ".sim.maps.georeference": ("Georeference",),
     ".sim.vegetation.settings": ("VegetationLayer", "PlantModel"),
     ".sim.sensors": (
-        "RigSettings", "LidarSettings", "CameraSettings",
-        "MoxSettings", "PidSettings", "AnemometerSettings", "TdlasSettings",
+        "RigSettings", "LidarSettings", "CameraSettings", "ImuSettings", "MagnetometerSettings",
+        "GnssSettings", "MoxSettings", "PidSettings", "AnemometerSettings", "TdlasSettings",
     ),
     ".sim.gas.settings": ("GasSettings",),
     ".sim.gas.logs": ("open_gas_logs", "GasLog"),
     ".sim.gas.leaks": ("LeakSettings", "load_leak"),
     ".sim.gas.projects": ("simulate_leak",),
-    ".sim.labels": ("ObjectLabel", "ClassId"),
+    ".sim.labels": ("ObjectLabel", "MaterialLabel", "ClassId"),
+    ".sim.filters": ("FilterSettings",),
+    ".sim": ("filters",),
+    ".sim.sensors.buffers": ("Buffer",),
+    ".sim.recording.capture": ("Capture",),
+    ".sim.exports.exporting": ("export",),
     ".sim.simulation": ("Simulation",),
     ".sim.rays": ("open_backend", "RayTable"),
     ".sim.poses": ("TimedPoses",),
@@ -51,6 +57,8 @@ def __getattr__(name: str) -> Any:
         from .scripts.environment import require_blender
 
         require_blender()
+    if name == "filters":
+        return importlib.import_module(".sim.filters", __name__)
     return getattr(importlib.import_module(_MODULE_OF[name], __name__), name)
 
 

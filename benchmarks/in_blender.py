@@ -40,11 +40,12 @@ def measure(seed: int) -> Figures:
             lambda: truth.sample(next(frames)), lambda: cycles.sample(next(renders)), rounds=4
         )
 
-        firings = lidar.model.firings(0, lidar.settings.rate_hz)
+        firings = lidar.firings(0)
         track = TimedPoses(firings.times_s, lidar.motion(firings.times_s))
+        limits_m = lidar.settings.range_limits_m
         whole_s, bare_s = times_in_turn(
             lambda: lidar.sample(0),
-            lambda: backend.trace(firings.rays, track, *lidar.settings.range_limits_m),
+            lambda: backend.trace(firings.rays, track, *limits_m),
         )
 
         sweeps = itertools.count()

@@ -11,6 +11,7 @@ from ..sim.recording import layout
 from ..stage import rigs
 from ..stage.units import current_time_s
 from .base import ReportingOperator
+from .names import unused_name
 
 
 class SENSORSCAPE_OT_scan(ReportingOperator):
@@ -109,6 +110,29 @@ class SENSORSCAPE_OT_open_report(ReportingOperator):
         return ""
 
 
+class SENSORSCAPE_OT_export(ReportingOperator):
+    """Convert the recording, into a new folder beside it that is named after the format"""
+
+    bl_idname = "sensorscape.export"
+    bl_label = "Export"
+    bl_options: set[str] = set()
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return SENSORSCAPE_OT_open_report.obstacle(context)
+
+    def perform(self, context: Context) -> str:
+        from ..sim.exports.exporting import export
+
+        folder, to = (
+            _output_folder(context.scene).resolve(),
+            context.scene.sensorscape.export_format,
+        )
+        taken = (path.name for path in folder.parent.iterdir())
+        out = folder.with_name(unused_name(f"{folder.name}_{to}", taken))
+        return f"Exported {export(folder, to, out):,} samples to {out}"
+
+
 def _record(scene: Scene) -> Generator[str, None, None]:
     """Records a sample a step, and says how far it has come."""
     from ..sim.recording.recorder import record_in_steps
@@ -140,4 +164,9 @@ def _chosen_lidar(context: Context) -> Object | None:
     return context.object if context.object in lidars else next(iter(lidars), None)
 
 
-CLASSES = (SENSORSCAPE_OT_scan, SENSORSCAPE_OT_record, SENSORSCAPE_OT_open_report)
+CLASSES = (
+    SENSORSCAPE_OT_scan,
+    SENSORSCAPE_OT_record,
+    SENSORSCAPE_OT_open_report,
+    SENSORSCAPE_OT_export,
+)

@@ -20,6 +20,9 @@ class SENSORSCAPE_PT_record(SidebarPanel):
         row = layout.row(align=True)
         row.operator("sensorscape.record", icon="REC")
         row.operator("sensorscape.open_report")
+        row = layout.row(align=True)
+        row.prop(settings, "export_format", text="")
+        row.operator("sensorscape.export", icon="EXPORT")
 
 
 CLASSES = (SENSORSCAPE_PT_record,)

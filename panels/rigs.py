@@ -1,12 +1,13 @@
 """The Rigs and Sensors panel, and the Ground Truth panel."""
 
-from bpy.types import Context, Object, UILayout
+from typing import Any
+
+from bpy.types import Context, UILayout
 
 from ..sim.samples import sensor_title
 from ..sim.sensors import SENSOR_TYPES
-from ..sim.sensors.gas_imaging import GAS_PASSES, GasImagingSettings
-from ..sim.settings import declared
 from ..stage import rigs
+from . import sensors
 from .widgets import SidebarPanel, draw_choice, draw_settings
 
 
@@ -20,7 +21,7 @@ class SENSORSCAPE_PT_rigs(SidebarPanel):
         row.operator("sensorscape.add_rig", text="From Object").use_active = True
         row = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
         for kind in SENSOR_TYPES:
-            row.operator("sensorscape.add_sensor", text=f"Add {sensor_title(kind)}").kind = kind
+            row.operator("sensorscape.add_sensor", text=sensor_title(kind), icon="ADD").kind = kind
 
         tree = layout.column(align=True)
         for rig in rigs.rig_objects(context.scene):
@@ -32,13 +33,9 @@ class SENSORSCAPE_PT_rigs(SidebarPanel):
 
         thing = context.object
         if thing and thing.sensorscape.role == "rig":
-            draw_settings(layout, thing.sensorscape.rig, "name", "speed_m_s", "above_ground")
-            draw_settings(layout, thing.sensorscape.rig, "waypoints_m")
-            column = layout.column(align=True)
-            column.operator("sensorscape.add_waypoint", icon="CURSOR")
-            column.operator("sensorscape.update_paths", icon="ANIM")
+            _draw_rig(layout, thing.sensorscape.rig)
         elif thing and rigs.is_sensor(thing):
-            _draw_sensor(layout, thing)
+            sensors.draw_sensor(layout, thing)
 
 
 class SENSORSCAPE_PT_ground_truth(SidebarPanel):
@@ -52,25 +49,21 @@ class SENSORSCAPE_PT_ground_truth(SidebarPanel):
             draw_settings(layout, thing.sensorscape.label)
         if thing and (material := thing.active_material):
             layout.label(text=material.name, icon="MATERIAL", translate=False)
-            column = layout.column()
-            column.use_property_split, column.use_property_decorate = True, False
-            column.prop(material.sensorscape, "class_name")
+            draw_settings(layout, material.sensorscape)
         draw_settings(layout, context.scene.sensorscape, "class_id")
 
 
-def _draw_sensor(layout: UILayout, thing: Object) -> None:
-    kind = thing.sensorscape.role
-    group = getattr(thing.sensorscape, kind)
-    for_gas = [entry.key for entry in declared(GasImagingSettings) if kind == "camera"]
-    draw_settings(layout, group, *(key for key in group.entries if key not in for_gas))
-    if for_gas and group.passes & set(GAS_PASSES):
-        draw_settings(layout, group, *for_gas)
+def _draw_rig(layout: UILayout, rig: Any) -> None:
+    draw_settings(layout, rig, "name")
     column = layout.column()
-    column.use_property_split, column.use_property_decorate = True, False
-    if thing.type == "CAMERA":
-        column.prop(thing.data, "angle_x", text="Field of View")
-    column.prop(thing, "location", text="Offset")
-    column.prop(thing, "rotation_euler", text="Rotation")
+    if not rig.trajectory:
+        draw_settings(column, rig, "speed_m_s", "above_ground", "waypoints_m")
+        column.operator("sensorscape.add_waypoint", icon="CURSOR")
+    if rig.trajectory or not rig.waypoints_m:
+        draw_settings(column, rig, "trajectory")
+    if rig.trajectory:
+        draw_settings(column, rig, "trajectory_frame", "trajectory_offset_m")
+    column.operator("sensorscape.update_paths", icon="ANIM")
 
 
-CLASSES = (SENSORSCAPE_PT_rigs, SENSORSCAPE_PT_ground_truth)
+CLASSES = (SENSORSCAPE_PT_rigs, *sensors.CLASSES, SENSORSCAPE_PT_ground_truth)

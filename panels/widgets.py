@@ -8,9 +8,10 @@ from bpy.types import Context, Object, Panel, Scene, UILayout
 
 from ..sim import settings as kinds
 from ..sim.errors import InputError
+from ..sim.filters import KEYS_OF
 from ..sim.settings import Declared
 from ..stage import rigs
-from ..stage.property_groups import has_switch
+from ..stage.property_groups import has_switch, is_unsigned
 
 _ICONS = {
     "rig": "EMPTY_ARROWS",
@@ -81,6 +82,8 @@ def _draw_value(layout: UILayout, group: Any, entry: Declared, label: str) -> No
     if isinstance(entry.kind, kinds.Vector) and entry.kind.needs_float64:
         layout.use_property_split = False
         layout.prop(group, entry.key, text="", placeholder=", ".join(entry.kind.axes))
+    elif is_unsigned(entry):
+        layout.prop(group, f"{entry.key}_text", text=label)
     elif isinstance(number, kinds.Number) and number.unit:
         layout.prop(group, entry.key, text=f"{label} ({number.unit})".strip())
     elif isinstance(entry.kind, kinds.Choices):
@@ -118,7 +121,8 @@ def _draw_rows(layout: UILayout, group: Any, entry: Declared) -> None:
             box, (first, *others) = layout.box(), row.entries
             line = box.row(align=True)
             line.prop(row, first, text="")
-            draw_settings(box, row, *others)
+            if shown := KEYS_OF.get(row.kind, ()) if entry.key == "filter" else others:
+                draw_settings(box, row, *shown)
         else:
             line = layout.row(align=True)
             for key in (

@@ -12,10 +12,18 @@ from typing import Any, NoReturn
 from ..sim.errors import InputError, SensorscapeError, SensorscapeWarning, suggest
 from ..sim.version import VERSION
 from ..stage.console import discard_stdout, silenced_stdout
-from .commands import build, demo, doctor, gas, run, scan
+from .commands import build, demo, doctor, export, gas, run, scan
 from .outcome import Outcome
 
-COMMANDS = {"demo": demo, "build": build, "run": run, "scan": scan, "gas": gas, "doctor": doctor}
+COMMANDS = {
+    "demo": demo,
+    "build": build,
+    "run": run,
+    "scan": scan,
+    "export": export,
+    "gas": gas,
+    "doctor": doctor,
+}
 
 BAD_INPUT, FAILURE = 2, 1
 

@@ -54,14 +54,16 @@ def inputs_digest(scene: Any, source: Path, changes: dict[str, Any]) -> str:
     from ..sim.gas.summaries import logs_digest
     from ..sim.maps.tile import files_behind
     from ..sim.scenario import load_scenario
-    from ..sim.settings.tables import to_table, with_paths
+    from ..sim.settings.tables import paths_in, to_table, with_paths
     from ..stage.blend_files import files_in_use
     from ..stage.gas.objects import read_gases
+    from ..stage.rigs import read_rigs
 
     logs = [Path(gas.logs[0]) for gas in read_gases(scene)]
+    of_rigs = [Path(path) for rig in read_rigs(scene) for path in paths_in(rig)]
 
     def contents(pattern: str) -> str:
-        if Path(pattern) in logs:
+        if Path(pattern) in logs + of_rigs:
             return "digested below"
         files = [Path(pattern)] if is_blend(Path(pattern)) else files_behind(pattern)
         return " ".join(map(content_digest, files))
@@ -69,4 +71,5 @@ def inputs_digest(scene: Any, source: Path, changes: dict[str, Any]) -> str:
     settings = None if is_blend(source) else to_table(with_paths(load_scenario(source), contents))
     parts = [VERSION, settings, changes, sorted(map(content_digest, files_in_use()))]
     parts += [logs_digest(place) for place in logs if place.exists()]
+    parts += [content_digest(path) for path in of_rigs if path.is_file()]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ..sim.errors import SetupError
 
-_NEEDED = ("numba", "embreex", "rasterio", "laspy", "lazrs", "wgpu", "yaml")
+_NEEDED = ("numba", "embreex", "rasterio", "laspy", "lazrs", "wgpu", "yaml", "rosbags")
 _PYTHON = f"{sys.version_info[0]}.{sys.version_info[1]}"
 
 

@@ -21,6 +21,10 @@ class OutputError(SensorscapeError):
     """A result could not be written."""
 
 
+class FilterError(SensorscapeError):
+    """A filter of the user's own failed. Its error is the cause."""
+
+
 class SensorscapeWarning(UserWarning):
     """The work went on under an assumption that the user should check."""
 

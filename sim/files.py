@@ -56,7 +56,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
             yield stream
         partial.replace(path)
     except OSError as error:
-        raise _write_failure(path, error) from error
+        raise write_failure(path, error) from error
     finally:
         with suppress(OSError):
             partial.unlink()
@@ -81,12 +81,12 @@ def whole_folder(folder: Path, replace: bool = False) -> Iterator[Path]:
         else:
             draft.rename(folder)
     except OSError as error:
-        raise _write_failure(folder, error) from error
+        raise write_failure(folder, error) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _write_failure(path: Path, error: OSError) -> OutputError:
+def write_failure(path: Path, error: OSError) -> OutputError:
     return OutputError(
         f"{path}: cannot be written ({error.strerror or error}). "
         "Free some space, or choose a place that you may write to."

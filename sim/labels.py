@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .errors import InputError
-from .settings import Integer, Name, Settings, Text, setting
+from .settings import Integer, Name, Number, Settings, Text, setting
 
 AUTOMATIC_OBJECT_IDS = range(2**20, 2**24)
 INSTANCE_IDS = range(2**30, 2**31)
@@ -27,12 +27,28 @@ class ObjectLabel(Settings):
     name: str = setting("Object", Text(), "The object's name in Blender")
     id: int | None = setting(
         "Id",
-        Integer(1, INSTANCE_IDS.start - 1),
+        Integer(1, 2**32 - 1),
         "Its instance id. Without one, the id follows from the object's name",
         None,
     )
     class_name: str = setting(
         "Class", Text(), f"Its class. If empty, '{DEFAULT_CLASS}' is taken", ""
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaterialLabel(Settings):
+    """What sensors make of one material."""
+
+    name: str = setting("Material", Text(), "The material's name in Blender")
+    class_name: str = setting(
+        "Class", Text(), "The class of its faces, whatever their object's", ""
+    )
+    reflectance: float | None = setting(
+        "Reflectance",
+        Number(0, 1000),
+        "For lidars, in place of its colour's luminance. A retroreflector's is above 1",
+        None,
     )
 
 

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +12,50 @@ import numpy as np
 from .errors import InputError
 from .files import read_text
 
+Columns = Sequence[Sequence[str]]  # each by the titles that it may have
+
 MAX_TABLE_BYTES = 1 << 30
 _MOST_TITLE_LINES = 50
 _DELIMITERS = ",;\t| "
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234 is a thousand or one
 
 
-def read_columns(path: Path, columns: Sequence[Sequence[str]]) -> np.ndarray:
-    """An (N, len(columns)) array. Each column is given by the titles that it may have."""
-    lines = read_text(path, MAX_TABLE_BYTES).split("\n")
-    first, delimiter, titles = _header(lines, columns, path)
+@dataclass(frozen=True, eq=False)
+class Table:
+    path: Path
+    values: np.ndarray  # (N, columns)
+    lines: np.ndarray  # each row's number in the file
+
+    def require(self, is_sound: np.ndarray, problem: str) -> None:
+        """Names the line of the first row that is not."""
+        if not is_sound.all():
+            raise InputError(f"{self.path}, line {self.lines[is_sound.argmin()]}: {problem}")
+
+
+def read_columns(path: Path, columns: Columns) -> np.ndarray:
+    return read_table(path, columns).values
+
+
+def read_table(path: Path, columns: Columns) -> Table:
+    return parse_table(path, read_text(path, MAX_TABLE_BYTES).split("\n"), columns)
+
+
+def has_titles(lines: list[str], columns: Columns) -> bool:
+    return _header(lines, columns) is not None
+
+
+def parse_table(
+    path: Path, lines: list[str], columns: Columns, assumed_titles: Sequence[str] = ()
+) -> Table:
+    """With `assumed_titles`, the lines have none of their own."""
+    if assumed_titles:
+        header = _without_header(lines, assumed_titles)
+    elif found := _header(lines, columns):
+        header = found
+    else:
+        wanted = ",".join(own[0] for own in columns)
+        raise InputError(f"{path}: has no line with the titles {wanted}. Add it above the numbers.")
+    first, delimiter, titles = header
     positions = [next(titles.index(_key(n)) for n in own if _key(n) in titles) for own in columns]
     for position in positions:
         if titles.count(titles[position]) > 1:
@@ -31,7 +66,7 @@ def read_columns(path: Path, columns: Sequence[Sequence[str]]) -> np.ndarray:
     for number, row in _rows(lines, first + 1, delimiter, path):
         if len(row) <= max(positions) or any(map(str.strip, row[len(titles) :])):
             raise InputError(
-                f"{path}, line {number}: has {len(row)} values under {len(titles)} titles. "
+                f"{path}, line {number}: has {len(row)} values for {len(titles)} columns. "
                 "Complete the row, or put numbers with a decimal comma in quotes."
             )
         numbers.append(number)
@@ -46,19 +81,22 @@ def read_columns(path: Path, columns: Sequence[Sequence[str]]) -> np.ndarray:
             f"{path}, line {numbers[index]}: {columns[column][0]} is {cells[bad[0]][:40]!r}, which "
             "is no clear number. Write it as in -1234.5, without a unit."
         )
-    return values.reshape(-1, len(columns))
+    return Table(path, values.reshape(-1, len(columns)), np.array(numbers))
 
 
-def _header(
-    lines: list[str], columns: Sequence[Sequence[str]], path: Path
-) -> tuple[int, str, list[str]]:
+def _without_header(lines: list[str], titles: Sequence[str]) -> tuple[int, str, list[str]]:
+    row = next((line for line in lines if line.strip() and not line.lstrip().startswith("#")), "")
+    counts = {mark: len(_split(row[:100_000].strip(), mark)) for mark in reversed(_DELIMITERS)}
+    return -1, min(counts, key=lambda mark: abs(counts[mark] - len(titles))), list(titles)
+
+
+def _header(lines: list[str], columns: Columns) -> tuple[int, str, list[str]] | None:
     for number, line in enumerate(lines[:_MOST_TITLE_LINES]):
         for delimiter in _DELIMITERS:
             titles = [_key(title) for title in _split(line[:100_000], delimiter)]
             if all(set(map(_key, own)) & set(titles) for own in columns):
                 return number, delimiter, titles
-    wanted = ",".join(own[0] for own in columns)
-    raise InputError(f"{path}: has no line with the titles {wanted}. Add it above the numbers.")
+    return None
 
 
 def _rows(
@@ -80,8 +118,10 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def _key(title: str) -> str:
-    """Without case, a comment mark, or a unit in metres and seconds."""
-    return re.sub(r"[\s_]*[(\[]m(/s)?[)\]]$|_m$", "", title.strip().lstrip("#\ufeff ").lower())
+    """Without case, a comment mark, or a unit in metres, seconds or degrees."""
+    return re.sub(
+        r"[\s_]*[(\[](m|s|m/s|deg|°)[)\]]$|_m$", "", title.strip().lstrip("#\ufeff ").lower()
+    )
 
 
 def _as_people_write(cells: list[str]) -> list[float]:

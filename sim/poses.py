@@ -11,6 +11,9 @@ import numpy as np
 # firings and trajectory files share these knots, so a file places every firing as it was traced.
 POSE_RATE_HZ = 200
 
+# x right, y down and z forward, in a frame with x forward, y left and z up.
+SENSOR_FROM_OPTICAL = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
+
 
 class Motion(Protocol):
     def __call__(self, times_s: np.ndarray, /) -> np.ndarray:
@@ -19,15 +22,30 @@ class Motion(Protocol):
 
 def pose(position_m: Sequence[float], rotation_deg: Sequence[float] = (0, 0, 0)) -> np.ndarray:
     """The pose with roll about x, then pitch about y, then yaw about z, as in ROS."""
-    (cr, cp, cy), (sr, sp, sy) = np.cos(np.radians(rotation_deg)), np.sin(np.radians(rotation_deg))
-    matrix = np.eye(4)
-    matrix[:3, :3] = [
+    matrix: np.ndarray = rotations_of(np.array([rotation_deg], float))[0]
+    matrix[:3, 3] = position_m
+    return matrix
+
+
+def rotations_of(angles_deg: np.ndarray) -> np.ndarray:
+    """(N, 4, 4) poses at the origin, from rows of such angles."""
+    (cr, cp, cy), (sr, sp, sy) = np.cos(np.radians(angles_deg.T)), np.sin(np.radians(angles_deg.T))
+    matrices = np.tile(np.eye(4), (len(angles_deg), 1, 1))
+    rows = [
         [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr],
         [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr],
         [-sp, cp * sr, cp * cr],
     ]
-    matrix[:3, 3] = position_m
-    return matrix
+    matrices[:, :3, :3] = np.transpose(rows, (2, 0, 1))
+    return matrices
+
+
+def rotation_vectors(rotations: np.ndarray) -> np.ndarray:
+    """Each one's axis times its angle, which is below a half turn."""
+    sines = (rotations - rotations.transpose(0, 2, 1))[:, [2, 0, 1], [1, 2, 0]] / 2
+    sine = np.linalg.norm(sines, axis=1) + 1e-300
+    angles = np.arctan2(sine, (np.trace(rotations, axis1=1, axis2=2) - 1) / 2)
+    return np.asarray(sines * (angles / sine)[:, None])
 
 
 def roll_pitch_yaw_deg(matrix: np.ndarray) -> tuple[float, float, float]:

@@ -6,7 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from .errors import InputError
+from .lenses import Lens
 from .poses import TimedPoses, transform_points
+
+_STAMPS = ("time_s", "world_from_sensor", "pose_time_s", "pose_world_from_sensor", "K", "D")
 
 
 class Sample(Mapping[str, np.ndarray]):
@@ -22,6 +25,15 @@ class Sample(Mapping[str, np.ndarray]):
     @property
     def world_from_sensor(self) -> np.ndarray:
         return self["world_from_sensor"]
+
+    @property
+    def measured(self) -> list[str]:
+        """The names of all but the times, poses and intrinsics."""
+        return [name for name in self if name not in _STAMPS]
+
+    @property
+    def main_array(self) -> str:
+        return self.measured[0]
 
     def replace(self, **arrays: np.ndarray) -> Self:
         """A copy with these arrays added or exchanged."""
@@ -53,39 +65,70 @@ class Sample(Mapping[str, np.ndarray]):
 class Sweep(Sample):
     """One turn of a lidar. Its stamp and pose are those of its start."""
 
+    @property
+    def main_array(self) -> str:
+        return "range"
+
+    @property
+    def columns(self) -> list[str]:
+        """The arrays that have a row a point."""
+        return [name for name in self.measured if not name.endswith("_image")]
+
+    def select(self, rows: np.ndarray) -> "Sweep":
+        """Only some points, by a mask or by their numbers. Range images are left out."""
+        stamps = {name: self[name] for name in self if name in _STAMPS}
+        return Sweep(stamps | {name: self[name][rows] for name in self.columns})
+
     def xyz_world(self) -> np.ndarray:
         """The (N, 3) float64 points in the scene, each placed by the pose at its own firing."""
         track = TimedPoses(self["pose_time_s"], self["pose_world_from_sensor"])
         times_s, firing = np.unique(self["time"], return_inverse=True)
         return transform_points(track.at(self.time_s + times_s.astype(float))[firing], self["xyz"])
 
+    def deskewed(self) -> np.ndarray:
+        """The (N, 3) float32 points in the sensor's frame at the sweep's start."""
+        from_world = np.linalg.inv(self.world_from_sensor)
+        return transform_points(from_world, self.xyz_world()).astype(np.float32)
+
 
 class Frame(Sample):
     """One picture of a camera, with an array a pass. Its pose is that of the optical frame."""
 
-    def xyz_world(self) -> np.ndarray:
-        """The (H, W, 3) float64 points in the scene that the pixels see, NaN where none."""
+    @property
+    def pictures(self) -> list[str]:
+        """The arrays that have an entry a pixel."""
+        return [n for n in self.measured if not n.startswith("box_") and self[n].ndim > 1]
+
+    @property
+    def main_array(self) -> str:
+        return "color" if "color" in self else self.measured[0]
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        height, width = self[self.pictures[0]].shape[:2]
+        return width, height
+
+    @property
+    def lens(self) -> Lens:
+        return Lens(self.size_px, self["K"], tuple(self.get("D", ())))
+
+    def xyz_optical(self) -> np.ndarray:
+        """The (H, W, 3) float64 points in the optical frame, NaN where none."""
         if "depth" not in self:
             raise InputError("This frame has no depth. Add 'depth' to the camera's passes.")
-        height, width = self["depth"].shape
-        points = pixel_rays(self["K"], width, height) * self["depth"][..., None]
-        return transform_points(self.world_from_sensor, points)
+        return np.asarray(self.lens.pixel_rays() * self["depth"][..., None])
+
+    def xyz_world(self) -> np.ndarray:
+        """The same in the scene."""
+        return transform_points(self.world_from_sensor, self.xyz_optical())
 
 
 class Reading(Sample):
-    """A few numbers, as from a gas sensor."""
-
-
-def pixel_rays(intrinsics: np.ndarray, width: int, height: int) -> np.ndarray:
-    """The (H, W, 3) vectors through the pixels' centres in the optical frame, with z = 1."""
-    rays = np.ones((height, width, 3))
-    rays[..., 0] = (np.arange(width) - intrinsics[0, 2]) / intrinsics[0, 0]
-    rays[..., 1] = (np.arange(height)[:, None] - intrinsics[1, 2]) / intrinsics[1, 1]
-    return rays
+    """A few numbers, as from an IMU or a gas sensor."""
 
 
 SAMPLE_TYPES: dict[str, type[Sample]] = {"lidar": Sweep, "camera": Frame}
 
 
 def sensor_title(kind: str) -> str:
-    return kind.upper() if kind in ("mox", "pid", "tdlas") else kind.title()
+    return kind.upper() if kind in ("mox", "pid", "tdlas", "imu", "gnss") else kind.title()

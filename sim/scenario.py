@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .files import StrPath
 from .gas.settings import GasSettings
-from .labels import ClassId, ObjectLabel
+from .labels import ClassId, MaterialLabel, ObjectLabel
 from .maps.settings import TerrainSettings
 from .rays import BACKENDS, CYCLES_DEVICES
 from .sensors import RigSettings
@@ -21,6 +21,7 @@ from .settings import (
     SettingError,
     Settings,
     Text,
+    Vector,
     setting,
 )
 from .settings.declaration import require_distinct
@@ -46,6 +47,13 @@ class Scenario(Settings):
     ideal: bool = setting(
         "Ideal", Flag(), "Makes every lidar ideal, and takes the noise from all sensors", False
     )
+    origin_lonlat: tuple[float, float] | None = setting(
+        "Origin",
+        Vector(Number(-180, 360, "°"), ("longitude", "latitude"), needs_float64=True),
+        "Places a scene without a map's CRS on the Earth, in WGS 84",
+        None,
+    )
+    origin_height_m: float = setting("Origin Height", Number(-1e4, 1e5, "m"), "Goes with it", 0.0)
     scene: tuple[str, ...] = setting("Scene", Files(), "One .blend file to start from", ())
     ground: str = setting(
         "Ground",
@@ -69,6 +77,9 @@ class Scenario(Settings):
         "Ids and classes for the scene's objects",
         (),
     )
+    material: tuple[MaterialLabel, ...] = setting(
+        "Materials", Sections(MaterialLabel, most=10_000), "Classes and reflectances for them", ()
+    )
     class_id: tuple[ClassId, ...] = setting(
         "Class Ids", Sections(ClassId, most=10_000), "Fixed numbers for classes", ()
     )
@@ -76,6 +87,10 @@ class Scenario(Settings):
     def check(self) -> None:
         if len(self.scene) > 1:
             raise SettingError("scene", "names several files. Give one.")
+        if self.origin_lonlat and abs(self.origin_lonlat[1]) > 90:
+            raise SettingError(
+                "origin_lonlat", "has a latitude beyond 90°. Put the longitude first."
+            )
         require_distinct("vegetation", (layer.name for layer in self.vegetation))
         require_distinct("gas", (gas.name for gas in self.gas))
         require_distinct("rig", (rig.name for rig in self.rig))

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .errors import InputError, suggest
-from .paths import WaypointPath
-from .poses import Motion, pose
+from .motions import Mounted, rig_motion
+from .poses import pose
 from .rays import RENDERERS, open_backend
 from .samples import Sample, Sweep
 from .scenario import Scenario
-from .sensors import SENSOR_TYPES, Lidar, LidarSettings, RigSettings, Sensor, SensorSettings
-from .sensors.base import OwnSettings, Surroundings
+from .sensors import SENSOR_TYPES, Lidar, LidarSettings, Sensor, SensorSettings
+from .sensors.base import Surroundings
+from .stepping import Clock
 from .world import World
 
 if TYPE_CHECKING:
@@ -34,7 +35,10 @@ class Simulation:
             backend = world.open_renderer(scenario.backend, scenario.cycles_device)
         else:
             backend = open_backend(scenario.backend)
-        self.surroundings = Surroundings(world, backend, scenario.seed, scenario.gas)
+        self.surroundings = Surroundings(
+            world, backend, scenario.seed, scenario.gas, scenario.ideal
+        )
+        self.clock = Clock()
         self.sensors: dict[str, Sensor] = {}
         try:
             self.rigs = {r.name: rig_motion(world, r, scenario.duration_s) for r in scenario.rig}
@@ -56,6 +60,15 @@ class Simulation:
         """The gas and the wind, at any places and times."""
         return self.surroundings.atmosphere
 
+    @property
+    def time_s(self) -> float:
+        """How far it has been stepped."""
+        return self.clock.time_s
+
+    def step(self, duration_s: float) -> None:
+        """Advances the time. `sensor.latest()` then hands over what has become due."""
+        self.clock.step(self.sensors.values(), duration_s)
+
     def schedule(self) -> Iterator[tuple[Sensor, int]]:
         """Every sample's sensor and index, in the order of time."""
 
@@ -75,41 +88,29 @@ class Simulation:
         def motion(times_s: np.ndarray) -> np.ndarray:
             return np.tile(world_from_sensor, (len(times_s), 1, 1))
 
-        return Lidar(settings.name, self._as_run(settings), motion, self.surroundings)
+        return Lidar(settings.name, settings, motion, self.surroundings)
 
     def scan(
         self, at_m: tuple[float, float, float], model: str = "vlp16", ideal: bool = False
     ) -> Sweep:
         """One sweep at time 0 of a level lidar that faces +x."""
-        settings = LidarSettings(name="scan", model=model, ideal=ideal)
+        settings = scanning_lidar(model, ideal)
         return self.standing_lidar(settings, pose(at_m)).sample(0)
 
     def close(self) -> None:
-        self.surroundings.backend.close()
-
-    def _as_run(self, settings: OwnSettings) -> OwnSettings:
-        if self.scenario.ideal and isinstance(settings, LidarSettings):
-            return dataclasses.replace(settings, ideal=True)
-        return settings
+        try:
+            for listener in list(self.clock.listeners):
+                listener.close()
+        finally:
+            self.surroundings.backend.close()
 
     def _add(self, rig: str, sensor_type: type[Sensor], settings: SensorSettings) -> None:
-        carrier, gimbal = self.rigs[rig], self.world.mount_motion(rig, settings.name)
-        fixed = pose(settings.offset_m, settings.rotation_deg)
-
-        def motion(times_s: np.ndarray) -> np.ndarray:
-            return np.asarray(carrier(times_s) @ (gimbal(times_s) if gimbal else fixed))
-
-        path = f"{rig}/{settings.name}"
-        self.sensors[path] = sensor_type(path, self._as_run(settings), motion, self.surroundings)
-        if self.scenario.ideal:
-            self.sensors[path].filters.clear()
+        fixed, path = pose(settings.offset_m, settings.rotation_deg), f"{rig}/{settings.name}"
+        motion = Mounted(self.rigs[rig], fixed, self.world.mount_motion(rig, settings.name))
+        self.sensors[path] = sensor_type(path, settings, motion, self.surroundings)
 
 
-def rig_motion(world: World, rig: RigSettings, duration_s: float) -> Motion:
-    if not rig.waypoints_m:
-        return world.rig_motion(rig.name)
-    ground_height = world.ground_height_m if rig.above_ground else None
-    try:
-        return WaypointPath(rig.waypoints_m, rig.speed_m_s, duration_s, ground_height)
-    except InputError as error:
-        raise InputError(f"Rig '{rig.name}': {error}") from None
+def scanning_lidar(model: str, ideal: bool = False) -> LidarSettings:
+    """A preset or a calibration file, at its own rate."""
+    settings = LidarSettings(name="scan", model=model, ideal=ideal)
+    return dataclasses.replace(settings, rate_hz=settings.load_model().rate_hz)

@@ -1,11 +1,13 @@
 """What a simulation needs to know of a scene. `stage/` answers from Blender."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
+from .lenses import Lens
 from .maps.georeference import Georeference
 from .poses import Motion
 from .rays import RayBackend, Snapshot
@@ -13,13 +15,11 @@ from .rays import RayBackend, Snapshot
 
 @dataclass(frozen=True, eq=False)
 class ColorRequest:
-    """A pinhole view with square pixels and its principal point in the centre."""
-
     world_from_optical: np.ndarray
-    size_px: tuple[int, int]
-    focal_px: float
+    pinhole: Lens  # without distortion
     near_m: float
     far_m: float
+    renderer: str
     samples: int
     denoise: bool
     device: str
@@ -47,6 +47,9 @@ class World(Protocol):
     def mount_motion(self, rig: str, sensor: str) -> Motion | None:
         """The sensor's pose on its rig, if the scene moves it there, as on a gimbal."""
 
+    def without_housing(self, sensor: str, named: str) -> AbstractContextManager[None]:
+        """Hides what belongs to "rig/sensor", and a named object, from snapshots and renders."""
+
     def gas_placement(self, name: str) -> Motion:
         """The matrices, with any scale, from a gas's logs to the world."""
 
@@ -56,7 +59,7 @@ class World(Protocol):
     def ground_srgb(self, places_m: np.ndarray, instance_ids: np.ndarray, /) -> np.ndarray:
         """The (N, 3) imagery from 0 to 1 where the instance is a draped terrain, else NaN."""
 
-    def color_device(self, wanted: str) -> str:
+    def color_device(self, renderer: str, wanted: str) -> str:
         """The name of the device that would render. Raises `SetupError` if there is none."""
 
     def render_color(self, time_s: float, request: ColorRequest) -> np.ndarray:

@@ -9,10 +9,10 @@ import numpy as np
 from bpy.types import Depsgraph, Object, RenderEngine, Scene
 
 from ..sim.errors import InputError
-from ..sim.poses import Motion
+from ..sim.poses import Motion, roll_pitch_yaw_deg
 from . import caches
 from .render_scene import RenderScene
-from .rigs import name_of, sensor_poses
+from .rigs import SENSOR_FROM_BLENDER_CAMERA, name_of, sensor_poses
 from .units import frame_at, frames_per_second, metres_per_unit
 
 _MOST_KEYFRAMES = 100_000
@@ -60,21 +60,20 @@ def key_path(scene: Scene, rig: Object, motion: Motion, duration_s: float) -> No
     forget_path(rig)
     if rig.parent or rig.constraints or (rig.animation_data and rig.animation_data.action):
         raise InputError(
-            f"Rig '{name_of(rig)}' has both waypoints and an animation, a constraint or a parent. "
+            f"Rig '{name_of(rig)}' has both a path and an animation, a constraint or a parent. "
             "Remove the one or the other."
         )
     frame_count = math.ceil(duration_s * frames_per_second(scene)) + 1
     frames = np.linspace(0, frame_count, min(frame_count, _MOST_KEYFRAMES) + 1)
     poses = motion(frames / frames_per_second(scene))
     locations = poses[:, :3, 3] / metres_per_unit(scene)
-    yaw = np.unwrap(np.arctan2(poses[:, 1, 0], poses[:, 0, 0]))
-
-    roll = 0.0
     if rig.type == "CAMERA":  # which looks down when it is not turned
-        roll, yaw = np.pi / 2, yaw - np.pi / 2
+        poses = poses @ SENSOR_FROM_BLENDER_CAMERA
+    angles = np.unwrap(np.radians([roll_pitch_yaw_deg(pose) for pose in poses]), axis=0)
     rig.rotation_mode = "XYZ"
-    rig.location, rig.rotation_euler = locations[0], (roll, 0, yaw[0])
-    channels = [*(("location", i, locations[:, i]) for i in range(3)), ("rotation_euler", 2, yaw)]
+    rig.location, rig.rotation_euler = locations[0], angles[0]
+    parts = (("location", locations), ("rotation_euler", angles))
+    channels = [(path, axis, values[:, axis]) for path, values in parts for axis in range(3)]
     for path, index, values in channels:
         add_keys(rig, path, scene.frame_start + frames, values, "LINEAR", index)
 

@@ -6,9 +6,9 @@ import bpy
 import numpy as np
 from bpy.types import Collection, Object
 
+from ..sim.colors import linear_to_srgb
 from ..sim.errors import InputError, suggest
 from ..sim.rays import Material
-from ..sim.recording.pictures import linear_to_srgb
 from ..sim.vegetation.sprigs import CARD_UVS
 from ..sim.vegetation.trees import BUILT_IN
 from . import caches

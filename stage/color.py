@@ -1,25 +1,24 @@
-"""A camera's colour, from Cycles."""
+"""A camera's colour, from Cycles or Eevee."""
 
 import numpy as np
 from bpy.types import Scene
 
 from ..sim.errors import warn
-from ..sim.rays import PixelGrid
 from ..sim.recording.png import decode_png
 from ..sim.world import ColorRequest
 from .cycles_devices import choose_device, has_denoiser, rendering_on
-from .render_scene import RenderScene
+from .render_scene import EEVEE, RenderScene
 
 CLEAR_LAYERS = 1024  # of leaves and puffs that light may pass; the most that Cycles allows
 
 
 class ColorRenderer:
-    """Keeps the scene loaded in Cycles from frame to frame. Close it after use."""
+    """Keeps the scene loaded from frame to frame. Close it after use."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, renderer: str) -> None:
         self._copy = RenderScene(scene, shows_gas=True)
         render = self._copy.scene.render
-        render.engine, render.dither_intensity = "CYCLES", 0
+        render.engine, render.dither_intensity = EEVEE if renderer == "eevee" else "CYCLES", 0
         self._copy.write_as("PNG", color_mode="RGB", color_depth="8", compression=0)
         cycles = self._copy.scene.cycles
         cycles.use_animated_seed, cycles.time_limit = False, 0
@@ -31,8 +30,11 @@ class ColorRenderer:
             layer.samples, layer.cycles.use_denoising = 0, True
 
     def render(self, time_s: float, request: ColorRequest) -> np.ndarray:
-        scene, grid = self._copy.scene, PixelGrid(request.size_px, request.focal_px)
-        self._copy.aim(request.world_from_optical, grid, request.near_m, request.far_m)
+        scene = self._copy.scene
+        self._copy.aim(request.world_from_optical, request.pinhole, request.near_m, request.far_m)
+        if request.renderer == "eevee":
+            scene.eevee.taa_render_samples = request.samples
+            return self._picture(time_s)
         scene.cycles.samples, scene.cycles.seed = request.samples, request.seed
         scene.cycles.use_denoising = request.denoise and has_denoiser()
         if request.denoise and not has_denoiser():
@@ -41,7 +43,11 @@ class ColorRenderer:
                 "Use a build from blender.org, or turn denoise off and raise samples."
             )
         kind, _ = choose_device(request.device)
-        with rendering_on(kind, scene), self._copy.rendered_file(time_s, ".png") as path:
+        with rendering_on(kind, scene):
+            return self._picture(time_s)
+
+    def _picture(self, time_s: float) -> np.ndarray:
+        with self._copy.rendered_file(time_s, ".png") as path:
             return decode_png(path.read_bytes())
 
     def close(self) -> None:

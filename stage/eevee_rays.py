@@ -11,6 +11,7 @@ from ..sim.rays.query import in_the_world
 from ..sim.rays.surfaces import SurfaceLabeller, Surfaces, with_ranges
 from .eevee_probe import eevee_device
 from .passes import PassRenderer, name_hashes
+from .render_scene import EEVEE
 from .units import metres_per_unit
 
 _NEAREST_M, _FARTHEST_M = 0.001, 1e7
@@ -25,8 +26,7 @@ class EeveeBackend:
         self._unit_m = metres_per_unit(scene)
         self._labeller = SurfaceLabeller(tolerance=1e-3)
         self._time_s = 0.0
-        engine = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
-        self._renderer = PassRenderer(scene, engine)
+        self._renderer = PassRenderer(scene, EEVEE)
         copy = self._renderer.copy.scene
         copy.render.filter_size, copy.eevee.taa_render_samples = 0, 1
         copy.eevee.use_shadows = copy.eevee.use_raytracing = copy.eevee.use_overscan = False
@@ -54,7 +54,7 @@ class EeveeBackend:
         start_depths_m = (starts_m - view.eye_m) @ view.axes[2]
         near_m = max(start_depths_m.min(), _NEAREST_M)
         far_m = min(start_depths_m.max() + far_m, _FARTHEST_M)
-        self._renderer.copy.aim(view.world_from_optical, view.grid, near_m, far_m)
+        self._renderer.copy.aim(view.world_from_optical, view.grid.lens, near_m, far_m)
         passes = self._renderer.render(self._time_s)
         depth = passes["Depth"][..., 0]
         depth_m = np.where((depth > 0) & (depth < _SKY_DEPTH), depth * self._unit_m, np.nan)

@@ -30,9 +30,8 @@ def unregister() -> None:
 def all_path_rows() -> Iterator[Any]:
     groups = [scene.sensorscape for scene in bpy.data.scenes]
     groups += [scene.sensorscape.leak for scene in bpy.data.scenes]
-    groups += [
-        thing.sensorscape.gas for thing in bpy.data.objects if thing.sensorscape.role == "gas"
-    ]
+    roles = ((thing.sensorscape, thing.sensorscape.role) for thing in bpy.data.objects)
+    groups += [getattr(settings, role) for settings, role in roles if role != "none"]
     return (row for group in groups if not group.id_data.library for row in path_rows(group))
 
 

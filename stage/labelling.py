@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..sim.labels import DEFAULT_CLASS, FIRST_PLANT_ID, ClassId, ClassTable, IdTable
+from ..sim.labels import DEFAULT_CLASS, FIRST_PLANT_ID, INSTANCE_IDS, ClassId, ClassTable, IdTable
 from ..sim.rays import Material
 from . import caches, property_groups
 from .contents import Contents, Part
@@ -16,8 +16,11 @@ from .contents import Contents, Part
 class Labelling:
     def __init__(self, scene: Scene) -> None:
         things = [t for t in scene_objects(scene) if t.sensorscape.cache != caches.GAS]
+        chosen = {thing.name_full: _chosen_id(thing) for thing in things}
+        self._may_clash = {n: name for name, n in chosen.items() if n and n >= INSTANCE_IDS.start}
+        self.clashes: set[str] = set()
         self._ids = IdTable(
-            {thing.name_full: _chosen_id(thing) for thing in things},
+            chosen,
             (thing.name_full for thing in things if _may_instance(thing)),
         )
         names = [thing.sensorscape.label.class_name for thing in bpy.data.objects if thing.users]
@@ -42,6 +45,12 @@ class Labelling:
             ids = self._ids.instance_ids(thing.name_full, contents.keys)
         else:
             ids = contents.keys
+        for number in ids[np.isin(ids, list(self._may_clash))].tolist() if self._may_clash else ():
+            self.clashes.add(
+                f"Object '{self._may_clash[number]}' has the id {number}, and so has "
+                f"{'a plant' if contents.are_plants else 'an instance'} of '{thing.name}'. "
+                f"Choose an id below {INSTANCE_IDS.start:,}."
+            )
         return np.append(ids, self.object_id(thing)).astype(np.uint32)
 
     def slot_classes(self, thing: Object, part: Part) -> np.ndarray:
@@ -57,7 +66,11 @@ class Labelling:
         if material is None:
             return 0
         index = self._material_index.setdefault(material.session_uid, len(self.materials))
-        self.materials[index : index + 1] = [Material(material.name, _base_color(material))]
+        label = material.sensorscape
+        reflectance = label.reflectance if label.use_reflectance else None
+        self.materials[index : index + 1] = [
+            Material(material.name, _base_color(material), reflectance)
+        ]
         return index
 
 
@@ -68,7 +81,7 @@ def scene_objects(scene: Scene) -> list[Object]:
 
 
 def _chosen_id(thing: Object) -> int | None:
-    return next((int(label.id) for label in _labels(thing) if label.use_id), None)
+    return next((label.id % 2**32 for label in _labels(thing) if label.use_id), None)
 
 
 def _chosen_class(thing: Object) -> str:

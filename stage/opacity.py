@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..sim.colors import srgb_to_linear
 from ..sim.rays.snapshot import LUMINANCE
-from ..sim.recording.pictures import srgb_to_linear
 
 LEVELS = np.linspace(0, 1, 255 * 16 + 1)  # of a texture, at which its opacity is tabulated
 _MOST_NODES = 2000  # visits: a tree that shares its branches is walked once for each use

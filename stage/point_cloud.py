@@ -5,7 +5,8 @@ from typing import Any
 import bpy
 from bpy.types import Object, Scene
 
-from ..sim.recording.pictures import ramp_colors, srgb_to_linear
+from ..sim.colors import srgb_to_linear
+from ..sim.recording.pictures import ramp_colors
 from ..sim.samples import Sweep
 from . import caches
 from .meshes import new_mesh, write_attribute

@@ -9,9 +9,10 @@ from typing import Any
 import bpy
 from bpy import props
 
+from ..sim.exports import FORMATS
 from ..sim.gas.leaks import LeakSettings
 from ..sim.gas.settings import GasSettings
-from ..sim.labels import ObjectLabel
+from ..sim.labels import MaterialLabel, ObjectLabel
 from ..sim.scenario import Scenario
 from ..sim.sensors import SENSOR_TYPES, RigSettings
 from ..sim.vegetation.trees import BUILT_IN
@@ -20,10 +21,23 @@ from .property_groups import PATH_OPTIONS, PropertyGroups
 from .render_scene import InspectionEngine
 
 # These live in the sensor's own transform and in Blender's camera.
-NATIVE_SENSOR_KEYS = ("offset_m", "rotation_deg", "fov_deg", "near_m", "far_m")
+NATIVE_SENSOR_KEYS = ("offset_m", "rotation_deg", "fov_deg", "shift", "near_m", "far_m")
 NATIVE_GAS_KEYS = ("position_m", "rotation_deg", "above_ground", "object")
 # A .blend stores the position, so new ones go last.
-ROLES = ("none", "rig", "lidar", "camera", "mox", "pid", "anemometer", "tdlas", "gas")
+ROLES = (
+    "none",
+    "rig",
+    "lidar",
+    "camera",
+    "mox",
+    "pid",
+    "anemometer",
+    "tdlas",
+    "gas",
+    "imu",
+    "magnetometer",
+    "gnss",
+)
 
 _OWNERS = (bpy.types.Scene, bpy.types.Object, bpy.types.Material)
 _registered: list[type] = []
@@ -32,16 +46,21 @@ _registered: list[type] = []
 def register() -> None:
     if _registered:  # by a script's first call
         return
-    groups = PropertyGroups({"asset": _suggest_assets, "ground": _suggest_objects})
+    groups = PropertyGroups(
+        {"asset": _suggest_assets, "ground": _suggest_objects, "housing": _suggest_objects}
+    )
     scene = groups.of(
         Scenario,
-        without=("scene", "gas", "rig", "object"),
+        without=("scene", "gas", "rig", "object", "material"),
         leak=props.PointerProperty(
             type=groups.of(LeakSettings, output=_folder("the logs are", "//leak"))
         ),
         output=_folder("the recording is", "//recording"),
         overwrite=props.BoolProperty(
             name="Overwrite", description="Replace an earlier recording there", options=set()
+        ),
+        export_format=props.EnumProperty(
+            name="Format", items=[(name, name, "") for name in FORMATS], options=set()
         ),
         active_layer=props.IntProperty(name="Active Layer", min=0, options=set()),
     )
@@ -65,10 +84,7 @@ def register() -> None:
             "facts": props.StringProperty(description="What was found in building it, as JSON"),
         },
     )
-    class_name = props.StringProperty(
-        name="Class", description="The class of this material's faces, whatever their object's"
-    )
-    material = groups.new("Material", {"class_name": class_name})
+    material = groups.of(MaterialLabel, without=("name",))
 
     _registered[:] = [*groups.classes, InspectionEngine]
     for registered in _registered:

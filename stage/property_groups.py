@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import bpy
@@ -12,7 +13,7 @@ from bpy.types import PropertyGroup
 from ..sim import settings as kinds
 from ..sim.errors import InputError
 from ..sim.settings import Declared, SettingError, Settings, declared
-from ..sim.settings.kinds import POSITION
+from ..sim.settings.kinds import MAX_INTEGER, POSITION
 
 SomeSettings = TypeVar("SomeSettings", bound=Settings)
 Suggestions = Callable[[Any, Any, str], list[str]]
@@ -27,6 +28,7 @@ class PropertyGroups:
     def __init__(self, suggestions: Mapping[str, Suggestions]) -> None:
         self.classes: list[type] = []
         self._suggestions = suggestions
+        self._sections: dict[type, type] = {}
         path = props.StringProperty(name="File", subtype="FILE_PATH", options=PATH_OPTIONS)
         code = props.IntProperty(name="Class", description="A value of the map")
         probability = props.FloatProperty(name="Probability", min=0, max=1, default=0.5)
@@ -40,7 +42,7 @@ class PropertyGroups:
                 "Probability", {"code": code, "probability": probability}
             ),
         }
-        self._rows[kinds.Folder] = self._rows[kinds.Files]
+        self._rows[kinds.Folder] = self._rows[kinds.File] = self._rows[kinds.Files]
 
     def new(self, name: str, properties: dict[str, Any], **attributes: Any) -> type:
         namespace = {"__annotations__": properties, **attributes}
@@ -53,18 +55,26 @@ class PropertyGroups:
         properties = dict(extra)
         for key, entry in entries.items():
             properties[key] = self._property(entry)
+            if is_unsigned(entry):
+                properties[f"{key}_text"] = _unsigned_as_text(entry)
             if has_switch(entry):
                 properties[f"use_{key}"] = props.BoolProperty(**_texts(entry), options=set())
         return self.new(
             settings_type.__name__, properties, settings_type=settings_type, entries=entries
         )
 
+    def _shared(self, settings_type: type) -> type:
+        """Blender takes each name once, and every kind of sensor has filters."""
+        if settings_type not in self._sections:
+            self._sections[settings_type] = self.of(settings_type)
+        return self._sections[settings_type]
+
     def _property(self, entry: Declared) -> Any:
         kind = entry.kind
         if isinstance(kind, kinds.Section):
-            return props.PointerProperty(type=self.of(kind.settings_type), **_texts(entry))
+            return props.PointerProperty(type=self._shared(kind.settings_type), **_texts(entry))
         if isinstance(kind, kinds.Sections):
-            return props.CollectionProperty(type=self.of(kind.settings_type), **_texts(entry))
+            return props.CollectionProperty(type=self._shared(kind.settings_type), **_texts(entry))
         if type(kind) in self._rows:
             return props.CollectionProperty(type=self._rows[type(kind)], **_texts(entry))
 
@@ -74,11 +84,13 @@ class PropertyGroups:
         match kind:
             case kinds.Flag():
                 return props.BoolProperty(**common)
+            case kinds.Integer() if is_unsigned(entry):
+                return props.IntProperty(default=1, **common)
             case kinds.Integer():
                 return props.IntProperty(**_span(kind), **common)
             case kinds.Number():
                 start = {"default": float(np.clip(1, kind.low, kind.high))}
-                digits = 4 if 0 < common.get("default", 0) < 0.01 else 2
+                digits = 5 if 0 < common.get("default", 0) < 0.01 else 2 + entry.optional
                 return props.FloatProperty(precision=digits, **_span(kind), **(start | common))
             case kinds.Color():
                 return props.FloatVectorProperty(
@@ -89,7 +101,8 @@ class PropertyGroups:
             case kinds.Vector(element=kinds.Integer() as element):
                 return props.IntVectorProperty(size=len(kind.axes), **_span(element), **common)
             case kinds.Vector(element=element):
-                start_vector = {"default": (100.0,) * len(kind.axes), "size": len(kind.axes)}
+                first = 3.0 if element.unit == "mrad" else 100.0
+                start_vector = {"default": (first,) * len(kind.axes), "size": len(kind.axes)}
                 return props.FloatVectorProperty(**_span(element), **(start_vector | common))
             case kinds.Preset(options=options):
                 return props.StringProperty(search=lambda _s, _c, _t: options, **common)
@@ -106,6 +119,26 @@ class PropertyGroups:
 def has_switch(entry: Declared) -> bool:
     """Whether a checkbox `use_<key>` says if the setting is set."""
     return entry.optional and not isinstance(entry.kind, kinds.Section | kinds.Probabilities)
+
+
+def is_unsigned(entry: Declared) -> bool:
+    """Whether it needs all 32 bits, which Blender keeps as signed and shows as `<key>_text`."""
+    return isinstance(entry.kind, kinds.Integer) and entry.kind.high > MAX_INTEGER
+
+
+def _unsigned_as_text(entry: Declared) -> Any:
+    def accept(group: Any, text: str) -> None:
+        with suppress(ValueError):  # the field springs back, as Blender's own do
+            setattr(group, entry.key, _signed(entry.kind.check(int(text))))
+
+    def show(group: Any) -> str:
+        return str(getattr(group, entry.key) % 2**32)
+
+    return props.StringProperty(get=show, set=accept, options=set(), **_texts(entry))
+
+
+def _signed(number: int) -> int:
+    return (number + 2**31) % 2**32 - 2**31
 
 
 def read(group: Any, settings_type: type[SomeSettings], place: str, **others: Any) -> SomeSettings:
@@ -135,6 +168,8 @@ def write(group: Any, settings: Settings) -> None:
                 setattr(group, key, ", ".join(map(repr, value)))
             case kinds.Choices():
                 setattr(group, key, set(value))
+            case kinds.Integer() if is_unsigned(entry):
+                setattr(group, key, _signed(value))
             case _:
                 setattr(group, key, value)
 
@@ -187,6 +222,8 @@ def _read(group: Any, entry: Declared, place: str) -> Any:
             return [as_typed(axis) for axis in value]
         case kinds.Choices():
             return list(value)
+        case kinds.Integer() if is_unsigned(entry):
+            return value % 2**32
     return as_typed(value) if isinstance(value, float) else value
 
 

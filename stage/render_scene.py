@@ -18,12 +18,15 @@ from bpy.types import Depsgraph, Object, RenderEngine, Scene
 
 from ..sim.errors import SensorscapeError
 from ..sim.kernels import thread_count
-from ..sim.rays import PixelGrid
+from ..sim.lenses import Lens
 from . import caches
+from .cameras import fit_camera
 from .console import silenced_stdout
 from .units import OPTICAL_FROM_BLENDER_CAMERA, frame_at, metres_per_unit, place
 
 Result = TypeVar("Result")
+
+EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
 
 
 class InspectionEngine(RenderEngine):
@@ -74,14 +77,14 @@ class RenderScene:
         return block
 
     def aim(
-        self, world_from_optical: np.ndarray, grid: PixelGrid, near_m: float, far_m: float
+        self, world_from_optical: np.ndarray, pinhole: Lens, near_m: float, far_m: float
     ) -> None:
-        lens, unit_m = self.camera.data, metres_per_unit(self.scene)
+        camera, render, unit_m = self.camera.data, self.scene.render, metres_per_unit(self.scene)
         place(self.camera, world_from_optical @ OPTICAL_FROM_BLENDER_CAMERA, self.scene)
-        lens.sensor_fit = "HORIZONTAL"
-        lens.lens = grid.focal_px * lens.sensor_width / grid.size_px[0]
-        lens.clip_start, lens.clip_end = near_m / unit_m, far_m / unit_m
-        self.scene.render.resolution_x, self.scene.render.resolution_y = grid.size_px
+        fit_camera(camera, pinhole)
+        camera.clip_start, camera.clip_end = near_m / unit_m, far_m / unit_m
+        render.resolution_x, render.resolution_y = pinhole.size_px
+        render.pixel_aspect_y, render.pixel_aspect_x = pinhole.focal_px / pinhole.focal_px.min()
 
     def write_as(self, file_format: str, **options: Any) -> None:
         settings = self.scene.render.image_settings

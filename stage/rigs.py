@@ -1,6 +1,5 @@
 """Rigs and sensors as objects. A sensor is a child of its rig, and its transform is its mount."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,16 +9,16 @@ from bpy.types import Object, Scene
 from mathutils import Matrix
 
 from ..sim.errors import InputError, suggest
-from ..sim.poses import pose, rigid, roll_pitch_yaw_deg
+from ..sim.poses import SENSOR_FROM_OPTICAL, pose, rigid, roll_pitch_yaw_deg
 from ..sim.samples import sensor_title
 from ..sim.sensors import SENSOR_TYPES, CameraSettings, RigSettings, SensorSettings
-from ..sim.sensors.camera import SENSOR_FROM_OPTICAL
 from . import property_groups
+from .cameras import lens_settings, new_camera
 from .checks import require_local
 from .property_groups import as_typed
 from .units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit, place
 
-_SENSOR_FROM_BLENDER_CAMERA = SENSOR_FROM_OPTICAL @ OPTICAL_FROM_BLENDER_CAMERA
+SENSOR_FROM_BLENDER_CAMERA = SENSOR_FROM_OPTICAL @ OPTICAL_FROM_BLENDER_CAMERA
 
 
 def rig_objects(scene: Scene) -> list[Object]:
@@ -78,8 +77,8 @@ def add_sensor(scene: Scene, rig: Object, settings: SensorSettings) -> Object:
     kind = next(k for k, sensor in SENSOR_TYPES.items() if type(settings) is sensor.settings_type)
     mount = pose(settings.offset_m, settings.rotation_deg)
     if isinstance(settings, CameraSettings):
-        thing = bpy.data.objects.new(settings.name, _new_camera(settings, metres_per_unit(scene)))
-        mount = mount @ _SENSOR_FROM_BLENDER_CAMERA
+        thing = bpy.data.objects.new(settings.name, new_camera(settings, metres_per_unit(scene)))
+        mount = mount @ SENSOR_FROM_BLENDER_CAMERA
         scene.camera = scene.camera or thing
     else:
         thing = bpy.data.objects.new(settings.name, None)
@@ -121,7 +120,7 @@ def read_sensor(scene: Scene, thing: Object) -> SensorSettings:
     place_name = f"{sensor_title(kind)} '{name_of(thing)}'"
     settings_type = SENSOR_TYPES[kind].settings_type
     if settings_type is CameraSettings:
-        native |= _lens_settings(thing, unit_m, place_name)
+        native |= lens_settings(scene, thing, place_name)
     group = getattr(thing.sensorscape, kind)
     return property_groups.read(group, settings_type, place_name, name=name_of(thing), **native)
 
@@ -129,7 +128,7 @@ def read_sensor(scene: Scene, thing: Object) -> SensorSettings:
 def sensor_poses(thing: Object, matrices: np.ndarray, unit_m: float) -> np.ndarray:
     """An object's matrices as rigid poses in metres, with x forward even for a camera."""
     if thing.type == "CAMERA":
-        matrices = matrices @ _SENSOR_FROM_BLENDER_CAMERA.T
+        matrices = matrices @ SENSOR_FROM_BLENDER_CAMERA.T
     poses = rigid(matrices)
     poses[..., :3, 3] *= unit_m
     return poses
@@ -140,6 +139,18 @@ def is_fixed_to_rig(sensor: Object) -> bool:
         link.animation_data or link.constraints or link.parent_type != "OBJECT"
         for link in _links(sensor, rig_of(sensor))
     )
+
+
+def housing_of(scene: Scene, sensor: Object | None, named: str, path: str) -> list[Object]:
+    """The sensor's object and the named one, with all that they carry."""
+    if named and named not in scene.objects:
+        advice = suggest(named, scene.objects.keys())
+        raise InputError(f"Sensor '{path}', housing: the scene has no object '{named}'. {advice}")
+    roots = filter(None, (sensor, scene.objects.get(named)))
+    things = dict.fromkeys(thing for root in roots for thing in (root, *root.children_recursive))
+    return [
+        t for t in things if t.type not in ("EMPTY", "CAMERA", "LIGHT") or t.instance_collection
+    ]
 
 
 def _links(sensor: Object, rig: Object | None) -> Iterator[Object]:
@@ -164,31 +175,3 @@ def _frame_of(rig: Object | None) -> np.ndarray:
         matrix = _relative_matrix(rig, None)
         frame[:3, :3] = (sensor_poses(rig, matrix, 1)[:3, :3].T @ matrix[:3, :3]).round(6)
     return frame
-
-
-def _new_camera(settings: CameraSettings, unit_m: float) -> Any:
-    camera = bpy.data.cameras.new(settings.name)
-    camera.sensor_fit = "HORIZONTAL"
-    camera.lens = camera.sensor_width / 2 / math.tan(math.radians(settings.fov_deg) / 2)
-    camera.clip_start, camera.clip_end = settings.near_m / unit_m, settings.far_m / unit_m
-    return camera
-
-
-def _lens_settings(thing: Object, unit_m: float, place_name: str) -> dict[str, float]:
-    camera = thing.data
-    if thing.type != "CAMERA" or camera.type != "PERSP" or camera.shift_x or camera.shift_y:
-        raise InputError(
-            f"{place_name}: only a perspective camera without shift can be recorded. "
-            "Set its type to Perspective and its shift to 0."
-        )
-    width, height = thing.sensorscape.camera.size_px
-    film_width = {
-        "HORIZONTAL": camera.sensor_width,
-        "VERTICAL": camera.sensor_height * width / height,
-        "AUTO": camera.sensor_width * min(width / height, 1),
-    }[camera.sensor_fit]
-    return {
-        "fov_deg": round(math.degrees(2 * math.atan(film_width / 2 / camera.lens)), 4),
-        "near_m": max(round(as_typed(camera.clip_start * unit_m), 6), 0.001),
-        "far_m": min(as_typed(camera.clip_end * unit_m), 1e7),
-    }

@@ -11,8 +11,9 @@ from bpy.types import Scene
 
 from ..sim.errors import InputError, suggest, warn
 from ..sim.files import StrPath
+from ..sim.motions import rig_motion
 from ..sim.scenario import Scenario, load_scenario
-from ..sim.simulation import Simulation, rig_motion
+from ..sim.simulation import Simulation
 from . import property_groups, rigs
 from .animation import forget_path, key_path
 from .blend_files import new_blend, open_blend
@@ -58,8 +59,10 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
     ensure_registered()
     settings = scene.sensorscape
     stored = _stored_settings(scene)
-    left_out = ("terrain", "vegetation", "ground", "class_id")
+    left_out = ("terrain", "vegetation", "ground", "class_id", "origin_lonlat")
     kept = {key: getattr(stored, key) for key in left_out if not getattr(scenario, key)}
+    if not scenario.origin_lonlat:
+        kept["origin_height_m"] = stored.origin_height_m
     property_groups.write(settings, dataclasses.replace(scenario, **kept))
 
     for label in scenario.object:
@@ -72,6 +75,13 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
         build_terrain(scene)
     if scenario.vegetation or (settings.vegetation and are_plants_stale(scene)):
         scatter_plants(scene)
+    for entry in scenario.material:
+        if entry.name not in bpy.data.materials:
+            advice = suggest(entry.name, bpy.data.materials.keys())
+            raise InputError(f"material: the scene has no material '{entry.name}'. {advice}")
+        stored_label = bpy.data.materials[entry.name].sensorscape
+        class_name = entry.class_name or stored_label.class_name
+        property_groups.write(stored_label, dataclasses.replace(entry, class_name=class_name))
     for gas in scenario.gas:
         add_gas(scene, gas)
     if scenario.gas:
@@ -88,7 +98,7 @@ def read_scenario(scene: Scene) -> Scenario:
 
 
 def update_paths(scene: Scene) -> None:
-    """Keys every rig that has waypoints along them."""
+    """Keys every rig that has waypoints or a trajectory along them."""
     with closing(BlenderWorld(scene)) as world:
         scenario = read_scenario(scene)
         motions = {rig.name: rig_motion(world, rig, scenario.duration_s) for rig in scenario.rig}
@@ -126,7 +136,7 @@ def _stored_settings(scene: Scene, **others: Any) -> Scenario:
 
 def _key_paths(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> None:
     for thing, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
-        if rig.waypoints_m:
+        if rig.waypoints_m or rig.trajectory:
             key_path(scene, thing, motions[rig.name], scenario.duration_s)
         else:
             forget_path(thing)

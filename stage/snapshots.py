@@ -49,6 +49,7 @@ class SnapshotReader:
         self, scene: Scene, labelling: Labelling, only: Iterable[Object] | None = None
     ) -> None:
         self.serves_renderer = False  # which shows by itself what snapshots leave out
+        self.housings: set[int] = set()  # they come and go, so they count as animated
         self._labelling = labelling
         self._to_metres = np.diag([metres_per_unit(scene)] * 3 + [1])[:3]
         self._meshes = MeshReader()
@@ -71,14 +72,13 @@ class SnapshotReader:
             self._entries.clear()  # Blender will not report these changes again
             self._object_count = -1
             raise
-        if self.serves_renderer:
-            return self._snapshot
         doubts = [
             f"Object '{name}' has hair, bare curves or points, which show in colour but not "
             "to rays. Choose the back end 'cycles', or turn them into a mesh."
             for name in unsupported
         ]
-        for doubt in sorted({*doubts, *self._cutouts.doubts.values()} - self._warned_of):
+        doubts = [] if self.serves_renderer else [*doubts, *self._cutouts.doubts.values()]
+        for doubt in sorted({*doubts, *self._labelling.clashes} - self._warned_of):
             self._warned_of.add(doubt)
             warn(doubt)
         return self._snapshot
@@ -123,7 +123,9 @@ class SnapshotReader:
             entry = _Entry(contents, reader.sources, thing.visible_camera, earlier)
         elif not moved and not changes.materials:
             return entry
-        animated = uid in self._animated or bool(entry.sources & self._animated)
+        animated = (
+            uid in self._animated or uid in self.housings or bool(entry.sources & self._animated)
+        )
         batches = self._batches(thing, entry.contents, animated)
         if len(batches) == len(entry.batches):
             batches = tuple(map(_older_if_equal, entry.batches, batches))

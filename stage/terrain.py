@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
+from ..sim.colors import srgb_to_linear
 from ..sim.errors import InputError
 from ..sim.labels import TERRAIN_CLASS
 from ..sim.maps.georeference import Georeference
@@ -15,7 +16,6 @@ from ..sim.maps.overlay import Overlay
 from ..sim.maps.settings import TerrainSettings
 from ..sim.maps.surface import triangulate
 from ..sim.maps.terrain import load_terrain
-from ..sim.recording.pictures import srgb_to_linear
 from ..sim.recording.png import decode_png, encode_png
 from . import caches, property_groups
 from .meshes import new_mesh, write_attribute

@@ -1,7 +1,7 @@
 """A Blender scene as a simulation's `World`."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 
 import numpy as np
@@ -11,12 +11,14 @@ from ..sim.errors import InputError
 from ..sim.maps.georeference import Georeference
 from ..sim.poses import Motion
 from ..sim.rays import RayBackend, Snapshot
+from ..sim.scenario import Scenario
 from ..sim.world import ColorRequest
-from . import rigs, terrain
+from . import property_groups, rigs, terrain
 from .animation import AnimationReader
 from .color import ColorRenderer
 from .cycles_devices import choose_device
 from .cycles_rays import CyclesBackend
+from .eevee_probe import eevee_device
 from .eevee_rays import EeveeBackend
 from .gas.objects import gas_objects
 from .gas.playback import show_gas
@@ -35,10 +37,18 @@ class BlenderWorld:
         self._rigs = {rigs.name_of(rig): rig for rig in rigs.rig_objects(scene)}
         self._gases = {rigs.name_of(gas): gas for gas in gas_objects(scene)}
         self._helpers = ExitStack()
+        self._housings: dict[str, list[Object]] = {}
+        self._renderers: dict[str, ColorRenderer] = {}
 
     @property
     def georeference(self) -> Georeference:
-        return terrain.georeference(self.scene)
+        mapped, own = terrain.georeference(self.scene), self.scene.sensorscape
+        if mapped.crs or not own.use_origin_lonlat:
+            return mapped
+        others = {"terrain": None, "vegetation": ()}
+        scenario = property_groups.read(own, Scenario, f"Scene '{self.scene.name}'", **others)
+        assert scenario.origin_lonlat
+        return Georeference.at(*scenario.origin_lonlat, scenario.origin_height_m)
 
     @property
     def classes(self) -> Mapping[str, int]:
@@ -61,9 +71,8 @@ class BlenderWorld:
         return lambda times_s: self._animation.poses([self._rigs[rig]], times_s)[0]
 
     def mount_motion(self, rig: str, sensor: str) -> Motion | None:
-        carrier = self._rigs[rig]
-        thing = next(s for s in rigs.sensor_objects(carrier) if rigs.name_of(s) == sensor)
-        if rigs.is_fixed_to_rig(thing):
+        carrier, thing = self._rigs[rig], self._sensor_object(rig, sensor)
+        if thing is None or rigs.is_fixed_to_rig(thing):
             return None
 
         def motion(times_s: np.ndarray) -> np.ndarray:
@@ -71,6 +80,22 @@ class BlenderWorld:
             return np.asarray(np.linalg.inv(world_from_rig) @ world_from_sensor)
 
         return motion
+
+    @contextmanager
+    def without_housing(self, sensor: str, named: str) -> Iterator[None]:
+        if sensor not in self._housings:
+            rig, _, name = sensor.partition("/")
+            housing = rigs.housing_of(self.scene, self._sensor_object(rig, name), named, sensor)
+            self._housings[sensor] = housing
+        shown = [thing for thing in self._housings[sensor] if not thing.hide_render]
+        try:
+            for thing in shown:
+                self._snapshots.housings.add(thing.session_uid)
+                thing.hide_render = True
+            yield
+        finally:
+            for thing in shown:
+                thing.hide_render = False
 
     def gas_placement(self, name: str) -> Motion:
         if name not in self._gases:
@@ -97,25 +122,29 @@ class BlenderWorld:
             colors[draped] = imagery.at(places_m[draped]) / 255
         return colors
 
-    def color_device(self, wanted: str) -> str:
-        return choose_device(wanted)[1]
+    def color_device(self, renderer: str, wanted: str) -> str:
+        return f"{eevee_device()}, Eevee" if renderer == "eevee" else choose_device(wanted)[1]
 
     def render_color(self, time_s: float, request: ColorRequest) -> np.ndarray:
         show_gas(self.scene, time_s)
-        return self._renderer.render(time_s, request)
+        if request.renderer not in self._renderers:
+            renderer = ColorRenderer(self.scene, request.renderer)
+            self._renderers[request.renderer] = self._helpers.enter_context(closing(renderer))
+        return self._renderers[request.renderer].render(time_s, request)
 
     def close(self) -> None:
         self._helpers.close()
-        for helper in ("_snapshots", "_renderer", "_animation", "_ground"):
+        self._renderers.clear()
+        for helper in ("_snapshots", "_animation", "_ground"):
             vars(self).pop(helper, None)
+
+    def _sensor_object(self, rig: str, name: str) -> Object | None:
+        mounted = rigs.sensor_objects(self._rigs[rig]) if rig in self._rigs else []
+        return next((thing for thing in mounted if rigs.name_of(thing) == name), None)
 
     @cached_property
     def _snapshots(self) -> SnapshotReader:
         return self._helpers.enter_context(closing(SnapshotReader(self.scene, self._labelling)))
-
-    @cached_property
-    def _renderer(self) -> ColorRenderer:
-        return self._helpers.enter_context(closing(ColorRenderer(self.scene)))
 
     @cached_property
     def _animation(self) -> AnimationReader:

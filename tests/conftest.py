@@ -16,7 +16,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name in BLENDER_FOLDERS or "scene" in item.fixturenames:
             item.add_marker(pytest.mark.blender)
-        if "open3d" in item.fixturenames:
+        if {"open3d", "cv2"} & set(item.fixturenames):
             item.add_marker(pytest.mark.judge)
 
 
@@ -38,6 +38,17 @@ def maps() -> Path:
 def gaden() -> Path:
     require((SHARED / "gaden").is_dir(), f"needs GADEN's logs in {SHARED / 'gaden'}")
     return SHARED / "gaden"
+
+
+@pytest.fixture(scope="session")
+def calibrations() -> Path:
+    require((SHARED / "calibration").is_dir(), f"needs the files in {SHARED / 'calibration'}")
+    return SHARED / "calibration"
+
+
+@pytest.fixture(scope="session")
+def cv2():
+    return pytest.importorskip("cv2", exc_type=ImportError)
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from ...sim.version import VERSION
 from ..environment import BLENDER_FOR_PYTHON, require_blender
 from ..outcome import Outcome
 
-_PACKAGES = ("numpy", "numba", "rasterio", "laspy", "lazrs", "wgpu", "yaml")
+_PACKAGES = ("numpy", "numba", "rasterio", "laspy", "lazrs", "wgpu", "yaml", "rosbags")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

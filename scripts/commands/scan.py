@@ -13,7 +13,9 @@ from .run import add_ray_arguments, ray_changes
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", type=Path, help="a .blend file or a scenario")
-    parser.add_argument("--lidar", default="vlp16", metavar="PRESET", help="vlp16 or os1_128")
+    parser.add_argument(
+        "--lidar", default="vlp16", metavar="MODEL", help="a preset or a calibration file"
+    )
     parser.add_argument(
         "--at", required=True, metavar="X,Y,Z", help="the place in metres, as in --at=-5,0,2"
     )
@@ -26,10 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> Outcome:
     from ...sim.poses import pose
     from ...sim.recording.point_clouds import SUFFIXES, write_point_cloud
-    from ...sim.sensors import LidarSettings
+    from ...sim.simulation import scanning_lidar
 
     at_m, changes = _position(options.at), ray_changes(options)
-    settings = LidarSettings(name="scan", model=options.lidar)
+    settings = scanning_lidar(options.lidar)
     check_output_file(options.out, SUFFIXES)
     scene = open_source(options.source)
 

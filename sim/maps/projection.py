@@ -37,6 +37,12 @@ def carry(source: CRS | None, target: CRS | None, points: np.ndarray) -> np.ndar
     return result.reshape(np.shape(points))
 
 
+def local_crs(longitude: float, latitude: float) -> CRS:
+    return CRS.from_proj4(
+        f"+proj=tmerc +lat_0={latitude:.9f} +lon_0={longitude:.9f} +k=1 +datum=WGS84 +units=m"
+    )
+
+
 def metric_crs_at(map_crs: CRS, centre: np.ndarray, source: str) -> CRS:
     """The map's projection, in metres, if that is true to scale; else a transverse Mercator."""
     longitude, latitude = carry(map_crs, WGS84, centre)
@@ -45,9 +51,7 @@ def metric_crs_at(map_crs: CRS, centre: np.ndarray, source: str) -> CRS:
             f"{source}: its coordinates lie outside its own CRS. Give it the right CRS, for "
             "example with: rio edit-info FILE --crs EPSG:NUMBER"
         )
-    local = CRS.from_proj4(
-        f"+proj=tmerc +lat_0={latitude:.9f} +lon_0={longitude:.9f} +k=1 +datum=WGS84 +units=m"
-    )
+    local = local_crs(longitude, latitude)
     if not map_crs.is_projected:
         return local
     own = _flat_in_metres(map_crs)

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from ..lenses import Lens
 from ..poses import TimedPoses
 from .snapshot import Snapshot
 
@@ -17,6 +18,12 @@ class PixelGrid:
 
     size_px: tuple[int, int]
     focal_px: float
+
+    @property
+    def lens(self) -> Lens:
+        intrinsics = np.diag([self.focal_px, self.focal_px, 1.0])
+        intrinsics[:2, 2] = np.subtract(self.size_px, 1) / 2
+        return Lens(self.size_px, intrinsics)
 
 
 @dataclass(frozen=True, eq=False)

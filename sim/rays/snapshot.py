@@ -50,10 +50,13 @@ class Mesh:
 class Material:
     name: str = ""
     color: tuple[float, float, float] = (0.8, 0.8, 0.8)  # linear; the default is Blender's
+    own_reflectance: float | None = None
 
     @property
     def reflectance(self) -> float:
-        """The colour's luminance, which stands in for the reflectance at a lidar's wavelength."""
+        """At a lidar's wavelength. Without its own, the colour's luminance stands in."""
+        if self.own_reflectance is not None:
+            return self.own_reflectance
         return float(np.clip(np.dot(self.color, LUMINANCE), 0, 1))
 
 

@@ -4,6 +4,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Mapping
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ def save_snapshot(snapshot: Snapshot, path: StrPath) -> None:
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "materials": [[material.name, material.color] for material in snapshot.materials],
+        "reflectances": [material.own_reflectance for material in snapshot.materials],
         "batches": [number_of[batch.mesh] for batch in snapshot.batches],
     }
     arrays = {"index": np.array(json.dumps(index))}
@@ -47,7 +49,8 @@ def load_snapshot(path: StrPath) -> Snapshot:
             if (index["format"], index["format_version"]) != (FORMAT, FORMAT_VERSION):
                 raise InputError(f"{path}: has another format or version. Upgrade Sensorscape.")
             meshes = {number: _mesh(arrays, f"mesh{number}_") for number in set(index["batches"])}
-            materials = tuple(Material(name, tuple(color)) for name, color in index["materials"])
+            rows = zip_longest(index["materials"], index.get("reflectances", ()))
+            materials = tuple(Material(name, tuple(color), own) for (name, color), own in rows)
             batches = tuple(
                 _batch(arrays, f"batch{number}_", meshes[mesh], len(materials))
                 for number, mesh in enumerate(index["batches"])

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+from numpy.lib import format as npy
 
 from ..files import whole_file
 
@@ -15,7 +16,12 @@ def write_npz(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     with whole_file(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, array in arrays.items():
             entry = zipfile.ZipInfo(f"{name}.npy")  # dated 1980, not now
-            content = io.BytesIO()
-            np.save(content, array, allow_pickle=False)
-            method = zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
-            archive.writestr(entry, content.getbuffer(), method, compresslevel=1)
+            if array.dtype.kind != "f":
+                content = io.BytesIO()
+                np.save(content, array, allow_pickle=False)
+                archive.writestr(entry, content.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=1)
+                continue
+            array, entry.file_size = np.asarray(array, order="C"), array.nbytes
+            with archive.open(entry, "w") as member:  # without the copies that np.save makes
+                npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(array))
+                member.write(array.reshape(-1).view(np.uint8).data)

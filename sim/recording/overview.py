@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..colors import linear_to_srgb
 from ..poses import TimedPoses, pose
 from ..rays import RENDERERS, RayTable, neighbour_order, open_backend
 from ..simulation import Simulation
-from .pictures import BACKGROUND, linear_to_srgb
+from .pictures import BACKGROUND
 
 SIZE_PX = (1120, 630)
 _MARGIN_M = 120.0

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+_MOST_BOXES = 200
 BACKGROUND = (22, 25, 31)
 
 _RAMP = [(48, 28, 110), (40, 100, 190), (30, 175, 165), (150, 215, 70), (253, 231, 90)]
@@ -13,15 +14,6 @@ _CLASS_COLORS = [
     (60, 200, 205), (240, 140, 190), (245, 140, 50),
 ]  # fmt: skip
 _FIXED_CLASS_COLORS = {"object": (170, 178, 190), "terrain": (150, 120, 90)}
-
-
-def linear_to_srgb(linear: np.ndarray) -> np.ndarray:
-    linear = np.clip(linear, 0, 1)
-    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-
-
-def srgb_to_linear(srgb: np.ndarray) -> np.ndarray:
-    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
 
 
 def value_range(values: np.ndarray) -> tuple[float, float]:
@@ -102,3 +94,24 @@ def draw_points(points_m: np.ndarray, colors: np.ndarray, size_px: tuple[int, in
 
 def _blanked(colors: np.ndarray, nothing: np.ndarray) -> np.ndarray:
     return np.where(nothing[..., None], BACKGROUND, colors).astype(np.uint8)
+
+
+def flow_colors(flow_px: np.ndarray) -> tuple[np.ndarray, float]:
+    """White stands still. Also gives the length at which the colours are full."""
+    lengths_px = np.hypot(flow_px[..., 0], flow_px[..., 1])
+    most_px = value_range(lengths_px)[1]
+    angles = np.arctan2(flow_px[..., 1], flow_px[..., 0])[..., None] - np.radians([0, 120, 240])
+    strength = np.minimum(lengths_px / (most_px or 1), 1)[..., None]
+    colors = 255 * (1 - strength * (1 - np.cos(angles)) / 2)
+    return np.where(np.isnan(colors), BACKGROUND, colors).astype(np.uint8), most_px
+
+
+def with_boxes(picture: np.ndarray, boxes_px: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """The outlines of the largest."""
+    picture = picture * np.ones(3, np.uint8)
+    largest = np.argsort(np.prod(boxes_px[:, 2:] - boxes_px[:, :2], axis=1))[-_MOST_BOXES:]
+    for (left, top, right, bottom), color in zip(
+        boxes_px[largest], instance_colors(ids[largest]), strict=True
+    ):
+        picture[[top, bottom], left : right + 1] = picture[top : bottom + 1, [left, right]] = color
+    return picture

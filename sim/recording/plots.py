@@ -1,13 +1,14 @@
 """Readings over time, as SVG."""
 
+import math
 from collections.abc import Mapping
 from html import escape
 
 import numpy as np
 
-_WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM = 620, 190, 78, 12, 26
+_WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM = 620, 190, 104, 12, 26
 _MOST_POINTS = 1200
-_COLORS = ("#ff8a5c", "#3fd2ff", "#a5e075", "#ffd23f")
+_COLORS = ("#ff8a5c", "#3fd2ff", "#a5e075", "#ffd23f", "#d9a5ff", "#ffffff")
 
 
 def line_plot(times_s: np.ndarray, series: Mapping[str, np.ndarray]) -> str:
@@ -17,8 +18,8 @@ def line_plot(times_s: np.ndarray, series: Mapping[str, np.ndarray]) -> str:
     right, floor = _WIDTH - 12, _HEIGHT - _BOTTOM
     shapes = [
         f'<path d="M{_LEFT} {_TOP}V{floor}H{right}" fill="none" stroke="#59616e"/>',
-        _label(_LEFT - 8, floor, rounded(low), "end"),
-        _label(_LEFT - 8, _TOP + 10, rounded(high) if high > low else "", "end"),
+        _label(_LEFT - 8, floor, rounded(low, high - low), "end"),
+        _label(_LEFT - 8, _TOP + 10, rounded(high, high - low) if high > low else "", "end"),
         _label(_LEFT, _HEIGHT - 6, f"{times_s[0]:g} s", "start"),
         _label(right, _HEIGHT - 6, f"{times_s[-1]:g} s", "end"),
     ]
@@ -28,7 +29,7 @@ def line_plot(times_s: np.ndarray, series: Mapping[str, np.ndarray]) -> str:
         x = _LEFT + (right - _LEFT) * (times_s[shown] - times_s[0]) / (np.ptp(times_s) or 1)
         y = floor - (floor - _TOP) * (values[shown] - low) / (high - low or 1)
         points = " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(x, y, strict=True))
-        dashes = ' stroke-dasharray="6 4"' if number else ""
+        dashes = ' stroke-dasharray="6 4"' if number and name.startswith("true_") else ""
         shapes.append(
             f'<polyline points="{points}" fill="none" stroke="{color}" stroke-width="2"{dashes}/>'
         )
@@ -50,7 +51,10 @@ def _extremes(values: np.ndarray) -> np.ndarray:
     )
 
 
-def rounded(value: float) -> str:
+def rounded(value: float, span: float = 0) -> str:
+    """With more digits where they are needed to tell a span's ends apart."""
+    if 1e-7 < span < abs(value) / 100:
+        return f"{value:,.{max(1 - math.floor(math.log10(span)), 0)}f}"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 

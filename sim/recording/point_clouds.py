@@ -1,6 +1,5 @@
 """One sweep as a file that other programs read."""
 
-import io
 from collections.abc import Callable
 from pathlib import Path
 
@@ -34,7 +33,11 @@ def write_point_cloud(
     if suffix == ".npz":
         write_npz(path, sweep)
     elif suffix in (".las", ".laz"):
-        write_whole(path, _las(sweep, georeference or Georeference(), compress=suffix == ".laz"))
+        from .las import write_las
+
+        write_las(
+            path, [(1, sweep)], georeference or Georeference(), sweep.world_from_sensor[:3, 3]
+        )
     else:
         header: Callable[[int], list[str]] = _ply_header if suffix == ".ply" else _pcd_header
         rows = _rows(sweep)
@@ -72,32 +75,3 @@ def _pcd_header(count: int) -> list[str]:
         f"POINTS {count}",
         "DATA binary",
     ]
-
-
-def _las(sweep: Sweep, georeference: Georeference, compress: bool) -> bytes:
-    import laspy
-    from laspy.vlrs.known import WktCoordinateSystemVlr
-    from rasterio.crs import CRS
-
-    header = laspy.LasHeader(version="1.4", point_format=6)
-    header.generating_software = "Sensorscape"
-    header.scales = np.full(3, 0.0001)
-    header.offsets = np.round(sweep.world_from_sensor[:3, 3] + georeference.origin_m)
-    header.global_encoding.wkt = True
-    if georeference.crs:
-        header.vlrs.append(WktCoordinateSystemVlr(CRS.from_user_input(georeference.crs).to_wkt()))
-    extras = ("range", "ring", "instance", "semantic")
-    header.add_extra_dims([laspy.ExtraBytesParams(name, sweep[name].dtype) for name in extras])
-
-    count = len(sweep["range"])
-    cloud = laspy.LasData(header, laspy.ScaleAwarePointRecord.zeros(count, header=header))
-    if count:
-        cloud.x, cloud.y, cloud.z = (sweep.xyz_world() + georeference.origin_m).T
-        cloud.intensity = np.round(sweep["intensity"] * 65535).astype(np.uint16)
-        cloud.gps_time = sweep.time_s + sweep["time"].astype(np.float64)
-        cloud.return_number = cloud.number_of_returns = np.ones(count, np.uint8)
-        for name in extras:
-            cloud[name] = sweep[name]
-    stream = io.BytesIO()
-    cloud.write(stream, do_compress=compress)
-    return stream.getvalue()

@@ -37,10 +37,14 @@ class Stream(Sequence[Any]):
         self._indices = range(facts["samples"])
         self._has_color = bool(facts.get("color_device"))
         self.is_table = "table" in facts
+        self.facts = facts
+        self.rig = path.partition("/")[0]
+        mount = facts.get("rig_from_sensor")
+        self.mount: Any = None if mount is None else np.reshape(mount, (4, 4))  # unless it moves
 
     @cached_property
     def table(self) -> dict[str, np.ndarray]:
-        """All of a gas sensor's or an anemometer's readings, by column."""
+        """All the readings of an IMU, a gas sensor or the like, by column."""
         if not self.is_table:
             raise InputError(f"{self.path} is a {self.kind}, which has no table. Read its samples.")
         return read_table(self._root / layout.table_file(self.path), len(self))

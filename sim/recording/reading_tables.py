@@ -1,5 +1,6 @@
 """The CSV file of a sensor that gives a few numbers a sample."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -16,8 +17,8 @@ def table_line(reading: Reading, with_titles: bool) -> str:
     pose = reading.world_from_sensor
     place = dict(zip(_POSE, (*pose[:3, 3], *quaternions_of(pose[None])[0]), strict=True))
     values = {name: v for name, v in reading.items() if name != "world_from_sensor"} | place
-    titles = ",".join(values) + "\n" if with_titles else ""
-    return titles + ",".join(f"{float(value) + 0.0:.10g}" for value in values.values()) + "\n"
+    titles = ",".join(re.sub(r'[\s,"]', "_", name) for name in values) + "\n" if with_titles else ""
+    return titles + ",".join(f"{value.item() + 0.0:.13g}" for value in values.values()) + "\n"
 
 
 def read_table(path: Path, rows: int) -> dict[str, np.ndarray]:

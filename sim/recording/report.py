@@ -20,7 +20,10 @@ _MOST_SWEEPS = 40
 _MOST_POINTS = 1_500_000
 _PASS_WIDTH_PX = 640
 _CLOUD_SIZE_PX = (900, 600)
-_PLOTTED_UNITS = ("_ohm", "_ppm", "_ppm_m", "_m_s", "_rad", "_m")
+_PLOTTED_UNITS = (
+    "_ohm", "_ppm", "_ppm_m", "_m_s", "_m_s2", "_rad", "_rad_s", "_ut", "_m",
+    "latitude_deg", "longitude_deg",
+)  # fmt: skip
 _TRACK_COLORS = ("#ff5a36", "#ffd23f", "#3fd2ff", "#ff6fd8")
 
 _STYLE = """
@@ -45,9 +48,10 @@ svg text { fill: #fff; stroke: #000; stroke-width: 3px; paint-order: stroke }
 
 def write_report(recording: Recording) -> None:
     sections = [_summary(recording), _map(recording)]
+    streams = [stream for stream in recording.values() if len(stream)]
     for kind, section in (("camera", _camera), ("lidar", _lidar)):
-        sections += [section(s, recording) for s in recording.values() if s.kind == kind]
-    sections += [_readings(stream) for stream in recording.values() if stream.is_table]
+        sections += [section(s, recording) for s in streams if s.kind == kind]
+    sections += [_readings(stream) for stream in streams if stream.is_table]
     body = "\n".join(sections)
     write_whole(
         recording.folder / layout.REPORT,
@@ -153,6 +157,18 @@ def _passes(frame: Frame, recording: Recording) -> str:
         band = thinned("gas_band")
         caption = f"Gas band, {band.min():.3g} to {band.max():.3g}"
         figures.append(_figure(pictures.grey_colors(band), caption))
+    if "flow" in frame:
+        picture, most_px = pictures.flow_colors(thinned("flow"))
+        figures.append(_figure(picture, f"Flow, direction as hue, full at {rounded(most_px)} px"))
+    if "box_2d" in frame:
+        step = math.ceil(max(frame.size_px) / _PASS_WIDTH_PX)
+        behind = (
+            thinned("color") // 2
+            if "color" in frame
+            else np.zeros((*thinned(frame.pictures[0]).shape[:2], 1), np.uint8)
+        )
+        picture = pictures.with_boxes(behind, frame["box_2d"] // step, frame["box_instance"])
+        figures.append(_figure(picture, f"{len(frame['box_2d']):,} boxes"))
     return "".join(figures)
 
 

@@ -11,8 +11,8 @@ from ..poses import Motion, TimedPoses, knot_times, matrices_of, quaternions_of
 _POSES_PER_BLOCK = 100_000
 
 
-def write_trajectory(path: Path, motion: Motion, end_s: float) -> None:
-    knots_s = knot_times(0, end_s)
+def write_trajectory(path: Path, motion: Motion, end_s: float, start_s: float = 0) -> None:
+    knots_s = knot_times(start_s, end_s)
     with whole_file(path) as stream:
         stream.write(b"# time_s x y z qx qy qz qw\n")
         for start in range(0, len(knots_s), _POSES_PER_BLOCK):

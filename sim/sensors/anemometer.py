@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..poses import POSE_RATE_HZ, Motion
-from ..samples import Reading
 from ..settings import Choice, Flag, Number, setting
-from .base import SensorSettings, Surroundings
+from .base import Surroundings
 from .readings import ReadingSensor, require_gas
+from .settings import SensorSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,28 +44,25 @@ class Anemometer(ReadingSensor[AnemometerSettings]):
         super().__init__(path, settings, motion, surroundings)
         require_gas(surroundings, path)
         surroundings.atmosphere.wind_m_s(np.zeros(3), 0.0)  # a missing file shows before the run
-        self.add_noise("speed_m_s", settings.noise_m_s)
-        if settings.noise_deg:
-            self.filters.append(self._turn_at_random)
 
-    def values(self, index: int, world_from_sensor: np.ndarray) -> dict[str, float]:
-        settings, time_s = self.settings, self.time_s(index)
-        (true_m_s,) = self.surroundings.atmosphere.wind_m_s(world_from_sensor[:3, 3], time_s)
-        felt_m_s = true_m_s - (self._velocity_m_s(time_s) if settings.own_motion else 0)
-        if settings.frame == "sensor":
-            felt_m_s = felt_m_s @ world_from_sensor[:3, :3]
+    def values(self, index: int) -> dict[str, float]:
+        settings = self.settings
+        true_m_s, felt_m_s = np.mean([self._winds_m_s(*m) for m in self.moments(index)], axis=0)
         x, y, _ = (-felt_m_s if settings.direction == "upwind" else felt_m_s) + 0.0
+        error_m_s, error = self.noise(index, settings.noise_m_s, math.radians(settings.noise_deg))
         return {
-            "speed_m_s": math.hypot(x, y),
-            "direction_rad": math.atan2(y, x),
+            "speed_m_s": max(math.hypot(x, y) + error_m_s, 0.0),
+            "direction_rad": math.remainder(math.atan2(y, x) + error, math.tau),
             **{f"true_{axis}_m_s": speed for axis, speed in zip("uvw", true_m_s, strict=True)},
         }
+
+    def _winds_m_s(self, time_s: float, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The true one, and the one that is felt."""
+        (true_m_s,) = self.surroundings.atmosphere.wind_m_s(pose[:3, 3], time_s)
+        felt_m_s = true_m_s - (self._velocity_m_s(time_s) if self.settings.own_motion else 0)
+        return true_m_s, felt_m_s @ pose[:3, :3] if self.settings.frame == "sensor" else felt_m_s
 
     def _velocity_m_s(self, time_s: float) -> np.ndarray:
         times_s = np.array([max(time_s - 1 / POSE_RATE_HZ, 0), time_s + 1 / POSE_RATE_HZ])
         before_m, after_m = self.motion(times_s)[:, :3, 3]
         return np.asarray((after_m - before_m) / np.ptp(times_s))
-
-    def _turn_at_random(self, reading: Reading, random: np.random.Generator) -> Reading:
-        angle = reading["direction_rad"] + random.normal(0, math.radians(self.settings.noise_deg))
-        return reading.replace(direction_rad=np.arctan2(np.sin(angle), np.cos(angle)))

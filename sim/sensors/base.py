@@ -1,56 +1,47 @@
-"""The one sensor model: a clock, a pose, a measurement and a chain of filters."""
+"""The one sensor model: a clock, a pose, a measurement, a chain of filters and a buffer."""
 
 import hashlib
+import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
+from ..errors import FilterError, InputError
+from ..filters import FilterSettings
 from ..gas.settings import GasSettings
 from ..poses import Motion, TimedPoses
 from ..rays import Hits, RayBackend, RayTable, Snapshot
 from ..samples import Sample
-from ..settings import Name, Number, Settings, Vector, setting
 from ..world import World
+from .buffers import Buffer, Outbox
+from .settings import SensorSettings
 
 if TYPE_CHECKING:
     from ..gas.plumes import Atmosphere
 
-
-@dataclass(frozen=True, kw_only=True)
-class SensorSettings(Settings):
-    """What all sensors have."""
-
-    name: str = setting("Name", Name(), "The sensor's name on its rig and in the recording")
-    rate_hz: float = setting("Rate", Number(0.001, 1000, "Hz"), "Samples a second", 10.0)
-    offset_m: tuple[float, float, float] = setting(
-        "Offset",
-        Vector(Number(-1e4, 1e4, "m"), ("x", "y", "z")),
-        "Where it sits on the rig: forward, left and up",
-        (0.0, 0.0, 0.0),
-    )
-    rotation_deg: tuple[float, float, float] = setting(
-        "Rotation",
-        Vector(Number(-360, 360, "°"), ("roll", "pitch", "yaw")),
-        "How it is turned on the rig. A positive pitch looks down",
-        (0.0, 0.0, 0.0),
-    )
+_INSTANTS_PER_WINDOW = 8
 
 
 class Surroundings:
     """The world, its gas and the ray back end, as the sensors of one simulation share them."""
 
     def __init__(
-        self, world: World, backend: RayBackend, seed: int, gases: Sequence[GasSettings] = ()
+        self,
+        world: World,
+        backend: RayBackend,
+        seed: int,
+        gases: Sequence[GasSettings] = (),
+        is_ideal: bool = False,
     ) -> None:
         self._gases = gases
         self.world = world
         self.backend = backend
         self.seed = seed
+        self.is_ideal = is_ideal
         self._loaded: Snapshot | None = None
 
     @cached_property
@@ -77,7 +68,10 @@ OwnSample = TypeVar("OwnSample", bound=Sample)
 
 
 class Sensor(ABC, Generic[OwnSettings, OwnSample]):
-    """Any sample can be computed alone, in any order, with the same result."""
+    """Any sample can be computed alone, in any order, with the same result.
+
+    `filters` are functions of a sample, and of a seeded random generator if they take one.
+    """
 
     kind: ClassVar[str]
     settings_type: ClassVar[type[SensorSettings]]
@@ -89,30 +83,57 @@ class Sensor(ABC, Generic[OwnSettings, OwnSample]):
         self.settings = settings
         self.motion = motion
         self.surroundings = surroundings
-        self.filters: list[Callable[[OwnSample, np.random.Generator], OwnSample]] = []
+        self.filters: list[Callable[..., Any]] = [
+            step for step in settings.filter if not (surroundings.is_ideal and step.kind == "noise")
+        ]
+        self.outbox = Outbox()
+
+    @property
+    def window_s(self) -> float:
+        return self.settings.window_s or 0.0
 
     def time_s(self, index: int) -> float:
         return index / self.settings.rate_hz
+
+    def end_s(self, index: int) -> float:
+        """When the sample has been collected."""
+        return self.time_s(index) + self.window_s
+
+    def due_s(self, index: int) -> float:
+        return self.end_s(index) + self.settings.lag_s
+
+    def instants_s(self, index: int) -> np.ndarray:
+        """Times that stand for the sample's window evenly."""
+        count = _INSTANTS_PER_WINDOW if self.window_s else 1
+        return self.time_s(index) + (np.arange(count) + 0.5) / count * self.window_s
 
     def count(self, duration_s: float) -> int:
         """How many samples start before `duration_s`."""
         return max(1, math.ceil(duration_s * self.settings.rate_hz - 1e-9))
 
-    def end_s(self, index: int) -> float:
-        """When the sample has been collected."""
-        return self.time_s(index)
-
     def sample(self, index: int) -> OwnSample:
-        sample = self.measure(index)
-        random = self.random(index)
-        for apply in self.filters:
-            sample = apply(sample, random)
-        return sample
+        with self.surroundings.world.without_housing(self.path, self.settings.housing):
+            sample = self.measure(index)
+        if self.filters:
+            random = self.random(index)
+            for number in range(len(self.filters)):
+                sample = self._filtered(sample, number, index, random)
+        return self.finish(sample)
 
-    def random(self, index: int) -> np.random.Generator:
+    def request(self, frames: int | None = None) -> None:
+        """Has the simulation's steps take only the next so many samples, or else all again."""
+        if frames is not None and frames < 0:
+            raise InputError(f"Sensor '{self.path}': frames is {frames}. Give 0 or more.")
+        self.outbox.wanted = math.inf if frames is None else frames
+
+    def latest(self) -> Buffer:
+        """Hands over the newest sample that is due. Without a new one, `has_data` is false."""
+        return self.outbox.take()
+
+    def random(self, index: int, purpose: str = "") -> np.random.Generator:
         """A generator that depends on the seed, the sensor's name and the sample, and no more."""
-        name = int.from_bytes(hashlib.sha256(self.path.encode()).digest()[:8])
-        return np.random.default_rng([self.surroundings.seed, name, index])
+        name = hashlib.sha256(f"{self.path}/{purpose}".rstrip("/").encode()).digest()
+        return np.random.default_rng([self.surroundings.seed, int.from_bytes(name[:8]), index])
 
     def describe(self) -> dict[str, Any]:
         """Facts for the manifest that the settings do not give."""
@@ -120,4 +141,34 @@ class Sensor(ABC, Generic[OwnSettings, OwnSample]):
 
     @abstractmethod
     def measure(self, index: int) -> OwnSample:
-        """The sample before any filter."""
+        """The sample with the device's own noise, before any filter."""
+
+    def finish(self, sample: OwnSample) -> OwnSample:
+        """Adds what derives from the filtered sample."""
+        return sample
+
+    def _filtered(
+        self, sample: OwnSample, number: int, index: int, random: np.random.Generator
+    ) -> OwnSample:
+        apply = self.filters[number]
+        is_ours = isinstance(apply, FilterSettings)
+        name = getattr(apply, "kind" if is_ours else "__name__", type(apply).__name__)
+        place = f"Sensor '{self.path}', filter {number + 1} ({name}), sample {index}"
+        try:
+            result = apply(sample, random) if is_ours or _takes_random(apply) else apply(sample)
+        except Exception as error:
+            if is_ours and isinstance(error, InputError):
+                raise InputError(f"{place}: {error}") from None
+            raise FilterError(f"{place}: failed with {error!r}. Mend or remove it.") from error
+        if not isinstance(result, type(sample)):
+            raise FilterError(
+                f"{place}: gave a {type(result).__name__}. Return a {type(sample).__name__}, "
+                "as sample.replace(...) does."
+            )
+        return result
+
+
+def _takes_random(function: Callable[..., Any]) -> bool:
+    """Whether it needs a second argument, or has one named `random`."""
+    others = list(inspect.signature(function).parameters.values())[1:]
+    return bool(others) and (others[0].default is others[0].empty or others[0].name == "random")

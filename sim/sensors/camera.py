@@ -1,71 +1,24 @@
-"""A pinhole camera: colour from the renderer, and ground truth from rays through the same view."""
+"""A camera: colour from a renderer, and ground truth from rays through the same lens."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..poses import Motion, TimedPoses
-from ..rays import CYCLES_DEVICES, PixelGrid, RayTable, neighbour_order
-from ..samples import Frame, pixel_rays
-from ..settings import Choice, Choices, Flag, Integer, Number, SettingError, Vector, setting
+from ..colors import linear_to_srgb, srgb_to_linear
+from ..errors import InputError, warn
+from ..poses import SENSOR_FROM_OPTICAL, Motion, TimedPoses, transform_points
+from ..rays import Hits, PixelGrid, RayTable, Snapshot, neighbour_order
+from ..samples import Frame
 from ..world import ColorRequest
-from .base import Sensor, SensorSettings, Surroundings
-from .gas_imaging import GAS_PASSES, GasImager, GasImagingSettings
-
-PASSES = ("color", "depth", "normal", "instance", "semantic", "range", *GAS_PASSES)
-MAX_PIXELS = 8192 * 8192
-
-# x right, y down and z forward, in a frame with x forward, y left and z up.
-SENSOR_FROM_OPTICAL = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
-
-
-@dataclass(frozen=True, kw_only=True)
-class CameraSettings(GasImagingSettings, SensorSettings):
-    """A pinhole camera."""
-
-    size_px: tuple[int, int] = setting(
-        "Size",
-        Vector(Integer(4, 16384, "px"), ("width", "height")),
-        "The picture's size",
-        (640, 480),
-    )
-    fov_deg: float = setting(
-        "Field of View", Number(1, 170, "°"), "The angle from the left edge to the right", 70.0
-    )
-    passes: tuple[str, ...] = setting(
-        "Passes",
-        Choices(PASSES),
-        "What is recorded",
-        ("color", "depth", "normal", "instance", "semantic"),
-    )
-    near_m: float = setting("Near", Number(0.001, 1e6, "m"), "The least depth seen", 0.05)
-    far_m: float = setting("Far", Number(0.01, 1e7, "m"), "The greatest depth seen", 100_000.0)
-    samples: int = setting("Samples", Integer(1, 65536), "Cycles' samples a pixel, for colour", 16)
-    denoise: bool = setting("Denoise", Flag(), "Whether colour is denoised", True)
-    device: str = setting(
-        "Device",
-        Choice(CYCLES_DEVICES),
-        "Where Cycles renders. With gpu, on any kind of GPU. A missing device is an error",
-        "cpu",
-    )
-
-    @property
-    def intrinsics(self) -> np.ndarray:
-        """OpenCV's K, with pixel centres on whole numbers."""
-        width, height = self.size_px
-        focal_px = width / 2 / math.tan(math.radians(self.fov_deg) / 2)
-        return np.array(
-            [[focal_px, 0, (width - 1) / 2], [0, focal_px, (height - 1) / 2], [0, 0, 1]]
-        )
-
-    def check(self) -> None:
-        if self.near_m >= self.far_m:
-            raise SettingError("far_m", f"must be above near_m, which is {self.near_m:g}.")
-        if math.prod(self.size_px) > MAX_PIXELS:
-            raise SettingError("size_px", f"is too large. Use at most {MAX_PIXELS:,} pixels.")
+from .base import Sensor, Surroundings
+from .imaging.boxes import boxes
+from .imaging.flow import points_later
+from .imaging.gas import GAS_PASSES, GasImager
+from .imaging.preview import preview
+from .imaging.settings import CameraSettings
+from .imaging.warping import Warp
 
 
 class Camera(Sensor[CameraSettings, Frame]):
@@ -76,49 +29,82 @@ class Camera(Sensor[CameraSettings, Frame]):
         self, path: str, settings: CameraSettings, motion: Motion, surroundings: Surroundings
     ) -> None:
         super().__init__(path, settings, motion, surroundings)
+        self.lens = settings.load_lens()
         self._color_device = self._gas_imager = None
         if set(settings.passes) & set(GAS_PASSES):
             self._gas_imager = GasImager(path, settings, surroundings)
         if "color" in settings.passes:
-            self._color_device = surroundings.world.color_device(settings.device)
+            self._color_device = "preview"
+            if settings.renderer != "preview":
+                self._color_device = surroundings.world.color_device(
+                    settings.renderer, settings.device
+                )
+        through = self.lens.pixel_rays()
+        self._is_blind = np.isnan(through[..., 0]).ravel()
+        if self._is_blind.all():
+            raise InputError(f"Camera '{path}': its distortion leaves no pixel a ray. Check it.")
+        if self._is_blind.any():
+            warn(
+                f"Camera '{path}': its lens gives {self._is_blind.sum():,} pixels no ray, so they "
+                "stay empty. The distortion folds over there, or they look over 87° aside."
+            )
+        self._warp = Warp(self.lens, through) if self.lens.distortion else None
 
     def describe(self) -> dict[str, Any]:
         band = {"band": self.settings.band} if "gas_band" in self.settings.passes else {}
-        return {"color_device": self._color_device, "normal_frame": "world", **band}
+        return {
+            "color_device": self._color_device,
+            "normal_frame": self.settings.normal_frame,
+            **band,
+        }
 
     def measure(self, index: int) -> Frame:
-        time_s = self.time_s(index)
-        world_from_optical = self.motion(np.array([time_s]))[0] @ SENSOR_FROM_OPTICAL
-        passes: dict[str, np.ndarray] = {}
-        if set(self.settings.passes) - {"color"}:
-            passes |= self._ground_truth(time_s, world_from_optical)
-        if "color" in self.settings.passes:
-            request = self._color_request(index, world_from_optical)
-            passes["color"] = self.surroundings.world.render_color(time_s, request)
-        stamp = {"time_s": time_s, "world_from_sensor": world_from_optical}
-        wanted = {name: passes[name] for name in self.settings.passes}
-        return Frame({**stamp, "K": self.settings.intrinsics, **wanted})
+        time_s, wanted = self.time_s(index), self.settings.passes
+        frame = {
+            "time_s": time_s,
+            "world_from_sensor": self._pose(time_s),
+            "K": self.lens.intrinsics.copy(),
+        }
+        if self.lens.distortion:
+            frame["D"] = np.array(self.lens.distortion)
+        is_traced = self.settings.renderer == "preview" and not self.window_s
+        traced = {name for name in wanted if name != "color" or is_traced}
+        passes = self._traced_passes(time_s, traced) if traced else {}
+        if "color" in wanted and not is_traced:
+            passes["color"] = self._exposed(index)
+        names = [name for name in wanted if name != "boxes"] or ["instance"]
+        names += [name for name in passes if name.startswith("box_")]
+        return Frame(frame | {name: passes[name] for name in names})
+
+    def _pose(self, time_s: float) -> np.ndarray:
+        return np.asarray(self.motion(np.array([time_s]))[0] @ SENSOR_FROM_OPTICAL)
 
     @cached_property
     def _rays(self) -> tuple[RayTable, np.ndarray]:
         """Rays that start on the near plane, where Cycles' do, and their length per unit depth."""
-        width, height = self.settings.size_px
-        through = pixel_rays(self.settings.intrinsics, width, height).reshape(-1, 3)
+        (width, height), (fx, fy) = self.lens.size_px, self.lens.focal_px
+        through = self.lens.pixel_rays().reshape(-1, 3)
+        through[self._is_blind] = 0, 0, 1
         lengths = np.linalg.norm(through, axis=1)
+        is_centred = self.lens.intrinsics[:2, 2].tolist() == [(width - 1) / 2, (height - 1) / 2]
+        is_plain = is_centred and fx == fy and not self.lens.distortion
         rays = RayTable(
             (through / lengths[:, None]).astype(np.float32),
             origins_m=(through * self.settings.near_m).astype(np.float32),
             order=neighbour_order(height, width),
-            grid=PixelGrid(self.settings.size_px, self.settings.intrinsics[0, 0]),
+            grid=PixelGrid(self.lens.size_px, fx) if is_plain else None,
         )
         return rays, lengths.astype(np.float32)
 
-    def _ground_truth(self, time_s: float, world_from_optical: np.ndarray) -> dict[str, np.ndarray]:
-        rays, lengths = self._rays
-        near_m, far_m = self.settings.near_m, self.settings.far_m
-        poses = TimedPoses.single(world_from_optical, time_s)
-        hits, _ = self.surroundings.trace(time_s, rays, poses, 0, far_m * float(lengths.max()))
+    def _traced_passes(self, time_s: float, wanted: set[str]) -> dict[str, np.ndarray]:
+        (rays, lengths), (width, height) = self._rays, self.lens.size_px
+        near_m, far_m, pose = self.settings.near_m, self.settings.far_m, self._pose(time_s)
+        poses = TimedPoses.single(pose, time_s)
+        hits, scene = self.surroundings.trace(time_s, rays, poses, 0, far_m * float(lengths.max()))
         depth_m = hits.range_m / lengths + np.float32(near_m)
+        is_unseen = np.flatnonzero((depth_m > far_m) | self._is_blind)
+        hits.forget(is_unseen)
+        depth_m[is_unseen] = np.nan
         passes = {
             "depth": depth_m,
             "range": depth_m * lengths,
@@ -126,31 +112,70 @@ class Camera(Sensor[CameraSettings, Frame]):
             "instance": hits.instance,
             "semantic": hits.semantic,
         }
-        too_far = depth_m > far_m
-        width, height = self.settings.size_px
-        for values in passes.values():
-            values[too_far] = np.nan if values.dtype.kind == "f" else 0
-        if self._gas_imager:
-            to_world = world_from_optical[:3, :3].T
-            placed = RayTable(
-                rays.directions @ to_world,
-                rays.origins_m @ to_world + world_from_optical[:3, 3],
-                order=neighbour_order(height, width, (16, 16)),
-            )
-            lengths_m = (np.fmin(depth_m, far_m) - near_m) * lengths
-            passes |= self._gas_imager.passes(time_s, placed, lengths_m, np.isnan(depth_m))
-        return {name: v.reshape(height, width, *v.shape[1:]) for name, v in passes.items()}
+        if self.settings.normal_frame == "camera":
+            passes["normal"] = hits.normal @ pose[:3, :3].astype(np.float32)
+        if wanted & {"color", "flow", *GAS_PASSES}:
+            passes |= self._placed_passes(poses, scene, hits, depth_m, wanted)
+        passes = {name: v.reshape(height, width, *v.shape[1:]) for name, v in passes.items()}
+        if "boxes" in wanted:
+            passes |= boxes(scene, passes["instance"], passes["semantic"])
+        return passes
 
-    def _color_request(self, index: int, world_from_optical: np.ndarray) -> ColorRequest:
+    def _placed_passes(
+        self, poses: TimedPoses, scene: Snapshot, hits: Hits, depth_m: np.ndarray, wanted: set[str]
+    ) -> dict[str, np.ndarray]:
+        """Those that need the rays in the world's frame."""
+        (rays, lengths), (width, height) = self._rays, self.lens.size_px
+        (time_s,), (pose,), passes = poses.times_s, poses.matrices, {}
+        directions = rays.directions @ pose[:3, :3].T
+        points_m = directions * (depth_m * lengths)[:, None] + pose[:3, 3]
+        if "color" in wanted:
+            passes["color"] = preview(self.surroundings.world, scene, hits, points_m, directions)
+            passes["color"][self._is_blind] = 0
+        if "flow" in wanted:
+            later_s = time_s + 1 / self.settings.rate_hz
+            if scene.animated:
+                later = self.surroundings.world.snapshot(later_s)
+                points_m = points_later(scene, later, rays, poses, hits, points_m)
+            later_px = self.lens.project(
+                transform_points(np.linalg.inv(self._pose(later_s)), points_m)
+            )
+            passes["flow"] = (later_px - np.indices((height, width))[::-1].reshape(2, -1).T).astype(
+                np.float32
+            )
+        if self._gas_imager and wanted & set(GAS_PASSES):
+            near_m, order = self.settings.near_m, neighbour_order(height, width, (16, 16))
+            placed = RayTable(
+                directions, directions * (near_m * lengths)[:, None] + pose[:3, 3], order=order
+            )
+            lengths_m = (np.fmin(depth_m, self.settings.far_m) - near_m) * lengths * ~self._is_blind
+            passes |= self._gas_imager.passes(time_s, placed, lengths_m, np.isnan(depth_m))
+        return passes
+
+    def _exposed(self, index: int) -> np.ndarray:
+        """Over a window, the mean of several pictures, which share the samples."""
+        times_s, random = self.instants_s(index), self.random(index, "render")
+        samples = math.ceil(self.settings.samples / len(times_s))
+        pictures = (self._color(time_s, samples, int(random.integers(2**31))) for time_s in times_s)
+        if len(times_s) == 1:
+            return next(pictures)
+        light = sum(srgb_to_linear(picture / 255) for picture in pictures)
+        return np.rint(255 * linear_to_srgb(np.divide(light, len(times_s)))).astype(np.uint8)
+
+    def _color(self, time_s: float, samples: int, seed: int) -> np.ndarray:
         settings = self.settings
-        return ColorRequest(
-            world_from_optical=world_from_optical,
-            size_px=settings.size_px,
-            focal_px=settings.intrinsics[0, 0],
+        if settings.renderer == "preview":
+            return self._traced_passes(time_s, {"color"})["color"]
+        request = ColorRequest(
+            world_from_optical=self._pose(time_s),
+            pinhole=self._warp.pinhole if self._warp else self.lens,
             near_m=settings.near_m,
             far_m=settings.far_m,
-            samples=settings.samples,
+            renderer=settings.renderer,
+            samples=samples,
             denoise=settings.denoise,
             device=settings.device,
-            seed=int(self.random(index).integers(2**31)),
+            seed=seed,
         )
+        picture = self.surroundings.world.render_color(time_s, request)
+        return self._warp(picture) if self._warp else picture

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..errors import warn
 from ..poses import Motion
 from ..settings import Number, Preset, setting
-from .base import SensorSettings, Surroundings
+from .base import Surroundings
 from .readings import ReadingSensor, require_gas
+from .settings import SensorSettings
 
 _AS_METHANE = ("propanol", "chlorine", "fluorine", "acetone")
 _LEAST_RATIO = 0.01
@@ -76,23 +75,19 @@ class Mox(ReadingSensor[MoxSettings]):
         super().__init__(path, settings, motion, surroundings)
         self.model = MODELS[settings.model]
         self._ratios = [self.model.ratio_in_air]  # of the samples so far
-        self.add_noise("resistance_ohm", settings.noise, relative=True)
         for gas in require_gas(surroundings, path):
             if not self.model.curve(gas):
                 warn(
                     f"Sensor '{path}': the {settings.model} has no curve for {gas}, and ignores it."
                 )
 
-    def values(self, index: int, world_from_sensor: np.ndarray) -> dict[str, float]:
+    def values(self, index: int) -> dict[str, float]:
         step_s = 1 / self.settings.rate_hz
         for missing in range(len(self._ratios), index + 1):
-            ppm = self._ppm(missing, self.pose(missing))
+            ppm = self.mean_ppm(missing)
             self._ratios.append(self.model.next_ratio(self._ratios[-1], ppm, step_s))
+        (error,) = self.noise(index, self.settings.noise)
         return {
-            "resistance_ohm": self._ratios[index] * self.model.reference_ohm,
-            "true_ppm": sum(self._ppm(index, world_from_sensor).values()),
+            "resistance_ohm": self._ratios[index] * self.model.reference_ohm * max(1 + error, 0),
+            "true_ppm": sum(self.mean_ppm(index).values()),
         }
-
-    def _ppm(self, index: int, world_from_sensor: np.ndarray) -> dict[str, float]:
-        ppm = self.surroundings.atmosphere.ppm(world_from_sensor[:3, 3], self.time_s(index))
-        return {gas: float(values[0]) for gas, values in ppm.items()}

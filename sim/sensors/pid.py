@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..poses import Motion
 from ..settings import Flag, Number, setting
-from .base import SensorSettings, Surroundings
+from .base import Surroundings
 from .readings import ReadingSensor, require_gas
+from .settings import SensorSettings
 
 # A gas's concentration over the reading that it gives. The lamp does not ionise the others.
 CORRECTION_FACTORS = {"ethanol": 10.47, "propanol": 2.7, "chlorine": 1.0, "acetone": 1.4}
@@ -42,12 +41,8 @@ class Pid(ReadingSensor[PidSettings]):
     ) -> None:
         super().__init__(path, settings, motion, surroundings)
         require_gas(surroundings, path)
-        self.add_noise("reading_ppm", settings.noise_ppm)
 
-    def values(self, index: int, world_from_sensor: np.ndarray) -> dict[str, float]:
-        found = self.surroundings.atmosphere.ppm(world_from_sensor[:3, 3], self.time_s(index))
-        ppm = {gas: float(values[0]) for gas, values in found.items()}
-        return {
-            "reading_ppm": pid_reading_ppm(ppm, self.settings.correction_factors),
-            "true_ppm": sum(ppm.values()),
-        }
+    def values(self, index: int) -> dict[str, float]:
+        ppm, (error_ppm,) = self.mean_ppm(index), self.noise(index, self.settings.noise_ppm)
+        reading_ppm = pid_reading_ppm(ppm, self.settings.correction_factors) + error_ppm
+        return {"reading_ppm": max(reading_ppm, 0.0), "true_ppm": sum(ppm.values())}

@@ -11,26 +11,29 @@ from .base import OwnSettings, Sensor, Surroundings
 
 class ReadingSensor(Sensor[OwnSettings, Reading]):
     @abstractmethod
-    def values(self, index: int, world_from_sensor: np.ndarray) -> dict[str, float]:
-        """By their columns' names, before any filter."""
-
-    def pose(self, index: int) -> np.ndarray:
-        return np.asarray(self.motion(np.array([self.time_s(index)]))[0])
+    def values(self, index: int) -> dict[str, float]:
+        """By their columns' names: the means over the window, with the device's noise."""
 
     def measure(self, index: int) -> Reading:
-        pose = self.pose(index)
-        stamp = {"time_s": self.time_s(index), "world_from_sensor": pose}
-        return Reading(stamp | self.values(index, pose))
+        time_s = self.time_s(index)
+        stamp = {"time_s": time_s, "world_from_sensor": self.motion(np.array([time_s]))[0]}
+        return Reading(stamp | self.values(index))
 
-    def add_noise(self, column: str, sigma: float, relative: bool = False) -> None:
-        """Gaussian noise on a column that cannot be negative."""
+    def moments(self, index: int) -> list[tuple[float, np.ndarray]]:
+        """The window's instants with the sensor's poses."""
+        times_s = self.instants_s(index)
+        return list(zip(times_s.tolist(), self.motion(times_s), strict=True))
 
-        def noisy(reading: Reading, random: np.random.Generator) -> Reading:
-            noise = random.normal(0, sigma) * (reading[column] if relative else 1)
-            return reading.replace(**{column: np.maximum(reading[column] + noise, 0)})
+    def noise(self, index: int, *sigmas: float) -> np.ndarray:
+        if self.surroundings.is_ideal or not any(sigmas):
+            return np.zeros(len(sigmas))
+        return np.asarray(self.random(index, "noise").normal(0, sigmas))
 
-        if sigma:
-            self.filters.append(noisy)
+    def mean_ppm(self, index: int) -> dict[str, float]:
+        found = [
+            self.surroundings.atmosphere.ppm(pose[:3, 3], t) for t, pose in self.moments(index)
+        ]
+        return {gas: float(np.mean([ppm[gas] for ppm in found])) for gas in found[0]}
 
 
 def require_gas(surroundings: Surroundings, path: str, chosen: str = "all") -> list[str]:

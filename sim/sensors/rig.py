@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..settings import (
+    Choice,
     Flag,
     Name,
     Number,
@@ -11,21 +12,26 @@ from ..settings import (
     SettingError,
     Settings,
     Text,
+    declared,
     setting,
 )
 from ..settings.declaration import require_distinct
+from ..settings.kinds import POSITION, File
 from .anemometer import AnemometerSettings
-from .base import SensorSettings
-from .camera import CameraSettings
-from .lidar import LidarSettings
+from .gnss import GnssSettings
+from .imaging.settings import CameraSettings
+from .imu import ImuSettings
+from .magnetometer import MagnetometerSettings
 from .mox import MoxSettings
 from .pid import PidSettings
+from .scanning.settings import LidarSettings
+from .settings import SensorSettings
 from .tdlas import TdlasSettings
 
 
 @dataclass(frozen=True, kw_only=True)
 class RigSettings(Settings):
-    """A vehicle, drone or tripod. It follows its waypoints, or else its Blender animation."""
+    """A vehicle, drone or tripod. It follows its waypoints, its file or its animation."""
 
     name: str = setting("Name", Name(), "The rig's name in the recording")
     object: str = setting(
@@ -44,10 +50,24 @@ class RigSettings(Settings):
         False,
     )
     speed_m_s: float = setting("Speed", Number(0.001, 1000, "m/s"), "The speed on the path", 5.0)
+    trajectory: tuple[str, ...] = setting(
+        "Trajectory", File(), "Timed poses as TUM, CSV or an AirSim recording", ()
+    )
+    trajectory_frame: str = setting(
+        "Coordinates", Choice(("scene", "map")), "Those of the trajectory's file", "scene"
+    )
+    trajectory_offset_m: tuple[float, float, float] = setting(
+        "Shift", POSITION, "Moves the trajectory", (0.0, 0.0, 0.0)
+    )
     lidar: tuple[LidarSettings, ...] = setting("Lidars", Sections(LidarSettings), "Its lidars", ())
     camera: tuple[CameraSettings, ...] = setting(
         "Cameras", Sections(CameraSettings), "Its cameras", ()
     )
+    imu: tuple[ImuSettings, ...] = setting("IMUs", Sections(ImuSettings), "Its IMUs", ())
+    magnetometer: tuple[MagnetometerSettings, ...] = setting(
+        "Magnetometers", Sections(MagnetometerSettings), "Its magnetometers", ()
+    )
+    gnss: tuple[GnssSettings, ...] = setting("GNSS", Sections(GnssSettings), "Its receivers", ())
     mox: tuple[MoxSettings, ...] = setting(
         "MOX", Sections(MoxSettings), "Its metal-oxide gas sensors", ()
     )
@@ -63,9 +83,12 @@ class RigSettings(Settings):
 
     @property
     def sensors(self) -> tuple[SensorSettings, ...]:
-        return (*self.lidar, *self.camera, *self.mox, *self.pid, *self.anemometer, *self.tdlas)
+        lists = (entry.key for entry in declared(RigSettings) if isinstance(entry.kind, Sections))
+        return tuple(sensor for key in lists for sensor in getattr(self, key))
 
     def check(self) -> None:
         require_distinct("name", (sensor.name for sensor in self.sensors))
+        if self.trajectory and self.waypoints_m:
+            raise SettingError("trajectory", "and waypoints are both given. Remove one.")
         if self.above_ground and not self.waypoints_m:
             raise SettingError("above_ground", "needs waypoints. Add some, or turn it off.")

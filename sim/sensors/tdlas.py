@@ -8,8 +8,9 @@ from ..gas.gases import GASES
 from ..poses import Motion, TimedPoses
 from ..rays import RayTable
 from ..settings import Number, Preset, setting
-from .base import SensorSettings, Surroundings
+from .base import Surroundings
 from .readings import ReadingSensor, require_gas
+from .settings import SensorSettings
 
 _AHEAD = RayTable(np.array([[1, 0, 0]], np.float32))
 
@@ -35,14 +36,16 @@ class Tdlas(ReadingSensor[TdlasSettings]):
         super().__init__(path, settings, motion, surroundings)
         gases = require_gas(surroundings, path, settings.gas)
         self._is_sensed = [plume.log.gas in gases for plume in surroundings.atmosphere.plumes]
-        self.add_noise("column_ppm_m", settings.noise_ppm_m)
 
-    def values(self, index: int, world_from_sensor: np.ndarray) -> dict[str, float]:
-        time_s, far_m = self.time_s(index), self.settings.max_range_m
-        poses = TimedPoses.single(world_from_sensor, time_s)
-        hits, _ = self.surroundings.trace(time_s, _AHEAD, poses, 0, far_m)
-        ray = world_from_sensor[None, :3, 3], world_from_sensor[None, :3, 0]
-        lengths_m = np.fmin(hits.range_m, far_m)
-        columns = self.surroundings.atmosphere.columns_ppm_m(*ray, lengths_m, time_s)
-        column = float(columns[self._is_sensed].sum())
-        return {"column_ppm_m": column, "true_ppm_m": column, "range_m": float(hits.range_m[0])}
+    def values(self, index: int) -> dict[str, float]:
+        true_ppm_m, range_m = np.mean([self._look(*m) for m in self.moments(index)], axis=0)
+        (error,) = self.noise(index, self.settings.noise_ppm_m)
+        column_ppm_m = max(true_ppm_m + error, 0.0)
+        return {"column_ppm_m": column_ppm_m, "true_ppm_m": true_ppm_m, "range_m": range_m}
+
+    def _look(self, time_s: float, pose: np.ndarray) -> tuple[float, float]:
+        far_m = self.settings.max_range_m
+        hits, _ = self.surroundings.trace(time_s, _AHEAD, TimedPoses.single(pose, time_s), 0, far_m)
+        ray = pose[None, :3, 3], pose[None, :3, 0], np.fmin(hits.range_m, far_m)
+        columns = self.surroundings.atmosphere.columns_ppm_m(*ray, time_s)
+        return float(columns[self._is_sensed].sum()), float(hits.range_m[0])

@@ -207,6 +207,19 @@ class Files(Kind):
 
 
 @dataclass(frozen=True)
+class File(Files):
+    """One path, or none."""
+
+    def check(self, value: Any) -> tuple[str, ...]:
+        if len(paths := super().check(value)) > 1:
+            raise ValueError("names several files. Give one.")
+        return paths
+
+    def describe(self) -> str:
+        return "a path"
+
+
+@dataclass(frozen=True)
 class Folder(Files):
     def describe(self) -> str:
         return "a path"

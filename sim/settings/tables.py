@@ -66,3 +66,14 @@ def with_paths(settings: SomeSettings, convert: Callable[[str], str]) -> SomeSet
         elif isinstance(entry.kind, Sections):
             changes[entry.key] = tuple(with_paths(item, convert) for item in value)
     return dataclasses.replace(settings, **changes)
+
+
+def paths_in(settings: Settings) -> list[str]:
+    paths: list[str] = []
+
+    def note(path: str) -> str:
+        paths.append(path)
+        return path
+
+    with_paths(settings, note)
+    return paths

@@ -1,5 +1,8 @@
 """Known geometry as snapshots, and a world that holds one without Blender."""
 
+from contextlib import nullcontext
+from functools import cache
+
 import numpy as np
 
 from sensorscape import Georeference, RigSettings, Scenario, Simulation
@@ -72,6 +75,9 @@ class StillWorld:
     def mount_motion(self, rig, sensor):
         return None
 
+    def without_housing(self, sensor, named):
+        return nullcontext()
+
     def gas_placement(self, name):
         return lambda times_s: np.tile(self.gas_matrix, (len(times_s), 1, 1))
 
@@ -79,6 +85,18 @@ class StillWorld:
         return np.full((len(places_m), 3), np.nan)
 
 
-def simulate(world, seed=0, duration_s=1.0, name="rig", waypoints_m=((0, 0, 0),), gas=(), **rig):
+class ChangingWorld(StillWorld):
+    """`batches_at` gives the scene of any time."""
+
+    def __init__(self, batches_at):
+        super().__init__()
+        self.snapshot = cache(lambda time_s: Snapshot(tuple(batches_at(time_s)), animated=True))
+
+
+def simulate(
+    world, seed=0, duration_s=1.0, name="rig", waypoints_m=((0, 0, 0),), gas=(), ideal=False, **rig
+):
     rigs = [RigSettings(name=name, waypoints_m=waypoints_m, **rig)]
-    return Simulation(world, Scenario(seed=seed, duration_s=duration_s, rig=rigs, gas=gas))
+    return Simulation(
+        world, Scenario(seed=seed, duration_s=duration_s, rig=rigs, gas=gas, ideal=ideal)
+    )

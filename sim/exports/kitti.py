@@ -1,0 +1,130 @@
+"""KITTI's odometry layout with SemanticKITTI's labels: a sequence for each lidar."""
+
+import itertools
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError, warn
+from ..files import whole_folder, write_whole
+from ..poses import SENSOR_FROM_OPTICAL
+from ..recording.png import encode_png
+from ..recording.reader import Stream
+from .exporting import Job
+from .id_tables import IdTable, csv_text
+
+_MOST_LABEL = 2**16 - 1
+_FIRST_OWN_CLASS = 300  # beyond all of SemanticKITTI's
+_CLASSES = {
+    "car": 10, "bicycle": 11, "bus": 13, "motorcycle": 15, "on-rails": 16, "truck": 18,
+    "other-vehicle": 20, "person": 30, "bicyclist": 31, "motorcyclist": 32, "road": 40,
+    "parking": 44, "sidewalk": 48, "other-ground": 49, "building": 50, "fence": 51,
+    "other-structure": 52, "lane-marking": 60, "vegetation": 70, "trunk": 71, "terrain": 72,
+    "pole": 80, "traffic-sign": 81, "object": 99,
+}  # fmt: skip
+
+
+def write(job: Job) -> None:
+    classes = job.recording.classes
+    labels = _class_labels(classes)
+    lidars = {lidar.path: (lidar, _cameras_with(lidar, job)) for lidar in job.of_kind("lidar")}
+    shown = {camera.path for _, cameras in lidars.values() for camera in cameras}
+    for path in sorted({camera.path for camera in job.of_kind("camera")} - shown):
+        warn(
+            f"Camera '{path}' is left out. KITTI takes two colour cameras without distortion "
+            "that are fixed to a lidar's rig and share its rate."
+        )
+    job.streams = [s for lidar, cameras in lidars.values() for s in (lidar, *cameras)]
+    with whole_folder(job.out) as draft:
+        for number, (lidar, cameras) in enumerate(lidars.values()):
+            folder = draft / "sequences" / f"{number:02d}"
+            poses = _write_sequence(job, lidar, cameras, folder, labels)
+            for file in (folder / "poses.txt", draft / "poses" / f"{number:02d}.txt"):
+                write_whole(file, "".join(f"{_row(pose)}\n" for pose in poses))
+        rows = ((labels[number], number, name) for name, number in classes.items())
+        write_whole(draft / "classes.csv", csv_text(("label", "semantic", "name"), rows))
+        write_whole(draft / "sequences.csv", csv_text(("sequence", "lidar"), enumerate(lidars)))
+
+
+def _class_labels(classes: Mapping[str, int]) -> dict[int, int]:
+    own = itertools.count(_FIRST_OWN_CLASS)
+    return {0: 0} | {number: _CLASSES.get(name) or next(own) for name, number in classes.items()}
+
+
+def _cameras_with(lidar: Stream, job: Job) -> list[Stream]:
+    """From left to right."""
+    cameras = [
+        camera
+        for camera in job.of_kind("camera")
+        if (camera.rig, camera.rate_hz, len(camera)) == (lidar.rig, lidar.rate_hz, len(lidar))
+        and camera.mount is not None
+        and lidar.mount is not None
+        and not (camera.facts.get("dropped") or lidar.facts.get("dropped"))
+        and len(camera)
+        and "color" in (first := camera[0])
+        and "D" not in first
+    ]
+    return sorted(cameras, key=lambda camera: -camera.facts["rig_from_sensor"][1][3])[:2]
+
+
+def _write_sequence(
+    job: Job, lidar: Stream, cameras: list[Stream], folder: Path, labels: dict[int, int]
+) -> list[np.ndarray]:
+    """Gives the camera's poses, from its first."""
+    camera_from_lidar = (
+        np.linalg.inv(cameras[0].mount) @ lidar.mount if cameras else SENSOR_FROM_OPTICAL.T
+    )
+    write_whole(folder / "calib.txt", _calibration(cameras, camera_from_lidar))
+    seen = np.zeros(0, np.uint32)
+    for sweep in lidar:
+        if np.count_nonzero(seen) <= _MOST_LABEL:
+            seen = np.union1d(seen, sweep["instance"])
+    shared = IdTable(seen, _MOST_LABEL)
+    if shared.fits:
+        write_whole(folder / "instances.csv", shared.as_csv())
+
+    times_s, poses = [], []
+    for index in range(len(lidar)):
+        sweep, name = job.read(lidar, index), f"{index:06d}"
+        table = shared if shared.fits else IdTable(sweep["instance"], _MOST_LABEL)
+        if not table.fits:
+            raise InputError(
+                f"{job.recording.folder}: sweep {index} of {lidar.path} has more instances than "
+                f"the {_MOST_LABEL:,} that KITTI can tell apart. Export it as laz or rosbag2."
+            )
+        if table is not shared:
+            write_whole(folder / "instances" / f"{name}.csv", table.as_csv())
+        numbers, which = np.unique(sweep["semantic"], return_inverse=True)
+        classes = np.array([labels.get(n, 0) for n in numbers.tolist()], np.uint32)[which]
+        points = np.column_stack([sweep.deskewed(), sweep["intensity"]])
+        write_whole(folder / "velodyne" / f"{name}.bin", points.astype("<f4").tobytes())
+        write_whole(
+            folder / "labels" / f"{name}.label",
+            (table(sweep["instance"]) << 16 | classes).astype("<u4").tobytes(),
+        )
+        for number, camera in enumerate(cameras, 2):
+            write_whole(
+                folder / f"image_{number}" / f"{name}.png",
+                encode_png(job.read(camera, index)["color"]),
+            )
+        times_s.append(sweep.time_s)
+        poses.append(sweep.world_from_sensor @ np.linalg.inv(camera_from_lidar))
+    write_whole(folder / "times.txt", "".join(f"{time_s:.9e}\n" for time_s in times_s))
+    return [np.linalg.inv(poses[0]) @ pose for pose in poses]
+
+
+def _calibration(cameras: list[Stream], camera_from_lidar: np.ndarray) -> str:
+    """The grey pair, 0 and 1, repeats the colour pair."""
+    projections = [np.eye(4)[:3]] * 2
+    for side, camera in enumerate(cameras):
+        from_left = np.linalg.inv(camera.mount) @ cameras[0].mount
+        projections[side:] = [camera[0]["K"] @ from_left[:3]] * (2 - side)
+    rows = {f"P{number}": projections[number % 2] for number in range(4)} | {
+        "Tr": camera_from_lidar
+    }
+    return "".join(f"{name}: {_row(matrix)}\n" for name, matrix in rows.items())
+
+
+def _row(matrix: np.ndarray) -> str:
+    return " ".join(f"{value + 0.0:.12e}" for value in matrix[:3].ravel())

@@ -1,0 +1,178 @@
+"""A ROS 2 bag in MCAP. A message is stamped with its sample's start, and logged when it is due."""
+
+import heapq
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from rosbags import interfaces
+from rosbags.rosbag2 import StoragePlugin, Writer
+
+from ..errors import InputError
+from ..files import whole_folder
+from ..poses import TimedPoses, knot_times
+from ..recording.reader import Stream
+from ..samples import Frame, Sweep
+from . import ros_messages as ros
+from .exporting import Job
+
+_WORLD = "map"
+_BAG_VERSION = 8  # version 9 changed how QoS profiles are written, for newer readers only
+_FOREVER = interfaces.QosTime(0, 0)
+_LATCHED = interfaces.Qos(
+    interfaces.QosHistory.KEEP_LAST, 1, interfaces.QosReliability.RELIABLE,
+    interfaces.QosDurability.TRANSIENT_LOCAL, _FOREVER, _FOREVER,
+    interfaces.QosLiveliness.AUTOMATIC, _FOREVER, False,
+)  # fmt: skip
+
+
+class _Entry(NamedTuple):
+    time_ns: int
+    topic: str
+    message: Any  # or a Livox cloud's bytes
+
+
+def write(job: Job) -> None:
+    bag, store, connections = _Bag(job), ros.typestore(), {}
+    with whole_folder(job.out) as draft:
+        # The writer makes the folder itself, and names the bag's file after it.
+        inner = draft / ".partial" / job.out.resolve().name
+        with Writer(inner, version=_BAG_VERSION, storage_plugin=StoragePlugin.MCAP) as writer:
+            for time_ns, topic, message in bag.entries():
+                is_packed = isinstance(message, bytes)
+                kind = ros.LIVOX_CLOUD if is_packed else message.__msgtype__
+                if topic not in connections:
+                    qos = [_LATCHED] if topic == "/tf_static" else []
+                    connections[topic] = writer.add_connection(
+                        topic, kind, typestore=store, offered_qos_profiles=qos
+                    )
+                writer.write(
+                    connections[topic],
+                    time_ns,
+                    message if is_packed else store.serialize_cdr(message, kind),
+                )
+        for file in list(inner.iterdir()):
+            file.rename(draft / file.name)
+        shutil.rmtree(inner.parent)
+
+
+class _Bag:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._tracks = {rig: job.recording.trajectory(rig) for rig in job.recording.rigs}
+        self._rigs = _ros_names(self._tracks)
+        self._names: dict[str, str] = {}
+        for rig, name in self._rigs.items():
+            own = [stream.path for stream in job.recording.values() if stream.rig == rig]
+            names = _ros_names(
+                [path.partition("/")[2] for path in own], taken=("base_link", "pose")
+            )
+            self._names |= {f"{rig}/{sensor}": f"{name}/{short}" for sensor, short in names.items()}
+
+    def entries(self) -> Iterator[_Entry]:
+        """In the order of time."""
+        sources = [self._mounts(), self._clock(), *map(self._motion, self._tracks)]
+        sources += [self._gimbal(stream) for stream in self._job.streams if stream.mount is None]
+        sources += map(self._samples, self._job.streams)
+        return heapq.merge(*sources, key=lambda entry: entry.time_ns)
+
+    def _ns(self, time_s: float) -> int:
+        return round(self._job.start_time_s * 1e6) * 1000 + round(time_s * 1e9)
+
+    def _mount(self, stream: Stream, time_s: float, matrix: np.ndarray) -> Any:
+        head = ros.header(self._ns(time_s), f"{self._rigs[stream.rig]}/base_link")
+        return ros.transform(head, self._names[stream.path], matrix)
+
+    def _mounts(self) -> Iterator[_Entry]:
+        start_s = min(track.times_s[0] for track in self._tracks.values())
+        mounts = [
+            self._mount(s, start_s, s.mount) for s in self._job.streams if s.mount is not None
+        ]
+        yield _Entry(self._ns(start_s), "/tf_static", ros.new("tf2_msgs/TFMessage", mounts))
+
+    def _clock(self) -> Iterator[_Entry]:
+        track = next(iter(self._tracks.values()))
+        lag_s = max((stream.facts.get("lag_s", 0) for stream in self._job.streams), default=0)
+        for time_ns in map(self._ns, knot_times(track.times_s[0], track.times_s[-1] + lag_s)):
+            yield _Entry(time_ns, "/clock", ros.new("rosgraph_msgs/Clock", ros.stamp(time_ns)))
+
+    def _motion(self, rig: str) -> Iterator[_Entry]:
+        name, track = self._rigs[rig], self._tracks[rig]
+        for time_ns, matrix in zip(map(self._ns, track.times_s), track.matrices, strict=True):
+            head = ros.header(time_ns, _WORLD)
+            moved = ros.transform(head, f"{name}/base_link", matrix)
+            yield _Entry(time_ns, "/tf", ros.new("tf2_msgs/TFMessage", [moved]))
+            yield _Entry(time_ns, f"/{name}/pose", ros.pose_stamped(head, matrix))
+
+    def _gimbal(self, stream: Stream) -> Iterator[_Entry]:
+        track = self._tracks[stream.rig]
+        for sample in stream:
+            near = slice(max(np.searchsorted(track.times_s, sample.time_s) - 1, 0), None)
+            piece = TimedPoses(track.times_s[near][:2], track.matrices[near][:2])
+            matrix = (
+                np.linalg.inv(piece.at(np.array([sample.time_s]))[0]) @ sample.world_from_sensor
+            )
+            moved = ros.new("tf2_msgs/TFMessage", [self._mount(stream, sample.time_s, matrix)])
+            yield _Entry(self._ns(sample.time_s), "/tf", moved)
+
+    def _samples(self, stream: Stream) -> Iterator[_Entry]:
+        name, layout = self._names[stream.path], self._job.points
+        delay_s = stream.facts.get("window_s", 0) + stream.facts.get("lag_s", 0)
+        baseline_m = _baseline_m(stream, self._job.of_kind("camera"))
+        for index in range(len(stream)):
+            sample = self._job.read(stream, index)
+            head = ros.header(self._ns(sample.time_s), name)
+            messages: Iterable[ros.Message]
+            if isinstance(sample, Frame):
+                messages = ros.frame_messages(head, sample, baseline_m)
+            elif not isinstance(sample, Sweep):
+                messages = ros.reading_messages(head, sample, stream.facts)
+            elif layout != "velodyne" and sample["ring"].max(initial=0) > 255:
+                raise InputError(
+                    f"{stream.path}: has more rings than {layout}'s 256. Choose velodyne."
+                )
+            elif layout == "livox":
+                messages = [("points", ros.livox_bytes(head, sample))]
+            else:
+                messages = [("points", ros.point_cloud(head, sample, layout))]
+            for topic, message in messages:
+                yield _Entry(
+                    self._ns(sample.time_s + delay_s), f"/{name}/{_ros_name(topic)}", message
+                )
+
+
+def _baseline_m(stream: Stream, cameras: list[Stream]) -> float:
+    """How far a camera is to the right of its like, with which it forms a rectified pair."""
+    offsets_m = [0.0]
+    for other in cameras if stream.kind == "camera" and len(stream) else ():
+        if (
+            other.rig == stream.rig
+            and other.mount is not None
+            and stream.mount is not None
+            and len(other)
+        ):
+            relative = np.linalg.inv(other.mount) @ stream.mount
+            offset_m, relative[0, 3] = float(relative[0, 3]), 0
+            if np.allclose(relative, np.eye(4), atol=1e-5) and np.allclose(
+                other[0]["K"], stream[0]["K"]
+            ):
+                offsets_m.append(offset_m)
+    return max(offsets_m)
+
+
+def _ros_name(text: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")
+    return name if name[:1].isalpha() else f"n{name}"
+
+
+def _ros_names(texts: Iterable[str], taken: tuple[str, ...] = ()) -> dict[str, str]:
+    """Distinct ones. Those that are valid as they are come first."""
+    names: dict[str, str] = {}
+    for text in sorted(texts, key=lambda text: _ros_name(text) != text):
+        name, number = _ros_name(text), 1
+        while name in taken or name in names.values():
+            name = f"{_ros_name(text)}_{(number := number + 1)}"
+        names[text] = name
+    return names

@@ -1,0 +1,127 @@
+"""Filters, which take a sample and a seeded random generator, and give a sample.
+
+They run in the order of `sensor.filters`, as in `camera.filters.append(filters.greyscale())`.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError, suggest
+from .rays.snapshot import LUMINANCE
+from .resizing import resized
+from .samples import Frame, Sample, Sweep
+from .settings import Flag, Integer, Number, Preset, SettingError, Settings, Text, Vector, setting
+
+Filter = Callable[[Any, np.random.Generator], Any]
+
+KEYS_OF = {
+    "noise": ("array", "sigma", "relative"),
+    "greyscale": (),
+    "resize": ("size_px",),
+    "clip": ("array", "low", "high"),
+    "points": (),
+}
+_ANY = Number(-1e30, 1e30)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilterSettings(Settings):
+    """One step that a sensor's samples go through."""
+
+    kind: str = setting("Kind", Preset(tuple(KEYS_OF)), "What it does", "noise")
+    array: str = setting(
+        "Array", Text(), "For noise and clip. If empty, the colour, range or first reading", ""
+    )
+    sigma: float = setting("Sigma", Number(0, 1e30), "Of noise; colour counts from 0 to 1", 0.01)
+    relative: bool = setting("Relative", Flag(), "Whether sigma is a share of the value", False)
+    size_px: tuple[int, int] = setting(
+        "Size", Vector(Integer(1, 8192, "px"), ("width", "height")), "For resize", (320, 240)
+    )
+    low: float | None = setting("Low", _ANY, "The least that clip keeps", None)
+    high: float | None = setting("High", _ANY, "The most that clip keeps", None)
+
+    def check(self) -> None:
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise SettingError("high", "is below low. Swap the two.")
+
+    def __call__(self, sample: Any, random: np.random.Generator) -> Sample:
+        match self.kind:
+            case "noise":
+                return _noisy(sample, _chosen(sample, self.array), self, random)
+            case "clip":
+                low = -math.inf if self.low is None else self.low
+                high = math.inf if self.high is None else self.high
+                return _clipped(sample, _chosen(sample, self.array), low, high)
+        if not isinstance(sample, Frame):
+            raise InputError("It is for cameras. Remove it.")
+        if self.kind == "resize":
+            return resized(sample, self.size_px)
+        if self.kind == "points":
+            return sample.replace(xyz=sample.xyz_optical().astype(np.float32))
+        color = sample[_chosen(sample, "color")]
+        grey = color @ LUMINANCE[:, None] if color.shape[2] == 3 else color
+        return sample.replace(color=np.rint(grey).astype(np.uint8))
+
+
+def noise(sigma: float, array: str = "", relative: bool = False) -> Filter:
+    """Gaussian. A sweep's points follow their ranges."""
+    return FilterSettings(kind="noise", sigma=sigma, array=array, relative=relative)
+
+
+def greyscale() -> Filter:
+    return FilterSettings(kind="greyscale")
+
+
+def resize(width: int, height: int) -> Filter:
+    return FilterSettings(kind="resize", size_px=(width, height))
+
+
+def clip(low: float | None = None, high: float | None = None, array: str = "") -> Filter:
+    """Drops a sweep's points and blanks depths outside the limits. Other values are held within."""
+    return FilterSettings(kind="clip", low=low, high=high, array=array)
+
+
+def points() -> Filter:
+    """Adds `xyz`, each pixel's point in the optical frame, from the depth."""
+    return FilterSettings(kind="points")
+
+
+def _chosen(sample: Sample, name: str) -> str:
+    name = name or sample.main_array
+    known = [own for own in sample.measured if sample[own].dtype.kind == "f" or own == "color"]
+    if name not in known:
+        raise InputError(f"The sample has no measurement '{name}'. {suggest(name, known)}")
+    return name
+
+
+def _noisy(
+    sample: Sample, name: str, settings: FilterSettings, random: np.random.Generator
+) -> Sample:
+    values = sample[name]
+    scale = values if settings.relative else 255 if name == "color" else 1
+    noisy = values + settings.sigma * scale * random.standard_normal(values.shape)
+    if name == "color":
+        noisy = np.clip(np.rint(noisy), 0, 255)
+    elif name in ("range", "depth", "intensity"):
+        noisy = np.clip(noisy, 0, 1 if name == "intensity" else None)
+    changes = {name: np.asarray(noisy, values.dtype)}
+    if isinstance(sample, Sweep) and name == "range":
+        stretch = changes[name] / np.maximum(values, np.float32(1e-9))
+        changes["xyz"] = sample["xyz"] * stretch[:, None]
+    return sample.replace(**changes)
+
+
+def _clipped(sample: Sample, name: str, low: float, high: float) -> Sample:
+    values = sample[name]
+    if name == "color":
+        return sample.replace(color=np.clip(values / 1.0, 255 * low, 255 * high).astype(np.uint8))
+    is_within = (values >= low) & (values <= high)
+    if isinstance(sample, Sweep):
+        return sample.select(is_within.all(axis=1) if values.ndim > 1 else is_within)
+    if name in ("depth", "range"):
+        return sample.replace(**{name: np.where(is_within, values, np.float32("nan"))})
+    return sample.replace(**{name: np.clip(values, low, high)})

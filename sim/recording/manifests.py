@@ -1,0 +1,82 @@
+"""A recording's manifest as a simulation gives it, and the last steps of any recording."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ..files import write_whole
+from ..motions import Mounted
+from ..poses import SENSOR_FROM_OPTICAL
+from ..sensors import Camera, Sensor
+from ..sensors.readings import ReadingSensor
+from ..settings.tables import to_table, with_paths
+from ..simulation import Simulation
+from ..version import VERSION
+from . import layout
+from .overview import draw_overview
+from .png import encode_png
+from .reader import open_recording
+from .report import write_report
+
+
+def new_manifest(
+    simulation: Simulation, sensors: Iterable[Sensor], inputs: str | None
+) -> dict[str, Any]:
+    scenario, backend = simulation.scenario, simulation.surroundings.backend
+    return {
+        "format": layout.FORMAT,
+        "format_version": layout.FORMAT_VERSION,
+        "sensorscape": VERSION,
+        "complete": False,
+        "inputs": inputs,
+        "backend": backend.name,
+        "device": backend.device,
+        "georeference": simulation.world.georeference.to_json(),
+        "classes": dict(simulation.world.classes),
+        "rigs": list(simulation.rigs),
+        "sensors": {sensor.path: _facts_of(sensor, scenario.duration_s) for sensor in sensors},
+        # Recordings get shared, and the folders of this machine mean nothing elsewhere.
+        "settings": to_table(with_paths(scenario, lambda path: Path(path).name or path)),
+    }
+
+
+def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+    write_whole(folder / layout.MANIFEST, json.dumps(manifest, indent=2) + "\n")
+
+
+def complete(simulation: Simulation, folder: Path, manifest: dict[str, Any]) -> None:
+    """Adds the overview and the report, once the samples and trajectories are there."""
+    write_manifest(folder, manifest)
+    recording = open_recording(folder)
+    tracks = [recording.trajectory(rig).matrices[:, :2, 3] for rig in recording.rigs]
+    picture, bounds_m = draw_overview(simulation, tracks)
+    write_whole(folder / layout.OVERVIEW, encode_png(picture))
+    manifest = manifest | {
+        "classes": dict(simulation.world.classes),
+        "overview_m": bounds_m.tolist(),
+    }
+    write_manifest(folder, manifest)
+    write_report(open_recording(folder))
+    write_manifest(folder, manifest | {"complete": True})
+
+
+def _facts_of(sensor: Sensor, duration_s: float) -> dict[str, Any]:
+    if isinstance(sensor, ReadingSensor):
+        place = {"table": layout.table_file(sensor.path).as_posix()}
+    else:
+        place = {"folder": layout.folder_of(sensor.path).as_posix()}
+    mount = None
+    if isinstance(sensor.motion, Mounted) and not sensor.motion.gimbal:
+        mount = sensor.motion.fixed
+        mount = (mount @ SENSOR_FROM_OPTICAL if isinstance(sensor, Camera) else mount).tolist()
+    return {
+        "kind": sensor.kind,
+        **place,
+        "rate_hz": sensor.settings.rate_hz,
+        "window_s": sensor.window_s,
+        "lag_s": sensor.settings.lag_s,
+        "samples": sensor.count(duration_s),
+        "rig_from_sensor": mount,
+        **sensor.describe(),
+    }

@@ -1,0 +1,100 @@
+"""Encoding and writing samples while the next ones are taken."""
+
+import queue
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import OutputError
+from ..files import whole_file, write_failure, write_whole
+from ..samples import Reading, Sample
+from . import layout
+from .archives import write_npz
+from .png import encode_png
+from .reading_tables import table_line
+
+QUEUE_SIZE = 8
+
+
+class SampleWriter:
+    """Writes on a thread of its own. Its first error comes back from the next call.
+
+    Sweeps and frames wait in a bounded queue. Readings are small, and go straight into their
+    tables, which appear on `close`.
+    """
+
+    def __init__(self, folder: Path, queue_size: int = QUEUE_SIZE) -> None:
+        self._folder = folder
+        self._jobs: queue.Queue[Callable[[], None] | None] = queue.Queue(queue_size)
+        self._error: BaseException | None = None
+        self._unfinished = ExitStack()
+        self._tables: dict[str, tuple[BinaryIO, list[str]]] = {}
+        self._thread = threading.Thread(target=self._work, name="sensorscape-writer", daemon=True)
+        self._thread.start()
+
+    @property
+    def is_full(self) -> bool:
+        return self._jobs.full()
+
+    def write(self, sensor: str, index: int, sample: Sample) -> None:
+        """Waits for room in the queue."""
+        self._raise_any_error()
+        if isinstance(sample, Reading):
+            self._add_row(sensor, sample)
+        else:
+            self._jobs.put(
+                lambda: _write_sample(self._folder / layout.sample_file(sensor, index), sample)
+            )
+
+    def close(self, keep_tables: bool = True) -> None:
+        """Waits until all that was handed over is written."""
+        self._jobs.put(None)
+        self._thread.join()
+        if keep_tables and not self._error:
+            self._unfinished.close()
+        else:
+            self._unfinished.__exit__(GeneratorExit, GeneratorExit(), None)
+        self._raise_any_error()
+
+    def _add_row(self, sensor: str, reading: Reading) -> None:
+        path, is_first = self._folder / layout.table_file(sensor), sensor not in self._tables
+        if is_first:
+            self._tables[sensor] = self._unfinished.enter_context(whole_file(path)), list(reading)
+        stream, titles = self._tables[sensor]
+        if list(reading) != titles or any(reading[name].size != 1 for name in reading.measured):
+            raise OutputError(
+                f"{path}: a filter gave the reading at {reading.time_s:g} s other columns than "
+                "the first, or an array. Give each reading the same single numbers."
+            )
+        try:
+            stream.write(table_line(reading, is_first).encode())
+        except OSError as error:
+            self._error = write_failure(path, error)
+            self._raise_any_error()
+
+    def _work(self) -> None:
+        has_failed = False
+        while job := self._jobs.get():
+            try:
+                if not has_failed:
+                    job()
+            except BaseException as error:
+                self._error, has_failed = error, True
+
+    def _raise_any_error(self) -> None:
+        if self._error:
+            raise self._error
+
+
+def _write_sample(path: Path, sample: Sample) -> None:
+    arrays = dict(sample)
+    try:
+        if (color := arrays.pop("color", None)) is not None:
+            write_whole(path.with_suffix(".png"), encode_png(color))
+        write_npz(path, arrays)
+    except ValueError as error:
+        raise OutputError(
+            f"{path}: cannot hold what a filter gave ({error}). Mend that."
+        ) from error

@@ -1,0 +1,36 @@
+"""A lens from a ROS camera_info file."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ...lenses import Lens
+from ...marked_documents import read_document
+
+MAX_SIDE_PX, MAX_PIXELS = 16384, 8192 * 8192
+_COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4, "fisheye": 4}
+
+
+def read_camera_info(path: Path) -> Lens:
+    """The raw picture's. Its rectification and projection are left aside."""
+    root = read_document(path)
+    width, height = (
+        root[f"image_{side}"].whole_number(4, MAX_SIDE_PX) for side in ("width", "height")
+    )
+    if width * height > MAX_PIXELS:
+        raise root["image_width"].error(f"the picture has over {MAX_PIXELS:,} pixels. Use fewer.")
+    matrix = root["camera_matrix"]["data"]
+    intrinsics = np.reshape(matrix.numbers(9, -1e6, 1e6), (3, 3))
+    (fx, skew, _), (zero, fy, _), last = intrinsics
+    if min(fx, fy) < 1 or skew or zero or last.tolist() != [0, 0, 1]:
+        raise matrix.error(
+            "camera_matrix is not [fx, 0, cx, 0, fy, cy, 0, 0, 1]. Calibrate the camera."
+        )
+    model = root.get("distortion_model")
+    name = model.text.lower() if model and model.text else "plumb_bob"
+    if model and name not in _COEFFICIENTS:
+        raise model.error(f"the model {name[:40]!r} is not known. Use {', '.join(_COEFFICIENTS)}.")
+    data = root.get("distortion_coefficients", "data")
+    distortion = data.numbers(_COEFFICIENTS[name]) if data and list(data) else []
+    is_plain = not any(distortion) and len(distortion) != 4
+    return Lens((width, height), intrinsics, () if is_plain else tuple(distortion))

@@ -1,0 +1,132 @@
+"""Where the surface points that rays have hit will be in a later snapshot.
+
+Hits name neither a placement nor a triangle. So what has changed is traced again, in a scene
+whose ids are the placements' numbers and whose classes are the triangles'.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...poses import TimedPoses, transform_points
+from ...rays import Batch, Hits, Mesh, RayTable, Snapshot, open_backend
+
+_TRIANGLES_PER_PIECE = 2**16  # as many as there are material slots
+_SAME_RANGE = 0.01  # Eevee is no closer
+
+
+@dataclass(frozen=True, eq=False)
+class _Change:
+    """Placements of one mesh, before and after. Without `later_mesh`, they are gone."""
+
+    mesh: Mesh
+    placed: np.ndarray
+    ids: np.ndarray
+    later_mesh: Mesh | None = None
+    later_placed: np.ndarray | None = None
+
+
+def points_later(
+    now: Snapshot,
+    later: Snapshot,
+    rays: RayTable,
+    poses: TimedPoses,
+    hits: Hits,
+    points_m: np.ndarray,
+) -> np.ndarray:
+    """NaN where a surface vanishes, or changes its number of vertices."""
+    changes = list(_changes(now, later))
+    if not changes:
+        return points_m
+    ids = np.concatenate([change.ids for change in changes])
+    starts = np.cumsum([0, *(len(change.ids) for change in changes)])
+    pieces = (b for c, start in zip(changes, starts, strict=False) for b in _numbered(c, start))
+    with closing(open_backend("embree")) as backend:
+        backend.load(Snapshot(tuple(pieces)))
+        again = backend.trace(rays, poses, 0, np.inf)
+    is_same = np.abs(again.range_m - hits.range_m) <= _SAME_RANGE * hits.range_m
+    moving = np.flatnonzero(is_same & (ids[again.instance] == hits.instance))
+    moving = moving[np.argsort(again.instance[moving], kind="stable")]
+    cuts = np.searchsorted(again.instance[moving], starts[1:-1])
+    points_m = points_m.copy()
+    for change, start, own in zip(changes, starts, np.split(moving, cuts), strict=False):
+        points_m[own] = _carried(
+            change, again.instance[own] - start, again.semantic[own], points_m[own]
+        )
+    return points_m
+
+
+def _changes(now: Snapshot, later: Snapshot) -> Iterator[_Change]:
+    """Placements are paired by their object, their mesh's size and their id, in their order."""
+    unchanged = set(now.batches) & set(later.batches)
+    successors: dict[tuple[str, int], list[Batch]] = defaultdict(list)
+    for batch in later.batches:
+        if batch not in unchanged:
+            successors[batch.source, len(batch.mesh.vertices_m)].append(batch)
+    is_free = {b: np.ones(len(b.instance_ids), bool) for own in successors.values() for b in own}
+    for batch in now.batches:
+        if batch in unchanged:
+            continue
+        placed, ids = batch.usable_placements()
+        for successor in successors[batch.source, len(batch.mesh.vertices_m)]:
+            free = np.flatnonzero(is_free[successor])
+            keys = _keys(ids), _keys(successor.instance_ids[free])
+            _, ours, theirs = np.intersect1d(*keys, assume_unique=True, return_indices=True)
+            if len(ours):
+                is_free[successor][free[theirs]] = False
+                later_placed = successor.world_from_mesh[free[theirs]]
+                yield _Change(batch.mesh, placed[ours], ids[ours], successor.mesh, later_placed)
+                placed, ids = np.delete(placed, ours, axis=0), np.delete(ids, ours)
+            if not len(ids):
+                break
+        else:
+            yield _Change(batch.mesh, placed, ids)
+
+
+def _keys(ids: np.ndarray) -> np.ndarray:
+    """Each id with the count of its earlier occurrences."""
+    order = np.argsort(ids, kind="stable")
+    repeats = np.empty(len(ids), np.int64)
+    repeats[order] = np.arange(len(ids)) - np.searchsorted(ids[order], ids[order])
+    return np.asarray(repeats << 32 | ids)
+
+
+def _numbered(change: _Change, first: int) -> Iterator[Batch]:
+    mesh, numbers = change.mesh, np.arange(first, first + len(change.ids), dtype=np.uint32)
+    if change.later_mesh in (None, mesh):
+        yield Batch(mesh, change.placed, numbers)
+        return
+    for start in range(0, len(mesh.triangles), _TRIANGLES_PER_PIECE):
+        own = np.arange(
+            start, min(start + _TRIANGLES_PER_PIECE, len(mesh.triangles)), dtype=np.uint32
+        )
+        cutouts = mesh.cutouts and replace(mesh.cutouts, records=mesh.cutouts.records[own])
+        piece = Mesh(mesh.vertices_m, mesh.triangles[own], (own - start).astype(np.uint16), cutouts)
+        yield Batch(piece, change.placed, numbers, own, np.zeros_like(own))
+
+
+def _carried(
+    change: _Change, placements: np.ndarray, triangles: np.ndarray, points_m: np.ndarray
+) -> np.ndarray:
+    if change.later_mesh is None or change.later_placed is None:
+        return np.full_like(points_m, np.nan)
+    used, own = np.unique(placements, return_inverse=True)
+    placed = change.placed[used].astype(np.float64)
+    local = np.einsum(
+        "nij,nj->ni", np.linalg.inv(placed[:, :, :3])[own], points_m - placed[own, :, 3]
+    )
+    if change.later_mesh is not change.mesh:
+        corners = change.mesh.triangles[triangles]
+        before, after = (
+            m.vertices_m[corners].astype(np.float64) for m in (change.mesh, change.later_mesh)
+        )
+        arms = before - local[:, None]
+        normals = np.cross(before[:, 1] - before[:, 0], before[:, 2] - before[:, 0])
+        areas = np.einsum(
+            "nci,ni->nc", np.cross(np.roll(arms, -1, 1), np.roll(arms, -2, 1)), normals
+        )
+        local = np.einsum("nc,nci->ni", areas / areas.sum(axis=1, keepdims=True), after)
+    return transform_points(change.later_placed[placements], local)

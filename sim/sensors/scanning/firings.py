@@ -1,0 +1,68 @@
+"""One sweep's rays, whole, in slices of time, or widened into beams."""
+
+import itertools
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...rays import RayTable
+
+_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+
+
+@dataclass(frozen=True, eq=False)
+class Firings:
+    """In firing order. `rays.pose_index` points into `times_s`.
+
+    What derives from it is kept, so that a GPU keeps its copies.
+    """
+
+    rays: RayTable
+    times_s: np.ndarray  # float32, from the sweep's start, ascending
+    rings: np.ndarray  # (N,) uint16, the rank by elevation, lowest first
+    _derived: dict[Any, Any] = field(default_factory=dict)
+
+    def in_slices(self, count: int, slice_s: float) -> list[RayTable]:
+        if count == 1:
+            return [self.rays]
+        assert self.rays.pose_index is not None
+        if count not in self._derived:
+            first_poses = np.searchsorted(self.times_s, np.arange(1, count) * slice_s - 1e-8)
+            cuts = np.searchsorted(self.rays.pose_index, first_poses).tolist()
+            edges = itertools.pairwise([0, *cuts, len(self.rays)])
+            self._derived[count] = [self.rays.part(*edge) for edge in edges]
+        return list(self._derived[count])
+
+    def widened(self, sub_rays: int, divergence_mrad: tuple[float, float]) -> "Firings":
+        """Each ray as several that follow one another, and share its footprint evenly."""
+        if sub_rays == 1:
+            return self
+        if (key := (sub_rays, divergence_mrad)) not in self._derived:
+            rays = _fanned(self.rays, _sunflower(sub_rays) * divergence_mrad / 2000)
+            self._derived[key] = Firings(rays, self.times_s, self.rings.repeat(sub_rays))
+        widened: Firings = self._derived[key]
+        return widened
+
+
+def _sunflower(count: int) -> np.ndarray:
+    """Points that cover the unit disc, with their mean in its middle."""
+    turns = np.exp(1j * _GOLDEN_ANGLE * np.arange(count))
+    points = np.sqrt((np.arange(count) + 0.5) / count) * turns
+    return np.asarray((points - points.mean()).view(float).reshape(-1, 2))
+
+
+def _fanned(rays: RayTable, tangents: np.ndarray) -> RayTable:
+    assert rays.pose_index is not None
+    count, ahead = len(tangents), rays.directions
+    yaw = np.arctan2(ahead[:, 1], ahead[:, 0])
+    left = np.column_stack([-np.sin(yaw), np.cos(yaw), np.zeros_like(yaw)])
+    across = np.stack([left, np.cross(ahead, left)], axis=1)
+    directions = (ahead[:, None] + tangents.astype(np.float32) @ across).reshape(-1, 3)
+    order = np.arange(len(rays)) if rays.order is None else rays.order
+    return RayTable(
+        directions / np.linalg.norm(directions, axis=1, keepdims=True),
+        None if rays.origins_m is None else rays.origins_m.repeat(count, axis=0),
+        rays.pose_index.repeat(count),
+        (order[:, None] * count + np.arange(count)).ravel(),
+    )

@@ -1,0 +1,46 @@
+"""What the user says about any sensor."""
+
+from dataclasses import dataclass
+
+from ..filters import FilterSettings
+from ..settings import Name, Number, Sections, SettingError, Settings, Text, Vector, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class SensorSettings(Settings):
+    """What all sensors have."""
+
+    name: str = setting("Name", Name(), "The sensor's name on its rig and in the recording")
+    rate_hz: float = setting("Rate", Number(0.001, 1000, "Hz"), "Samples a second", 10.0)
+    offset_m: tuple[float, float, float] = setting(
+        "Offset",
+        Vector(Number(-1e4, 1e4, "m"), ("x", "y", "z")),
+        "Where it sits on the rig: forward, left and up",
+        (0.0, 0.0, 0.0),
+    )
+    rotation_deg: tuple[float, float, float] = setting(
+        "Rotation",
+        Vector(Number(-360, 360, "°"), ("roll", "pitch", "yaw")),
+        "How it is turned on the rig. A positive pitch looks down",
+        (0.0, 0.0, 0.0),
+    )
+    window_s: float | None = setting(
+        "Window",
+        Number(0, 1000, "s"),
+        "How long a sample is collected. Without it, a whole turn for a lidar, and otherwise 0",
+        None,
+    )
+    lag_s: float = setting("Lag", Number(0, 1000, "s"), "From then until the sample is due", 0.0)
+    housing: str = setting(
+        "Housing", Text(), "An object that it sees through, with that object's children", ""
+    )
+    filter: tuple[FilterSettings, ...] = setting(
+        "Filters", Sections(FilterSettings, most=64), "What is done to each sample, in order", ()
+    )
+
+    def check(self) -> None:
+        if self.window_s and self.window_s * self.rate_hz > 1 + 1e-6:
+            raise SettingError(
+                "window_s",
+                f"is longer than the {1 / self.rate_hz:g} s between samples. Shorten it.",
+            )
