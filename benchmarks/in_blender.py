@@ -30,7 +30,7 @@ def measure(seed: int) -> Figures:
     rig = sensorscape.RigSettings(name="rig", waypoints_m=(SENSOR_M, (50, 0, 8)), **sensors)
     scene = sensorscape.build_scene(sensorscape.Scenario(duration_s=5, rig=(rig,)))
     scene.cycles.max_bounces = 0  # ground truth needs no more
-    _plant(Forest.of(2500, seed))
+    plant(Forest.of(2500, seed))
 
     with sensorscape.open_simulation(scene, backend="embree") as simulation:
         lidar, backend = simulation["rig/lidar"], simulation.surroundings.backend
@@ -71,7 +71,7 @@ def measure(seed: int) -> Figures:
     )
 
 
-def _plant(forest: Forest) -> None:
+def plant(forest: Forest) -> None:
     import bpy
 
     from sensorscape.stage.meshes import new_mesh

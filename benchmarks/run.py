@@ -11,6 +11,7 @@ import gas
 import gpu
 import in_blender
 import planted
+import recording
 from measuring import Figures, in_new_process
 
 from sensorscape import SensorscapeError
@@ -21,13 +22,16 @@ from sensorscape.sim.rays.gpu.adapters import adapters, name_of
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--forests", type=int, default=5, help="how many seeds to try")
-    parser.add_argument("--only", choices=("open3d", "blender", "planted", "gpu", "gas", "playing"))
+    parser.add_argument(
+        "--only", choices=("open3d", "blender", "planted", "recording", "gpu", "gas", "playing")
+    )
     parser.add_argument("--snapshot", type=Path, help="a saved scene, for the GPU's part")
     options = parser.parse_args()
     parts: dict[str, Callable[[int], Figures]] = {
         "open3d": beside_open3d.measure,
         "blender": partial(in_new_process, in_blender.measure),
         "planted": planted.measure,
+        "recording": partial(in_new_process, recording.measure),
         "gpu": partial(gpu.measure, saved=options.snapshot),
         "gas": gas.measure_on_one_thread,
         "playing": gas.measure_playing,

@@ -51,7 +51,7 @@ class SENSORSCAPE_PT_leak(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         leak, unused = context.scene.sensorscape.leak, set()
-        if leak.walls or leak.outlets or leak.occupancy:
+        if leak.occupancy or (leak.walls and not leak.open_site):
             unused |= {"low_m", "high_m"}
         unused |= {"wind_m_s"} if leak.wind else {"wind_interval_s", "wind_loop"}
         draw_settings(self.layout, leak, *(key for key in leak.entries if key not in unused))

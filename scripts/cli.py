@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import signal
 import sys
 import traceback
 import warnings
@@ -62,6 +63,7 @@ def main(arguments: Sequence[str], prepare: Callable[[], None] = lambda: None) -
 
 
 def entry_point() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
     sys.exit(main(sys.argv[1:]))
 
 

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     probe.add_argument("--out", type=Path, required=True, metavar="OUT.csv")
     export.add_argument("--to", type=str.lower, choices=("vdb", "npy"), default="vdb")
-    export.add_argument("--first", type=int, default=0, metavar="N", help="the first iteration")
+    export.add_argument("--first", type=int, default=-1, metavar="N", help="the first iteration")
     export.add_argument("--last", type=int, metavar="N", help="the last iteration")
     export.add_argument("--voxel", type=float, metavar="M", help="in place of the logs' cell size")
     simulate.add_argument(

@@ -31,7 +31,7 @@ def export_grids(
     progress: Callable[[int, int], None],
 ) -> int:
     """Writes the iterations within `span`, with `grids.json`, and gives their number."""
-    first, last = max(span[0], 0), np.inf if span[1] is None else span[1]
+    first, last = span[0], np.inf if span[1] is None else span[1]
     chosen = [(log.iterations >= first) & (log.iterations <= last) for log in logs]
     total, done, sources = int(sum(map(np.sum, chosen))), 0, []
     if not total:

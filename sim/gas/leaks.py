@@ -74,11 +74,14 @@ class LeakSettings(Settings):
     low_m: tuple[float, float, float] = setting(
         "Low Corner",
         POSITION,
-        "Of an open site, used without walls or occupancy",
+        "Of an open site",
         (-5.0, -10.0, 0.0),
     )
     high_m: tuple[float, float, float] = setting(
         "High Corner", POSITION, "The opposite corner of that site", (25.0, 10.0, 10.0)
+    )
+    open_site: bool = setting(
+        "Open Site", Flag(), "Whether walls stand within those corners, or bound the site", False
     )
     cell_m: float = setting("Cell Size", Number(0.001, 1000, "m"), "Used without occupancy", 0.25)
     walls: tuple[str, ...] = setting(
@@ -99,6 +102,8 @@ class LeakSettings(Settings):
             raise SettingError("occupancy", "names several files. Give one.")
         if self.duration_s / self.step_s > MAX_STEPS:
             raise SettingError("step_s", f"makes more than {MAX_STEPS:,} steps. Raise it.")
+        if self.duration_s * self.filaments_per_s < 1:
+            raise SettingError("filaments_per_s", "makes no filament in that time. Raise it.")
         if self.duration_s * self.filaments_per_s > MAX_FILAMENTS:
             raise SettingError("filaments_per_s", f"makes more than {MAX_FILAMENTS:,}. Lower it.")
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, warn
 from ..poses import Motion, transform_points
 from .logs import GasLog, open_gas_logs
 from .settings import GasSettings
@@ -31,6 +31,8 @@ class Plume:
                 f"{log.run.results}: has the logs {log.iterations[0]} to {log.iterations[-1]}, "
                 f"and none from {ends[0]} to {ends[1]}. Change loop_iterations."
             )
+        if settings.loop and ends[1] > log.iterations[-1]:
+            warn(f"{log.run.results}: ends with log {log.iterations[-1]}, so the loop does too.")
 
     def iteration_at(self, time_s: float) -> int | None:
         """The log that shows at a time of the scene; None before the first."""
@@ -59,6 +61,7 @@ class Atmosphere:
     def __init__(self, gases: Sequence[GasSettings], placement: Callable[[str], Motion]) -> None:
         self._gases = gases
         self._placement = placement
+        self._has_warned = False
 
     @cached_property
     def plumes(self) -> list[Plume]:
@@ -79,17 +82,22 @@ class Atmosphere:
         return sums
 
     def wind_m_s(self, points_m: np.ndarray, time_s: float) -> np.ndarray:
-        """At each point, that of the first logs whose grid holds it, and otherwise 0."""
+        """At each point, that of the first logs that have a wind there, and otherwise 0."""
         points_m = np.reshape(points_m, (-1, 3))
         wind_m_s = np.zeros((len(points_m), 3))
-        for plume in reversed(self.plumes):
+        for plume in self.plumes:
             log, from_world = plume.log, self._from_world(plume, time_s)
             local_m, iteration = transform_points(from_world, points_m), plume.iteration_at(time_s)
-            inside, _ = log.grid.locate(local_m)
-            own = log.wind_m_s(
-                local_m[inside], log.iterations[0] if iteration is None else iteration
-            )
-            wind_m_s[inside] = own @ np.linalg.inv(from_world[:3, :3]).T
+            own = log.wind_m_s(local_m, log.iterations[0] if iteration is None else iteration)
+            own, is_taken = own @ np.linalg.inv(from_world[:3, :3]).T, wind_m_s.any(axis=1)
+            differs = is_taken & own.any(axis=1) & ~np.isclose(own, wind_m_s).all(axis=1)
+            if differs.any() and not self._has_warned:
+                self._has_warned = True
+                warn(
+                    f"Gas '{plume.settings.name}' has another wind than a gas that it overlaps. "
+                    "That of the first by name counts."
+                )
+            wind_m_s[~is_taken] = own[~is_taken]
         return wind_m_s
 
     def columns_ppm_m(

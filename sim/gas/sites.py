@@ -28,6 +28,7 @@ class Site:
     @classmethod
     def of(cls, leak: LeakSettings) -> "Site":
         walls, outlets, winds = map(_files, (leak.walls, leak.outlets, leak.wind))
+        winds = [p for p in winds if not p.name.endswith(("_V", "_W"))] or winds  # read with the _U
         if leak.occupancy:
             grid, states = read_occupancy(Path(leak.occupancy[0]))
         else:
@@ -35,7 +36,10 @@ class Site:
         inside, cell = grid.locate(np.array([leak.source_m]))
         if not inside.all() or states.flat[cell[0]] != FREE:
             where = "in a wall's cell" if inside.all() else f"outside the site, which has {grid}"
-            raise InputError(f"source_m: {list(leak.source_m)} lies {where}. Move it.")
+            raise InputError(
+                f"source_m: {list(leak.source_m)} lies {where}. "
+                "Move it, or set open_site and its corners."
+            )
         if not leak.occupancy:
             start = tuple(map(int, np.unravel_index(cell[0], grid.shape)))
             states[(states == FREE) & ~reachable(states == FREE, start)] = OBSTACLE
@@ -53,9 +57,10 @@ def _cells_of(
 ) -> tuple[Grid, np.ndarray]:
     models = [(read_stl(path), OBSTACLE) for path in walls]
     models += [(read_stl(path), OUTLET) for path in outlets]  # last, as they lie in the walls
-    bounds_m = np.concatenate(
-        [m.reshape(-1, 3) for m, _ in models] or [np.array([leak.low_m, leak.high_m])]
-    )
+    corners = [corners_m.reshape(-1, 3) for corners_m, _ in models]
+    if leak.open_site or not walls:
+        corners.append(np.array([leak.low_m, leak.high_m]))
+    bounds_m = np.concatenate(corners)
     try:
         grid = Grid.covering(bounds_m.min(axis=0), bounds_m.max(axis=0), leak.cell_m)
     except ValueError as error:

@@ -31,6 +31,7 @@ def facts_of(log: GasLog) -> dict[str, Any]:
         "filaments": None if filaments is None else len(filaments),
         "occupancy": run.occupancy and str(run.occupancy),
         "has_wind": log.has_wind,
+        "is_still": log.field(last).frame.wind_index == -1,
         "models": [str(path) for path, _ in run.models()],
     }
 
@@ -49,7 +50,7 @@ def summary_of(facts: dict[str, Any]) -> str:
         "Grid": f"{' x '.join(map(str, facts['cells']))} cells of {facts['cell_m']:g} m, "
         f"from {point(low_m)} to {point(high_m)}",
         "Walls": facts["occupancy"] or "missing",
-        "Wind": "found" if facts["has_wind"] else "missing",
+        "Wind": "still air" if facts["is_still"] else "found" if facts["has_wind"] else "missing",
         "Models": str(len(facts["models"])),
     }
     title = f"{facts['name']}: {facts['gas']} from {point(facts['source_m'])}"
@@ -61,6 +62,7 @@ def logs_digest(place: Path) -> str:
     digest = hashlib.sha256()
     for run in runs_to_play(place):
         files = [*sorted(run.results.iterdir()), *sorted(run.wind.iterdir() if run.wind else ())]
+        files += [path for path, _ in run.models()]
         for path in filter(Path.is_file, filter(None, (*files, run.occupancy, run.settings))):
             digest.update(f"{path.name} {content_digest(path)}".encode(errors="replace"))
         digest.update(repr((run.color, run.first_iteration, run.loop_iterations)).encode())

@@ -6,9 +6,10 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...sim.errors import InputError, suggest
+from ...sim.errors import InputError, suggest, warn
 from ...sim.files import content_digest
 from ...sim.gas.gaden.folders import runs_to_play
+from ...sim.gas.gaden.text_grids import read_occupancy
 from ...sim.gas.settings import GasSettings
 from ...sim.mesh.stl import read_stl
 from ...sim.poses import pose, rigid, roll_pitch_yaw_deg
@@ -65,6 +66,16 @@ def add_gas(scene: Scene, settings: GasSettings) -> Object:
         if settings.models
         else {}
     )
+    if (
+        settings.models
+        and not models
+        and runs[0].occupancy
+        and read_occupancy(runs[0].occupancy)[1].any()
+    ):
+        warn(
+            f"{runs[0].results}: has walls, but no STL models of them, so they stop gas and no "
+            "ray. Bring in your own, and turn models off."
+        )
     matrix = pose(settings.position_m, settings.rotation_deg)
     if settings.above_ground:
         matrix[2, 3] += _ground_height_m(scene, settings)

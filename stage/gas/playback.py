@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 from bpy.types import Object, Scene
 
-from ...sim.errors import SensorscapeError, SensorscapeWarning
+from ...sim.errors import InputError, SensorscapeError, SensorscapeWarning
 from ...sim.gas.plumes import Plume
 from ...sim.gas.settings import GasSettings
 from .. import caches
@@ -51,7 +51,11 @@ def import_gas(scene: Scene, settings: GasSettings) -> tuple[Object, list[Plume]
 
 def show_gas(scene: Scene, time_s: float) -> None:
     for look in looks_in(scene):
-        if not look.is_baked and not look.thing.library and (plume := look.plume(scene)):
+        if look.is_baked and look.kind == "volume":
+            path = Path(bpy.path.abspath(look.thing.data.filepath, library=look.thing.library))
+            if not path.is_file():
+                raise InputError(f"{path}: is missing. Restore the baked folder, or bake again.")
+        elif not look.is_baked and not look.thing.library and (plume := look.plume(scene)):
             _show(look, plume, plume.iteration_at(time_s))
 
 

@@ -29,7 +29,6 @@ def write_vdb(
     grids, shown = [density], log.iterations[0] if iteration is None else iteration
     field = log.field(shown)
     _fill(
-        vdb,
         density,
         field.voxels_ppm(voxel_m) * (iteration is not None),
         field.voxels(voxel_m),
@@ -38,16 +37,15 @@ def write_vdb(
     if log.has_wind:
         grids.append(vdb.Vec3SGrid())
         grids[1].name = "wind"
-        _fill(vdb, grids[1], log.wind_cells_m_s(shown), log.grid, pivot)
+        _fill(grids[1], log.wind_cells_m_s(shown), log.grid, pivot)
     try:
         vdb.write(str(path), grids=grids)
     except (OSError, RuntimeError) as error:
         raise OutputError(f"{path}: cannot be written ({error}). Free some space.") from None
 
 
-def _fill(vdb: Any, target: Any, values: np.ndarray, grid: Grid, pivot: float) -> None:
-    """OpenVDB's indices are x, y, z, and its matrices act on rows."""
-    matrix = np.diag([grid.cell_m] * 3 + [1.0])
-    matrix[3, :3] = np.add(grid.low_m, grid.cell_m * pivot)
-    target.transform = vdb.createLinearTransform(matrix.tolist())
+def _fill(target: Any, values: np.ndarray, grid: Grid, pivot: float) -> None:
+    """OpenVDB's indices are x, y, z."""
+    target.transform.postScale(grid.cell_m)
+    target.transform.postTranslate(np.add(grid.low_m, grid.cell_m * pivot).tolist())
     target.copyFromArray(np.array(values.swapaxes(0, 2), np.float32, order="C"))

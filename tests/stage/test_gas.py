@@ -248,3 +248,15 @@ def test_a_projects_models_come_in_and_rays_pass_its_doors(scene, gaden):
     points_m = sweep.xyz_world()[sweep.instance == walls]
     assert len(np.unique(sweep.instance)) == 2
     assert (points_m[:, 1].min(), points_m[:, 1].max()) == pytest.approx((0, 6), abs=1e-3)
+
+
+def test_missing_models_and_a_missing_bake_are_named(scene, tmp_path):
+    logs = write_logs(
+        tmp_path / "logs", states=np.eye(24, 32, dtype=int) * np.ones((16, 1, 1), int)
+    )
+    with pytest.warns(ss.SensorscapeWarning, match="no STL models"):
+        ss.apply_scenario(scene, ss.Scenario(gas=[ss.GasSettings(logs=logs)], rig=[watching()]))
+    ss.bake_gas(folder=tmp_path / "baked")
+    shutil.rmtree(tmp_path / "baked")
+    with ss.open_simulation() as simulation, pytest.raises(ss.InputError, match="bake again"):
+        simulation["rig/eye"].sample(0)

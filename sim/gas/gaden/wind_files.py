@@ -54,6 +54,11 @@ def read_wind_input(path: Path, grid: Grid, is_free: np.ndarray) -> np.ndarray:
         raise InputError(f"{path}: has no point within {grid}. Check that both are in metres.")
     if inside.mean() < 0.5:
         warn(f"{path}: most of its points lie outside {grid}, and are left out.")
+    low, high = (side(np.unravel_index(cells, grid.shape), axis=1) for side in (np.min, np.max))
+    if is_free[tuple(map(slice, low, high + 1))].sum() < is_free.sum() / 2:
+        warn(
+            f"{path}: its points span less than half of the site. The rest takes the nearest wind."
+        )
     sums = np.stack([np.bincount(cells, part, grid.size) for part in rows[inside, 3:].T], axis=-1)
     counts = np.bincount(cells, minlength=grid.size).reshape(grid.shape)
     means = sums.reshape(*grid.shape, 3) / np.maximum(counts, 1)[..., None]

@@ -101,3 +101,11 @@ def test_sources_add_up_by_gas_in_the_place_of_their_object(tmp_path):
     np.testing.assert_allclose(
         air.wind_m_s([[100, 1, 5], [0, 0, 0]], 0), [[0, 1, 0], [0, 0, 0]], atol=1e-9
     )
+
+
+def test_of_overlapping_winds_the_first_that_blows_counts(tmp_path):
+    winds = {"a": (0, 0, 0), "b": (2, 0, 0), "c": (0, 3, 0)}
+    gases = [GasSettings(name=n, logs=write_logs(tmp_path / n, wind=w)) for n, w in winds.items()]
+    with pytest.warns(SensorscapeWarning, match="'c' has another wind"):
+        found = simulate(StillWorld(), gas=gases).atmosphere.wind_m_s([0, 0, 0], 0)
+    assert found.tolist() == [[2, 0, 0]]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sensorscape import InputError, LeakSettings, open_gas_logs, simulate_leak
+from sensorscape import InputError, LeakSettings, SensorscapeWarning, open_gas_logs, simulate_leak
 from sensorscape.sim.gas.gaden.text_grids import read_occupancy
 from sensorscape.sim.gas.gaden.wind_files import read_wind_input
 from sensorscape.sim.gas.sites import Site
@@ -100,7 +100,7 @@ def test_gas_leaves_through_outlets_and_open_sides(tmp_path):
 
 def test_cfd_winds_play_in_the_order_of_their_numbers(tmp_path):
     for number, speed in {1: 1, 2: 2, 10: 3}.items():
-        rows = "".join(f"{speed},0,0,{x},0,1\n" for x in (0, 5))
+        rows = "".join(f"{speed},0,0,{x},{y},{z}\n" for x, y, z in ((-4, -9, 0), (24, 9, 9)))
         (tmp_path / f"wind_{number}.csv").write_text(
             f'"U:0","U:1","U:2","Points:0","Points:1","Points:2"\n{rows}'
         )
@@ -144,5 +144,13 @@ def test_gadens_wind_inputs_read(gaden):
     layer = inputs / "central_obstacle_1ms_slice.csv"
     rows = np.loadtxt(layer, delimiter=",", skiprows=1)
     rows = rows[grid.look_up(states, rows[:, 3:]) == 0]
-    for wind_m_s in (split, read_wind_input(layer, grid, states == 0)):
+    with pytest.warns(SensorscapeWarning, match="less than half of the site"):
+        spread = read_wind_input(layer, grid, states == 0)
+    for wind_m_s in (split, spread):
         np.testing.assert_allclose(grid.look_up(wind_m_s, rows[:, 3:]), rows[:, :3], atol=1e-5)
+
+
+def test_an_obstacle_can_stand_in_an_open_site(gaden):
+    obstacle = gaden / "v3_central_obstacle/cad_models/10x6_central_obstacle.stl"
+    site = Site.of(LeakSettings(walls=obstacle, open_site=True))
+    assert site.grid.cells == (120, 80, 40) and 0 < site.states.mean() < 0.01
