@@ -1,6 +1,7 @@
 """Points to pixels and back, by OpenCV's models. Pixel centres are on whole numbers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,8 +28,11 @@ class Lens:
         return {4: "equidistant", 8: "rational_polynomial"}.get(len(self.distortion), "plumb_bob")
 
     def project(self, points: np.ndarray) -> np.ndarray:
-        """The (..., 2) pixels of points in the optical frame; NaN for those behind it."""
+        """The (..., 2) pixels of points in the optical frame; NaN where the lens has none."""
         depth = np.where(points[..., 2] > 0, points[..., 2], np.nan)
+        if self.distortion:  # beyond its fold, the model would put points back into the picture
+            aside = np.hypot(points[..., 0], points[..., 1])
+            depth = np.where(aside <= depth * self._radial_curve[0][-1], depth, np.nan)
         slopes = self._distorted(points[..., 0] / depth, points[..., 1] / depth)
         return np.asarray(np.stack(slopes, axis=-1) * self.focal_px + self.intrinsics[:2, 2])
 
@@ -57,13 +61,19 @@ class Lens:
             y * scale + 2 * p2 * x * y + p1 * (r2 + 2 * y * y),
         )
 
-    def _undistorted(self, wanted_x: np.ndarray, wanted_y: np.ndarray) -> np.ndarray:
-        """Newton's method in two dimensions, from the radial curve's inverse up to its fold."""
+    @cached_property
+    def _radial_curve(self) -> tuple[np.ndarray, np.ndarray]:
+        """Radii before and after the distortion, as far as the latter rise."""
         radii = np.tan(np.linspace(0, _WIDEST_RAD, 4096))
         bent = (self._distorted(radii, 0 * radii)[0] - self._distorted(-radii, 0 * radii)[0]) / 2
         end = np.argmin(np.append(np.diff(bent) > 0, False)) + 1
+        return radii[:end], bent[:end]
+
+    def _undistorted(self, wanted_x: np.ndarray, wanted_y: np.ndarray) -> np.ndarray:
+        """Newton's method in two dimensions, from the radial curve's inverse."""
+        radii, bent = self._radial_curve
         wanted = np.hypot(wanted_x, wanted_y) + 1e-300
-        start = np.interp(wanted, bent[:end], radii[:end]) / wanted
+        start = np.interp(wanted, bent, radii) / wanted
         found, active = np.full((2, len(wanted)), np.nan), np.arange(len(wanted))
         x, y, step = wanted_x * start, wanted_y * start, 1e-7
         for _ in range(_NEWTON_STEPS):
@@ -79,4 +89,4 @@ class Lens:
             x = (x - (d * miss_x - b * miss_y) / (a * d - b * c))[~is_done]
             y = (y - (a * miss_y - c * miss_x) / (a * d - b * c))[~is_done]
             active = active[~is_done]
-        return np.where(np.hypot(*found) <= radii[end - 1], found, np.nan)
+        return np.where(np.hypot(*found) <= radii[-1], found, np.nan)

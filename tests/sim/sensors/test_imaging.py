@@ -65,6 +65,7 @@ def test_pixels_beyond_a_fold_stay_empty():
     radius = np.hypot(columns - 79.5, rows - 59.5) / frame.K[0, 0]
     fold = 2 / 3 / np.sqrt(1.2)
     assert frame.instance[radius < fold - 0.005].all() and not frame.instance[radius > fold].any()
+    assert np.isnan(frame.lens.project(np.array([1.5, 0, 1]))).all()
 
 
 def test_report_19_normals_come_in_the_chosen_frame_which_is_recorded():
