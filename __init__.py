@@ -19,16 +19,15 @@ _PUBLIC = {
     ".sim.maps.georeference": ("Georeference",),
     ".sim.vegetation.settings": ("VegetationLayer", "PlantModel"),
     ".sim.sensors": (
-        "RigSettings", "LidarSettings", "CameraSettings", "ImuSettings", "MagnetometerSettings",
-        "GnssSettings", "MoxSettings", "PidSettings", "AnemometerSettings", "TdlasSettings",
+        "filters", "RigSettings", "LidarSettings", "CameraSettings", "ImuSettings", "GnssSettings",
+        "MagnetometerSettings", "MoxSettings", "PidSettings", "AnemometerSettings", "TdlasSettings",
     ),
     ".sim.gas.settings": ("GasSettings",),
     ".sim.gas.logs": ("open_gas_logs", "GasLog"),
     ".sim.gas.leaks": ("LeakSettings", "load_leak"),
     ".sim.gas.projects": ("simulate_leak",),
     ".sim.labels": ("ObjectLabel", "MaterialLabel", "ClassId"),
-    ".sim.filters": ("FilterSettings",),
-    ".sim": ("filters",),
+    ".sim.sensors.filters": ("FilterSettings",),
     ".sim.sensors.buffers": ("Buffer",),
     ".sim.recording.capture": ("Capture",),
     ".sim.exports.exporting": ("export",),
@@ -57,8 +56,6 @@ def __getattr__(name: str) -> Any:
         from .scripts.environment import require_blender
 
         require_blender()
-    if name == "filters":
-        return importlib.import_module(".sim.filters", __name__)
     return getattr(importlib.import_module(_MODULE_OF[name], __name__), name)
 
 

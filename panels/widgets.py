@@ -8,7 +8,7 @@ from bpy.types import Context, Object, Panel, Scene, UILayout
 
 from ..sim import settings as kinds
 from ..sim.errors import InputError
-from ..sim.filters import KEYS_OF
+from ..sim.sensors.filters import KEYS_OF
 from ..sim.settings import Declared
 from ..stage import rigs
 from ..stage.property_groups import has_switch, is_unsigned
@@ -19,6 +19,7 @@ _ICONS = {
     "camera": "CAMERA_DATA",
     "gas": "VOLUME_DATA",
 }
+_LONGEST_UNIT_SHOWN = 4  # longer ones are in the tooltip alone
 _MOST_ROWS_SHOWN = 30
 _CHARACTERS_PER_LINE = 30
 
@@ -84,7 +85,7 @@ def _draw_value(layout: UILayout, group: Any, entry: Declared, label: str) -> No
         layout.prop(group, entry.key, text="", placeholder=", ".join(entry.kind.axes))
     elif is_unsigned(entry):
         layout.prop(group, f"{entry.key}_text", text=label)
-    elif isinstance(number, kinds.Number) and number.unit:
+    elif isinstance(number, kinds.Number) and 0 < len(number.unit) <= _LONGEST_UNIT_SHOWN:
         layout.prop(group, entry.key, text=f"{label} ({number.unit})".strip())
     elif isinstance(entry.kind, kinds.Choices):
         layout.use_property_split = False

@@ -1,5 +1,6 @@
 """How rigs move, and sensors on them."""
 
+from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,10 +8,12 @@ import numpy as np
 
 from .errors import InputError, warn
 from .paths import WaypointPath
-from .poses import Motion
+from .poses import Motion, TimedPoses, knot_times
 from .sensors import RigSettings
 from .trajectory_files import FileTrajectory
 from .world import World
+
+_MOST_REMEMBERED = 2000  # poses; several seconds, which outlasts any sweep
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +34,43 @@ class Mounted:
         )
 
 
+class Steered:
+    """A rig of the scene's own, which a program may move between a simulation's steps.
+
+    Blender would then put it in its new place at all times, so its past is kept here.
+    """
+
+    def __init__(self, live: Motion) -> None:
+        self._live = live
+        self._past: deque[tuple[float, np.ndarray]] = deque(maxlen=_MOST_REMEMBERED)
+        self._track: TimedPoses | None = None
+        self.was_moved = False
+
+    def advance(self, start_s: float, end_s: float) -> None:
+        """A move is spread over the step that follows it."""
+        knots_s = knot_times(start_s, end_s)
+        times_s = np.array([start_s, *knots_s[(knots_s > start_s) & (knots_s < end_s)], end_s])
+        poses = list(zip(times_s.tolist(), self._live(times_s), strict=True))
+        if self._past and not np.allclose(self._past[-1][1], poses[0][1], rtol=0, atol=1e-6):
+            self.was_moved, poses = True, poses[-1:]
+        self._past += poses
+        self._track = None
+
+    def __call__(self, times_s: np.ndarray) -> np.ndarray:
+        if not self.was_moved:
+            return self._live(times_s)
+        self._track = self._track or TimedPoses(*map(np.array, zip(*self._past, strict=True)))
+        poses, is_ahead = self._track.at(times_s), times_s > self._past[-1][0]
+        if is_ahead.any():
+            poses[is_ahead] = self._live(times_s[is_ahead])
+        return poses
+
+
 def rig_motion(world: World, rig: RigSettings, duration_s: float) -> Motion:
     if rig.trajectory:
         return _from_file(world, rig, duration_s)
     if not rig.waypoints_m:
-        return world.rig_motion(rig.name)
+        return Steered(world.rig_motion(rig.name))
     ground_height = world.ground_height_m if rig.above_ground else None
     try:
         return WaypointPath(rig.waypoints_m, rig.speed_m_s, duration_s, ground_height)

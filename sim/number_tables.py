@@ -17,6 +17,7 @@ Columns = Sequence[Sequence[str]]  # each by the titles that it may have
 MAX_TABLE_BYTES = 1 << 30
 _MOST_TITLE_LINES = 50
 _DELIMITERS = ",;\t| "
+_COMMENT = re.compile(r"#(?!#*$|[A-Z/0]+[!?]$|N/A$)")  # and no error of a spreadsheet
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234 is a thousand or one
 
 
@@ -105,7 +106,7 @@ def _rows(
     reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
-            if any(map(str.strip, row)) and not row[0].startswith("#"):
+            if any(map(str.strip, row)) and not _is_comment(row):
                 yield first + reader.line_num, row
     except csv.Error as error:
         raise InputError(
@@ -113,15 +114,18 @@ def _rows(
         ) from None
 
 
+def _is_comment(row: list[str]) -> bool:
+    return bool(_COMMENT.match(row[0])) or row[0] == "#" or (len(row) == 1 and row[0][:1] == "#")
+
+
 def _split(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line.replace("\0", "")], delimiter=delimiter, skipinitialspace=True))
 
 
 def _key(title: str) -> str:
-    """Without case, a comment mark, or a unit in metres, seconds or degrees."""
-    return re.sub(
-        r"[\s_]*[(\[](m|s|m/s|deg|°)[)\]]$|_m$", "", title.strip().lstrip("#\ufeff ").lower()
-    )
+    """Without case, a comment mark, or a unit in metres and seconds. Other units are suffixes."""
+    title = title.strip().lstrip("#\ufeff ").lower().replace("°", "deg")
+    return re.sub(r"_m(/s)?$|_s$", "", re.sub(r"[\s_(\[]+", "_", title.rstrip(")]")))
 
 
 def _as_people_write(cells: list[str]) -> list[float]:

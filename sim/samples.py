@@ -35,11 +35,17 @@ class Sample(Mapping[str, np.ndarray]):
     def main_array(self) -> str:
         return self.measured[0]
 
+    def fault(self) -> str:
+        """Why its arrays do not fit together, if they do not."""
+        return ""
+
     def replace(self, **arrays: np.ndarray) -> Self:
         """A copy with these arrays added or exchanged."""
         return type(self)(self._arrays | arrays)
 
     def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._arrays:
+            raise KeyError(f"This sample has no '{name}', only: {', '.join(self)}.")
         return self._arrays[name]
 
     def __getattr__(self, name: str) -> np.ndarray:
@@ -72,7 +78,13 @@ class Sweep(Sample):
     @property
     def columns(self) -> list[str]:
         """The arrays that have a row a point."""
-        return [name for name in self.measured if not name.endswith("_image")]
+        own = (name for name in self.measured if not name.endswith("_image"))
+        return [name for name in own if self[name].shape[:1] == self["range"].shape]
+
+    def fault(self) -> str:
+        if odd := {"xyz", "intensity", "ring", "time", "instance", "semantic"} - {*self.columns}:
+            return f"{min(odd)} has not a row for each range"
+        return "the times do not ascend" if (np.diff(self["time"]) < 0).any() else ""
 
     def select(self, rows: np.ndarray) -> "Sweep":
         """Only some points, by a mask or by their numbers. Range images are left out."""
@@ -111,6 +123,10 @@ class Frame(Sample):
     @property
     def lens(self) -> Lens:
         return Lens(self.size_px, self["K"], tuple(self.get("D", ())))
+
+    def fault(self) -> str:
+        sizes = {self[name].shape[:2] for name in self.pictures}
+        return "" if len(sizes) == 1 else "the passes differ in size"
 
     def xyz_optical(self) -> np.ndarray:
         """The (H, W, 3) float64 points in the optical frame, NaN where none."""

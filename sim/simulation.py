@@ -2,13 +2,14 @@
 
 import dataclasses
 import heapq
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .errors import InputError, suggest
-from .motions import Mounted, rig_motion
+from .errors import InputError, suggest, warn
+from .motions import Mounted, Steered, rig_motion
 from .poses import pose
 from .rays import RENDERERS, open_backend
 from .samples import Sample, Sweep
@@ -67,6 +68,18 @@ class Simulation:
 
     def step(self, duration_s: float) -> None:
         """Advances the time. `sensor.latest()` then hands over what has become due."""
+        if not 0 <= duration_s < math.inf:
+            raise InputError(f"A step of {duration_s} s is impossible. Give 0 or more seconds.")
+        for rig in self.scenario.rig:
+            if isinstance(motion := self.rigs[rig.name], Steered):
+                was_moved = motion.was_moved
+                motion.advance(self.time_s, self.time_s + duration_s)
+                looks_ahead = rig.imu or any("flow" in camera.passes for camera in rig.camera)
+                if motion.was_moved > was_moved and looks_ahead:
+                    warn(
+                        f"Rig '{rig.name}' was moved between steps, which its IMU and its flow "
+                        "cannot foresee. Give it waypoints, a trajectory or an animation."
+                    )
         self.clock.step(self.sensors.values(), duration_s)
 
     def schedule(self) -> Iterator[tuple[Sensor, int]]:

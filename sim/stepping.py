@@ -1,11 +1,9 @@
 """A simulation's clock, for programs that drive it step by step."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Protocol
 
-from .errors import InputError
 from .samples import Sample
 from .sensors import Sensor
 from .sensors.buffers import Buffer
@@ -31,8 +29,6 @@ class Clock:
 
     def step(self, sensors: Iterable[Sensor], duration_s: float) -> None:
         """Takes the samples whose windows end by then, of the scene as it is now."""
-        if not 0 <= duration_s < math.inf:
-            raise InputError(f"A step of {duration_s} s is impossible. Give 0 or more seconds.")
         sensors, until_s = list(sensors), self.time_s + duration_s
         ticks = [(s.end_s(i), n, i) for n, s in enumerate(sensors) for i in _ending(s, until_s)]
         for _, number, index in sorted(ticks):

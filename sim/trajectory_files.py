@@ -12,6 +12,7 @@ from .settings.kinds import MAX_COORDINATE_M
 from .spline import Spline
 
 MAX_DURATION_S = 1e6
+_STRIDE_M = 0.25
 
 _TUM = ("time", "x", "y", "z", "qx", "qy", "qz", "qw")
 _TIMES = {
@@ -41,12 +42,13 @@ class FileTrajectory:
         table.require(
             times_s <= MAX_DURATION_S,
             f"comes over {MAX_DURATION_S:,.0f} s after the first. Give seconds, or "
-            "title the column time_ms or time_ns.",
+            "add a line of titles with time_ms or time_ns.",
         )
         places_m = poses[:, :3, 3] + shift_m
         table.require(
             (np.abs(places_m) <= MAX_COORDINATE_M).all(axis=1),
-            "lies over 1,000 km from the scene. Check trajectory_frame.",
+            "lies over 1,000 km from the scene. Map coordinates need a terrain from that map, "
+            "and trajectory_frame = 'map'.",
         )
         self.duration_s = float(times_s[-1])
         self.stops = False  # on the last pose, or else goes on straight
@@ -119,10 +121,19 @@ def _poses_from_angles(table: Table, names: list[str]) -> np.ndarray:
     """Without a yaw, the rig faces the way that it goes."""
     places_m, given = table.values[:, 1:4], dict(zip(names, table.values[:, 4:].T, strict=True))
     rows = np.arange(len(places_m))
-    steps_m = np.gradient(places_m, axis=0) if len(rows) > 1 else 0 * places_m
-    if "yaw_deg" not in given and (moves := np.hypot(*steps_m[:, :2].T) > 1e-6).any():
-        headings = np.unwrap(np.arctan2(steps_m[moves, 1], steps_m[moves, 0]))
-        given["yaw_deg"] = np.degrees(np.interp(rows, rows[moves], headings))
+    if "yaw_deg" not in given and len(marks := _strides(places_m)) > 1:
+        east_m, north_m = np.diff(places_m[marks, :2], axis=0).T
+        headings_deg = np.degrees(np.unwrap(np.arctan2(north_m, east_m)))
+        given["yaw_deg"] = np.interp(rows, (marks[1:] + marks[:-1]) / 2, headings_deg)
     poses = rotations_of(np.column_stack([given.get(name, 0.0 * rows) for name in _ANGLES]))
     poses[:, :3, 3] = places_m
     return poses
+
+
+def _strides(places_m: np.ndarray) -> np.ndarray:
+    """Rows that lie a stride apart on the ground. Over less, jitter would decide the heading."""
+    places, marks = (places_m[:, 0] + 1j * places_m[:, 1]).tolist(), [0]
+    for row, place in enumerate(places):
+        if abs(place - places[marks[-1]]) >= _STRIDE_M:
+            marks.append(row)
+    return np.array(marks)

@@ -103,7 +103,9 @@ class PropertyGroups:
             case kinds.Vector(element=element):
                 first = 3.0 if element.unit == "mrad" else 100.0
                 start_vector = {"default": (first,) * len(kind.axes), "size": len(kind.axes)}
-                return props.FloatVectorProperty(**_span(element), **(start_vector | common))
+                return props.FloatVectorProperty(
+                    precision=2 if element.unit else 4, **_span(element), **(start_vector | common)
+                )
             case kinds.Preset(options=options):
                 return props.StringProperty(search=lambda _s, _c, _t: options, **common)
             case kinds.Choice(options=options):
@@ -254,7 +256,8 @@ def _write_rows(rows: Any, entry: Declared, values: Any) -> None:
 
 
 def _texts(entry: Declared) -> dict[str, str]:
-    return {"name": entry.label, "description": entry.help}
+    unit = getattr(getattr(entry.kind, "element", entry.kind), "unit", "")
+    return {"name": entry.label, "description": f"{entry.help} ({unit})" if unit else entry.help}
 
 
 def _span(kind: kinds.Number) -> dict[str, float]:

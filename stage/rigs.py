@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Matrix
 
-from ..sim.errors import InputError, suggest
+from ..sim.errors import InputError, suggest, warn
 from ..sim.poses import SENSOR_FROM_OPTICAL, pose, rigid, roll_pitch_yaw_deg
 from ..sim.samples import sensor_title
 from ..sim.sensors import SENSOR_TYPES, CameraSettings, RigSettings, SensorSettings
@@ -18,6 +18,7 @@ from .checks import require_local
 from .property_groups import as_typed
 from .units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit, place
 
+_LOOKING = ("lidar", "camera", "tdlas")
 SENSOR_FROM_BLENDER_CAMERA = SENSOR_FROM_OPTICAL @ OPTICAL_FROM_BLENDER_CAMERA
 
 
@@ -146,6 +147,11 @@ def housing_of(scene: Scene, sensor: Object | None, named: str, path: str) -> li
     if named and named not in scene.objects:
         advice = suggest(named, scene.objects.keys())
         raise InputError(f"Sensor '{path}', housing: the scene has no object '{named}'. {advice}")
+    rig = rig_of(sensor)
+    if sensor and rig and rig.type == "MESH" and not named and sensor.sensorscape.role in _LOOKING:
+        box, place_in_rig = np.array(rig.bound_box), _relative_matrix(sensor, rig)[:3, 3]
+        if not place_in_rig.any() and (box.min(axis=0) < 0).all() and (box.max(axis=0) > 0).all():
+            warn(f"Sensor '{path}' sits inside '{rig.name}'. Move it, or name that as its housing.")
     roots = filter(None, (sensor, scene.objects.get(named)))
     things = dict.fromkeys(thing for root in roots for thing in (root, *root.children_recursive))
     return [

@@ -62,7 +62,7 @@ def export(
     if not isinstance(recording, Recording):
         recording = open_recording(recording)
     if not recording.manifest.get("complete"):
-        raise InputError(f"{recording.folder}: is unfinished. Run the same command again first.")
+        raise InputError(f"{recording.folder}: is unfinished. Repeat its 'run' first.")
     paths = [sensors] if isinstance(sensors, str) else dict.fromkeys(sensors or recording)
     kinds = _KINDS.get(to, ())
     streams = [s for s in (recording[path] for path in paths) if not kinds or s.kind in kinds]

@@ -33,7 +33,7 @@ def write(job: Job) -> None:
     for path in sorted({camera.path for camera in job.of_kind("camera")} - shown):
         warn(
             f"Camera '{path}' is left out. KITTI takes two colour cameras without distortion "
-            "that are fixed to a lidar's rig and share its rate."
+            "that are fixed to a lidar's rig and share its rate, without drops."
         )
     job.streams = [s for lidar, cameras in lidars.values() for s in (lidar, *cameras)]
     with whole_folder(job.out) as draft:
@@ -57,7 +57,7 @@ def _cameras_with(lidar: Stream, job: Job) -> list[Stream]:
     cameras = [
         camera
         for camera in job.of_kind("camera")
-        if (camera.rig, camera.rate_hz, len(camera)) == (lidar.rig, lidar.rate_hz, len(lidar))
+        if (camera.rig, camera.rate_hz) == (lidar.rig, lidar.rate_hz)
         and camera.mount is not None
         and lidar.mount is not None
         and not (camera.facts.get("dropped") or lidar.facts.get("dropped"))
@@ -85,8 +85,11 @@ def _write_sequence(
         write_whole(folder / "instances.csv", shared.as_csv())
 
     times_s, poses = [], []
-    for index in range(len(lidar)):
-        sweep, name = job.read(lidar, index), f"{index:06d}"
+    first = max(stream.first_index for stream in (lidar, *cameras))
+    for index in range(
+        first, min(stream.first_index + len(stream) for stream in (lidar, *cameras))
+    ):
+        sweep, name = job.read(lidar, index - lidar.first_index), f"{index - first:06d}"
         table = shared if shared.fits else IdTable(sweep["instance"], _MOST_LABEL)
         if not table.fits:
             raise InputError(
@@ -106,7 +109,7 @@ def _write_sequence(
         for number, camera in enumerate(cameras, 2):
             write_whole(
                 folder / f"image_{number}" / f"{name}.png",
-                encode_png(job.read(camera, index)["color"]),
+                encode_png(job.read(camera, index - camera.first_index)["color"]),
             )
         times_s.append(sweep.time_s)
         poses.append(sweep.world_from_sensor @ np.linalg.inv(camera_from_lidar))

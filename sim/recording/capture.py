@@ -54,6 +54,8 @@ class Capture:
         self.written, self.dropped = ({sensor.path: 0 for sensor in chosen} for _ in range(2))
         self._frames, self._drops = frames or math.inf, when_full == "drop"
         self._manifest = new_manifest(simulation, chosen, None)
+        for sensor in chosen:
+            self._manifest["sensors"][sensor.path]["first_index"] = sensor.outbox.next_index
         write_manifest(self.folder, self._counted())
         # A sweep that is under way began before now.
         self._start_s = min(simulation.time_s, *(s.time_s(s.outbox.next_index) for s in chosen))

@@ -109,6 +109,7 @@ def flow_colors(flow_px: np.ndarray) -> tuple[np.ndarray, float]:
 def with_boxes(picture: np.ndarray, boxes_px: np.ndarray, ids: np.ndarray) -> np.ndarray:
     """The outlines of the largest."""
     picture = picture * np.ones(3, np.uint8)
+    boxes_px = np.clip(boxes_px, 0, np.tile(picture.shape[1::-1], 2) - 1)
     largest = np.argsort(np.prod(boxes_px[:, 2:] - boxes_px[:, :2], axis=1))[-_MOST_BOXES:]
     for (left, top, right, bottom), color in zip(
         boxes_px[largest], instance_colors(ids[largest]), strict=True

@@ -38,6 +38,7 @@ class Stream(Sequence[Any]):
         self._has_color = bool(facts.get("color_device"))
         self.is_table = "table" in facts
         self.facts = facts
+        self.first_index = int(facts.get("first_index", 0))  # of a capture that began late
         self.rig = path.partition("/")[0]
         mount = facts.get("rig_from_sensor")
         self.mount: Any = None if mount is None else np.reshape(mount, (4, 4))  # unless it moves
@@ -74,11 +75,9 @@ class Stream(Sequence[Any]):
                 path = path.with_suffix(".png")
                 arrays["color"] = decode_png(path.read_bytes())
         except FileNotFoundError:
-            raise InputError(f"{path}: is missing. Run the same command again to add it.") from None
+            raise InputError(f"{path}: is missing. Repeat its 'run' to add it.") from None
         except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise InputError(
-                f"{path}: is damaged. Delete it and run the same command again."
-            ) from error
+            raise InputError(f"{path}: is damaged. Delete it and repeat its 'run'.") from error
         return SAMPLE_TYPES.get(self.kind, Sample)(arrays)
 
 
@@ -104,7 +103,13 @@ class Recording(Mapping[str, Stream]):
         """The rig's true poses; `.at(times_s)` interpolates them."""
         if rig not in self.rigs:
             raise UnknownName(f"{self.folder}: has no rig '{rig}'. {suggest(rig, self.rigs)}")
-        return read_trajectory(self.folder / layout.folder_of(rig) / layout.TRAJECTORY)
+        path = self.folder / layout.folder_of(rig) / layout.TRAJECTORY
+        track, end_s = read_trajectory(path), self.manifest.get("settings", {}).get("duration_s", 0)
+        if not len(track.times_s) or track.times_s[-1] < end_s - 1e-6:
+            raise InputError(
+                f"{path}: ends before the recording does. Restore it, or record again."
+            )
+        return track
 
     def __getitem__(self, path: str) -> Stream:
         if path not in self._streams:

@@ -29,9 +29,9 @@ def read_table(path: Path, rows: int) -> dict[str, np.ndarray]:
         if len(lines) != rows or not {"time_s", *_POSE} <= table.keys():
             raise ValueError
     except FileNotFoundError:
-        raise InputError(f"{path}: is missing. Run the same command again to add it.") from None
+        raise InputError(f"{path}: is missing. Repeat its 'run' to add it.") from None
     except (OSError, ValueError):
-        raise InputError(f"{path}: is damaged. Delete it and run the same command again.") from None
+        raise InputError(f"{path}: is damaged. Delete it and repeat its 'run'.") from None
     return table
 
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from ..errors import FilterError, InputError
-from ..filters import FilterSettings
 from ..gas.settings import GasSettings
 from ..poses import Motion, TimedPoses
 from ..rays import Hits, RayBackend, RayTable, Snapshot
 from ..samples import Sample
 from ..world import World
 from .buffers import Buffer, Outbox
+from .filters import FilterSettings
 from .settings import SensorSettings
 
 if TYPE_CHECKING:
@@ -112,6 +112,8 @@ class Sensor(ABC, Generic[OwnSettings, OwnSample]):
         return max(1, math.ceil(duration_s * self.settings.rate_hz - 1e-9))
 
     def sample(self, index: int) -> OwnSample:
+        if not isinstance(index, int | np.integer) or index < 0:
+            raise InputError(f"Sensor '{self.path}' has no sample {index!r}. They count from 0.")
         with self.surroundings.world.without_housing(self.path, self.settings.housing):
             sample = self.measure(index)
         if self.filters:
@@ -165,6 +167,8 @@ class Sensor(ABC, Generic[OwnSettings, OwnSample]):
                 f"{place}: gave a {type(result).__name__}. Return a {type(sample).__name__}, "
                 "as sample.replace(...) does."
             )
+        if fault := result.fault():
+            raise FilterError(f"{place}: gave a sample in which {fault}. Mend it.")
         return result
 
 

@@ -36,6 +36,14 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         self._sub_rays = 1 if self._is_ideal else settings.sub_rays
         if settings.rate_hz == LidarSettings.rate_hz != self.model.rate_hz:
             warn(f"Lidar '{path}' is made for {self.model.rate_hz:g} Hz, not 10. Set its rate_hz.")
+        grid_keys = ("beams", "sector_deg", "elevation_deg")
+        changed = [
+            key for key in grid_keys if getattr(settings, key) != getattr(LidarSettings, key)
+        ]
+        if changed and (settings.model != "grid" or settings.calibration):
+            warn(
+                f"Lidar '{path}' ignores {', '.join(changed)}. Choose the model 'grid' to use them."
+            )
         if settings.sub_rays == 1 and (settings.returns != "strongest" or settings.divergence_mrad):
             warn(f"Lidar '{path}' has one thin ray a beam, and so one echo. Raise its sub_rays.")
 

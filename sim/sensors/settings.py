@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..filters import FilterSettings
 from ..settings import Name, Number, Sections, SettingError, Settings, Text, Vector, setting
+from .filters import FilterSettings
 
 
 @dataclass(frozen=True, kw_only=True)

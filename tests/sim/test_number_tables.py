@@ -32,6 +32,7 @@ def test_a_table_reads_as_people_save_it(tmp_path, content):
         ("x,y\n1,5,2,5\n", "line 2: has 4 values for 2 columns"),
         ("x;y\n1,234;2\n", "line 2: x is '1,234', which is no clear number"),
         ("x,y\n\n1,\n", "line 3: y is ''"),
+        ("x,y\n#DIV/0!,2\n", "line 2: x is '#DIV/0!'"),
         ("x,y,X\n1,2,3\n", "two columns 'x'"),
     ],
 )

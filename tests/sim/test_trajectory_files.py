@@ -14,7 +14,7 @@ NORTHWARD = {
     "untitled csv": f"0,1,0,3,0,0,{HALF},{HALF}\r\n1,1,4,3,0,0,{HALF},{HALF}\r\n",
     "quaternion": f"qw,qx,qy,qz,x,y,z,Time [s]\n"
     f"{HALF},0,0,{HALF},1,0,3,7\n{HALF},0,0,{HALF},1,4,3,8\n",
-    "spreadsheet": "\ufeffFlight 3\nt;X (m);Y (m);Z (m);yaw_deg\n0,5;1;0;3;90\n1,5;1;4;3;90\n",
+    "spreadsheet": "\ufeffFlight 3\nt;X (m);Y (m);Z (m);Yaw (°)\n0,5;1;0;3;90\n1,5;1;4;3;90\n",
     "places alone": "time_ms,x,y,z\n0,1,0,3\n1000,1,4,3\n",
     "airsim": AIRSIM
     + "rig\t1600000000000\t0\t1\t-3\t1\t0\t0\t0\ta.png\n" * 2
@@ -75,3 +75,10 @@ def test_map_coordinates_keep_their_millimetres_and_the_end_is_held(tmp_path):
 def test_a_malformed_trajectory_names_its_line(tmp_path, text, message):
     with pytest.raises(ss.InputError, match=f"path.txt{message}"):
         motion(tmp_path, text)
+
+
+def test_jitter_in_a_climb_does_not_spin_the_rig(tmp_path):
+    jitter_m = np.random.default_rng(0).normal(0, 0.001, (20, 2))
+    rows = "".join(f"{n / 10},{x},{y},{n / 10}\n" for n, (x, y) in enumerate(jitter_m))
+    poses = motion(tmp_path, f"t,x,y,z\n{rows}")(np.linspace(0, 1, 50))
+    assert poses[:, 0, 0] == pytest.approx(1)

@@ -248,3 +248,25 @@ def test_the_sidebar_exports_beside_the_recording(scene, tmp_path):
     for name in ("run_kitti", "run_kitti_2"):
         bpy.ops.sensorscape.export()
         assert (tmp_path / name / "sequences/00/velodyne/000000.bin").stat().st_size > 400_000
+
+
+def test_a_rig_that_a_program_drives_skews_its_sweeps_along_its_way(scene, tmp_path):
+    cube("Wall", at=(10.5, 0, 0), size=(1, 99, 99))
+    add_rig(scene, waypoints_m=(), lidar=[ss.LidarSettings(name="top", ideal=True)])
+    with ss.open_simulation() as simulation, ss.Capture(simulation, tmp_path):
+        for step in range(11):
+            scene.objects["rig"].location.x = 2 * 0.02 * step
+            simulation.step(0.02 if step else 0)
+    recording = ss.open_recording(tmp_path)
+    sweep = recording["rig/top"][1]
+    assert sweep.world_from_sensor == pytest.approx(
+        recording.trajectory("rig").at([0.1])[0], abs=1e-6
+    )
+    assert sweep.xyz[[0, -1], 0] == pytest.approx([9.8, 9.6], abs=1e-3)
+
+
+def test_a_sensor_in_the_middle_of_its_rigs_body_is_pointed_out(scene):
+    cube("Body", size=2)
+    add_rig(scene, object="Body", waypoints_m=(), lidar=[ss.LidarSettings(name="top")])
+    with pytest.warns(ss.SensorscapeWarning, match="inside 'Body'.*housing"):
+        sample("top")

@@ -12,6 +12,11 @@ _corners_of: WeakKeyDictionary[Mesh, np.ndarray] = WeakKeyDictionary()
 
 
 def boxes(snapshot: Snapshot, instance: np.ndarray, semantic: np.ndarray) -> dict[str, np.ndarray]:
+    flat = boxes_2d(instance, semantic)
+    return flat | _boxes_3d(snapshot, flat["box_instance"])
+
+
+def boxes_2d(instance: np.ndarray, semantic: np.ndarray) -> dict[str, np.ndarray]:
     """A row an id, ascending. An instance's class is that of most of its pixels."""
     rows, columns = np.nonzero(instance)
     keys = instance[rows, columns].astype(np.uint64) << np.uint64(32) | semantic[rows, columns]
@@ -27,7 +32,6 @@ def boxes(snapshot: Snapshot, instance: np.ndarray, semantic: np.ndarray) -> dic
         "box_semantic": classes.astype(np.uint32),
         "box_pixels": pixels.astype(np.int32),
         "box_2d": np.hstack([f.reduceat(places, starts) for f in (np.minimum, np.maximum)]),
-        **_boxes_3d(snapshot, ids),
     }
 
 

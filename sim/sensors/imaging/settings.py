@@ -42,13 +42,13 @@ class CameraSettings(GasImagingSettings, SensorSettings):
     intrinsics_px: tuple[float, float, float, float] | None = setting(
         "Intrinsics",
         Vector(Number(-1e6, 1e6, "px"), ("fx", "fy", "cx", "cy")),
-        "In place of the field of view, the shift and the aspect",
+        "fx, fy, cx and cy, in place of the field of view, the shift and the aspect",
         None,
     )
     distortion: tuple[float, float, float, float, float] = setting(
         "Distortion",
         Vector(Number(-1e3, 1e3), ("k1", "k2", "p1", "p2", "k3")),
-        "OpenCV's",
+        "OpenCV's k1, k2, p1, p2 and k3",
         (0.0,) * 5,
     )
     camera_info: tuple[str, ...] = setting(

@@ -97,7 +97,10 @@ def _velodyne(beams: np.ndarray, step_m: float | None) -> LidarModel:
 
 
 def _hesai(path: Path) -> LidarModel:
-    table = read_table(path, [("Channel", "Laser id"), ("Elevation",), ("Azimuth",)])
+    table = read_table(
+        path,
+        [("Channel", "Laser id"), ("Elevation", "Elevation (deg)"), ("Azimuth", "Azimuth (deg)")],
+    )
     channels, elevations_deg, azimuths_deg = table.values.T
     if not 1 <= len(channels) <= MAX_BEAMS:
         raise InputError(f"{path}: lists {len(channels):,} channels. Give 1 to {MAX_BEAMS:,}.")

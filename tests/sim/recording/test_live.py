@@ -171,3 +171,33 @@ def test_a_disk_that_takes_no_more_stops_the_run_and_leaves_earlier_samples_whol
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert_whole_up_to(tmp_path, 3)
+
+
+def test_kitti_pairs_the_sweeps_and_frames_of_a_late_capture_by_their_times(tmp_path):
+    simulation = rig()
+    simulation.step(0.25)
+    with ss.Capture(simulation, tmp_path / "live"):
+        simulation.step(0.3)
+    ss.export(tmp_path / "live", "kitti", tmp_path / "kitti")
+    assert np.loadtxt(tmp_path / "kitti/sequences/00/times.txt").tolist() == [0.3, 0.4]
+    assert len(list(tmp_path.glob("kitti/sequences/00/image_?/*.png"))) == 4
+
+    track = tmp_path / "live/rig/trajectory.tum"
+    track.write_text("".join(track.read_text().splitlines(True)[:9]))
+    with pytest.raises(ss.InputError, match=r"trajectory\.tum: ends before"):
+        ss.export(tmp_path / "live", "rosbag2", tmp_path / "bag")
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "fault"),
+    [
+        ("top", lambda s: s.replace(xyz=s.xyz[:10]), "xyz has not a row"),
+        ("top", lambda s: s.select(np.array([70, 3])), "times do not ascend"),
+        ("left", lambda s: s.replace(color=s.color[:2]), "passes differ in size"),
+    ],
+)
+def test_a_filter_may_not_leave_arrays_that_do_not_fit(name, spoil, fault):
+    sensor = rig()[f"rig/{name}"]
+    sensor.filters.append(spoil)
+    with pytest.raises(ss.FilterError, match=fault):
+        sensor.sample(0)

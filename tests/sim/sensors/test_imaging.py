@@ -180,9 +180,8 @@ def test_filters_run_in_order_and_keep_a_frame_consistent(cv2):
     assert np.array_equal(np.isnan(small.depth), small.instance != 9)
     assert small.flow == pytest.approx(plain.flow[1::3, 2::5] / (5, 3))
     rows, columns = np.nonzero(small.instance == 9)
-    assert small.box_2d[1] == pytest.approx(
-        [columns.min(), rows.min(), columns.max(), rows.max()], abs=1
-    )
+    assert small.box_pixels[1] == len(rows)
+    assert small.box_2d[1] == pytest.approx([columns.min(), rows.min(), columns.max(), rows.max()])
 
     eye.filters[:] = [filters.noise(0.02), filters.noise(0.01, "depth", relative=True)]
     noisy = eye.sample(0)

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .errors import InputError, suggest
-from .rays.snapshot import LUMINANCE
-from .resizing import resized
-from .samples import Frame, Sample, Sweep
-from .settings import Flag, Integer, Number, Preset, SettingError, Settings, Text, Vector, setting
+from ..errors import InputError, suggest
+from ..rays.snapshot import LUMINANCE
+from ..samples import Frame, Sample, Sweep
+from ..settings import Flag, Integer, Number, Preset, SettingError, Settings, Text, Vector, setting
+from .imaging.resizing import resized
 
 Filter = Callable[[Any, np.random.Generator], Any]
 

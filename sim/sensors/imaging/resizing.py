@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .samples import Frame
+from ...samples import Frame
+from .boxes import boxes_2d
 
 
 def resized(frame: Frame, size_px: tuple[int, int]) -> Frame:
@@ -18,7 +19,13 @@ def resized(frame: Frame, size_px: tuple[int, int]) -> Frame:
         changes["color"] = np.rint(color.swapaxes(0, 1)).astype(np.uint8, order="C")
     if "flow" in frame:
         changes["flow"] = changes["flow"] * scale.astype(np.float32)
-    if "box_2d" in frame:
+    if "box_2d" in frame and "instance" in frame:
+        fresh = boxes_2d(changes["instance"], changes["instance"])
+        rows = np.searchsorted(frame["box_instance"], fresh["box_instance"])
+        changes |= {name: frame[name][rows] for name in frame if name.startswith("box_")}
+        changes |= {name: fresh[name] for name in ("box_2d", "box_pixels")}
+    elif "box_2d" in frame:
+        changes["box_pixels"] = np.ceil(frame["box_pixels"] * scale.prod()).astype(np.int32)
         edges = (frame["box_2d"] + (0, 0, 1, 1)) * np.tile(scale, 2)
         changes["box_2d"] = np.hstack(
             [np.floor(edges[:, :2]), np.ceil(edges[:, 2:] - 1e-9) - 1]
