@@ -17,6 +17,7 @@ _PUBLIC = {
     ".sim.scenario": ("Scenario", "load_scenario"),
     ".sim.maps.settings": ("TerrainSettings",),
     ".sim.maps.georeference": ("Georeference",),
+    ".sim.power.settings": ("PowerLineSettings",),
     ".sim.vegetation.settings": ("VegetationLayer", "PlantModel"),
     ".sim.sensors": (
         "filters", "RigSettings", "LidarSettings", "CameraSettings", "ImuSettings", "GnssSettings",

@@ -108,7 +108,24 @@ class SENSORSCAPE_OT_scatter_plants(ReportingOperator):
         return f"Scattered {scatter_plants(context.scene):,} plants"
 
 
+class SENSORSCAPE_OT_build_power_lines(ReportingOperator):
+    """Build the masts and wires of the map anew. Scatter the plants after this"""
+
+    bl_idname = "sensorscape.build_power_lines"
+    bl_label = "Build Power Lines"
+    bl_options = {"UNDO"}
+
+    def perform(self, context: Context) -> str:
+        from ..stage.power_lines import build_power_lines, power_line_counts
+
+        build_power_lines(context.scene)
+        return "Built {lines:,} lines with {masts:,} masts".format(
+            **power_line_counts(context.scene)
+        )
+
+
 CLASSES = (
+    SENSORSCAPE_OT_build_power_lines,
     SENSORSCAPE_OT_build_terrain,
     SENSORSCAPE_OT_add_daylight,
     SENSORSCAPE_OT_add_layer,

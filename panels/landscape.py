@@ -1,4 +1,4 @@
-"""The Terrain and Vegetation panels."""
+"""The Terrain, Vegetation and Power Lines panels."""
 
 from bpy.types import Context
 
@@ -12,13 +12,19 @@ class SENSORSCAPE_PT_terrain(SidebarPanel):
         from ..stage.terrain import is_terrain_stale, terrain_facts
 
         layout, group = self.layout, context.scene.sensorscape.terrain
-        draw_settings(layout, group, "elevation", "imagery", "height_unit", "holes")
+        draw_settings(layout, group, "elevation", "imagery")
+        if group.land_cover or not group.imagery:
+            draw_settings(layout, group, "land_cover")
+        draw_settings(layout, group, "height_unit", "holes")
         layout.operator("sensorscape.build_terrain", icon="MESH_GRID")
         draw_staleness(layout, context.scene, is_terrain_stale)
         if facts := terrain_facts(context.scene):
             column = layout.column(align=True)
             column.label(text="{:,.0f} × {:,.0f} m".format(*facts["size_m"]))
             column.label(text="{:,.1f} to {:,.1f} m high".format(*facts["elevation_m"]))
+        layout.prop(
+            context.scene.sensorscape, "time", text="", placeholder="2025-06-21T14:30+02:00"
+        )
         layout.operator("sensorscape.add_daylight", icon="LIGHT_SUN")
 
 
@@ -59,9 +65,9 @@ class SENSORSCAPE_PT_vegetation(SidebarPanel):
         if settings.active_layer < len(settings.vegetation):
             layer = settings.vegetation[settings.active_layer]
             draw_settings(layout, layer, "map")
-            if layer.map or layer.classes:
-                draw_settings(layout, layer, "classes")
-            if layer.use_full_value or (layer.map and not layer.classes):
+            if layer.map or layer.classes or layer.use_table:
+                draw_settings(layout, layer, "table", "classes")
+            if layer.use_full_value or (layer.map and not layer.classes and not layer.use_table):
                 draw_settings(layout, layer, "full_value")
             draw_settings(layout, layer, "density", "models")
         draw_settings(layout, settings, "ground", "seed")
@@ -71,4 +77,46 @@ class SENSORSCAPE_PT_vegetation(SidebarPanel):
             layout.label(text=f"{sum(counts.values()):,} plants")
 
 
-CLASSES = (SENSORSCAPE_PT_terrain, SENSORSCAPE_PT_crop, SENSORSCAPE_PT_vegetation)
+class SENSORSCAPE_PT_layer_limits(SidebarPanel):
+    bl_label = "Borders and Limits"
+    bl_parent_id = "SENSORSCAPE_PT_vegetation"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        settings = context.scene.sensorscape
+        if settings.active_layer >= len(settings.vegetation):
+            self.layout.label(text="Add a layer")
+            return
+        layer = settings.vegetation[settings.active_layer]
+        keys = (
+            "soften_m",
+            "slope_deg",
+            "elevation_m",
+            "exclude",
+            "under_power_lines",
+            "canopy_height",
+        )
+        draw_settings(self.layout, layer, *keys, *(("canopy_unit",) if layer.canopy_height else ()))
+
+
+class SENSORSCAPE_PT_power_lines(SidebarPanel):
+    bl_label = "Power Lines"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        from ..stage.power_lines import are_power_lines_stale, power_line_counts
+
+        draw_settings(self.layout, context.scene.sensorscape.power_lines)
+        self.layout.operator("sensorscape.build_power_lines", icon="OUTLINER_OB_CURVE")
+        draw_staleness(self.layout, context.scene, are_power_lines_stale)
+        if (counts := power_line_counts(context.scene))["masts"]:
+            self.layout.label(text="{lines:,} lines, {masts:,} masts".format(**counts))
+
+
+CLASSES = (
+    SENSORSCAPE_PT_terrain,
+    SENSORSCAPE_PT_crop,
+    SENSORSCAPE_PT_vegetation,
+    SENSORSCAPE_PT_layer_limits,
+    SENSORSCAPE_PT_power_lines,
+)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bpy.types import Context, UILayout
+from bpy.types import Context, Scene, UILayout
 
 from ..sim.samples import sensor_title
 from ..sim.sensors import SENSOR_TYPES
@@ -33,7 +33,7 @@ class SENSORSCAPE_PT_rigs(SidebarPanel):
 
         thing = context.object
         if thing and thing.sensorscape.role == "rig":
-            _draw_rig(layout, thing.sensorscape.rig)
+            _draw_rig(layout, context.scene, thing.sensorscape.rig)
         elif thing and rigs.is_sensor(thing):
             sensors.draw_sensor(layout, thing)
 
@@ -53,7 +53,7 @@ class SENSORSCAPE_PT_ground_truth(SidebarPanel):
         draw_settings(layout, context.scene.sensorscape, "class_id")
 
 
-def _draw_rig(layout: UILayout, rig: Any) -> None:
+def _draw_rig(layout: UILayout, scene: Scene, rig: Any) -> None:
     draw_settings(layout, rig, "name")
     column = layout.column()
     if not rig.trajectory:
@@ -61,6 +61,8 @@ def _draw_rig(layout: UILayout, rig: Any) -> None:
         column.operator("sensorscape.add_waypoint", icon="CURSOR")
     if rig.trajectory or not rig.waypoints_m:
         draw_settings(column, rig, "trajectory")
+    if rig.follow_line or scene.sensorscape.power_lines.map:
+        draw_settings(column, rig, "follow_line", *(("line_offset_m",) if rig.follow_line else ()))
     if rig.trajectory:
         draw_settings(column, rig, "trajectory_frame", "trajectory_offset_m")
     column.operator("sensorscape.update_paths", icon="ANIM")

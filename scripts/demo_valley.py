@@ -1,5 +1,6 @@
-"""The demo's invented valley: its maps as GeoTIFFs, its leak and its scenario."""
+"""The demo's invented valley: its maps, its leak and its scenario."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,9 @@ duration_s = 3.0
 [terrain]
 elevation = "maps/elevation.tif"
 imagery = "maps/imagery.tif"
+
+[power_lines]
+map = "maps/power_line.geojson"
 
 # Each layer takes ground that the earlier ones left.
 [[vegetation]]
@@ -143,9 +147,22 @@ def _maps() -> dict[str, bytes]:
 
     return {
         "maps/elevation.tif": _geotiff((420 + rise_m[None, 1::4, 1::4]).astype(np.float32), 4),
+        "maps/power_line.geojson": _power_line(),
         "maps/landcover.tif": _geotiff(cover[None, ::2, ::2], 2),
         "maps/imagery.tif": _geotiff(_imagery(cover, from_stream_m, random), 1),
     }
+
+
+def _power_line() -> bytes:
+    towers_m = np.array([[-560, -88], [-335, -62], [-120, -26], [100, -5], [290, -10], [440, -30]])
+    places = towers_m + np.add(_NORTH_WEST_M, np.multiply(_SIZE_M, (0.5, -0.5)))
+    line = {
+        "type": "Feature",
+        "crs": {"type": "name", "properties": {"name": _CRS}},
+        "properties": {"power": "line", "name": "Valley line"},
+        "geometry": {"type": "LineString", "coordinates": places.tolist()},
+    }
+    return json.dumps(line).encode()
 
 
 def _imagery(

@@ -45,7 +45,11 @@ def _tables(settings_type: type, title: str, prefix: str) -> Iterator[str]:
 def _default(entry: Declared) -> str:
     if entry.required:
         return "required"
-    return "" if entry.default in (None, (), "") else f"`{json.dumps(entry.default)}`"
+    return (
+        ""
+        if entry.default in (None, (), "") or isinstance(entry.kind, Section)
+        else f"`{json.dumps(entry.default)}`"
+    )
 
 
 if __name__ == "__main__":

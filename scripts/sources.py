@@ -52,7 +52,7 @@ def open_source(source: Path) -> Any:
 def inputs_digest(scene: Any, source: Path, changes: dict[str, Any]) -> str:
     """Identifies all that a recording of the open source depends on, wherever the files lie."""
     from ..sim.gas.summaries import logs_digest
-    from ..sim.maps.tile import files_behind
+    from ..sim.maps.tile import files_behind, find_files
     from ..sim.scenario import load_scenario
     from ..sim.settings.tables import paths_in, to_table, with_paths
     from ..stage.blend_files import files_in_use
@@ -65,7 +65,8 @@ def inputs_digest(scene: Any, source: Path, changes: dict[str, Any]) -> str:
     def contents(pattern: str) -> str:
         if Path(pattern) in logs + of_rigs:
             return "digested below"
-        files = [Path(pattern)] if is_blend(Path(pattern)) else files_behind(pattern)
+        is_raster = Path(pattern).suffix.lower() not in (".blend", ".json", ".geojson")
+        files = files_behind(pattern) if is_raster else find_files([pattern])
         return " ".join(map(content_digest, files))
 
     settings = None if is_blend(source) else to_table(with_paths(load_scenario(source), contents))

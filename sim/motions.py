@@ -69,13 +69,28 @@ class Steered:
 def rig_motion(world: World, rig: RigSettings, duration_s: float) -> Motion:
     if rig.trajectory:
         return _from_file(world, rig, duration_s)
-    if not rig.waypoints_m:
+    if not rig.path_keys:
         return Steered(world.rig_motion(rig.name))
     ground_height = world.ground_height_m if rig.above_ground else None
     try:
-        return WaypointPath(rig.waypoints_m, rig.speed_m_s, duration_s, ground_height)
+        waypoints_m = rig.waypoints_m or _beside(
+            world.mast_tops_m(rig.follow_line), *rig.line_offset_m
+        )
+        return WaypointPath(waypoints_m, rig.speed_m_s, duration_s, ground_height)
     except InputError as error:
         raise InputError(f"Rig '{rig.name}': {error}") from None
+
+
+def _beside(line_m: np.ndarray, left_m: float, up_m: float) -> list[list[float]]:
+    """Parallel to each leg. A sharp corner is cut short."""
+    legs = (
+        np.exp(1j * np.angle(np.diff(line_m[:, :2] @ (1, 1j)))) if len(line_m) > 1 else np.ones(1)
+    )
+    ahead = ((np.append(legs, legs[-1]) + np.append(legs[0], legs)) / 2)[: len(line_m)]
+    aside = 1j * left_m * ahead / np.maximum(np.abs(ahead) ** 2, 0.25)
+    return list(
+        (line_m + np.column_stack([aside.real, aside.imag, 0 * aside.real + up_m])).tolist()
+    )
 
 
 def _from_file(world: World, rig: RigSettings, duration_s: float) -> Motion:

@@ -7,6 +7,7 @@ from .files import StrPath
 from .gas.settings import GasSettings
 from .labels import ClassId, MaterialLabel, ObjectLabel
 from .maps.settings import TerrainSettings
+from .power.settings import PowerLineSettings
 from .rays import BACKENDS, CYCLES_DEVICES
 from .sensors import RigSettings
 from .settings import (
@@ -25,6 +26,7 @@ from .settings import (
     setting,
 )
 from .settings.declaration import require_distinct
+from .settings.kinds import Moment
 from .settings.toml_files import load_settings
 from .vegetation.settings import VegetationLayer
 
@@ -66,6 +68,15 @@ class Scenario(Settings):
     )
     vegetation: tuple[VegetationLayer, ...] = setting(
         "Layers", Sections(VegetationLayer, most=64), "The layers of plants, in order", ()
+    )
+    power_lines: PowerLineSettings = setting(
+        "Power Lines",
+        Section(PowerLineSettings),
+        "Masts and wires, from a map",
+        PowerLineSettings(),
+    )
+    time: str = setting(
+        "Time", Moment(), "The date and time that the sun and the sky follow, with its zone", ""
     )
     gas: tuple[GasSettings, ...] = setting(
         "Gas", Sections(GasSettings, most=64), "The gas logs that play together", ()

@@ -53,6 +53,9 @@ class World(Protocol):
     def gas_placement(self, name: str) -> Motion:
         """The matrices, with any scale, from a gas's logs to the world."""
 
+    def mast_tops_m(self, line: str) -> np.ndarray:
+        """The (N, 3) tops of a power line's masts."""
+
     def ground_height_m(self, places_m: np.ndarray, /) -> np.ndarray:
         """The ground's height at (N, 2) places, NaN off the ground."""
 

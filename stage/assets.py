@@ -1,4 +1,4 @@
-"""The objects and collections that plants are instances of."""
+"""The objects and collections that plants and masts are instances of."""
 
 from typing import Any
 
@@ -8,13 +8,14 @@ from bpy.types import Collection, Object
 
 from ..sim.colors import linear_to_srgb
 from ..sim.errors import InputError, suggest
+from ..sim.poses import transform_points
 from ..sim.rays import Material
 from ..sim.vegetation.sprigs import CARD_UVS
 from ..sim.vegetation.trees import BUILT_IN
 from . import caches
 from .contents import GEOMETRY_TYPES, is_only_a_template
-from .meshes import new_mesh, write_attribute
-from .nodes import add_node, new_matte_material
+from .meshes import new_mesh, read_attribute, write_attribute
+from .nodes import add_node, named_attribute, new_geometry_tree, new_matte_material
 
 
 def find_asset(name: str) -> Object | Collection:
@@ -33,7 +34,41 @@ def find_asset(name: str) -> Object | Collection:
     )
 
 
-def add_asset_nodes(tree: Any, asset: Object | Collection) -> Any:
+def instancing_tree(name: str, asset: Object | Collection) -> Any:
+    """Puts the asset on each point, by its attributes `heading` and `size`."""
+    tree, points = new_geometry_tree(name)
+    whole = _add_asset_nodes(tree, asset)
+    turn = add_node(tree, "ShaderNodeCombineXYZ", {"Z": named_attribute(tree, "heading")})
+    instances = add_node(
+        tree,
+        "GeometryNodeInstanceOnPoints",
+        {
+            "Points": points,
+            "Instance": whole,
+            "Rotation": turn.outputs[0],
+            "Scale": named_attribute(tree, "size"),
+        },
+    )
+    add_node(tree, "NodeGroupOutput", {0: instances.outputs[0]})
+    return caches.ours(tree)
+
+
+def asset_height(asset: Object | Collection) -> float:
+    """How far it reaches above its origin, in its own units."""
+    bpy.context.view_layer.update()
+    foot = asset.instance_offset.z if isinstance(asset, Collection) else asset.matrix_world[2][3]
+    tops = []
+    for part in _parts(asset):
+        is_plain = part.type == "MESH" and not part.modifiers
+        points = read_attribute(part.data, "position") if is_plain else np.array(part.bound_box)
+        if points is not None:
+            tops.append(
+                transform_points(np.array(part.matrix_world), points)[:, 2].max(initial=foot)
+            )
+    return float(max(max(tops, default=foot) - foot, 1e-3))
+
+
+def _add_asset_nodes(tree: Any, asset: Object | Collection) -> Any:
     """The socket with the asset's geometry around its origin.
 
     Parts are instanced one by one, because Blender draws no instance of a hidden collection.

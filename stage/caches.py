@@ -15,6 +15,7 @@ from .units import metres_per_unit
 TERRAIN = "terrain"
 PLANTS = "plants"
 POINTS = "points"
+POWER = "power"
 GAS = "gas"
 _GAS_MARK = "sensorscape_gas"
 

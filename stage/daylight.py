@@ -1,38 +1,82 @@
-"""A sun and a clear sky, for scenes that bring no light of their own."""
+"""A sun and a clear sky. They follow the scene's place and time, if it has a time."""
 
 import math
+from datetime import datetime
 
 import bpy
+import numpy as np
 from bpy.types import Scene
 
+from ..sim.errors import InputError
+from ..sim.settings.kinds import Moment
+from ..sim.sun import sun_position_deg
+from . import caches
 from .nodes import add_node, empty_tree
+from .terrain import georeference
 
 _SUN_NAME = "Sensorscape sun"
-_SUN_ELEVATION_DEG = 38
-_SUN_AZIMUTH_DEG = 215  # clockwise from north
-_SKY = ((0.0, (0.70, 0.80, 0.92)), (0.10, (0.46, 0.63, 0.90)), (0.55, (0.20, 0.36, 0.74)))
+_AFTERNOON_DEG = (215, 38)  # clockwise from north, and up
+_SKY_HEIGHTS = (0.0, 0.10, 0.55)
+# By the sun's elevation: its strength and colour, and the sky's colours from the horizon up.
+_LIGHTS = {
+    -12: (0.0, 1.0, 0.4, 0.15, 0.003, 0.004, 0.008, 0.002, 0.003, 0.007, 0.001, 0.002, 0.005),
+    -1: (0.0, 1.0, 0.4, 0.15, 0.36, 0.22, 0.18, 0.16, 0.17, 0.27, 0.04, 0.07, 0.17),
+    5: (2.0, 1.0, 0.62, 0.33, 0.72, 0.56, 0.44, 0.36, 0.42, 0.58, 0.11, 0.2, 0.44),
+    30: (3.6, 1.0, 0.93, 0.82, 0.70, 0.80, 0.92, 0.46, 0.63, 0.90, 0.20, 0.36, 0.74),
+}
 
 
 def add_daylight(scene: Scene) -> None:
     """Gives the scene our sun and sky, and a view transform that leaves imagery as it is."""
-    if _SUN_NAME not in scene.objects:
-        light = bpy.data.lights.new(_SUN_NAME, "SUN")
-        light.energy, light.color, light.angle = 3.6, (1.0, 0.93, 0.82), math.radians(0.53)
-        sun = bpy.data.objects.new(_SUN_NAME, light)
-        tilt, turn = 90 - _SUN_ELEVATION_DEG, 180 - _SUN_AZIMUTH_DEG
-        sun.rotation_euler = (math.radians(tilt), 0, math.radians(turn))
-        sun.location.z = 100
-        scene.collection.objects.link(sun)
+    azimuth_deg, elevation_deg = _sun_in_scene_deg(scene)
+    columns = np.transpose(list(_LIGHTS.values()))
+    strength, *colors = (np.interp(elevation_deg, list(_LIGHTS), column) for column in columns)
+    sunlight, *sky = np.reshape(colors, (4, 3))
 
-    scene.world = bpy.data.worlds.new("Sensorscape sky")
+    sun = next(
+        (
+            thing
+            for thing in scene.objects
+            if thing.name.startswith(_SUN_NAME) and thing.type == "LIGHT"
+        ),
+        None,
+    )
+    if sun is None:
+        sun = bpy.data.objects.new(_SUN_NAME, bpy.data.lights.new(_SUN_NAME, "SUN"))
+        sun.location.z, sun.data.angle = 100, math.radians(0.53)
+        scene.collection.objects.link(sun)
+    sun.data.energy, sun.data.color = strength, sunlight
+    sun.rotation_euler = np.radians((90 - elevation_deg, 0, 180 - azimuth_deg))
+
+    earlier, scene.world = scene.world, caches.ours(bpy.data.worlds.new("Sensorscape sky"))
+    caches.discard([earlier])
     tree = empty_tree(scene.world)
     direction = add_node(tree, "ShaderNodeTexCoord").outputs["Generated"]
     upward = add_node(tree, "ShaderNodeSeparateXYZ", {0: direction}).outputs["Z"]
     ramp = add_node(tree, "ShaderNodeValToRGB", {0: upward})
     stops = ramp.color_ramp.elements
     stops.new(0.5)
-    for index, (position, color) in enumerate(_SKY):
+    for index, (position, color) in enumerate(zip(_SKY_HEIGHTS, sky, strict=True)):
         stops[index].position, stops[index].color = position, (*color, 1)
-    sky = add_node(tree, "ShaderNodeBackground", {"Color": ramp.outputs["Color"]})
-    add_node(tree, "ShaderNodeOutputWorld", {"Surface": sky.outputs[0]})
+    background = add_node(tree, "ShaderNodeBackground", {"Color": ramp.outputs["Color"]})
+    add_node(tree, "ShaderNodeOutputWorld", {"Surface": background.outputs[0]})
     scene.view_settings.view_transform = "Standard"
+
+
+def _sun_in_scene_deg(scene: Scene) -> tuple[float, float]:
+    try:
+        text = Moment().check(scene.sensorscape.time)
+    except ValueError as error:
+        raise InputError(f"time: {error}") from None
+    if not text:
+        return _AFTERNOON_DEG
+    place = georeference(scene)
+    if not place.crs:
+        raise InputError(
+            "time: needs a place on the Earth. Give a map with a CRS, or an origin_lonlat."
+        )
+    azimuth_deg, elevation_deg = sun_position_deg(
+        datetime.fromisoformat(text), *place.lonlat_deg(np.zeros(3))
+    )
+    east, north, _ = place.true_north()
+    return azimuth_deg + math.degrees(math.atan2(east, north)), elevation_deg

@@ -47,7 +47,12 @@ def register() -> None:
     if _registered:  # by a script's first call
         return
     groups = PropertyGroups(
-        {"asset": _suggest_assets, "ground": _suggest_objects, "housing": _suggest_objects}
+        {
+            "asset": _suggest_assets,
+            "ground": _suggest_objects,
+            "housing": _suggest_objects,
+            "follow_line": _suggest_lines,
+        }
     )
     scene = groups.of(
         Scenario,
@@ -128,3 +133,9 @@ def _suggest_objects(_group: Any, context: Any, _text: str) -> list[str]:
 def _suggest_assets(_group: Any, _context: Any, _text: str) -> list[str]:
     own = [thing.name for thing in bpy.data.objects if not thing.sensorscape.cache]
     return [*BUILT_IN, *(collection.name for collection in bpy.data.collections), *own]
+
+
+def _suggest_lines(_group: Any, context: Any, _text: str) -> list[str]:
+    from .power_lines import line_names  # late, as it loads Numba
+
+    return line_names(context.scene)

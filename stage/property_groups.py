@@ -20,6 +20,14 @@ Suggestions = Callable[[Any, Any, str], list[str]]
 
 # Blender marks a path that starts with // as unsupported unless the property says otherwise.
 PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"}
+# What an optional vector shows when it is first switched on.
+_FIRST_VALUES = {
+    "divergence_mrad": (3.0, 3.0),
+    "slope_deg": (0.0, 35.0),
+    "elevation_m": (0.0, 2000.0),
+    "intrinsics_px": (500.0, 500.0, 319.5, 239.5),
+    "field_ut": (0.0, 20.0, -44.0),
+}
 
 
 class PropertyGroups:
@@ -101,8 +109,8 @@ class PropertyGroups:
             case kinds.Vector(element=kinds.Integer() as element):
                 return props.IntVectorProperty(size=len(kind.axes), **_span(element), **common)
             case kinds.Vector(element=element):
-                first = 3.0 if element.unit == "mrad" else 100.0
-                start_vector = {"default": (first,) * len(kind.axes), "size": len(kind.axes)}
+                first = _FIRST_VALUES.get(entry.key, (100.0,) * len(kind.axes))
+                start_vector = {"default": first, "size": len(kind.axes)}
                 return props.FloatVectorProperty(
                     precision=2 if element.unit else 4, **_span(element), **(start_vector | common)
                 )

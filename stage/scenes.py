@@ -23,6 +23,7 @@ from .daylight import add_daylight
 from .gas.looks import are_looks_stale, keep_looks_apart
 from .gas.objects import add_gas, read_gases
 from .gas.playback import build_looks
+from .power_lines import are_power_lines_stale, build_power_lines
 from .properties import ensure_registered
 from .terrain import build_terrain, is_terrain_stale, terrain_object, terrain_settings
 from .units import frames_per_second
@@ -59,7 +60,15 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
     ensure_registered()
     settings = scene.sensorscape
     stored = _stored_settings(scene)
-    left_out = ("terrain", "vegetation", "ground", "class_id", "origin_lonlat")
+    left_out = (
+        "terrain",
+        "vegetation",
+        "ground",
+        "class_id",
+        "origin_lonlat",
+        "power_lines",
+        "time",
+    )
     kept = {key: getattr(stored, key) for key in left_out if not getattr(scenario, key)}
     if not scenario.origin_lonlat:
         kept["origin_height_m"] = stored.origin_height_m
@@ -73,6 +82,10 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
         property_groups.write(bpy.data.objects[label.name].sensorscape.label, label)
     if scenario.terrain:
         build_terrain(scene)
+    if scenario.power_lines or are_power_lines_stale(scene):
+        build_power_lines(scene)
+    if scenario.time:
+        add_daylight(scene)
     if scenario.vegetation or (settings.vegetation and are_plants_stale(scene)):
         scatter_plants(scene)
     for entry in scenario.material:
@@ -98,7 +111,7 @@ def read_scenario(scene: Scene) -> Scenario:
 
 
 def update_paths(scene: Scene) -> None:
-    """Keys every rig that has waypoints or a trajectory along them."""
+    """Keys every rig that has a path along it."""
     with closing(BlenderWorld(scene)) as world:
         scenario = read_scenario(scene)
         motions = {rig.name: rig_motion(world, rig, scenario.duration_s) for rig in scenario.rig}
@@ -117,6 +130,8 @@ def open_simulation(scene: Scene | None = None, **changes: Any) -> Iterator[Simu
     check_scene(scene)
     if is_terrain_stale(scene):
         warn("The terrain was not built from its present settings. Press Build Terrain.")
+    elif are_power_lines_stale(scene):
+        warn("The power lines were not built from their present settings. Press Build Power Lines.")
     elif are_plants_stale(scene):
         warn("The plants were not scattered with the present settings. Press Scatter Plants.")
     if are_looks_stale(scene):
@@ -136,7 +151,7 @@ def _stored_settings(scene: Scene, **others: Any) -> Scenario:
 
 def _key_paths(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> None:
     for thing, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
-        if rig.waypoints_m or rig.trajectory:
+        if rig.path_keys:
             key_path(scene, thing, motions[rig.name], scenario.duration_s)
         else:
             forget_path(thing)

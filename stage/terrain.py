@@ -12,11 +12,13 @@ from ..sim.errors import InputError
 from ..sim.labels import TERRAIN_CLASS
 from ..sim.maps.georeference import Georeference
 from ..sim.maps.imagery import BARE_GROUND_SRGB, load_imagery
+from ..sim.maps.land_cover import ground_colors
 from ..sim.maps.overlay import Overlay
 from ..sim.maps.settings import TerrainSettings
 from ..sim.maps.surface import triangulate
 from ..sim.maps.terrain import load_terrain
 from ..sim.recording.png import decode_png, encode_png
+from ..sim.scenario import Scenario
 from . import caches, property_groups
 from .meshes import new_mesh, write_attribute
 from .nodes import add_node, new_matte_material
@@ -42,8 +44,16 @@ def terrain_facts(scene: Scene) -> dict[str, Any] | None:
 
 
 def georeference(scene: Scene) -> Georeference:
-    facts = terrain_facts(scene)
-    return Georeference.from_json(facts["georeference"]) if facts else Georeference()
+    """The terrain's, or if that has no CRS, that of the scene's own origin."""
+    facts, own = terrain_facts(scene), scene.sensorscape
+    mapped = Georeference.from_json(facts["georeference"]) if facts else Georeference()
+    if mapped.crs or not own.use_origin_lonlat:
+        return mapped
+    scenario = property_groups.read(
+        own, Scenario, f"Scene '{scene.name}'", terrain=None, vegetation=()
+    )
+    assert scenario.origin_lonlat
+    return Georeference.at(*scenario.origin_lonlat, scenario.origin_height_m)
 
 
 def is_terrain_stale(scene: Scene) -> bool:
@@ -68,6 +78,8 @@ def build_terrain(scene: Scene) -> Object:
     imagery = None
     if settings.imagery:
         imagery = load_imagery(settings.imagery, terrain.georeference, terrain.bounds_m)
+    elif settings.land_cover:
+        imagery = ground_colors(settings.land_cover, terrain.georeference, terrain.bounds_m)
 
     mesh = caches.ours(new_mesh("Terrain", surface.vertices_m, surface.triangles))
     mesh.shade_smooth()

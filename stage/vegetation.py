@@ -1,7 +1,6 @@
 """Plant objects: one a model, a vertex a plant, and Geometry Nodes to instance the asset."""
 
 import json
-from typing import Any
 
 import numpy as np
 from bpy.types import Collection, Object, Scene
@@ -11,12 +10,13 @@ from ..sim.settings.declaration import require_distinct
 from ..sim.vegetation.probability import load_probability
 from ..sim.vegetation.scatter import Stand, scatter
 from ..sim.vegetation.settings import VegetationLayer
+from ..sim.vegetation.thinning import Thinning
 from . import caches, property_groups
-from .assets import add_asset_nodes, find_asset
+from .assets import asset_height, find_asset, instancing_tree
 from .contents import PLANT_NUMBER
 from .ground import SceneGround
 from .meshes import new_mesh, write_attribute
-from .nodes import add_node, named_attribute, new_geometry_tree
+from .power_lines import corridors
 from .terrain import georeference, terrain_object
 from .units import metres_per_unit
 
@@ -52,6 +52,10 @@ def scatter_plants(scene: Scene) -> int:
         bounds_m = ground.bounds_m[:, :2]
         maps = [load_probability(layer, georeference(scene), bounds_m) for layer in layers]
         stands = scatter(layers, maps, bounds_m, ground.soil_height_m, scene.sensorscape.seed)
+        thin = Thinning(ground, georeference(scene), corridors(scene))
+        for number, stand in enumerate(stands):
+            asset = assets[stand.model.asset]
+            stands[number] = thin(stand, asset_height(asset) * _asset_unit_m(scene, stand, asset))
     caches.remove(caches.find(scene, caches.PLANTS))
     for stand in stands:
         _add_stand(scene, stand, assets[stand.model.asset])
@@ -61,36 +65,24 @@ def scatter_plants(scene: Scene) -> int:
 def _digest(scene: Scene) -> str:
     terrain, settings = terrain_object(scene), scene.sensorscape
     built_from = terrain and terrain.sensorscape.built_from
-    return caches.digest(vegetation_layers(scene), settings.seed, settings.ground, built_from)
+    lines = sorted({thing.sensorscape.built_from for thing in caches.find(scene, caches.POWER)})
+    return caches.digest(
+        vegetation_layers(scene), settings.seed, settings.ground, built_from, *lines
+    )
+
+
+def _asset_unit_m(scene: Scene, stand: Stand, asset: Object | Collection) -> float:
+    """The user's assets are in the scene's units, and the built-in ones in metres."""
+    return metres_per_unit(scene) if asset.name == stand.model.asset else 1.0
 
 
 def _add_stand(scene: Scene, stand: Stand, asset: Object | Collection) -> None:
     name = f"{stand.layer.name}: {stand.model.asset}"
-    # The user's assets are in the scene's units, the built-in ones and the stand in metres.
-    is_users = asset.name == stand.model.asset
     mesh = caches.ours(new_mesh(name, stand.positions_m))
     write_attribute(mesh, "heading", stand.headings)
-    write_attribute(mesh, "size", stand.scales * (metres_per_unit(scene) if is_users else 1))
+    write_attribute(mesh, "size", stand.scales * _asset_unit_m(scene, stand, asset))
     write_attribute(mesh, PLANT_NUMBER, stand.ids - np.uint32(FIRST_PLANT_ID))
     thing = caches.add(scene, caches.PLANTS, name, mesh, _digest(scene))
     thing.sensorscape.label.class_name = stand.model.class_name or stand.layer.name
     thing.sensorscape.facts = json.dumps({"layer": stand.layer.name})
-    thing.modifiers.new("Plants", "NODES").node_group = _instancing_tree(name, asset)
-
-
-def _instancing_tree(name: str, asset: Object | Collection) -> Any:
-    tree, points = new_geometry_tree(name)
-    plant = add_asset_nodes(tree, asset)
-    turn = add_node(tree, "ShaderNodeCombineXYZ", {"Z": named_attribute(tree, "heading")})
-    instances = add_node(
-        tree,
-        "GeometryNodeInstanceOnPoints",
-        {
-            "Points": points,
-            "Instance": plant,
-            "Rotation": turn.outputs[0],
-            "Scale": named_attribute(tree, "size"),
-        },
-    )
-    add_node(tree, "NodeGroupOutput", {0: instances.outputs[0]})
-    return caches.ours(tree)
+    thing.modifiers.new("Plants", "NODES").node_group = instancing_tree(name, asset)

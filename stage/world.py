@@ -11,9 +11,8 @@ from ..sim.errors import InputError
 from ..sim.maps.georeference import Georeference
 from ..sim.poses import Motion
 from ..sim.rays import RayBackend, Snapshot
-from ..sim.scenario import Scenario
 from ..sim.world import ColorRequest
-from . import property_groups, rigs, terrain
+from . import power_lines, rigs, terrain
 from .animation import AnimationReader
 from .color import ColorRenderer
 from .cycles_devices import choose_device
@@ -42,13 +41,7 @@ class BlenderWorld:
 
     @property
     def georeference(self) -> Georeference:
-        mapped, own = terrain.georeference(self.scene), self.scene.sensorscape
-        if mapped.crs or not own.use_origin_lonlat:
-            return mapped
-        others = {"terrain": None, "vegetation": ()}
-        scenario = property_groups.read(own, Scenario, f"Scene '{self.scene.name}'", **others)
-        assert scenario.origin_lonlat
-        return Georeference.at(*scenario.origin_lonlat, scenario.origin_height_m)
+        return terrain.georeference(self.scene)
 
     @property
     def classes(self) -> Mapping[str, int]:
@@ -111,6 +104,9 @@ class BlenderWorld:
             return np.asarray(matrices)
 
         return placement
+
+    def mast_tops_m(self, line: str) -> np.ndarray:
+        return power_lines.mast_tops_m(self.scene, line)
 
     def ground_height_m(self, places_m: np.ndarray) -> np.ndarray:
         return self._ground.height_m(places_m)

@@ -35,6 +35,7 @@ def build(source: Path, out: Path, bakes_gas: bool = False) -> Outcome:
 
     from ...stage.blend_files import save_blend
     from ...stage.gas.baking import bake_gas
+    from ...stage.power_lines import power_line_counts
     from ...stage.terrain import terrain_facts
     from ...stage.vegetation import plant_counts
 
@@ -50,5 +51,8 @@ def build(source: Path, out: Path, bakes_gas: bool = False) -> Outcome:
             f"Terrain: {width_m:,.0f} x {height_m:,.0f} m, {low_m:,.1f} to {high_m:,.1f} m high"
         )
     lines += [f"Layer {name}: {count:,} plants" for name, count in counts.items()]
+    if (power := power_line_counts(scene))["masts"]:
+        lines.append("Power lines: {lines:,}, with {masts:,} masts".format(**power))
     facts = {"out": str(out), "terrain": terrain, "plants": sum(counts.values()), "layers": counts}
+    facts["power_lines"] = power
     return Outcome(facts, "\n".join(lines))

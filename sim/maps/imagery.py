@@ -60,10 +60,10 @@ def load_imagery(
     colors *= 255 / max(white - black, 1e-12)
     np.copyto(colors, np.reshape(BARE_GROUND_SRGB, (3, 1, 1)), where=np.isnan(colors))
     pixels = np.clip(colors, 0, 255, out=colors).round(out=colors).astype(np.uint8)
-    return _with_bare_rim(Overlay(pixels, overlay.bounds_m), bounds_m)
+    return with_bare_rim(Overlay(pixels, overlay.bounds_m), bounds_m)
 
 
-def _with_bare_rim(overlay: Overlay, bounds_m: np.ndarray) -> Overlay:
+def with_bare_rim(overlay: Overlay, bounds_m: np.ndarray) -> Overlay:
     """Adds a pixel on the sides where the ground goes on, since edge pixels are repeated there."""
     pixel_m = (overlay.bounds_m[1] - overlay.bounds_m[0]) / overlay.values.shape[:0:-1]
     outward = np.array([[-1], [1]])

@@ -15,12 +15,34 @@ from .mosaic import Grid, Mosaic, TileReader, apply, outline, resample
 from .projection import WGS84, carry
 
 MAX_SIDE = 8192
+_MOST_REFINED_SIDE = 4096
 
 
 @dataclass(frozen=True, eq=False)
 class Overlay:
     values: np.ndarray  # (bands, rows, columns), with row 0 in the north
     bounds_m: np.ndarray  # the lowest and the highest (x, y) of its outer edge, in the scene
+
+    @property
+    def cell_m(self) -> np.ndarray:
+        return np.asarray(np.ptp(self.bounds_m, axis=0) / self.values.shape[:0:-1])
+
+    def blurred(self, sigma_m: float, least_side_px: int = 0) -> "Overlay":
+        """Nearly Gaussian, on cells that are fine enough to show it."""
+        values = self.values
+        for axis, cell_m in zip((2, 1), self.cell_m, strict=True):
+            count = values.shape[axis]
+            finer = max(math.ceil(3 * cell_m / sigma_m), least_side_px // count)
+            finer = max(min(finer, _MOST_REFINED_SIDE // count), 1)
+            values = np.moveaxis(values.repeat(finer, axis), axis, 0)
+            reach = min(round(math.sqrt((sigma_m * finer / cell_m) ** 2 + 0.25) - 0.5), len(values))
+            for _ in range(3 if reach else 0):  # three running means
+                sums = np.pad(values, ((reach + 1, reach), (0, 0), (0, 0)), "edge").cumsum(0, float)
+                values = (
+                    (sums[2 * reach + 1 :] - sums[: -2 * reach - 1]) / (2 * reach + 1)
+                ).astype(np.float32)
+            values = np.moveaxis(values, 0, axis)
+        return Overlay(np.ascontiguousarray(values), self.bounds_m)
 
     def shares(self, places_m: np.ndarray) -> np.ndarray:
         """(N, 2) places as shares of the width and height, from the south-west corner."""

@@ -24,6 +24,12 @@ class TerrainSettings(Settings):
     imagery: tuple[str, ...] = setting(
         "Imagery", Files(), "A picture, or its tiles, to drape over the ground", ()
     )
+    land_cover: tuple[str, ...] = setting(
+        "Land Cover",
+        Files(),
+        "NLCD or WorldCover classes, which colour a ground without imagery",
+        (),
+    )
     height_unit: str = setting(
         "Height Unit",
         Choice(("auto", *METRES_PER_UNIT)),

@@ -12,6 +12,7 @@ from ..settings import (
     SettingError,
     Settings,
     Text,
+    Vector,
     declared,
     setting,
 )
@@ -59,6 +60,15 @@ class RigSettings(Settings):
     trajectory_offset_m: tuple[float, float, float] = setting(
         "Shift", POSITION, "Moves the trajectory", (0.0, 0.0, 0.0)
     )
+    follow_line: str = setting(
+        "Follow Line", Text(), "A power line to fly along: its name, ref or id, or 'longest'", ""
+    )
+    line_offset_m: tuple[float, float] = setting(
+        "Line Offset",
+        Vector(Number(-1e4, 1e4, "m"), ("left", "up")),
+        "From its masts' tops",
+        (15.0, 5.0),
+    )
     lidar: tuple[LidarSettings, ...] = setting("Lidars", Sections(LidarSettings), "Its lidars", ())
     camera: tuple[CameraSettings, ...] = setting(
         "Cameras", Sections(CameraSettings), "Its cameras", ()
@@ -86,9 +96,14 @@ class RigSettings(Settings):
         lists = (entry.key for entry in declared(RigSettings) if isinstance(entry.kind, Sections))
         return tuple(sensor for key in lists for sensor in getattr(self, key))
 
+    @property
+    def path_keys(self) -> list[str]:
+        """Those that give it a path. Without one, the scene moves it."""
+        return [key for key in ("waypoints_m", "trajectory", "follow_line") if getattr(self, key)]
+
     def check(self) -> None:
         require_distinct("name", (sensor.name for sensor in self.sensors))
-        if self.trajectory and self.waypoints_m:
-            raise SettingError("trajectory", "and waypoints are both given. Remove one.")
+        if len(paths := self.path_keys) > 1:
+            raise SettingError(paths[1], f"and {paths[0]} are both given. Remove one.")
         if self.above_ground and not self.waypoints_m:
             raise SettingError("above_ground", "needs waypoints. Add some, or turn it off.")

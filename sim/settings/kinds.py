@@ -6,6 +6,7 @@ import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from ..errors import suggest
@@ -101,6 +102,23 @@ class Name(Text):
 
     def describe(self) -> str:
         return f"a name of 1 to {MAX_NAME_LENGTH} bytes without '/'"
+
+
+@dataclass(frozen=True)
+class Moment(Text):
+    """ISO 8601 text, or empty."""
+
+    def check(self, value: Any) -> str:
+        text = value.isoformat() if isinstance(value, datetime) else super().check(value).strip()
+        try:
+            if not text or datetime.fromisoformat(text).tzinfo:
+                return text
+        except ValueError:
+            pass
+        raise self.refuse(text)
+
+    def describe(self) -> str:
+        return "a date and time with its zone, such as 2025-06-21T14:30:00+02:00"
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from rasterio.windows import Window
 from ..errors import InputError, warn
 from ..maps.georeference import Georeference
 from ..maps.imagery import read_colors, white_level
+from ..maps.land_cover import read_codes, table_of, warn_of_unknown
 from ..maps.mosaic import Mosaic
 from ..maps.overlay import Overlay, lay_over
 from ..maps.tile import Tile
@@ -22,20 +23,27 @@ def load_probability(
     mosaic = Mosaic(layer.map)
 
     def read(tile: Tile, window: Window, step: int) -> np.ndarray:
-        if layer.classes is not None:
-            return _of_classes(tile.read([1], window, step, average=False), layer.classes)
         if not tile.is_placed and (tile.palette is not None or tile.dtype.kind in "iu"):
             return _of_paint(tile, window, step, layer.full_value)
         return _of_numbers(tile, window, step, layer.full_value)
 
-    overlay = lay_over(mosaic, read, Resampling.nearest, georeference, bounds_m)
+    if layer.classes is None and not layer.table:
+        overlay = lay_over(mosaic, read, Resampling.nearest, georeference, bounds_m)
+    else:
+        codes = read_codes(mosaic, georeference, bounds_m)
+        classes = (table_of(layer.table) if layer.table else {}) | (layer.classes or {})
+        if layer.table:
+            consequence = f"{layer.table} lacks, so the layer '{layer.name}' does not grow there"
+            warn_of_unknown(codes.values, list(classes), mosaic.name, consequence)
+        overlay = Overlay(_of_classes(codes.values, classes), codes.bounds_m)
     probability = np.nan_to_num(overlay.values).astype(np.float32, copy=False)
     if not probability.any():
         remedy = (
             "Check its classes against the map's legend." if layer.classes else "Check the map."
         )
         warn(f"{mosaic.name}: gives the layer '{layer.name}' no place to grow. {remedy}")
-    return Overlay(probability * np.float32(layer.density), overlay.bounds_m)
+    overlay = Overlay(probability * np.float32(layer.density), overlay.bounds_m)
+    return overlay.blurred(layer.soften_m) if layer.soften_m else overlay
 
 
 def _of_classes(codes: np.ndarray, classes: dict[int, float]) -> np.ndarray:

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from ..maps.land_cover import TABLES
+from ..maps.settings import METRES_PER_UNIT
 from ..settings import (
+    Choice,
     Files,
     Flag,
     Name,
@@ -12,6 +15,7 @@ from ..settings import (
     SettingError,
     Settings,
     Text,
+    Vector,
     setting,
 )
 
@@ -61,6 +65,9 @@ class VegetationLayer(Settings):
         "The probability for each class of the map. Without it, the map holds probabilities",
         None,
     )
+    table: str | None = setting(
+        "Table", Choice(TABLES), "Ready probabilities for a legend, which classes then amend", None
+    )
     full_value: float | None = setting(
         "Full Value",
         Number(1e-6, 1e9),
@@ -69,6 +76,31 @@ class VegetationLayer(Settings):
         None,
     )
     density: float = setting("Density", Number(0, 1), "Multiplies the probability", 1.0)
+    soften_m: float = setting(
+        "Soften", Number(0, 1e4, "m"), "Blurs the map's borders by this sigma", 0.0
+    )
+    slope_deg: tuple[float, float] | None = setting(
+        "Slope", Vector(Number(0, 90, "°"), ("least", "most")), "The ground that it grows on", None
+    )
+    elevation_m: tuple[float, float] | None = setting(
+        "Elevation",
+        Vector(Number(-2e4, 1e5, "m"), ("lowest", "highest")),
+        "The map's heights that it grows at",
+        None,
+    )
+    exclude: tuple[str, ...] = setting(
+        "Exclude", Files(), "GeoJSON polygons where it does not grow", ()
+    )
+    under_power_lines: bool = setting(
+        "Under Power Lines", Flag(), "Whether it grows in their corridors", False
+    )
+    canopy_height: tuple[str, ...] = setting(
+        "Canopy Height",
+        Files(),
+        "A map of how tall plants are, in place of their models' scale",
+        (),
+    )
+    canopy_unit: str = setting("Canopy Unit", Choice(tuple(METRES_PER_UNIT)), "Of that map", "m")
     models: tuple[PlantModel, ...] = setting(
         "Models", Sections(PlantModel, most=64), "The plants that share the layer"
     )
@@ -76,7 +108,13 @@ class VegetationLayer(Settings):
     def check(self) -> None:
         if not any(model.weight for model in self.models):
             raise SettingError("models", "has none with a weight above 0. Add a model.")
-        if self.classes is not None and not self.map:
-            raise SettingError("classes", "needs a map to look them up in. Add one.")
-        if self.classes is not None and self.full_value:
-            raise SettingError("full_value", "has no meaning beside classes. Remove one of them.")
+        for key in ("classes", "table"):
+            if getattr(self, key) is not None and not self.map:
+                raise SettingError(key, "needs a map to look them up in. Add one.")
+            if getattr(self, key) is not None and self.full_value:
+                raise SettingError(
+                    "full_value", f"has no meaning beside {key}. Remove one of them."
+                )
+        for key in ("slope_deg", "elevation_m"):
+            if (limits := getattr(self, key)) and limits[0] > limits[1]:
+                raise SettingError(key, "ends before it starts. Swap the two.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..mesh.tubes import mesh_of, tubes, unit
 from ..rays import Material, Mesh
 from . import sprigs
 
@@ -32,7 +33,7 @@ def pine() -> Tree:
     reach_m *= random.uniform(0.7, 1.1, count)
     slopes = -0.3 + 0.8 * level**2 + random.normal(0, 0.07, count)
     ends = starts + reach_m[:, None] * _spiral(slopes, random)
-    trunk = _limbs(np.array([_ROOT_M * _UP]), np.array([height_m * _UP]), 0.2, 0.015, sides=8)
+    trunk = tubes(np.array([_ROOT_M * _UP]), np.array([height_m * _UP]), 0.2, 0.015, sides=8)
 
     branch = random.choice(count, 2600, p=reach_m**1.4 / np.sum(reach_m**1.4))
     along = random.uniform(0.05, 1, len(branch)) ** 0.6
@@ -40,11 +41,10 @@ def pine() -> Tree:
     spread = 0.09 * (1.25 - along) * reach_m[branch] + 0.04
     roots = starts[branch] + along[:, None] * outward
     roots += random.normal(size=roots.shape) * spread[:, None] * (1, 1, 0.4)
-    headings = _unit(outward) + random.normal(0, 0.55, roots.shape) * (1, 1, 0.6)
-    needles = _cards(roots - 0.25 * _unit(headings), _unit(headings) * 0.65, random)
-    return _tree(
-        [trunk, _limbs(starts, ends, 0.035, 0.008, sides=3)],
-        needles,
+    headings = unit(outward) + random.normal(0, 0.55, roots.shape) * (1, 1, 0.6)
+    needles = _cards(roots - 0.25 * unit(headings), unit(headings) * 0.65, random)
+    return Tree(
+        mesh_of([trunk, tubes(starts, ends, 0.035, 0.008, sides=3)], [needles]),
         Material("Pine bark", (0.12, 0.07, 0.045)),
         Material("Pine needles", (0.06, 0.12, 0.05)),
         sprigs.needles(),
@@ -59,7 +59,7 @@ def birch() -> Tree:
     starts = np.outer(3.0 + level * (height_m - 4.0), _UP)
     reach_m = (0.7 + 2.3 * np.sin(np.pi * (0.25 + 0.7 * level))) * random.uniform(0.7, 1.1, count)
     ends = starts + reach_m[:, None] * _spiral(0.6 + 0.9 * level, random)
-    trunk = _limbs(np.array([_ROOT_M * _UP]), np.array([height_m * _UP]), 0.16, 0.02, sides=8)
+    trunk = tubes(np.array([_ROOT_M * _UP]), np.array([height_m * _UP]), 0.16, 0.02, sides=8)
 
     limb = random.choice(count, 230, p=reach_m / reach_m.sum())
     forks = starts[limb] + random.uniform(0.45, 1, (len(limb), 1)) * (ends - starts)[limb]
@@ -67,10 +67,12 @@ def birch() -> Tree:
     roots = tips.repeat(11, axis=0)
     roots += random.normal((0, 0, -0.15), (0.2, 0.2, 0.33), roots.shape)
     headings = random.normal((0, 0, -0.4), 1, roots.shape)
-    leaves = _cards(roots, _unit(headings) * 0.52, random)
-    return _tree(
-        [trunk, _limbs(starts, ends, 0.04, 0.01, sides=4), _limbs(forks, tips, 0.01, 0.004, 3)],
-        leaves,
+    leaves = _cards(roots, unit(headings) * 0.52, random)
+    return Tree(
+        mesh_of(
+            [trunk, tubes(starts, ends, 0.04, 0.01, sides=4), tubes(forks, tips, 0.01, 0.004, 3)],
+            [leaves],
+        ),
         Material("Birch bark", (0.62, 0.6, 0.54)),
         Material("Birch leaves", (0.13, 0.2, 0.045)),
         sprigs.leaves(),
@@ -80,40 +82,15 @@ def birch() -> Tree:
 BUILT_IN: dict[str, Callable[[], Tree]] = {"pine": pine, "birch": birch}
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
-
-
 def _spiral(slopes: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Directions that go round by the golden angle, as shoots do."""
     azimuth = np.arange(len(slopes)) * 2.39996 + random.normal(0, 0.25, len(slopes))
-    return _unit(np.column_stack([np.cos(azimuth), np.sin(azimuth), slopes]))
-
-
-def _limbs(
-    starts: np.ndarray, ends: np.ndarray, start_radius_m: float, end_radius_m: float, sides: int
-) -> Triangles:
-    axes = _unit(ends - starts)
-    first = _unit(np.cross(axes, (0.6, 0.8, 0.013)))
-    angles = (np.arange(sides) * 2 * np.pi / sides)[None, :, None]
-    ring = np.cos(angles) * first[:, None] + np.sin(angles) * np.cross(axes, first)[:, None]
-    low, high = starts[:, None] + start_radius_m * ring, ends[:, None] + end_radius_m * ring
-    low_next, high_next = np.roll(low, -1, axis=1), np.roll(high, -1, axis=1)
-    return np.stack([low, low_next, high_next, low, high_next, high], axis=2).reshape(-1, 3, 3)
+    return unit(np.column_stack([np.cos(azimuth), np.sin(azimuth), slopes]))
 
 
 def _cards(roots: np.ndarray, lengths: np.ndarray, random: np.random.Generator) -> Triangles:
     """Triangles that fan out from their roots, as wide as long and roughly level."""
     lengths = lengths * random.uniform(0.7, 1.3, (len(roots), 1))
-    sideways = _unit(np.cross(lengths, _UP + random.normal(0, 0.6, roots.shape)))
+    sideways = unit(np.cross(lengths, _UP + random.normal(0, 0.6, roots.shape)))
     sideways *= np.linalg.norm(lengths, axis=1, keepdims=True) / 2
     return np.stack([roots, roots + lengths + sideways, roots + lengths - sideways], axis=1)
-
-
-def _tree(
-    wood: list[Triangles], leaves: Triangles, bark: Material, foliage: Material, sprig: np.ndarray
-) -> Tree:
-    corners = np.concatenate([*wood, leaves]).reshape(-1, 3)
-    vertices, triangles = np.unique(corners.astype(np.float32), axis=0, return_inverse=True)
-    slots = np.arange(len(corners) // 3) >= len(corners) // 3 - len(leaves)
-    return Tree(Mesh.of(vertices, triangles, slots), bark, foliage, sprig)

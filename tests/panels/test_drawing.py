@@ -36,7 +36,15 @@ def sidebar(scene, capfd):
 
 def test_an_empty_scene_offers_every_first_step(sidebar):
     widgets = sidebar()
-    for operator in ("choose_files", "build_terrain", "add_layer", "add_rig", "scan", "record"):
+    for operator in (
+        "choose_files",
+        "build_terrain",
+        "add_layer",
+        "build_power_lines",
+        "add_rig",
+        "scan",
+        "record",
+    ):
         assert f"bpy.ops.sensorscape.{operator}(" in widgets
 
 

@@ -1,5 +1,7 @@
 """Small maps with known contents."""
 
+import json
+
 import numpy as np
 import rasterio
 from affine import Affine
@@ -39,3 +41,24 @@ def bilinear(path, x, y):
     (i, u), (j, v) = ((at.astype(int), at % 1) for at in (column, row))
     top = cells[j, i] * (1 - u) + cells[j, i + 1] * u
     return top * (1 - v) + (cells[j + 1, i] * (1 - u) + cells[j + 1, i + 1] * u) * v
+
+
+def write_features(path, *features, crs=UTM):
+    """Each is a type, coordinates in metres from `CORNER`, and properties."""
+
+    def placed(coordinates):
+        if np.isscalar(coordinates[0]):
+            return np.add(coordinates, CORNER).tolist()
+        return [placed(part) for part in coordinates]
+
+    entries = [
+        {
+            "type": "Feature",
+            "geometry": kind and {"type": kind, "coordinates": placed(where)},
+            "properties": tags,
+        }
+        for kind, where, tags in features
+    ]
+    named = {"type": "name", "properties": {"name": f"urn:ogc:def:crs:{crs.replace(':', '::')}"}}
+    path.write_text(json.dumps({"type": "FeatureCollection", "crs": named, "features": entries}))
+    return path

@@ -1,0 +1,165 @@
+"""GeoJSON features as points, lines and polygons in the scene."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from rasterio.crs import CRS
+
+from ..errors import InputError, warn
+from ..files import read_text
+from .georeference import Georeference
+from .projection import GDAL_ERRORS, WGS84, carry
+
+MAX_GEOJSON_BYTES = 256 << 20
+_MOST_DEPTH = 16
+_LEAST_POINTS = {"Point": 1, "LineString": 2, "Polygon": 3}
+_CRS_NAME = re.compile(r"(?i).*?(?:epsg\D+(?:[\d.]+[:/])?(\d+)|(crs:?84))")
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    kind: str  # "Point", "LineString" or "Polygon"
+    rings_m: list[np.ndarray]  # each (N, 2); only a polygon with holes has several
+    tags: dict[str, str]  # keys in lower case
+
+
+def read_shapes(
+    path: Path, kinds: Collection[str], georeference: Georeference, crs: str = ""
+) -> list[Shape]:
+    """Those of the wanted kinds. The others are counted in a warning. `crs` replaces the file's."""
+    root = _parse(path)
+    found, skipped = [], Counter[str]()
+    for geometry, tags in _geometries(root, {}, 0):
+        kind = geometry.get("type") if isinstance(geometry, dict) else None
+        if not isinstance(kind, str) or (single := kind.removeprefix("Multi")) not in kinds:
+            skipped[
+                "without geometry" if geometry is None else f"of the type {str(kind)[:30]}"
+            ] += 1
+            continue
+        coordinates = geometry.get("coordinates")
+        for part in (
+            coordinates if kind != single and isinstance(coordinates, list) else [coordinates]
+        ):
+            if rings := _rings(single, part):
+                found.append(Shape(single, rings, tags))
+            else:
+                skipped["with unusable coordinates"] += 1
+    counts = ", ".join(f"{count:,} {why}" for why, count in skipped.items())
+    if not found:
+        raise InputError(
+            f"{path}: has no {' or '.join(kinds)}{counts and ', only features: '}{counts}. "
+            "Check that it is the right file."
+        )
+    if skipped:
+        warn(f"{path}: these features are left out: {counts}.")
+    _place(
+        [ring for shape in found for ring in shape.rings_m],
+        path,
+        _crs(root, crs, path),
+        georeference,
+    )
+    return found
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        root = json.loads(read_text(path, MAX_GEOJSON_BYTES))
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}, line {error.lineno}: is not JSON ({error.msg}). Export it again as GeoJSON."
+        ) from None
+    except (RecursionError, ValueError):
+        raise InputError(
+            f"{path}: is nested too deeply, or has an endless number. Export it again."
+        ) from None
+    if not isinstance(root, dict) or "type" not in root:
+        raise InputError(f"{path}: is JSON, but not GeoJSON. Export it again as that.")
+    return root
+
+
+def _geometries(
+    node: Any, tags: dict[str, str], depth: int
+) -> Iterator[tuple[Any, dict[str, str]]]:
+    kind = node.get("type") if isinstance(node, dict) and depth < _MOST_DEPTH else None
+    if kind in ("FeatureCollection", "GeometryCollection"):
+        members = node.get("features", node.get("geometries"))
+        for member in members if isinstance(members, list) else ():
+            yield from _geometries(member, tags, depth + 1)
+    elif kind == "Feature":
+        own = node.get("properties") if isinstance(node.get("properties"), dict) else {}
+        own = {
+            "id": node.get("id"),
+            **own,
+            **(own["tags"] if isinstance(own.get("tags"), dict) else {}),
+        }
+        tags = {key.lower(): str(value).strip() for key, value in own.items() if value is not None}
+        yield from _geometries(node.get("geometry"), tags, depth + 1)
+    else:
+        yield node, tags
+
+
+def _rings(kind: str, coordinates: Any) -> list[np.ndarray]:
+    lists = {"Point": [[coordinates]], "LineString": [coordinates]}.get(kind, coordinates)
+    try:
+        rings = [
+            np.array([(place[0], place[1]) for place in ring if isinstance(place, list)], float)
+            for ring in lists
+        ]
+        is_whole = all(
+            len(ring) == len(own) >= _LEAST_POINTS[kind]
+            for ring, own in zip(rings, lists, strict=True)
+        )
+    except (TypeError, ValueError, LookupError, OverflowError):
+        return []
+    return (
+        rings
+        if is_whole and all(ring.ndim == 2 and np.isfinite(ring).all() for ring in rings)
+        else []
+    )
+
+
+def _crs(root: dict[str, Any], chosen: str, path: Path) -> CRS | None:
+    """A file's own is taken by its code alone, as GDAL would fetch an address."""
+    member = root.get("crs")
+    properties = member.get("properties") if isinstance(member, dict) else None
+    name = chosen or (
+        str(properties.get("name", properties)) if isinstance(properties, dict) else ""
+    )
+    if not name:
+        return None
+    try:
+        with rasterio.Env():
+            if match := _CRS_NAME.fullmatch(name[:200].strip()):
+                return CRS.from_epsg(int(match[1])) if match[1] else WGS84
+            return CRS.from_proj4(name) if name.startswith("+") and chosen else CRS.from_wkt(name)
+    except (*GDAL_ERRORS, OverflowError):
+        raise InputError(
+            f"{path}: the CRS {name[:60]!r} is not known. Give one such as EPSG:25833."
+        ) from None
+
+
+def _place(
+    rings: list[np.ndarray], path: Path, crs: CRS | None, georeference: Georeference
+) -> None:
+    """Carries them into the scene, in place. A ground without a CRS shares their coordinates."""
+    places = np.concatenate(rings)
+    if georeference.crs:
+        if crs is None and (np.abs(places) > (360, 90)).any():
+            raise InputError(
+                f"{path}: names no CRS, and is not in longitude and latitude. Give its CRS."
+            )
+        places = carry(crs or WGS84, CRS.from_user_input(georeference.crs), places)
+        if not np.isfinite(places).all():
+            raise InputError(
+                f"{path}: lies outside the terrain's CRS. Check its CRS, and that x comes first."
+            )
+    ends = np.cumsum([len(ring) for ring in rings])[:-1]
+    for ring, placed in zip(rings, np.split(places - georeference.origin_m[:2], ends), strict=True):
+        ring[:] = placed

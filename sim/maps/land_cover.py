@@ -1,0 +1,111 @@
+"""The classes of NLCD and ESA WorldCover: what grows there, and the ground's colour."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from rasterio.enums import Resampling
+
+from ..errors import warn
+from .georeference import Georeference
+from .imagery import BARE_GROUND_SRGB, with_bare_rim
+from .mosaic import Mosaic
+from .overlay import Overlay, lay_over
+
+
+class Cover(NamedTuple):
+    srgb: tuple[int, int, int]
+    conifers: float = 0
+    broadleaves: float = 0
+    shrubs: float = 0
+    grass: float = 0
+
+
+_WATER, _SNOW, _ROCK = (
+    Cover((52, 78, 94)),
+    Cover((232, 236, 240)),
+    Cover((140, 134, 120), shrubs=0.01),
+)
+_MEADOW = Cover((118, 128, 66), 0.003, 0.005, 0.02, 0.9)
+_SCRUB = Cover((122, 118, 80), 0.01, 0.01, 0.6, 0.4)
+_CROPS, _MARSH = Cover((144, 138, 84), grass=0.5), Cover((92, 112, 70), shrubs=0.05, grass=0.9)
+_SWAMP, _MOSS = Cover((66, 80, 50), 0.2, 0.5, 0.3, 0.3), Cover((122, 124, 96), grass=0.1)
+LEGENDS = {
+    "nlcd": {
+        11: _WATER, 12: _SNOW, 21: Cover((112, 126, 74), 0.02, 0.06, 0.02, 0.6),
+        22: Cover((122, 124, 98), 0.02, 0.05, 0.02, 0.3), 23: Cover((128, 126, 118), 0, 0.02),
+        24: Cover((132, 130, 128)), 31: _ROCK, 41: Cover((84, 84, 48), 0.05, 0.8, 0.15, 0.2),
+        42: Cover((76, 72, 46), 0.8, 0.05, 0.08, 0.1),
+        43: Cover((80, 78, 46), 0.45, 0.6, 0.12, 0.15),
+        51: _SCRUB, 52: _SCRUB, 71: _MEADOW, 72: _MEADOW, 73: _MOSS, 74: _MOSS,
+        81: Cover((110, 132, 62), grass=1), 82: _CROPS, 90: _SWAMP, 95: _MARSH,
+    },
+    "worldcover": {
+        10: Cover((80, 78, 46), 0.45, 0.6, 0.12, 0.15), 20: _SCRUB, 30: _MEADOW, 40: _CROPS,
+        50: Cover((128, 126, 118), 0, 0.02), 60: _ROCK, 70: _SNOW, 80: _WATER, 90: _MARSH,
+        95: Cover((66, 80, 50), broadleaves=0.8), 100: _MOSS,
+    },
+}  # fmt: skip
+PLANT_KINDS = Cover._fields[1:]
+TABLES = tuple(f"{legend}_{kind}" for legend in LEGENDS for kind in PLANT_KINDS)
+_COLOR_SIDE_PX = 2048
+
+
+def table_of(name: str) -> dict[int, float]:
+    """The probabilities of all the classes of a legend, for one of the `TABLES`."""
+    legend, _, kind = name.partition("_")
+    return {code: getattr(cover, kind) for code, cover in LEGENDS[legend].items()}
+
+
+def read_codes(mosaic: Mosaic, georeference: Georeference, bounds_m: np.ndarray) -> Overlay:
+    """NaN where the map has none."""
+    return lay_over(
+        mosaic,
+        lambda tile, window, step: tile.read([1], window, step, average=False),
+        Resampling.nearest,
+        georeference,
+        bounds_m,
+    )
+
+
+def warn_of_unknown(codes: np.ndarray, known: Sequence[int], name: str, consequence: str) -> None:
+    found = codes[~np.isnan(codes)]
+    unknown, counts = np.unique(found[~np.isin(found, known)], return_counts=True)
+    if len(unknown):
+        listed = (
+            f"{unknown[n]:g} ({100 * counts[n] / len(found):.2g} %)"
+            for n in np.argsort(-counts)[:8]
+        )
+        warn(
+            f"{name}: has {len(unknown):,} unknown classes in {counts.sum():,} of {len(found):,} "
+            f"cells, which {consequence}: {', '.join(listed)}."
+        )
+
+
+def ground_colors(
+    patterns: Sequence[str], georeference: Georeference, bounds_m: np.ndarray
+) -> Overlay:
+    """A picture as uint8, by the legend that knows more of the map."""
+    mosaic = Mosaic(patterns)
+    codes = read_codes(mosaic, georeference, bounds_m)
+    legend = max(LEGENDS.values(), key=lambda own: np.isin(codes.values, list(own)).sum())
+    warn_of_unknown(
+        codes.values,
+        list(legend),
+        mosaic.name,
+        "are neither NLCD's nor WorldCover's, and stay bare",
+    )
+    colors = np.empty((3, *codes.values.shape[1:]), np.float32)
+    colors[:] = np.reshape(BARE_GROUND_SRGB, (3, 1, 1))
+    for code, cover in legend.items():
+        colors[:, codes.values[0] == code] = np.reshape(cover.srgb, (3, 1))
+    native_m = max(
+        codes.cell_m.max(), *np.ptp(bounds_m, axis=0) / max(mosaic.grid.width, mosaic.grid.height)
+    )
+    soft = Overlay(colors, codes.bounds_m).blurred(native_m / 2, least_side_px=_COLOR_SIDE_PX)
+    grain = np.random.default_rng(0).standard_normal((1, *soft.values.shape[1:]), np.float32)
+    patches = Overlay(grain, soft.bounds_m).blurred(4 * soft.cell_m.max()).values
+    mottled = soft.values * (1 + 0.025 * grain + 0.04 * patches / (patches.std() + 1e-9))
+    return with_bare_rim(
+        Overlay(np.clip(mottled, 0, 255).astype(np.uint8), soft.bounds_m), bounds_m
+    )

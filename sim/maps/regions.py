@@ -1,0 +1,50 @@
+"""Which of many places lie in polygons, or near lines. Each edge looks only at its own strip."""
+
+import itertools
+from collections.abc import Iterable
+
+import numpy as np
+
+
+class Places:
+    def __init__(self, places_m: np.ndarray) -> None:
+        self._order = np.argsort(places_m[:, 0])
+        self._x, self._y = places_m[self._order, :2].astype(np.float64).T.copy()
+
+    def inside(self, polygons: Iterable[list[np.ndarray]]) -> np.ndarray:
+        """In any of them. A polygon's first ring is its outline, and the others are holes."""
+        turns = np.zeros(len(self._x), np.int32)
+        for rings in polygons:
+            for number, ring in enumerate(rings):
+                ahead = np.roll(ring, -1, axis=0)
+                is_clockwise = ((ahead - ring)[:, 0] * (ahead + ring)[:, 1]).sum() > 0
+                sense = 1 if is_clockwise == (number == 0) else -1
+                for (x0, y0), (x1, y1) in zip(ring.tolist(), ahead.tolist(), strict=True):
+                    if x0 != x1:
+                        strip = self._strip(min(x0, x1), max(x0, x1))
+                        is_below = self._y[strip] < y0 + (self._x[strip] - x0) * (y1 - y0) / (
+                            x1 - x0
+                        )
+                        turns[strip] += is_below * np.int32(sense if x1 > x0 else -sense)
+        return self._unsorted(turns > 0)
+
+    def near(self, lines: Iterable[tuple[np.ndarray, float]]) -> np.ndarray:
+        """Within its own distance of any line."""
+        is_near = np.zeros(len(self._x), bool)
+        for line_m, reach_m in lines:
+            for start, end in itertools.pairwise(line_m[:, 0] + 1j * line_m[:, 1]):
+                strip = self._strip(
+                    min(start.real, end.real) - reach_m, max(start.real, end.real) + reach_m
+                )
+                offsets, leg = self._x[strip] + 1j * self._y[strip] - start, end - start
+                shares = np.clip((offsets / (leg or 1)).real, 0, 1)
+                is_near[strip] |= np.abs(offsets - shares * leg) < reach_m
+        return self._unsorted(is_near)
+
+    def _strip(self, west_m: float, east_m: float) -> slice:
+        return slice(*np.searchsorted(self._x, (west_m, east_m)))
+
+    def _unsorted(self, values: np.ndarray) -> np.ndarray:
+        result = np.empty_like(values)
+        result[self._order] = values
+        return result

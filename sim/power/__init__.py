@@ -1,0 +1,1 @@
+"""Overhead power lines: their network from a map, their masts and their wires."""

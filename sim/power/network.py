@@ -1,0 +1,151 @@
+"""Lines and masts from a map's features. Places are complex numbers, east and north in metres."""
+
+import itertools
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError, warn
+from ..maps.geojson import Shape, read_shapes
+from ..maps.georeference import Georeference
+from ..maps.tile import find_files
+from .settings import PowerLineSettings
+
+MAX_MASTS = 50_000
+_SAME_PLACE_M = 1.0
+_ON_A_LINE_M = 3.0
+_KINDS = {
+    "Point": {"tower": "tower", "portal": "tower", "pole": "pole"},
+    "LineString": {"line": "tower", "minor_line": "pole"},
+}
+_HEIGHT = re.compile(r"(\d{1,3}(?:[.,]\d+)?) ?(m|ft|')?")
+
+
+@dataclass(eq=False)
+class Mast:
+    place: complex
+    kind: str
+    height_m: float
+    heading: complex = 0  # along its first line; 0 while it has none
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    name: str
+    kind: str
+    cables: int | None
+    masts: list[Mast]
+
+    @property
+    def places_m(self) -> np.ndarray:
+        return np.array([mast.place for mast in self.masts]).view(float).reshape(-1, 2)
+
+    @property
+    def headings(self) -> np.ndarray:
+        """Halfway between the spans on both sides of each mast."""
+        legs = np.diff([mast.place for mast in self.masts])
+        legs /= np.abs(legs)
+        return np.exp(1j * np.angle(np.append(legs, 0) + np.append(0, legs)))
+
+
+@dataclass
+class Network:
+    settings: PowerLineSettings
+    lines: list[Line] = field(default_factory=list)
+    masts: list[Mast] = field(default_factory=list)
+    _by_cell: dict[complex, list[Mast]] = field(default_factory=lambda: defaultdict(list))
+
+    def mast_at(self, place: complex, kind: str, height_m: float | None = None) -> Mast:
+        """The one that stands there, or else a new one."""
+        cell = complex(place.real // _SAME_PLACE_M, place.imag // _SAME_PLACE_M)
+        for east, north in itertools.product((-1, 0, 1), repeat=2):
+            for mast in self._by_cell.get(cell + complex(east, north), ()):
+                if abs(mast.place - place) < _SAME_PLACE_M:
+                    return mast
+        if len(self.masts) == MAX_MASTS:
+            raise InputError(
+                f"{self.settings.map[0]}: needs over {MAX_MASTS:,} masts. Cut it to your site."
+            )
+        self.masts.append(Mast(place, kind, height_m or getattr(self.settings, f"{kind}_height_m")))
+        self._by_cell[cell].append(self.masts[-1])
+        return self.masts[-1]
+
+
+def read_network(settings: PowerLineSettings, georeference: Georeference) -> Network:
+    """Every point is a mast, and so is every corner of a line."""
+    network = Network(settings)
+    shapes = [
+        pair
+        for path in find_files(settings.map)
+        for pair in _overhead(path, settings, georeference)
+    ]
+    for shape, kind in shapes:
+        if shape.kind == "Point":
+            network.mast_at(complex(*shape.rings_m[0][0]), kind, _height_m(shape.tags))
+    mapped, names = np.array([mast.place for mast in network.masts], complex), Counter[str]()
+    for shape, kind in shapes:
+        if shape.kind == "LineString":
+            longest_m = math.inf if "power" in shape.tags else settings.max_span_m
+            corners = (shape.rings_m[0] @ (1, 1j)).tolist()
+            supports = (network.mast_at(p, kind) for p in _supports(corners, mapped, longest_m))
+            if len(masts := [mast for mast, _ in itertools.groupby(supports)]) > 1:
+                names[name := _name(shape.tags, len(network.lines) + 1)] += 1
+                name += f" ({names[name]})" if names[name] > 1 else ""
+                cables = re.match(r"[1-9]\d?", shape.tags.get("cables", ""))
+                network.lines.append(Line(name, kind, int(cables[0]) if cables else None, masts))
+    for line in network.lines:
+        for mast, heading in zip(line.masts, line.headings.tolist(), strict=True):
+            mast.heading = mast.heading or heading
+    return network
+
+
+def _overhead(
+    path: Path, settings: PowerLineSettings, georeference: Georeference
+) -> list[tuple[Shape, str]]:
+    """Each feature with the kind of its masts. In a file with power tags, all need one."""
+    shapes = read_shapes(path, _KINDS, georeference, settings.crs)
+    plain = None if any("power" in shape.tags for shape in shapes) else settings.mast
+    kinds = [_KINDS[shape.kind].get(shape.tags.get("power", "").lower(), plain) for shape in shapes]
+    pairs = list(zip(shapes, kinds, strict=True))
+    if others := Counter(shape.tags.get("power", "none")[:30] for shape, kind in pairs if not kind):
+        counts = ", ".join(f"{count:,} with {tag}" for tag, count in others.most_common(8))
+        warn(
+            f"{path}: features whose power tag is no overhead line or mast are left out: {counts}."
+        )
+    return [(shape, kind) for shape, kind in pairs if kind]
+
+
+def _supports(corners: list[complex], mapped: np.ndarray, longest_m: float) -> Iterator[complex]:
+    """The corners, the mapped masts between them, and more where a span would be too long."""
+    yield corners[0]
+    for start, end in itertools.pairwise(corners):
+        if not (length_m := abs(end - start)):
+            continue
+        along = (mapped - start) / (end - start) * length_m
+        is_between = (np.abs(along.imag) < _ON_A_LINE_M) & (
+            np.abs(along.real - length_m / 2) < length_m / 2 - _ON_A_LINE_M
+        )
+        between = mapped[is_between][np.argsort(along.real[is_between])].tolist()
+        for first, last in itertools.pairwise([start, *between, end]):
+            count = max(math.ceil(abs(last - first) / longest_m), 1)
+            yield from (first + (last - first) * (step + 1) / count for step in range(count))
+
+
+def _height_m(tags: dict[str, str]) -> float | None:
+    match = _HEIGHT.fullmatch(tags.get("height", ""))
+    return (
+        float(match[1].replace(",", ".")) * (0.3048 if match[2] in ("ft", "'") else 1)
+        if match
+        else None
+    )
+
+
+def _name(tags: dict[str, str], number: int) -> str:
+    return next(
+        (tags[key] for key in ("name", "ref", "@id", "id") if tags.get(key)), f"line {number}"
+    )
