@@ -12,6 +12,7 @@ import gpu
 import in_blender
 import planted
 import recording
+import scattering
 from measuring import Figures, in_new_process
 
 from sensorscape import SensorscapeError
@@ -23,7 +24,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--forests", type=int, default=5, help="how many seeds to try")
     parser.add_argument(
-        "--only", choices=("open3d", "blender", "planted", "recording", "gpu", "gas", "playing")
+        "--only",
+        choices=(
+            "open3d",
+            "blender",
+            "planted",
+            "recording",
+            "scattering",
+            "gpu",
+            "gas",
+            "playing",
+        ),
     )
     parser.add_argument("--snapshot", type=Path, help="a saved scene, for the GPU's part")
     options = parser.parse_args()
@@ -32,6 +43,7 @@ def main() -> None:
         "blender": partial(in_new_process, in_blender.measure),
         "planted": planted.measure,
         "recording": partial(in_new_process, recording.measure),
+        "scattering": partial(in_new_process, scattering.measure),
         "gpu": partial(gpu.measure, saved=options.snapshot),
         "gas": gas.measure_on_one_thread,
         "playing": gas.measure_playing,
@@ -53,12 +65,12 @@ def main() -> None:
 
 
 def print_table(title: str, runs: list[Figures]) -> None:
-    print(f"\n{title:44}{'median':>10}  range")
+    print(f"\n{title:50}{'median':>10}  range")
     for name in runs[0]:
         values = [run[name] for run in runs]
         digits = ".4f" if "Per cent" in name else ".4g"
         spread = f"{min(values):{digits}} to {max(values):{digits}}"
-        print(f"{name:44}{statistics.median(values):10{digits}}  {spread}", flush=True)
+        print(f"{name:50}{statistics.median(values):10{digits}}  {spread}", flush=True)
 
 
 if __name__ == "__main__":

@@ -55,6 +55,7 @@ def inputs_digest(scene: Any, source: Path, changes: dict[str, Any]) -> str:
     from ..sim.maps.tile import files_behind, find_files
     from ..sim.scenario import load_scenario
     from ..sim.settings.tables import paths_in, to_table, with_paths
+    from ..stage import asset_files
     from ..stage.blend_files import files_in_use
     from ..stage.gas.objects import read_gases
     from ..stage.rigs import read_rigs
@@ -65,7 +66,7 @@ def inputs_digest(scene: Any, source: Path, changes: dict[str, Any]) -> str:
     def contents(pattern: str) -> str:
         if Path(pattern) in logs + of_rigs:
             return "digested below"
-        is_raster = Path(pattern).suffix.lower() not in (".blend", ".json", ".geojson")
+        is_raster = Path(pattern).suffix.lower() not in (*asset_files.SUFFIXES, ".json", ".geojson")
         files = files_behind(pattern) if is_raster else find_files([pattern])
         return " ".join(map(content_digest, files))
 

@@ -3,7 +3,7 @@
 import json
 
 import numpy as np
-from bpy.types import Collection, Object, Scene
+from bpy.types import Scene
 
 from ..sim.labels import FIRST_PLANT_ID
 from ..sim.settings.declaration import require_distinct
@@ -12,7 +12,8 @@ from ..sim.vegetation.scatter import Stand, scatter
 from ..sim.vegetation.settings import VegetationLayer
 from ..sim.vegetation.thinning import Thinning
 from . import caches, property_groups
-from .assets import asset_height, find_asset, instancing_tree
+from .assets import Asset, asset_height, find_variants, instancing_tree
+from .built_in_plants import is_built_in
 from .contents import PLANT_NUMBER
 from .ground import SceneGround
 from .meshes import new_mesh, write_attribute
@@ -45,7 +46,7 @@ def are_plants_stale(scene: Scene) -> bool:
 def scatter_plants(scene: Scene) -> int:
     """Replaces all plants, and gives their number. If that fails, the old ones stay."""
     layers = vegetation_layers(scene)
-    assets = {model.asset: find_asset(model.asset) for la in layers for model in la.models}
+    assets = {model: find_variants(model) for la in layers for model in la.models}
     stands = []
     if layers:
         ground = SceneGround(scene)
@@ -54,11 +55,12 @@ def scatter_plants(scene: Scene) -> int:
         stands = scatter(layers, maps, bounds_m, ground.soil_height_m, scene.sensorscape.seed)
         thin = Thinning(ground, georeference(scene), corridors(scene))
         for number, stand in enumerate(stands):
-            asset = assets[stand.model.asset]
-            stands[number] = thin(stand, asset_height(asset) * _asset_unit_m(scene, stand, asset))
+            variants = assets[stand.model]
+            heights_m = np.array([asset_height(v) * _asset_unit_m(scene, v) for v in variants])
+            stands[number] = thin(stand, heights_m[stand.variants(len(variants))])
     caches.remove(caches.find(scene, caches.PLANTS))
     for stand in stands:
-        _add_stand(scene, stand, assets[stand.model.asset])
+        _add_stand(scene, stand, assets[stand.model])
     return sum(map(len, stands))
 
 
@@ -71,18 +73,19 @@ def _digest(scene: Scene) -> str:
     )
 
 
-def _asset_unit_m(scene: Scene, stand: Stand, asset: Object | Collection) -> float:
+def _asset_unit_m(scene: Scene, asset: Asset) -> float:
     """The user's assets are in the scene's units, and the built-in ones in metres."""
-    return metres_per_unit(scene) if asset.name == stand.model.asset else 1.0
+    return 1.0 if is_built_in(asset) else metres_per_unit(scene)
 
 
-def _add_stand(scene: Scene, stand: Stand, asset: Object | Collection) -> None:
+def _add_stand(scene: Scene, stand: Stand, variants: list[Asset]) -> None:
     name = f"{stand.layer.name}: {stand.model.asset}"
     mesh = caches.ours(new_mesh(name, stand.positions_m))
     write_attribute(mesh, "heading", stand.headings)
-    write_attribute(mesh, "size", stand.scales * _asset_unit_m(scene, stand, asset))
+    write_attribute(mesh, "size", stand.scales * _asset_unit_m(scene, variants[0]))
+    write_attribute(mesh, "variant", stand.variants(len(variants)))
     write_attribute(mesh, PLANT_NUMBER, stand.ids - np.uint32(FIRST_PLANT_ID))
     thing = caches.add(scene, caches.PLANTS, name, mesh, _digest(scene))
     thing.sensorscape.label.class_name = stand.model.class_name or stand.layer.name
     thing.sensorscape.facts = json.dumps({"layer": stand.layer.name})
-    thing.modifiers.new("Plants", "NODES").node_group = instancing_tree(name, asset)
+    thing.modifiers.new("Plants", "NODES").node_group = instancing_tree(name, *variants)

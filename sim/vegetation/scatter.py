@@ -11,7 +11,7 @@ from ..labels import FIRST_PLANT_ID
 from ..maps.overlay import Overlay
 from . import planting
 from .settings import PlantModel, VegetationLayer
-from .tiles import TILE_M, tile_ids, tile_seeds, tiles_over
+from .tiles import TILE_M, tile_ids, tile_seeds, tiles_over, wang_hash
 
 MAX_PLANTS = 20_000_000
 _FINEST_CELL_M = 0.1
@@ -31,6 +31,10 @@ class Stand:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def variants(self, count: int) -> np.ndarray:
+        """Which of so many each plant is. It follows from the id alone."""
+        return (wang_hash(self.ids) % count).astype(np.int32)
 
 
 def scatter(

@@ -6,6 +6,7 @@ from ..maps.land_cover import TABLES
 from ..maps.settings import METRES_PER_UNIT
 from ..settings import (
     Choice,
+    File,
     Files,
     Flag,
     Name,
@@ -25,7 +26,10 @@ class PlantModel(Settings):
     """One kind of plant in a layer."""
 
     asset: str = setting(
-        "Asset", Text(), "The name of an object or a collection, or the built-in pine or birch"
+        "Asset", Text(), "A built-in plant, or the name of an object or a collection"
+    )
+    file: tuple[str, ...] = setting(
+        "File", File(), "A .blend or glTF file that holds the asset", ()
     )
     footprint_m: float = setting(
         "Footprint", Number(0.1, 1000, "m"), "The side of the square that one plant takes", 4.0
@@ -41,10 +45,15 @@ class PlantModel(Settings):
         "Variation", Number(0, 0.9), "How far the scale varies either way, as a share of it", 0.2
     )
     class_name: str = setting("Class", Text(), "Its class. If empty, the layer's name", "")
+    trunk_class: str = setting(
+        "Trunk Class", Text(), "That of a built-in plant's wood. If empty, the plant's own", "trunk"
+    )
 
     def check(self) -> None:
         if not self.asset:
-            raise SettingError("asset", "is empty. Name an object, a collection, pine or birch.")
+            raise SettingError(
+                "asset", "is empty. Name an object, a collection or a built-in plant."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

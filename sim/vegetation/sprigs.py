@@ -1,4 +1,4 @@
-"""The shapes that are cut out of the built-in trees' foliage cards."""
+"""The shapes that are cut out of the built-in plants' foliage cards."""
 
 import numpy as np
 
@@ -32,6 +32,20 @@ def leaves() -> np.ndarray:
         solid |= _blade(0.5 + root, 0.5 + tip, 0.17)
         solid |= _blade(0.5 - root.conjugate(), 0.5 - tip.conjugate(), 0.17)
     return solid
+
+
+def blades() -> np.ndarray:
+    """A tuft of grass."""
+    tips = (
+        -0.42 + 0.93j,
+        -0.24 + 0.72j,
+        -0.15 + 0.99j,
+        -0.01 + 0.8j,
+        0.1 + 0.97j,
+        0.2 + 0.66j,
+        0.36 + 0.9j,
+    )
+    return np.asarray(np.any([_blade(0.5, 0.5 + tip, 0.04) for tip in tips], axis=0))
 
 
 def _blade(root: complex, tip: complex, width: float) -> np.ndarray:

@@ -32,7 +32,7 @@ class Thinning:
         self._ground, self._georeference, self._corridors = ground, georeference, corridors
         self._polygons, self._canopy = cache(self._read_polygons), cache(self._read_canopy)
 
-    def __call__(self, stand: Stand, asset_height_m: float) -> Stand:
+    def __call__(self, stand: Stand, asset_height_m: np.ndarray) -> Stand:
         layer, places_m, scales = stand.layer, stand.positions_m[:, :2], stand.scales
         stays = np.ones(len(stand), bool)
         if layer.elevation_m:

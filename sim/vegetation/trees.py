@@ -1,4 +1,4 @@
-"""The built-in trees, grown from a fixed seed. Their foliage is cards with cut-out sprigs."""
+"""The built-in plants, grown from fixed seeds. Their foliage is cards with cut-out sprigs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from ..mesh.tubes import mesh_of, tubes, unit
 from ..rays import Material, Mesh
 from . import sprigs
 
+VARIANTS = 3
 _ROOT_M = -0.6  # below the ground, so that a trunk meets a slope all round
 _UP = np.array([0.0, 0.0, 1.0])
 
@@ -23,12 +24,12 @@ class Tree:
     sprig: np.ndarray  # where a card is solid, in the texture of `sprigs.CARD_UVS`
 
 
-def pine() -> Tree:
+def pine(variant: int = 0) -> Tree:
     """A 14 m conifer: whorls of drooping branches with sprays of needles."""
-    random = np.random.default_rng(1)
-    height_m, count = 14.0, 96
+    random = np.random.default_rng(1 + 10 * variant)
+    height_m, (count, bare_m) = 14.0, ((96, 3.2), (74, 6.0), (84, 4.6))[variant]
     level = np.linspace(0, 1, count) ** 0.9
-    starts = np.outer(3.2 + level * (height_m - 3.5), _UP)
+    starts = np.outer(bare_m + level * (height_m - bare_m - 0.3), _UP)
     reach_m = 0.25 + 2.5 * (1 - level) ** 0.85 * np.clip(0.7 + 3 * level, 0, 1)
     reach_m *= random.uniform(0.7, 1.1, count)
     slopes = -0.3 + 0.8 * level**2 + random.normal(0, 0.07, count)
@@ -51,12 +52,12 @@ def pine() -> Tree:
     )
 
 
-def birch() -> Tree:
+def birch(variant: int = 0) -> Tree:
     """A 12 m broadleaf: a pale stem, rising limbs and hanging clusters of leaves."""
-    random = np.random.default_rng(2)
-    height_m, count = 11.5, 34
+    random = np.random.default_rng(2 + 10 * variant)
+    height_m, (count, bare_m) = 11.5, ((34, 3.0), (26, 4.8), (38, 2.0))[variant]
     level = np.linspace(0, 1, count)
-    starts = np.outer(3.0 + level * (height_m - 4.0), _UP)
+    starts = np.outer(bare_m + level * (height_m - bare_m - 1.0), _UP)
     reach_m = (0.7 + 2.3 * np.sin(np.pi * (0.25 + 0.7 * level))) * random.uniform(0.7, 1.1, count)
     ends = starts + reach_m[:, None] * _spiral(0.6 + 0.9 * level, random)
     trunk = tubes(np.array([_ROOT_M * _UP]), np.array([height_m * _UP]), 0.16, 0.02, sides=8)
@@ -79,7 +80,97 @@ def birch() -> Tree:
     )
 
 
-BUILT_IN: dict[str, Callable[[], Tree]] = {"pine": pine, "birch": birch}
+def spruce(variant: int = 0) -> Tree:
+    """An 18 m spire, green nearly to the ground, whose twigs hang from its branches."""
+    random = np.random.default_rng(3 + 10 * variant)
+    height_m, count, (bare_m, width_m) = 18.0, 130, ((1.5, 2.9), (3.0, 2.4), (2.0, 2.1))[variant]
+    level = np.linspace(0, 1, count)
+    starts = np.outer(bare_m + level * (height_m - bare_m - 0.4), _UP)
+    reach_m = (0.12 + width_m * (1 - level)) * random.uniform(0.75, 1.05, count)
+    ends = starts + reach_m[:, None] * _spiral(-0.45 + 0.75 * level**2, random)
+    trunk = tubes(np.array([_ROOT_M * _UP]), np.array([height_m * _UP]), 0.24, 0.015, sides=8)
+
+    branch = random.choice(count, 3200, p=reach_m**1.2 / np.sum(reach_m**1.2))
+    outward = (ends - starts)[branch]
+    roots = starts[branch] + random.uniform(0.03, 1, (len(branch), 1)) ** 0.55 * outward
+    roots += random.normal(0, 0.05, roots.shape) * (reach_m[branch, None] + 0.3) * (1, 1, 0.3)
+    headings = unit(outward) * 0.8 + random.normal((0, 0, -0.45), 0.45, roots.shape)
+    lengths = unit(headings) * (0.75 - 0.35 * level[branch, None])
+    return Tree(
+        mesh_of([trunk, tubes(starts, ends, 0.03, 0.008, 3)], [_cards(roots, lengths, random)]),
+        Material("Spruce bark", (0.09, 0.065, 0.05)),
+        Material("Spruce needles", (0.035, 0.085, 0.045)),
+        sprigs.needles(),
+    )
+
+
+def oak(variant: int = 0) -> Tree:
+    """A 14 m broadleaf: a short, thick trunk that forks into a wide crown."""
+    random = np.random.default_rng(4 + 10 * variant)
+    fork = np.array([*random.normal(0, 0.2, 2), (3.4, 4.2, 2.8)[variant]])
+    trunk = tubes(np.array([_ROOT_M * _UP]), fork[None] + 0.3 * _UP, 0.45, 0.33, sides=10)
+    limbs, tips = _forking(fork, (6, 3, 3, 3), (3.5, 2.5, 1.8, 1.2), 0.22, random)
+    roots = tips.repeat(17, axis=0)
+    roots += random.normal(0, (0.42, 0.42, 0.3), roots.shape)
+    lengths = unit(random.normal(0, (1, 1, 0.5), roots.shape)) * 0.7
+    return Tree(
+        mesh_of([trunk, *limbs], [_cards(roots, lengths, random)]),
+        Material("Oak bark", (0.1, 0.08, 0.06)),
+        Material("Oak leaves", (0.07, 0.135, 0.03)),
+        sprigs.leaves(),
+    )
+
+
+def shrub(variant: int = 0) -> Tree:
+    """A 1.5 m bush of many stems."""
+    random = np.random.default_rng(5 + 10 * variant)
+    limbs, tips = _forking(-0.15 * _UP, (7 + variant, 2, 2), (0.65, 0.5, 0.38), 0.02, random)
+    roots = tips.repeat(9, axis=0)
+    roots += random.normal((0, 0, -0.08), 0.14, roots.shape)
+    lengths = unit(random.normal((0, 0, 0.2), 1, roots.shape)) * 0.3
+    return Tree(
+        mesh_of(limbs, [_cards(roots, lengths, random)]),
+        Material("Shrub bark", (0.11, 0.08, 0.055)),
+        Material("Shrub leaves", (0.085, 0.135, 0.05)),
+        sprigs.leaves(),
+    )
+
+
+def grass(variant: int = 0) -> Tree:
+    """A patch of tufts, 1 m wide and up to 0.5 m high."""
+    random = np.random.default_rng(6 + 10 * variant)
+    roots = random.normal((0, 0, -0.06), (0.27, 0.27, 0), (12 + 2 * variant, 3)).repeat(3, axis=0)
+    lengths = unit(random.normal(_UP, 0.22, roots.shape)) * (0.46 - 0.05 * variant)
+    blades = Material("Grass", (0.14, 0.19, 0.055))
+    return Tree(mesh_of([], [_cards(roots, lengths, random)]), blades, blades, sprigs.blades())
+
+
+BUILT_IN: dict[str, Callable[[int], Tree]] = {
+    plant.__name__: plant for plant in (pine, birch, spruce, oak, shrub, grass)
+}
+
+
+def _forking(
+    root: np.ndarray,
+    counts: tuple[int, ...],
+    lengths_m: tuple[float, ...],
+    radius_m: float,
+    random: np.random.Generator,
+) -> tuple[list[Triangles], np.ndarray]:
+    """Limbs that each fork into so many more, and the places on them that bear leaves."""
+    headings = _spiral(np.geomspace(0.65, 4, counts[0]), random)
+    starts, limbs, tips = np.tile(root, (counts[0], 1)), [], []
+    for length_m, count in zip(lengths_m, (*counts[1:], 0), strict=True):
+        ends = starts + headings * length_m * random.uniform(0.75, 1.15, (len(starts), 1))
+        limbs.append(tubes(starts, ends, radius_m, radius_m * 0.5, 6 if radius_m > 0.08 else 3))
+        tips.append(ends)
+        starts, headings, radius_m = (
+            ends.repeat(count, 0),
+            headings.repeat(count, 0),
+            radius_m * 0.5,
+        )
+        headings = unit(headings + random.normal((0, 0, 0.12), (0.62, 0.62, 0.35), headings.shape))
+    return limbs, np.concatenate(tips[-2:])
 
 
 def _spiral(slopes: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import sensorscape as ss
+from sensorscape.sim.vegetation.trees import VARIANTS, pine
 from sensorscape.stage.meshes import read_attribute
 from sensorscape.stage.terrain import draped_imagery
 
@@ -60,9 +61,10 @@ def test_plants_are_as_tall_as_the_canopy_map_says(scene, tmp_path):
     canopy_cm = np.select([EAST < -60, EAST < 0, EAST < 60], [20, 700, 2800], -1).astype(np.int16)
     canopy = write_raster(tmp_path / "canopy.tif", canopy_cm, nodata=-1)
     places, sizes = plant(tmp_path, canopy_height=canopy, canopy_unit="cm")
+    tops_m = [pine(variant).mesh.vertices_m[:, 2].max() for variant in range(VARIANTS)]
     x, tree_m = (
         places[:, 0],
-        read_attribute(bpy.data.objects["Sensorscape pine"].data, "position")[:, 2].max(),
+        np.take(tops_m, read_attribute(bpy.data.objects["wood: pine"].data, "variant")),
     )
     assert x.min() >= -60
     assert sizes * tree_m == pytest.approx(np.select([x < 0, x < 60], [7, 28], tree_m), rel=1e-4)
