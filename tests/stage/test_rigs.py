@@ -109,7 +109,7 @@ def test_waypoints_never_replace_the_users_animation(scene):
     cart = empty("Cart")
     key_linearly(cart, "location", {1: (0, 0, 0), 25: (1, 0, 0)})
     action = cart.animation_data.action
-    with pytest.raises(InputError, match="both waypoints and an animation"):
+    with pytest.raises(InputError, match="both a path and an animation"):
         add_rig(scene, object="Cart", waypoints_m=[(0, 0, 0), (9, 0, 0)])
     assert cart.animation_data.action == action
 

@@ -8,7 +8,7 @@ from mathutils import Matrix
 from mathutils.bvhtree import BVHTree
 
 from sensorscape import SensorscapeWarning, open_simulation
-from sensorscape.stage.assets import find_asset
+from sensorscape.stage.built_in_plants import built_in_variants
 from sensorscape.stage.nodes import add_node, empty_tree
 
 from support.blender import (
@@ -93,7 +93,7 @@ def test_report_3_every_kind_of_instance_blocks_a_ray(scene, place):
 
 
 def test_report_4_many_copies_of_a_tree_hold_its_triangles_once(scene):
-    pine = find_asset("pine")
+    pine = built_in_variants("pine", "")[0]
     instancer("Forest", pine, np.random.default_rng(0).uniform(-800, 800, (100_000, 3)))
     snapshot = snapshot_of(scene)
     assert snapshot.stored_triangles == len(pine.data.polygons)
@@ -166,7 +166,7 @@ def test_what_cycles_hides_from_the_camera_is_hidden_from_rays(scene):
 
 
 def test_between_samples_only_what_changed_is_new(scene):
-    instancer("Forest", find_asset("pine"), [(9, 9, 0), (20, 9, 0)])
+    instancer("Forest", built_in_variants("pine", "")[0], [(9, 9, 0), (20, 9, 0)])
     key_linearly(cube("Car"), "location", {1: (0, 0, 0), 25: (6, 0, 0)})
     with world_of(scene) as world:
         car, forest = world.snapshot(0).batches
