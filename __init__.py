@@ -18,7 +18,8 @@ _PUBLIC = {
     ".sim.maps.settings": ("TerrainSettings",),
     ".sim.maps.georeference": ("Georeference",),
     ".sim.power.settings": ("PowerLineSettings",),
-    ".sim.vegetation.settings": ("VegetationLayer", "PlantModel"),
+    ".sim.vegetation.settings": ("VegetationLayer", "PlantModel", "PlantLevel"),
+    ".sim.landscape.settings": ("StreamingSettings",),
     ".sim.sensors": (
         "filters", "RigSettings", "LidarSettings", "CameraSettings", "ImuSettings", "GnssSettings",
         "MagnetometerSettings", "MoxSettings", "PidSettings", "AnemometerSettings", "TdlasSettings",
@@ -43,6 +44,7 @@ _PUBLIC = {
     ".stage.scenes": ("build_scene", "apply_scenario", "read_scenario", "open_simulation"),
     ".stage.blend_files": ("open_blend", "save_blend"),
     ".stage.gas.baking": ("bake_gas",),
+    ".stage.landscape.baking": ("bake_plants",),
 }  # fmt: skip
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 

@@ -4,6 +4,7 @@ import numpy as np
 from measuring import Figures, medians, times_in_turn
 
 import sensorscape
+from sensorscape.sim.maps.height_field import HeightField
 from sensorscape.sim.maps.overlay import Overlay
 from sensorscape.sim.rays import Batch, Mesh, Snapshot
 from sensorscape.sim.rays.ground import Ground
@@ -25,6 +26,7 @@ def measure(seed: int) -> Figures:
     corners = np.array([0, 1, _NODES + 1, 0, _NODES + 1, _NODES])
     hills = Mesh.of(np.dstack([x, y, 20 * np.sin(x / 300) * np.cos(y / 200)]), cells + corners)
     ground = Ground(Snapshot((Batch(hills, np.eye(4, dtype="f4")[None, :3], np.ones(1, "u4")),)))
+    heights = HeightField(hills.vertices_m.reshape(_NODES, _NODES, 3))
     bounds_m = ground.bounds_m[:, :2]
     chances = np.random.default_rng(seed).uniform(0.125, 1, (1, _MAP_CELLS, _MAP_CELLS))
     maps = [Overlay(chances.astype(np.float32), bounds_m)]
@@ -43,6 +45,9 @@ def measure(seed: int) -> Figures:
     thing.modifiers.new("Poisson", "NODES").node_group = tree
 
     def ours() -> int:
+        return len(scatter(layers, maps, bounds_m, heights.height_m, seed)[0])
+
+    def by_rays() -> int:
         return len(scatter(layers, maps, bounds_m, ground.height_m, seed)[0])
 
     def theirs() -> int:
@@ -50,12 +55,13 @@ def measure(seed: int) -> Figures:
         geometry = thing.evaluated_get(bpy.context.evaluated_depsgraph_get()).evaluated_geometry()
         return len(geometry.pointcloud.points)
 
-    ours_s, theirs_s = times_in_turn(ours, theirs, rounds=3)
+    ours_s, by_rays_s, theirs_s = times_in_turn(ours, by_rays, theirs, rounds=3)
     return medians(
         {
             "Million plants": ours() / 1e6,
             "Million points of Geometry Nodes": theirs() / 1e6,
             "Seconds to scatter": ours_s,
             "  times faster than Geometry Nodes": theirs_s / ours_s,
+            "  the same, with heights from rays on a mesh": theirs_s / by_rays_s,
         }
     )

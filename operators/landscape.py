@@ -1,11 +1,14 @@
 """Terrain, daylight and vegetation."""
 
-from bpy.props import IntProperty
-from bpy.types import Context
+import numpy as np
+from bpy.props import FloatVectorProperty, IntProperty
+from bpy.types import Context, Event
 
+from ..sim.bounds import OUTWARD
 from ..sim.vegetation.settings import PlantModel, VegetationLayer
-from ..stage import property_groups
+from ..stage import caches, property_groups
 from ..stage.daylight import add_daylight
+from ..stage.units import metres_per_unit
 from ..stage.views import show_terrain
 from .base import ReportingOperator
 from .names import unused_name
@@ -20,7 +23,8 @@ class SENSORSCAPE_OT_build_terrain(ReportingOperator):
 
     @classmethod
     def obstacle(cls, context: Context) -> str:
-        is_chosen = any(row.path for row in context.scene.sensorscape.terrain.elevation)
+        group = context.scene.sensorscape.terrain
+        is_chosen = any(row.path for row in (*group.elevation, *group.provider))
         return "" if is_chosen else "Choose an elevation map"
 
     def perform(self, context: Context) -> str:
@@ -29,7 +33,10 @@ class SENSORSCAPE_OT_build_terrain(ReportingOperator):
         is_first = terrain_object(context.scene) is None
         terrain = build_terrain(context.scene)
         show_terrain([context.screen] if context.screen else [], terrain, frame_it=is_first)
-        return f"Built a terrain of {len(terrain.data.polygons):,} triangles"
+        triangles = len(terrain.data.polygons)
+        return (
+            f"Built a terrain of {triangles:,} triangles" if triangles else "Streaming the terrain"
+        )
 
 
 class SENSORSCAPE_OT_add_daylight(ReportingOperator):
@@ -105,7 +112,41 @@ class SENSORSCAPE_OT_scatter_plants(ReportingOperator):
     def perform(self, context: Context) -> str:
         from ..stage.vegetation import scatter_plants
 
-        return f"Scattered {scatter_plants(context.scene):,} plants"
+        count = scatter_plants(context.scene)
+        is_streamed = caches.find(context.scene, caches.STREAMED)
+        return "Streaming the plants" if is_streamed else f"Scattered {count:,} plants"
+
+
+class SENSORSCAPE_OT_bake_plants(ReportingOperator):
+    """Store the streamed plants around the 3D cursor in the file, where they can be edited"""
+
+    bl_idname = "sensorscape.bake_plants"
+    bl_label = "Bake Plants"
+    bl_options = {"UNDO"}
+
+    size_m: FloatVectorProperty(
+        name="Size (m)",
+        description="Of the region. All tiles of 120 m that reach into it are baked",
+        size=2,
+        default=(240, 240),
+        min=1,
+        max=1e6,
+    )
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        is_streamed = caches.find(context.scene, caches.STREAMED)
+        return "" if is_streamed else "Scatter plants on a streamed terrain"
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        return set(context.window_manager.invoke_props_dialog(self))
+
+    def perform(self, context: Context) -> str:
+        from ..stage.landscape.baking import bake_plants
+
+        centre_m = np.array(context.scene.cursor.location[:2]) * metres_per_unit(context.scene)
+        bounds_m = centre_m + OUTWARD * self.size_m[:] / 2
+        return f"Baked {bake_plants(context.scene, bounds_m.tolist()):,} plants"
 
 
 class SENSORSCAPE_OT_build_power_lines(ReportingOperator):
@@ -132,4 +173,5 @@ CLASSES = (
     SENSORSCAPE_OT_remove_layer,
     SENSORSCAPE_OT_move_layer,
     SENSORSCAPE_OT_scatter_plants,
+    SENSORSCAPE_OT_bake_plants,
 )

@@ -37,8 +37,10 @@ class SENSORSCAPE_OT_add_row(ListOperator):
     bl_label = "Add"
 
     def perform(self, context: Context) -> str:
-        row = self.rows(context).add()
-        if hasattr(row, "asset"):
+        row = (rows := self.rows(context)).add()
+        if hasattr(row, "from_m") and len(rows) > 1:
+            row.from_m = 3 * rows[-2].from_m
+        if hasattr(row, "footprint_m"):
             row.asset = "pine"
         return ""
 

@@ -2,22 +2,25 @@
 
 from bpy.types import Context
 
-from .widgets import SidebarPanel, draw_settings, draw_staleness
+from .widgets import SidebarPanel, draw_problem, draw_settings, draw_staleness
 
 
 class SENSORSCAPE_PT_terrain(SidebarPanel):
     bl_label = "Terrain"
 
     def draw(self, context: Context) -> None:
+        from ..stage.landscape.following import problems
         from ..stage.terrain import is_terrain_stale, terrain_facts
 
         layout, group = self.layout, context.scene.sensorscape.terrain
         draw_settings(layout, group, "elevation", "imagery")
         if group.land_cover or not group.imagery:
             draw_settings(layout, group, "land_cover")
-        draw_settings(layout, group, "height_unit", "holes")
+        draw_settings(layout, group, "height_unit", "holes", "streamed")
         layout.operator("sensorscape.build_terrain", icon="MESH_GRID")
         draw_staleness(layout, context.scene, is_terrain_stale)
+        if problem := problems.get(context.scene.name):
+            draw_problem(layout, problem)
         if facts := terrain_facts(context.scene):
             column = layout.column(align=True)
             column.label(text="{:,.0f} × {:,.0f} m".format(*facts["size_m"]))
@@ -40,11 +43,24 @@ class SENSORSCAPE_PT_crop(SidebarPanel):
         )
 
 
+class SENSORSCAPE_PT_streaming(SidebarPanel):
+    bl_label = "Streaming"
+    bl_parent_id = "SENSORSCAPE_PT_terrain"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        settings = context.scene.sensorscape
+        draw_settings(self.layout, settings.streaming)
+        draw_settings(self.layout, settings.terrain, "provider")
+        if settings.terrain.provider:
+            draw_settings(self.layout, settings.terrain, "provider_class")
+
+
 class SENSORSCAPE_PT_vegetation(SidebarPanel):
     bl_label = "Vegetation"
 
     def draw(self, context: Context) -> None:
-        from ..stage.vegetation import are_plants_stale, plant_counts
+        from ..stage.vegetation import are_plants_stale, plant_counts, streamed_layers
 
         layout, settings = self.layout, context.scene.sensorscape
         row = layout.row()
@@ -73,8 +89,12 @@ class SENSORSCAPE_PT_vegetation(SidebarPanel):
         draw_settings(layout, settings, "ground", "seed")
         layout.operator("sensorscape.scatter_plants", icon="OUTLINER_OB_POINTCLOUD")
         draw_staleness(layout, context.scene, are_plants_stale)
-        if counts := plant_counts(context.scene):
-            layout.label(text=f"{sum(counts.values()):,} plants")
+        count = sum((counts := plant_counts(context.scene)).values())
+        if streamed_layers(context.scene):
+            layout.operator("sensorscape.bake_plants", icon="FREEZE")
+            layout.label(text=f"Streamed, with {count:,} baked" if counts else "Streamed")
+        elif counts:
+            layout.label(text=f"{count:,} plants")
 
 
 class SENSORSCAPE_PT_layer_limits(SidebarPanel):
@@ -116,6 +136,7 @@ class SENSORSCAPE_PT_power_lines(SidebarPanel):
 CLASSES = (
     SENSORSCAPE_PT_terrain,
     SENSORSCAPE_PT_crop,
+    SENSORSCAPE_PT_streaming,
     SENSORSCAPE_PT_vegetation,
     SENSORSCAPE_PT_layer_limits,
     SENSORSCAPE_PT_power_lines,

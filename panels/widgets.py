@@ -102,7 +102,10 @@ def _draw_files(layout: UILayout, group: Any, entry: Declared) -> None:
     layout.use_property_split = False
     header = layout.split(factor=0.4)
     header.label(text=entry.label)
-    _list_button(header, "choose_files", group, entry, text="Choose...", icon="FILEBROWSER")
+    buttons = header.row(align=True)
+    _list_button(buttons, "choose_files", group, entry, text="Choose...", icon="FILEBROWSER")
+    if isinstance(entry.kind, kinds.Maps):
+        _list_button(buttons, "add_row", group, entry, text="", icon="URL")
     for index, row in enumerate(rows[:_MOST_ROWS_SHOWN]):
         line = layout.row(align=True)
         line.prop(row, "path", text="")

@@ -10,9 +10,12 @@ from typing import Any
 
 from ..sim.errors import InputError
 from ..sim.files import content_digest
+from ..sim.network import is_url
 from ..sim.version import VERSION
 from .environment import require_blender
 from .progress import announce
+
+_NOT_RASTERS = (".json", ".geojson", ".py")
 
 
 def is_blend(source: Path) -> bool:
@@ -52,26 +55,34 @@ def open_source(source: Path) -> Any:
 def inputs_digest(scene: Any, source: Path, changes: dict[str, Any]) -> str:
     """Identifies all that a recording of the open source depends on, wherever the files lie."""
     from ..sim.gas.summaries import logs_digest
-    from ..sim.maps.tile import files_behind, find_files
+    from ..sim.maps.map_files import files_behind, find_files
     from ..sim.scenario import load_scenario
     from ..sim.settings.tables import paths_in, to_table, with_paths
     from ..stage import asset_files
     from ..stage.blend_files import files_in_use
     from ..stage.gas.objects import read_gases
     from ..stage.rigs import read_rigs
+    from ..stage.terrain import is_streamed, terrain_settings
+    from ..stage.vegetation import vegetation_layers
 
     logs = [Path(gas.logs[0]) for gas in read_gases(scene)]
     of_rigs = [Path(path) for rig in read_rigs(scene) for path in paths_in(rig)]
 
     def contents(pattern: str) -> str:
+        if is_url(pattern):
+            return pattern
         if Path(pattern) in logs + of_rigs:
             return "digested below"
-        is_raster = Path(pattern).suffix.lower() not in (*asset_files.SUFFIXES, ".json", ".geojson")
+        is_raster = Path(pattern).suffix.lower() not in (*asset_files.SUFFIXES, *_NOT_RASTERS)
         files = files_behind(pattern) if is_raster else find_files([pattern])
         return " ".join(map(content_digest, files))
 
     settings = None if is_blend(source) else to_table(with_paths(load_scenario(source), contents))
     parts = [VERSION, settings, changes, sorted(map(content_digest, files_in_use()))]
+    if is_blend(source) and is_streamed(scene):  # it reads its maps while it records
+        streamed = [terrain_settings(scene), *vegetation_layers(scene)]
+        paths = [path for own in streamed if own for path in paths_in(own)]
+        parts += [contents(path) for path in paths if Path(path).suffix not in asset_files.SUFFIXES]
     parts += [logs_digest(place) for place in logs if place.exists()]
     parts += [content_digest(path) for path in of_rigs if path.is_file()]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

@@ -1,6 +1,7 @@
 """Compiled functions, and running them on all cores."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -54,11 +55,20 @@ def thread_count() -> int:
 
 
 def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
-    """`function` of each job, in the jobs' order. It must not call `parallel_map` itself."""
+    """`function` of each job, in the jobs' order. A worker does its own jobs in turn."""
+    jobs = list(jobs)
+    if len(jobs) < 2 or hasattr(_thread, "is_worker"):
+        return list(map(function, jobs))
     return list(_pool(thread_count()).map(function, jobs))
 
 
-@cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    # Numba's own parallel loops would bind to whichever TBB Blender has loaded.
-    return ThreadPoolExecutor(threads, thread_name_prefix="sensorscape")
+def workers(count: int) -> ThreadPoolExecutor:
+    def mark() -> None:
+        _thread.is_worker = True
+
+    return ThreadPoolExecutor(count, "sensorscape", mark)
+
+
+# Numba's own parallel loops would bind to whichever TBB Blender has loaded.
+_pool = cache(workers)
+_thread = threading.local()

@@ -6,6 +6,7 @@ from pathlib import Path
 from .files import StrPath
 from .gas.settings import GasSettings
 from .labels import ClassId, MaterialLabel, ObjectLabel
+from .landscape.settings import StreamingSettings
 from .maps.settings import TerrainSettings
 from .power.settings import PowerLineSettings
 from .rays import BACKENDS, CYCLES_DEVICES
@@ -65,6 +66,12 @@ class Scenario(Settings):
     )
     terrain: TerrainSettings | None = setting(
         "Terrain", Section(TerrainSettings), "The ground, from maps", None
+    )
+    streaming: StreamingSettings = setting(
+        "Streaming",
+        Section(StreamingSettings),
+        "How much of a streamed terrain is loaded",
+        StreamingSettings(),
     )
     vegetation: tuple[VegetationLayer, ...] = setting(
         "Layers", Sections(VegetationLayer, most=64), "The layers of plants, in order", ()

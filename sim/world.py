@@ -1,12 +1,13 @@
 """What a simulation needs to know of a scene. `stage/` answers from Blender."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
+from .landscape.views import View
 from .lenses import Lens
 from .maps.georeference import Georeference
 from .poses import Motion
@@ -49,6 +50,14 @@ class World(Protocol):
 
     def without_housing(self, sensor: str, named: str) -> AbstractContextManager[None]:
         """Hides what belongs to "rig/sensor", and a named object, from snapshots and renders."""
+
+    def seen_from(
+        self, viewer: str, view: Callable[[float], View | None]
+    ) -> AbstractContextManager[None]:
+        """Adds streamed ground and plants to snapshots and renders, as far as `view(0)` needs them.
+
+        The view is asked for by the seconds from now, so that later pieces can be prepared.
+        """
 
     def gas_placement(self, name: str) -> Motion:
         """The matrices, with any scale, from a gas's logs to the world."""

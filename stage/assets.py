@@ -1,5 +1,6 @@
 """The objects and collections that plants and masts are instances of."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -9,7 +10,6 @@ from bpy.types import Collection, Object
 
 from ..sim.errors import InputError, suggest
 from ..sim.poses import transform_points
-from ..sim.vegetation.settings import PlantModel
 from ..sim.vegetation.trees import BUILT_IN
 from . import caches
 from .asset_files import load_asset
@@ -21,58 +21,72 @@ from .nodes import add_node, calculate, named_attribute, new_geometry_tree
 Asset: TypeAlias = Object | Collection
 
 
-def find_variants(model: PlantModel) -> list[Asset]:
-    """The one in the model's file, or the user's own of that name, or else a built-in plant's."""
-    name = model.asset
-    if model.file:
-        found = load_asset(Path(model.file[0]), name)
+def find_variants(name: str, file: Sequence[str], trunk_class: str) -> list[Asset]:
+    """The one in the file, or the user's own of that name, or else a built-in plant's."""
+    if file:
+        found = load_asset(Path(file[0]), name)
     elif not (found := bpy.data.objects.get(name) or bpy.data.collections.get(name)):
         if name.lower() in BUILT_IN:
-            return built_in_variants(name.lower(), model.trunk_class)
+            return built_in_variants(name.lower(), trunk_class)
         known = [*BUILT_IN, *bpy.data.objects.keys(), *bpy.data.collections.keys()]
         raise InputError(
             f"asset: there is no object, collection or built-in plant '{name}'. "
             + suggest(name, known)
         )
-    if any(part.sensorscape.cache == caches.PLANTS for part in _members(found)):
+    if any(
+        part.sensorscape.cache in (caches.PLANTS, *caches.SCENERY.kinds) for part in _members(found)
+    ):
         raise InputError(f"asset: '{name}' holds scattered plants itself. Choose one plant.")
     if not _parts(found):
         raise InputError(f"asset: '{name}' holds no geometry. Choose one with a mesh in it.")
     return [found]
 
 
-def instancing_tree(name: str, *variants: Asset) -> Any:
-    """Puts an asset on each point, by its attributes `heading`, `size` and `variant`."""
+def instancing_tree(name: str, variants: Sequence[Asset], units_m: Sequence[float]) -> Any:
     tree, points = new_geometry_tree(name)
-    whole = add_node(tree, "GeometryNodeJoinGeometry")
-    turn = add_node(tree, "ShaderNodeCombineXYZ", {"Z": named_attribute(tree, "heading")})
-    for number, asset in enumerate(variants):
-        inputs = {
-            "Points": points,
-            "Selection": calculate(tree, "COMPARE", named_attribute(tree, "variant"), number, 0.5),
-            "Instance": _add_asset_nodes(tree, asset),
-            "Rotation": turn.outputs[0],
-            "Scale": named_attribute(tree, "size"),
-        }
-        instances = add_node(tree, "GeometryNodeInstanceOnPoints", inputs)
-        tree.links.new(instances.outputs[0], whole.inputs[0])
-    add_node(tree, "NodeGroupOutput", {0: whole.outputs[0]})
+    add_node(tree, "NodeGroupOutput", {0: add_instances(tree, points, variants, units_m)})
     return caches.ours(tree)
 
 
-def asset_height(asset: Asset) -> float:
-    """How far it reaches above its origin, in its own units."""
+def add_instances(
+    tree: Any, points: Any, variants: Sequence[Asset], units_m: Sequence[float]
+) -> Any:
+    """Puts an asset on each point, by its attributes `heading`, `size` and `variant`."""
+    whole = add_node(tree, "GeometryNodeJoinGeometry")
+    turn = add_node(tree, "ShaderNodeCombineXYZ", {"Z": named_attribute(tree, "heading")})
+    size, variant = named_attribute(tree, "size"), named_attribute(tree, "variant")
+    for number, (asset, unit_m) in enumerate(zip(variants, units_m, strict=True)):
+        inputs = {
+            "Points": points,
+            "Selection": calculate(tree, "COMPARE", variant, number, 0.5),
+            "Instance": _add_asset_nodes(tree, asset),
+            "Rotation": turn.outputs[0],
+            "Scale": size if unit_m == 1 else calculate(tree, "MULTIPLY", size, unit_m),
+        }
+        instances = add_node(tree, "GeometryNodeInstanceOnPoints", inputs)
+        tree.links.new(instances.outputs[0], whole.inputs[0])
+    return whole.outputs[0]
+
+
+def asset_extent(asset: Asset) -> tuple[float, float]:
+    """How far it reaches above its origin, and to the sides, in its own units."""
     bpy.context.view_layer.update()
-    foot = asset.instance_offset.z if isinstance(asset, Collection) else asset.matrix_world[2][3]
-    tops = []
+    foot = (
+        asset.instance_offset if isinstance(asset, Collection) else asset.matrix_world.translation
+    )
+    offsets = [np.zeros((1, 3))]
     for part in _parts(asset):
         is_plain = part.type == "MESH" and not part.modifiers
         points = read_attribute(part.data, "position") if is_plain else np.array(part.bound_box)
         if points is not None:
-            tops.append(
-                transform_points(np.array(part.matrix_world), points)[:, 2].max(initial=foot)
-            )
-    return float(max(max(tops, default=foot) - foot, 1e-3))
+            offsets.append(transform_points(np.array(part.matrix_world), points) - foot[:])
+    x, y, z = np.concatenate(offsets).T
+    return float(max(z.max(), 1e-3)), float(np.hypot(x, y).max())
+
+
+def materials_of(assets: Sequence[Asset]) -> list[Any]:
+    slots = (slot for asset in assets for part in _parts(asset) for slot in part.material_slots)
+    return list(dict.fromkeys(slot.material for slot in slots if slot.material))
 
 
 def _add_asset_nodes(tree: Any, asset: Asset) -> Any:

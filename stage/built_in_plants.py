@@ -9,31 +9,32 @@ from bpy.types import Object
 from ..sim.colors import linear_to_srgb
 from ..sim.rays import Material
 from ..sim.vegetation.sprigs import CARD_UVS
-from ..sim.vegetation.trees import BUILT_IN, VARIANTS
+from ..sim.vegetation.trees import BUILT_IN, VARIANTS, Tree
 from .meshes import new_mesh, write_attribute
 from .nodes import add_node, new_matte_material
 
+LUCK = "sensorscape_luck"  # a plant's number from 0 to 1, the same in all its levels
 _MARK = "sensorscape_plant"
 
 
-def built_in_variants(species: str, trunk_class: str) -> list[Object]:
+def built_in_variants(species: str, trunk_class: str, level: int = 0) -> list[Object]:
     """Those that the file has already, with any edits, or else new ones."""
-    key = f"{species}/{trunk_class}"
+    key = f"{species}/{trunk_class}" + (f"/{level}" if level else "")
     if grown := [thing for thing in bpy.data.objects if thing.get(_MARK) == key]:
         return sorted(grown, key=lambda thing: thing.name)
     trees = [BUILT_IN[species](variant) for variant in range(VARIANTS)]
-    foliage = bark = _foliage(trees[0].foliage, trees[0].sprig)
-    if not trees[0].mesh.material_slots.all():
-        bark = new_matte_material(trees[0].bark.name, trees[0].bark.color)[0]
-        bark.sensorscape.class_name = trunk_class
+    if level:
+        trees = [tree.simplified(level) for tree in trees]
+        materials = built_in_variants(species, trunk_class)[0].data.materials[:]
+    else:
+        materials = _materials(trees[0], trunk_class)
     for number, tree in enumerate(trees, 1):
-        mesh = new_mesh(
-            f"Sensorscape {species} {number}", tree.mesh.vertices_m, tree.mesh.triangles
-        )
+        name = f"Sensorscape {species} {number}" + (f" level {level}" if level else "")
+        mesh = new_mesh(name, tree.mesh.vertices_m, tree.mesh.triangles)
         write_attribute(mesh, "material_index", tree.mesh.material_slots, "FACE")
         write_attribute(mesh, "UVMap", np.tile(CARD_UVS, (len(mesh.polygons), 1)), "CORNER")
-        mesh.materials.append(bark)
-        mesh.materials.append(foliage)
+        for material in materials:
+            mesh.materials.append(material)
         grown.append(bpy.data.objects.new(mesh.name, mesh))
         grown[-1][_MARK] = key
     return grown
@@ -43,12 +44,20 @@ def is_built_in(asset: Any) -> bool:
     return _MARK in asset
 
 
+def _materials(tree: Tree, trunk_class: str) -> list[Any]:
+    foliage = bark = _foliage(tree.foliage, tree.sprig)
+    if not tree.mesh.material_slots.all():
+        bark = new_matte_material(tree.bark.name, tree.bark.color)[0]
+        bark.sensorscape.class_name = trunk_class
+    return [bark, foliage]
+
+
 def _foliage(foliage: Material, sprig: np.ndarray) -> Any:
     """Leaves that let some light through, in a shade that varies from plant to plant."""
     material, color = new_matte_material(foliage.name, foliage.color)
     tree, diffuse = material.node_tree, color.node
-    luck = add_node(tree, "ShaderNodeObjectInfo").outputs["Random"]
-    ramp = add_node(tree, "ShaderNodeValToRGB", {0: luck})
+    luck = add_node(tree, "ShaderNodeAttribute", attribute_name=LUCK, attribute_type="INSTANCER")
+    ramp = add_node(tree, "ShaderNodeValToRGB", {0: luck.outputs["Fac"]})
     red, green, blue = foliage.color
     ramp.color_ramp.elements[0].color = (0.65 * red, 0.75 * green, 0.95 * blue, 1)
     ramp.color_ramp.elements[1].color = (1.6 * red, 1.3 * green, 0.9 * blue, 1)

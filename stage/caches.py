@@ -3,7 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 from bpy.types import Object, Scene
@@ -17,23 +17,54 @@ PLANTS = "plants"
 POINTS = "points"
 POWER = "power"
 GAS = "gas"
-_GAS_MARK = "sensorscape_gas"
+LEVELLED = "levelled plants"
+STREAMED = "streamed plants"
+BAKED = "baked plants"
+SENSED = "sensed plants"
+PATCH = "patch"
+FOCUS = "focus"
 
 
-def find(scene: Scene, kind: str) -> list[Object]:
-    return [thing for thing in scene.objects if thing.sensorscape.cache == kind]
+class Apart(NamedTuple):
+    """Kinds that live in a collection at the top of the scene, which sensors can leave out."""
+
+    name: str
+    mark: str
+    kinds: tuple[str, ...]
 
 
-def gas_collections(scene: Scene) -> list[Any]:
-    """Those at the top of the scene that hold the gas's looks, and that only colour shows."""
-    return [child for child in scene.collection.children if child.get(_GAS_MARK)]
+GAS_LOOKS = Apart("Gas looks", "sensorscape_gas", (GAS,))  # only colour shows them
+# Sensors get these from the landscape, each in the detail that it needs.
+SCENERY = Apart("Landscape", "sensorscape_scenery", (LEVELLED, STREAMED, BAKED, PATCH, FOCUS))
 
 
-def new_gas_collection(scene: Scene) -> Any:
-    collection = bpy.data.collections.new("Gas looks")
-    collection[_GAS_MARK] = True
-    scene.collection.children.link(collection)
-    return collection
+def find(scene: Scene, *kinds: str) -> list[Object]:
+    return [thing for thing in scene.objects if thing.sensorscape.cache in kinds]
+
+
+def homes(scene: Scene, apart: Apart) -> list[Any]:
+    return [child for child in scene.collection.children if child.get(apart.mark)]
+
+
+def home(scene: Scene, apart: Apart) -> Any:
+    if not homes(scene, apart):
+        collection = bpy.data.collections.new(apart.name)
+        collection[apart.mark] = True
+        scene.collection.children.link(collection)
+    return homes(scene, apart)[0]
+
+
+def keep_apart(scene: Scene, apart: Apart) -> None:
+    """Moves them into their collection, or removes that if it is empty."""
+    if not (things := find(scene, *apart.kinds)):
+        bpy.data.batch_remove([own for own in homes(scene, apart) if not own.all_objects])
+        return
+    own = home(scene, apart)
+    for thing in things:
+        if thing.users_collection != (own,):
+            for collection in thing.users_collection:
+                collection.objects.unlink(thing)
+            own.objects.link(thing)
 
 
 def add(scene: Scene, kind: str, name: str, data: Any, built_from: str = "") -> Object:
@@ -50,6 +81,7 @@ def remove(things: list[Object]) -> None:
     """Removes objects, with the data that we made for them and that nothing else uses."""
     leftovers = [thing.data for thing in things]
     leftovers += [m.node_group for thing in things for m in thing.modifiers if m.type == "NODES"]
+    leftovers += [v for thing in things for v in thing.values() if isinstance(v, bpy.types.ID)]
     bpy.data.batch_remove(things)
     discard(leftovers)
 
@@ -63,6 +95,9 @@ def discard(blocks: list[Any]) -> None:
             for block in unused
             if getattr(block, "animation_data", None)
         ]
+        groups = (block for block in unused if isinstance(block, bpy.types.NodeTree))
+        swaps = (node for tree in groups for node in tree.nodes if node.type == "REPLACE_MATERIAL")
+        blocks += [node.inputs["New"].default_value for node in swaps]
         trees = (block.node_tree for block in unused if getattr(block, "node_tree", None))
         blocks += [node.image for tree in trees for node in tree.nodes if node.type == "TEX_IMAGE"]
         bpy.data.batch_remove(unused)

@@ -16,6 +16,7 @@ from .cycles_devices import choose_device, rendering_on
 from .meshes import new_mesh
 from .nodes import add_node, empty_tree
 from .passes import PassRenderer, name_hashes
+from .render_scene import Dress
 from .units import metres_per_unit, place
 
 # The frame stays the same and is cropped, because its size also sets adaptive subdivision's.
@@ -32,14 +33,14 @@ _LOST, _NAMES_IN_DOUBT, _CERTAIN = 0, 1, 2
 class CyclesBackend:
     name = "cycles"
 
-    def __init__(self, scene: Scene, device: str = "cpu") -> None:
+    def __init__(self, scene: Scene, device: str = "cpu", dress: Dress | None = None) -> None:
         self._kind, device_name = choose_device(device)
         self.device = f"{device_name}, Cycles {bpy.app.version_string}"
         self._unit_m = metres_per_unit(scene)
         self._labeller = SurfaceLabeller(tolerance=1e-5)
         self._time_s = 0.0
         self._images: list[Any] = []
-        self._renderer = PassRenderer(scene, "CYCLES")
+        self._renderer = PassRenderer(scene, "CYCLES", dress)
         self._configure()
         self._add_portal()
 

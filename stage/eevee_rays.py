@@ -11,7 +11,7 @@ from ..sim.rays.query import in_the_world
 from ..sim.rays.surfaces import SurfaceLabeller, Surfaces, with_ranges
 from .eevee_probe import eevee_device
 from .passes import PassRenderer, name_hashes
-from .render_scene import EEVEE
+from .render_scene import EEVEE, Dress
 from .units import metres_per_unit
 
 _NEAREST_M, _FARTHEST_M = 0.001, 1e7
@@ -21,12 +21,12 @@ _SKY_DEPTH = 1e10
 class EeveeBackend:
     name = "eevee"
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, dress: Dress | None = None) -> None:
         self.device = f"{eevee_device()}, Eevee {bpy.app.version_string}"
         self._unit_m = metres_per_unit(scene)
         self._labeller = SurfaceLabeller(tolerance=1e-3)
         self._time_s = 0.0
-        self._renderer = PassRenderer(scene, EEVEE)
+        self._renderer = PassRenderer(scene, EEVEE, dress)
         copy = self._renderer.copy.scene
         copy.render.filter_size, copy.eevee.taa_render_samples = 0, 1
         copy.eevee.use_shadows = copy.eevee.use_raytracing = copy.eevee.use_overscan = False

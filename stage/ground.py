@@ -8,12 +8,13 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ..sim.errors import InputError, suggest
+from ..sim.landscape.ground import StreamedGround
 from ..sim.rays import Snapshot
 from ..sim.rays.ground import Ground
 from . import caches
 from .labelling import Labelling
 from .snapshots import SnapshotReader
-from .terrain import FILLED_SLOT, terrain_object
+from .terrain import FILLED_SLOT, is_streamed, streamed_ground, terrain_object
 
 
 class SceneGround(Ground):
@@ -41,6 +42,12 @@ class SceneGround(Ground):
         """Like `height_m`, but NaN over filled holes too."""
         heights_m, hits = self.look_down(places_m)
         return np.where(hits.semantic == 0, heights_m, np.nan)
+
+
+def scene_ground(scene: Scene) -> SceneGround | StreamedGround:
+    if ground_object(scene).sensorscape.cache == caches.TERRAIN and is_streamed(scene):
+        return streamed_ground(scene)
+    return SceneGround(scene)
 
 
 def ground_object(scene: Scene) -> Object:

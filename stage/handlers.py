@@ -1,17 +1,22 @@
 """What Blender calls around frames and renders, and when a file is opened or saved."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import bpy
 from bpy.app import handlers
-from bpy.types import Scene
+from bpy.types import Depsgraph, Scene
 
+from ..sim import network
 from . import caches
 from .gas.scratch import retire_names
 from .property_groups import path_rows, relative_path
 from .render_scene import RenderScene
+from .views import largest_view
+
+_IDLE_S, _BUSY_S = 0.4, 0.1
 
 _paths_while_saving: list[tuple[Any, str]] = []
 
@@ -19,12 +24,19 @@ _paths_while_saving: list[tuple[Any, str]] = []
 def register() -> None:
     for event, handler in _HANDLERS.items():
         getattr(handlers, event).append(handlers.persistent(handler))
+    network.vetoes.append(_offline_reason)
+    if not bpy.app.background:
+        bpy.app.timers.register(_follow_viewport, persistent=True)
 
 
 def unregister() -> None:
     for event, handler in _HANDLERS.items():
         if handler in getattr(handlers, event):
             getattr(handlers, event).remove(handler)
+    if bpy.app.timers.is_registered(_follow_viewport):
+        bpy.app.timers.unregister(_follow_viewport)
+    network.vetoes.remove(_offline_reason)
+    _forget_landscape()
 
 
 def all_path_rows() -> Iterator[Any]:
@@ -35,11 +47,44 @@ def all_path_rows() -> Iterator[Any]:
     return (row for group in groups if not group.id_data.library for row in path_rows(group))
 
 
+def _offline_reason() -> str:
+    """The Python module has no preferences of a user's, and is always said to be offline."""
+    if bpy.app.online_access or not bpy.app.binary_path:
+        return ""
+    return (
+        "Blender is offline. Turn on Allow Online Access in its preferences, under System, "
+        "or start it with --online-mode"
+    )
+
+
 def _play_gas(scene: Scene, *_: Any) -> None:
-    if not RenderScene.is_rendering and caches.gas_collections(scene):
+    if not RenderScene.is_rendering and caches.homes(scene, caches.GAS_LOOKS):
         from .gas.playback import follow_timeline  # late, as it loads Numba
 
         follow_timeline(scene)
+
+
+def _follow_viewport() -> float:
+    """A timer, since nothing tells of a view that moves."""
+    view = largest_view(bpy.context.window_manager.windows)
+    if not view or not caches.homes(view.scene, caches.SCENERY) or bpy.app.is_job_running("RENDER"):
+        return _IDLE_S
+    from .landscape.following import follow_viewport  # late, as it loads Numba
+
+    return _BUSY_S if follow_viewport(*view) else _IDLE_S
+
+
+def _follow_render(scene: Scene, depsgraph: Depsgraph) -> None:
+    is_plain = depsgraph.mode == "RENDER" and not RenderScene.is_rendering
+    if is_plain and caches.homes(scene, caches.SCENERY):
+        from .landscape.following import follow_render
+
+        follow_render(scene, depsgraph)
+
+
+def _forget_landscape(*_: Any) -> None:
+    if following := sys.modules.get(f"{__package__}.landscape.following"):
+        following.forget()
 
 
 def _after_opening(*_: Any) -> None:
@@ -67,6 +112,8 @@ def _point_paths_from(blend: str) -> None:
 
 _HANDLERS: dict[str, Any] = {
     "frame_change_pre": _play_gas,
+    "frame_change_post": _follow_render,
+    **dict.fromkeys(("load_pre", "undo_post", "redo_post"), _forget_landscape),
     "load_post": _after_opening,
     **dict.fromkeys(("render_init", "render_complete", "render_cancel", "undo_pre"), retire_names),
     "save_pre": _before_saving,

@@ -12,10 +12,12 @@ from ..sim.rays import Material
 from . import caches, property_groups
 from .contents import Contents, Part
 
+_UNSEEN = (*caches.GAS_LOOKS.kinds, *caches.SCENERY.kinds)
+
 
 class Labelling:
     def __init__(self, scene: Scene) -> None:
-        things = [t for t in scene_objects(scene) if t.sensorscape.cache != caches.GAS]
+        things = [t for t in scene_objects(scene) if t.sensorscape.cache not in _UNSEEN]
         chosen = {thing.name_full: _chosen_id(thing) for thing in things}
         self._may_clash = {n: name for name, n in chosen.items() if n and n >= INSTANCE_IDS.start}
         self.clashes: set[str] = set()
@@ -45,13 +47,17 @@ class Labelling:
             ids = self._ids.instance_ids(thing.name_full, contents.keys)
         else:
             ids = contents.keys
+        kind = "a plant" if contents.are_plants else "an instance"
+        if thing.sensorscape.cache != caches.SENSED:  # those are samples, with made-up ids
+            self.note_clashes(ids, f"{kind} of '{thing.name}'")
+        return np.append(ids, self.object_id(thing)).astype(np.uint32)
+
+    def note_clashes(self, ids: np.ndarray, owner: str) -> None:
         for number in ids[np.isin(ids, list(self._may_clash))].tolist() if self._may_clash else ():
             self.clashes.add(
-                f"Object '{self._may_clash[number]}' has the id {number}, and so has "
-                f"{'a plant' if contents.are_plants else 'an instance'} of '{thing.name}'. "
+                f"Object '{self._may_clash[number]}' has the id {number}, and so has {owner}. "
                 f"Choose an id below {INSTANCE_IDS.start:,}."
             )
-        return np.append(ids, self.object_id(thing)).astype(np.uint32)
 
     def slot_classes(self, thing: Object, part: Part) -> np.ndarray:
         """The most specific class counts: a material's, an instanced object's, the object's."""

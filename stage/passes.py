@@ -6,15 +6,15 @@ import numpy as np
 from bpy.types import Scene
 
 from .bundled import bundled_module
-from .render_scene import RenderScene
+from .render_scene import Dress, RenderScene
 
 
 class PassRenderer:
     """Renders one unfiltered sample a pixel on a copy of the scene. Close it after use."""
 
-    def __init__(self, source: Scene, engine: str) -> None:
+    def __init__(self, source: Scene, engine: str, dress: Dress | None = None) -> None:
         self._reader = bundled_module("OpenImageIO").ImageInput
-        self.copy = RenderScene(source)
+        self.copy = RenderScene(source, dress=dress)
         scene = self.copy.scene
         scene.render.engine, scene.world = engine, None
         self.copy.write_as("OPEN_EXR_MULTILAYER", color_depth="32", exr_codec="NONE")

@@ -15,7 +15,7 @@ from ..sim.power.settings import MAST_CLASS, WIRE_CLASS, PowerLineSettings
 from ..sim.power.wires import wire_mesh
 from . import caches, property_groups
 from .assets import instancing_tree
-from .ground import SceneGround
+from .ground import scene_ground
 from .meshes import new_mesh, write_attribute
 from .nodes import new_matte_material
 from .terrain import georeference, terrain_object
@@ -36,7 +36,7 @@ def build_power_lines(scene: Scene) -> None:
     """Replaces them all. If that fails, the old ones stay."""
     settings, feet_m, lines = power_line_settings(scene), dict[Mast, float](), list[StrungLine]()
     if settings:
-        ground = SceneGround(scene)
+        ground = scene_ground(scene)
         feet_m, lines = erect(read_network(settings, georeference(scene)), ground.height_m)
     caches.remove(caches.find(scene, caches.POWER))
     for kind in sorted({mast.kind for mast in feet_m}):
@@ -101,7 +101,9 @@ def _add_masts(scene: Scene, kind: str, feet_m: dict[Mast, float]) -> None:
     write_attribute(mesh, "size", np.array([m.height_m for m in feet_m]) / shape_of(kind).height_m)
     thing = caches.add(scene, caches.POWER, name, mesh, _digest(scene))
     thing.sensorscape.label.class_name = MAST_CLASS
-    thing.modifiers.new("Masts", "NODES").node_group = instancing_tree(name, _mast_asset(kind))
+    thing.modifiers.new("Masts", "NODES").node_group = instancing_tree(
+        name, [_mast_asset(kind)], [1.0]
+    )
 
 
 def _mast_asset(kind: str) -> Object:

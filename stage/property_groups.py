@@ -12,6 +12,7 @@ from bpy.types import PropertyGroup
 
 from ..sim import settings as kinds
 from ..sim.errors import InputError
+from ..sim.network import is_url
 from ..sim.settings import Declared, SettingError, Settings, declared
 from ..sim.settings.kinds import MAX_INTEGER, POSITION
 
@@ -50,7 +51,7 @@ class PropertyGroups:
                 "Probability", {"code": code, "probability": probability}
             ),
         }
-        self._rows[kinds.Folder] = self._rows[kinds.File] = self._rows[kinds.Files]
+        self._rows |= dict.fromkeys((kinds.Folder, kinds.File, kinds.Maps), self._rows[kinds.Files])
 
     def new(self, name: str, properties: dict[str, Any], **attributes: Any) -> type:
         namespace = {"__annotations__": properties, **attributes}
@@ -185,11 +186,11 @@ def write(group: Any, settings: Settings) -> None:
 
 
 def path_rows(group: Any) -> Iterator[Any]:
-    """All rows with a `path` that is filled in, however deep."""
+    """All rows whose `path` names something on disk, however deep."""
     for key, entry in group.entries.items():
         value = getattr(group, key)
         if isinstance(entry.kind, kinds.Files):
-            yield from (row for row in value if row.path)
+            yield from (row for row in value if row.path and not is_url(row.path))
         elif isinstance(entry.kind, kinds.Section | kinds.Sections):
             for inner in value if isinstance(entry.kind, kinds.Sections) else [value]:
                 yield from path_rows(inner)

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, TypeVar
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object, RenderEngine, Scene
+from bpy.types import Collection, Depsgraph, Object, RenderEngine, Scene
 
 from ..sim.errors import SensorscapeError
 from ..sim.kernels import thread_count
@@ -25,6 +25,7 @@ from .console import silenced_stdout
 from .units import OPTICAL_FROM_BLENDER_CAMERA, frame_at, metres_per_unit, place
 
 Result = TypeVar("Result")
+Dress = Callable[[Collection], None]
 
 EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
 
@@ -44,17 +45,26 @@ class InspectionEngine(RenderEngine):
 
 
 class RenderScene:
-    """A linked copy of `source` with a camera of its own. With `only`, just those objects."""
+    """A linked copy of `source` with a camera of its own. With `only`, just those objects.
+
+    Before each render, `dress` fills a collection that this copy alone has.
+    """
 
     is_rendering: ClassVar[bool] = False  # whether any copy is
 
     def __init__(
-        self, source: Scene, only: Iterable[Object] | None = None, shows_gas: bool = False
+        self,
+        source: Scene,
+        only: Iterable[Object] | None = None,
+        shows_gas: bool = False,
+        dress: Dress | None = None,
     ) -> None:
         self._shows_gas = shows_gas
         self._source = source
         self._mirrors_source = only is None
         self._temporary: list[Any] = []
+        self._dress = dress
+        self._dressed = [self.own(bpy.data.collections.new(".Sensorscape"))] if dress else []
         self.scene = source.copy()
         self.scene.name = ".Sensorscape"
         self._make_plain()
@@ -128,6 +138,8 @@ class RenderScene:
         return results[0]
 
     def render(self, time_s: float, write_still: bool = False) -> None:
+        if self._dress:
+            self._dress(*self._dressed)
         if self._mirrors_source:
             self._follow_source()
         # The operator takes the whole frame from the context's scene, whichever scene it renders.
@@ -148,6 +160,7 @@ class RenderScene:
         # This frees the graph. Otherwise it would outlive its scene, and Blender would crash.
         self.scene.render.use_persistent_data = False
         bpy.data.scenes.remove(self.scene)
+        caches.remove([thing for own in self._dressed for thing in own.objects])
         bpy.data.batch_remove(self._temporary)
         current = bpy.context.scene
         current.frame_set(current.frame_current, subframe=current.frame_subframe)
@@ -177,9 +190,10 @@ class RenderScene:
         theirs, ours = self._source.collection, self.scene.collection
         extra = [thing for thing in self._temporary if isinstance(thing, Object)]
         same_count = len(ours.objects) == len(theirs.objects) + len(extra)
-        hidden = [] if self._shows_gas else caches.gas_collections(self._source)
-        children = [child for child in theirs.children if child not in hidden]
-        if not same_count or ours.children[:] != children:
+        hidden = caches.homes(self._source, caches.SCENERY)
+        hidden += [] if self._shows_gas else caches.homes(self._source, caches.GAS_LOOKS)
+        children = [child for child in theirs.children if child not in hidden] + self._dressed
+        if not same_count or set(ours.children) != set(children):
             self._hold([*theirs.objects, *extra], children)
 
     def _hold(self, objects: Iterable[Object], collections: Iterable[Any]) -> None:

@@ -14,13 +14,13 @@ from ..sim.files import StrPath
 from ..sim.motions import rig_motion
 from ..sim.scenario import Scenario, load_scenario
 from ..sim.simulation import Simulation
-from . import property_groups, rigs
+from . import caches, property_groups, rigs
 from .animation import forget_path, key_path
 from .blend_files import new_blend, open_blend
 from .checks import check_scene, require_local
 from .color import CLEAR_LAYERS
 from .daylight import add_daylight
-from .gas.looks import are_looks_stale, keep_looks_apart
+from .gas.looks import are_looks_stale
 from .gas.objects import add_gas, read_gases
 from .gas.playback import build_looks
 from .power_lines import are_power_lines_stale, build_power_lines
@@ -62,6 +62,7 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
     stored = _stored_settings(scene)
     left_out = (
         "terrain",
+        "streaming",
         "vegetation",
         "ground",
         "class_id",
@@ -136,7 +137,7 @@ def open_simulation(scene: Scene | None = None, **changes: Any) -> Iterator[Simu
         warn("The plants were not scattered with the present settings. Press Scatter Plants.")
     if are_looks_stale(scene):
         warn("The gas's look was not built from its present settings. Press Update Gas.")
-    keep_looks_apart(scene)
+    caches.keep_apart(scene, caches.GAS_LOOKS)
     with closing(BlenderWorld(scene)) as world, closing(Simulation(world, scenario)) as simulation:
         _key_paths(scene, scenario, simulation.rigs)
         yield simulation

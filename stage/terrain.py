@@ -1,34 +1,39 @@
 """The terrain object, built from the scene's terrain settings."""
 
 import json
+import math
 from typing import Any
 
-import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..sim.colors import srgb_to_linear
 from ..sim.errors import InputError
 from ..sim.labels import TERRAIN_CLASS
+from ..sim.landscape.ground import StreamedGround
+from ..sim.landscape.settings import StreamingSettings
+from ..sim.landscape.store import Store
+from ..sim.landscape.views import Outlook
 from ..sim.maps.georeference import Georeference
-from ..sim.maps.imagery import BARE_GROUND_SRGB, load_imagery
-from ..sim.maps.land_cover import ground_colors
+from ..sim.maps.land_cover import ground_picture
 from ..sim.maps.overlay import Overlay
 from ..sim.maps.settings import TerrainSettings
 from ..sim.maps.surface import triangulate
-from ..sim.maps.terrain import load_terrain
-from ..sim.recording.png import decode_png, encode_png
+from ..sim.maps.terrain import load_terrain, size_of
+from ..sim.recording.png import decode_png
 from ..sim.scenario import Scenario
 from . import caches, property_groups
+from .ground_meshes import ground_material, ground_mesh, show_patches, users_material
 from .meshes import new_mesh, write_attribute
-from .nodes import add_node, new_matte_material
 
 FILLED_SLOT = 1  # the material slot of faces over filled holes
+_BRIEF_STORE_BYTES = 64 << 20
+
+providers_in_use: set[str] = set()  # the files that the user has had us run
 
 
 def terrain_settings(scene: Scene) -> TerrainSettings | None:
     group = scene.sensorscape.terrain
-    if not any(row.path for row in group.elevation):
+    if not any(row.path for row in (*group.elevation, *group.provider)):
         return None
     return property_groups.read(group, TerrainSettings, "Terrain")
 
@@ -63,11 +68,34 @@ def is_terrain_stale(scene: Scene) -> bool:
     return thing is None or thing.sensorscape.built_from != caches.digest(settings)
 
 
+def is_streamed(scene: Scene) -> bool:
+    """As the terrain was built."""
+    return bool((terrain_facts(scene) or {}).get("streamed"))
+
+
+def streaming_settings(scene: Scene) -> StreamingSettings:
+    return property_groups.read(scene.sensorscape.streaming, StreamingSettings, "Streaming")
+
+
+def streamed_ground(scene: Scene, store: Store | None = None) -> StreamedGround:
+    settings = terrain_settings(scene)
+    if settings is None or is_terrain_stale(scene):
+        raise InputError(
+            "The terrain is streamed, but was not built from its present settings. "
+            "Press Build Terrain."
+        )
+    return _open_ground(scene, settings, store)
+
+
 def build_terrain(scene: Scene) -> Object:
     """Builds the terrain, or rebuilds it in the same object. If that fails, the old one stays."""
     settings = terrain_settings(scene)
     if settings is None:
         raise InputError("Terrain: no elevation map is chosen. Choose one.")
+    return (_build_streamed if settings.is_streamed else _build_whole)(scene, settings)
+
+
+def _build_whole(scene: Scene, settings: TerrainSettings) -> Object:
     terrain = load_terrain(settings)
     surface = triangulate(terrain)
     if not len(surface.triangles):
@@ -75,22 +103,63 @@ def build_terrain(scene: Scene) -> Object:
             f"{settings.elevation[0]}: has no four neighbouring heights, so with open holes no "
             'ground is left. Set holes = "fill".'
         )
-    imagery = None
-    if settings.imagery:
-        imagery = load_imagery(settings.imagery, terrain.georeference, terrain.bounds_m)
-    elif settings.land_cover:
-        imagery = ground_colors(settings.land_cover, terrain.georeference, terrain.bounds_m)
-
-    mesh = caches.ours(new_mesh("Terrain", surface.vertices_m, surface.triangles))
-    mesh.shade_smooth()
+    picture = ground_picture(settings, terrain.georeference, terrain.bounds_m)
+    imagery = picture.whole if picture else None
+    map_m = imagery.bounds_m if imagery else terrain.bounds_m
+    mesh = ground_mesh("Terrain", surface.vertices_m, surface.triangles, map_m)
     write_attribute(mesh, "material_index", surface.filled * FILLED_SLOT, "FACE")
-    drape = imagery or Overlay(np.zeros((3, 1, 1)), terrain.bounds_m)
-    uv = drape.shares(surface.vertices_m[:, :2]).astype(np.float32)
-    mesh.uv_layers.new(name="Map").uv.foreach_set("vector", uv[surface.triangles].ravel())
+    facts = {
+        "size_m": terrain.size_m,
+        "elevation_m": terrain.elevation_m,
+        "triangles": len(surface.triangles),
+        "georeference": terrain.georeference.to_json(),
+        "imagery_m": imagery.bounds_m.tolist() if imagery else None,
+    }
+    return _install(scene, settings, mesh, imagery, facts)
 
+
+def _build_streamed(scene: Scene, settings: TerrainSettings) -> Object:
+    """The object has just two corners. It holds the label and the material of all patches."""
+    ground = _open_ground(scene, settings)
+    box_m, place = (
+        np.column_stack([ground.bounds_m, ground.heights_m]),
+        ground.provider.georeference,
+    )
+    eye_m = np.array([0, 0, box_m[1, 2] + np.ptp(ground.bounds_m, axis=0).max() / 2])
+    patches = ground.patches(Outlook.all_round(eye_m, eye_m[None], 0))
+    ground.pictures(patches)
+    ground.provider.warn_of_doubts()
+    facts = {
+        "size_m": size_of(ground.outline_m),
+        "elevation_m": (ground.heights_m + place.origin_m[2]).tolist(),
+        "triangles": 2 * math.prod(count - 1 for count in ground.provider.shape),
+        "georeference": place.to_json(),
+        "imagery_m": None,
+        "streamed": True,
+    }
+    imagery = ground.imagery.whole if ground.imagery else None
+    thing = _install(scene, settings, caches.ours(new_mesh("Terrain", box_m)), imagery, facts)
+    show_patches(caches.home(scene, caches.SCENERY), thing, ground, patches)
+    scene.render.use_lock_interface = True  # or a plain render would race with the viewport
+    return thing
+
+
+def _open_ground(
+    scene: Scene, settings: TerrainSettings, store: Store | None = None
+) -> StreamedGround:
+    providers_in_use.update(settings.provider)
+    return StreamedGround(settings, streaming_settings(scene), store or Store(_BRIEF_STORE_BYTES))
+
+
+def _install(
+    scene: Scene,
+    settings: TerrainSettings,
+    mesh: Any,
+    imagery: Overlay | None,
+    facts: dict[str, Any],
+) -> Object:
     thing = terrain_object(scene)
-    chosen = thing and thing.data.materials and thing.data.materials[0]
-    material = chosen if chosen and not caches.is_ours(chosen) else _ground_material(imagery)
+    material = users_material(thing) or ground_material("Terrain", imagery)
     mesh.materials.append(material)
     mesh.materials.append(material)
     if thing:
@@ -100,15 +169,9 @@ def build_terrain(scene: Scene) -> Object:
         thing = caches.add(scene, caches.TERRAIN, "Terrain", mesh)
         thing.sensorscape.label.class_name = TERRAIN_CLASS
     thing.sensorscape.built_from = caches.digest(settings)
-    thing.sensorscape.facts = json.dumps(
-        {
-            "size_m": terrain.size_m,
-            "elevation_m": terrain.elevation_m,
-            "triangles": len(surface.triangles),
-            "georeference": terrain.georeference.to_json(),
-            "imagery_m": imagery.bounds_m.tolist() if imagery else None,
-        }
-    )
+    thing.sensorscape.facts = json.dumps(facts)
+    caches.remove(caches.find(scene, caches.PATCH))
+    caches.keep_apart(scene, caches.SCENERY)
     return thing
 
 
@@ -124,20 +187,3 @@ def draped_imagery(scene: Scene) -> Overlay | None:
             pixels = decode_png(image.packed_file.data).transpose(2, 0, 1)
             return Overlay(pixels, np.array(facts["imagery_m"]))
     return None
-
-
-def _ground_material(imagery: Overlay | None) -> Any:
-    mean = imagery.values.mean(axis=(1, 2)) if imagery else np.array(BARE_GROUND_SRGB)
-    material, color = new_matte_material("Terrain", srgb_to_linear(mean / 255).tolist())
-    if imagery:
-        # Packed, so that the .blend records on a machine that does not have the maps.
-        png = encode_png(imagery.values.transpose(1, 2, 0))
-        image = caches.ours(bpy.data.images.new("Terrain imagery", 1, 1))
-        image.pack(data=png, data_len=len(png))
-        image.source = "FILE"
-        texture = add_node(
-            material.node_tree, "ShaderNodeTexImage", image=image, extension="EXTEND"
-        )
-        material.node_tree.links.new(texture.outputs["Color"], color)
-        material.node_tree.nodes.active = texture
-    return caches.ours(material)

@@ -1,25 +1,25 @@
-"""Plant objects: one a model, a vertex a plant, and Geometry Nodes to instance the asset."""
-
-import json
+"""Scattering the scene's layers, or setting them up to be streamed."""
 
 import numpy as np
 from bpy.types import Scene
 
-from ..sim.labels import FIRST_PLANT_ID
+from ..sim.landscape.ground import StreamedGround
+from ..sim.landscape.growth import Growth
 from ..sim.settings.declaration import require_distinct
-from ..sim.vegetation.probability import load_probability
-from ..sim.vegetation.scatter import Stand, scatter
+from ..sim.vegetation.probability import ProbabilityMap
+from ..sim.vegetation.scatter import scatter
 from ..sim.vegetation.settings import VegetationLayer
+from ..sim.vegetation.species import Plants, Species
 from ..sim.vegetation.thinning import Thinning
+from ..sim.vegetation.tiles import Tile, tiles_over
 from . import caches, property_groups
-from .assets import Asset, asset_height, find_variants, instancing_tree
-from .built_in_plants import is_built_in
-from .contents import PLANT_NUMBER
-from .ground import SceneGround
-from .meshes import new_mesh, write_attribute
+from .ground import SceneGround, scene_ground
+from .plant_models import FoundModel, find_models
+from .plant_objects import add_plants, facts_of
 from .power_lines import corridors
 from .terrain import georeference, terrain_object
-from .units import metres_per_unit
+
+_SCATTERED = (caches.PLANTS, caches.LEVELLED, caches.STREAMED)
 
 
 def vegetation_layers(scene: Scene) -> list[VegetationLayer]:
@@ -30,38 +30,73 @@ def vegetation_layers(scene: Scene) -> list[VegetationLayer]:
 
 
 def plant_counts(scene: Scene) -> dict[str, int]:
-    """How many plants each layer has, as they were last scattered."""
+    """How many plants of each layer the file holds. Streamed ones are not among them."""
     counts: dict[str, int] = {}
-    for thing in caches.find(scene, caches.PLANTS):
-        layer = json.loads(thing.sensorscape.facts)["layer"]
+    for thing in caches.find(scene, caches.PLANTS, caches.LEVELLED, caches.BAKED):
+        layer = facts_of(thing)["layer"]
         counts[layer] = counts.get(layer, 0) + len(thing.data.vertices)
     return counts
 
 
+def streamed_layers(scene: Scene) -> list[str]:
+    return list({facts_of(thing)["layer"]: 1 for thing in caches.find(scene, caches.STREAMED)})
+
+
+def baked_tiles(scene: Scene) -> set[Tile]:
+    baked = caches.find(scene, caches.BAKED)
+    return {(column, row) for thing in baked for column, row in facts_of(thing)["tiles"]}
+
+
 def are_plants_stale(scene: Scene) -> bool:
-    built_from = {thing.sensorscape.built_from for thing in caches.find(scene, caches.PLANTS)}
+    built_from = {thing.sensorscape.built_from for thing in caches.find(scene, *_SCATTERED)}
     return built_from != ({_digest(scene)} if scene.sensorscape.vegetation else set())
 
 
 def scatter_plants(scene: Scene) -> int:
-    """Replaces all plants, and gives their number. If that fails, the old ones stay."""
+    """Replaces all but baked plants, and gives how many it stored. If that fails, the old stay."""
     layers = vegetation_layers(scene)
-    assets = {model: find_variants(model) for la in layers for model in la.models}
-    stands = []
-    if layers:
-        ground = SceneGround(scene)
-        bounds_m = ground.bounds_m[:, :2]
-        maps = [load_probability(layer, georeference(scene), bounds_m) for layer in layers]
-        stands = scatter(layers, maps, bounds_m, ground.soil_height_m, scene.sensorscape.seed)
-        thin = Thinning(ground, georeference(scene), corridors(scene))
-        for number, stand in enumerate(stands):
-            variants = assets[stand.model]
-            heights_m = np.array([asset_height(v) * _asset_unit_m(scene, v) for v in variants])
-            stands[number] = thin(stand, heights_m[stand.variants(len(variants))])
-    caches.remove(caches.find(scene, caches.PLANTS))
-    for stand in stands:
-        _add_stand(scene, stand, assets[stand.model])
+    models = find_models(scene, layers)
+    ground = scene_ground(scene) if layers else None
+    stands = [Plants.joined([])] * len(models)
+    if isinstance(ground, StreamedGround):
+        growth_on(ground, scene, [found.species for found in models]).check()
+    elif ground:
+        stands = _scattered(scene, layers, models, ground)
+    caches.remove(caches.find(scene, *_SCATTERED))
+    for number, (found, plants) in enumerate(zip(models, stands, strict=True)):
+        kind = caches.LEVELLED if found.model.levels or found.model.cull_m else caches.PLANTS
+        if isinstance(ground, StreamedGround):
+            kind = caches.STREAMED
+        add_plants(scene, kind, found, plants, _digest(scene), number=number)
+    caches.keep_apart(scene, caches.SCENERY)
     return sum(map(len, stands))
+
+
+def growth_on(ground: StreamedGround, scene: Scene, species: list[Species]) -> Growth:
+    layers = vegetation_layers(scene)
+    return Growth(layers, species, ground, _thinning(scene, layers, ground), scene.sensorscape.seed)
+
+
+def _scattered(
+    scene: Scene, layers: list[VegetationLayer], models: list[FoundModel], ground: SceneGround
+) -> list[Plants]:
+    bounds_m, baked = ground.bounds_m[:, :2], baked_tiles(scene)
+    maps = [ProbabilityMap(layer, georeference(scene), bounds_m).whole() for layer in layers]
+    tiles = None
+    if baked:
+        free = [tile for tile in tiles_over(bounds_m).tolist() if tuple(tile) not in baked]
+        tiles = np.reshape(free, (-1, 2))
+    stands = scatter(layers, maps, bounds_m, ground.soil_height_m, scene.sensorscape.seed, tiles)
+    thin = _thinning(scene, layers, ground)
+    thin.check()
+    return [thin(own, found.species, bounds_m) for own, found in zip(stands, models, strict=True)]
+
+
+def _thinning(
+    scene: Scene, layers: list[VegetationLayer], ground: SceneGround | StreamedGround
+) -> Thinning:
+    bounds_m = ground.bounds_m[:, :2]
+    return Thinning(layers, ground.slope_deg, georeference(scene), bounds_m, corridors(scene))
 
 
 def _digest(scene: Scene) -> str:
@@ -71,21 +106,3 @@ def _digest(scene: Scene) -> str:
     return caches.digest(
         vegetation_layers(scene), settings.seed, settings.ground, built_from, *lines
     )
-
-
-def _asset_unit_m(scene: Scene, asset: Asset) -> float:
-    """The user's assets are in the scene's units, and the built-in ones in metres."""
-    return 1.0 if is_built_in(asset) else metres_per_unit(scene)
-
-
-def _add_stand(scene: Scene, stand: Stand, variants: list[Asset]) -> None:
-    name = f"{stand.layer.name}: {stand.model.asset}"
-    mesh = caches.ours(new_mesh(name, stand.positions_m))
-    write_attribute(mesh, "heading", stand.headings)
-    write_attribute(mesh, "size", stand.scales * _asset_unit_m(scene, variants[0]))
-    write_attribute(mesh, "variant", stand.variants(len(variants)))
-    write_attribute(mesh, PLANT_NUMBER, stand.ids - np.uint32(FIRST_PLANT_ID))
-    thing = caches.add(scene, caches.PLANTS, name, mesh, _digest(scene))
-    thing.sensorscape.label.class_name = stand.model.class_name or stand.layer.name
-    thing.sensorscape.facts = json.dumps({"layer": stand.layer.name})
-    thing.modifiers.new("Plants", "NODES").node_group = instancing_tree(name, *variants)

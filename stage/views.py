@@ -1,8 +1,31 @@
-"""Setting up the 3D views for a landscape. Sensors never depend on them."""
+"""The 3D views: where they look from, and how far they reach. Sensors never depend on them."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from bpy.types import Object, Screen
+import numpy as np
+from bpy.types import Object, Scene, Screen, Window
+
+from .units import metres_per_unit
+
+
+class Viewpoint(NamedTuple):
+    scene: Scene
+    eye_m: np.ndarray
+    pivot_m: np.ndarray  # what the view turns around
+
+
+def largest_view(windows: Iterable[Window]) -> Viewpoint | None:
+    areas = [(w.scene, area) for w in windows for area in w.screen.areas if area.type == "VIEW_3D"]
+    if not areas:
+        return None
+    scene, area = max(areas, key=lambda pair: pair[1].width * pair[1].height)
+    view = area.spaces.active.region_3d
+    pivot, pose = np.array(view.view_location), np.array(view.view_matrix.inverted_safe())
+    eye = pivot + view.view_distance * pose[:3, 2]
+    if view.view_perspective == "CAMERA":
+        eye = pivot = pose[:3, 3]
+    return Viewpoint(scene, eye * metres_per_unit(scene), pivot * metres_per_unit(scene))
 
 
 def show_terrain(screens: Iterable[Screen], terrain: Object, frame_it: bool) -> None:
@@ -11,7 +34,7 @@ def show_terrain(screens: Iterable[Screen], terrain: Object, frame_it: bool) -> 
     for area in (area for screen in screens for area in screen.areas if area.type == "VIEW_3D"):
         view = area.spaces.active
         view.clip_end = max(view.clip_end, 20 * reach)
-        view.clip_start = max(view.clip_start, reach / 2000)
+        view.clip_start = max(view.clip_start, min(reach / 2000, terrain.scale.x))
         if frame_it:
             view.region_3d.view_location, view.region_3d.view_distance = (0, 0, 0), 2.5 * reach
             view.shading.color_type = "TEXTURE"

@@ -1,18 +1,20 @@
 """A Blender scene as a simulation's `World`."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import cached_property
 
 import numpy as np
 from bpy.types import Object, Scene
 
 from ..sim.errors import InputError
+from ..sim.landscape.ground import StreamedGround
+from ..sim.landscape.views import View
 from ..sim.maps.georeference import Georeference
 from ..sim.poses import Motion
 from ..sim.rays import RayBackend, Snapshot
 from ..sim.world import ColorRequest
-from . import power_lines, rigs, terrain
+from . import caches, power_lines, rigs, terrain
 from .animation import AnimationReader
 from .color import ColorRenderer
 from .cycles_devices import choose_device
@@ -21,8 +23,10 @@ from .eevee_probe import eevee_device
 from .eevee_rays import EeveeBackend
 from .gas.objects import gas_objects
 from .gas.playback import show_gas
-from .ground import SceneGround
+from .ground import SceneGround, scene_ground
 from .labelling import Labelling
+from .landscape.sensing import SensedLandscape, has_scenery
+from .render_scene import Dress
 from .snapshots import SnapshotReader
 from .units import metres_per_unit
 
@@ -32,6 +36,7 @@ class BlenderWorld:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
+        caches.keep_apart(scene, caches.SCENERY)
         self._labelling = Labelling(scene)
         self._rigs = {rigs.name_of(rig): rig for rig in rigs.rig_objects(scene)}
         self._gases = {rigs.name_of(gas): gas for gas in gas_objects(scene)}
@@ -52,13 +57,21 @@ class BlenderWorld:
         return self._labelling.object_id(self.scene.objects[name])
 
     def snapshot(self, time_s: float) -> Snapshot:
-        return self._snapshots.at(time_s)
+        snapshot = self._snapshots.at(time_s)
+        if self._landscape:
+            return self._landscape.added_to(snapshot, time_s, self._snapshots.serves_renderer)
+        return snapshot
+
+    def seen_from(
+        self, viewer: str, view: Callable[[float], View | None]
+    ) -> AbstractContextManager[None]:
+        return self._landscape.seen_from(viewer, view) if self._landscape else nullcontext()
 
     def open_renderer(self, name: str, cycles_device: str) -> RayBackend:
         self._snapshots.serves_renderer = True
         if name == "cycles":
-            return CyclesBackend(self.scene, cycles_device)
-        return EeveeBackend(self.scene)
+            return CyclesBackend(self.scene, cycles_device, self._dress)
+        return EeveeBackend(self.scene, self._dress)
 
     def rig_motion(self, rig: str) -> Motion:
         return lambda times_s: self._animation.poses([self._rigs[rig]], times_s)[0]
@@ -113,9 +126,13 @@ class BlenderWorld:
 
     def ground_srgb(self, places_m: np.ndarray, instance_ids: np.ndarray) -> np.ndarray:
         colors = np.full((len(places_m), 3), np.nan)
+        if not (thing := terrain.terrain_object(self.scene)):
+            return colors
+        draped = instance_ids == self._labelling.object_id(thing)
         if imagery := terrain.draped_imagery(self.scene):
-            draped = instance_ids == self._labelling.object_id(terrain.terrain_object(self.scene))
             colors[draped] = imagery.at(places_m[draped]) / 255
+        elif self._landscape:
+            colors[draped] = self._landscape.ground_srgb(places_m[draped])
         return colors
 
     def color_device(self, renderer: str, wanted: str) -> str:
@@ -124,14 +141,14 @@ class BlenderWorld:
     def render_color(self, time_s: float, request: ColorRequest) -> np.ndarray:
         show_gas(self.scene, time_s)
         if request.renderer not in self._renderers:
-            renderer = ColorRenderer(self.scene, request.renderer)
+            renderer = ColorRenderer(self.scene, request.renderer, self._dress)
             self._renderers[request.renderer] = self._helpers.enter_context(closing(renderer))
         return self._renderers[request.renderer].render(time_s, request)
 
     def close(self) -> None:
         self._helpers.close()
         self._renderers.clear()
-        for helper in ("_snapshots", "_animation", "_ground"):
+        for helper in ("_snapshots", "_animation", "_ground", "_landscape"):
             vars(self).pop(helper, None)
 
     def _sensor_object(self, rig: str, name: str) -> Object | None:
@@ -149,5 +166,15 @@ class BlenderWorld:
         return self._helpers.enter_context(closing(AnimationReader(self.scene, things)))
 
     @cached_property
-    def _ground(self) -> SceneGround:
-        return SceneGround(self.scene)
+    def _ground(self) -> SceneGround | StreamedGround:
+        return scene_ground(self.scene)
+
+    @cached_property
+    def _landscape(self) -> SensedLandscape | None:
+        if not has_scenery(self.scene):
+            return None
+        return self._helpers.enter_context(closing(SensedLandscape(self.scene, self._labelling)))
+
+    @property
+    def _dress(self) -> Dress | None:
+        return self._landscape.dress if self._landscape else None

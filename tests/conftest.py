@@ -93,3 +93,16 @@ def scene(extension):
     from sensorscape.stage.blend_files import new_blend
 
     return new_blend()
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """Serves maps on loopback, to clients with an empty cache and little patience."""
+    from support.map_server import MapServer
+
+    monkeypatch.setenv("SENSORSCAPE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("SENSORSCAPE_TIMEOUT_S", "2")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with MapServer() as serving:
+        yield serving
+        serving.shutdown()

@@ -6,7 +6,9 @@ from pathlib import Path
 from ...sim.errors import InputError
 from ...sim.files import check_output_file
 from ..outcome import Outcome
-from ..sources import is_blend, open_source
+from ..sources import blaming, is_blend, open_source
+
+Region = tuple[tuple[float, float], ...]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,13 +19,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="so that gas renders in any Blender, without its logs",
     )
+    parser.add_argument(
+        "--bake-plants",
+        type=_region,
+        nargs="?",
+        const=(),
+        metavar="WEST,SOUTH,EAST,NORTH",
+        help="stores the streamed plants of this region in metres, or else all",
+    )
 
 
 def execute(options: argparse.Namespace) -> Outcome:
-    return build(options.scenario, options.out, options.bake_gas)
+    return build(options.scenario, options.out, options.bake_gas, options.bake_plants)
 
 
-def build(source: Path, out: Path, bakes_gas: bool = False) -> Outcome:
+def build(
+    source: Path, out: Path, bakes_gas: bool = False, baked_m: Region | None = None
+) -> Outcome:
     from ...sim.scenario import load_scenario
 
     if is_blend(source):
@@ -35,12 +47,16 @@ def build(source: Path, out: Path, bakes_gas: bool = False) -> Outcome:
 
     from ...stage.blend_files import save_blend
     from ...stage.gas.baking import bake_gas
+    from ...stage.landscape.baking import bake_plants
     from ...stage.power_lines import power_line_counts
     from ...stage.terrain import terrain_facts
-    from ...stage.vegetation import plant_counts
+    from ...stage.vegetation import plant_counts, streamed_layers
 
     if bakes_gas:
         bake_gas(scene, out.with_name(f"{out.stem}_gas"))
+    if baked_m is not None:
+        with blaming(source):
+            bake_plants(scene, baked_m or None)
     save_blend(out)
     terrain, counts = terrain_facts(scene), plant_counts(scene)
     lines = [f"Saved {out}"]
@@ -51,8 +67,19 @@ def build(source: Path, out: Path, bakes_gas: bool = False) -> Outcome:
             f"Terrain: {width_m:,.0f} x {height_m:,.0f} m, {low_m:,.1f} to {high_m:,.1f} m high"
         )
     lines += [f"Layer {name}: {count:,} plants" for name, count in counts.items()]
+    if streamed := streamed_layers(scene):
+        lines.append(f"Streamed layers: {', '.join(streamed)}")
     if (power := power_line_counts(scene))["masts"]:
         lines.append("Power lines: {lines:,}, with {masts:,} masts".format(**power))
     facts = {"out": str(out), "terrain": terrain, "plants": sum(counts.values()), "layers": counts}
-    facts["power_lines"] = power
-    return Outcome(facts, "\n".join(lines))
+    return Outcome({**facts, "streamed_layers": streamed, "power_lines": power}, "\n".join(lines))
+
+
+def _region(text: str) -> Region:
+    try:
+        west, south, east, north = map(float, text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is no region. Write it as in --bake-plants=-200,-100,200,100"
+        ) from None
+    return (west, south), (east, north)

@@ -52,7 +52,7 @@ class HeightReader:
 
     def warn_of_doubts(self) -> None:
         for doubt, tile in self._doubts.items():
-            warn(f"{tile.path}: {doubt}")
+            warn(f"{tile.source}: {doubt}")
 
     def _undeclared_holes(self, tile: Tile, window: Window, step: int) -> bool:
         sample = tile.read([self._settings.band], window, step, average=False)
@@ -67,7 +67,7 @@ class HeightReader:
                     return METRES_PER_UNIT[unit]
             if named not in ("unspecified", "unknown"):
                 raise InputError(
-                    f"{tile.path}: gives its values in '{named}', which is no known unit of "
+                    f"{tile.source}: gives its values in '{named}', which is no known unit of "
                     "height. If it is an elevation map, set height_unit."
                 )
         if unit_m := vertical_unit_m(tile.crs):

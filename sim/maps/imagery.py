@@ -6,9 +6,10 @@ import numpy as np
 from rasterio.enums import ColorInterp, Resampling
 from rasterio.windows import Window
 
+from ..bounds import OUTWARD
 from .georeference import Georeference
 from .mosaic import Mosaic
-from .overlay import Overlay, lay_over
+from .overlay import MAX_SIDE, Drape, Overlay
 from .tile import Tile
 
 BARE_GROUND_SRGB = (112, 116, 82)
@@ -39,38 +40,53 @@ def white_level(tile: Tile) -> float:
     return float(2**tile.bits - 1) if tile.dtype.kind in "iu" else 1.0
 
 
-def load_imagery(
-    patterns: Sequence[str], georeference: Georeference, bounds_m: np.ndarray
-) -> Overlay:
-    """The picture as uint8. Ground that it does not cover has the colour of bare ground."""
-    mosaic = Mosaic(patterns)
+class Imagery:
+    """Pictures as uint8. Ground that they do not cover has the colour of bare ground.
 
-    def read_three(tile: Tile, window: Window, step: int) -> np.ndarray:
-        colors = read_colors(tile, window, step)
-        return np.broadcast_to(colors, (3, *colors.shape[1:])).copy()
+    `whole` has up to `side` pixels a side, and sets the contrast of all parts.
+    """
 
-    overlay = lay_over(mosaic, read_three, Resampling.bilinear, georeference, bounds_m)
-    colors, tile = overlay.values, mosaic.tiles[0]
-    black, white = 0.0, white_level(tile)
-    if tile.is_placed and white != 255 and not np.isnan(colors).all():
-        # Satellite bands use a small part of their range.
-        sample = colors[~np.isnan(colors)]
-        black, white = np.percentile(sample[:: len(sample) // 10**6 + 1], [2, 98])
-    colors -= black
-    colors *= 255 / max(white - black, 1e-12)
-    np.copyto(colors, np.reshape(BARE_GROUND_SRGB, (3, 1, 1)), where=np.isnan(colors))
-    pixels = np.clip(colors, 0, 255, out=colors).round(out=colors).astype(np.uint8)
-    return with_bare_rim(Overlay(pixels, overlay.bounds_m), bounds_m)
+    def __init__(
+        self,
+        patterns: Sequence[str],
+        georeference: Georeference,
+        bounds_m: np.ndarray,
+        side: int = MAX_SIDE,
+    ) -> None:
+        mosaic = Mosaic(patterns, has_colors=True)
+        self._drape = Drape(mosaic, _read_three, Resampling.bilinear, georeference, bounds_m)
+        colors, tile = self._drape.whole(side), mosaic.tiles[0]
+        self._black, self._white = 0.0, white_level(tile)
+        if tile.is_placed and self._white != 255:  # satellite bands use little of their range
+            sample = colors.values[~np.isnan(colors.values)]
+            self._black, self._white = np.percentile(sample[:: len(sample) // 10**6 + 1], [2, 98])
+        self.whole = with_bare_rim(self._developed(colors), bounds_m)
+
+    def part(self, bounds_m: np.ndarray, side: int) -> Overlay | None:
+        colors = self._drape.part(bounds_m, side)
+        return colors and with_bare_rim(self._developed(colors), bounds_m)
+
+    def _developed(self, overlay: Overlay) -> Overlay:
+        colors = overlay.values
+        colors -= self._black
+        colors *= 255 / max(self._white - self._black, 1e-12)
+        np.copyto(colors, np.reshape(BARE_GROUND_SRGB, (3, 1, 1)), where=np.isnan(colors))
+        pixels = np.clip(colors, 0, 255, out=colors).round(out=colors).astype(np.uint8)
+        return Overlay(pixels, overlay.bounds_m)
+
+
+def _read_three(tile: Tile, window: Window, step: int) -> np.ndarray:
+    colors = read_colors(tile, window, step)
+    return colors if len(colors) == 3 else colors.repeat(3, axis=0)
 
 
 def with_bare_rim(overlay: Overlay, bounds_m: np.ndarray) -> Overlay:
     """Adds a pixel on the sides where the ground goes on, since edge pixels are repeated there."""
     pixel_m = (overlay.bounds_m[1] - overlay.bounds_m[0]) / overlay.values.shape[:0:-1]
-    outward = np.array([[-1], [1]])
-    short = (bounds_m - overlay.bounds_m) * outward > pixel_m
+    short = (bounds_m - overlay.bounds_m) * OUTWARD > pixel_m
     (west, south), (east, north) = short.astype(int)
     bands = [
         np.pad(band, ((north, south), (west, east)), constant_values=bare)
         for band, bare in zip(overlay.values, BARE_GROUND_SRGB, strict=True)
     ]
-    return Overlay(np.array(bands), overlay.bounds_m + short * outward * pixel_m)
+    return Overlay(np.array(bands), overlay.bounds_m + short * OUTWARD * pixel_m)

@@ -1,16 +1,19 @@
 """The classes of NLCD and ESA WorldCover: what grows there, and the ground's colour."""
 
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from rasterio.enums import Resampling
 
+from ..bounds import OUTWARD
 from ..errors import warn
 from .georeference import Georeference
-from .imagery import BARE_GROUND_SRGB, with_bare_rim
+from .imagery import BARE_GROUND_SRGB, Imagery, with_bare_rim
 from .mosaic import Mosaic
-from .overlay import Overlay, lay_over
+from .overlay import MAX_SIDE, Drape, Overlay
+from .settings import TerrainSettings
 
 
 class Cover(NamedTuple):
@@ -57,9 +60,8 @@ def table_of(name: str) -> dict[int, float]:
     return {code: getattr(cover, kind) for code, cover in LEGENDS[legend].items()}
 
 
-def read_codes(mosaic: Mosaic, georeference: Georeference, bounds_m: np.ndarray) -> Overlay:
-    """NaN where the map has none."""
-    return lay_over(
+def drape_codes(mosaic: Mosaic, georeference: Georeference, bounds_m: np.ndarray) -> Drape:
+    return Drape(
         mosaic,
         lambda tile, window, step: tile.read([1], window, step, average=False),
         Resampling.nearest,
@@ -82,30 +84,52 @@ def warn_of_unknown(codes: np.ndarray, known: Sequence[int], name: str, conseque
         )
 
 
-def ground_colors(
-    patterns: Sequence[str], georeference: Georeference, bounds_m: np.ndarray
-) -> Overlay:
-    """A picture as uint8, by the legend that knows more of the map."""
-    mosaic = Mosaic(patterns)
-    codes = read_codes(mosaic, georeference, bounds_m)
-    legend = max(LEGENDS.values(), key=lambda own: np.isin(codes.values, list(own)).sum())
-    warn_of_unknown(
-        codes.values,
-        list(legend),
-        mosaic.name,
-        "are neither NLCD's nor WorldCover's, and stay bare",
-    )
-    colors = np.empty((3, *codes.values.shape[1:]), np.float32)
-    colors[:] = np.reshape(BARE_GROUND_SRGB, (3, 1, 1))
-    for code, cover in legend.items():
-        colors[:, codes.values[0] == code] = np.reshape(cover.srgb, (3, 1))
-    native_m = max(
-        codes.cell_m.max(), *np.ptp(bounds_m, axis=0) / max(mosaic.grid.width, mosaic.grid.height)
-    )
-    soft = Overlay(colors, codes.bounds_m).blurred(native_m / 2, least_side_px=_COLOR_SIDE_PX)
-    grain = np.random.default_rng(0).standard_normal((1, *soft.values.shape[1:]), np.float32)
-    patches = Overlay(grain, soft.bounds_m).blurred(4 * soft.cell_m.max()).values
-    mottled = soft.values * (1 + 0.025 * grain + 0.04 * patches / (patches.std() + 1e-9))
-    return with_bare_rim(
-        Overlay(np.clip(mottled, 0, 255).astype(np.uint8), soft.bounds_m), bounds_m
-    )
+class GroundColors:
+    """Like `Imagery`, but painted by the legend that knows more of the map."""
+
+    def __init__(
+        self,
+        patterns: Sequence[str],
+        georeference: Georeference,
+        bounds_m: np.ndarray,
+        side: int = MAX_SIDE,
+    ) -> None:
+        mosaic = Mosaic(patterns)
+        self._drape = drape_codes(mosaic, georeference, bounds_m)
+        codes = self._drape.whole(side)
+        self._legend = max(LEGENDS.values(), key=lambda own: np.isin(codes.values, list(own)).sum())
+        consequence = "are neither NLCD's nor WorldCover's, and stay bare"
+        warn_of_unknown(codes.values, list(self._legend), mosaic.name, consequence)
+        self._native_m = np.ptp(bounds_m, axis=0).max() / max(mosaic.grid.width, mosaic.grid.height)
+        self.whole = with_bare_rim(self._painted(codes, min(side, _COLOR_SIDE_PX)), bounds_m)
+
+    def part(self, bounds_m: np.ndarray, side: int) -> Overlay | None:
+        codes = self._drape.part(bounds_m + 2 * self._native_m * OUTWARD, side)
+        picture = codes and self._painted(codes, side // 2).cropped(bounds_m, side)
+        return picture and with_bare_rim(picture, bounds_m)
+
+    def _painted(self, codes: Overlay, side: int) -> Overlay:
+        colors = np.empty((3, *codes.values.shape[1:]), np.float32)
+        colors[:] = np.reshape(BARE_GROUND_SRGB, (3, 1, 1))
+        for code, cover in self._legend.items():
+            colors[:, codes.values[0] == code] = np.reshape(cover.srgb, (3, 1))
+        sigma_m = max(codes.cell_m.max(), self._native_m) / 2
+        soft = Overlay(colors, codes.bounds_m).blurred(sigma_m, least_side_px=side)
+        random = np.random.default_rng(zlib.crc32(codes.bounds_m.round(1).tobytes()))
+        grain = random.standard_normal((1, *soft.values.shape[1:]), np.float32)
+        patches = Overlay(grain, soft.bounds_m).blurred(4 * soft.cell_m.max()).values
+        mottled = soft.values * (1 + 0.025 * grain + 0.04 * patches / (patches.std() + 1e-9))
+        return Overlay(np.clip(mottled, 0, 255).astype(np.uint8), soft.bounds_m)
+
+
+def ground_picture(
+    settings: TerrainSettings,
+    georeference: Georeference,
+    bounds_m: np.ndarray,
+    side: int = MAX_SIDE,
+) -> Imagery | GroundColors | None:
+    if settings.imagery:
+        return Imagery(settings.imagery, georeference, bounds_m, side)
+    if settings.land_cover:
+        return GroundColors(settings.land_cover, georeference, bounds_m, side)
+    return None

@@ -1,7 +1,8 @@
 """Several raster files as one grid, read by window."""
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +12,13 @@ from rasterio.crs import CRS
 from rasterio.enums import Resampling
 from rasterio.windows import Window
 
+from ..bounds import bounds_of, touch
 from ..errors import InputError
+from ..network import is_url
+from .map_files import MapFile, find_files
 from .projection import carry
-from .tile import Tile, find_files
+from .remote import RemoteMap
+from .tile import Tile
 
 # Turns a window of a tile, `step` cells to one, into (bands, rows, columns) floats with NaN holes.
 TileReader = Callable[[Tile, Window, int], np.ndarray]
@@ -91,15 +96,15 @@ def resample(values: np.ndarray, source: Grid, target: Grid, how: Resampling) ->
 class Mosaic:
     """Tiles on the grid of the finest among them. Where they overlap, the earlier one counts."""
 
-    def __init__(self, patterns: Sequence[str]) -> None:
-        self.tiles = [Tile.open(path) for path in find_files(patterns)]
+    def __init__(self, patterns: Sequence[str], has_colors: bool = False) -> None:
+        self.tiles = [source.tile for source in _sources(patterns, has_colors)]
         first, others = self.tiles[0], len(self.tiles) - 1
-        self.name = f"{first.path} (with {others} more)" if others else str(first.path)
+        self.name = f"{first.source} (with {others} more)" if others else str(first.source)
         for tile in self.tiles if others else ():
             if not tile.is_placed or bool(tile.crs) != bool(first.crs):
                 unplaced = tile if not tile.crs else first
                 raise InputError(
-                    f"{unplaced.path}: has no georeference, so it cannot be joined to the other "
+                    f"{unplaced.source}: has no georeference, so it cannot be joined to the other "
                     "tiles. Give it their CRS, or leave it out."
                 )
         finest = min(
@@ -114,6 +119,7 @@ class Mosaic:
         right, bottom = np.ceil(corners.max(axis=0) - _ALIGNMENT_CELLS)
         self.grid = _grid_of(finest).part(Window(left, top, int(right - left), int(bottom - top)))
         self._corners = [points - (left, top) for points in self._corners]
+        self._boxes = np.array([bounds_of(own) for own in self._corners])
 
     def read(
         self, window: Window, step: int, reader: TileReader, between_grids: Resampling
@@ -122,8 +128,10 @@ class Mosaic:
         target = self.grid.part(window, step)
         scale = (target.width / window.width, target.height / window.height)
         values = None
-        for tile, corners in zip(self.tiles, self._corners, strict=True):
-            in_window = corners - (window.col_off, window.row_off)
+        first, size = np.array([window.col_off, window.row_off]), (window.width, window.height)
+        for number in np.flatnonzero(touch(self._boxes, np.array([first, first + size]))):
+            tile, corners = self.tiles[number], self._corners[number]
+            in_window = corners - first
             aligned = _is_aligned(tile, corners)
             place = target.window_around((np.round(in_window) if aligned else in_window) * scale)
             if place is None:
@@ -141,6 +149,15 @@ class Mosaic:
             view = values[(slice(None), *place.toslices())]
             np.copyto(view, piece, where=np.isnan(view))
         return None if values is None else (values, target)
+
+
+def _sources(patterns: Sequence[str], has_colors: bool) -> Iterator[MapFile | RemoteMap]:
+    for are_urls, run in itertools.groupby(patterns, is_url):
+        names = list(run)
+        if are_urls:
+            yield from (RemoteMap(url, has_colors) for url in names)
+        else:
+            yield from map(MapFile, find_files(names))
 
 
 def _grid_of(tile: Tile) -> Grid:

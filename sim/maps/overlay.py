@@ -1,6 +1,7 @@
 """Laying a map over the ground: its cells on a north-up grid in the scene."""
 
 import math
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from .mosaic import Grid, Mosaic, TileReader, apply, outline, resample
 from .projection import WGS84, carry
 
 MAX_SIDE = 8192
+OVERVIEW_SIDE = 512
 _MOST_REFINED_SIDE = 4096
 
 
@@ -22,6 +24,10 @@ _MOST_REFINED_SIDE = 4096
 class Overlay:
     values: np.ndarray  # (bands, rows, columns), with row 0 in the north
     bounds_m: np.ndarray  # the lowest and the highest (x, y) of its outer edge, in the scene
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes
 
     @property
     def cell_m(self) -> np.ndarray:
@@ -44,6 +50,17 @@ class Overlay:
             values = np.moveaxis(values, 0, axis)
         return Overlay(np.ascontiguousarray(values), self.bounds_m)
 
+    def cropped(self, bounds_m: np.ndarray, side: int) -> "Overlay | None":
+        """A copy of the cells that touch the bounds, thinned out to about `side`."""
+        size = np.array(self.values.shape[:0:-1])
+        low, high = self.shares(bounds_m) * size
+        first, end = np.clip([np.floor(low), np.ceil(high)], 0, size).astype(int)
+        if (end <= first).any():
+            return None
+        step = math.ceil((end - first).max() / side)
+        values = self.values[:, ::-1][:, first[1] : end[1] : step, first[0] : end[0] : step]
+        return Overlay(values[:, ::-1].copy(), self.bounds_m[0] + self.cell_m * [first, end])
+
     def shares(self, places_m: np.ndarray) -> np.ndarray:
         """(N, 2) places as shares of the width and height, from the south-west corner."""
         return np.asarray((places_m - self.bounds_m[0]) / (self.bounds_m[1] - self.bounds_m[0]))
@@ -56,57 +73,85 @@ class Overlay:
         return self.values[:, rows - 1 - row, column].T
 
 
-def lay_over(
-    mosaic: Mosaic,
-    reader: TileReader,
-    resampling: Resampling,
-    georeference: Georeference,
-    bounds_m: np.ndarray,
-) -> Overlay:
-    """The map within `bounds_m`, NaN where it has no value. A plain picture is stretched to fit."""
-    grid = mosaic.grid
-    if not mosaic.tiles[0].is_placed:
-        whole = Window(0, 0, grid.width, grid.height)
-        stretched = mosaic.read(whole, _step(whole), reader, resampling)
-        assert stretched is not None
-        return Overlay(stretched[0], np.array(bounds_m, np.float64))
+class Drape:
+    """A map on a ground, NaN where it has no value. A plain picture is stretched to fit.
 
-    crs = CRS.from_user_input(georeference.crs) if georeference.crs else None
-    origin_m = np.array(georeference.origin_m[:2])
-    box = bounds_m + origin_m
-    window = grid.window_around(grid.cells_at(crs, outline(*box)), margin=1)
-    found = window and mosaic.read(window, _step(window), reader, resampling)
-    if not found:
-        raise _apart(mosaic, crs, box)
-    if bool(crs) != bool(grid.crs):
-        warn(
-            f"{mosaic.name}: {'it' if crs else 'the ground'} has no CRS, so the two are taken "
-            "to share their coordinates."
+    Maps are scaled down to `side` cells, from their overviews if they have any.
+    """
+
+    def __init__(
+        self,
+        mosaic: Mosaic,
+        reader: TileReader,
+        resampling: Resampling,
+        georeference: Georeference,
+        bounds_m: np.ndarray,
+    ) -> None:
+        self.mosaic, self.bounds_m = mosaic, np.array(bounds_m, np.float64)
+        self._reader, self._resampling = reader, resampling
+        self._crs = CRS.from_user_input(georeference.crs) if georeference.crs else None
+        self._origin_m = np.array(georeference.origin_m[:2])
+        self._picture: Overlay | None = None
+        self._lock = threading.Lock()
+
+    def whole(self, side: int = MAX_SIDE) -> Overlay:
+        """Refuses a map of another place."""
+        if not self.mosaic.tiles[0].is_placed:
+            return self._stretched(side)
+        overlay = self._placed(self.bounds_m, side)
+        if overlay is None or np.isnan(overlay.values).all():
+            raise _apart(self.mosaic, self._crs, self.bounds_m + self._origin_m)
+        if bool(self._crs) != bool(self.mosaic.grid.crs):
+            warn(
+                f"{self.mosaic.name}: {'it' if self._crs else 'the ground'} has no CRS, so the "
+                "two are taken to share their coordinates."
+            )
+        return overlay
+
+    def part(self, bounds_m: np.ndarray, side: int) -> Overlay | None:
+        """None beside the map. Any thread may ask."""
+        if self.mosaic.tiles[0].is_placed:
+            return self._placed(bounds_m, side)
+        with self._lock:  # such formats cannot be read by window
+            self._picture = self._picture or self._stretched(MAX_SIDE)
+        return self._picture.cropped(bounds_m, side)
+
+    def _stretched(self, side: int) -> Overlay:
+        window = Window(0, 0, self.mosaic.grid.width, self.mosaic.grid.height)
+        found = self.mosaic.read(window, _step(window, side), self._reader, self._resampling)
+        assert found is not None
+        return Overlay(found[0], self.bounds_m)
+
+    def _placed(self, bounds_m: np.ndarray, side: int) -> Overlay | None:
+        grid, crs, box = self.mosaic.grid, self._crs, bounds_m + self._origin_m
+        window = grid.window_around(grid.cells_at(crs, outline(*box)), margin=1)
+        found = window and self.mosaic.read(
+            window, _step(window, side), self._reader, self._resampling
         )
-    values, source = found
-    a, b, _, d, e, _ = tuple(source.transform)[:6]
-    is_north_up = b == d == 0 and a > 0 > e
-    if not is_north_up or (crs and source.crs and crs != source.crs):
-        target = _north_up_grid(source, crs, box)
-        values, source = resample(values, source, target, resampling), target
-    if np.isnan(values).all():
-        raise _apart(mosaic, crs, box)
-    corners = apply(source.transform, np.array([[0, source.height], [source.width, 0]]))
-    return Overlay(values, corners - origin_m)
+        if not found:
+            return None
+        values, source = found
+        a, b, _, d, e, _ = tuple(source.transform)[:6]
+        is_north_up = b == d == 0 and a > 0 > e
+        if not is_north_up or (crs and source.crs and crs != source.crs):
+            target = _north_up_grid(source, crs, box, side)
+            values, source = resample(values, source, target, self._resampling), target
+        corners = apply(source.transform, np.array([[0, source.height], [source.width, 0]]))
+        return Overlay(values, corners - self._origin_m)
 
 
-def _step(window: Window) -> int:
-    return math.ceil(max(window.width, window.height) / (MAX_SIDE + 2))
+def _step(window: Window, side: int) -> int:
+    return math.ceil(max(window.width, window.height) / (side + 2))
 
 
-def _north_up_grid(source: Grid, crs: CRS | None, box: np.ndarray) -> Grid:
+def _north_up_grid(source: Grid, crs: CRS | None, box: np.ndarray, side: int) -> Grid:
     """A grid over the box that is finer than the source, so that class borders keep their place."""
     (west, south), (east, north) = box
     probe = source.cells_at(crs, box.mean(axis=0) + np.array([[0, 0], [1, 0], [0, 1]]))
     cells_per_m = np.linalg.norm(probe[1:] - probe[0], axis=1).max()
     cells = (box[1] - box[0]) * cells_per_m
-    refinement = np.clip(2048 / cells.max(), 1, 16)
-    width, height = np.clip(np.ceil(cells * refinement), 1, MAX_SIDE).astype(int).tolist()
+    refinement = np.clip(side / 4 / cells.max(), 1, 16)
+    width, height = np.clip(np.ceil(cells * refinement), 1, side).astype(int).tolist()
     transform = Affine((east - west) / width, 0, west, 0, (south - north) / height, north)
     return Grid(crs, transform, width, height)
 

@@ -1,9 +1,10 @@
 """Which of many places lie in polygons, or near lines. Each edge looks only at its own strip."""
 
-import itertools
 from collections.abc import Iterable
 
 import numpy as np
+
+from ..bounds import OUTWARD, bounds_of, touch
 
 
 class Places:
@@ -31,8 +32,13 @@ class Places:
     def near(self, lines: Iterable[tuple[np.ndarray, float]]) -> np.ndarray:
         """Within its own distance of any line."""
         is_near = np.zeros(len(self._x), bool)
+        if not len(is_near):
+            return is_near
+        bounds_m = bounds_of(np.column_stack([self._x, self._y]))
         for line_m, reach_m in lines:
-            for start, end in itertools.pairwise(line_m[:, 0] + 1j * line_m[:, 1]):
+            legs_m = np.stack([line_m[:-1, :2], line_m[1:, :2]], axis=1)
+            reached_m = bounds_m + reach_m * OUTWARD
+            for start, end in legs_m[touch(np.sort(legs_m, axis=1), reached_m)] @ (1, 1j):
                 strip = self._strip(
                     min(start.real, end.real) - reach_m, max(start.real, end.real) + reach_m
                 )

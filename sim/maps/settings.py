@@ -2,7 +2,19 @@
 
 from dataclasses import dataclass
 
-from ..settings import Choice, Files, Integer, Number, SettingError, Settings, Vector, setting
+from ..settings import (
+    Choice,
+    File,
+    Flag,
+    Integer,
+    Maps,
+    Number,
+    SettingError,
+    Settings,
+    Text,
+    Vector,
+    setting,
+)
 
 METRES_PER_UNIT = {
     "m": 1.0,
@@ -19,14 +31,17 @@ class TerrainSettings(Settings):
     """The ground, from an elevation map."""
 
     elevation: tuple[str, ...] = setting(
-        "Elevation", Files(), "The elevation map, or its tiles, in any format that GDAL reads"
+        "Elevation",
+        Maps(),
+        "The elevation map, or its tiles, in any format that GDAL reads",
+        (),
     )
     imagery: tuple[str, ...] = setting(
-        "Imagery", Files(), "A picture, or its tiles, to drape over the ground", ()
+        "Imagery", Maps(), "A picture, or its tiles, to drape over the ground", ()
     )
     land_cover: tuple[str, ...] = setting(
         "Land Cover",
-        Files(),
+        Maps(),
         "NLCD or WorldCover classes, which colour a ground without imagery",
         (),
     )
@@ -58,7 +73,7 @@ class TerrainSettings(Settings):
         "Cell Size",
         Number(0.001, 1e5, "m"),
         "Averages a finer map to about this cell size. For a picture without georeference, "
-        "the size of a pixel",
+        "the size of a pixel, and for a provider the spacing of its heights",
         None,
     )
     band: int = setting("Band", Integer(1, 65535), "The band that holds the heights", 1)
@@ -68,10 +83,29 @@ class TerrainSettings(Settings):
         "A stored value that marks holes, besides the one that the file names",
         None,
     )
+    streamed: bool = setting(
+        "Streamed",
+        Flag(),
+        "Makes ground and plants only around the sensors and the view, for sites of any size",
+        False,
+    )
+    provider: tuple[str, ...] = setting(
+        "Provider", File(), "A Python file that gives a streamed ground, in place of elevation", ()
+    )
+    provider_class: str = setting("Class", Text(), "The class in that file", "Provider")
+
+    @property
+    def is_streamed(self) -> bool:
+        return self.streamed or bool(self.provider)
 
     def check(self) -> None:
-        if not self.elevation:
-            raise SettingError("elevation", "names no file. Choose an elevation map.")
+        if not self.elevation and not self.provider:
+            raise SettingError("elevation", "is missing. Choose an elevation map, or a provider.")
+        if self.provider and (self.elevation or self.centre_lonlat):
+            key = "elevation" if self.elevation else "centre_lonlat"
+            raise SettingError(key, "has no meaning beside a provider. Remove one of them.")
+        if self.provider and not self.size_m:
+            raise SettingError("provider", "needs size_m as well. Add the size of its ground.")
         if self.centre_lonlat and not self.size_m:
             raise SettingError("centre_lonlat", "needs size_m as well. Add the crop's size.")
         if self.centre_lonlat and abs(self.centre_lonlat[1]) > 90:

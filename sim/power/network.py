@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import InputError, warn
 from ..maps.geojson import Shape, read_shapes
 from ..maps.georeference import Georeference
-from ..maps.tile import find_files
+from ..maps.map_files import find_files
 from .settings import PowerLineSettings
 
 MAX_MASTS = 50_000

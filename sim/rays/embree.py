@@ -1,6 +1,7 @@
 """The CPU back end."""
 
 import ctypes
+from collections import Counter
 
 from ..kernels import parallel_map, thread_count
 from ..poses import TimedPoses
@@ -36,7 +37,7 @@ class EmbreeBackend:
         )
         self._intersect = getattr(library, f"rtcIntersect{self._width}")
         self._arguments = rtc.IntersectArguments(rtc.QUERY_COHERENT, rtc.ALL_FEATURES)
-        self._mesh_scenes: dict[Mesh, MeshScene] = {}
+        self._kept: dict[str, tuple[dict[Mesh, MeshScene], list[BatchScene]]] = {}
         self._layers: list[BatchScene] = []
         version = library.rtcGetDeviceProperty(self._device, rtc.PROPERTY_VERSION)
         self.device = f"CPU, Embree {version // 10000}.{version // 100 % 100}"
@@ -44,21 +45,26 @@ class EmbreeBackend:
     def load(self, snapshot: Snapshot, time_s: float = 0.0) -> None:
         if snapshot is self._snapshot:
             return
-        self._mesh_scenes = {
-            mesh: self._mesh_scenes.get(mesh) or MeshScene(self._device, mesh, self._cuts_out)
-            for mesh in snapshot.meshes
-            if len(mesh.triangles)
+        kept, solid = self._kept.values(), [b for b in snapshot.batches if len(b.mesh.triangles)]
+        known = {mesh: scene for own, _ in kept for mesh, scene in own.items()}
+        placements = Counter[Mesh]()
+        for batch in solid:
+            placements[batch.mesh] += len(batch.instance_ids)
+        # A streamed ground's patches come and go, so a better tree would not pay.
+        mesh_scenes = {
+            mesh: known.get(mesh)
+            or MeshScene(self._device, mesh, self._cuts_out, count > 1 or not snapshot.viewer)
+            for mesh, count in placements.items()
         }
         # Two layers, so that one moving object does not rebuild the tree over a whole forest.
-        built = {layer.batches: layer for layer in self._layers}
-        solid = [batch for batch in snapshot.batches if batch.mesh in self._mesh_scenes]
+        built = {layer.batches: layer for _, layers in kept for layer in layers}
         groups = (tuple(b for b in solid if b.animated == animated) for animated in (False, True))
         self._layers = [
-            built.get(batches) or BatchScene(self._device, batches, self._mesh_scenes)
+            built.get(batches) or BatchScene(self._device, batches, mesh_scenes)
             for batches in groups
             if batches
         ]
-        self._snapshot = snapshot
+        self._kept[snapshot.viewer], self._snapshot = (mesh_scenes, self._layers), snapshot
 
     def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
         query = checked_query(rays, poses, near_m, far_m)
@@ -82,4 +88,5 @@ class EmbreeBackend:
         return hits
 
     def close(self) -> None:
+        self._kept.clear()
         self.load(Snapshot())

@@ -51,9 +51,9 @@ class _Scene:
 
 
 class MeshScene(_Scene):
-    def __init__(self, device: int, mesh: Mesh, cuts_out: bool) -> None:
+    def __init__(self, device: int, mesh: Mesh, cuts_out: bool, lasts: bool) -> None:
         small = len(mesh.triangles) <= _MOST_TRIANGLES_FOR_HIGH_QUALITY
-        super().__init__(device, rtc.QUALITY_HIGH if small else rtc.QUALITY_MEDIUM)
+        super().__init__(device, rtc.QUALITY_HIGH if small and lasts else rtc.QUALITY_MEDIUM)
         geometry = self._library.rtcNewGeometry(device, rtc.GEOMETRY_TRIANGLE)
         self._fill(geometry, rtc.BUFFER_VERTEX, rtc.FORMAT_FLOAT3, mesh.vertices_m)
         self._fill(geometry, rtc.BUFFER_INDEX, rtc.FORMAT_UINT3, mesh.triangles)

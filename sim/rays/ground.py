@@ -28,3 +28,7 @@ class Ground:
 
     def height_m(self, places_m: np.ndarray) -> np.ndarray:
         return self.look_down(places_m)[0]
+
+    def slope_deg(self, places_m: np.ndarray) -> np.ndarray:
+        upward = self.look_down(places_m)[1].normal[:, 2]
+        return np.asarray(np.degrees(np.arccos(np.minimum(upward, 1))))

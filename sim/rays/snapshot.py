@@ -104,6 +104,7 @@ class Snapshot:
     batches: tuple[Batch, ...] = ()
     materials: tuple[Material, ...] = (Material(),)
     animated: bool = False  # whether the scene may be different at another time
+    viewer: str = ""  # whose view of a landscape it holds; back ends keep the latest of each
 
     @property
     def meshes(self) -> tuple[Mesh, ...]:

@@ -66,7 +66,8 @@ class SurfaceLabeller:
         return with_ranges(hits, range_m, directions)
 
     def close(self) -> None:
-        self.load(Snapshot())
+        self._snapshot = Snapshot()
+        self._cut.close()
         self._solid.close()
 
     def _triangles_at(self, points_m: np.ndarray, normals: np.ndarray, reach_m: float) -> Hits:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..colors import linear_to_srgb
+from ..landscape.views import Area
 from ..poses import TimedPoses, pose
-from ..rays import RENDERERS, RayTable, neighbour_order, open_backend
+from ..rays import RENDERERS, RayTable, Snapshot, neighbour_order, open_backend
 from ..simulation import Simulation
 from .pictures import BACKGROUND
 
@@ -19,9 +20,17 @@ def draw_overview(
     simulation: Simulation, tracks: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The picture with north up, and the lowest and highest (x, y) that it shows."""
-    snapshot, backend = simulation.world.snapshot(0.0), simulation.surroundings.backend
-    scene_m = snapshot.bounds_m()
-    bounds_m = _framing(np.concatenate(tracks), scene_m[:, :2])
+    world, track_m = simulation.world, np.concatenate(tracks)
+    widest_m = _framing(track_m, np.array([[-np.inf] * 2, [np.inf] * 2]))
+    area = Area(tuple(widest_m[0]), tuple(widest_m[1]), np.ptp(widest_m[:, 0]) / SIZE_PX[0])
+    with world.seen_from("overview", lambda later_s: None if later_s else area):
+        snapshot = world.snapshot(0.0)
+        bounds_m = _framing(track_m, snapshot.bounds_m()[:, :2])
+        return _picture(simulation, snapshot, bounds_m), bounds_m
+
+
+def _picture(simulation: Simulation, snapshot: Snapshot, bounds_m: np.ndarray) -> np.ndarray:
+    backend = simulation.surroundings.backend
     width, height = SIZE_PX
     (west, south), (east, north) = bounds_m
     x, y = np.meshgrid(
@@ -31,7 +40,7 @@ def draw_overview(
     origins_m = np.column_stack([x.ravel(), y.ravel(), np.zeros(x.size)])
     down = np.tile(np.array([0, 0, -1], np.float32), (x.size, 1))
     rays = RayTable(down, origins_m, order=neighbour_order(height, width))
-    above = TimedPoses.single(pose((0, 0, scene_m[1, 2] + 1)))
+    above = TimedPoses.single(pose((0, 0, snapshot.bounds_m()[1, 2] + 1)))
     if backend.name in RENDERERS:  # a map needs no hair, and Eevee takes no parallel rays
         backend = open_backend("embree")
     backend.load(snapshot)
@@ -42,7 +51,7 @@ def draw_overview(
     colors = np.where(np.isnan(imagery), plain[hits.material], imagery)
     colors *= 0.45 + 0.75 * np.clip(hits.normal @ _LIGHT, 0, 1)[:, None]
     pixels = np.where(np.isnan(colors), BACKGROUND, np.clip(colors, 0, 1) * 255)
-    return pixels.astype(np.uint8).reshape(height, width, 3), bounds_m
+    return pixels.astype(np.uint8).reshape(height, width, 3)
 
 
 def _framing(track_m: np.ndarray, scene_m: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import FilterError, InputError
 from ..gas.settings import GasSettings
+from ..landscape.views import View
 from ..poses import Motion, TimedPoses
 from ..rays import Hits, RayBackend, RayTable, Snapshot
 from ..samples import Sample
@@ -114,7 +115,11 @@ class Sensor(ABC, Generic[OwnSettings, OwnSample]):
     def sample(self, index: int) -> OwnSample:
         if not isinstance(index, int | np.integer) or index < 0:
             raise InputError(f"Sensor '{self.path}' has no sample {index!r}. They count from 0.")
-        with self.surroundings.world.without_housing(self.path, self.settings.housing):
+        world = self.surroundings.world
+        with (
+            world.without_housing(self.path, self.settings.housing),
+            world.seen_from(self.path, lambda later_s: self.view(self.time_s(index) + later_s)),
+        ):
             sample = self.measure(index)
         if self.filters:
             random = self.random(index)
@@ -140,6 +145,15 @@ class Sensor(ABC, Generic[OwnSettings, OwnSample]):
     def describe(self) -> dict[str, Any]:
         """Facts for the manifest that the settings do not give."""
         return {}
+
+    def view(self, start_s: float) -> View | None:
+        """What a sample that starts then may see, if the sensor traces rays."""
+        return None
+
+    def poses_from(self, start_s: float) -> np.ndarray:
+        """Enough to stand for the window of a sample that starts then."""
+        count = 1 + _INSTANTS_PER_WINDOW * bool(self.window_s)
+        return self.motion(start_s + np.linspace(0, self.window_s, count))
 
     @abstractmethod
     def measure(self, index: int) -> OwnSample:

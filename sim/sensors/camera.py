@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ..bounds import OUTWARD, bounds_of
 from ..colors import linear_to_srgb, srgb_to_linear
 from ..errors import InputError, warn
+from ..landscape.views import Outlook
 from ..poses import SENSOR_FROM_OPTICAL, Motion, TimedPoses, transform_points
 from ..rays import Hits, PixelGrid, RayTable, Snapshot, neighbour_order
 from ..samples import Frame
@@ -48,6 +50,7 @@ class Camera(Sensor[CameraSettings, Frame]):
                 f"Camera '{path}': its lens gives {self._is_blind.sum():,} pixels no ray, so they "
                 "stay empty. The distortion folds over there, or they look over 87° aside."
             )
+        self._tangents = bounds_of(through[..., :2]) + OUTWARD / self.lens.focal_px
         self._warp = Warp(self.lens, through) if self.lens.distortion else None
 
     def describe(self) -> dict[str, Any]:
@@ -57,6 +60,10 @@ class Camera(Sensor[CameraSettings, Frame]):
             "normal_frame": self.settings.normal_frame,
             **band,
         }
+
+    def view(self, start_s: float) -> Outlook:
+        poses = self.poses_from(start_s) @ SENSOR_FROM_OPTICAL
+        return Outlook.of_camera(poses, self._tangents, self.settings.far_m)
 
     def measure(self, index: int) -> Frame:
         time_s, wanted = self.time_s(index), self.settings.passes

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import InputError, warn
+from ..landscape.views import Area
 from ..poses import Motion, TimedPoses, knot_times
 from ..rays import Hits
 from ..samples import Sweep
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .scanning.returns import Echoes
 
 _DARK_REFLECTANCE = 0.1
+_SLACK_M = 1.0  # beams may start beside the origin
 
 
 class Lidar(Sensor[LidarSettings, Sweep]):
@@ -59,6 +61,9 @@ class Lidar(Sensor[LidarSettings, Sweep]):
 
     def ray_count(self, index: int) -> int:
         return len(self.firings(index).rays) * self._sub_rays
+
+    def view(self, start_s: float) -> Area:
+        return Area.around(self.poses_from(start_s)[:, :3, 3], self.model.max_range_m + _SLACK_M)
 
     def measure(self, index: int) -> Sweep:
         start_s, firings = self.time_s(index), self.firings(index)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..gas.gases import GASES
+from ..landscape.views import Area
 from ..poses import Motion, TimedPoses
 from ..rays import RayTable
 from ..settings import Number, Preset, setting
@@ -36,6 +37,9 @@ class Tdlas(ReadingSensor[TdlasSettings]):
         super().__init__(path, settings, motion, surroundings)
         gases = require_gas(surroundings, path, settings.gas)
         self._is_sensed = [plume.log.gas in gases for plume in surroundings.atmosphere.plumes]
+
+    def view(self, start_s: float) -> Area:
+        return Area.around(self.poses_from(start_s)[:, :3, 3], self.settings.max_range_m)
 
     def values(self, index: int) -> dict[str, float]:
         true_ppm_m, range_m = np.mean([self._look(*m) for m in self.moments(index)], axis=0)

@@ -225,6 +225,12 @@ class Files(Kind):
 
 
 @dataclass(frozen=True)
+class Maps(Files):
+    def describe(self) -> str:
+        return "a path, a glob pattern, a URL or a list of them"
+
+
+@dataclass(frozen=True)
 class File(Files):
     """One path, or none."""
 

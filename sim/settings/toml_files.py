@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import read_text
+from ..network import is_url
 from .tables import SomeSettings, from_table, with_paths
 
 MAX_FILE_BYTES = 16 << 20
@@ -30,6 +31,8 @@ def load_settings(settings_type: type[SomeSettings], path: Path) -> SomeSettings
 
 
 def _resolve(written: str, folder: Path) -> str:
+    if is_url(written):
+        return written
     if written.startswith("~/"):
         return str(Path(written).expanduser())
     if "\\" in written and not (folder / written).exists():

@@ -9,12 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import kernel
-from .tiles import TILE_M, draw
-
-# The columns of a planted row.
-X, Y, HEADING, SIZE, MODEL, SLOT = range(6)
-COLUMNS = 6
+from ..kernels import inlined, kernel
+from .tiles import TILE_M, advanced, share_of
 
 
 class Rules(NamedTuple):
@@ -29,71 +25,104 @@ class Rules(NamedTuple):
     pieces: np.ndarray  # (models,) along a tile's side
     share: np.ndarray  # (models,) of the layer, times the piece's area over the footprint's
     occludes: np.ndarray  # (models,)
+    scale: np.ndarray  # (models, 2) the mean, and its variation
+
+
+class Planted(NamedTuple):
+    """Each model fills these from a start of its own."""
+
+    positions_m: np.ndarray  # z is left to the caller
+    headings: np.ndarray
+    scales: np.ndarray
+    ids: np.ndarray
 
 
 def plant_tiles(
-    rules: Rules, tiles: np.ndarray, seeds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of all plants in these tiles, and how many each tile has."""
-    plants = np.empty((len(tiles) * np.sum(rules.pieces**2), COLUMNS))
-    counts = np.zeros(len(tiles), np.int64)
-    _plant_each(rules, tiles * TILE_M, seeds.copy(), plants, counts)
-    return plants[: counts.sum()].copy(), counts
+    rules: Rules, tiles: np.ndarray, seeds: np.ndarray, first_ids: np.ndarray
+) -> list[Planted]:
+    """The plants of each model in these tiles."""
+    *starts, size = np.cumsum([0, *(len(tiles) * rules.pieces**2)]).tolist()
+    plants = Planted(*(np.empty(size, dtype) for dtype in ("3f4", "f4", "f4", "u4")))
+    ends = np.array(starts, np.int64)
+    _plant_each(rules, tiles * TILE_M, seeds, first_ids, plants, ends)
+    return [Planted(*(a[slice(*own)] for a in plants)) for own in zip(starts, ends, strict=True)]
 
 
 @kernel
 def _plant_each(
-    rules: Rules, corners_m: np.ndarray, states: np.ndarray, plants: np.ndarray, counts: np.ndarray
+    rules: Rules,
+    corners_m: np.ndarray,
+    seeds: np.ndarray,
+    first_ids: np.ndarray,
+    plants: Planted,
+    ends: np.ndarray,
 ) -> None:
-    total = 0
-    for i in range(len(counts)):
-        counts[i] = _plant_tile(rules, corners_m[i], states[i : i + 1], plants[total:])
-        total += counts[i]
+    for tile in range(len(seeds)):
+        corner_m, state, first_id = corners_m[tile], seeds[tile], first_ids[tile]
+        xs, ys = _cell_edges(rules, corner_m, 0), _cell_edges(rules, corner_m, 1)
+        # Each cell's area times its layer's probability, and 0 once it is occupied.
+        room = np.empty((len(ys) - 1, len(xs) - 1))
+        occupied = np.zeros(room.shape, np.bool_)
+        for model in range(len(rules.layer)):
+            if model == 0 or rules.layer[model] != rules.layer[model - 1]:
+                _measure_room(rules, rules.layer[model], corner_m, xs, ys, occupied, room)
+            state, ends[model] = _plant_model(
+                rules, model, corner_m, xs, ys, occupied, room, state, first_id, plants, ends[model]
+            )
+            first_id += rules.pieces[model] ** 2
 
 
 @kernel
-def _plant_tile(rules: Rules, corner_m: np.ndarray, state: np.ndarray, plants: np.ndarray) -> int:
-    xs, ys = [_cell_edges(rules, corner_m, axis) for axis in range(2)]
-    # Each cell's area times its layer's probability, and 0 once it is occupied.
-    room = np.empty((len(ys) - 1, len(xs) - 1))
-    occupied = np.zeros(room.shape, np.bool_)
-    count = slot = 0
-    for model in range(len(rules.layer)):
-        if model == 0 or rules.layer[model] != rules.layer[model - 1]:
-            _measure_room(rules, rules.layer[model], corner_m, xs, ys, occupied, room)
-        pieces = rules.pieces[model]
-        columns, rows = _piece_starts(xs, pieces), _piece_starts(ys, pieces)
-        for j in range(pieces):
-            for i in range(pieces):
-                # Every piece draws alike, so that a change to a map moves no plant elsewhere.
-                luck, where, along = draw(state), draw(state), draw(state)
-                heading, size = draw(state), draw(state)
-                left, right, low, high = columns[i], columns[i + 1], rows[j], rows[j + 1]
-                total = 0.0
+def _plant_model(
+    rules: Rules,
+    model: int,
+    corner_m: np.ndarray,
+    xs: np.ndarray,
+    ys: np.ndarray,
+    occupied: np.ndarray,
+    room: np.ndarray,
+    state: np.uint64,
+    first_id: int,
+    plants: Planted,
+    count: int,
+) -> tuple[np.uint64, int]:
+    positions_m, headings, scales, ids = plants
+    pieces, share, (scale, variation) = rules.pieces[model], rules.share[model], rules.scale[model]
+    occludes = rules.occludes[model] and model < len(rules.layer) - 1
+    columns, rows = _piece_starts(xs, pieces), _piece_starts(ys, pieces)
+    for j in range(pieces):
+        for i in range(pieces):
+            # Every piece draws alike, so that a change to a map moves no plant elsewhere.
+            luck = advanced(state)
+            where = advanced(luck)
+            along = advanced(where)
+            heading = advanced(along)
+            state = size = advanced(heading)
+            left, right, low, high = columns[i], columns[i + 1], rows[j], rows[j + 1]
+            total = 0.0
+            for row in range(low, high):
+                for column in range(left, right):
+                    total += room[row, column]
+            chance = share * total / (TILE_M / pieces) ** 2
+            stands = share_of(luck) < chance
+            if stands:
+                mark = share_of(where) * total
+                row, column, across = _pick_cell(room, left, right, low, high, mark)
+                positions_m[count, 0] = corner_m[0] + _within(xs, column, across)
+                positions_m[count, 1] = corner_m[1] + _within(ys, row, share_of(along))
+                headings[count] = 2 * math.pi * share_of(heading)
+                scales[count] = scale * (1 + variation * (2 * share_of(size) - 1))
+                ids[count] = first_id + j * pieces + i
+                count += 1
+            if occludes and chance > 0:
+                # The layer's later models get only the pieces that this one passed over.
+                # Raising their odds there keeps the shares at what the weights say.
+                odds = 0.0 if stands else 1 / (1 - chance)
                 for row in range(low, high):
                     for column in range(left, right):
-                        total += room[row, column]
-                chance = rules.share[model] * total / (TILE_M / pieces) ** 2
-                stands = luck < chance
-                if stands:
-                    row, column, across = _pick_cell(room, left, right, low, high, where * total)
-                    plants[count, X] = corner_m[0] + _within(xs, column, across)
-                    plants[count, Y] = corner_m[1] + _within(ys, row, along)
-                    plants[count, HEADING] = 2 * math.pi * heading
-                    plants[count, SIZE] = 2 * size - 1
-                    plants[count, MODEL] = model
-                    plants[count, SLOT] = slot
-                    count += 1
-                if rules.occludes[model] and chance > 0:
-                    # The layer's later models get only the pieces that this one passed over.
-                    # Raising their odds there keeps the shares at what the weights say.
-                    odds = 0.0 if stands else 1 / (1 - chance)
-                    for row in range(low, high):
-                        for column in range(left, right):
-                            room[row, column] *= odds
-                            occupied[row, column] |= stands
-                slot += 1
-    return count
+                        room[row, column] *= odds
+                        occupied[row, column] |= stands
+    return state, count
 
 
 @kernel
@@ -138,17 +167,20 @@ def _measure_room(
     columns, rows = rules.map_cells[layer, 0], rules.map_cells[layer, 1]
     west_m = rules.map_corner_m[layer, 0] - corner_m[0]
     south_m = rules.map_corner_m[layer, 1] - corner_m[1]
+    column_of = np.empty(room.shape[1], np.int64)
+    for i in range(room.shape[1]):
+        column_of[i] = math.floor((_within(xs, i, 0.5) - west_m) / rules.map_cell_m[layer, 0])
+    probabilities = rules.probabilities[rules.map_start[layer] :]
     for j in range(room.shape[0]):
         row = math.floor((_within(ys, j, 0.5) - south_m) / rules.map_cell_m[layer, 1])
         for i in range(room.shape[1]):
-            column = math.floor((_within(xs, i, 0.5) - west_m) / rules.map_cell_m[layer, 0])
             room[j, i] = 0
-            if 0 <= row < rows and 0 <= column < columns and not occupied[j, i]:
-                probability = rules.probabilities[rules.map_start[layer] + row * columns + column]
+            if 0 <= row < rows and 0 <= column_of[i] < columns and not occupied[j, i]:
+                probability = probabilities[row * columns + column_of[i]]
                 room[j, i] = probability * (xs[i + 1] - xs[i]) * (ys[j + 1] - ys[j])
 
 
-@kernel
+@inlined
 def _pick_cell(
     room: np.ndarray, left: int, right: int, low: int, high: int, mark: float
 ) -> tuple[int, int, float]:
@@ -164,6 +196,6 @@ def _pick_cell(
     return last_row, last_column, 0.5
 
 
-@kernel
+@inlined
 def _within(edges: np.ndarray, cell: int, share: float) -> float:
     return float(edges[cell] + share * (edges[cell + 1] - edges[cell]))

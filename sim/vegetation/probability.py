@@ -1,49 +1,85 @@
 """A layer's map as probabilities over the ground."""
 
+from collections.abc import Callable
+
 import numpy as np
 from rasterio.enums import Resampling
 from rasterio.windows import Window
 
+from ..bounds import OUTWARD
 from ..errors import InputError, warn
 from ..maps.georeference import Georeference
 from ..maps.imagery import read_colors, white_level
-from ..maps.land_cover import read_codes, table_of, warn_of_unknown
+from ..maps.land_cover import drape_codes, table_of, warn_of_unknown
 from ..maps.mosaic import Mosaic
-from ..maps.overlay import Overlay, lay_over
+from ..maps.overlay import MAX_SIDE, Drape, Overlay
 from ..maps.tile import Tile
 from .settings import VegetationLayer
 
+_PART_SIDE = 1280
 
-def load_probability(
-    layer: VegetationLayer, georeference: Georeference, bounds_m: np.ndarray
-) -> Overlay:
-    """One band of float32 from 0 to 1. It is 0 where the map has no value."""
-    if not layer.map:
-        return Overlay(np.full((1, 1, 1), layer.density, np.float32), np.array(bounds_m))
-    mosaic = Mosaic(layer.map)
 
-    def read(tile: Tile, window: Window, step: int) -> np.ndarray:
-        if not tile.is_placed and (tile.palette is not None or tile.dtype.kind in "iu"):
-            return _of_paint(tile, window, step, layer.full_value)
-        return _of_numbers(tile, window, step, layer.full_value)
+class ProbabilityMap:
+    """One band of float32 from 0 to 1. It is 0 where the map has no value.
 
-    if layer.classes is None and not layer.table:
-        overlay = lay_over(mosaic, read, Resampling.nearest, georeference, bounds_m)
-    else:
-        codes = read_codes(mosaic, georeference, bounds_m)
-        classes = (table_of(layer.table) if layer.table else {}) | (layer.classes or {})
+    `provided` may give the probabilities within some bounds, for a layer that has no map.
+    """
+
+    def __init__(
+        self,
+        layer: VegetationLayer,
+        georeference: Georeference,
+        bounds_m: np.ndarray,
+        provided: Callable[[np.ndarray], Overlay | None] = lambda _bounds_m: None,
+    ) -> None:
+        self._provided = provided
+        self._layer, self._bounds_m = layer, np.array(bounds_m, np.float64)
+        self._classes = (table_of(layer.table) if layer.table else {}) | (layer.classes or {})
+        self._has_classes = layer.classes is not None or bool(layer.table)
+        self._drape = None
+        if layer.map and self._has_classes:
+            self._drape = drape_codes(Mosaic(layer.map), georeference, bounds_m)
+        elif layer.map:
+            mosaic = Mosaic(layer.map)
+            self._drape = Drape(mosaic, self._read, Resampling.nearest, georeference, bounds_m)
+
+    def whole(self, side: int = MAX_SIDE) -> Overlay:
+        """Warns of what is odd about the map."""
+        layer = self._layer
+        if not self._drape:
+            return _even(layer.density, self._bounds_m)
+        values, name = self._drape.whole(side), self._drape.mosaic.name
         if layer.table:
             consequence = f"{layer.table} lacks, so the layer '{layer.name}' does not grow there"
-            warn_of_unknown(codes.values, list(classes), mosaic.name, consequence)
-        overlay = Overlay(_of_classes(codes.values, classes), codes.bounds_m)
-    probability = np.nan_to_num(overlay.values).astype(np.float32, copy=False)
-    if not probability.any():
-        remedy = (
-            "Check its classes against the map's legend." if layer.classes else "Check the map."
-        )
-        warn(f"{mosaic.name}: gives the layer '{layer.name}' no place to grow. {remedy}")
-    overlay = Overlay(probability * np.float32(layer.density), overlay.bounds_m)
-    return overlay.blurred(layer.soften_m) if layer.soften_m else overlay
+            warn_of_unknown(values.values, list(self._classes), name, consequence)
+        probability = self._probability(values)
+        if layer.density and not probability.values.any():
+            remedy = "its classes against the map's legend" if layer.classes else "the map"
+            warn(f"{name}: gives the layer '{layer.name}' no place to grow. Check {remedy}.")
+        return probability
+
+    def part(self, bounds_m: np.ndarray) -> Overlay:
+        wider_m = bounds_m + 3 * self._layer.soften_m * OUTWARD
+        if self._drape:
+            values = self._drape.part(np.clip(wider_m, *self._bounds_m), _PART_SIDE)
+        elif not (values := self._provided(wider_m)):
+            return _even(self._layer.density, self._bounds_m)
+        return self._probability(values) if values else _even(0, bounds_m)
+
+    def _probability(self, overlay: Overlay) -> Overlay:
+        values = _of_classes(overlay.values, self._classes) if self._has_classes else overlay.values
+        values = np.nan_to_num(values).astype(np.float32, copy=False)
+        overlay = Overlay(values * np.float32(self._layer.density), overlay.bounds_m)
+        return overlay.blurred(self._layer.soften_m) if self._layer.soften_m else overlay
+
+    def _read(self, tile: Tile, window: Window, step: int) -> np.ndarray:
+        if not tile.is_placed and (tile.palette is not None or tile.dtype.kind in "iu"):
+            return _of_paint(tile, window, step, self._layer.full_value)
+        return _of_numbers(tile, window, step, self._layer.full_value)
+
+
+def _even(probability: float, bounds_m: np.ndarray) -> Overlay:
+    return Overlay(np.full((1, 1, 1), probability, np.float32), bounds_m)
 
 
 def _of_classes(codes: np.ndarray, classes: dict[int, float]) -> np.ndarray:
@@ -64,7 +100,7 @@ def _of_numbers(tile: Tile, window: Window, step: int, full_value: float | None)
     values = tile.scaled(tile.read([1], window, step, average=True), 1)
     if not full_value and (values > 1.001).any():
         raise InputError(
-            f"{tile.path}: has values up to {np.nanmax(values):g}, so it does not hold "
+            f"{tile.source}: has values up to {np.nanmax(values):g}, so it does not hold "
             "probabilities. Give the layer classes if they are classes, or a full_value such "
             "as 100 if they are percentages."
         )

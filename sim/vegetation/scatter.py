@@ -14,6 +14,7 @@ from .settings import PlantModel, VegetationLayer
 from .tiles import TILE_M, tile_ids, tile_seeds, tiles_over, wang_hash
 
 MAX_PLANTS = 20_000_000
+_REMEDY = "Crop the ground with size_m, or use larger footprints"
 _FINEST_CELL_M = 0.1
 _PIECES_PER_JOB = 100_000
 
@@ -53,33 +54,49 @@ def scatter(
     if not layers:
         return []
     rules = _rules(layers, [_no_finer_than_needed(overlay) for overlay in probabilities])
-    slots = int(np.sum(rules.pieces**2))
-    _check_size(layers, probabilities, bounds_m, slots)
-    tiles = tiles_over(bounds_m) if tiles is None else np.ascontiguousarray(tiles, np.int64)
-    numbers = tile_ids(tiles)
-    seeds = tile_seeds(numbers, seed)
+    slots = slots_per_tile(layers)
+    _check_count(layers, probabilities, bounds_m)
+    check_ids(layers, bounds_m)
+    tiles = tiles_over(bounds_m) if tiles is None else np.asarray(tiles, np.int64)
+    tiles = tiles[np.argsort(tile_ids(tiles))]
+    seeds, first_ids = tile_seeds(tile_ids(tiles), seed), FIRST_PLANT_ID + tile_ids(tiles) * slots
+
+    def plant(job: slice) -> list[planting.Planted]:
+        planted = planting.plant_tiles(rules, tiles[job], seeds[job], first_ids[job])
+        return [_on_ground(plants, ground_height) for plants in planted]
 
     per_job = max(1, _PIECES_PER_JOB // slots)
     jobs = [slice(start, start + per_job) for start in range(0, max(len(tiles), 1), per_job)]
-    results = parallel_map(lambda job: planting.plant_tiles(rules, tiles[job], seeds[job]), jobs)
-    plants, counts = (np.concatenate(parts) for parts in zip(*results, strict=True))
-    ids = FIRST_PLANT_ID + np.repeat(numbers, counts) * slots
-    ids += plants[:, planting.SLOT].astype(np.int64)
-    order = np.argsort(ids, kind="stable")
-    plants, ids = plants[order], ids[order].astype(np.uint32)
+    models = [(layer, model) for layer in layers for model in layer.models]
+    return [
+        Stand(layer, model, *map(np.concatenate, zip(*parts, strict=True)))
+        for (layer, model), *parts in zip(models, *parallel_map(plant, jobs), strict=True)
+    ]
 
-    places_m = plants[:, [planting.X, planting.Y]].astype(np.float32)
-    positions_m = np.column_stack([places_m, ground_height(places_m)]).astype(np.float32)
-    on_ground = np.isfinite(positions_m[:, 2])
-    stands = []
-    for number, (layer, model) in enumerate((la, m) for la in layers for m in la.models):
-        own = on_ground & (plants[:, planting.MODEL] == number)
-        headings = plants[own, planting.HEADING].astype(np.float32)
-        scales = model.scale * (1 + model.scale_variation * plants[own, planting.SIZE])
-        stands.append(
-            Stand(layer, model, positions_m[own], headings, scales.astype(np.float32), ids[own])
+
+def slots_per_tile(layers: Sequence[VegetationLayer]) -> int:
+    return sum(_pieces(model) ** 2 for layer in layers for model in layer.models)
+
+
+def check_ids(layers: Sequence[VegetationLayer], bounds_m: np.ndarray) -> None:
+    rings = np.ceil(np.abs(bounds_m[:, :2]).max() / TILE_M)
+    if (2 * rings) ** 2 * slots_per_tile(layers) > 2**32 - FIRST_PLANT_ID:
+        raise InputError(
+            f"The ground reaches {rings * TILE_M:,.0f} m from the origin, too far to give an id "
+            f"to every place where a plant may stand. {_REMEDY}."
         )
-    return stands
+
+
+def _pieces(model: PlantModel) -> int:
+    return max(round(TILE_M / model.footprint_m), 1)
+
+
+def _on_ground(
+    plants: planting.Planted, ground_height: Callable[[np.ndarray], np.ndarray]
+) -> planting.Planted:
+    plants.positions_m[:, 2] = ground_height(plants.positions_m[:, :2])
+    stays = np.isfinite(plants.positions_m[:, 2])
+    return plants if stays.all() else planting.Planted(*(values[stays] for values in plants))
 
 
 def _rules(layers: Sequence[VegetationLayer], overlays: Sequence[Overlay]) -> planting.Rules:
@@ -88,10 +105,10 @@ def _rules(layers: Sequence[VegetationLayer], overlays: Sequence[Overlay]) -> pl
     bounds_m = np.array([overlay.bounds_m for overlay in overlays], np.float64)
     models = [model for layer in layers for model in layer.models]
     footprints_m = np.array([model.footprint_m for model in models])
-    pieces = np.maximum(np.round(TILE_M / footprints_m), 1).astype(np.int64)
+    pieces = np.array([_pieces(model) for model in models], np.int64)
     shares = [m.weight / sum(n.weight for n in la.models) for la in layers for m in la.models]
     return planting.Rules(
-        probabilities=np.concatenate([values.ravel() for values in maps]).astype(np.float32),
+        probabilities=np.concatenate([values.ravel() for values in maps], dtype=np.float32),
         map_start=np.cumsum([0, *(values.size for values in maps[:-1])], dtype=np.int64),
         map_cells=cells,
         map_corner_m=bounds_m[:, 0].copy(),
@@ -100,6 +117,7 @@ def _rules(layers: Sequence[VegetationLayer], overlays: Sequence[Overlay]) -> pl
         pieces=pieces,
         share=np.array(shares) * (TILE_M / pieces / footprints_m) ** 2,
         occludes=np.array([model.occludes for model in models]),
+        scale=np.array([(model.scale, model.scale_variation) for model in models]),
     )
 
 
@@ -115,10 +133,9 @@ def _no_finer_than_needed(overlay: Overlay) -> Overlay:
     return Overlay(values[None], overlay.bounds_m)
 
 
-def _check_size(
-    layers: Sequence[VegetationLayer], overlays: Sequence[Overlay], bounds_m: np.ndarray, slots: int
+def _check_count(
+    layers: Sequence[VegetationLayer], overlays: Sequence[Overlay], bounds_m: np.ndarray
 ) -> None:
-    remedy = "Crop the ground with size_m, or use larger footprints."
     expected = 0.0
     for layer, overlay in zip(layers, overlays, strict=True):
         low = np.maximum(overlay.bounds_m[0], bounds_m[0, :2])
@@ -129,11 +146,5 @@ def _check_size(
         if expected > MAX_PLANTS:
             raise InputError(
                 f"The layers up to '{layer.name}' ask for about {expected:,.0f} plants, above "
-                f"the limit of {MAX_PLANTS:,}. {remedy}"
+                f"the limit of {MAX_PLANTS:,}. {_REMEDY}, or stream the terrain."
             )
-    rings = np.ceil(np.abs(bounds_m[:, :2]).max() / TILE_M)
-    if (2 * rings) ** 2 * slots > 2**32 - FIRST_PLANT_ID:
-        raise InputError(
-            f"The ground reaches {rings * TILE_M:,.0f} m from the origin, too far to give an id "
-            f"to every place where a plant may stand. {remedy}"
-        )

@@ -9,6 +9,7 @@ from ..settings import (
     File,
     Files,
     Flag,
+    Maps,
     Name,
     Number,
     Probabilities,
@@ -19,6 +20,23 @@ from ..settings import (
     Vector,
     setting,
 )
+
+MAX_LEVELS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlantLevel(Settings):
+    """A simpler shape for a model's distant plants."""
+
+    from_m: float = setting(
+        "From", Number(0.1, 1e6, "m"), "The distance from the camera at which it starts", 100.0
+    )
+    asset: str = setting(
+        "Asset", Text(), "As for the model. If empty, a built-in plant's next level", ""
+    )
+    file: tuple[str, ...] = setting(
+        "File", File(), "A .blend or glTF file that holds the asset", ()
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,8 +66,25 @@ class PlantModel(Settings):
     trunk_class: str = setting(
         "Trunk Class", Text(), "That of a built-in plant's wood. If empty, the plant's own", "trunk"
     )
+    levels: tuple[PlantLevel, ...] = setting(
+        "Levels", Sections(PlantLevel, most=MAX_LEVELS), "Its levels of detail, nearest first", ()
+    )
+    cull_m: float | None = setting(
+        "Cull", Number(0.1, 1e6, "m"), "Beyond this distance, only lidars see it", None
+    )
+    overlap: float = setting(
+        "Overlap",
+        Number(0, 1),
+        "The share of its distance over which a level fades, in the viewport and plain renders",
+        0.1,
+    )
 
     def check(self) -> None:
+        starts_m = [level.from_m for level in self.levels]
+        if starts_m != sorted(set(starts_m)):
+            raise SettingError("levels", "must each start farther away than the last. Sort them.")
+        if self.cull_m and starts_m and self.cull_m <= starts_m[-1]:
+            raise SettingError("cull_m", f"must lie beyond the last level, at {starts_m[-1]:g} m.")
         if not self.asset:
             raise SettingError(
                 "asset", "is empty. Name an object, a collection or a built-in plant."
@@ -63,7 +98,7 @@ class VegetationLayer(Settings):
     name: str = setting("Name", Name(), "The layer's name")
     map: tuple[str, ...] = setting(
         "Map",
-        Files(),
+        Maps(),
         "Classes or probabilities, or tiles of them. A picture without georeference is "
         "stretched over the ground. Without a map, the probability is 1 everywhere",
         (),
@@ -105,7 +140,7 @@ class VegetationLayer(Settings):
     )
     canopy_height: tuple[str, ...] = setting(
         "Canopy Height",
-        Files(),
+        Maps(),
         "A map of how tall plants are, in place of their models' scale",
         (),
     )

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..kernels import kernel
+from ..kernels import inlined
 
 # Most round footprints divide this. Ids and places follow from it, so it must never change.
 TILE_M = 120.0
+Tile = tuple[int, int]  # its column and row
 
 _LCG_MULTIPLIER = np.uint64(6364136223846793005)  # Knuth's, for MMIX
 _LCG_INCREMENT = np.uint64(1442695040888963407)
@@ -38,8 +39,13 @@ def tile_seeds(ids: np.ndarray, seed: int) -> np.ndarray:
     return wang_hash(wang_hash(ids) ^ wang_hash(np.array([seed]))).astype(np.uint64)
 
 
-@kernel
-def draw(state: np.ndarray) -> float:
-    """Steps the linear congruential generator in `state[0]`, giving a number in [0, 1)."""
-    state[0] = state[0] * _LCG_MULTIPLIER + _LCG_INCREMENT
-    return float(state[0] >> np.uint64(32)) / 2.0**32  # its low bits have short periods
+@inlined
+def advanced(state: np.uint64) -> np.uint64:
+    """The next state of the linear congruential generator."""
+    return state * _LCG_MULTIPLIER + _LCG_INCREMENT
+
+
+@inlined
+def share_of(state: np.uint64) -> float:
+    """Its number in [0, 1). The low bits have short periods."""
+    return float(np.uint32(state >> np.uint64(32))) / 2.0**32

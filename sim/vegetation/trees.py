@@ -1,15 +1,17 @@
 """The built-in plants, grown from fixed seeds. Their foliage is cards with cut-out sprigs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..bounds import bounds_of
 from ..mesh.tubes import mesh_of, tubes, unit
 from ..rays import Material, Mesh
 from . import sprigs
 
 VARIANTS = 3
+_TRUNK_TRIANGLES, _FEWEST_CARDS = 20, 9
 _ROOT_M = -0.6  # below the ground, so that a trunk meets a slope all round
 _UP = np.array([0.0, 0.0, 1.0])
 
@@ -22,6 +24,20 @@ class Tree:
     bark: Material
     foliage: Material
     sprig: np.ndarray  # where a card is solid, in the texture of `sprigs.CARD_UVS`
+
+    def simplified(self, level: int) -> "Tree":
+        """Each level keeps a quarter of the cards, twice as large, and the thickest wood."""
+        corners, keep = self.mesh.vertices_m[self.mesh.triangles], 4**level
+        wood, cards = (corners[self.mesh.material_slots == slot] for slot in (0, 1))
+        areas = np.linalg.norm(np.cross(*np.diff(wood, axis=1).transpose(1, 0, 2)), axis=1)
+        wood = wood[np.argsort(-areas, kind="stable")[: max(len(wood) // keep, _TRUNK_TRIANGLES)]]
+        count = max(len(cards) // keep, _FEWEST_CARDS)
+        by_height = np.argsort(cards[:, 0, 2], kind="stable")
+        kept = cards[by_height[np.linspace(0, len(cards) - 1, count).astype(int)]]
+        middles = kept.mean(axis=1, keepdims=True)
+        kept = middles + (kept - middles) * np.sqrt(len(cards) / count)
+        kept = np.clip(kept, *bounds_of(cards))
+        return replace(self, mesh=mesh_of([wood], [kept]))
 
 
 def pine(variant: int = 0) -> Tree:

@@ -61,7 +61,7 @@ def plumes_of(scene: Scene, gas: Object) -> list[Plume]:
 def looks_in(scene: Scene) -> list[Look]:
     return [
         Look.of(thing)
-        for c in caches.gas_collections(scene)
+        for c in caches.homes(scene, caches.GAS_LOOKS)
         for thing in c.objects
         if thing.sensorscape.cache == caches.GAS
     ]
@@ -91,7 +91,7 @@ def replace_looks(scene: Scene) -> list[Look]:
         for number, plume in enumerate(own)
         for kind in _kinds(plume.settings)
     ]
-    keep_looks_apart(scene)
+    caches.keep_apart(scene, caches.GAS_LOOKS)
     return looks
 
 
@@ -102,22 +102,7 @@ def remove_gas(scene: Scene, gas: Object) -> None:
         thing.matrix_basis = gas.matrix_basis @ thing.matrix_parent_inverse @ thing.matrix_basis
         thing.parent, thing.matrix_parent_inverse = gas.parent, gas.matrix_parent_inverse
     bpy.data.objects.remove(gas)
-    keep_looks_apart(scene)
-
-
-def keep_looks_apart(scene: Scene) -> None:
-    """Moves them into their own collection, at the top of the scene."""
-    things, homes = caches.find(scene, caches.GAS), caches.gas_collections(scene)
-    if not things:
-        bpy.data.batch_remove([home for home in homes if not home.all_objects])
-        return
-    if not homes:
-        homes = [caches.new_gas_collection(scene)]
-    for thing in things:
-        if thing.users_collection != (homes[0],):
-            for collection in thing.users_collection:
-                collection.objects.unlink(thing)
-            homes[0].objects.link(thing)
+    caches.keep_apart(scene, caches.GAS_LOOKS)
 
 
 def _kinds(settings: GasSettings) -> Iterator[str]:

@@ -96,9 +96,9 @@ def add_gas(scene: Scene, settings: GasSettings) -> Object:
 
 
 def _ground_height_m(scene: Scene, settings: GasSettings) -> float:
-    from ..ground import SceneGround
+    from ..ground import scene_ground
 
-    (height_m,) = SceneGround(scene).height_m(np.array([settings.position_m[:2]]))
+    (height_m,) = scene_ground(scene).height_m(np.array([settings.position_m[:2]]))
     if np.isnan(height_m):
         raise InputError(f"Gas '{settings.name}': its position is off the ground. Move it.")
     return float(height_m)

@@ -78,6 +78,9 @@ class StillWorld:
     def without_housing(self, sensor, named):
         return nullcontext()
 
+    def seen_from(self, viewer, view):
+        return nullcontext()
+
     def gas_placement(self, name):
         return lambda times_s: np.tile(self.gas_matrix, (len(times_s), 1, 1))
 

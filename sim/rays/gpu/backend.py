@@ -1,8 +1,9 @@
 """Sending rays to the GPU in chunks, and unpacking the hits that come back."""
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -42,7 +43,10 @@ class GpuBackend:
             limits["max-storage-buffer-binding-size"],
             limits["max-buffer-size"],
         )
-        self._scene = GpuScene(self.shader, most_bytes // ROW_BYTES)
+        self._scenes = defaultdict[str, GpuScene](
+            partial(GpuScene, self.shader, most_bytes // ROW_BYTES)
+        )
+        self._scene = self._scenes[""]
         self._snapshot = Snapshot()
         self._chunks: WeakKeyDictionary[RayTable, list[Any]] = WeakKeyDictionary()
         self._hits = self.shader.buffer(_RAYS_PER_CHUNK * ROW_BYTES, "STORAGE|COPY_SRC|COPY_DST")
@@ -50,6 +54,7 @@ class GpuBackend:
 
     def load(self, snapshot: Snapshot, time_s: float = 0.0) -> None:
         if snapshot is not self._snapshot:
+            self._scene = self._scenes[snapshot.viewer]
             self._scene.load(snapshot)
             self._snapshot = snapshot
 
@@ -89,6 +94,7 @@ class GpuBackend:
                 yield words.reshape(-1, 4), order
 
     def close(self) -> None:
+        self._scenes.clear()
         self.load(Snapshot())
         self._chunks.clear()
         self._spare_readbacks.clear()

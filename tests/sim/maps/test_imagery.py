@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from sensorscape import Georeference, InputError
-from sensorscape.sim.maps.imagery import BARE_GROUND_SRGB, load_imagery
+from sensorscape.sim.maps.imagery import BARE_GROUND_SRGB, Imagery
 
 from support.rasters import CORNER, UTM, write_raster
 
@@ -17,7 +17,7 @@ PICTURE = COLORS.reshape(2, 2, 3).repeat(50, 0).repeat(50, 1)
 
 def test_imagery_keeps_its_place_and_colours(tmp_path):
     path = write_raster(tmp_path / "a.tif", PICTURE.transpose(2, 0, 1))
-    assert np.array_equal(load_imagery([path], PLACE, GROUND_M).at(QUARTERS_M), COLORS)
+    assert np.array_equal(Imagery([path], PLACE, GROUND_M).whole.at(QUARTERS_M), COLORS)
 
 
 def test_imagery_in_degrees_is_warped_onto_the_ground(tmp_path):
@@ -25,22 +25,22 @@ def test_imagery_in_degrees_is_warped_onto_the_ground(tmp_path):
     longitude, latitude = to_degrees.transform(*PLACE.origin_m[:2])
     corner = (longitude - 0.001, latitude + 0.001)
     path = write_raster(tmp_path / "a.tif", PICTURE.transpose(2, 0, 1), 2e-5, corner, "EPSG:4326")
-    assert np.array_equal(load_imagery([path], PLACE, GROUND_M).at(QUARTERS_M / 8), COLORS)
+    assert np.array_equal(Imagery([path], PLACE, GROUND_M).whole.at(QUARTERS_M / 8), COLORS)
 
 
 def test_a_plain_picture_is_stretched_over_the_ground(tmp_path):
     Image.fromarray(PICTURE[::5]).save(tmp_path / "a.png")
-    overlay = load_imagery([str(tmp_path / "a.png")], PLACE, GROUND_M)
+    overlay = Imagery([str(tmp_path / "a.png")], PLACE, GROUND_M).whole
     assert np.array_equal(overlay.at(QUARTERS_M), COLORS)
 
 
 def test_ground_beyond_the_imagery_is_bare(tmp_path):
     path = write_raster(tmp_path / "a.tif", PICTURE[:, :50].transpose(2, 0, 1))
-    west, east = load_imagery([path], PLACE, GROUND_M).at(QUARTERS_M[:2]).tolist()
+    west, east = Imagery([path], PLACE, GROUND_M).whole.at(QUARTERS_M[:2]).tolist()
     assert (west, tuple(east)) == ([255, 0, 0], BARE_GROUND_SRGB)
 
 
 def test_imagery_of_another_place_is_refused(tmp_path):
     path = write_raster(tmp_path / "a.tif", PICTURE.transpose(2, 0, 1), corner=(400_000, 5e6))
     with pytest.raises(InputError, match=r"a\.tif: does not overlap .* latitude 45\.14"):
-        load_imagery([path], PLACE, GROUND_M)
+        Imagery([path], PLACE, GROUND_M)

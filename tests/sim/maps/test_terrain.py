@@ -166,7 +166,7 @@ def test_report_27_a_crop_of_a_huge_raster_reads_only_its_window(tmp_path):
     low, high, peak_bytes = map(float, output.split())
     assert low == high == 77
     assert peak_bytes < 0.02 * 20_000**2 * 4
-    with pytest.raises(InputError, match=r"above the limit .* Crop it with size_m"):
+    with pytest.raises(InputError, match=r"above the limit .* crop it with size_m"):
         load(path)
 
 

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from sensorscape import Georeference, InputError, PlantModel, SensorscapeWarning, VegetationLayer
-from sensorscape.sim.vegetation.probability import load_probability
+from sensorscape.sim.vegetation.probability import ProbabilityMap
 
 from support.rasters import CORNER, UTM, write_raster
 
@@ -13,7 +13,11 @@ QUARTERS_M = np.array([[-25, 25], [25, 25], [-25, -25], [25, -25]])
 
 def quarters(path, **settings):
     layer = VegetationLayer(name="a", map=path, models=[PlantModel(asset="pine")], **settings)
-    return load_probability(layer, PLACE, np.array([[-50.0, -50], [50, 50]])).at(QUARTERS_M)[:, 0]
+    return (
+        ProbabilityMap(layer, PLACE, np.array([[-50.0, -50], [50, 50]]))
+        .whole()
+        .at(QUARTERS_M)[:, 0]
+    )
 
 
 def test_classes_are_looked_up_and_others_are_bare(tmp_path):

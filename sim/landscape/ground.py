@@ -1,0 +1,120 @@
+"""A terrain of any size, of which only the pieces in use are in memory."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+
+import numpy as np
+
+from ..bounds import OUTWARD, bounds_of, touch
+from ..kernels import parallel_map
+from ..maps.height_field import HeightField
+from ..maps.imagery import Imagery
+from ..maps.land_cover import GroundColors, ground_picture
+from ..maps.overlay import OVERVIEW_SIDE, Overlay
+from ..maps.settings import TerrainSettings
+from .patches import Patch, make_patch
+from .providers import MapProvider, Provider
+from .pyramid import BLOCK, Pyramid
+from .quadtree import Leaf, Quadtree
+from .settings import StreamingSettings
+from .store import Store
+from .user_provider import UserProvider
+from .views import View
+
+_PICTURE_SIDE = 512
+_FINEST_PICTURE_SIDE = 1024  # imagery is often much finer than the heights
+
+
+class StreamedGround:
+    def __init__(
+        self, settings: TerrainSettings, streaming: StreamingSettings, store: Store
+    ) -> None:
+        self._settings, self.store = settings, store
+        self.provider: Provider = (UserProvider if settings.provider else MapProvider)(settings)
+        self._pyramid = Pyramid(self.provider, store)
+        self._quadtree = Quadtree(self.provider, self._pyramid, store, streaming.height_error_m)
+        lines = (np.linspace(0, count - 1, 33).astype(int) for count in self.provider.shape)
+        self.outline_m = self.provider.places_m(*lines)
+        self.bounds_m = bounds_of(self.outline_m)
+
+    @cached_property
+    def heights_m(self) -> np.ndarray:
+        """The lowest and the highest in an overview, so a narrow peak may be higher."""
+        nodes = self._pyramid.nodes(self._pyramid.overview_level, (0, 0), (BLOCK, BLOCK))
+        return bounds_of(nodes.positions_m)[:, 2]
+
+    @cached_property
+    def imagery(self) -> Imagery | GroundColors | None:
+        georeference = self.provider.georeference
+        return ground_picture(self._settings, georeference, self.bounds_m, OVERVIEW_SIDE)
+
+    def patches(self, view: View) -> tuple[Patch, ...]:
+        patches = parallel_map(self._patch, self._quadtree.leaves(view))
+        return tuple(patch for patch in patches if len(patch.mesh.triangles))
+
+    def pictures(self, patches: Sequence[Patch]) -> list[Overlay | None]:
+        if not (imagery := self.imagery):
+            return [None] * len(patches)
+
+        def picture(patch: Patch) -> Overlay | None:
+            square = patch.leaf.square
+            side = _PICTURE_SIDE if square.level else _FINEST_PICTURE_SIDE
+            return self.store.get(("picture", square), partial(imagery.part, patch.bounds_m, side))
+
+        return parallel_map(picture, patches)
+
+    def height_m(self, places_m: np.ndarray) -> np.ndarray:
+        """At full resolution, and NaN off the ground."""
+        return self._look_down(places_m, HeightField.height_m, self._settings.holes == "open")
+
+    def soil_height_m(self, places_m: np.ndarray) -> np.ndarray:
+        """Like `height_m`, but NaN over filled holes too."""
+        return self._look_down(places_m, HeightField.height_m, opens_holes=True)
+
+    def slope_deg(self, places_m: np.ndarray) -> np.ndarray:
+        if (normals := self.provider.normals(places_m)) is not None:
+            return np.asarray(np.degrees(np.arccos(np.minimum(normals[:, 2], 1))))
+        return self._look_down(places_m, HeightField.slope_deg, opens_holes=False)
+
+    def _patch(self, leaf: Leaf) -> Patch:
+        opens_holes = self._settings.holes == "open"
+        make = partial(make_patch, leaf, self._pyramid, self.provider, opens_holes)
+        return self.store.get(leaf, make)
+
+    def _look_down(
+        self,
+        places_m: np.ndarray,
+        measure: Callable[[HeightField, np.ndarray], np.ndarray],
+        opens_holes: bool,
+    ) -> np.ndarray:
+        """Places that lie far apart are halved, until each group needs only a few blocks."""
+        if not len(places_m):
+            return np.zeros(0)
+        bounds_m = bounds_of(places_m[:, :2])
+        if not touch(bounds_m, self.bounds_m + OUTWARD):
+            return np.full(len(places_m), np.nan)
+        if (sides_m := np.ptp(bounds_m, axis=0)).max() > 2 * BLOCK * self.provider.cell_m:
+            is_low = places_m[:, sides_m.argmax()] < bounds_m[:, sides_m.argmax()].mean()
+            values = np.empty(len(places_m))
+            for half in (is_low, ~is_low):
+                values[half] = self._look_down(places_m[half], measure, opens_holes)
+            return values
+        (top, left), (bottom, right) = self.provider.nodes_over(bounds_m).tolist()
+        first, last = (int(top) - 1, int(left) - 1), (math.ceil(bottom) + 1, math.ceil(right) + 1)
+        nodes = self._pyramid.nodes(0, first, last)
+        if opens_holes:
+            nodes.positions_m[~nodes.measured, 2] = np.nan
+        return measure(HeightField(nodes.positions_m), places_m)
+
+
+def colors_at(pictures: Sequence[Overlay | None], places_m: np.ndarray) -> np.ndarray:
+    """(N, 3) from 0 to 1, and NaN beside all pictures."""
+    colors, order = np.full((len(places_m), 3), np.nan), np.argsort(places_m[:, 0])
+    x, y = places_m[order].T.copy()
+    for picture in filter(None, pictures):
+        (west, south), (east, north) = picture.bounds_m
+        strip = slice(*np.searchsorted(x, (west, east)))
+        inside = order[strip][(y[strip] >= south) & (y[strip] <= north)]
+        colors[inside] = picture.at(places_m[inside]) / 255
+    return colors

@@ -1,0 +1,108 @@
+"""Where a streamed ground comes from: elevation maps, or a class of the user's."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from rasterio.enums import Resampling
+
+from ..bounds import OUTWARD
+from ..maps.georeference import Georeference
+from ..maps.heights import HeightReader
+from ..maps.lattice import MapLattice
+from ..maps.mosaic import outline
+from ..maps.overlay import Overlay
+from ..maps.sampling import between_centres
+from ..maps.settings import TerrainSettings
+
+
+class Provider(ABC):
+    """A lattice of `shape` nodes, about `cell_m` apart. Any thread may ask."""
+
+    name: str
+    shape: tuple[int, int]
+    cell_m: float
+    georeference: Georeference
+
+    @abstractmethod
+    def places_m(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The (rows, columns, 2) places of these nodes in the scene."""
+
+    @abstractmethod
+    def heights_m(self, rows: np.ndarray, columns: np.ndarray, stride: int) -> np.ndarray:
+        """In the scene, and NaN in holes. Each may be the mean over `stride` nodes."""
+
+    @abstractmethod
+    def nodes_over(self, bounds_m: np.ndarray) -> np.ndarray:
+        """The least and the greatest (row, column) within the bounds, as fractions."""
+
+    def normals(self, places_m: np.ndarray) -> np.ndarray | None:
+        """At (..., 2) places, if it knows better than the heights."""
+        return None
+
+    def probabilities(self, layer: str, bounds_m: np.ndarray) -> Overlay | None:
+        """For a layer that has no map."""
+        return None
+
+    def warn_of_doubts(self) -> None:  # noqa: B027 (there may be none)
+        """About what has been read so far."""
+
+
+class MapProvider(Provider):
+    """Reads windows of the maps, and their overviews. Its nodes are those of `load_terrain`."""
+
+    def __init__(self, settings: TerrainSettings) -> None:
+        self._lattice = lattice = MapLattice(settings)
+        self._reader = HeightReader(settings)
+        self.name, self.cell_m = lattice.mosaic.name, lattice.cell_m
+        self.shape = len(lattice.rows), len(lattice.columns)
+        self.georeference = lattice.georeference(self._centre_height_m())
+
+    def places_m(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        lines = self._lattice.columns[columns], self._lattice.rows[rows]
+        return self._lattice.places(*lines) - self.georeference.origin_m[:2]
+
+    def heights_m(self, rows: np.ndarray, columns: np.ndarray, stride: int) -> np.ndarray:
+        lines = self._lattice.columns[columns], self._lattice.rows[rows]
+        return self._read(*lines, stride) - self.georeference.origin_m[2]
+
+    def nodes_over(self, bounds_m: np.ndarray) -> np.ndarray:
+        lattice = self._lattice
+        cells = lattice.part.cells_at(
+            lattice.crs, outline(*bounds_m + self.georeference.origin_m[:2])
+        )
+        ends = zip(cells.T[::-1], (lattice.rows, lattice.columns), strict=True)
+        return np.transpose(
+            [np.interp([at.min(), at.max()], lines, np.arange(len(lines))) for at, lines in ends]
+        )
+
+    def warn_of_doubts(self) -> None:
+        self._reader.warn_of_doubts()
+
+    def _centre_height_m(self) -> float:
+        """In a hole, that of the nearest ground."""
+        around, stride = np.zeros(1), 1
+        while stride < 2 * max(self.shape):
+            columns, rows = self._lattice.centre[:, None] + around * stride
+            heights_m = self._read(columns, rows, stride)
+            if not np.isnan(heights_m).all():
+                return float(np.nanmean(heights_m))
+            around, stride = np.arange(-8.0, 9), 2 * stride
+        raise self._lattice.emptiness()
+
+    def _read(self, columns: np.ndarray, rows: np.ndarray, stride: int) -> np.ndarray:
+        lattice = self._lattice
+        whole, step = lattice.window, lattice.step * stride
+        columns = whole.col_off + columns * (whole.width / lattice.part.width)
+        rows = whole.row_off + rows * (whole.height / lattice.part.height)
+        ends = np.array([[columns[0], rows[0]], [columns[-1], rows[-1]]])
+        # A node then lies near the middle of the cells that are averaged for it.
+        window = lattice.mosaic.grid.window_around(ends + step * 1.5 * OUTWARD)
+        found = window and lattice.mosaic.read(window, step, self._reader, Resampling.bilinear)
+        if not window or not found:
+            return np.full((len(rows), len(columns)), np.nan)
+        (cells_m,), part = found
+        return between_centres(
+            cells_m,
+            (columns - window.col_off) * (part.width / window.width),
+            (rows - window.row_off) * (part.height / window.height),
+        )

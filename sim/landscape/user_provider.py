@@ -1,0 +1,117 @@
+"""A class in a Python file of the user's, as a provider."""
+
+import math
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, suggest
+from ..files import read_bytes
+from ..maps.georeference import Georeference
+from ..maps.overlay import Overlay
+from ..maps.settings import TerrainSettings
+from .providers import Provider
+
+_MAX_FILE_BYTES = 16 << 20
+_MOST_PROBABILITIES_A_SIDE = 512
+_HIGHEST_M = 1e6
+
+
+class UserProvider(Provider):
+    """Calls the user's methods one at a time, and checks what they give."""
+
+    def __init__(self, settings: TerrainSettings) -> None:
+        assert settings.size_m
+        self._path, self._lock = Path(settings.provider[0]), threading.Lock()
+        self.name, self.cell_m = str(self._path), settings.cell_size_m or 1.0
+        self.georeference = Georeference()
+        self._size_m = np.array(settings.size_m[::-1])
+        rows, columns = (math.ceil(side_m / self.cell_m - 1e-6) + 1 for side_m in self._size_m)
+        self.shape = rows, columns
+        self._own = self._instance(settings.provider_class)
+
+    def places_m(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        y, x = (
+            np.minimum(nodes * self.cell_m, side_m) - side_m / 2
+            for nodes, side_m in zip((rows, columns), self._size_m, strict=True)
+        )
+        return np.stack(np.meshgrid(x, y), axis=-1)
+
+    def heights_m(self, rows: np.ndarray, columns: np.ndarray, stride: int) -> np.ndarray:
+        heights_m = self._ask("heights_m", self.places_m(rows, columns))
+        if heights_m is None or (np.abs(heights_m) > _HIGHEST_M).any():
+            raise self._refusal("heights_m", f"heights within {_HIGHEST_M:,.0f} m, or NaN")
+        return heights_m
+
+    def nodes_over(self, bounds_m: np.ndarray) -> np.ndarray:
+        nodes = (bounds_m[:, ::-1] + self._size_m / 2) / self.cell_m
+        return np.asarray(np.clip(nodes, 0, np.subtract(self.shape, 1)))
+
+    def normals(self, places_m: np.ndarray) -> np.ndarray | None:
+        if (normals := self._ask("normals", places_m, width=(3,))) is None:
+            return None
+        if not (np.isfinite(normals).all() and (normals[..., 2] > 0).all()):
+            raise self._refusal("normals", "finite vectors that point up")
+        return np.asarray(normals / np.linalg.norm(normals, axis=-1, keepdims=True))
+
+    def probabilities(self, layer: str, bounds_m: np.ndarray) -> Overlay | None:
+        counts = np.clip(np.ptp(bounds_m, axis=0) / self.cell_m, 1, _MOST_PROBABILITIES_A_SIDE)
+        x, y = (
+            np.linspace(low_m, high_m, 2 * round(count) + 1)[1::2]
+            for (low_m, high_m), count in zip(bounds_m.T, counts, strict=True)
+        )
+        values = self._ask("probabilities", np.stack(np.meshgrid(x, y[::-1]), axis=-1), layer)
+        if values is not None and ((values < 0) | (values > 1.001)).any():
+            raise self._refusal("probabilities", f"values from 0 to 1 for the layer '{layer}'")
+        return None if values is None else Overlay(values[None].astype(np.float32), bounds_m)
+
+    def _instance(self, class_name: str) -> Any:
+        module, source = ModuleType("sensorscape_provider"), read_bytes(self._path, _MAX_FILE_BYTES)
+        module.__file__, sys.modules[module.__name__] = self.name, module
+        self._guarded("loading it", lambda: exec(compile(source, self.name, "exec"), vars(module)))
+        classes = [name for name, value in vars(module).items() if isinstance(value, type)]
+        if class_name not in classes:
+            raise InputError(
+                f"{self.name}: has no class '{class_name}'. Set provider_class. "
+                + suggest(class_name, classes)
+            )
+        own = self._guarded(f"{class_name}()", getattr(module, class_name))
+        if not hasattr(own, "heights_m"):
+            raise InputError(f"{self.name}: {class_name} lacks heights_m(self, x, y). Add it.")
+        return own
+
+    def _ask(
+        self, method: str, places_m: np.ndarray, *first: str, width: tuple[int, ...] = ()
+    ) -> np.ndarray | None:
+        if not hasattr(self._own, method):
+            return None
+        x, y = np.moveaxis(places_m, -1, 0).astype(np.float64)
+        with self._lock:
+            answer = self._guarded(method, lambda: getattr(self._own, method)(*first, x, y))
+            shape = (*x.shape, *width)
+            try:
+                if answer is None or np.shape(answer) in (shape, width):
+                    return answer if answer is None else np.full(shape, answer, np.float64)
+            except (TypeError, ValueError):
+                pass
+        raise self._refusal(method, f"an array of numbers with the shape {shape}")
+
+    def _guarded(self, what: str, call: Callable[[], Any]) -> Any:
+        try:
+            return call()
+        except (Exception, SystemExit) as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [f", line {frame.lineno}" for frame in frames if frame.filename == self.name]
+            raise InputError(
+                f"{self.name}{''.join(lines[-1:])}: {what} failed with "
+                f"{type(error).__name__}: {error}. Mend the file."
+            ) from error
+
+    def _refusal(self, method: str, wanted: str) -> InputError:
+        return InputError(f"{self.name}: {method} gave something else than {wanted}. Mend it.")

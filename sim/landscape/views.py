@@ -1,0 +1,97 @@
+"""What a sample needs of a landscape. It follows from the sensor's place, and from nothing else."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..bounds import bounds_of, touch
+from ..poses import transform_points
+
+_NEAR_M = 0.01
+_DISTANCE_PER_CELL = 200  # from where a camera's pixel is about as large as a map's cell
+# Three corners of each face of a hull. A corner's number has a bit for each axis.
+_FACES = np.array([[0, 1, 2], [4, 5, 6], [0, 1, 4], [2, 3, 6], [0, 2, 4], [1, 3, 5]])
+_CORNERS = np.indices((2, 2, 2)).reshape(3, 8).T
+
+
+@dataclass(frozen=True)
+class Area:
+    """All within some bounds: in full detail, or as a map with cells of `cell_m` would show it."""
+
+    low_m: tuple[float, float]
+    high_m: tuple[float, float]
+    cell_m: float = 0.0
+
+    @classmethod
+    def around(cls, places_m: np.ndarray, reach_m: float) -> "Area":
+        """It moves in large steps, because each step makes the back end build its tree anew."""
+        step_m, places_m = max(0.6 * reach_m, 10.0), places_m[:, :2]
+        centre_m = np.round(places_m[0] / step_m) * step_m
+        eighths = 5 + math.floor(8 * np.abs(places_m - places_m[0]).max() / step_m)
+        half_m = reach_m + step_m * eighths / 8
+        return cls(tuple(centre_m - half_m), tuple(centre_m + half_m))
+
+    @property
+    def bounds_m(self) -> np.ndarray:
+        return np.array([self.low_m, self.high_m])
+
+    def sees(self, boxes_m: np.ndarray) -> np.ndarray:
+        """Whether each of the (N, 2, 3) boxes may reach into it."""
+        return touch(boxes_m[..., :2], self.bounds_m)
+
+    def distances_m(self, low_m: np.ndarray, high_m: np.ndarray) -> np.ndarray:
+        return np.full(low_m.shape[:-1], _DISTANCE_PER_CELL * self.cell_m)
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """The whole ground, finest near the eye, and the plants in some convex hulls."""
+
+    eye_m: np.ndarray
+    hulls_m: np.ndarray  # (N, 8, 3) corners
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Outlook)
+            and np.array_equal(self.eye_m, other.eye_m)
+            and np.array_equal(self.hulls_m, other.hulls_m)
+        )
+
+    @classmethod
+    def of_camera(
+        cls, world_from_optical: np.ndarray, tangents: np.ndarray, far_m: float
+    ) -> "Outlook":
+        """For (N, 4, 4) poses. `tangents` are the least and the greatest x / z and y / z."""
+        through = np.column_stack([np.take_along_axis(tangents, _CORNERS[:, :2], 0), np.ones(8)])
+        corners_m = through * np.where(_CORNERS[:, 2:], far_m + _NEAR_M, _NEAR_M)
+        hulls_m = np.array([transform_points(pose, corners_m) for pose in world_from_optical])
+        return cls(world_from_optical[0, :3, 3], hulls_m)
+
+    @classmethod
+    def all_round(cls, eye_m: np.ndarray, centres_m: np.ndarray, reach_m: float) -> "Outlook":
+        half_m = np.array([reach_m, reach_m, 1e6]) + _NEAR_M
+        return cls(eye_m, centres_m[:, None] + (2 * _CORNERS - 1) * half_m)
+
+    @property
+    def bounds_m(self) -> np.ndarray:
+        return bounds_of(self.hulls_m[..., :2])
+
+    def sees(self, boxes_m: np.ndarray) -> np.ndarray:
+        """Whether each of the (N, 2, 3) boxes may reach into a hull."""
+        centres_m, halves_m = boxes_m.mean(axis=1), np.ptp(boxes_m, axis=1) / 2
+        is_seen = np.zeros(len(boxes_m), bool)
+        for corners_m in self.hulls_m:
+            a, b, c = corners_m[_FACES].transpose(1, 0, 2)
+            inward = np.cross(b - a, c - a)
+            inward *= np.sign((inward * (corners_m.mean(axis=0) - a)).sum(axis=1, keepdims=True))
+            deepest = centres_m @ inward.T + halves_m @ np.abs(inward).T
+            is_seen |= (deepest >= (inward * a).sum(axis=1)).all(axis=1)
+        return is_seen
+
+    def distances_m(self, low_m: np.ndarray, high_m: np.ndarray) -> np.ndarray:
+        """From the eye to boxes."""
+        return np.asarray(np.linalg.norm(np.clip(self.eye_m, low_m, high_m) - self.eye_m, axis=-1))
+
+
+View = Area | Outlook

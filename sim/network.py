@@ -1,0 +1,41 @@
+"""Whether, and how patiently, this machine may fetch from the network, and where it keeps that."""
+
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from .errors import InputError
+
+_DEFAULT_TIMEOUT_S = 30
+
+# Each gives the reason why nothing may be fetched, or else "". Blender adds its own.
+vetoes: list[Callable[[], str]] = [
+    lambda: "SENSORSCAPE_OFFLINE is set. Unset it" * bool(os.environ.get("SENSORSCAPE_OFFLINE"))
+]
+
+
+def is_url(path: str) -> bool:
+    return bool(re.match(r"\s*(wms:)?https?://", path, re.IGNORECASE))
+
+
+def veto() -> str:
+    return next(filter(None, (reason() for reason in vetoes)), "")
+
+
+def timeout_s() -> int:
+    chosen = os.environ.get("SENSORSCAPE_TIMEOUT_S") or str(_DEFAULT_TIMEOUT_S)
+    if not chosen.isdecimal() or not 1 <= int(chosen) <= 3600:
+        raise InputError(
+            f"SENSORSCAPE_TIMEOUT_S is '{chosen}'. Set it to a whole number from 1 to 3600."
+        )
+    return int(chosen)
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("SENSORSCAPE_CACHE"):
+        return Path(chosen)
+    usual = Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
+    named = os.environ.get("LOCALAPPDATA" if os.name == "nt" else "XDG_CACHE_HOME")
+    return Path(named or usual, "sensorscape")

@@ -1,0 +1,79 @@
+"""A model's plants as plain arrays, and the levels of detail in which they are seen."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Species:
+    """What is known of a model once its assets are found."""
+
+    heights_m: tuple[float, ...]  # of its variants, at a scale of 1
+    top_m: float  # that no plant exceeds
+    radius_m: float
+    levels_from_m: tuple[float, ...] = ()  # where each simpler level starts
+    cull_m: float | None = None
+    overlap: float = 0.0
+
+    @property
+    def variants(self) -> int:
+        return len(self.heights_m)
+
+    @property
+    def shapes(self) -> int:
+        """Shapes are numbered level by level, and within a level by variant."""
+        return self.variants * (1 + len(self.levels_from_m))
+
+    @property
+    def farthest_m(self) -> float:
+        """Where it has faded out."""
+        return self.cull_m * (1 + self.overlap / 2) if self.cull_m else math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Plants:
+    positions_m: np.ndarray  # (N, 3) float32
+    headings: np.ndarray  # (N,) float32
+    scales: np.ndarray  # (N,) float32
+    ids: np.ndarray  # (N,) uint32
+    shapes: np.ndarray  # (N,) int32
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Plants"]) -> "Plants":
+        floats = np.zeros(0, np.float32)
+        none = cls(
+            floats.reshape(0, 3), floats, floats, floats.view(np.uint32), floats.view(np.int32)
+        )
+        columns = zip(*(vars(part).values() for part in (none, *parts)), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(values.nbytes for values in vars(self).values())
+
+    def take(self, chosen: np.ndarray | slice) -> "Plants":
+        return Plants(*(values[chosen] for values in vars(self).values()))
+
+    def at_distances(self, distances_m: np.ndarray, species: Species) -> "Plants":
+        """Those that are not culled, each in the shape of its level."""
+        levels = np.searchsorted(species.levels_from_m, distances_m, "right").astype(np.int32)
+        shapes = self.shapes + species.variants * levels
+        plants = Plants(self.positions_m, self.headings, self.scales, self.ids, shapes)
+        return (
+            plants.take(np.flatnonzero(distances_m < species.cull_m)) if species.cull_m else plants
+        )
+
+    def placements(self) -> np.ndarray:
+        """(N, 3, 4) float32."""
+        matrices = np.zeros((len(self), 3, 4), np.float32)
+        matrices[:, 0, 0] = matrices[:, 1, 1] = self.scales * np.cos(self.headings)
+        matrices[:, 1, 0] = self.scales * np.sin(self.headings)
+        matrices[:, 0, 1], matrices[:, 2, 2] = -matrices[:, 1, 0], self.scales
+        matrices[:, :, 3] = self.positions_m
+        return matrices

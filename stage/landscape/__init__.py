@@ -1,0 +1,1 @@
+"""Streamed ground and plants, and levels of detail, in Blender."""

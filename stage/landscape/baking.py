@@ -1,0 +1,49 @@
+"""Making a region's streamed plants permanent."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+import numpy as np
+from bpy.types import Scene
+
+from ...sim.errors import InputError
+from ...sim.vegetation.scatter import slots_per_tile
+from .. import caches
+from ..plant_models import find_models
+from ..plant_objects import add_plants, show_plants
+from ..vegetation import vegetation_layers
+from .opening import open_landscape, streamed_objects
+
+
+def bake_plants(scene: Scene, bounds_m: Sequence[Sequence[float]] | None = None) -> int:
+    """Stores the plants of all tiles that reach into ((west, south), (east, north)).
+
+    Without bounds, those of the whole ground. Gives their number.
+    """
+    if not (streamed := streamed_objects(scene)):
+        raise InputError(
+            "The scene has no streamed plants to bake. Stream the terrain, and scatter plants."
+        )
+    with closing(open_landscape(scene)) as landscape:
+        tiles, stands = landscape.grow_all(None if bounds_m is None else _checked(bounds_m))
+    layers = vegetation_layers(scene)
+    facts = {"tiles": tiles, "slots": slots_per_tile(layers)}
+    for found, plants in zip(find_models(scene, layers), stands, strict=True) if tiles else ():
+        add_plants(scene, caches.BAKED, found, plants, "", **facts)
+    for thing, plants in zip(streamed, stands, strict=True):
+        show_plants(thing, plants.take(slice(0)))  # they would stand there twice
+    caches.keep_apart(scene, caches.SCENERY)
+    return sum(map(len, stands))
+
+
+def _checked(bounds_m: Sequence[Sequence[float]]) -> np.ndarray:
+    try:
+        (west, south), (east, north) = np.array(bounds_m, np.float64)
+        if west < east and south < north:
+            return np.array([[west, south], [east, north]])
+    except (TypeError, ValueError):
+        pass
+    raise InputError(
+        f"The region {bounds_m} cannot be baked. Give its west and south, and then its east and "
+        "north, in metres from the origin."
+    )

@@ -1,0 +1,62 @@
+"""The scene's settings and plant objects as a `Landscape`, which holds nothing of Blender's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...sim.errors import InputError, warn
+from ...sim.landscape.scenery import Landscape
+from ...sim.landscape.store import Store
+from ...sim.vegetation.scatter import slots_per_tile
+from .. import caches
+from ..plant_objects import facts_of, read_plants, species_of
+from ..terrain import is_streamed, streamed_ground, streaming_settings
+from ..vegetation import are_plants_stale, baked_tiles, growth_on, vegetation_layers
+
+_LOWEST_SUN_DEG = 5.0
+_HIGHEST_SUN_DEG = 45.0  # plants also keep the sky's light from their neighbours
+
+
+def streamed_objects(scene: Scene) -> list[Object]:
+    """One for each model, in order."""
+    things = caches.find(scene, caches.STREAMED)
+    if not things:
+        return []
+    things.sort(key=lambda thing: facts_of(thing)["number"])
+    count = sum(len(layer.models) for layer in scene.sensorscape.vegetation)
+    if are_plants_stale(scene) or [facts_of(t)["number"] for t in things] != list(range(count)):
+        raise InputError(
+            "The plants are streamed, but were not set up with the present settings. "
+            "Press Scatter Plants."
+        )
+    return things
+
+
+def open_landscape(scene: Scene, stored: Sequence[Object] = ()) -> Landscape:
+    """Its species are those of `streamed_objects`, and then of `stored`. Close it after use."""
+    store = Store(streaming_settings(scene).memory_mb << 20)
+    ground = streamed_ground(scene, store) if is_streamed(scene) else None
+    species = [species_of(thing) for thing in streamed_objects(scene)]
+    growth = growth_on(ground, scene, species) if ground and species else None
+    slots = {facts_of(thing)["slots"] for thing in caches.find(scene, caches.BAKED)}
+    if growth and slots - {slots_per_tile(vegetation_layers(scene))}:
+        warn(
+            "Plants were baked with other models or footprints, so others may share their ids. "
+            "Delete the baked objects, and bake again."
+        )
+    plants = [(species_of(thing), read_plants(thing)) for thing in stored]
+    return Landscape(store, ground, growth, plants, baked_tiles(scene), _shadow_ratio(scene))
+
+
+def _shadow_ratio(scene: Scene) -> float:
+    """Any sun may turn during a recording if it is animated, so it then counts as low."""
+    suns = [t for t in scene.objects if t.type == "LIGHT" and t.data.type == "SUN"]
+    elevations_deg = [
+        0.0
+        if sun.animation_data or sun.parent or sun.constraints
+        else np.degrees(np.arcsin(np.clip(sun.matrix_basis.col[2].xyz.normalized().z, -1, 1)))
+        for sun in suns
+    ]
+    lowest_deg = max(min(elevations_deg, default=90), _LOWEST_SUN_DEG)
+    return float(1 / np.tan(np.radians(min(lowest_deg, _HIGHEST_SUN_DEG))))

@@ -1,0 +1,98 @@
+"""What rays meet of each shape of a species, read from one sample that stands at the origin."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...sim.labels import FIRST_PLANT_ID
+from ...sim.rays import Batch, Snapshot
+from ...sim.vegetation.species import Plants, Species
+from .. import caches
+from ..labelling import Labelling
+from ..plant_objects import SENSED_TREE, points_mesh
+from ..snapshots import SnapshotReader
+
+_MOST_SEPARATE_COPIES = 8  # of a part within one plant, such as an instanced leaf
+_MOST_MERGED_TRIANGLES = 10_000_000
+
+
+def sensed_object(holder: Object, name: str, plants: Plants) -> Object:
+    """An object in no scene, that shows each plant in the shape that it names."""
+    thing = bpy.data.objects.new(name, points_mesh(name, plants))
+    thing.scale = holder.scale
+    thing.sensorscape.cache = caches.SENSED
+    thing.sensorscape.label.class_name = holder.sensorscape.label.class_name
+    thing.modifiers.new("Plants", "NODES").node_group = holder[SENSED_TREE]
+    return thing
+
+
+class Shapes:
+    """Close it after use."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        labelling: Labelling,
+        holders: Sequence[Object],
+        species: Sequence[Species],
+    ) -> None:
+        self._first = np.cumsum([0, *(own.shapes for own in species)]).tolist()
+        self._samples = [
+            sensed_object(holder, ".Sensorscape", _samples(first, own.shapes))
+            for holder, first, own in zip(holders, self._first, species, strict=False)
+        ]
+        self._reader = SnapshotReader(scene, labelling, only=self._samples)
+        self._snapshot: Snapshot | None = None
+        self._parts: list[tuple[int, Batch]] = []
+
+    def at(self, time_s: float, serves_renderer: bool) -> Snapshot:
+        """The same object unless an asset is animated."""
+        if self._snapshot is None or self._snapshot.animated:
+            self._reader.serves_renderer = serves_renderer
+            if (snapshot := self._reader.at(time_s)) is not self._snapshot:
+                self._snapshot = snapshot
+                self._parts = [part for batch in snapshot.batches for part in _by_shape(batch)]
+        assert self._snapshot is not None
+        return self._snapshot
+
+    def batches(self, number: int, plants: Plants) -> Iterator[Batch]:
+        """Those of a species' plants."""
+        placements = plants.placements()
+        for sample, part in self._parts:
+            if not self._first[number] <= sample < self._first[number + 1]:
+                continue
+            if len(own := np.flatnonzero(plants.shapes == sample - self._first[number])):
+                yield dataclasses.replace(
+                    part,
+                    world_from_mesh=_composed(placements[own], part.world_from_mesh),
+                    instance_ids=plants.ids[own].repeat(len(part.world_from_mesh)),
+                )
+
+    def close(self) -> None:
+        self._reader.close()
+        caches.remove(self._samples)
+
+
+def _samples(first: int, count: int) -> Plants:
+    shapes = np.arange(count, dtype=np.int32)
+    ids = np.arange(count, dtype=np.uint32) + np.uint32(FIRST_PLANT_ID + first)
+    return Plants(np.zeros((count, 3)), np.zeros(count), np.ones(count), ids, shapes)
+
+
+def _by_shape(batch: Batch) -> Iterator[tuple[int, Batch]]:
+    for sample in np.unique(batch.instance_ids).tolist():
+        mesh, copies = batch.mesh, batch.world_from_mesh[batch.instance_ids == sample]
+        if _MOST_SEPARATE_COPIES < len(copies) <= _MOST_MERGED_TRIANGLES / len(mesh.vertices_m):
+            mesh, copies = mesh.copied_to(copies), np.eye(4, dtype=np.float32)[None, :3]
+        yield sample - FIRST_PLANT_ID, dataclasses.replace(batch, mesh=mesh, world_from_mesh=copies)
+
+
+def _composed(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
+    if np.array_equal(inner, np.eye(4)[None, :3]):
+        return outer
+    composed = outer[:, None, :, :3] @ inner
+    composed[..., 3] += outer[:, None, :, 3]
+    return composed.reshape(-1, 3, 4)
