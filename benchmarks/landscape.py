@@ -28,7 +28,9 @@ def measure(_seed: int) -> Figures:
             write_site(folder, _CELLS[folder.name])
         in_new_process(first_sweep, tenth)  # compiles
         starts_s = _in_turn((first_sweep, large), (first_sweep, tenth))
-        sweeps_s = _in_turn((sweeps, large, _FLIGHT_M, True), (sweeps, small, _SMALL_FLIGHT_M, False))
+        sweeps_s = _in_turn(
+            (sweeps, large, _FLIGHT_M, True), (sweeps, small, _SMALL_FLIGHT_M, False)
+        )
         return {
             **in_new_process(count, large),
             "Seconds from the scenario to the first sweep": float(np.median(starts_s[0])),
@@ -79,7 +81,9 @@ def flight(site: Path, out: Path, has_camera: bool) -> Figures:
     with sensorscape.open_simulation() as simulation:
         held = [process.memory_info().rss for _ in record_in_steps(simulation, out)]
     _, second, _, last = (quarter.max() for quarter in np.array_split(held, 4))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
     name = "with a camera" if has_camera else "of a lidar"
     return {
         f"Seconds to record the flight {name}": time.perf_counter() - start_s,

@@ -44,7 +44,10 @@ def scenario(
         for asset, weight in (("spruce", 2), ("pine", 2), ("birch", 1))
     )
     grass = PlantModel(asset="grass", footprint_m=1, cull_m=80 if streamed else None)
-    cover, waypoints_m = (str(folder / "cover.tif"),), ((-flight_m / 2, 0, 30), (flight_m / 2, 0, 30))
+    cover, waypoints_m = (
+        (str(folder / "cover.tif"),),
+        ((-flight_m / 2, 0, 30), (flight_m / 2, 0, 30)),
+    )
     rig = sensorscape.RigSettings(
         name="drone", waypoints_m=waypoints_m, above_ground=True, speed_m_s=10, **sensors
     )
@@ -76,7 +79,9 @@ def _cover(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def _colors(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     grain = np.random.default_rng(abs(int(y[0, 0]))).integers(16, size=(len(y), x.size))
-    palette = np.where(_cover(x, y) == _MEADOW, [[[110]], [[122]], [[62]]], [[[70]], [[72]], [[42]]])
+    palette = np.where(
+        _cover(x, y) == _MEADOW, [[[110]], [[122]], [[62]]], [[[70]], [[72]], [[42]]]
+    )
     return np.asarray(palette + grain, np.uint8)
 
 

@@ -10,6 +10,7 @@ import beside_open3d
 import gas
 import gpu
 import in_blender
+import landscape
 import planted
 import recording
 import scattering
@@ -31,6 +32,7 @@ def main() -> None:
             "planted",
             "recording",
             "scattering",
+            "landscape",
             "gpu",
             "gas",
             "playing",
@@ -44,6 +46,7 @@ def main() -> None:
         "planted": planted.measure,
         "recording": partial(in_new_process, recording.measure),
         "scattering": partial(in_new_process, scattering.measure),
+        "landscape": landscape.measure,
         "gpu": partial(gpu.measure, saved=options.snapshot),
         "gas": gas.measure_on_one_thread,
         "playing": gas.measure_playing,
@@ -60,7 +63,7 @@ def main() -> None:
         if lacks.get(name):
             print(f"\n{name}: needs {lacks[name]}")
         else:
-            runs = 1 if name == "playing" else max(options.forests, 1)
+            runs = 1 if name in ("landscape", "playing") else max(options.forests, 1)
             print_table(name, [measure(seed) for seed in range(runs)])
 
 

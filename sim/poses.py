@@ -98,15 +98,13 @@ def matrices_of(positions_m: np.ndarray, quaternions: np.ndarray) -> np.ndarray:
     """(N, 4, 4) poses from (3, N) positions and (4, N) quaternions of any length."""
     x, y, z, w = quaternions
     two = 2 / (x * x + y * y + z * z + w * w)
-    result = np.zeros((4, 4, len(x)))
-    result[:3, :3] = [
-        [1 - two * (y * y + z * z), two * (x * y - z * w), two * (x * z + y * w)],
-        [two * (x * y + z * w), 1 - two * (x * x + z * z), two * (y * z - x * w)],
-        [two * (x * z - y * w), two * (y * z + x * w), 1 - two * (x * x + y * y)],
-    ]
-    result[:3, 3] = positions_m
-    result[3, 3] = 1
-    return np.ascontiguousarray(result.transpose(2, 0, 1))
+    result = np.zeros((len(x), 4, 4))  # filled in place, as a sweep has a pose for each firing
+    for i, (a, b, c) in enumerate(((x, y, z), (y, z, x), (z, x, y))):
+        result[:, i, i] = 1 - two * (b * b + c * c)
+        result[:, i, (i + 1) % 3] = two * (a * b - c * w)
+        result[:, (i + 1) % 3, i] = two * (a * b + c * w)
+    result[:, :3, 3], result[:, 3, 3] = np.transpose(positions_m), 1
+    return result
 
 
 def knot_times(start_s: float, end_s: float) -> np.ndarray:

@@ -1,7 +1,4 @@
-"""Levels of detail for the viewport and plain renders, which fade through a Bayer matrix.
-
-They are nodes alone, so a file plays them without Sensorscape too.
-"""
+"""Levels of detail for the viewport and plain renders, which fade through a Bayer matrix."""
 
 import itertools
 from typing import Any
@@ -21,11 +18,12 @@ _BAYER_SIDE = 8
 
 
 def focus_object(scene: Scene) -> Object:
-    """Stands for the viewport's eye, which nodes cannot ask for."""
+    """Stands for the viewer. An Active Camera node would place all plants anew in every frame."""
     if found := caches.find(scene, caches.FOCUS):
         return found[0]
-    focus = caches.add(scene, caches.FOCUS, "Viewport eye", None)
+    focus = caches.add(scene, caches.FOCUS, "Viewer", None)
     focus.empty_display_size, focus.hide_select = 1e-4, True
+    scene.render.use_lock_interface = True  # a render moves it
     return focus
 
 
@@ -66,10 +64,7 @@ def fading_tree(scene: Scene, name: str, found: FoundModel) -> Any:
 
 
 def _distance_m(tree: Any, focus: Object) -> Any:
-    camera = add_node(tree, "GeometryNodeInputActiveCamera").outputs[0]
-    eyes = {0: add_node(tree, "GeometryNodeIsViewport").outputs[0], 1: camera, 2: focus}
-    eye = add_node(tree, "GeometryNodeSwitch", eyes, input_type="OBJECT").outputs[0]
-    info = add_node(tree, "GeometryNodeObjectInfo", {"Object": eye}, transform_space="RELATIVE")
+    info = add_node(tree, "GeometryNodeObjectInfo", {"Object": focus}, transform_space="RELATIVE")
     ends = {0: info.outputs["Location"], 1: add_node(tree, "GeometryNodeInputPosition").outputs[0]}
     return add_node(tree, "ShaderNodeVectorMath", ends, operation="DISTANCE").outputs["Value"]
 

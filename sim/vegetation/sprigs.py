@@ -1,5 +1,7 @@
 """The shapes that are cut out of the built-in plants' foliage cards."""
 
+from functools import cache
+
 import numpy as np
 
 # A card is a triangle that fans out from its root. These are its corners in the texture.
@@ -9,6 +11,7 @@ _STEPS = (np.arange(_TEXELS) + 0.5) / _TEXELS
 _PLACES = _STEPS[None, :] + 1j * _STEPS[:, None]  # u + iv, with row 0 at v = 0
 
 
+@cache
 def needles() -> np.ndarray:
     """A twig with five bristly shoots."""
     solid = _blade(0.5, 0.5 + 0.95j, 0.03)
@@ -21,6 +24,7 @@ def needles() -> np.ndarray:
     return solid
 
 
+@cache
 def leaves() -> np.ndarray:
     """A twig with seven pointed leaves."""
     solid = _blade(0.5, 0.5 + 0.8j, 0.02) | _blade(0.5 + 0.7j, 0.5 + 0.99j, 0.18)
@@ -34,6 +38,7 @@ def leaves() -> np.ndarray:
     return solid
 
 
+@cache
 def blades() -> np.ndarray:
     """A tuft of grass."""
     tips = (

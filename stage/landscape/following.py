@@ -50,9 +50,7 @@ def follow_viewport(scene: Scene, eye_m: np.ndarray, pivot_m: np.ndarray) -> boo
     """Asks for the pieces, and shows them in a later call. Tells if it is waiting for some."""
     places_m = np.array([eye_m, pivot_m])
     least_m = max(_LEAST_MOVE_M, _LEAST_MOVE * float(np.linalg.norm(pivot_m - eye_m)))
-    for focus in caches.find(scene, caches.FOCUS):
-        if np.linalg.norm(np.array(focus.location) * metres_per_unit(scene) - eye_m) > least_m:
-            focus.location = eye_m / metres_per_unit(scene)
+    _move_focus(scene, eye_m, least_m)
     try:
         if not (landscape := _landscape(scene)):
             return False
@@ -70,10 +68,13 @@ def follow_viewport(scene: Scene, eye_m: np.ndarray, pivot_m: np.ndarray) -> boo
 
 
 def follow_render(scene: Scene, depsgraph: Depsgraph) -> None:
+    if not scene.camera:
+        return
+    view = _camera_view(scene, scene.camera.evaluated_get(depsgraph))
+    _move_focus(scene, view.eye_m, least_m=0)
     try:
-        if scene.camera and (landscape := _landscape(scene)):
+        if landscape := _landscape(scene):
             _follower.places_m = None
-            view = _camera_view(scene, scene.camera.evaluated_get(depsgraph))
             _show(scene, landscape, landscape.scenery("render", view))
     except SensorscapeError as error:
         problems[scene.name] = str(error)
@@ -88,6 +89,12 @@ def forget() -> None:
         _follower.landscape.close()
     _follower = _Follower(None)
     problems.clear()
+
+
+def _move_focus(scene: Scene, eye_m: np.ndarray, least_m: float) -> None:
+    for focus in caches.find(scene, caches.FOCUS):
+        if np.linalg.norm(np.array(focus.location) * metres_per_unit(scene) - eye_m) > least_m:
+            focus.location = eye_m / metres_per_unit(scene)
 
 
 def _landscape(scene: Scene) -> Landscape | None:

@@ -11,6 +11,7 @@ from ...sim.landscape.ground import colors_at
 from ...sim.landscape.patches import Patch
 from ...sim.landscape.scenery import Scenery
 from ...sim.landscape.views import View
+from ...sim.memory import release_freed_memory
 from ...sim.rays import Batch, Snapshot
 from ...sim.vegetation.species import Plants
 from .. import caches
@@ -101,6 +102,7 @@ class SensedLandscape:
                 thing[_SHOWN] = number
                 home.objects.link(thing)
         home[_SHOWN] = sight.serial
+        release_freed_memory()
 
     def ground_srgb(self, places_m: np.ndarray) -> np.ndarray:
         ground = self._landscape.ground

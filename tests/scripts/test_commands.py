@@ -148,3 +148,14 @@ def test_bad_arguments_are_refused_before_any_work(scenario, tmp_path, arguments
     result = sensorscape(*arguments.split(), "--json", cwd=tmp_path)
     assert result.returncode == 2 and message in json.loads(result.stdout)["error"]
     assert files_in(tmp_path) == before
+
+
+def test_a_streamed_scene_bakes_a_region_and_notices_a_changed_map(tmp_path):
+    text = SMALL_SCENARIO.replace("[terrain]", "[terrain]\nstreamed = true")
+    scenario, blend = write_small_scenario(tmp_path, text), tmp_path / "site.blend"
+    built = facts_of("build", scenario, "--out", blend, "--bake-plants=1,-20,20,20")
+    assert built["streamed_layers"] == ["forest"] and 5 < built["plants"] < 25  # half of them
+    assert facts_of("run", blend, "--out", tmp_path / "out")["samples_written"] == 2
+    write_raster(tmp_path / "heights.tif", ramp() / 11, cell=2)
+    refused = sensorscape("run", blend, "--out", tmp_path / "out")
+    assert refused.returncode == 2 and "--overwrite" in refused.stderr

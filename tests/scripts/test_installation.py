@@ -14,7 +14,7 @@ import pytest
 
 from sensorscape import open_recording
 
-from support import ROOT, require
+from support import ROOT, files_in, require
 from support.commands import write_small_scenario
 
 pytestmark = pytest.mark.install
@@ -50,17 +50,22 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs_the_demo(repository, source, tmp_path):
-    requirement = f"git+{repository.as_uri()}"
-    if source == "wheel":
-        succeed(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, repository)
-        (requirement,) = tmp_path.glob("*.whl")
-    programs = new_environment(tmp_path / "environment", sysconfig.get_path("purelib"))
-    python = programs / "python"
-    succeed(python, "-m", "pip", "install", "--no-deps", "--ignore-installed", requirement)
-    where = succeed(python, "-c", "import sensorscape; print(sensorscape.__file__)", cwd=tmp_path)
-    assert where.startswith(str(tmp_path))
+def install(requirement, folder):
+    """The folder of the programs, and the package's files."""
+    programs = new_environment(folder, sysconfig.get_path("purelib"))
+    pip = (programs / "python", "-m", "pip", "install", "--no-deps", "--no-compile")
+    succeed(*pip, "--ignore-installed", requirement)
+    code = "import sensorscape; print(sensorscape.__path__[0])"
+    package = Path(succeed(programs / "python", "-B", "-c", code, cwd=folder).strip())
+    assert package.is_relative_to(folder)
+    return programs, files_in(package)
+
+
+def test_a_git_url_and_a_wheel_install_the_same_copy_which_runs_the_demo(repository, tmp_path):
+    succeed(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, repository)
+    _, from_wheel = install(*tmp_path.glob("*.whl"), tmp_path / "from-wheel")
+    programs, from_git = install(f"git+{repository.as_uri()}", tmp_path / "from-git")
+    assert from_git == from_wheel
 
     facts = json.loads(succeed(programs / "sensorscape", "demo", "--json", cwd=tmp_path))
     assert facts["plants"] > 10_000 and facts["warnings"] == []

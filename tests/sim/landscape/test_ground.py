@@ -137,12 +137,12 @@ def test_imagery_is_tiled_to_match(tmp_path):
     assert np.abs(colors_at(pictures, places_m)[:, :2] * 255 - expected).max() < 2
 
 
-def test_a_map_far_larger_than_memory_is_read_by_window_and_overview(tmp_path):
+def test_a_map_far_larger_than_memory_is_read_by_window(tmp_path):
     side = 200_000  # 160 GB of floats
     with rasterio.open(
-        tmp_path / "huge.tif", "w", driver="GTiff", width=side, height=side, count=1, dtype="f4",
+        tmp_path / "huge.tif", "w", driver="GTiff", width=side, height=side, count=1,
         crs=UTM, transform=Affine(0.5, 0, 450_000, 0, -0.5, 5_400_000), tiled=True, sparse_ok=True,
-        blockxsize=1024, blockysize=1024, bigtiff="yes",
+        dtype="float32", blockxsize=1024, blockysize=1024, bigtiff="yes",
     ) as dataset:  # fmt: skip
         dataset.write(np.full((1, 9, 9), 7, "f4"), window=((1000, 1009), (1000, 1009)))
     tracemalloc.start()
@@ -156,3 +156,14 @@ def test_a_map_far_larger_than_memory_is_read_by_window_and_overview(tmp_path):
     assert peak_bytes < 100e6
     with pytest.raises(InputError, match=r"one view needs more than .* Lower the sensor's range"):
         ground.patches(Area.around(place_m, 5000))
+
+
+def test_distant_ground_comes_from_the_overviews(tmp_path):
+    path = write_raster(tmp_path / "a.tif", np.full((1024, 1024), 50, "f4"), tiled=True)
+    with rasterio.open(path, "r+") as dataset:
+        dataset.build_overviews([2, 4, 8, 16])
+    with rasterio.open(path, "r+") as dataset:
+        dataset.write(np.full((1, 1024, 1024), 60, "f4"))
+    ground = stream(TerrainSettings(elevation=path))
+    assert ground.height_m(np.zeros((1, 2))) == 0
+    assert traced(ground.patches(from_eye(0, 0, 3000))).height_m(np.zeros((1, 2))) == -10
