@@ -158,4 +158,4 @@ def test_a_streamed_scene_bakes_a_region_and_notices_a_changed_map(tmp_path):
     assert facts_of("run", blend, "--out", tmp_path / "out")["samples_written"] == 2
     write_raster(tmp_path / "heights.tif", ramp() / 11, cell=2)
     refused = sensorscape("run", blend, "--out", tmp_path / "out")
-    assert refused.returncode == 2 and "--overwrite" in refused.stderr
+    assert refused.returncode == 2 and "other inputs" in refused.stderr
