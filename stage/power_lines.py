@@ -11,6 +11,7 @@ from ..sim.errors import InputError, suggest
 from ..sim.power.erecting import StrungLine, erect
 from ..sim.power.masts import shape_of
 from ..sim.power.network import Mast, read_network
+from ..sim.power.routes import longest_route
 from ..sim.power.settings import MAST_CLASS, WIRE_CLASS, PowerLineSettings
 from ..sim.power.wires import wire_mesh
 from . import caches, property_groups
@@ -63,18 +64,14 @@ def line_names(scene: Scene) -> list[str]:
 
 def mast_tops_m(scene: Scene, name: str) -> np.ndarray:
     """Along a line, as far as it has ground."""
-    tops_m = {own: np.array(line["tops_m"]) for own, line in _lines(scene).items()}
-    if not tops_m:
+    if not (lines := list(_lines(scene).values())):
         raise InputError("the scene has no power line to follow. Build some.")
-    if name not in tops_m and name.lower() == LONGEST:
-        return max(
-            tops_m.values(), key=lambda own: np.linalg.norm(np.diff(own, axis=0), axis=1).sum()
-        )
-    if name not in tops_m:
+    named = [line for line in lines if name in (line["name"], *line["aliases"])]
+    if not named and name.lower() != LONGEST:
         raise InputError(
             f"the scene has no power line '{name}'. {suggest(name, line_names(scene))}"
         )
-    return tops_m[name]
+    return longest_route([np.array(line["tops_m"]) for line in named or lines])
 
 
 def _lines(scene: Scene) -> dict[str, dict[str, Any]]:
@@ -130,6 +127,7 @@ def _add_wires(
     thing.sensorscape.label.class_name = WIRE_CLASS
     facts = {
         "name": line.name,
+        "aliases": line.aliases,
         "places_m": line.places_m.round(3).tolist(),
         "tops_m": strung.tops_m.round(3).tolist(),
         "corridor_m": getattr(settings, f"{line.kind}_corridor_m"),

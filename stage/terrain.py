@@ -84,7 +84,14 @@ def streamed_ground(scene: Scene, store: Store | None = None) -> StreamedGround:
             "The terrain is streamed, but was not built from its present settings. "
             "Press Build Terrain."
         )
-    return _open_ground(scene, settings, store)
+    ground, facts = _open_ground(scene, settings, store), terrain_facts(scene)
+    origins_m = [(facts or {})["georeference"]["origin"], ground.provider.georeference.origin_m]
+    if np.ptp(origins_m, axis=0).max() > 1e-3:
+        raise InputError(
+            f"{ground.provider.name}: has changed since the terrain was built, and no longer "
+            "fits the scene's origin. Press Build Terrain, or build the scenario again."
+        )
+    return ground
 
 
 def build_terrain(scene: Scene) -> Object:

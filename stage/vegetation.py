@@ -3,6 +3,7 @@
 import numpy as np
 from bpy.types import Scene
 
+from ..sim.errors import warn
 from ..sim.landscape.ground import StreamedGround
 from ..sim.landscape.growth import Growth
 from ..sim.settings.declaration import require_distinct
@@ -17,7 +18,7 @@ from .ground import SceneGround, scene_ground
 from .plant_models import FoundModel, find_models
 from .plant_objects import add_plants, facts_of
 from .power_lines import corridors
-from .terrain import georeference, terrain_object
+from .terrain import georeference, terrain_facts, terrain_object
 
 _SCATTERED = (caches.PLANTS, caches.LEVELLED, caches.STREAMED)
 
@@ -58,6 +59,7 @@ def scatter_plants(scene: Scene) -> int:
     models = find_models(scene, layers)
     ground = scene_ground(scene) if layers else None
     stands = [Plants.joined([])] * len(models)
+    _warn_of_unreached_heights(scene, layers)
     if isinstance(ground, StreamedGround):
         growth_on(ground, scene, [found.species for found in models]).check()
     elif ground:
@@ -75,6 +77,18 @@ def scatter_plants(scene: Scene) -> int:
 def growth_on(ground: StreamedGround, scene: Scene, species: list[Species]) -> Growth:
     layers = vegetation_layers(scene)
     return Growth(layers, species, ground, _thinning(scene, layers, ground), scene.sensorscape.seed)
+
+
+def _warn_of_unreached_heights(scene: Scene, layers: list[VegetationLayer]) -> None:
+    if scene.sensorscape.ground or not (facts := terrain_facts(scene)):
+        return
+    low_m, high_m = facts["elevation_m"]
+    for layer in layers:
+        if layer.elevation_m and (layer.elevation_m[0] > high_m or layer.elevation_m[1] < low_m):
+            warn(
+                f"The layer '{layer.name}' has no place to grow, as the ground is {low_m:,.0f} to "
+                f"{high_m:,.0f} m high. Give its elevation_m in the map's heights."
+            )
 
 
 def _scattered(

@@ -9,7 +9,7 @@ import numpy as np
 from ..bounds import OUTWARD, bounds_of, touch
 from ..kernels import parallel_map
 from ..maps.height_field import HeightField
-from ..maps.imagery import Imagery
+from ..maps.imagery import BARE_GROUND_SRGB, Imagery
 from ..maps.land_cover import GroundColors, ground_picture
 from ..maps.overlay import OVERVIEW_SIDE, Overlay
 from ..maps.settings import TerrainSettings
@@ -109,8 +109,9 @@ class StreamedGround:
 
 
 def colors_at(pictures: Sequence[Overlay | None], places_m: np.ndarray) -> np.ndarray:
-    """(N, 3) from 0 to 1, and NaN beside all pictures."""
-    colors, order = np.full((len(places_m), 3), np.nan), np.argsort(places_m[:, 0])
+    """(N, 3) from 0 to 1. Ground beside all pictures is bare, and NaN if there are none."""
+    plain = np.divide(BARE_GROUND_SRGB, 255) if any(pictures) else np.nan
+    colors, order = np.full((len(places_m), 3), plain), np.argsort(places_m[:, 0])
     x, y = places_m[order].T.copy()
     for picture in filter(None, pictures):
         (west, south), (east, north) = picture.bounds_m

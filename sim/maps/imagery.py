@@ -62,9 +62,9 @@ class Imagery:
             self._black, self._white = np.percentile(sample[:: len(sample) // 10**6 + 1], [2, 98])
         self.whole = with_bare_rim(self._developed(colors), bounds_m)
 
-    def part(self, bounds_m: np.ndarray, side: int) -> Overlay | None:
+    def part(self, bounds_m: np.ndarray, side: int) -> Overlay:
         colors = self._drape.part(bounds_m, side)
-        return colors and with_bare_rim(self._developed(colors), bounds_m)
+        return with_bare_rim(colors and self._developed(colors), bounds_m)
 
     def _developed(self, overlay: Overlay) -> Overlay:
         colors = overlay.values
@@ -80,8 +80,10 @@ def _read_three(tile: Tile, window: Window, step: int) -> np.ndarray:
     return colors if len(colors) == 3 else colors.repeat(3, axis=0)
 
 
-def with_bare_rim(overlay: Overlay, bounds_m: np.ndarray) -> Overlay:
+def with_bare_rim(overlay: Overlay | None, bounds_m: np.ndarray) -> Overlay:
     """Adds a pixel on the sides where the ground goes on, since edge pixels are repeated there."""
+    if overlay is None:
+        return Overlay(np.array(BARE_GROUND_SRGB, np.uint8).reshape(3, 1, 1), bounds_m)
     pixel_m = (overlay.bounds_m[1] - overlay.bounds_m[0]) / overlay.values.shape[:0:-1]
     short = (bounds_m - overlay.bounds_m) * OUTWARD > pixel_m
     (west, south), (east, north) = short.astype(int)

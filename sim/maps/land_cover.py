@@ -103,10 +103,10 @@ class GroundColors:
         self._native_m = np.ptp(bounds_m, axis=0).max() / max(mosaic.grid.width, mosaic.grid.height)
         self.whole = with_bare_rim(self._painted(codes, min(side, _COLOR_SIDE_PX)), bounds_m)
 
-    def part(self, bounds_m: np.ndarray, side: int) -> Overlay | None:
+    def part(self, bounds_m: np.ndarray, side: int) -> Overlay:
         codes = self._drape.part(bounds_m + 2 * self._native_m * OUTWARD, side)
         picture = codes and self._painted(codes, side // 2).cropped(bounds_m, side)
-        return picture and with_bare_rim(picture, bounds_m)
+        return with_bare_rim(picture, bounds_m)
 
     def _painted(self, codes: Overlay, side: int) -> Overlay:
         colors = np.empty((3, *codes.values.shape[1:]), np.float32)

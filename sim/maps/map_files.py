@@ -14,6 +14,7 @@ from rasterio.windows import Window
 
 from .. import network
 from ..errors import InputError
+from ..network import is_url
 from .ascii_grid import tidy_ascii_grid
 from .projection import GDAL_ERRORS
 from .tile import Tile
@@ -27,6 +28,8 @@ def find_files(patterns: Sequence[str]) -> list[Path]:
     """The files that paths and glob patterns name. A path that exists is never a pattern."""
     found: list[Path] = []
     for pattern in patterns:
+        if is_url(pattern):
+            raise InputError(f"{pattern}: only rasters are read from URLs. Download it first.")
         path = Path(pattern).absolute()
         if path.exists():
             found.append(path)

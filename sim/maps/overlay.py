@@ -3,6 +3,7 @@
 import math
 import threading
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from affine import Affine
@@ -14,10 +15,13 @@ from ..errors import InputError, warn
 from .georeference import Georeference
 from .mosaic import Grid, Mosaic, TileReader, apply, outline, resample
 from .projection import WGS84, carry
+from .sampling import between_centres
 
 MAX_SIDE = 8192
 OVERVIEW_SIDE = 512
 _MOST_REFINED_SIDE = 4096
+_MOST_REFINEMENT = 16
+_KNOT_CELLS = 32  # between the places that are reprojected exactly
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,16 +132,43 @@ class Drape:
         found = window and self.mosaic.read(
             window, _step(window, side), self._reader, self._resampling
         )
-        if not found:
+        if not window or not found:
             return None
         values, source = found
         a, b, _, d, e, _ = tuple(source.transform)[:6]
         is_north_up = b == d == 0 and a > 0 > e
         if not is_north_up or (crs and source.crs and crs != source.crs):
+            if self._resampling == Resampling.nearest and _step(window, side) == 1:
+                first, end = np.floor(bounds_m[0] / self._cell_m), np.ceil(bounds_m[1] / self._cell_m)
+                if (end - first).max() <= side + 2:
+                    return self._on_lattice(values, source, first.astype(int), end.astype(int))
             target = _north_up_grid(source, crs, box, side)
             values, source = resample(values, source, target, self._resampling), target
         corners = apply(source.transform, np.array([[0, source.height], [source.width, 0]]))
         return Overlay(values, corners - self._origin_m)
+
+    @cached_property
+    def _cell_m(self) -> float:
+        """Finer than the map's cells, so that class borders keep their place."""
+        cells_per_m = _cells_per_m(self.mosaic.grid, self._crs, self._origin_m)
+        cells = np.ptp(self.bounds_m, axis=0).max() * cells_per_m
+        return float(1 / cells_per_m / np.clip(MAX_SIDE // 4 // cells, 1, _MOST_REFINEMENT))
+
+    def _on_lattice(
+        self, values: np.ndarray, source: Grid, first: np.ndarray, end: np.ndarray
+    ) -> Overlay:
+        """Its cells count from the scene's origin, so that all parts agree with the whole."""
+        x, y = (np.arange(low, high) + 0.5 for low, high in zip(first, end, strict=True))
+        knots = [np.arange(at[0] // _KNOT_CELLS, at[-1] // _KNOT_CELLS + 2) for at in (x, y)]
+        places_m = np.dstack(np.meshgrid(*knots)) * _KNOT_CELLS * self._cell_m + self._origin_m
+        cells = source.cells_at(self._crs, places_m.reshape(-1, 2)).reshape(places_m.shape)
+        along = [at / _KNOT_CELLS - own[0] + 0.5 for at, own in zip((x, y[::-1]), knots, strict=True)]
+        padded = np.pad(values, ((0, 0), (1, 1), (1, 1)), constant_values=np.nan)
+        columns, rows = (
+            np.nan_to_num(between_centres(own, *along) + 1).clip(0, count + 1).astype(np.int32)
+            for own, count in zip(cells.transpose(2, 0, 1), (source.width, source.height), strict=True)
+        )
+        return Overlay(padded[:, rows, columns], np.array([first, end]) * self._cell_m)
 
 
 def _step(window: Window, side: int) -> int:
@@ -145,15 +176,18 @@ def _step(window: Window, side: int) -> int:
 
 
 def _north_up_grid(source: Grid, crs: CRS | None, box: np.ndarray, side: int) -> Grid:
-    """A grid over the box that is finer than the source, so that class borders keep their place."""
+    """A grid over the box that is finer than the source."""
     (west, south), (east, north) = box
-    probe = source.cells_at(crs, box.mean(axis=0) + np.array([[0, 0], [1, 0], [0, 1]]))
-    cells_per_m = np.linalg.norm(probe[1:] - probe[0], axis=1).max()
-    cells = (box[1] - box[0]) * cells_per_m
-    refinement = np.clip(side / 4 / cells.max(), 1, 16)
+    cells = (box[1] - box[0]) * _cells_per_m(source, crs, box.mean(axis=0))
+    refinement = np.clip(side / 4 / cells.max(), 1, _MOST_REFINEMENT)
     width, height = np.clip(np.ceil(cells * refinement), 1, side).astype(int).tolist()
     transform = Affine((east - west) / width, 0, west, 0, (south - north) / height, north)
     return Grid(crs, transform, width, height)
+
+
+def _cells_per_m(source: Grid, crs: CRS | None, place: np.ndarray) -> float:
+    probe = source.cells_at(crs, place + np.array([[0, 0], [1, 0], [0, 1]]))
+    return float(np.linalg.norm(probe[1:] - probe[0], axis=1).max())
 
 
 def _apart(mosaic: Mosaic, crs: CRS | None, box: np.ndarray) -> InputError:

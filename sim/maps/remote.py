@@ -4,12 +4,13 @@ import hashlib
 import io
 import itertools
 import re
+import string
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import numpy as np
 import rasterio
@@ -124,7 +125,8 @@ class RemoteMap:
 
     @contextmanager
     def _opened(self, needs_server: bool = True) -> Iterator[rasterio.DatasetReader]:
-        timeout_s, source, driver = network.timeout_s(), f"/vsicurl/{self._url}", "GTiff"
+        timeout_s, driver = network.timeout_s(), "GTiff"
+        source = f"/vsicurl/{quote(self._url, string.punctuation, errors='replace')}"
         if self._is_wms:
             source, driver = (
                 wms.description(self._url, self._name, self._has_colors, timeout_s),
@@ -143,10 +145,12 @@ class RemoteMap:
             with rasterio.Env(**options), rasterio.open(source, driver=driver) as dataset:
                 yield dataset
         except (*GDAL_ERRORS, OSError, UnicodeError) as error:
-            raise InputError(
-                f"{self}: cannot be fetched ({_cause(error)}). Check the URL and the network. "
-                f"If the server needs over {timeout_s} s, raise SENSORSCAPE_TIMEOUT_S."
-            ) from error
+            cause, remedy = _cause(error), "Check the URL and the network"
+            if re.search(r"(?i)timed? ?out", cause):
+                remedy = f"If the server needs over {timeout_s} s, raise SENSORSCAPE_TIMEOUT_S"
+            elif not self._is_wms and not re.search(r"\b[45]\d\d\b", cause):
+                remedy = "Check that it is a GeoTIFF, on a server that answers range requests in time"
+            raise InputError(f"{self}: cannot be fetched ({cause}). {remedy}.") from error
 
 
 def _cause(error: BaseException) -> str:

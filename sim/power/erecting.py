@@ -35,7 +35,10 @@ def erect(
         away = (
             f" The nearest is {np.abs(places).min():,.0f} m from its centre." if len(places) else ""
         )
-        raise InputError(f"{name}: has no mast on the ground.{away} Check the map's place and CRS.")
+        raise InputError(
+            f"{name}: has no mast on the ground.{away} Check the map's place and CRS, and that "
+            "its line has a corner on your site."
+        )
     lines = [
         _strung(line, feet_m, network)
         for line in network.lines

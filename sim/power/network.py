@@ -40,6 +40,7 @@ class Line:
     kind: str
     cables: int | None
     masts: list[Mast]
+    aliases: tuple[str, ...]  # which its other pieces may share
 
     @property
     def places_m(self) -> np.ndarray:
@@ -94,10 +95,12 @@ def read_network(settings: PowerLineSettings, georeference: Georeference) -> Net
             corners = (shape.rings_m[0] @ (1, 1j)).tolist()
             supports = (network.mast_at(p, kind) for p in _supports(corners, mapped, longest_m))
             if len(masts := [mast for mast, _ in itertools.groupby(supports)]) > 1:
-                names[name := _name(shape.tags, len(network.lines) + 1)] += 1
+                aliases = tuple(filter(None, map(shape.tags.get, ("name", "ref", "@id", "id"))))
+                names[name := aliases[0] if aliases else f"line {len(network.lines) + 1}"] += 1
                 name += f" ({names[name]})" if names[name] > 1 else ""
                 cables = re.match(r"[1-9]\d?", shape.tags.get("cables", ""))
-                network.lines.append(Line(name, kind, int(cables[0]) if cables else None, masts))
+                count = int(cables[0]) if cables else None
+                network.lines.append(Line(name, kind, count, masts, aliases))
     for line in network.lines:
         for mast, heading in zip(line.masts, line.headings.tolist(), strict=True):
             mast.heading = mast.heading or heading
@@ -142,10 +145,4 @@ def _height_m(tags: dict[str, str]) -> float | None:
         float(match[1].replace(",", ".")) * (0.3048 if match[2] in ("ft", "'") else 1)
         if match
         else None
-    )
-
-
-def _name(tags: dict[str, str], number: int) -> str:
-    return next(
-        (tags[key] for key in ("name", "ref", "@id", "id") if tags.get(key)), f"line {number}"
     )

@@ -6,7 +6,7 @@ import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from ..errors import suggest
@@ -109,7 +109,7 @@ class Moment(Text):
     """ISO 8601 text, or empty."""
 
     def check(self, value: Any) -> str:
-        text = value.isoformat() if isinstance(value, datetime) else super().check(value).strip()
+        text = value.isoformat() if isinstance(value, date) else super().check(value).strip()
         try:
             if not text or datetime.fromisoformat(text).tzinfo:
                 return text

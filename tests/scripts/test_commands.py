@@ -156,6 +156,8 @@ def test_a_streamed_scene_bakes_a_region_and_notices_a_changed_map(tmp_path):
     built = facts_of("build", scenario, "--out", blend, "--bake-plants=1,-20,20,20")
     assert built["streamed_layers"] == ["forest"] and 5 < built["plants"] < 25  # half of them
     assert facts_of("run", blend, "--out", tmp_path / "out")["samples_written"] == 2
-    write_raster(tmp_path / "heights.tif", ramp() / 11, cell=2)
+    write_raster(tmp_path / "heights.tif", ramp() / 10 + np.eye(20, 30, 15), cell=2)
     refused = sensorscape("run", blend, "--out", tmp_path / "out")
     assert refused.returncode == 2 and "other inputs" in refused.stderr
+    write_raster(tmp_path / "heights.tif", ramp() / 10 - 30, cell=2)
+    assert "no longer fits" in sensorscape("run", blend, "--out", tmp_path / "new").stderr

@@ -90,6 +90,16 @@ def test_the_corridor_is_cleared_and_a_rig_follows_the_line(scene, tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", ["longest", "South", "A7"])
+def test_a_rig_follows_all_pieces_of_a_line_by_any_of_its_names(scene, tmp_path, name):
+    tags = {"power": "line", "name": "South", "ref": "A7"}
+    spans = [(200, 400), (200, 50), (550, 400)]
+    pieces = [("LineString", [(a, -100), (b, -100)], tags) for a, b in spans]
+    build(tmp_path, *pieces, rig=[ss.RigSettings(name="drone", follow_line=name, speed_m_s=10)], duration_s=60)
+    with ss.open_simulation() as simulation:
+        assert simulation.rigs["drone"](np.array([0, 60.0]))[:, 0, 3] == pytest.approx([-250, 250])
+
+
 def test_what_is_left_out_or_wrong_is_reported(scene, tmp_path):
     others = [("LineString", LINE[1], {"power": "cable"}), ("Point", (9, -9), {"power": "switch"})]
     with pytest.warns(ss.SensorscapeWarning, match="left out: 1 with cable, 1 with switch"):

@@ -1,4 +1,5 @@
 import numpy as np
+import pyproj
 import pytest
 from PIL import Image
 
@@ -45,3 +46,19 @@ def test_classes_that_the_map_lacks_give_a_warning(tmp_path):
     path = write_raster(tmp_path / "a.tif", np.ones((2, 2), "u1"), 50)
     with pytest.warns(SensorscapeWarning, match="no place to grow"):
         assert not quarters(path, classes={43: 1}).any()
+
+
+def test_parts_of_a_reprojected_map_agree_with_the_whole_and_with_proj(tmp_path):
+    to_degrees = pyproj.Transformer.from_crs(UTM, 4326, always_xy=True)
+    values = np.random.default_rng(0).random((60, 60), np.float32)
+    west, north = np.add(to_degrees.transform(*CORNER), (-0.006, 0.006))
+    path = write_raster(tmp_path / "a.tif", values, 0.0002, (west, north), "EPSG:4326")
+    layer = VegetationLayer(name="a", map=path, models=[PlantModel(asset="pine")])
+    probability = ProbabilityMap(layer, PLACE, np.array([[-300.0, -300], [300, 300]]))
+    places_m = np.random.default_rng(1).uniform(-240, -120, (5000, 2))
+    whole, part = probability.whole(), probability.part(np.array([[-240.0, -240], [-120, -120]]))
+    assert part.cell_m == pytest.approx(whole.cell_m)
+    assert np.array_equal(part.at(places_m), whole.at(places_m))
+    x, y = to_degrees.transform(*(places_m + PLACE.origin_m[:2]).T)
+    truth = values[((north - y) / 0.0002).astype(int), ((x - west) / 0.0002).astype(int)]
+    assert np.mean(part.at(places_m)[:, 0] == truth) > 0.95
