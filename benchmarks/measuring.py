@@ -4,11 +4,12 @@ import multiprocessing
 import timeit
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 Figures = dict[str, float]
+Result = TypeVar("Result")
 
 
 def times_in_turn(*jobs: Callable[[], Any], rounds: int = 10) -> np.ndarray:
@@ -21,6 +22,6 @@ def medians(figures: dict[str, Any]) -> Figures:
     return {name: float(np.median(values)) for name, values in figures.items()}
 
 
-def in_new_process(measure: Callable[..., Figures], *arguments: Any) -> Figures:
+def in_new_process(measure: Callable[..., Result], *arguments: Any) -> Result:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(measure, *arguments).result()

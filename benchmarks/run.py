@@ -14,6 +14,7 @@ import landscape
 import planted
 import recording
 import scattering
+import simplification
 from measuring import Figures, in_new_process
 
 from sensorscape import SensorscapeError
@@ -36,6 +37,8 @@ def main() -> None:
             "gpu",
             "gas",
             "playing",
+            "simplified",
+            "simplifying",
         ),
     )
     parser.add_argument("--snapshot", type=Path, help="a saved scene, for the GPU's part")
@@ -50,10 +53,13 @@ def main() -> None:
         "gpu": partial(gpu.measure, saved=options.snapshot),
         "gas": gas.measure_on_one_thread,
         "playing": gas.measure_playing,
+        "simplified": partial(in_new_process, simplification.measure_quality),
+        "simplifying": simplification.measure_speed,
     }
     lacks = {
         "gpu": "" if adapters() else "an adapter",
         "gas": "" if gas.DENSE.is_dir() else gas.DENSE,
+        "simplified": "" if simplification.MODELS.is_dir() else simplification.MODELS,
     }
     print(f"{options.forests} forests, {thread_count()} threads")
     print(f"GPU: {name_of(adapters()[0]) if adapters() else 'none'}")
@@ -63,7 +69,11 @@ def main() -> None:
         if lacks.get(name):
             print(f"\n{name}: needs {lacks[name]}")
         else:
-            runs = 1 if name in ("landscape", "playing") else max(options.forests, 1)
+            runs = (
+                1
+                if name in ("landscape", "playing", "simplified", "simplifying")
+                else max(options.forests, 1)
+            )
             print_table(name, [measure(seed) for seed in range(runs)])
 
 

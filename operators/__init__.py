@@ -5,21 +5,30 @@ Operators import the heavy modules when they run, so that enabling the extension
 
 import bpy
 
-from . import gas, landscape, lists, recording, rigs
+from . import gas, landscape, lists, models, recording, rigs
 
-_CLASSES = (*lists.CLASSES, *landscape.CLASSES, *gas.CLASSES, *rigs.CLASSES, *recording.CLASSES)
+_CLASSES = [
+    own for part in (lists, landscape, models, gas, rigs, recording) for own in part.CLASSES
+]
+_MENU_ENTRIES = (
+    ("TOPBAR_MT_file_import", gas.draw_import_entry),
+    ("TOPBAR_MT_file_import", models.draw_import_entry),
+    ("TOPBAR_MT_file_export", models.draw_export_entry),
+)
 
 
 def register() -> None:
-    bpy.types.TOPBAR_MT_file_import.remove(gas.draw_import_entry)
-    bpy.types.TOPBAR_MT_file_import.append(gas.draw_import_entry)
+    for menu, entry in _MENU_ENTRIES:
+        getattr(bpy.types, menu).remove(entry)
+        getattr(bpy.types, menu).append(entry)
     for operator in _CLASSES:
         if not operator.is_registered:
             bpy.utils.register_class(operator)
 
 
 def unregister() -> None:
-    bpy.types.TOPBAR_MT_file_import.remove(gas.draw_import_entry)
+    for menu, entry in _MENU_ENTRIES:
+        getattr(bpy.types, menu).remove(entry)
     for operator in reversed(_CLASSES):
         if operator.is_registered:
             bpy.utils.unregister_class(operator)

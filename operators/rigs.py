@@ -7,6 +7,7 @@ from ..sim.errors import InputError
 from ..sim.samples import sensor_title
 from ..sim.sensors import SENSOR_TYPES, RigSettings
 from ..stage import rigs
+from ..stage.models.objects import has_own_path, model_of
 from ..stage.units import metres_per_unit
 from .base import ReportingOperator
 from .names import unused_name
@@ -62,24 +63,35 @@ class SENSORSCAPE_OT_add_sensor(RigOperator):
         return ""
 
 
-class SENSORSCAPE_OT_add_waypoint(RigOperator):
+class PathOperator(ReportingOperator):
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        is_chosen = rigs.rig_of(context.object) or model_of(context.object)
+        return "" if is_chosen else "Select a rig or a model"
+
+
+class SENSORSCAPE_OT_add_waypoint(PathOperator):
     """Add a waypoint at the 3D cursor. Above ground, it keeps the height of the one before"""
 
     bl_idname = "sensorscape.add_waypoint"
     bl_label = "Add Waypoint at Cursor"
 
     def perform(self, context: Context) -> str:
-        rig: Object = rigs.rig_of(context.object)
-        settings = rig.sensorscape.rig
+        rig, model = rigs.rig_of(context.object), model_of(context.object)
+        owner: Object = rig or model
+        settings = (
+            owner.sensorscape.rig if rig and not has_own_path(rig) else owner.sensorscape.model
+        )
+        first_m = _FIRST_HEIGHT_M if rig else 0.0
         x, y, z = context.scene.cursor.location * metres_per_unit(context.scene)
         if settings.above_ground:
-            z = settings.waypoints_m[-1].position_m.z if settings.waypoints_m else _FIRST_HEIGHT_M
+            z = settings.waypoints_m[-1].position_m.z if settings.waypoints_m else first_m
         settings.waypoints_m.add().position_m = (x, y, z)
         return ""
 
 
-class SENSORSCAPE_OT_update_paths(RigOperator):
-    """Key the rigs along their waypoints, to see them move. Scanning and recording do this too"""
+class SENSORSCAPE_OT_update_paths(PathOperator):
+    """Key rigs and models along their waypoints, to see them move. Recording does this too"""
 
     bl_idname = "sensorscape.update_paths"
     bl_label = "Show Path on Timeline"

@@ -2,9 +2,9 @@
 
 import bpy
 
-from . import gas, landscape, recording, rigs
+from . import gas, landscape, models, recording, rigs
 
-_CLASSES = (*landscape.CLASSES, *gas.CLASSES, *rigs.CLASSES, *recording.CLASSES)
+_CLASSES = (*landscape.CLASSES, *models.CLASSES, *gas.CLASSES, *rigs.CLASSES, *recording.CLASSES)
 
 
 def register() -> None:

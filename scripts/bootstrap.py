@@ -47,7 +47,9 @@ def main() -> int:
 
 
 def run_task(blender: str, task: str, arguments: list[str]) -> int:
-    extras = {"test": ["test", "judges"], "lint": ["lint"], "benchmark": ["judges"]}.get(task, [])
+    extras = {"test": ["test", "judges"], "lint": ["lint"], "benchmark": ["judges", "peers"]}.get(
+        task, []
+    )
     check_libraries(with_judges=task == "benchmark")
     python = str(environment(blender, extras))
     if task == "test":

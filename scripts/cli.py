@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from ..sim.errors import InputError, SensorscapeError, SensorscapeWarning, suggest
 from ..sim.version import VERSION
 from ..stage.console import discard_stdout, silenced_stdout
-from .commands import build, demo, doctor, export, gas, run, scan
+from .commands import build, dae, demo, doctor, export, gas, run, scan
 from .outcome import Outcome
 
 COMMANDS = {
@@ -23,6 +23,7 @@ COMMANDS = {
     "scan": scan,
     "export": export,
     "gas": gas,
+    "dae": dae,
     "doctor": doctor,
 }
 

@@ -58,31 +58,37 @@ def inputs_digest(scene: Any, source: Path, changes: dict[str, Any]) -> str:
     from ..sim.maps.map_files import files_behind, find_files
     from ..sim.scenario import load_scenario
     from ..sim.settings.tables import paths_in, to_table, with_paths
-    from ..stage import asset_files
+    from ..stage.asset_files import asset_digests
     from ..stage.blend_files import files_in_use
     from ..stage.gas.objects import read_gases
+    from ..stage.models.objects import model_objects
     from ..stage.rigs import read_rigs
     from ..stage.terrain import is_streamed, terrain_settings
     from ..stage.vegetation import vegetation_layers
 
     logs = [Path(gas.logs[0]) for gas in read_gases(scene)]
     of_rigs = [Path(path) for rig in read_rigs(scene) for path in paths_in(rig)]
+    scenario = None if is_blend(source) else load_scenario(source)
+    plants = [model for layer in vegetation_layers(scene) for model in layer.models]
+    loaded = {
+        path for own in (*plants, *(scenario.model if scenario else ())) for path in paths_in(own)
+    }
 
     def contents(pattern: str) -> str:
         if is_url(pattern):
             return pattern
-        if Path(pattern) in logs + of_rigs:
+        if Path(pattern) in logs + of_rigs or pattern in loaded:
             return "digested below"
-        is_raster = Path(pattern).suffix.lower() not in (*asset_files.SUFFIXES, *_NOT_RASTERS)
+        is_raster = Path(pattern).suffix.lower() not in _NOT_RASTERS
         files = files_behind(pattern) if is_raster else find_files([pattern])
         return " ".join(map(content_digest, files))
 
-    settings = None if is_blend(source) else to_table(with_paths(load_scenario(source), contents))
+    settings = scenario and to_table(with_paths(scenario, contents))
     parts = [VERSION, settings, changes, sorted(map(content_digest, files_in_use()))]
     if is_blend(source) and is_streamed(scene):  # it reads its maps while it records
         streamed = [terrain_settings(scene), *vegetation_layers(scene)]
-        paths = [path for own in streamed if own for path in paths_in(own)]
-        parts += [contents(path) for path in paths if Path(path).suffix not in asset_files.SUFFIXES]
+        parts += [contents(path) for own in streamed if own for path in paths_in(own)]
+    parts += [*asset_digests(), *(own.sensorscape.built_from for own in model_objects(scene))]
     parts += [logs_digest(place) for place in logs if place.exists()]
     parts += [content_digest(path) for path in of_rigs if path.is_file()]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

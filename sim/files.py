@@ -86,6 +86,27 @@ def whole_folder(folder: Path, replace: bool = False) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+@contextmanager
+def merged_into(folder: Path) -> Iterator[Path]:
+    """Like `whole_folder`, but the folder may hold files. Only those of the same names go."""
+    if not (folder.is_dir() and any(folder.iterdir())):
+        with whole_folder(folder) as draft:
+            yield draft
+        return
+    check_output_folder(folder := folder.resolve())
+    draft = folder.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
+    try:
+        yield draft
+        for file in [own for own in draft.rglob("*") if own.is_file()]:
+            target = folder / file.relative_to(draft)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
+    except OSError as error:
+        raise write_failure(folder, error) from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 def write_failure(path: Path, error: OSError) -> OutputError:
     return OutputError(
         f"{path}: cannot be written ({error.strerror or error}). "

@@ -26,6 +26,13 @@ def inlined(function: Function) -> Function:
     return cast(Function, _compiled(partial(numba.njit, nogil=True, inline="always"), function))
 
 
+def lean(function: Function) -> Function:
+    """A kernel that makes no arrays, and so counts no references. Its callers inline it."""
+    return cast(
+        Function, _compiled(partial(numba.njit, nogil=True, _nrt=False, forceinline=True), function)
+    )
+
+
 def callback(function: Callable[..., Any], signature: str) -> Any:
     """Compiles a function that C calls through its `address`."""
     return _compiled(partial(numba.cfunc, signature), function)

@@ -12,7 +12,10 @@ _DEFAULT_TIMEOUT_S = 30
 
 # Each gives the reason why nothing may be fetched, or else "". Blender adds its own.
 vetoes: list[Callable[[], str]] = [
-    lambda: "SENSORSCAPE_OFFLINE is set. Unset it" * (os.environ.get("SENSORSCAPE_OFFLINE", "") not in ("", "0"))
+    lambda: (
+        "SENSORSCAPE_OFFLINE is set. Unset it"
+        * (os.environ.get("SENSORSCAPE_OFFLINE", "") not in ("", "0"))
+    )
 ]
 
 

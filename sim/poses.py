@@ -1,11 +1,11 @@
 """Rigid transforms as 4×4 float64 matrices, and their interpolation in time."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 # Motion is known exactly at multiples of 1 / POSE_RATE_HZ and interpolated in between. Lidar
 # firings and trajectory files share these knots, so a file places every firing as it was traced.
@@ -20,7 +20,7 @@ class Motion(Protocol):
         """The (N, 4, 4) poses in the world at N times."""
 
 
-def pose(position_m: Sequence[float], rotation_deg: Sequence[float] = (0, 0, 0)) -> np.ndarray:
+def pose(position_m: ArrayLike, rotation_deg: ArrayLike = (0, 0, 0)) -> np.ndarray:
     """The pose with roll about x, then pitch about y, then yaw about z, as in ROS."""
     matrix: np.ndarray = rotations_of(np.array([rotation_deg], float))[0]
     matrix[:3, 3] = position_m

@@ -8,6 +8,7 @@ from .gas.settings import GasSettings
 from .labels import ClassId, MaterialLabel, ObjectLabel
 from .landscape.settings import StreamingSettings
 from .maps.settings import TerrainSettings
+from .mesh.settings import ModelSettings
 from .power.settings import PowerLineSettings
 from .rays import BACKENDS, CYCLES_DEVICES
 from .sensors import RigSettings
@@ -84,6 +85,9 @@ class Scenario(Settings):
     )
     time: str = setting(
         "Time", Moment(), "The date and time that the sun and the sky follow, with its zone", ""
+    )
+    model: tuple[ModelSettings, ...] = setting(
+        "Models", Sections(ModelSettings, most=10_000), "Models from files, standing or moving", ()
     )
     gas: tuple[GasSettings, ...] = setting(
         "Gas", Sections(GasSettings, most=64), "The gas logs that play together", ()

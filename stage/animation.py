@@ -59,8 +59,9 @@ def key_path(scene: Scene, rig: Object, motion: Motion, duration_s: float) -> No
     """Keys a rig along its path, so that whatever it carries moves with the sensors."""
     forget_path(rig)
     if rig.parent or rig.constraints or (rig.animation_data and rig.animation_data.action):
+        title = f"Rig '{name_of(rig)}'" if rig.sensorscape.role == "rig" else f"'{rig.name}'"
         raise InputError(
-            f"Rig '{name_of(rig)}' has both a path and an animation, a constraint or a parent. "
+            f"{title} has both a path and an animation, a constraint or a parent. "
             "Remove the one or the other."
         )
     frame_count = math.ceil(duration_s * frames_per_second(scene)) + 1

@@ -1,33 +1,37 @@
-"""Assets from .blend and glTF files, copied into the open file with their textures."""
+"""Assets from .blend files and models, copied into the open file with their textures."""
 
 from pathlib import Path
 
 import bpy
 from bpy.types import Collection, Object
 
+from ..io_collada_simplify.model_files import read_model
 from ..sim.errors import InputError, suggest
 from ..sim.files import content_digest
+from ..sim.mesh.models import Node
 from .console import silenced_stdout
+from .models.importing import add_objects
+from .units import metres_per_unit
 
-SUFFIXES = (".blend", ".glb", ".gltf")
 _MARK = "sensorscape_loaded_from"
 
 
 def load_asset(path: Path, name: str) -> Object | Collection:
-    """A .blend file's collection or object of that name, or all of a glTF file.
+    """A .blend file's collection or object of that name, or all of any other model.
 
     It stays out of the scene, and is loaded anew only if the file has changed.
     """
-    if path.suffix.lower() not in SUFFIXES or not path.is_file():
-        raise InputError(f"{path}: is no {' or '.join(SUFFIXES)} file. Check the path.")
-    key = f"{content_digest(path)}/{name}"
+    if path.suffix.lower() == ".blend" and not path.is_file():
+        raise InputError(f"{path}: no such file. Check the path.")
+    model = None if path.suffix.lower() == ".blend" else read_model(path)
+    key = f"{model.digest() if model else content_digest(path)}/{name}"
     for asset in (*bpy.data.collections, *bpy.data.objects):
         if asset.get(_MARK) == key:
             return asset
     images = set(bpy.data.images)
     try:
         with silenced_stdout():
-            asset = _appended(path, name) if path.suffix.lower() == ".blend" else _imported(path)
+            asset = _imported(model) if model else _appended(path, name)
             for image in set(bpy.data.images) - images:
                 if image.source == "FILE" and not image.packed_file:
                     image.pack()
@@ -38,6 +42,10 @@ def load_asset(path: Path, name: str) -> Object | Collection:
         ) from None
     asset[_MARK], asset.use_fake_user = key, True
     return asset
+
+
+def asset_digests() -> list[str]:
+    return sorted(own[_MARK] for own in (*bpy.data.collections, *bpy.data.objects) if _MARK in own)
 
 
 def _appended(path: Path, name: str) -> Object | Collection:
@@ -58,24 +66,14 @@ def _appended(path: Path, name: str) -> Object | Collection:
     return asset
 
 
-def _imported(path: Path) -> Collection:
-    scene, objects, collections = (
-        bpy.context.scene,
-        set(bpy.data.objects),
-        set(bpy.data.collections),
-    )
-    layer = bpy.context.view_layer
-    active, selected = layer.objects.active, list(layer.objects.selected)
-    bpy.ops.import_scene.gltf(filepath=str(path), loglevel=50)
-    asset = bpy.data.collections.new(path.name)
-    for thing in sorted(set(bpy.data.objects) - objects, key=lambda thing: thing.name):
-        is_shown = thing.name in scene.objects
-        for holder in thing.users_collection:
-            holder.objects.unlink(thing)
-        if is_shown:
-            asset.objects.link(thing)
-    bpy.data.batch_remove(set(bpy.data.collections) - collections - {asset})
-    layer.objects.active = active
-    for thing in selected:
-        thing.select_set(True)
+def _imported(model: Node) -> Collection:
+    """It joins the scene for a moment, so that Blender works out where its parts are."""
+    asset, top = bpy.data.collections.new(model.name), bpy.context.scene.collection
+    top.children.link(asset)
+    try:
+        root = add_objects(model, model.name, asset)
+        root.scale = (1 / metres_per_unit(bpy.context.scene),) * 3
+        bpy.context.view_layer.update()
+    finally:
+        top.children.unlink(asset)
     return asset

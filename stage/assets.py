@@ -28,7 +28,11 @@ def find_variants(name: str, file: Sequence[str], trunk_class: str) -> list[Asse
     elif not (found := bpy.data.objects.get(name) or bpy.data.collections.get(name)):
         if name.lower() in BUILT_IN:
             return built_in_variants(name.lower(), trunk_class)
-        own = [thing.name for thing in bpy.data.objects if thing.users_scene and not thing.sensorscape.cache]
+        own = [
+            thing.name
+            for thing in bpy.data.objects
+            if thing.users_scene and not thing.sensorscape.cache
+        ]
         known = [*BUILT_IN, *own, *bpy.data.collections.keys()]
         raise InputError(
             f"asset: there is no object, collection or built-in plant '{name}'. "

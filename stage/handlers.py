@@ -12,6 +12,7 @@ from bpy.types import Depsgraph, Scene
 from ..sim import network
 from . import caches
 from .gas.scratch import retire_names
+from .models.objects import is_model
 from .property_groups import path_rows, relative_path
 from .render_scene import RenderScene
 from .views import largest_view
@@ -44,6 +45,7 @@ def all_path_rows() -> Iterator[Any]:
     groups += [scene.sensorscape.leak for scene in bpy.data.scenes]
     roles = ((thing.sensorscape, thing.sensorscape.role) for thing in bpy.data.objects)
     groups += [getattr(settings, role) for settings, role in roles if role != "none"]
+    groups += [thing.sensorscape.model for thing in bpy.data.objects if is_model(thing)]
     return (row for group in groups if not group.id_data.library for row in path_rows(group))
 
 

@@ -11,6 +11,7 @@ from ..sim.labels import DEFAULT_CLASS, FIRST_PLANT_ID, INSTANCE_IDS, ClassId, C
 from ..sim.rays import Material
 from . import caches, property_groups
 from .contents import Contents, Part
+from .models.objects import model_of
 
 _UNSEEN = (*caches.GAS_LOOKS.kinds, *caches.SCENERY.kinds)
 
@@ -37,7 +38,9 @@ class Labelling:
         self._material_index: dict[int, int] = {}
 
     def object_id(self, thing: Object) -> int:
-        return _chosen_id(thing) or self._ids.object_id(thing.name_full)
+        model = model_of(thing)
+        owner = model if model and model.sensorscape.model.one_id else thing
+        return _chosen_id(thing) or self._ids.object_id(owner.name_full)
 
     def instance_ids(self, thing: Object, contents: Contents) -> np.ndarray:
         """An id for each of the contents' keys, and then the object's own, at index `HOLDER`."""

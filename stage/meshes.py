@@ -19,7 +19,7 @@ def read_attribute(owner: Any, name: str) -> np.ndarray | None:
         return None
     field, width = _FIELDS.get(attribute.data_type, ("value", 1))
     dtype = np.int32 if attribute.data_type == "INT" else np.float32
-    values = _gather(attribute.data, field, dtype, width)
+    values = gather(attribute.data, field, dtype, width)
     return values.reshape(-1, width) if width > 1 else values
 
 
@@ -33,10 +33,18 @@ def write_attribute(owner: Any, name: str, values: np.ndarray, domain: str = "PO
     attribute.data.foreach_set(_FIELDS.get(data_type, ("value",))[0], values.ravel())
 
 
-def new_mesh(name: str, vertices: np.ndarray, triangles: np.ndarray | None = None) -> Any:
+def new_mesh(
+    name: str,
+    vertices: np.ndarray,
+    triangles: np.ndarray | None = None,
+    lines: np.ndarray | None = None,
+) -> Any:
     mesh = bpy.data.meshes.new(name)
     mesh.vertices.add(len(vertices))
     write_attribute(mesh, "position", vertices)
+    if lines is not None and len(lines):
+        mesh.edges.add(len(lines))
+        mesh.edges.foreach_set("vertices", lines.astype(np.int32).ravel())
     if triangles is not None and len(triangles):
         mesh.loops.add(triangles.size)
         mesh.polygons.add(len(triangles))
@@ -61,7 +69,7 @@ class MeshReader:
         triangles = corners[triangle_corners(source)]
         slots = read_attribute(source, "material_index")
         if slots is not None:
-            faces = _gather(source.loop_triangle_polygons, "value", np.int32, 1)
+            faces = gather(source.loop_triangle_polygons, "value", np.int32, 1)
             slots = np.clip(slots, 0, 2**16 - 1)[faces]
         return self.shared(Mesh.of(vertices, triangles, slots))
 
@@ -75,10 +83,10 @@ class MeshReader:
 
 def triangle_corners(mesh: Any) -> np.ndarray:
     """For each triangle, its three among the corners of all faces."""
-    return _gather(mesh.loop_triangles, "loops", np.uint32, 3).reshape(-1, 3)
+    return gather(mesh.loop_triangles, "loops", np.uint32, 3).reshape(-1, 3)
 
 
-def _gather(elements: Any, field: str, dtype: type, width: int) -> np.ndarray:
+def gather(elements: Any, field: str, dtype: type, width: int) -> np.ndarray:
     values: np.ndarray = np.empty(len(elements) * width, dtype)
     elements.foreach_get(field, values)
     return values

@@ -13,6 +13,7 @@ from ..sim.exports import FORMATS
 from ..sim.gas.leaks import LeakSettings
 from ..sim.gas.settings import GasSettings
 from ..sim.labels import MaterialLabel, ObjectLabel
+from ..sim.mesh.settings import ModelSettings
 from ..sim.scenario import Scenario
 from ..sim.sensors import SENSOR_TYPES, RigSettings
 from ..sim.vegetation.trees import BUILT_IN
@@ -23,6 +24,7 @@ from .render_scene import InspectionEngine
 # These live in the sensor's own transform and in Blender's camera.
 NATIVE_SENSOR_KEYS = ("offset_m", "rotation_deg", "fov_deg", "shift", "near_m", "far_m")
 NATIVE_GAS_KEYS = ("position_m", "rotation_deg", "above_ground", "object")
+NATIVE_MODEL_KEYS = ("name", "position_m", "scale", "class_name", "id")
 # A .blend stores the position, so new ones go last.
 ROLES = (
     "none",
@@ -56,7 +58,7 @@ def register() -> None:
     )
     scene = groups.of(
         Scenario,
-        without=("scene", "gas", "rig", "object", "material"),
+        without=("scene", "model", "gas", "rig", "object", "material"),
         leak=props.PointerProperty(
             type=groups.of(LeakSettings, output=_folder("the logs are", "//leak"))
         ),
@@ -84,6 +86,7 @@ def register() -> None:
             "rig": props.PointerProperty(type=rig),
             **sensors,
             "gas": props.PointerProperty(type=groups.of(GasSettings, NATIVE_GAS_KEYS)),
+            "model": props.PointerProperty(type=groups.of(ModelSettings, NATIVE_MODEL_KEYS)),
             "cache": props.StringProperty(description="Which of our derived objects this is"),
             "built_from": props.StringProperty(description="A digest of the settings behind it"),
             "facts": props.StringProperty(description="What was found in building it, as JSON"),

@@ -23,6 +23,8 @@ from .daylight import add_daylight
 from .gas.looks import are_looks_stale
 from .gas.objects import add_gas, read_gases
 from .gas.playback import build_looks
+from .models.objects import has_own_path, model_objects
+from .models.placing import add_model, key_model_paths, read_model_settings
 from .power_lines import are_power_lines_stale, build_power_lines
 from .properties import ensure_registered
 from .terrain import build_terrain, is_terrain_stale, terrain_object, terrain_settings
@@ -75,14 +77,16 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
         kept["origin_height_m"] = stored.origin_height_m
     property_groups.write(settings, dataclasses.replace(scenario, **kept))
 
+    if scenario.terrain:
+        build_terrain(scene)
+    for model in sorted(scenario.model, key=lambda own: own.above_ground):  # one may be the ground
+        add_model(scene, model)
     for label in scenario.object:
         if label.name not in bpy.data.objects:
             advice = suggest(label.name, bpy.data.objects.keys())
             raise InputError(f"object: the scene has no object '{label.name}'. {advice}")
         require_local(bpy.data.objects[label.name])
         property_groups.write(bpy.data.objects[label.name].sensorscape.label, label)
-    if scenario.terrain:
-        build_terrain(scene)
     if scenario.power_lines or are_power_lines_stale(scene):
         build_power_lines(scene)
     if scenario.time:
@@ -106,13 +110,15 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
 
 
 def read_scenario(scene: Scene) -> Scenario:
-    """The scene's settings, gas, rigs and sensors."""
+    """The scene's settings, models, gas, rigs and sensors."""
     ensure_registered()
-    return _stored_settings(scene, rig=rigs.read_rigs(scene), gas=read_gases(scene))
+    models = [read_model_settings(scene, thing) for thing in model_objects(scene)]
+    return _stored_settings(scene, rig=rigs.read_rigs(scene), gas=read_gases(scene), model=models)
 
 
 def update_paths(scene: Scene) -> None:
-    """Keys every rig that has a path along it."""
+    """Keys every rig and model that has a path along it."""
+    key_model_paths(scene, read_scenario(scene).duration_s)
     with closing(BlenderWorld(scene)) as world:
         scenario = read_scenario(scene)
         motions = {rig.name: rig_motion(world, rig, scenario.duration_s) for rig in scenario.rig}
@@ -138,6 +144,7 @@ def open_simulation(scene: Scene | None = None, **changes: Any) -> Iterator[Simu
     if are_looks_stale(scene):
         warn("The gas's look was not built from its present settings. Press Update Gas.")
     caches.keep_apart(scene, caches.GAS_LOOKS)
+    key_model_paths(scene, scenario.duration_s)
     with closing(BlenderWorld(scene)) as world, closing(Simulation(world, scenario)) as simulation:
         _key_paths(scene, scenario, simulation.rigs)
         yield simulation
@@ -152,9 +159,11 @@ def _stored_settings(scene: Scene, **others: Any) -> Scenario:
 
 def _key_paths(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> None:
     for thing, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
+        if rig.path_keys and has_own_path(thing):
+            raise InputError(f"Rig '{rig.name}' has a path, and so has its model. Remove one.")
         if rig.path_keys:
             key_path(scene, thing, motions[rig.name], scenario.duration_s)
-        else:
+        elif not has_own_path(thing):
             forget_path(thing)
 
 

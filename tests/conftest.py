@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name in BLENDER_FOLDERS or "scene" in item.fixturenames:
             item.add_marker(pytest.mark.blender)
-        if {"open3d", "cv2"} & set(item.fixturenames):
+        if {"open3d", "cv2", "collada"} & set(item.fixturenames):
             item.add_marker(pytest.mark.judge)
 
 
@@ -44,6 +45,19 @@ def gaden() -> Path:
 def calibrations() -> Path:
     require((SHARED / "calibration").is_dir(), f"needs the files in {SHARED / 'calibration'}")
     return SHARED / "calibration"
+
+
+@pytest.fixture(scope="session")
+def models() -> Path:
+    require((SHARED / "collada").is_dir(), f"needs the models in {SHARED / 'collada'}")
+    return SHARED / "collada"
+
+
+@pytest.fixture(scope="session")
+def collada():
+    """pycollada. Its users ask assimp as well."""
+    require(shutil.which("assimp"), "needs the assimp program, from assimp-utils")
+    return pytest.importorskip("collada", exc_type=ImportError)
 
 
 @pytest.fixture(scope="session")

@@ -139,7 +139,10 @@ class Drape:
         is_north_up = b == d == 0 and a > 0 > e
         if not is_north_up or (crs and source.crs and crs != source.crs):
             if self._resampling == Resampling.nearest and _step(window, side) == 1:
-                first, end = np.floor(bounds_m[0] / self._cell_m), np.ceil(bounds_m[1] / self._cell_m)
+                first, end = (
+                    np.floor(bounds_m[0] / self._cell_m),
+                    np.ceil(bounds_m[1] / self._cell_m),
+                )
                 if (end - first).max() <= side + 2:
                     return self._on_lattice(values, source, first.astype(int), end.astype(int))
             target = _north_up_grid(source, crs, box, side)
@@ -162,11 +165,15 @@ class Drape:
         knots = [np.arange(at[0] // _KNOT_CELLS, at[-1] // _KNOT_CELLS + 2) for at in (x, y)]
         places_m = np.dstack(np.meshgrid(*knots)) * _KNOT_CELLS * self._cell_m + self._origin_m
         cells = source.cells_at(self._crs, places_m.reshape(-1, 2)).reshape(places_m.shape)
-        along = [at / _KNOT_CELLS - own[0] + 0.5 for at, own in zip((x, y[::-1]), knots, strict=True)]
+        along = [
+            at / _KNOT_CELLS - own[0] + 0.5 for at, own in zip((x, y[::-1]), knots, strict=True)
+        ]
         padded = np.pad(values, ((0, 0), (1, 1), (1, 1)), constant_values=np.nan)
         columns, rows = (
             np.nan_to_num(between_centres(own, *along) + 1).clip(0, count + 1).astype(np.int32)
-            for own, count in zip(cells.transpose(2, 0, 1), (source.width, source.height), strict=True)
+            for own, count in zip(
+                cells.transpose(2, 0, 1), (source.width, source.height), strict=True
+            )
         )
         return Overlay(padded[:, rows, columns], np.array([first, end]) * self._cell_m)
 

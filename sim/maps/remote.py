@@ -149,7 +149,9 @@ class RemoteMap:
             if re.search(r"(?i)timed? ?out", cause):
                 remedy = f"If the server needs over {timeout_s} s, raise SENSORSCAPE_TIMEOUT_S"
             elif not self._is_wms and not re.search(r"\b[45]\d\d\b", cause):
-                remedy = "Check that it is a GeoTIFF, on a server that answers range requests in time"
+                remedy = (
+                    "Check that it is a GeoTIFF, on a server that answers range requests in time"
+                )
             raise InputError(f"{self}: cannot be fetched ({cause}). {remedy}.") from error
 
 

@@ -1,1 +1,1 @@
-"""Triangle meshes as files and as cells."""
+"""Triangle meshes as files, as models and as cells."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import read_bytes
+from .textured import area_vectors, normalised
 
 MAX_STL_BYTES = 1 << 30
 _RECORD = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
@@ -29,3 +30,9 @@ def read_stl(path: Path) -> np.ndarray:
     if not len(numbers) or len(numbers) % 9 or not (np.abs(numbers) < 1e9).all():
         raise InputError(f"{path}: has no triangles, or some that are damaged. Export it again.")
     return numbers.reshape(-1, 3, 3).astype(float)
+
+
+def binary_stl(corners: np.ndarray) -> bytes:
+    records = np.zeros(len(corners), _RECORD)
+    records["normal"], records["corners"] = normalised(area_vectors(corners)), corners
+    return b"Sensorscape".ljust(80) + len(corners).to_bytes(4, "little") + records.tobytes()

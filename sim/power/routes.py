@@ -18,7 +18,9 @@ def longest_route(pieces_m: Sequence[np.ndarray]) -> np.ndarray:
         for _ in ("onward", "backward"):
             while len(met := ends[tuple(route[-1][:2])]) == 2 and (more := unused.keys() & met):
                 piece_m = unused.pop(more.pop())
-                route += list(piece_m[1:] if (piece_m[0] == route[-1])[:2].all() else piece_m[-2::-1])
+                route += list(
+                    piece_m[1:] if (piece_m[0] == route[-1])[:2].all() else piece_m[-2::-1]
+                )
             route.reverse()
         routes.append(np.array(route))
     return max(routes, key=lambda own: np.linalg.norm(np.diff(own, axis=0), axis=1).sum())

@@ -1,6 +1,5 @@
 """`report.html`: one file that shows a recording, with no script and nothing to fetch."""
 
-import base64
 import math
 from html import escape
 
@@ -8,11 +7,11 @@ import numpy as np
 from rasterio.crs import CRS
 
 from ..files import write_whole
+from ..html_pages import data_url, image, page
 from ..maps.projection import WGS84, carry
 from ..samples import Frame, sensor_title
 from . import layout, pictures
 from .plots import line_plot, rounded
-from .png import encode_png
 from .reader import Recording, Stream
 
 _MOST_FRAMES = 3
@@ -26,25 +25,6 @@ _PLOTTED_UNITS = (
 )  # fmt: skip
 _TRACK_COLORS = ("#ff5a36", "#ffd23f", "#3fd2ff", "#ff6fd8")
 
-_STYLE = """
-:root { color-scheme: dark }
-body { margin: 0 auto; padding: 1.5rem; max-width: 1280px; background: #0f1115; color: #e4e7ec;
-  font: 15px/1.5 system-ui, sans-serif }
-h1 { font-size: 1.6rem; margin: 0 0 .75rem } h2 { font-size: 1.15rem; margin: 2rem 0 .25rem }
-p, figcaption, dt, th { color: #9aa3b2; font-weight: normal } p { margin: .25rem 0 .5rem }
-dl { display: grid; grid-template-columns: max-content 1fr; gap: 0 1.25rem; margin: 0 }
-dd { margin: 0; overflow-wrap: anywhere }
-.row { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(380px, 100%), 1fr));
-  gap: .5rem }
-.plots { grid-template-columns: repeat(auto-fill, minmax(420px, 1fr)) }
-figure { margin: 0 0 .5rem } figcaption { font-size: .85rem }
-img, svg { display: block; width: 100%; max-width: max-content; border-radius: 4px }
-svg { max-width: none; font: 600 15px system-ui, sans-serif }
-svg text { fill: #fff; stroke: #000; stroke-width: 3px; paint-order: stroke }
-.key { display: inline-block; margin-right: 1rem }
-.key i { display: inline-block; width: .8em; height: .8em; margin-right: .35em; border-radius: 2px }
-"""
-
 
 def write_report(recording: Recording) -> None:
     sections = [_summary(recording), _map(recording)]
@@ -52,13 +32,8 @@ def write_report(recording: Recording) -> None:
     for kind, section in (("camera", _camera), ("lidar", _lidar)):
         sections += [section(s, recording) for s in streams if s.kind == kind]
     sections += [_readings(stream) for stream in streams if stream.is_table]
-    body = "\n".join(sections)
     write_whole(
-        recording.folder / layout.REPORT,
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>Sensorscape recording</title><style>{_STYLE}</style></head>\n"
-        f"<body>\n{body}\n</body></html>\n",
+        recording.folder / layout.REPORT, page("Sensorscape recording", "\n".join(sections))
     )
 
 
@@ -91,7 +66,7 @@ def _map(recording: Recording) -> str:
     width = 1120
     scale = width / (east - west)
     height = round((north - south) * scale)
-    source = _data_url((recording.folder / layout.OVERVIEW).read_bytes())
+    source = data_url((recording.folder / layout.OVERVIEW).read_bytes())
     shapes = [f'<image href="{source}" width="{width}" height="{height}"/>']
     for number, rig in enumerate(recording.rigs):
         track_m = recording.trajectory(rig).matrices[:, :2, 3]
@@ -221,9 +196,4 @@ def _spread(count: int, most: int) -> list[int]:
 
 
 def _figure(pixels: np.ndarray, caption: str) -> str:
-    image = f'<img src="{_data_url(encode_png(pixels))}" alt="{escape(caption)}">'
-    return f"<figure>{image}<figcaption>{escape(caption)}</figcaption></figure>"
-
-
-def _data_url(png: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(png).decode()
+    return f"<figure>{image(pixels, caption)}<figcaption>{escape(caption)}</figcaption></figure>"

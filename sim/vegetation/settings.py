@@ -35,7 +35,7 @@ class PlantLevel(Settings):
         "Asset", Text(), "As for the model. If empty, a built-in plant's next level", ""
     )
     file: tuple[str, ...] = setting(
-        "File", File(), "A .blend or glTF file that holds the asset", ()
+        "File", File(), "A .blend file that holds the asset, or a model's file", ()
     )
 
 
@@ -47,7 +47,7 @@ class PlantModel(Settings):
         "Asset", Text(), "A built-in plant, or the name of an object or a collection"
     )
     file: tuple[str, ...] = setting(
-        "File", File(), "A .blend or glTF file that holds the asset", ()
+        "File", File(), "A .blend file that holds the asset, or a model's file", ()
     )
     footprint_m: float = setting(
         "Footprint", Number(0.1, 1000, "m"), "The side of the square that one plant takes", 4.0

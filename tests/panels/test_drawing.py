@@ -7,6 +7,7 @@ import pytest
 
 from sensorscape import build_scene
 
+from support.collada import write_dae
 from support.commands import write_small_scenario
 from support.gas import write_logs
 
@@ -41,6 +42,7 @@ def test_an_empty_scene_offers_every_first_step(sidebar):
         "build_terrain",
         "add_layer",
         "build_power_lines",
+        "import_model",
         "add_rig",
         "scan",
         "record",
@@ -73,3 +75,10 @@ def test_a_gas_shows_its_settings_and_what_is_out_of_date(sidebar, tmp_path):
     assert "threshold_ppm" in sidebar() and "Not up to date" not in sidebar()
     bpy.context.object.sensorscape.gas.opacity = 0.5
     assert "Not up to date" in sidebar()
+
+
+def test_a_model_shows_its_speed_once_it_has_a_path(sidebar, tmp_path):
+    bpy.ops.sensorscape.import_model(filepath=str(write_dae(tmp_path / "a.dae")))
+    assert "one_id" in sidebar() and "ModelSettings.speed_m_s" not in sidebar()
+    bpy.ops.sensorscape.add_waypoint()
+    assert "ModelSettings.speed_m_s" in sidebar()

@@ -95,7 +95,12 @@ def test_a_rig_follows_all_pieces_of_a_line_by_any_of_its_names(scene, tmp_path,
     tags = {"power": "line", "name": "South", "ref": "A7"}
     spans = [(200, 400), (200, 50), (550, 400)]
     pieces = [("LineString", [(a, -100), (b, -100)], tags) for a, b in spans]
-    build(tmp_path, *pieces, rig=[ss.RigSettings(name="drone", follow_line=name, speed_m_s=10)], duration_s=60)
+    build(
+        tmp_path,
+        *pieces,
+        rig=[ss.RigSettings(name="drone", follow_line=name, speed_m_s=10)],
+        duration_s=60,
+    )
     with ss.open_simulation() as simulation:
         assert simulation.rigs["drone"](np.array([0, 60.0]))[:, 0, 3] == pytest.approx([-250, 250])
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import InputError
+from ..bvh import COUNT_SHIFT, LEAF, ROWS_PER_NODE, build_bvh
 from ..cutouts import MASK_START, RECORD_WORDS, SOLID
 from ..snapshot import Batch, Mesh
-from .bvh import COUNT_SHIFT, LEAF, ROWS_PER_NODE, build_bvh
 
 ROW_BYTES = 16
 _ROWS_PER_TRIANGLE, _ROWS_PER_RECORD, _ROWS_PER_INSTANCE = 3, RECORD_WORDS // 4, 4

@@ -8,10 +8,10 @@ import pytest
 
 from sensorscape import SensorscapeWarning, SetupError, TimedPoses, open_backend
 from sensorscape.sim.rays import Snapshot
+from sensorscape.sim.rays.bvh import LEAF, MAX_DEPTH, build_bvh
 from sensorscape.sim.rays.cutouts import Cutouts, Mask
 from sensorscape.sim.rays.gpu import adapters
 from sensorscape.sim.rays.gpu.backend import GpuBackend
-from sensorscape.sim.rays.gpu.bvh import LEAF, MAX_DEPTH, build_bvh
 
 from support.worlds import agreement, box, random_rays, thicket
 

@@ -1,0 +1,1 @@
+"""COLLADA files and Gazebo models: reading, writing, and simplifying them in place."""

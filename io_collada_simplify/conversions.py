@@ -1,0 +1,88 @@
+"""One mesh file on its way to a simpler copy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..sim.files import read_bytes
+from ..sim.mesh.distances import Deviation, deviation
+from ..sim.mesh.models import Node, Shape
+from ..sim.mesh.settings import ModelSource
+from ..sim.mesh.simplify.pooling import Part
+from ..sim.mesh.simplify.settings import SimplifySettings
+from ..sim.mesh.simplify.simplifying import Progress, simplify
+from ..sim.mesh.stl import MAX_STL_BYTES, binary_stl
+from ..sim.poses import transform_points
+from .documents import ColladaFile
+from .model_files import read_mesh
+from .rewriting import retarget_images, simplify_geometries
+from .scenes import scene_of
+
+_MOST_PLACED = 5_000_000  # triangles; past that, one copy of each mesh is measured
+
+
+@dataclass(frozen=True, eq=False)
+class Conversion:
+    data: bytes
+    before: Node
+    after: Node  # as read back from the data
+    deviation_m: Deviation
+
+
+def convert(
+    path: Path,
+    folder: Path,
+    settings: SimplifySettings,
+    source: ModelSource,
+    new_place: Callable[[Path], Path],
+    progress: Progress | None,
+) -> Conversion:
+    """For a copy in `folder`, with each texture at its new place."""
+    if path.suffix.lower() == ".stl":
+        return _convert_stl(path, settings, source, progress)
+    file = ColladaFile(path)
+    before = after = scene_of(file, source.up_axis, source.unit_m)
+    is_simplified = simplify_geometries(file, before, settings, progress)
+    is_retargeted = retarget_images(file, folder, new_place)
+    if not is_simplified:
+        return Conversion(
+            file.to_bytes() if is_retargeted else file.data, before, after, Deviation(0, 0)
+        )
+    written = ColladaFile(path, data := file.to_bytes())
+    images = (list(own.root.iter("{*}image")) for own in (written, file))
+    written.looks.image_files = {
+        new: file.looks.image_files[old] for new, old in zip(*images, strict=True)
+    }
+    after = scene_of(written, source.up_axis, source.unit_m)
+    return Conversion(data, before, after, _deviation(before, after))
+
+
+def _convert_stl(
+    path: Path, settings: SimplifySettings, source: ModelSource, progress: Progress | None
+) -> Conversion:
+    before = read_mesh(path, source.up_axis, source.unit_m)
+    ((shape, _, matrix),) = before.placed_shapes()
+    (new,) = simplify([Part(shape.mesh, source.unit_m or 1.0)], settings, progress)
+    if new.mesh is shape.mesh:
+        return Conversion(read_bytes(path, MAX_STL_BYTES), before, before, Deviation(0, 0))
+    after = Node(before.name, matrix, shape=Shape(shape.name, new.mesh), looks=(None,))
+    return Conversion(binary_stl(new.mesh.corners), before, after, _deviation(before, after))
+
+
+def _deviation(before: Node, after: Node) -> Deviation:
+    if not (before.triangles and after.triangles):
+        return Deviation(0, 0)
+    return deviation(
+        *(_corners_m(own, before.triangles <= _MOST_PLACED) for own in (before, after))
+    )
+
+
+def _corners_m(model: Node, with_copies: bool) -> np.ndarray:
+    placed = [(shape, matrix) for shape, _, matrix in model.placed_shapes()]
+    chosen = placed if with_copies else dict(placed).items()
+    parts = [
+        transform_points(matrix, own.mesh.vertices)[own.mesh.triangles] for own, matrix in chosen
+    ]
+    return np.concatenate(parts)

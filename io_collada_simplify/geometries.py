@@ -1,0 +1,84 @@
+"""A <geometry> as one mesh, with a material slot for each of its lists of triangles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..sim.mesh.models import Shape
+from ..sim.mesh.textured import Channel, ChannelKind, TexturedMesh, area_vectors, normalised
+from .primitives import PRIMITIVE_TAGS, Input, Primitive, PrimitiveReader
+from .xml_files import Element, tag_of
+
+_TITLES = {"uv": "UVMap", "normal": "Normal", "color": "Color", "tangent": "Tangent"}
+
+Key = tuple[ChannelKind, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    element: Element  # the <mesh>
+    shape: Shape
+    surfaces: tuple[Primitive, ...]  # one a slot
+    lines: tuple[Primitive, ...]
+
+    def surfaces_of(self, mesh: TexturedMesh) -> list[Primitive]:
+        """Its lists with the triangles of another mesh, which has the same slots and channels."""
+        channels = dict(zip(_widths(self.surfaces), mesh.channels, strict=True))
+        surfaces = []
+        for slot, surface in enumerate(self.surfaces):
+            own = np.flatnonzero(mesh.slots == slot)
+            inputs = tuple(
+                replace(old, values=channels[key].values[own, :, : len(old.names)])
+                for key, old in _keyed(surface).items()
+            )
+            surfaces.append(Primitive(surface.element, mesh.triangles[own], inputs))
+        return surfaces
+
+
+def read_geometry(reader: PrimitiveReader, mesh: Element) -> Geometry:
+    elements = [own for own in mesh if tag_of(own) in PRIMITIVE_TAGS]
+    positions = reader.positions(mesh) if elements else np.zeros((0, 3))
+    primitives = [reader.read(element, positions) for element in elements]
+    surfaces = tuple(own for own in primitives if not own.is_lines)
+    lines = tuple(own for own in primitives if own.is_lines)
+    channels = tuple(
+        Channel(
+            kind,
+            _TITLES[kind] + (f" {number + 1}" if number else ""),
+            np.concatenate([_values(own, (kind, number), width, positions) for own in surfaces]),
+        )
+        for (kind, number), width in _widths(surfaces).items()
+    )
+    slots = np.repeat(np.arange(len(surfaces)), [len(own.vertices) for own in surfaces])
+    whole = TexturedMesh(positions, _joined(surfaces, 3), slots, channels)
+    name = mesh.getparent().get("name") or mesh.getparent().get("id", "Mesh")
+    return Geometry(mesh, Shape(name, whole, _joined(lines, 2)), surfaces, lines)
+
+
+def _joined(primitives: Sequence[Primitive], corners: int) -> np.ndarray:
+    return np.concatenate([np.zeros((0, corners), int), *(own.vertices for own in primitives)])
+
+
+def _keyed(primitive: Primitive) -> dict[Key, Input]:
+    kinds = [own.kind for own in primitive.inputs]
+    return {(own.kind, kinds[:n].count(own.kind)): own for n, own in enumerate(primitive.inputs)}
+
+
+def _widths(surfaces: Sequence[Primitive]) -> dict[Key, int]:
+    widths: dict[Key, int] = {}
+    for surface in surfaces:
+        widths |= {
+            key: max(len(own.names), widths.get(key, 0)) for key, own in _keyed(surface).items()
+        }
+    return widths
+
+
+def _values(surface: Primitive, key: Key, width: int, positions: np.ndarray) -> np.ndarray:
+    """What a list lacks is flat, white or zero."""
+    values = np.full((len(surface.vertices), 3, width), key[0] == "color", np.float32)
+    if own := _keyed(surface).get(key):
+        values[..., : len(own.names)] = own.values
+    elif key[0] == "normal":
+        values[..., :3] = normalised(area_vectors(positions[surface.vertices]))[:, None]
+    return values

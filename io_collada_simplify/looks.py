@@ -1,0 +1,123 @@
+"""Materials, effects and images as looks."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ..sim.errors import warn
+from ..sim.mesh.models import Look, Texture
+from ..sim.rays.snapshot import LUMINANCE
+from .primitives import Primitive
+from .references import find_texture
+from .xml_files import Element, XmlFile, child, children, tag_of, text_of
+
+_SHADINGS = ("phong", "blinn", "lambert", "constant")
+
+
+def reference_in(image: Element) -> Element | None:
+    """The element whose text names an <image>'s file, in COLLADA 1.5 or 1.4."""
+    holder = child(image, "init_from/ref")
+    return child(image, "init_from") if holder is None else holder
+
+
+def roughness_of(shininess: float) -> float:
+    """The one whose highlight is as wide."""
+    return float((2 / (max(shininess, 0) + 2)) ** 0.25)
+
+
+class LookReader:
+    def __init__(self, file: XmlFile) -> None:
+        self._file = file
+        self._looks: dict[tuple[Element, tuple[tuple[str, int], ...]], Look] = {}
+
+    @cached_property
+    def image_files(self) -> dict[Element, Path | None]:
+        """Asking warns of those that are missing."""
+        files, folder = {}, self._file.path.parent.resolve()
+        for image in self._file.root.iter("{*}image"):
+            reference = text_of(reference_in(image))
+            files[image] = find_texture(reference, folder)
+            if not files[image]:
+                cause = f"'{reference[:300]}', which is missing" if reference else "no file"
+                warn(
+                    f"{self._file.place(image)} names {cause}, so its texture is left out. "
+                    "Put the picture beside the model, or in ../materials/textures."
+                )
+        return files
+
+    def bound_to(self, surface: Primitive, bindings: dict[str, Element]) -> Look | None:
+        """`bindings` are an instance's <instance_material> elements, by symbol."""
+        symbol = surface.element.get("material", "")
+        binding = bindings.get(symbol)
+        material = self._file.by_id(
+            symbol if binding is None else binding.get("target", ""), "material"
+        )
+        if material is None:
+            return None
+        sets = [own.set or "0" for own in surface.inputs if own.kind == "uv"]
+        uv_sets = tuple(
+            (link.get("semantic", ""), sets.index(link.get("input_set")))
+            for link in children(binding, "bind_vertex_input")
+            if link.get("input_set") in sets
+        )
+        if (material, uv_sets) not in self._looks:
+            self._looks[material, uv_sets] = self._read(material, dict(uv_sets))
+        return self._looks[material, uv_sets]
+
+    def _read(self, material: Element, uv_sets: dict[str, int]) -> Look:
+        look = Look(material.get("name") or material.get("id"))
+        link = child(material, "instance_effect")
+        effect = None if link is None else self._file.by_id(link.get("url", ""), "effect")
+        techniques = children(effect, "profile_COMMON/technique/*")
+        if (shading := next((own for own in techniques if tag_of(own) in _SHADINGS), None)) is None:
+            return look
+        main = "emission" if tag_of(shading) == "constant" else "diffuse"
+        shine = self._color(shading, "specular", 0.0)[:3].max() > 0
+        return replace(
+            look,
+            color=tuple(self._color(shading, main, 0.8)[:3].tolist()),
+            texture=self._texture(effect, child(shading, f"{main}/texture"), uv_sets),
+            cutout=self._texture(effect, child(shading, "transparent/texture"), uv_sets),
+            relief=self._texture(effect, child(effect, ".//bump/texture"), uv_sets),
+            emission=tuple(self._color(shading, "emission", 0.0)[:3].tolist()),
+            opacity=self._opacity(shading),
+            roughness=roughness_of(self._number(shading, "shininess", 0.0)) if shine else 1.0,
+        )
+
+    def _color(self, shading: Element, name: str, grey: float) -> np.ndarray:
+        if not text_of(element := child(shading, f"{name}/color")):
+            return np.array([grey, grey, grey, 1])
+        return np.append(self._file.vector(element, 3, 4), 1)[:4].clip(0, 1)
+
+    def _number(self, shading: Element, name: str, default: float) -> float:
+        element = child(shading, f"{name}/float")
+        return float(self._file.vector(element, 1)[0]) if text_of(element) else default
+
+    def _opacity(self, shading: Element) -> float:
+        holder, color = child(shading, "transparent"), self._color(shading, "transparent", 1.0)
+        mode = "A_ONE" if holder is None else holder.get("opaque", "A_ONE")
+        amount = color[:3] @ LUMINANCE if mode.startswith("RGB") else color[3]
+        amount *= self._number(shading, "transparency", 1.0)
+        opacity = 1 - amount if mode.endswith("ZERO") else amount
+        # Several exporters invert it, and none means an invisible material.
+        return round(float(opacity), 6) if 1e-3 < opacity < 1 else 1.0
+
+    def _texture(
+        self, effect: Element, use: Element | None, uv_sets: dict[str, int]
+    ) -> Texture | None:
+        if use is None:
+            return None
+        name, settings = use.get("texture", ""), {}
+        parameters = {own.get("sid"): own for own in children(effect, ".//newparam")}
+        if (sampler := child(parameters.get(name), "sampler2D")) is not None:
+            settings = {
+                tag_of(own): own.get("url") or text_of(own) for own in children(sampler, "*")
+            }
+            name = settings.get("instance_image") or settings.get("source", "")
+        name = text_of(parameters.get(name), "surface/init_from") or name
+        if not (path := self.image_files.get(self._file.by_id(name, "image"))):
+            return None
+        repeats = settings.get("wrap_s") not in ("CLAMP", "BORDER")
+        return Texture(path, uv_sets.get(use.get("texcoord", ""), 0), repeats)

@@ -1,0 +1,97 @@
+"""Filling a <mesh> with vertices and primitives."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from lxml import etree
+
+from ..sim.mesh.textured import diagonal, distinct_rows
+from .primitives import Primitive
+from .xml_files import Element, child, children, tag_of
+
+_DIGITS = 8
+
+
+def add_element(
+    parent: Element, tag: str, text: str | None = None, /, **attributes: object
+) -> Element:
+    """In the parent's namespace, and without the attributes that are None."""
+    given = {name: str(value) for name, value in attributes.items() if value is not None}
+    element = etree.SubElement(parent, etree.QName(etree.QName(parent).namespace, tag), given)
+    element.text = text
+    return element
+
+
+def as_text(numbers: np.ndarray | Sequence[float], digits: int = _DIGITS) -> str:
+    flat = np.ravel(numbers).tolist()
+    return (f"%.{digits}g " * len(flat) % tuple(flat)).rstrip()
+
+
+def write_mesh(
+    mesh: Element, positions: np.ndarray, primitives: Sequence[Primitive], ids: set[str]
+) -> None:
+    """In place of its vertices and of the primitives' elements. Its old sources stay.
+
+    `ids` are those in use, and gain the new ones.
+    """
+    stem, old = mesh.getparent().get("id", "mesh"), child(mesh, "vertices")
+    sources = list(children(mesh, "source"))
+
+    def add_source(title: str, names: Sequence[str], rows: np.ndarray, digits: int) -> str:
+        name = _unused_id(f"{stem}-{title}", ids)
+        sources.append(source := add_element(mesh, "source", id=name))
+        array = _unused_id(f"{name}-array", ids)
+        add_element(source, "float_array", as_text(rows, digits), id=array, count=rows.size)
+        common = add_element(source, "technique_common")
+        accessor = add_element(
+            common, "accessor", source=f"#{array}", count=len(rows), stride=len(names)
+        )
+        for own in names:
+            add_element(accessor, "param", name=own, type="float")
+        return f"#{name}"
+
+    vertices = add_element(mesh, "vertices", **({} if old is None else old.attrib))
+    vertices.set("id", vertices.get("id") or _unused_id(f"{stem}-vertices", ids))
+    url = add_source("position", "XYZ", positions, _digits_for(positions))
+    add_element(vertices, "input", semantic="POSITION", source=url)
+    vertices.extend(list(children(old, "extra")))
+    lists = []
+    for primitive in filter(lambda own: len(own.vertices), primitives):
+        attributes = {**primitive.element.attrib, "count": len(primitive.vertices)}
+        lists.append(
+            element := add_element(
+                mesh, "lines" if primitive.is_lines else "triangles", **attributes
+            )
+        )
+        add_element(element, "input", semantic="VERTEX", source=f"#{vertices.get('id')}", offset=0)
+        columns = [primitive.vertices.ravel()]
+        for own in primitive.inputs:
+            rows, numbers = distinct_rows(own.values.reshape(-1, len(own.names)))
+            url = add_source(own.semantic.lower(), own.names, rows, _DIGITS - 1)
+            add_element(
+                element,
+                "input",
+                semantic=own.semantic,
+                source=url,
+                offset=len(columns),
+                set=own.set,
+            )
+            columns.append(numbers)
+        add_element(element, "p", " ".join(map(str, np.column_stack(columns).ravel().tolist())))
+        element.extend(list(children(primitive.element, "extra")))
+    mesh[:] = [*sources, vertices, *lists, *(own for own in mesh if tag_of(own) == "extra")]
+    etree.indent(mesh, level=sum(1 for _ in mesh.iterancestors()))
+
+
+def _unused_id(stem: str, ids: set[str]) -> str:
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    ids.add(name := next(own for own in names if own not in ids))
+    return name
+
+
+def _digits_for(positions: np.ndarray) -> int:
+    """More for a small mesh far from the origin."""
+    remoteness = np.abs(positions).max(initial=0) / (diagonal([positions]) or 1)
+    return min(_DIGITS + 1 + math.ceil(math.log10(max(remoteness, 1))), 17)

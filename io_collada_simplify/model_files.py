@@ -1,0 +1,74 @@
+"""Reading a model from a file of any supported format."""
+
+from pathlib import Path
+from typing import Any
+
+from ..sim.errors import InputError, warn
+from ..sim.files import StrPath
+from ..sim.mesh.models import Z_UP_FROM, Node, Shape, scaling
+from ..sim.mesh.settings import ModelSource
+from ..sim.mesh.stl import read_stl
+from ..sim.mesh.textured import TexturedMesh
+from .documents import ColladaFile
+from .scenes import scene_of
+from .sdf import SdfReader, is_sdf
+
+MESH_SUFFIXES = (".dae", ".stl", ".obj", ".glb", ".gltf")
+
+
+def read_model(path: StrPath, up_axis: str = "auto", unit_m: float | None = None) -> Node:
+    """A mesh file or a Gazebo model, in metres with z up.
+
+    The arguments override what its meshes declare. OBJ and glTF are left for Blender to load.
+    """
+    path, source = Path(path), ModelSource(up_axis=up_axis, unit_m=unit_m)
+    if not is_sdf(path):
+        return read_mesh(path, source.up_axis, source.unit_m)
+    # Gazebo ignores a mesh's up axis, and so its models are built to.
+    up_axis = "z" if source.up_axis == "auto" else source.up_axis
+    return SdfReader(lambda mesh: read_mesh(mesh, up_axis, source.unit_m)).read(path)
+
+
+def model_facts(
+    path: StrPath, up_axis: str = "auto", unit_m: float | None = None
+) -> dict[str, Any]:
+    """What `dae info` prints."""
+    path, source, facts = Path(path), ModelSource(up_axis=up_axis, unit_m=unit_m), {}
+    if path.suffix.lower() == ".dae" and path.is_file():
+        file = ColladaFile(path)
+        model, textures = (
+            scene_of(file, source.up_axis, source.unit_m),
+            list(file.looks.image_files.values()),
+        )
+        facts = {"version": file.version, "up_axis": file.up_axis, "unit_m": file.unit_m}
+    else:
+        model = read_model(path, up_axis, unit_m)
+        textures = [own.path for look in model.all_looks() for own in look.textures]
+    if foreign := [node.file for node, _ in model.walk() if node.file]:
+        warn(f"{foreign[0]}: is read by Blender alone, so it is not counted here.")
+    shapes, bounds = [shape for shape, _, _ in model.placed_shapes()], model.bounds()
+    return facts | {
+        "triangles": model.triangles,
+        "bounds_m": None if bounds is None else bounds.tolist(),
+        "lines": sum(len(shape.lines) for shape in shapes),
+        "meshes": len(set(shapes)),
+        "materials": list(dict.fromkeys(look.name for look in model.all_looks())),
+        "textures": [str(own) for own in dict.fromkeys(textures) if own],
+    }
+
+
+def read_mesh(path: Path, up_axis: str, unit_m: float | None) -> Node:
+    suffix = path.suffix.lower()
+    if suffix not in MESH_SUFFIXES or not path.is_file():
+        cause = "is of no supported format" if path.exists() else "no such file"
+        raise InputError(
+            f"{path}: {cause}. Give a Gazebo model, or a {', '.join(MESH_SUFFIXES)} file."
+        )
+    if suffix == ".dae":
+        return scene_of(ColladaFile(path), up_axis, unit_m)
+    usual = "z" if suffix == ".stl" else "y"
+    matrix = Z_UP_FROM[usual if up_axis == "auto" else up_axis] @ scaling(unit_m or 1)
+    if suffix != ".stl":
+        return Node(path.stem, matrix, file=path)
+    shape = Shape(path.stem, TexturedMesh.of_corners(read_stl(path)))
+    return Node(path.stem, matrix, (Node(path.stem, shape=shape, looks=(None,)),))

@@ -1,0 +1,88 @@
+"""Finding the files that a model refers to. Nothing is ever fetched."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+_SEARCH_PATHS = (
+    "GZ_SIM_RESOURCE_PATH", "IGN_GAZEBO_RESOURCE_PATH", "GAZEBO_MODEL_PATH", "ROS_PACKAGE_PATH",
+    "AMENT_PREFIX_PATH",
+)  # fmt: skip
+_TEXTURE_FOLDERS = (
+    ".",
+    "textures",
+    "../materials/textures",
+    "../textures",
+    "../../materials/textures",
+)
+_MOST_CHARACTERS = 4096
+
+
+def find_texture(reference: str, folder: Path) -> Path | None:
+    """Where the reference leads, or else by its name where textures are usually kept."""
+    name = re.split(r"[/\\]", reference.strip())[-1]
+    usual = (f"{place}/{name}" for place in _TEXTURE_FOLDERS)
+    found = (find_path(own, folder) for own in (reference, *usual))
+    return next((path for path in found if path and path.is_file()), None)
+
+
+def find_path(reference: str, folder: Path) -> Path | None:
+    """The file or folder that a path or URL means, in any letter case, seen from a real folder."""
+    text = reference.strip().replace("\\", "/")
+    spellings = dict.fromkeys((text, unquote(text))) if 0 < len(text) < _MOST_CHARACTERS else {}
+    paths = (path for spelling in spellings for path in _candidates(spelling, folder))
+    return next(filter(None, map(_in_any_case, paths)), None)
+
+
+def reference_to(target: Path, folder: Path) -> str:
+    """Spaces stay, because most readers decode nothing."""
+    try:
+        text = Path(os.path.relpath(target, folder)).as_posix()
+    except ValueError:  # on another drive
+        return target.as_uri()
+    return text.replace("%", "%25").replace("#", "%23")
+
+
+def _candidates(text: str, folder: Path) -> Iterator[Path]:
+    if found := re.match(r"(?i)(?:model|package)://([^/]+)/*(.*)", text):
+        yield from (root / found[2] for root in _package_roots(found[1], folder))
+        if not found[2]:
+            return
+        # Its own folder may have been renamed.
+        marks = ("model.config", "package.xml")
+        yield from (
+            own / found[2]
+            for own in (folder, *folder.parents)
+            if any((own / m).exists() for m in marks)
+        )
+        return
+    text = re.sub(r"(?i)^file:(//localhost(?=/)|//)?(/(?=[a-z]:))?", "", text)
+    if not re.match(r"//|\w\w+://", text):  # either would be another machine
+        yield from (folder / text, folder / text.lstrip("/"))
+
+
+def _package_roots(name: str, folder: Path) -> Iterator[Path]:
+    around = (folder, *folder.parents)
+    yield from (own for own in around if own.name == name)
+    yield from (own / name for own in around)
+    for variable in _SEARCH_PATHS:
+        for place in map(Path, filter(None, os.environ.get(variable, "").split(os.pathsep))):
+            yield from (place / name, place / "share" / name, place.parent / name)
+
+
+def _in_any_case(path: Path) -> Path | None:
+    with suppress(OSError, ValueError):
+        path = Path(os.path.abspath(path))  # noqa: PTH100  (its folder may not exist yet)
+        if path.exists():
+            return path
+        found = Path(path.anchor)
+        for part in path.parts[1:]:
+            if not (found / part).exists():
+                alike = (own.name for own in found.iterdir() if own.name.lower() == part.lower())
+                part = min(alike)
+            found /= part
+        return found
+    return None

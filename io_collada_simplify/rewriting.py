@@ -1,0 +1,100 @@
+"""Changing a document's geometry and the paths of its textures, and nothing else."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..sim.errors import warn
+from ..sim.mesh.models import Node, Shape
+from ..sim.mesh.simplify.pooling import Part
+from ..sim.mesh.simplify.settings import SimplifySettings
+from ..sim.mesh.simplify.simplifying import Progress, Simplified, simplify
+from .documents import ColladaFile
+from .geometries import Geometry
+from .looks import reference_in
+from .mesh_writing import write_mesh
+from .references import find_texture, reference_to
+from .xml_files import children, text_of
+
+
+def simplify_geometries(
+    file: ColladaFile, model: Node, settings: SimplifySettings, progress: Progress | None
+) -> bool:
+    """Those that the file's `model` shows. Tells whether any has changed."""
+    parts, settings = _parts(file, model, settings)
+    ids = {own.get("id") for own in file.root.iterfind(".//*[@id]")}
+    results = zip(parts, simplify(list(parts.values()), settings, progress), strict=True)
+    changed = {geometry: new for geometry, new in results if new.mesh is not geometry.shape.mesh}
+    sources = {geometry: _rewrite(geometry, new, ids) for geometry, new in changed.items()}
+    for geometry, skin in file.skins.values():
+        if geometry in sources:
+            skin.follow(sources[geometry])
+    # Another mesh may share a source.
+    used = {file.by_id(own.get("source", ""), "source") for own in file.root.iter("{*}input")}
+    for geometry in changed:
+        for source in list(children(geometry.element, "source")):
+            if source not in used and file.by_id(source.get("id", ""), "source") is source:
+                geometry.element.remove(source)
+    return bool(changed)
+
+
+def retarget_images(file: ColladaFile, folder: Path, new_place: Callable[[Path], Path]) -> bool:
+    """So that they are found from `folder`, each at its new place. Tells if any has changed."""
+    has_changed = False
+    for image, path in file.looks.image_files.items():
+        holder = reference_in(image)
+        if (
+            path
+            and holder is not None
+            and find_texture(text_of(holder), folder) != (target := new_place(path))
+        ):
+            holder[:], holder.text, has_changed = [], reference_to(target, folder), True
+    return has_changed
+
+
+def _parts(
+    file: ColladaFile, model: Node, settings: SimplifySettings
+) -> tuple[dict[Geometry, Part], SimplifySettings]:
+    copies: Counter[Shape] = Counter()
+    units_m: dict[Shape, float] = defaultdict(float)
+    for shape, _, matrix in model.placed_shapes():
+        copies[shape] += 1
+        units_m[shape] = max(units_m[shape], float(np.linalg.norm(matrix[:3, :3], 2)))
+    shown = [
+        own
+        for own in file.geometries.values()
+        if copies[own.shape] and len(own.shape.mesh.triangles)
+    ]
+    if morphed := [own for own in shown if own in file.morphed]:
+        warn(f"{file.place(morphed[0].element)} is morphed, so it is not simplified.")
+        fixed = sum(copies[own.shape] * len(own.shape.mesh.triangles) for own in morphed)
+        settings = replace(
+            settings, ratio=None, triangles=max(settings.goal(model.triangles) - fixed, 1)
+        )
+    weights = {geometry: skin.weights for geometry, skin in file.skins.values()}
+    parts = {
+        own: Part(
+            own.shape.mesh,
+            units_m[own.shape] or 1.0,
+            copies[own.shape],
+            weights[own].deformation(len(own.shape.mesh.vertices)) if own in weights else None,
+        )
+        for own in shown
+        if own not in file.morphed
+    }
+    return parts, settings
+
+
+def _rewrite(geometry: Geometry, new: Simplified, ids: set[str]) -> np.ndarray:
+    """Gives each vertex's source. Lines stay as they are, on vertices of their own."""
+    ends = np.unique(geometry.shape.lines)
+    lines = [
+        replace(own, vertices=len(new.mesh.vertices) + np.searchsorted(ends, own.vertices))
+        for own in geometry.lines
+    ]
+    positions = np.vstack([new.mesh.vertices, geometry.shape.mesh.vertices[ends]])
+    write_mesh(geometry.element, positions, [*geometry.surfaces_of(new.mesh), *lines], ids)
+    return np.append(new.source_vertices, ends)

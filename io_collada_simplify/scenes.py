@@ -1,0 +1,86 @@
+"""The model that a COLLADA document's scene shows."""
+
+from dataclasses import replace
+
+from ..sim.errors import warn
+from ..sim.mesh.models import MAX_NODES, MAX_PLACED_TRIANGLES, Z_UP_FROM, Node, scaling
+from .documents import ColladaFile
+from .geometries import Geometry
+from .transforms import node_matrix
+from .xml_files import Element, children, tag_of
+
+MAX_DEPTH = 200
+
+
+def scene_of(file: ColladaFile, up_axis: str = "auto", unit_m: float | None = None) -> Node:
+    """In metres with z up, by what the file declares unless that is overridden.
+
+    A file without a scene shows each of its geometries once.
+    """
+    reader, links = _NodeReader(file), children(file.root, "scene/instance_visual_scene")
+    scenes = [file.linked(link, "url", "visual_scene") for link in links]
+    if scenes := scenes or list(children(file.root, "library_visual_scenes/visual_scene")):
+        tops = reader.node(scenes[0], ()).children
+    else:
+        tops = tuple(reader.instance(*pair) for pair in file.geometries.items())
+    if reader.left_out:
+        warn(
+            f"{file.place(reader.left_out[0])} refers to something that is no mesh or node of "
+            f"this file. {len(reader.left_out):,} such instances are left out."
+        )
+    matrix = Z_UP_FROM[file.up_axis if up_axis == "auto" else up_axis]
+    return Node(file.path.stem, matrix @ scaling(unit_m or file.unit_m), tops)
+
+
+class _NodeReader:
+    """Reads each element once, so that instancing is counted without being carried out."""
+
+    def __init__(self, file: ColladaFile) -> None:
+        self.left_out: list[Element] = []
+        self._file = file
+        self._nodes: dict[Element, Node] = {}
+
+    def node(self, element: Element, within: tuple[Element, ...]) -> Node:
+        error = self._file.error
+        if element in within:
+            raise error(element, "contains itself, in a cycle", "Remove that <instance_node>")
+        if element not in self._nodes and len(within) < MAX_DEPTH:
+            found = [self._member(own, (*within, element)) for own in element]
+            members = tuple(own for own in found if own and (own.shape or own.children))
+            name = element.get("name") or element.get("id") or "Node"
+            self._nodes[element] = Node(name, node_matrix(self._file, element), members)
+        if not (node := self._nodes.get(element)) or node.depth > MAX_DEPTH:
+            raise error(element, f"is nested more than {MAX_DEPTH} deep", "Flatten the scene")
+        if node.count > MAX_NODES or node.triangles > MAX_PLACED_TRIANGLES:
+            problem = (
+                f"instances {node.count:,} nodes with {node.triangles:,} triangles, and the limits "
+                f"are {MAX_NODES:,} and {MAX_PLACED_TRIANGLES:,}"
+            )
+            raise error(element, problem, "Split the scene")
+        return node
+
+    def instance(self, element: Element, geometry: Geometry) -> Node:
+        links = children(element, "bind_material/technique_common/instance_material")
+        bindings = {link.get("symbol"): link for link in links}
+        looks = tuple(self._file.looks.bound_to(own, bindings) for own in geometry.surfaces)
+        shape, name = geometry.shape, element.get("name") or geometry.shape.name
+        is_empty = not (len(shape.mesh.triangles) or len(shape.lines))
+        return Node(name) if is_empty else Node(name, shape=shape, looks=looks)
+
+    def _member(self, element: Element, within: tuple[Element, ...]) -> Node | None:
+        file, tag = self._file, tag_of(element)
+        if tag == "node":
+            return self.node(element, within)
+        if tag not in ("instance_node", "instance_geometry", "instance_controller"):
+            return None
+        target = file.by_id(element.get("url", ""), tag.removeprefix("instance_"))
+        if target is not None and tag == "instance_node":
+            return self.node(target, within)
+        if target in file.skins:
+            geometry, skin = file.skins[target]
+            node = self.instance(element, geometry)
+            return replace(node, parent_from_node=skin.bind_matrix, weights=skin.weights)
+        if target is not None and (plain := file.geometry_at(element.get("url"))):
+            return self.instance(element, plain)
+        self.left_out.append(element)
+        return None

@@ -1,0 +1,57 @@
+"""A <skin>: the joints' weights for the vertices of a geometry."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..sim.mesh.models import Weights
+from ..sim.mesh.polygons import runs
+from .primitives import PrimitiveReader
+from .xml_files import Element, XmlFile, child, children, text_of
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    element: Element  # the <vertex_weights>
+    bind_matrix: np.ndarray
+    counts: np.ndarray  # of each vertex's rows
+    rows: np.ndarray
+    weights: Weights
+
+    def follow(self, source_vertices: np.ndarray) -> None:
+        """Rewrites the element for vertices that each take the weights of an earlier one."""
+        counts = self.counts[source_vertices]
+        owners, steps = runs(counts)
+        rows = self.rows[(np.cumsum(self.counts) - self.counts)[source_vertices][owners] + steps]
+        self.element.set("count", str(len(counts)))
+        for tag, numbers in (("vcount", counts), ("v", rows)):
+            if (target := child(self.element, tag)) is not None:
+                target[:], target.text = [], " ".join(map(str, numbers.ravel().tolist()))
+
+
+def read_skin(file: XmlFile, reader: PrimitiveReader, skin: Element, vertex_count: int) -> Skin:
+    element, bind = child(skin, "vertex_weights"), child(skin, "bind_shape_matrix")
+    links = {link.get("semantic"): link for link in children(element, "input")}
+    if not {"JOINT", "WEIGHT"} <= set(links):
+        raise file.error(skin, "has no <vertex_weights> with a JOINT and a WEIGHT")
+    offsets = {name: file.integer(link, "offset", 0) for name, link in links.items()}
+    counts, indices = (file.numbers(element, int, text_of(element, tag)) for tag in ("vcount", "v"))
+    stride, said = max(offsets.values()) + 1, file.integer(element, "count", len(counts))
+    if not said == len(counts) == vertex_count:
+        problem = (
+            f"has the count {said:,} and {len(counts):,} entries, for {vertex_count:,} vertices"
+        )
+        raise file.error(element, problem)
+    if (counts < 0).any() or sum(counts.tolist()) * stride != len(indices):
+        raise file.error(element, f"has {len(indices):,} indices, which do not fit its <vcount>")
+    source = file.linked(links["JOINT"], "source", "source")
+    names = (text_of(source, "Name_array") or text_of(source, "IDREF_array")).split()
+    rows, shares = indices.reshape(-1, stride), reader.table(links["WEIGHT"]).rows[:, 0]
+    joints, chosen = rows[:, offsets["JOINT"]], rows[:, offsets["WEIGHT"]]
+    if ((joints < -1) | (joints >= len(names)) | (chosen < 0) | (chosen >= len(shares))).any():
+        raise file.error(element, "has a JOINT or WEIGHT index that is out of range")
+    pulls = joints >= 0  # -1 binds a vertex to the shape itself
+    own_shares = np.nan_to_num(shares[chosen[pulls]], posinf=1, neginf=0)
+    weights = Weights(tuple(names), runs(counts)[0][pulls], joints[pulls], own_shares)
+    matrix = np.eye(4) if bind is None else file.vector(bind, 16).reshape(4, 4)
+    return Skin(element, matrix, counts, rows, weights)

@@ -1,0 +1,147 @@
+"""An XML file that is safe to read, whose errors name the element and its line."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+from urllib.parse import unquote
+
+import numpy as np
+from lxml import etree
+
+from ..sim.errors import InputError
+from ..sim.files import read_bytes
+
+Element: TypeAlias = Any
+
+_PROLOG_BYTES = 1 << 20
+_TEXT_AT_ONCE = re.compile(r".{1,1000000}\S*", re.DOTALL)
+_WINDOWS_NAN = re.compile(r"-?(1[.,]#\w+|nan\(\w+\))")
+
+
+def tag_of(element: Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def child(element: Element | None, path: str) -> Element | None:
+    """The first at a path such as "asset/unit", in any namespace."""
+    return next(children(element, path), None)
+
+
+def children(element: Element | None, path: str) -> Iterator[Element]:
+    steps = (step and f"{{*}}{step}" if step != "." else step for step in path.split("/"))
+    return iter(()) if element is None else iter(element.iterfind("/".join(steps)))
+
+
+def text_of(element: Element | None, path: str = ".") -> str:
+    """Without the comments in it."""
+    if (found := child(element, path)) is None:
+        return ""
+    return "".join([found.text or "", *(inner.tail or "" for inner in found)]).strip()
+
+
+class XmlFile:
+    def __init__(
+        self, path: Path, root_tag: str, max_bytes: int, data: bytes | None = None
+    ) -> None:
+        self.path = path
+        self.data = read_bytes(path, max_bytes) if data is None else data
+        self.root = self._parsed()
+        if tag_of(self.root).lower() != root_tag.lower():
+            raise self.error(
+                self.root, f"should be <{root_tag}>", "Check that it is the right file"
+            )
+
+    def error(self, element: Element, problem: str, remedy: str = "Export it again") -> InputError:
+        return InputError(f"{self.place(element)} {problem}. {remedy}.")
+
+    def place(self, element: Element) -> str:
+        for owner in (element, *element.iterancestors()):
+            if name := owner.get("id") or owner.get("name"):
+                within = "" if owner is element else f" of <{tag_of(owner)}>"
+                break
+        title = f"{within} '{name[:80]}'" if name else ""
+        return f"{self.path}, line {element.sourceline}: <{tag_of(element)}>{title}"
+
+    def by_id(self, url: str, tag: str = "") -> Element | None:
+        name = url.strip().removeprefix("#")
+        found = self._ids.get(name) or self._ids.get(unquote(name), [])
+        return next((own for own in found if tag in ("", tag_of(own))), None)
+
+    def linked(self, element: Element, attribute: str, tag: str = "") -> Element:
+        url = element.get(attribute, "")
+        if (found := self.by_id(url, tag)) is None:
+            raise self.error(
+                element, f"refers to the {tag or 'element'} '{url[:80]}', which is missing"
+            )
+        return found
+
+    def integer(self, element: Element, attribute: str, default: int | None = None) -> int:
+        text = element.get(attribute, "" if default is None else str(default)).strip()
+        if not re.fullmatch(r"\+?[0-9]{1,15}", text):
+            raise self.error(element, f"has the {attribute} '{text[:20]}', which is no count")
+        return int(text)
+
+    def numbers(self, element: Element, kind: type = float, text: str | None = None) -> np.ndarray:
+        """With decimal points or commas. They may be NaN."""
+        text = text_of(element) if text is None else text
+        if "#" in text or "(" in text:
+            text = _WINDOWS_NAN.sub("nan", text)
+        try:
+            blocks = (block[0].replace(",", ".").split() for block in _TEXT_AT_ONCE.finditer(text))
+            return np.concatenate([np.zeros(0, kind), *(np.array(own, kind) for own in blocks)])
+        except (ValueError, OverflowError) as error:
+            word = str(error).rpartition(": ")[2][:40]
+            noun = "a whole number" if kind is int else "a number"
+            problem = f"holds something that is not {noun} ({word})"
+            raise self.error(
+                element, problem, "Part numbers by spaces, or export it again"
+            ) from None
+
+    def vector(self, element: Element, *counts: int, text: str | None = None) -> np.ndarray:
+        """Of any of these lengths."""
+        values = self.numbers(element, text=text)
+        if len(values) not in counts or not (np.abs(values) < 1e30).all():
+            wanted = " or ".join(map(str, counts))
+            raise self.error(element, f"should hold {wanted} finite number{'s' * (counts != (1,))}")
+        return values
+
+    def to_bytes(self) -> bytes:
+        return bytes(
+            etree.tostring(self.root.getroottree(), encoding="utf-8", xml_declaration=True)
+        )
+
+    @cached_property
+    def _ids(self) -> dict[str, list[Element]]:
+        """Exporters give one id to several kinds of element."""
+        ids: dict[str, list[Element]] = {}
+        for element in self.root.iterfind(".//*[@id]"):
+            ids.setdefault(element.get("id"), []).append(element)
+        return ids
+
+    def _parsed(self) -> Element:
+        prolog = self.data[:_PROLOG_BYTES].replace(b"\0", b"")  # so that UTF-16 reads alike
+        if found := re.search(rb"<!ENTITY", prolog) if b"<!DOCTYPE" in prolog else None:
+            raise self._entity_error(prolog.count(b"\n", 0, found.start()) + 1)
+        parser = etree.XMLParser(
+            resolve_entities=False, load_dtd=False, no_network=True, huge_tree=True
+        )
+        # Editors leave blank lines before the declaration, where XML allows none.
+        data = re.sub(rb"\A(?:\xef\xbb\xbf)?(\s+)(<\?xml.*?\?>)", rb"\2\1", self.data, count=1)
+        try:
+            root = etree.fromstring(data, parser)
+        except etree.XMLSyntaxError as error:
+            cause = re.sub(r", line \d+, column \d+$", "", error.msg or "it is empty")[:200]
+            raise InputError(
+                f"{self.path}, line {error.lineno or 1}: is not XML ({cause}). Export it again."
+            ) from None
+        if (types := root.getroottree().docinfo.internalDTD) and types.entities():
+            raise self._entity_error(1)
+        return root
+
+    def _entity_error(self, line: int) -> InputError:
+        return InputError(
+            f"{self.path}, line {line}: <!DOCTYPE> has an <!ENTITY> declaration, which could read "
+            "other files or fill the memory. Remove it."
+        )

@@ -1,0 +1,146 @@
+"""Importing, simplifying and exporting models."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    StringProperty,
+)
+from bpy.types import Context, Event, FileHandler, OperatorFileListElement
+from bpy_extras.io_utils import ExportHelper, ImportHelper, poll_file_object_drop
+
+from ..sim.errors import InputError
+from ..sim.mesh.settings import UP_AXES
+from ..sim.mesh.simplify.settings import SimplifySettings
+from ..stage.property_groups import as_typed
+from .base import ReportingOperator
+from .rigs import select
+
+
+class SENSORSCAPE_OT_import_model(ReportingOperator, ImportHelper):
+    """Bring in COLLADA files, Gazebo models, or glTF, OBJ and STL files"""
+
+    bl_idname = "sensorscape.import_model"
+    bl_label = "Import Model"
+    bl_options = {"UNDO", "PRESET"}
+
+    filter_glob: StringProperty(
+        default="*.dae;*.sdf;*.world;*.stl;*.obj;*.glb;*.gltf", options={"HIDDEN"}
+    )
+    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE"})
+    files: CollectionProperty(type=OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
+    up_axis: EnumProperty(
+        name="Up Axis",
+        description="Overrides the file's. Meshes for ROS or Gazebo have Z up, whatever they say",
+        items=[(axis, axis.title(), "") for axis in UP_AXES],
+    )
+    unit_m: FloatProperty(
+        name="Unit (m)", description="Overrides the file's, unless it is 0", min=0, precision=4
+    )
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        if self.directory and self.files:  # dropped
+            return set(self.invoke_popup(context))
+        return set(ImportHelper.invoke(self, context, event))
+
+    def perform(self, context: Context) -> str:
+        from ..stage.models.placing import import_model
+
+        paths = [str(Path(self.directory, file.name)) for file in self.files] or [self.filepath]
+        if not any(paths):
+            raise InputError("Nothing is chosen. Choose a model's file.")
+        options = {"up_axis": self.up_axis, "unit_m": as_typed(self.unit_m) or None}
+        things = [import_model(bpy.path.abspath(own), context.scene, **options) for own in paths]
+        select(context, things[-1])
+        return f"Imported {', '.join(thing.name for thing in things)}"
+
+
+class SENSORSCAPE_FH_models(FileHandler):
+    bl_label = "COLLADA or Gazebo Model"
+    bl_import_operator = SENSORSCAPE_OT_import_model.bl_idname
+    bl_file_extensions = ".dae;.sdf;.world"
+
+    @classmethod
+    def poll_drop(cls, context: Context) -> bool:
+        return bool(poll_file_object_drop(context))
+
+
+class SENSORSCAPE_OT_export_dae(ReportingOperator, ExportHelper):
+    """Write visible meshes as COLLADA 1.4.1, in metres with Z up, and their textures beside it"""
+
+    bl_idname = "sensorscape.export_dae"
+    bl_label = "Export COLLADA"
+    bl_options = {"PRESET"}
+    filename_ext = ".dae"
+
+    filter_glob: StringProperty(default="*.dae", options={"HIDDEN"})
+    selected_only: BoolProperty(name="Selection Only", description="With the objects' children")
+
+    def perform(self, context: Context) -> str:
+        from ..stage.models.exporting import export_dae
+
+        objects = context.selected_objects if self.selected_only else None
+        return f"Exported {export_dae(bpy.path.abspath(self.filepath), objects):,} triangles"
+
+
+class SENSORSCAPE_OT_simplify(ReportingOperator):
+    """Give the selected objects and their children fewer triangles, and keep their textures"""
+
+    bl_idname = "sensorscape.simplify"
+    bl_label = "Simplify"
+
+    target: EnumProperty(
+        name="Target",
+        items=[
+            ("ratio", "Ratio", "Keep a share of the triangles"),
+            ("triangles", "Triangles", "Keep so many triangles"),
+            ("distance_m", "Distance", "Keep the surface within a distance"),
+        ],
+    )
+    ratio: FloatProperty(name="Ratio", default=0.5, min=1e-4, max=1, subtype="FACTOR")
+    triangles: IntProperty(name="Triangles", default=1000, min=1)
+    distance_m: FloatProperty(name="Distance (m)", default=0.001, min=1e-7, max=1e6, precision=4)
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return "" if context.selected_objects else "Select a mesh or a model"
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        return set(context.window_manager.invoke_props_dialog(self))
+
+    def draw(self, context: Context) -> None:
+        self.layout.prop(self, "target", expand=True)
+        self.layout.prop(self, self.target)
+
+    def perform(self, context: Context) -> str:
+        from ..stage.models.simplifying import simplify_objects
+
+        is_set = self.properties.is_property_set  # a script may give just one of the three
+        given = [key for key in ("ratio", "triangles", "distance_m") if is_set(key)]
+        key = given[0] if len(given) == 1 and not is_set("target") else self.target
+        value: Any = self.triangles if key == "triangles" else as_typed(getattr(self, key))
+        before, after = simplify_objects(context.selected_objects, SimplifySettings(**{key: value}))
+        return f"{after:,} of {before:,} triangles are left"
+
+
+def draw_import_entry(menu: Any, _context: Context) -> None:
+    text = "COLLADA or Gazebo Model (.dae, .sdf)"
+    menu.layout.operator(SENSORSCAPE_OT_import_model.bl_idname, text=text)
+
+
+def draw_export_entry(menu: Any, _context: Context) -> None:
+    menu.layout.operator(SENSORSCAPE_OT_export_dae.bl_idname, text="COLLADA 1.4.1 (.dae)")
+
+
+CLASSES = (
+    SENSORSCAPE_OT_import_model,
+    SENSORSCAPE_FH_models,
+    SENSORSCAPE_OT_export_dae,
+    SENSORSCAPE_OT_simplify,
+)

@@ -1,0 +1,1 @@
+"""Simplifying meshes by collapsing their edges, with their textures, normals and colours."""

@@ -1,0 +1,68 @@
+"""What an edge's collapse costs, by where its ends meet. Places are relative to its start.
+
+This is Hoppe's error for meshes with attributes (1999), in its memoryless form, with a penalty
+for lost volume after Lindstrom and Turk (1998).
+"""
+
+import math
+
+from ...kernels import lean
+from ..vectors import Vector, cross, dot, minus, plus, squared, times
+from .fans import Fan, Work, preceding, triangle_at
+from .quadrics import NOTHING, Quadric, best_place, error_at, with_plane
+from .wedges import find_wedges, less_wedge_means, with_values
+
+_VOLUME = 10.0
+_PULL = 1e-5  # towards the edge's middle
+_NEGLIGIBLE = 1e-11  # of an edge's length squared; among free collapses, short edges go first
+
+Cost = tuple[Quadric, float, Vector]  # with the fan's area, and the edge's end
+
+
+@lean
+def cost_of(work: Work, fan: Fan, count: int, edge: int) -> Cost:
+    """Also fills the fan's wedges and sums."""
+    origin, end, _ = triangle_at(work, edge)
+    length2 = squared(minus(end, origin))
+    for channel in range(len(fan.wedges)):
+        find_wedges(work, fan, count, channel)
+    quadric, area, facing, volume = NOTHING, 0.0, (0.0, 0.0, 0.0), 0.0
+    for entry in range(count):
+        corner = fan.corners[entry]
+        a, b, c = triangle_at(work, corner)
+        a, ab, ac = minus(a, origin), minus(b, a), minus(c, a)
+        normal = cross(ab, ac)
+        twice_area = math.sqrt(squared(normal))
+        if twice_area <= 1e-12 * (squared(ab) + squared(ac)):
+            continue
+        share = 0.5 if fan.dies[entry] else 1.0  # those are listed at both ends
+        own, unit = share * twice_area / 2, times(normal, 1 / twice_area)
+        quadric = with_plane(quadric, unit, -dot(unit, a), own)
+        area, facing, volume = (
+            area + own,
+            plus(facing, times(unit, own)),
+            volume + own * dot(unit, a),
+        )
+        leaving, arriving = cross(unit, ab), cross(ac, unit)  # both point into the triangle
+        if work.lines[corner]:
+            quadric = with_plane(quadric, leaving, -dot(leaving, a), share * work.lines[corner])
+        if work.lines[preceding(corner)]:
+            weight = share * work.lines[preceding(corner)]
+            quadric = with_plane(quadric, arriving, -dot(arriving, a), weight)
+        slopes = times(arriving, 1 / twice_area), times(leaving, 1 / twice_area)
+        quadric = with_values(quadric, work, fan, entry, a, slopes, own, length2)
+    if area:
+        quadric = with_plane(quadric, facing, -volume, _VOLUME / area)
+    return less_wedge_means(quadric, work, fan, count, length2), area, minus(end, origin)
+
+
+@lean
+def cheapest_place(cost: Cost) -> Vector:
+    quadric, area, end = cost
+    return best_place(quadric, times(end, 0.5), _PULL * area)
+
+
+@lean
+def price_at(cost: Cost, place: Vector) -> float:
+    quadric, area, end = cost
+    return error_at(quadric, place) + _NEGLIGIBLE * area * squared(end)

@@ -1,0 +1,52 @@
+"""Edges that are held in place: outlines, material borders, seams and creases."""
+
+import math
+
+import numpy as np
+
+from ...kernels import lean
+from ..vectors import cross, dot, minus, squared
+from .fans import DEAD, Work, following, preceding, triangle_at
+
+# Moving a line sideways counts so many times as much as moving the surface off itself.
+OUTLINE = 4.0
+_MATERIAL_BORDER = 2.0
+_SEAM = 0.5
+_FOLDED = -0.999  # the cosine between the two sides of a sheet
+
+
+@lean
+def mark_all_lines(work: Work) -> None:
+    starts = work.ring_starts
+    for edge in range(len(work.corners)):
+        a, b = work.corners[edge], work.corners[following(edge)]
+        end = a if starts[a + 1] - starts[a] <= starts[b + 1] - starts[b] else b
+        mark_line(work, edge, work.rings[starts[end] : starts[end + 1]])
+
+
+@lean
+def mark_line(work: Work, edge: int, ring: np.ndarray) -> None:
+    """`ring` holds the corners at one of the edge's ends."""
+    start, end, weight = work.corners[edge], work.corners[following(edge)], OUTLINE
+    for corner in ring:
+        twin = preceding(corner) if work.corners[corner] == start else corner
+        if work.corners[twin] == end != DEAD and work.corners[following(twin)] == start:
+            weight = min(weight, _weight_between(work, edge, twin))
+    work.lines[edge] = weight
+
+
+@lean
+def _weight_between(work: Work, edge: int, twin: int) -> float:
+    (a, b, c), (_, _, d) = triangle_at(work, edge), triangle_at(work, twin)
+    ours, theirs = cross(minus(b, a), minus(c, a)), cross(minus(d, a), minus(b, a))
+    if dot(ours, theirs) < _FOLDED * math.sqrt(squared(ours) * squared(theirs)):
+        return OUTLINE
+    slot, length2, jump = work.slots[edge // 3], squared(minus(b, a)) + 1e-300, 0.0
+    if slot != work.slots[twin // 3]:
+        return _MATERIAL_BORDER
+    for channel in range(len(work.columns) - 1):
+        weight = work.weights[slot, channel, 0] / length2 + work.weights[slot, channel, 1]
+        for column in range(work.columns[channel], work.columns[channel + 1]):
+            for own, other in ((edge, following(twin)), (following(edge), twin)):
+                jump += weight * (work.values[own, column] - work.values[other, column]) ** 2
+    return min(jump, _SEAM)

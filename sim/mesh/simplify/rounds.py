@@ -1,0 +1,100 @@
+"""Simplifying in rounds: all changed edges are priced at once, and the cheapest few collapse.
+
+A heap would give the same order, but on one thread, and with a cache miss at each of its levels.
+"""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...kernels import parallel_map, thread_count
+from .collapses import MOVED, QUIET, Ledger, collapse_edges, price_edges
+from .fans import DEAD, Work, find_rings, new_fan
+from .lines import mark_all_lines
+from .tolerance import new_tolerance
+
+_SHARE_A_ROUND = 0.05
+_FEWEST_A_ROUND = 4
+_TRIANGLES_A_SLOT = 8
+_EDGES_A_THREAD = 5000
+
+
+class Collapsing:
+    """`sources` has the number that each triangle of the `work` had at first."""
+
+    def __init__(self, work: Work, copies: np.ndarray, distance_m: float | None) -> None:
+        vertices, edges = len(work.points), len(work.corners)
+        self.work, self.sources = work, np.arange(edges // 3)
+        self.left = int(copies[work.slots].sum())
+        self._ledger = Ledger(
+            np.full(edges, np.inf),
+            np.zeros(edges, bool),
+            np.full(vertices, MOVED, np.int8),
+            np.arange(vertices),
+            copies.astype(np.int64),
+            np.bincount(work.slots, minlength=len(copies)),
+        )
+        self._tolerance = new_tolerance(work.points[work.corners].reshape(-1, 3, 3), distance_m)
+        self._has_distance = bool(distance_m)
+        self._fans = [new_fan(work) for _ in range(thread_count())]
+        find_rings(work)
+        mark_all_lines(work)
+
+    def down_to(self, goal: int) -> Iterator[int]:
+        """Gives the triangles that are left after each round.
+
+        No material of any mesh vanishes, unless keeping them all would take much of the budget.
+        """
+        spare, copies = self._ledger.spare, self._ledger.copies
+        if self._has_distance or goal >= _TRIANGLES_A_SLOT * copies[spare > 0].sum():
+            spare -= 1
+        while self.left > goal and len(edges := self._cheapest(self.left - goal)):
+            work, ledger, tolerance = self.work, self._ledger, self._tolerance
+            self.left = collapse_edges(
+                work, ledger, self._fans[0], tolerance, edges, self.left, goal
+            )
+            if np.mean(work.corners[::3] == DEAD) > 0.3:
+                self._drop_dead()
+            find_rings(self.work)
+            yield self.left
+        self._drop_dead()
+
+    def heirs(self) -> np.ndarray:
+        """The vertex that each has ended in."""
+        heirs = self._ledger.heirs
+        while not np.array_equal(later := heirs[heirs], heirs):
+            heirs = later
+        return heirs
+
+    def _cheapest(self, excess: int) -> np.ndarray:
+        work, ledger = self.work, self._ledger
+        fans = self._fans[: 1 + len(work.corners) // _EDGES_A_THREAD]
+        spans = itertools.pairwise(np.linspace(0, len(work.corners), len(fans) + 1).astype(int))
+        jobs = zip(fans, spans, strict=True)
+        parallel_map(lambda job: price_edges(work, ledger, job[0], *job[1]), jobs)
+        ledger.states[:] = QUIET
+        edges = np.flatnonzero(ledger.prices < np.inf)
+        share = min(_SHARE_A_ROUND, max(excess / self.left / 2, 1e-3))
+        count = int(share * len(edges)) + _FEWEST_A_ROUND
+        if count < len(edges):
+            # By value, since the order that partitioning leaves differs between processors.
+            prices = ledger.prices[edges]
+            edges = edges[prices <= np.partition(prices, count)[count]]
+        return edges[np.argsort(ledger.prices[edges], kind="stable")]
+
+    def _drop_dead(self) -> None:
+        work, ledger, tolerance = self.work, self._ledger, self._tolerance
+        corners = work.corners != DEAD
+        kept = corners[::3]
+        self.work = work._replace(
+            corners=work.corners[corners],
+            slots=work.slots[kept],
+            values=work.values[corners],
+            lines=work.lines[corners],
+        )
+        self._ledger = ledger._replace(
+            prices=ledger.prices[corners], was_raised=ledger.was_raised[corners]
+        )
+        self._tolerance = tolerance._replace(firsts=tolerance.firsts[kept])
+        self.sources = self.sources[kept]

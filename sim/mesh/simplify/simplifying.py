@@ -1,0 +1,114 @@
+"""Simplifying meshes to a count or a distance."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...errors import InputError, warn
+from ..textured import Channel, TexturedMesh, area_vectors, normalised
+from .pooling import Part, Pool, channel_keys, pool_of
+from .rounds import Collapsing
+from .settings import SimplifySettings
+
+MAX_TRIANGLES = 50_000_000
+_FACETED = 0.9999  # the cosine between a flat-shaded triangle's normal and its corners'
+_NO_AREA = 1e-9  # of the sum of its sides' squares
+
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Simplified:
+    """Whatever else belongs to a vertex or a triangle can be taken from its source."""
+
+    mesh: TexturedMesh
+    source_vertices: np.ndarray  # the nearest of those that were merged into each
+    source_triangles: np.ndarray
+
+
+def simplify(
+    parts: Sequence[Part], settings: SimplifySettings, progress: Progress | None = None
+) -> list[Simplified]:
+    """The parts share one budget. One that needs no change keeps its very mesh."""
+    count = sum(len(part.mesh.triangles) * part.copies for part in parts)
+    if (goal := settings.goal(count)) >= count:
+        return [_unchanged(part.mesh) for part in parts]
+    if sum(len(part.mesh.triangles) for part in parts) > MAX_TRIANGLES:
+        raise InputError(f"More than {MAX_TRIANGLES:,} triangles cannot be simplified. Split them.")
+    pool = pool_of(parts)
+    if not len(pool.sources):
+        return [_unchanged(part.mesh) for part in parts]
+    origins_m = pool.work.points.copy()
+    collapsing = Collapsing(pool.work, pool.copies, settings.distance_m)
+    for left in collapsing.down_to(goal):
+        if progress:
+            progress(count - max(left, goal), count - goal)
+    if collapsing.left > goal and not settings.distance_m:
+        warn(
+            f"{collapsing.left:,} triangles are left, not {goal:,}, because each further collapse "
+            "would turn one over or remove the last."
+        )
+    work, sources = collapsing.work, pool.sources[collapsing.sources]
+    nearest = _nearest_ancestors(origins_m, work.points, collapsing.heirs())
+    pool = replace(pool, work=work, sources=sources)
+    is_moved = (work.points != origins_m[nearest]).any(axis=1)
+    return [_result(part, pool, number, nearest, is_moved) for number, part in enumerate(parts)]
+
+
+def _unchanged(mesh: TexturedMesh) -> Simplified:
+    return Simplified(mesh, np.arange(len(mesh.vertices)), np.arange(len(mesh.triangles)))
+
+
+def _nearest_ancestors(
+    origins_m: np.ndarray, points_m: np.ndarray, heirs: np.ndarray
+) -> np.ndarray:
+    gaps = ((origins_m - points_m[heirs]) ** 2).sum(axis=1)
+    least, nearest = np.full(len(heirs), np.inf), np.arange(len(heirs))
+    np.minimum.at(least, heirs, gaps)
+    winners = np.flatnonzero(gaps == least[heirs])
+    nearest[heirs[winners]] = winners
+    return nearest
+
+
+def _result(
+    part: Part, pool: Pool, number: int, nearest: np.ndarray, is_moved: np.ndarray
+) -> Simplified:
+    work, source = pool.work, part.mesh
+    own = np.arange(*np.searchsorted(pool.sources, pool.first_triangles[number : number + 2]))
+    triangles = work.corners.reshape(-1, 3)[own]
+    corners_m = work.points[triangles]
+    areas = area_vectors(corners_m)
+    sides = ((corners_m - np.roll(corners_m, 1, axis=1)) ** 2).sum(axis=(1, 2))
+    has_area = np.linalg.norm(areas, axis=1) > _NO_AREA * sides
+    own, triangles, facing = own[has_area], triangles[has_area], normalised(areas[has_area])
+    if len(own) == len(source.triangles):
+        return _unchanged(source)
+
+    used, triangles = np.unique(triangles, return_inverse=True)
+    source_vertices = nearest[used] - pool.first_vertices[number]
+    source_triangles = pool.sources[own] - pool.first_triangles[number]
+    vertices = np.where(
+        is_moved[used, None], work.points[used] / part.unit_m, source.vertices[source_vertices]
+    )
+    values = work.values.reshape(len(work.slots), 3, work.values.shape[1])[own]
+    before, channels = source.take(source_triangles), []
+    for key, channel in zip(channel_keys(source), before.channels, strict=True):
+        new = values[..., pool.columns[key] :][..., : channel.values.shape[2]]
+        if channel.kind == "normal":
+            new = _shading_normals(normalised(new), channel, before, facing)
+        channels.append(replace(channel, values=normalised(new) if key[0] == "tangent" else new))
+    mesh = TexturedMesh(vertices, triangles.reshape(-1, 3), before.slots, tuple(channels))
+    return Simplified(mesh, source_vertices, source_triangles)
+
+
+def _shading_normals(
+    normals: np.ndarray, channel: Channel, before: TexturedMesh, facing: np.ndarray
+) -> np.ndarray:
+    """A triangle that was shaded flat, and has not been blended with others since, stays flat."""
+    was_facing = normalised(area_vectors(before.corners))[:, None]
+    was_flat = ((normalised(channel.values) * was_facing).sum(axis=2) > _FACETED).all(axis=1)
+    is_even = ((normals * normals[:, :1]).sum(axis=2) > _FACETED).all(axis=1)
+    return np.where((was_flat & is_even)[:, None, None], facing[:, None], normals).astype(
+        np.float32
+    )

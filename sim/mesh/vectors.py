@@ -1,0 +1,47 @@
+"""Vectors as tuples, which kernels keep in registers."""
+
+import numpy as np
+
+from ..kernels import lean
+
+Vector = tuple[float, float, float]
+
+
+@lean
+def row(table: np.ndarray, number: int) -> Vector:
+    return table[number, 0], table[number, 1], table[number, 2]
+
+
+@lean
+def plus(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@lean
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@lean
+def times(a: Vector, factor: float) -> Vector:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@lean
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@lean
+def squared(a: Vector) -> float:
+    return dot(a, a)
+
+
+@lean
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@lean
+def midway(a: Vector, b: Vector) -> Vector:
+    return times(plus(a, b), 0.5)

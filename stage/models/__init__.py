@@ -1,0 +1,1 @@
+"""Models from files as objects, objects as COLLADA, and simplifying meshes."""

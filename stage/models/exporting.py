@@ -1,0 +1,67 @@
+"""The scene's meshes as a COLLADA file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...io_collada_simplify.exporting import collada_of
+from ...io_collada_simplify.references import reference_to
+from ...sim.errors import InputError
+from ...sim.files import StrPath, check_output_file, write_whole
+from ...sim.mesh.models import MAX_NODES, Look, Node, Shape, scaling
+from ..units import metres_per_unit
+from .looks import LookMaker
+from .textured_meshes import read_textured
+
+
+def export_dae(path: StrPath, objects: Iterable[Object] | None = None) -> int:
+    """Writes these objects and their children, or all, as the viewport shows them.
+
+    Textures go to a folder beside the file. Gives the number of triangles.
+    """
+    path = Path(path).absolute()
+    check_output_file(path, (".dae",))
+    chosen = objects and {own for thing in objects for own in (thing, *thing.children_recursive)}
+    maker = LookMaker(path.with_name(f"{path.stem}_textures"))
+    model = Node(
+        path.stem, children=tuple(_nodes(None if objects is None else chosen or set(), maker))
+    )
+    if not model.triangles:
+        raise InputError(f"{path}: there is no visible mesh to export. Select or show one.")
+    textures = (texture for look in model.all_looks() for texture in look.textures)
+    document = collada_of(model, {own: reference_to(own.path, path.parent) for own in textures})
+    for target, picture in maker.pictures.items():
+        write_whole(target, picture)
+    write_whole(path, document)
+    return model.triangles
+
+
+def _nodes(chosen: Any, maker: LookMaker) -> list[Node]:
+    in_metres, nodes = scaling(metres_per_unit(bpy.context.scene)), list[Node]()
+    shapes: dict[int, Shape] = {}
+    looks: dict[tuple[Any, ...], Look] = {}
+    # Curves and text are among the instances, as meshes.
+    for instance in bpy.context.evaluated_depsgraph_get().object_instances:
+        thing, owner = instance.object, (instance.parent or instance.object).original
+        is_wanted = instance.show_self and (chosen is None or owner in chosen)
+        if not (is_wanted and thing.type == "MESH" and len(thing.data.polygons)):
+            continue
+        if len(nodes) == MAX_NODES - 1:
+            raise InputError(f"There are more than {MAX_NODES:,} objects to export. Select fewer.")
+        if (key := thing.data.as_pointer()) not in shapes:
+            shapes[key] = Shape(thing.data.name, read_textured(thing.data))
+        uv_names = tuple(own.name for own in shapes[key].mesh.of_kind("uv"))
+        materials = [slot.material and slot.material.original for slot in thing.material_slots]
+        for material in materials:
+            if material and (material, uv_names) not in looks:
+                looks[material, uv_names] = maker.look(material, uv_names)
+        matrix = in_metres @ np.array(instance.matrix_world)
+        if not (np.isfinite(matrix).all() and np.isfinite(shapes[key].mesh.vertices.sum())):
+            raise InputError(f"'{owner.name}' has a place that is not a number. Mend it.")
+        own_looks = tuple(looks.get((material, uv_names)) for material in materials)
+        nodes.append(Node(thing.name, matrix, shape=shapes[key], looks=own_looks))
+    return nodes

@@ -1,0 +1,121 @@
+"""A model's tree of nodes as objects."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Collection, Object
+from mathutils import Matrix
+
+from ...sim.errors import InputError, warn
+from ...sim.mesh.models import Z_UP_FROM, Node
+from ..console import silenced_stdout
+from .materials import MaterialMaker
+from .textured_meshes import new_textured, write_weights
+
+
+def add_objects(model: Node, name: str, collection: Collection) -> Object:
+    """Gives an empty that carries them all, in metres. If that fails, nothing is left."""
+    kinds = bpy.data.objects, bpy.data.meshes, bpy.data.materials, bpy.data.images
+    before = {block for kind in kinds for block in kind}
+    try:
+        importer = _Importer(collection)
+        top = importer.add_empty(name)
+        importer.add_inside(model, top, model.parent_from_node)
+    except BaseException:
+        bpy.data.batch_remove({block for kind in kinds for block in kind} - before)
+        raise
+    return top
+
+
+class _Importer:
+    def __init__(self, collection: Collection) -> None:
+        self._collection, self._materials = collection, MaterialMaker()
+        self._meshes: dict[tuple[Any, ...], Any] = {}
+
+    def add_empty(self, name: str) -> Object:
+        thing = bpy.data.objects.new(name, None)
+        thing.empty_display_size = 0.1
+        self._collection.objects.link(thing)
+        return thing
+
+    def add_inside(self, node: Node, parent: Object, matrix: np.ndarray) -> None:
+        if node.file:
+            unturned = matrix @ Z_UP_FROM["y"].T  # Blender's importers take y for up already
+            for thing in _load_with_blender(node.file, self._collection):
+                thing.parent, thing.matrix_parent_inverse = parent, Matrix(unturned.tolist())
+        for own in node.children:
+            placed = matrix @ own.parent_from_node
+            if len(own.children) == 1 and not own.shape and own.children[0].shape:
+                (inner,) = own.children  # an empty around one mesh would say nothing
+                own, placed = replace(inner, name=own.name), placed @ inner.parent_from_node
+            thing = self._add_mesh(own) if own.shape else self.add_empty(own.name)
+            thing.parent, thing.matrix_basis = parent, Matrix(placed.tolist())
+            if not np.allclose(
+                thing.matrix_basis, placed, 1e-5, 1e-5 * np.abs(placed[:3, :3]).max()
+            ):
+                thing.matrix_parent_inverse, thing.matrix_basis = (
+                    Matrix(placed.tolist()),
+                    Matrix(),
+                )  # sheared
+            if not own.shape:
+                thing.empty_display_size = 1e-4
+            self.add_inside(own, thing, np.eye(4))
+
+    def _add_mesh(self, node: Node) -> Object:
+        assert node.shape
+        if (key := (node.shape, node.looks, node.weights)) in self._meshes:
+            thing = bpy.data.objects.new(node.name, self._meshes[key])
+        else:
+            self._meshes[key], sources = new_textured(node.shape)
+            thing = bpy.data.objects.new(node.name, self._meshes[key])
+            for look in node.looks:
+                thing.data.materials.append(self._materials.material(look, node.shape.mesh))
+            if node.weights:
+                write_weights(thing, node.weights, sources)
+        self._collection.objects.link(thing)
+        return thing
+
+
+def _load_with_blender(path: Path, collection: Collection) -> list[Object]:
+    """Gives the objects without a parent. The selection stays as it was."""
+    scene, layer = bpy.context.scene, bpy.context.view_layer
+    objects, collections = set(bpy.data.objects), set(bpy.data.collections)
+    active, selected = layer.objects.active, list(layer.objects.selected)
+    try:
+        with silenced_stdout():
+            if path.suffix.lower() == ".obj":
+                bpy.ops.wm.obj_import(filepath=str(path))
+            else:
+                bpy.ops.import_scene.gltf(filepath=str(path), loglevel=50)
+    except RuntimeError as error:
+        cause = str(error).strip().splitlines()[-1].removeprefix("Error: ")[:200]
+        raise InputError(f"{path}: cannot be loaded ({cause}). Check that it is whole.") from None
+    added = sorted(set(bpy.data.objects) - objects, key=lambda thing: thing.name)
+    added = [thing for thing in added if thing.name in scene.objects]
+    if not any(thing.type == "MESH" and len(thing.data.vertices) for thing in added):
+        raise InputError(f"{path}: holds no mesh. Check that it is whole, and the right file.")
+    for thing in added:
+        thing.select_set(False)
+        for holder in thing.users_collection:
+            holder.objects.unlink(thing)
+        collection.objects.link(thing)
+        _pack_textures(thing)
+    bpy.data.batch_remove(set(bpy.data.collections) - collections)
+    layer.objects.active = active
+    for thing in selected:
+        thing.select_set(True)
+    return [thing for thing in added if not thing.parent]
+
+
+def _pack_textures(thing: Object) -> None:
+    trees = (slot.material.node_tree for slot in thing.material_slots if slot.material)
+    for node in (node for tree in trees if tree for node in tree.nodes):
+        image = node.image if node.type == "TEX_IMAGE" else None
+        if image and image.source == "FILE" and not image.packed_file:
+            if Path(bpy.path.abspath(image.filepath)).is_file():
+                image.pack()
+            else:
+                warn(f"{image.filepath}: is missing, so '{thing.name}' lacks that texture.")

@@ -1,0 +1,115 @@
+"""Looks as Blender's materials."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...sim.errors import warn
+from ...sim.mesh.models import Look, Texture
+from ...sim.mesh.textured import TexturedMesh
+from ..console import silenced_stdout
+from ..nodes import add_node, calculate, empty_tree
+
+_BUMP_M = 0.002
+
+
+class MaterialMaker:
+    """Makes each material and image once. Images are packed, so that the file stands alone."""
+
+    def __init__(self) -> None:
+        self._materials: dict[tuple[Look, tuple[str, ...], str], Any] = {}
+        self._images: dict[tuple[Path, bool], Any] = {}
+
+    def material(self, look: Look | None, mesh: TexturedMesh) -> Any:
+        """Without a texture, a mesh's own colours show."""
+        colors = "" if look and look.texture else next((c.name for c in mesh.of_kind("color")), "")
+        if not (look or colors):
+            return None
+        look = look or Look("Vertex colours")
+        needs_names = any(own.uv_set for own in look.textures)
+        key = look, tuple(own.name for own in mesh.of_kind("uv") if needs_names), colors
+        if key not in self._materials:
+            self._materials[key] = self._new_material(*key)
+        return self._materials[key]
+
+    def _new_material(self, look: Look, uv_names: tuple[str, ...], colors: str) -> Any:
+        material = bpy.data.materials.new(look.name)
+        material.diffuse_color, material.roughness = (*look.color, look.opacity), look.roughness
+        tree = empty_tree(material)
+        inputs: dict[str, Any] = {
+            "Base Color": (*look.color, 1),
+            "Roughness": look.roughness,
+            "Specular IOR Level": 0.5 * (look.roughness < 1),
+            "Alpha": look.opacity,
+            "Emission Color": (*look.emission, 1),
+            "Emission Strength": float(any(look.emission)),
+        }
+        if colors:
+            inputs["Base Color"] = add_node(
+                tree, "ShaderNodeVertexColor", layer_name=colors
+            ).outputs[0]
+        if picture := self._add_picture(tree, look.texture, uv_names):
+            inputs["Base Color"] = picture.outputs["Color"]
+            if any(look.emission):  # it is meant to brighten the texture, not to veil it
+                inputs["Emission Color"], inputs["Emission Strength"] = (
+                    inputs["Base Color"],
+                    max(look.emission),
+                )
+        is_same = look.cutout == look.texture
+        if mask := picture if is_same else self._add_picture(tree, look.cutout, uv_names):
+            inputs["Alpha"] = alpha = mask.outputs["Alpha"]
+            if look.opacity < 1:
+                inputs["Alpha"] = calculate(tree, "MULTIPLY", alpha, look.opacity)
+        if relief := self._add_picture(tree, look.relief, uv_names, is_data=True):
+            inputs["Normal"] = _add_relief(tree, relief)
+        shader = add_node(tree, "ShaderNodeBsdfPrincipled", inputs)
+        add_node(tree, "ShaderNodeOutputMaterial", {"Surface": shader.outputs[0]})
+        tree.nodes.active = picture or shader
+        return material
+
+    def _add_picture(
+        self, tree: Any, texture: Texture | None, uv_names: tuple[str, ...], is_data: bool = False
+    ) -> Any:
+        if texture is None:
+            return None
+        if (texture.path, is_data) not in self._images:
+            self._images[texture.path, is_data] = _packed_image(texture.path, is_data)
+        if not (image := self._images[texture.path, is_data]):
+            return None
+        inputs = {}
+        if 0 < texture.uv_set < len(uv_names):
+            inputs["Vector"] = add_node(
+                tree, "ShaderNodeUVMap", uv_map=uv_names[texture.uv_set]
+            ).outputs[0]
+        extension = "REPEAT" if texture.repeats else "EXTEND"
+        return add_node(tree, "ShaderNodeTexImage", inputs, image=image, extension=extension)
+
+
+def _packed_image(path: Path, is_data: bool) -> Any:
+    image = None
+    try:
+        with silenced_stdout():
+            image = bpy.data.images.load(str(path))
+            if min(image.size):
+                image.pack()
+                image.colorspace_settings.is_data = is_data or image.colorspace_settings.is_data
+                return image
+    except RuntimeError:
+        pass
+    bpy.data.batch_remove([image] if image else [])
+    warn(f"{path}: is no picture that Blender reads, so it is left out. Save it as PNG or JPEG.")
+    return None
+
+
+def _add_relief(tree: Any, picture: Any) -> Any:
+    """Files call both kinds a bump. A map of normals is blue."""
+    pixels = np.empty(len(picture.image.pixels), np.float32)
+    picture.image.pixels.foreach_get(pixels)
+    red, *_, blue = pixels.reshape(-1, picture.image.channels)[::97, :3].mean(axis=0).repeat(2)
+    if blue > 1.3 * red:
+        return add_node(tree, "ShaderNodeNormalMap", {"Color": picture.outputs[0]}).outputs[0]
+    return add_node(
+        tree, "ShaderNodeBump", {"Height": picture.outputs[0], "Distance": _BUMP_M}
+    ).outputs[0]

@@ -1,0 +1,85 @@
+"""Simplifying the meshes of Blender's objects."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...sim.errors import InputError
+from ...sim.mesh.models import Shape, Weights
+from ...sim.mesh.simplify.pooling import Part
+from ...sim.mesh.simplify.settings import SimplifySettings
+from ...sim.mesh.simplify.simplifying import Simplified, simplify
+from ..meshes import read_attribute, write_attribute
+from ..units import metres_per_unit
+from .textured_meshes import new_textured, read_textured, read_weights, source_faces, write_weights
+
+
+def simplify_objects(objects: Iterable[Object], settings: SimplifySettings) -> tuple[int, int]:
+    """Gives these objects and their children simpler meshes, from one budget.
+
+    Other objects keep theirs. Gives the triangles before and after.
+    """
+    bpy.context.view_layer.update()
+    users: dict[Any, list[Object]] = defaultdict(list)
+    for thing in dict.fromkeys(own for top in objects for own in (top, *top.children_recursive)):
+        if thing.type == "MESH" and len(thing.data.polygons):
+            _check(thing)
+            users[thing.data].append(thing)
+    if not users:
+        raise InputError("There is no mesh with faces to simplify. Select one.")
+    weights = [read_weights(things[0]) for things in users.values()]
+    parts = [_part(things, own) for things, own in zip(users.values(), weights, strict=True)]
+    results = simplify(parts, settings)
+    for things, part, result, own in zip(users.values(), parts, results, weights, strict=True):
+        if result.mesh is not part.mesh:
+            _replace_mesh(things, result, own)
+    return (
+        sum(len(part.mesh.triangles) * part.copies for part in parts),
+        sum(
+            len(own.mesh.triangles) * part.copies for own, part in zip(results, parts, strict=True)
+        ),
+    )
+
+
+def _check(thing: Object) -> None:
+    if thing.library:
+        raise InputError(f"'{thing.name}' is linked from another file. Make it local.")
+    if thing.data.shape_keys:
+        raise InputError(f"'{thing.name}' has shape keys, which would be lost. Apply them first.")
+
+
+def _part(things: list[Object], weights: Weights | None) -> Part:
+    mesh = read_textured(things[0].data)
+    if not np.isfinite(mesh.vertices).all():
+        raise InputError(f"'{things[0].name}' has a vertex that is not a number. Mend it.")
+    scale = max(np.linalg.norm(np.array(thing.matrix_world)[:3, :3], 2) for thing in things)
+    unit_m = float(scale) * metres_per_unit(bpy.context.scene) or 1.0
+    return Part(
+        mesh, unit_m, len(things), weights.deformation(len(mesh.vertices)) if weights else None
+    )
+
+
+def _replace_mesh(things: list[Object], result: Simplified, weights: Weights | None) -> None:
+    old = things[0].data
+    name, (new, vertices) = old.name, new_textured(Shape(old.name, result.mesh))
+    sources = {
+        "POINT": result.source_vertices[vertices],
+        "FACE": source_faces(old)[result.source_triangles],
+    }
+    for own in old.attributes:
+        is_new = own.domain in sources and not own.is_internal and own.name not in new.attributes
+        if is_new and (values := read_attribute(old, own.name)) is not None and values[0].size < 4:
+            write_attribute(new, own.name, values[sources[own.domain]], own.domain)
+    for material in old.materials:
+        new.materials.append(material)
+    for thing in things:
+        thing.data = new
+    if weights and len(vertices):
+        write_weights(things[0], weights, sources["POINT"])
+    if not old.users:
+        bpy.data.meshes.remove(old)
+        new.name = name
