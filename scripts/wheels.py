@@ -14,7 +14,18 @@ from pathlib import Path
 
 from ..sim.errors import SetupError
 
-_NEEDED = ("numba", "embreex", "rasterio", "laspy", "lazrs", "wgpu", "yaml", "rosbags")
+_NEEDED = (
+    "numba",
+    "embreex",
+    "rasterio",
+    "laspy",
+    "lazrs",
+    "wgpu",
+    "yaml",
+    "rosbags",
+    "lxml",
+    "manifold3d",
+)
 _PYTHON = f"{sys.version_info[0]}.{sys.version_info[1]}"
 
 

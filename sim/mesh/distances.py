@@ -7,7 +7,7 @@ import numpy as np
 
 from ..kernels import lean, parallel_map, thread_count
 from ..rays.bvh import COUNT_SHIFT, LEAF, MAX_DEPTH, build_bvh
-from .textured import area_vectors
+from .textured import area_vectors, have_area
 from .vectors import Vector, cross, dot, minus, row, squared, times
 
 _SAMPLES = 30_000
@@ -51,7 +51,8 @@ def deviation(first: np.ndarray, second: np.ndarray) -> Deviation:
         chosen = ours[random.choice(len(ours), _SAMPLES, p=areas / areas.sum())]
         shares = random.dirichlet(np.ones(3), _SAMPLES)
         inner = distances(tree, (chosen * shares[..., None]).sum(axis=1))
-        outer = distances(tree, ours.reshape(-1, 3)[:: 1 + 3 * len(ours) // _MOST_CORNERS])
+        corners = ours[have_area(ours)].reshape(-1, 3)
+        outer = distances(tree, corners[:: 1 + len(corners) // _MOST_CORNERS])
         means.append(inner.mean())
         largest = max(largest, inner.max(), outer.max())
     return Deviation(float(np.mean(means)), float(largest))

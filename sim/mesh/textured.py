@@ -50,6 +50,12 @@ def area_vectors(corners: np.ndarray) -> np.ndarray:
     return np.asarray(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2)
 
 
+def have_area(corners: np.ndarray) -> np.ndarray:
+    """More than rounding could give them."""
+    sides = ((corners - np.roll(corners, 1, axis=1)) ** 2).sum(axis=(1, 2))
+    return np.asarray(np.linalg.norm(area_vectors(corners), axis=1) > 1e-9 * sides)
+
+
 def normalised(vectors: np.ndarray) -> np.ndarray:
     """Those of no length stay as they are."""
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)

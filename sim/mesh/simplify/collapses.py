@@ -7,7 +7,7 @@ import numpy as np
 
 from ...kernels import lean
 from ..vectors import Vector, midway, minus, plus
-from .costs import Cost, cheapest_place, cost_of, price_at
+from .costs import Cost, cheapest_place, cost_of, near_tie, price_at
 from .fans import DEAD, Fan, Work, far_vertices, following, gather_fan, preceding, triangle_at
 from .lines import mark_line
 from .soundness import changes_topology, keeps_facing
@@ -87,14 +87,11 @@ def _sound_place(
     start, end, _ = triangle_at(work, edge)
     is_end_better = price_at(cost, minus(end, start)) < price_at(cost, minus(start, start))
     better, worse = (end, start) if is_end_better else (start, end)
-    best, floor = plus(start, cheapest_place(cost)), price_at(cost, cheapest_place(cost))
+    best = plus(start, cheapest_place(cost))
+    tie = near_tie(cost, price_at(cost, cheapest_place(cost)))
     for turn, place in enumerate((better, best, midway(start, end), better, worse)):
         price = price_at(cost, minus(place, start))
-        if (
-            not count
-            or price > tolerance.squared_m * cost[1]
-            or (not turn and price > 1.01 * floor)
-        ):
+        if not count or price > tolerance.squared_m * cost[1] or (not turn and price > tie):
             continue
         if keeps_facing(work, fan, count, place) and (
             tolerance.squared_m == math.inf or stays_near(work, fan, count, place, tolerance)

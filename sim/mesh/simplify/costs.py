@@ -66,3 +66,10 @@ def cheapest_place(cost: Cost) -> Vector:
 def price_at(cost: Cost, place: Vector) -> float:
     quadric, area, end = cost
     return error_at(quadric, place) + _NEGLIGIBLE * area * squared(end)
+
+
+@lean
+def near_tie(cost: Cost, price: float) -> float:
+    """The most that is as good as this price, allowing for rounding."""
+    _, area, end = cost
+    return 1.01 * price + _NEGLIGIBLE * area * squared(end)

@@ -35,7 +35,7 @@ class Collapsing:
             copies.astype(np.int64),
             np.bincount(work.slots, minlength=len(copies)),
         )
-        self._tolerance = new_tolerance(work.points[work.corners].reshape(-1, 3, 3), distance_m)
+        self._tolerance = new_tolerance(work, distance_m)
         self._has_distance = bool(distance_m)
         self._fans = [new_fan(work) for _ in range(thread_count())]
         find_rings(work)

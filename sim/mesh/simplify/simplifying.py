@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...errors import InputError, warn
-from ..textured import Channel, TexturedMesh, area_vectors, normalised
+from ..textured import Channel, TexturedMesh, area_vectors, have_area, normalised
 from .pooling import Part, Pool, channel_keys, pool_of
 from .rounds import Collapsing
 from .settings import SimplifySettings
 
 MAX_TRIANGLES = 50_000_000
 _FACETED = 0.9999  # the cosine between a flat-shaded triangle's normal and its corners'
-_NO_AREA = 1e-9  # of the sum of its sides' squares
 
 Progress = Callable[[int, int], None]
 
@@ -77,11 +76,9 @@ def _result(
     work, source = pool.work, part.mesh
     own = np.arange(*np.searchsorted(pool.sources, pool.first_triangles[number : number + 2]))
     triangles = work.corners.reshape(-1, 3)[own]
-    corners_m = work.points[triangles]
-    areas = area_vectors(corners_m)
-    sides = ((corners_m - np.roll(corners_m, 1, axis=1)) ** 2).sum(axis=(1, 2))
-    has_area = np.linalg.norm(areas, axis=1) > _NO_AREA * sides
-    own, triangles, facing = own[has_area], triangles[has_area], normalised(areas[has_area])
+    is_kept = have_area(work.points[triangles])
+    own, triangles = own[is_kept], triangles[is_kept]
+    facing = normalised(area_vectors(work.points[triangles]))
     if len(own) == len(source.triangles):
         return _unchanged(source)
 

@@ -57,6 +57,11 @@ def changes_topology(work: Work, fan: Fan, count: int) -> bool:
 
 
 @lean
+def is_flat(a: Vector, b: Vector, c: Vector) -> bool:
+    return not _plumpness(cross(minus(b, a), minus(c, a)), a, b, c) > _FLAT
+
+
+@lean
 def _is_stray_neighbour(work: Work, fan: Fan, count: int, vertex: int) -> bool:
     """Whether this neighbour of the start is one of the end too, without a triangle between."""
     is_shared = False

@@ -16,19 +16,21 @@ from ..distances import (
     squared_to_triangle,
     triangle_tree,
 )
+from ..polygons import runs
 from ..vectors import Vector, minus, plus, row, squared, times
 from .fans import Fan, Work, triangle_at
+from .soundness import is_flat
 
 _NONE = -1
-# Of each original triangle: its corners, its edges' middles and its centre.
-_SHARES = np.vstack([np.eye(3), (1 - np.eye(3)) / 2, np.full(3, 1 / 3)])
-_MARGIN = 0.9  # for what lies between the points that are checked
-_MOST_STEPS = 6
+_MARGIN = 0.8  # for what lies between the points that are checked
+_SPACING = 2  # of those points, in distances
+_MOST_STEPS = 16  # along an edge
 
 
 class Tolerance(NamedTuple):
     squared_m: float
     original: TriangleTree
+    shifts: np.ndarray  # (slots, 3) which part the slots in that tree, so that none covers another
     stack: np.ndarray
     points: np.ndarray
     firsts: np.ndarray  # (T,) the first point of each triangle
@@ -36,20 +38,28 @@ class Tolerance(NamedTuple):
     homes: np.ndarray  # where each point would go
 
 
-def new_tolerance(corners_m: np.ndarray, distance_m: float | None) -> Tolerance:
+def new_tolerance(work: Work, distance_m: float | None) -> Tolerance:
     """Without a distance, it is empty, and must not be asked."""
-    used_m = corners_m if distance_m else corners_m[:1]
-    points = (_SHARES @ used_m).reshape(-1, 3)
-    numbers = np.arange(1, len(points) + 1, dtype=np.int32)
-    return Tolerance(
-        (_MARGIN * (distance_m or math.inf)) ** 2,
-        triangle_tree(used_m),
-        new_stack(),
-        points,
-        np.arange(len(corners_m), dtype=np.int32) * np.int32(len(_SHARES)),
-        np.where(numbers % len(_SHARES), numbers, np.int32(_NONE)),
-        np.zeros(len(points), np.int32),
-    )
+    used_m = work.points[work.corners[: None if distance_m else 3]].reshape(-1, 3, 3)
+    slots, shifts = work.slots[: len(used_m)], np.zeros((len(work.weights), 3))
+    shifts[:, 0] = np.arange(len(shifts)) * (np.ptp(used_m[..., 0]) + 4 * (distance_m or 0))
+    points, counts = _points_on(used_m, _SPACING * (distance_m or math.inf))
+    nexts, ends = np.arange(1, len(points) + 1), np.cumsum(counts)
+    nexts[ends - 1] = _NONE
+    firsts = np.resize(ends - counts, len(work.slots))
+    limit = (_MARGIN * (distance_m or math.inf)) ** 2
+    tree = triangle_tree(used_m + shifts[slots, None])
+    return Tolerance(limit, tree, shifts, new_stack(), points, firsts, nexts, 0 * nexts)
+
+
+def _points_on(corners_m: np.ndarray, spacing_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """Along each triangle's edges and at its centre, and how many each triangle has."""
+    starts = np.concatenate([corners_m, corners_m.mean(axis=1, keepdims=True)], axis=1)
+    spans = np.pad(np.roll(corners_m, -1, axis=1) - corners_m, ((0, 0), (0, 1), (0, 0)))
+    steps = np.clip(np.ceil(np.linalg.norm(spans, axis=2) / spacing_m), 1, _MOST_STEPS).astype(int)
+    edges, numbers = runs(steps.ravel())
+    shares = (numbers / steps.ravel()[edges])[:, None]
+    return starts.reshape(-1, 3)[edges] + shares * spans.reshape(-1, 3)[edges], steps.sum(axis=1)
 
 
 @lean
@@ -62,7 +72,9 @@ def stays_near(work: Work, fan: Fan, count: int, place: Vector, tolerance: Toler
             point = tolerance.nexts[point]
     for entry in range(count):
         _, b, c = triangle_at(work, fan.corners[entry])
-        if not fan.dies[entry] and not _lies_on_original(tolerance, place, b, c):
+        shift = row(tolerance.shifts, work.slots[fan.corners[entry] // 3])
+        a, b, c = plus(place, shift), plus(b, shift), plus(c, shift)
+        if not fan.dies[entry] and not _lies_on_original(tolerance, a, b, c):
             return False
     return True
 
@@ -92,7 +104,7 @@ def _find_home(
         if not fan.dies[entry]:
             _, b, c = triangle_at(work, fan.corners[entry])
             gap = squared_to_triangle(row(tolerance.points, point), place, b, c)
-            if gap < least:
+            if gap < least and not is_flat(place, b, c):  # which would be dropped at the end
                 least, tolerance.homes[point] = gap, fan.corners[entry] // 3
                 if least < tolerance.squared_m / 4:
                     break
@@ -101,14 +113,17 @@ def _find_home(
 
 @lean
 def _lies_on_original(tolerance: Tolerance, a: Vector, b: Vector, c: Vector) -> bool:
-    ab, ac, limit = minus(b, a), minus(c, a), tolerance.squared_m
-    steps = int(min(2 + math.sqrt(max(squared(ab), squared(ac)) / limit) / 4, _MOST_STEPS))
-    for i in range(steps):
-        for j in range(steps - i):
-            point = plus(a, plus(times(ab, i / steps), times(ac, j / steps)))
-            if (
-                squared_to_tree(tolerance.original, tolerance.stack, point, limit, 2 * limit)
-                > limit
-            ):
+    """Checks rows from `a` to the far edge, which has not moved."""
+    ab, bc, limit = minus(b, a), minus(c, b), tolerance.squared_m
+    spacing = _SPACING * math.sqrt(limit)
+    rows = int(min(2 + math.sqrt(max(squared(ab), squared(minus(c, a)))) / spacing, _MOST_STEPS))
+    width = min(math.sqrt(squared(bc)) / spacing, _MOST_STEPS / 2)
+    for step in range(rows):
+        down = step / rows
+        steps = 1 + int(width * down)
+        for across in range(steps + 1 if step else 1):
+            point = plus(a, times(plus(ab, times(bc, across / steps)), down))
+            gap = squared_to_tree(tolerance.original, tolerance.stack, point, limit, 2 * limit)
+            if gap > limit:
                 return False
     return True
