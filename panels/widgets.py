@@ -124,7 +124,8 @@ def _draw_rows(layout: UILayout, group: Any, entry: Declared) -> None:
             layout.separator()
             box, (first, *others) = layout.box(), row.entries
             line = box.row(align=True)
-            line.prop(row, first, text="")
+            is_number = isinstance(row.entries[first].kind, kinds.Number)
+            line.prop(row, first, text=row.entries[first].label * is_number)
             if shown := KEYS_OF.get(row.kind, ()) if entry.key == "filter" else others:
                 draw_settings(box, row, *shown)
         else:
