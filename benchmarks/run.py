@@ -13,6 +13,7 @@ import in_blender
 import landscape
 import planted
 import recording
+import remeshing
 import scattering
 import simplification
 from measuring import Figures, in_new_process
@@ -20,6 +21,8 @@ from measuring import Figures, in_new_process
 from sensorscape import SensorscapeError
 from sensorscape.sim.kernels import thread_count
 from sensorscape.sim.rays.gpu.adapters import adapters, name_of
+
+_RUN_ONCE = ("landscape", "playing", "simplified", "simplifying", "remeshing")
 
 
 def main() -> None:
@@ -39,6 +42,7 @@ def main() -> None:
             "playing",
             "simplified",
             "simplifying",
+            "remeshing",
         ),
     )
     parser.add_argument("--snapshot", type=Path, help="a saved scene, for the GPU's part")
@@ -55,10 +59,12 @@ def main() -> None:
         "playing": gas.measure_playing,
         "simplified": partial(in_new_process, simplification.measure_quality),
         "simplifying": simplification.measure_speed,
+        "remeshing": partial(in_new_process, remeshing.measure),
     }
     lacks = {
         "gpu": "" if adapters() else "an adapter",
         "gas": "" if gas.DENSE.is_dir() else gas.DENSE,
+        "remeshing": "" if simplification.MODELS.is_dir() else simplification.MODELS,
         "simplified": "" if simplification.MODELS.is_dir() else simplification.MODELS,
     }
     print(f"{options.forests} forests, {thread_count()} threads")
@@ -69,11 +75,7 @@ def main() -> None:
         if lacks.get(name):
             print(f"\n{name}: needs {lacks[name]}")
         else:
-            runs = (
-                1
-                if name in ("landscape", "playing", "simplified", "simplifying")
-                else max(options.forests, 1)
-            )
+            runs = 1 if name in _RUN_ONCE else max(options.forests, 1)
             print_table(name, [measure(seed) for seed in range(runs)])
 
 

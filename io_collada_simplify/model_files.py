@@ -44,6 +44,8 @@ def model_facts(
     else:
         model = read_model(path, up_axis, unit_m)
         textures = [own.path for look in model.all_looks() for own in look.textures]
+    if model.file:
+        raise InputError(f"{path}: is read by Blender alone. Import it there.")
     if foreign := [node.file for node, _ in model.walk() if node.file]:
         warn(f"{foreign[0]}: is read by Blender alone, so it is not counted here.")
     shapes, bounds = [shape for shape, _, _ in model.placed_shapes()], model.bounds()

@@ -82,6 +82,7 @@ def _simplify_file(source: Path, out: Path, job: _Job, overwrite: bool) -> None:
     if source.suffix.lower() not in (".dae", ".stl") or not source.is_file():
         cause = "is no .dae or .stl file" if source.exists() else "no such file"
         raise InputError(f"{source}: {cause}. Give one, or a folder such as a Gazebo model's.")
+    out = out / source.name if out.is_dir() or not out.suffix else out
     names = [f"{out.stem}_lod{n}{out.suffix}" for n in range(len(job.levels))]
     outs = [out.with_name(name) for name in names] if job.levels[1:] else [out]
     for own in outs:

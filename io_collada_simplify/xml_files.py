@@ -121,6 +121,8 @@ class XmlFile:
         return ids
 
     def _parsed(self) -> Element:
+        if self.data.startswith(b"version https://git-lfs"):
+            raise InputError(f"{self.path}: is only a pointer of Git LFS. Run 'git lfs pull'.")
         prolog = self.data[:_PROLOG_BYTES].replace(b"\0", b"")  # so that UTF-16 reads alike
         if found := re.search(rb"<!ENTITY", prolog) if b"<!DOCTYPE" in prolog else None:
             raise self._entity_error(prolog.count(b"\n", 0, found.start()) + 1)

@@ -86,7 +86,8 @@ class SENSORSCAPE_OT_export_dae(ReportingOperator, ExportHelper):
         from ..stage.models.exporting import export_dae
 
         objects = context.selected_objects if self.selected_only else None
-        return f"Exported {export_dae(bpy.path.abspath(self.filepath), objects):,} triangles"
+        path = bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".dae")
+        return f"Exported {export_dae(path, objects):,} triangles"
 
 
 class SENSORSCAPE_OT_simplify(ReportingOperator):
@@ -112,6 +113,7 @@ class SENSORSCAPE_OT_simplify(ReportingOperator):
         return "" if context.selected_objects else "Select a mesh or a model"
 
     def invoke(self, context: Context, event: Event) -> set[str]:
+        self.target = self.target  # so that it counts as chosen
         return set(context.window_manager.invoke_props_dialog(self))
 
     def draw(self, context: Context) -> None:
@@ -121,11 +123,13 @@ class SENSORSCAPE_OT_simplify(ReportingOperator):
     def perform(self, context: Context) -> str:
         from ..stage.models.simplifying import simplify_objects
 
-        is_set = self.properties.is_property_set  # a script may give just one of the three
+        is_set = self.properties.is_property_set  # a script need not name the target
         given = [key for key in ("ratio", "triangles", "distance_m") if is_set(key)]
-        key = given[0] if len(given) == 1 and not is_set("target") else self.target
-        value: Any = self.triangles if key == "triangles" else as_typed(getattr(self, key))
-        before, after = simplify_objects(context.selected_objects, SimplifySettings(**{key: value}))
+        keys = [self.target] if is_set("target") or not given else given
+        values: dict[str, Any] = {
+            k: self.triangles if k == "triangles" else as_typed(getattr(self, k)) for k in keys
+        }
+        before, after = simplify_objects(context.selected_objects, SimplifySettings(**values))
         return f"{after:,} of {before:,} triangles are left"
 
 

@@ -2,9 +2,16 @@
 
 import bpy
 
-from . import gas, landscape, models, recording, rigs
+from . import cfd, gas, landscape, models, recording, rigs
 
-_CLASSES = (*landscape.CLASSES, *models.CLASSES, *gas.CLASSES, *rigs.CLASSES, *recording.CLASSES)
+_CLASSES = (
+    *landscape.CLASSES,
+    *models.CLASSES,
+    *cfd.CLASSES,
+    *gas.CLASSES,
+    *rigs.CLASSES,
+    *recording.CLASSES,
+)
 
 
 def register() -> None:

@@ -6,6 +6,7 @@ python -m sensorscape.scripts.reference > docs/scenario-reference.md
 import json
 from collections.abc import Iterator
 
+from ..sim.cfd.settings import CfdSettings
 from ..sim.gas.leaks import LeakSettings
 from ..sim.scenario import Scenario
 from ..sim.settings import Declared, Section, Sections, declared
@@ -13,7 +14,7 @@ from ..sim.settings import Declared, Section, Sections, declared
 _INTRODUCTION = """\
 # Scenario reference
 
-Every key of a [scenario](scenarios.md), and of a [leak file](gas-simulator.md).
+Every key of a [scenario](scenarios.md), of a [leak file](gas-simulator.md) and of [CFD](cfd.md).
 `scripts/reference.py` writes this page from the settings' declarations.
 """
 
@@ -24,6 +25,7 @@ def reference() -> str:
             _INTRODUCTION,
             *_tables(Scenario, "Top level", ""),
             *_tables(LeakSettings, "Leak files", ""),
+            *_tables(CfdSettings, "CFD", ""),
         ]
     )
 

@@ -65,9 +65,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
 @contextmanager
 def whole_folder(folder: Path, replace: bool = False) -> Iterator[Path]:
     """A draft whose files appear in `folder` only if the block ends without an error."""
-    check_output_folder(folder)
-    if not replace and folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder}: holds other files. Choose a new or empty folder.")
+    (check_output_folder if replace else check_new_folder)(folder)
     folder = folder.resolve()
     draft = folder.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
     try:
@@ -128,6 +126,12 @@ def check_output_file(path: Path, suffixes: tuple[str, ...]) -> None:
     if path.is_dir():
         raise InputError(f"{path}: is a folder. Give the name of a file to write.")
     check_output_folder(path.parent)
+
+
+def check_new_folder(folder: Path) -> None:
+    check_output_folder(folder)
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder}: holds other files. Choose a new or empty folder.")
 
 
 def check_output_folder(folder: Path) -> None:

@@ -23,6 +23,8 @@ BAKED = "baked plants"
 SENSED = "sensed plants"
 PATCH = "patch"
 FOCUS = "focus"
+FAULTS = "faults"
+REPAIRED = "repaired"
 
 
 class Apart(NamedTuple):

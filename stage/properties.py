@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 from bpy import props
 
+from ..sim.cfd.settings import CfdSettings
 from ..sim.exports import FORMATS
 from ..sim.gas.leaks import LeakSettings
 from ..sim.gas.settings import GasSettings
@@ -61,6 +62,9 @@ def register() -> None:
         without=("scene", "model", "gas", "rig", "object", "material"),
         leak=props.PointerProperty(
             type=groups.of(LeakSettings, output=_folder("the logs are", "//leak"))
+        ),
+        cfd=props.PointerProperty(
+            type=groups.of(CfdSettings, output=_folder("the files are", "//cfd"))
         ),
         output=_folder("the recording is", "//recording"),
         overwrite=props.BoolProperty(

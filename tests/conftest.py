@@ -61,6 +61,12 @@ def collada():
 
 
 @pytest.fixture(scope="session")
+def openfoam():
+    require(shutil.which("simpleFoam"), "needs OpenFOAM, such as Debian's openfoam")
+    os.environ.setdefault("WM_PROJECT_DIR", "/usr/share/openfoam")
+
+
+@pytest.fixture(scope="session")
 def cv2():
     return pytest.importorskip("cv2", exc_type=ImportError)
 

@@ -65,7 +65,10 @@ class LeakSettings(Settings):
         (0.5, 0.0, 0.0),
     )
     wind: tuple[str, ...] = setting(
-        "Wind Files", Files(), "CFD exports as CSV, or GADEN's wind files, which play in turn", ()
+        "Wind Files",
+        Files(),
+        "An OpenFOAM case, or CSV exports or GADEN's files, which play in turn",
+        (),
     )
     wind_interval_s: float = setting(
         "Wind Interval", Number(0.001, 1e5, "s"), "How long each wind file lasts", 1.0

@@ -1,11 +1,12 @@
 """Simulating a leak into a GADEN 3 project."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from ..files import StrPath, whole_folder, write_whole
@@ -14,11 +15,13 @@ from .gaden.payloads import wrap
 from .gaden.text_grids import OCCUPANCY, occupancy_text
 from .gaden.wind_files import wind_bytes, wind_file
 from .gases import GASES
+from .grid import Grid
 from .leaks import LeakSettings
 from .simulator import simulate
 from .sites import Site
 
 _CONFIGURATIONS = "environment_configurations"
+CONFIGURATION = f"{_CONFIGURATIONS}/config1"
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,8 @@ def simulate_leak(
 ) -> LeakResult:
     """Writes a project into a new or empty folder. `progress` gets the logs done and in all."""
     with whole_folder(Path(folder)) as draft:
-        site, config = Site.of(leak), draft / _CONFIGURATIONS / "config1"
-        simulation = config / "simulations" / "sim1"
-        project = {"versionMajor": 3, "versionMinor": 0, "configurationsDirectory": _CONFIGURATIONS}
-        _write_yaml(draft / "gaden.gproj", project)
-        _write_site(site, leak, config)
+        site, simulation = Site.of(leak), draft / CONFIGURATION / "simulations" / "sim1"
+        _write_site(site, leak, draft)
         _write_yaml(simulation / "sim.yaml", _simulation_table(leak, site))
         for saved in simulate(leak, site):
             payload = version_3_payload(saved.frame, leak.source_size_m)
@@ -52,20 +52,38 @@ def simulate_leak(
     return LeakResult(saved.count, *(count * saved.frame.filament_mol for count in counts))
 
 
-def _write_site(site: Site, leak: LeakSettings, config: Path) -> None:
-    write_whole(config / OCCUPANCY, occupancy_text(site.grid, site.states))
+def write_environment(
+    project: Path,
+    grid: Grid,
+    states: np.ndarray,
+    walls: Mapping[str, bytes],
+    outlets: Mapping[str, bytes],
+    empty_m: Sequence[float],
+) -> None:
+    """A project with its cells and its STL models, which go by name, but no simulation yet."""
+    versions = {"versionMajor": 3, "versionMinor": 0}
+    _write_yaml(project / "gaden.gproj", {**versions, "configurationsDirectory": _CONFIGURATIONS})
+    write_whole(project / CONFIGURATION / OCCUPANCY, occupancy_text(grid, states))
+    table: dict[str, Any] = {}
+    for key, models in (("models", walls), ("outlets_models", outlets)):
+        table[key] = [f"../../cad_models/{name}.stl" for name in models]
+        for name, data in models.items():
+            write_whole(project / "cad_models" / f"{name}.stl", data)
+    table |= {"empty_point": list(empty_m), "cell_size": grid.cell_m}
+    _write_yaml(project / CONFIGURATION / "config.yaml", table)
+
+
+def _write_site(site: Site, leak: LeakSettings, project: Path) -> None:
     for index in range(max(len(site.winds), 1)):
-        write_whole(wind_file(config / "wind", index), wind_bytes(site.wind_m_s(index)))
-    table: dict[str, Any] = {"models": [], "outlets_models": []}
-    names: set[str] = set()
-    for key, paths in (("models", site.walls), ("outlets_models", site.outlets)):
+        wind = wind_bytes(site.wind_m_s(index))
+        write_whole(wind_file(project / CONFIGURATION / "wind", index), wind)
+    walls, outlets, names = dict[str, bytes](), dict[str, bytes](), set[str]()
+    for models, paths in ((walls, site.walls), (outlets, site.outlets)):
         for path in paths:
             name = f"{path.stem}_{len(names)}" if path.stem.casefold() in names else path.stem
             names.add(name.casefold())
-            write_whole(config.parents[1] / "cad_models" / f"{name}.stl", path.read_bytes())
-            table[key].append(f"../../cad_models/{name}.stl")
-    table |= {"empty_point": list(leak.source_m), "cell_size": site.grid.cell_m}
-    _write_yaml(config / "config.yaml", table)
+            models[name] = path.read_bytes()
+    write_environment(project, site.grid, site.states, walls, outlets, leak.source_m)
 
 
 def _simulation_table(leak: LeakSettings, site: Site) -> dict[str, Any]:

@@ -18,6 +18,7 @@ class TriangleTree(NamedTuple):
     boxes: np.ndarray
     links: np.ndarray
     corners: np.ndarray  # (3 T, 3), in the tree's order
+    numbers: np.ndarray  # of the triangles in that order
 
 
 class Deviation(NamedTuple):
@@ -28,7 +29,8 @@ class Deviation(NamedTuple):
 def triangle_tree(corners: np.ndarray) -> TriangleTree:
     """Of one or more (T, 3, 3) triangles."""
     nodes, order = build_bvh(corners.min(axis=1), corners.max(axis=1), most_per_leaf=4)
-    return TriangleTree(nodes.view(np.float32), nodes, corners[order].reshape(-1, 3).astype(float))
+    ordered = corners[order].reshape(-1, 3).astype(float)
+    return TriangleTree(nodes.view(np.float32), nodes, ordered, order)
 
 
 def new_stack() -> np.ndarray:
@@ -36,10 +38,15 @@ def new_stack() -> np.ndarray:
 
 
 def distances(tree: TriangleTree, points: np.ndarray) -> np.ndarray:
-    points, found = np.ascontiguousarray(points, np.float64), np.zeros(len(points))
-    shares = zip(*(np.array_split(own, thread_count()) for own in (points, found)), strict=True)
-    parallel_map(lambda share: _fill_distances(tree, new_stack(), *share), shares)
-    return found
+    return np.asarray(np.linalg.norm(closest_points(tree, points)[0] - points, axis=1))
+
+
+def closest_points(tree: TriangleTree, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Them, and their triangles."""
+    found, triangles = np.array(points, np.float64, order="C"), np.zeros(len(points), np.int64)
+    shares = zip(*(np.array_split(own, thread_count()) for own in (found, triangles)), strict=True)
+    parallel_map(lambda share: _move_to_closest(tree, new_stack(), *share), shares)
+    return found, triangles
 
 
 def deviation(first: np.ndarray, second: np.ndarray) -> Deviation:
@@ -59,20 +66,35 @@ def deviation(first: np.ndarray, second: np.ndarray) -> Deviation:
 
 
 @lean
-def squared_to_tree(
+def leaf_span(link: int) -> tuple[int, int]:
+    first = link & ((1 << COUNT_SHIFT) - 1)
+    return first, first + 1 + ((link ^ LEAF) >> COUNT_SHIFT)
+
+
+@lean
+def triangle_in(corners: np.ndarray, number: int) -> tuple[Vector, Vector, Vector]:
+    return row(corners, 3 * number), row(corners, 3 * number + 1), row(corners, 3 * number + 2)
+
+
+@lean
+def nearest_in_tree(
     tree: TriangleTree, stack: np.ndarray, point: Vector, near: float, far: float
-) -> float:
-    """The squared distance, or `far` if it is greater. Any below `near` ends the search."""
-    stack[0], waiting = 0, 1
+) -> tuple[float, int]:
+    """The squared distance, or `far` if it is greater, and the triangle's place in the tree.
+
+    Any below `near` ends the search.
+    """
+    stack[0], waiting, nearest = 0, 1, 0
     while waiting and far > near:
         waiting -= 1
         link = stack[waiting]
         if link & LEAF:
-            first = link & ((1 << COUNT_SHIFT) - 1)
-            for triangle in range(first, first + 1 + ((link ^ LEAF) >> COUNT_SHIFT)):
-                a, b = row(tree.corners, 3 * triangle), row(tree.corners, 3 * triangle + 1)
-                c = row(tree.corners, 3 * triangle + 2)
-                far = min(far, squared_to_triangle(point, a, b, c))
+            first, end = leaf_span(link)
+            for triangle in range(first, end):
+                a, b, c = triangle_in(tree.corners, triangle)
+                gap = squared(offset_from_triangle(point, a, b, c))
+                if gap < far:
+                    far, nearest = gap, triangle
             continue
         gaps = (
             _squared_to_box(tree.boxes, link, point),
@@ -83,18 +105,21 @@ def squared_to_tree(
             if gaps[side] < far:
                 stack[waiting] = tree.links[link + 2 * side, 3]
                 waiting += 1
-    return far
+    return far, nearest
 
 
 @lean
-def squared_to_triangle(point: Vector, a: Vector, b: Vector, c: Vector) -> float:
+def offset_from_triangle(point: Vector, a: Vector, b: Vector, c: Vector) -> Vector:
     normal, least = cross(minus(b, a), minus(c, a)), math.inf
+    shortest = times(normal, dot(minus(point, a), normal) / squared(normal))
     for start, end in ((a, b), (b, c), (c, a)):
         edge, offset = minus(end, start), minus(point, start)
         if dot(cross(edge, offset), normal) <= 0:  # outside this edge
             share = min(max(dot(offset, edge) / (squared(edge) + 1e-300), 0.0), 1.0)
-            least = min(least, squared(minus(offset, times(edge, share))))
-    return least if least < math.inf else dot(minus(point, a), normal) ** 2 / squared(normal)
+            offset = minus(offset, times(edge, share))
+            if squared(offset) < least:
+                least, shortest = squared(offset), offset
+    return shortest
 
 
 @lean
@@ -106,8 +131,13 @@ def _squared_to_box(boxes: np.ndarray, low: int, point: Vector) -> float:
 
 
 @lean
-def _fill_distances(
-    tree: TriangleTree, stack: np.ndarray, points: np.ndarray, found: np.ndarray
+def _move_to_closest(
+    tree: TriangleTree, stack: np.ndarray, points: np.ndarray, triangles: np.ndarray
 ) -> None:
     for number in range(len(points)):
-        found[number] = math.sqrt(squared_to_tree(tree, stack, row(points, number), 0.0, math.inf))
+        point = row(points, number)
+        _, nearest = nearest_in_tree(tree, stack, point, 0.0, math.inf)
+        a, b, c = triangle_in(tree.corners, nearest)
+        closest = minus(point, offset_from_triangle(point, a, b, c))
+        points[number, 0], points[number, 1], points[number, 2] = closest
+        triangles[number] = tree.numbers[nearest]

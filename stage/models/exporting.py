@@ -15,21 +15,21 @@ from ...sim.files import StrPath, check_output_file, write_whole
 from ...sim.mesh.models import MAX_NODES, Look, Node, Shape, scaling
 from ..units import metres_per_unit
 from .looks import LookMaker
+from .objects import families
 from .textured_meshes import read_textured
 
 
-def export_dae(path: StrPath, objects: Iterable[Object] | None = None) -> int:
+def export_dae(path: StrPath, objects: Object | Iterable[Object] | None = None) -> int:
     """Writes these objects and their children, or all, as the viewport shows them.
 
     Textures go to a folder beside the file. Gives the number of triangles.
     """
     path = Path(path).absolute()
     check_output_file(path, (".dae",))
-    chosen = objects and {own for thing in objects for own in (thing, *thing.children_recursive)}
+    chosen = set(families(objects or ()))
     maker = LookMaker(path.with_name(f"{path.stem}_textures"))
-    model = Node(
-        path.stem, children=tuple(_nodes(None if objects is None else chosen or set(), maker))
-    )
+    nodes = _nodes(None if objects is None else chosen, maker)
+    model = Node(path.stem, children=tuple(nodes))
     if not model.triangles:
         raise InputError(f"{path}: there is no visible mesh to export. Select or show one.")
     textures = (texture for look in model.all_looks() for texture in look.textures)
@@ -53,7 +53,7 @@ def _nodes(chosen: Any, maker: LookMaker) -> list[Node]:
         if len(nodes) == MAX_NODES - 1:
             raise InputError(f"There are more than {MAX_NODES:,} objects to export. Select fewer.")
         if (key := thing.data.as_pointer()) not in shapes:
-            shapes[key] = Shape(thing.data.name, read_textured(thing.data))
+            shapes[key] = Shape(thing.data.name, read_textured(thing.data, rendered_first=True))
         uv_names = tuple(own.name for own in shapes[key].mesh.of_kind("uv"))
         materials = [slot.material and slot.material.original for slot in thing.material_slots]
         for material in materials:

@@ -1,6 +1,11 @@
 """Finding the models of a scene."""
 
+from collections.abc import Iterable
+
+import bpy
 from bpy.types import Object, Scene
+
+from ...sim.errors import InputError
 
 
 def is_model(thing: Object) -> bool:
@@ -20,3 +25,11 @@ def model_of(thing: Object | None) -> Object | None:
 
 def has_own_path(thing: Object) -> bool:
     return is_model(thing) and bool(thing.sensorscape.model.waypoints_m)
+
+
+def families(objects: Object | Iterable[Object]) -> list[Object]:
+    """Them and all that they carry, in a mode in which their meshes can be read."""
+    if bpy.context.mode != "OBJECT":
+        raise InputError("Meshes cannot be read in this mode. Switch to Object Mode.")
+    tops = [objects] if isinstance(objects, Object) else objects
+    return list(dict.fromkeys(own for top in tops for own in (top, *top.children_recursive)))

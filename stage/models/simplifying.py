@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -13,19 +14,22 @@ from ...sim.mesh.models import Shape, Weights
 from ...sim.mesh.simplify.pooling import Part
 from ...sim.mesh.simplify.settings import SimplifySettings
 from ...sim.mesh.simplify.simplifying import Simplified, simplify
-from ..meshes import read_attribute, write_attribute
+from ..meshes import gather, read_attribute, write_attribute
 from ..units import metres_per_unit
+from .objects import families
 from .textured_meshes import new_textured, read_textured, read_weights, source_faces, write_weights
 
 
-def simplify_objects(objects: Iterable[Object], settings: SimplifySettings) -> tuple[int, int]:
+def simplify_objects(
+    objects: Object | Iterable[Object], settings: SimplifySettings
+) -> tuple[int, int]:
     """Gives these objects and their children simpler meshes, from one budget.
 
     Other objects keep theirs. Gives the triangles before and after.
     """
     bpy.context.view_layer.update()
     users: dict[Any, list[Object]] = defaultdict(list)
-    for thing in dict.fromkeys(own for top in objects for own in (top, *top.children_recursive)):
+    for thing in families(objects):
         if thing.type == "MESH" and len(thing.data.polygons):
             _check(thing)
             users[thing.data].append(thing)
@@ -48,6 +52,8 @@ def simplify_objects(objects: Iterable[Object], settings: SimplifySettings) -> t
 def _check(thing: Object) -> None:
     if thing.library:
         raise InputError(f"'{thing.name}' is linked from another file. Make it local.")
+    if any(child.parent_type.startswith("VERTEX") for child in thing.children):
+        raise InputError(f"'{thing.name}' has a child on its vertices. Parent that to the object.")
     if thing.data.shape_keys:
         raise InputError(f"'{thing.name}' has shape keys, which would be lost. Apply them first.")
 
@@ -64,22 +70,47 @@ def _part(things: list[Object], weights: Weights | None) -> Part:
 
 
 def _replace_mesh(things: list[Object], result: Simplified, weights: Weights | None) -> None:
-    old = things[0].data
-    name, (new, vertices) = old.name, new_textured(Shape(old.name, result.mesh))
-    sources = {
-        "POINT": result.source_vertices[vertices],
-        "FACE": source_faces(old)[result.source_triangles],
-    }
+    old, mesh = things[0].data, result.mesh
+    is_loose = gather(old.edges, "is_loose", bool, 1)
+    ends, lines = np.unique(
+        gather(old.edges, "vertices", np.int32, 2).reshape(-1, 2)[is_loose], return_inverse=True
+    )
+    points = np.vstack(
+        [mesh.vertices, gather(old.vertices, "co", np.float32, 3).reshape(-1, 3)[ends]]
+    )
+    is_smooth = old.normals_domain == "POINT" and not old.has_custom_normals
+    channels = tuple(own for own in mesh.channels if not (is_smooth and own.kind == "normal"))
+    shape = Shape(
+        old.name,
+        replace(mesh, vertices=points, channels=channels),
+        len(mesh.vertices) + lines.reshape(-1, 2),
+    )
+    new, numbers = new_textured(shape)
+    if is_smooth:
+        new.shade_smooth()
+    vertices = np.append(result.source_vertices, ends)[numbers]
+    _copy_extras(old, new, {"POINT": vertices, "FACE": source_faces(old)[result.source_triangles]})
+    locks = [group.lock_weight for group in things[0].vertex_groups]
+    for thing in things:
+        thing.data = new
+    if weights and len(vertices):
+        write_weights(things[0], weights, vertices)
+        things[0].vertex_groups.foreach_set("lock_weight", locks)
+    if not old.users:
+        bpy.data.meshes.remove(old)
+        new.name = shape.name
+
+
+def _copy_extras(old: Any, new: Any, sources: dict[str, np.ndarray]) -> None:
     for own in old.attributes:
         is_new = own.domain in sources and not own.is_internal and own.name not in new.attributes
         if is_new and (values := read_attribute(old, own.name)) is not None and values[0].size < 4:
             write_attribute(new, own.name, values[sources[own.domain]], own.domain)
     for material in old.materials:
         new.materials.append(material)
-    for thing in things:
-        thing.data = new
-    if weights and len(vertices):
-        write_weights(things[0], weights, sources["POINT"])
-    if not old.users:
-        bpy.data.meshes.remove(old)
-        new.name = name
+    for key, value in old.items():
+        new[key] = value
+    for before, after in zip(old.uv_layers, new.uv_layers, strict=False):
+        after.active, after.active_render = before.active, before.active_render
+    for key in ("active_color_name", "default_color_name"):
+        setattr(new.color_attributes, key, getattr(old.color_attributes, key))

@@ -19,17 +19,19 @@ _MOST_UV_MAPS = 8  # Blender's limit
 _FLAT = 0.9999  # the cosine between a face's normal and its corners'
 
 
-def read_textured(source: Any) -> TexturedMesh:
-    """The UV map and the colours that are rendered come first."""
+def read_textured(source: Any, rendered_first: bool = False) -> TexturedMesh:
+    """Other programs take the first UV map and colours for those that are rendered."""
     corners, faces = triangle_corners(source), source_faces(source)
     triangles = gather(source.loops, "vertex_index", np.int32, 1)[corners]
     normals = gather(source.corner_normals, "vector", np.float32, 3).reshape(-1, 3)
     channels = [Channel("normal", "Normal", normals[corners])]
-    for layer in sorted(source.uv_layers, key=lambda own: not own.active_render):
+    for layer in sorted(source.uv_layers, key=lambda own: rendered_first and not own.active_render):
         uvs = gather(layer.uv, "vector", np.float32, 2).reshape(-1, 2)
         channels.append(Channel("uv", layer.name, uvs[corners]))
     rendered = source.color_attributes.default_color_name
-    for layer in sorted(source.color_attributes, key=lambda own: own.name != rendered):
+    for layer in sorted(
+        source.color_attributes, key=lambda own: rendered_first and own.name != rendered
+    ):
         colors = gather(layer.data, "color", np.float32, 4).reshape(-1, 4)
         own = colors[corners if layer.domain == "CORNER" else triangles]
         channels.append(Channel("color", layer.name, own))

@@ -8,6 +8,7 @@ from lxml import etree
 
 from sensorscape import InputError, SensorscapeWarning, SimplifySettings, model_facts, simplify_dae
 from sensorscape.io_collada_simplify.documents import ColladaFile
+from sensorscape.io_collada_simplify.model_files import read_model
 
 from support import files_in
 from support.collada import (
@@ -91,6 +92,14 @@ def test_skin_weights_follow_their_vertices(models, collada, tmp_path):
     assert len(points) == len(new) < len(old) / 4 and new.sum(axis=1) == pytest.approx(1, abs=1e-3)
     nearest = [((old_points - own) ** 2).sum(axis=1).argmin() for own in points]
     assert np.mean(np.abs(new - old[nearest]).max(axis=1) < 0.05) > 0.98
+
+
+def test_a_thin_trunk_keeps_its_height_among_large_leaves(models, tmp_path):
+    simplify_dae(models / "gazebo/pine_tree/meshes/pine_tree.dae", tmp_path, FIFTH)
+    (trunk,) = (
+        own for own in read_model(tmp_path / "pine_tree.dae").children if own.name == "Bark"
+    )
+    assert np.ptp(trunk.bounds()[:, 2]) > 4
 
 
 def test_lines_comments_and_far_coordinates_are_kept(tmp_path):

@@ -43,6 +43,7 @@ def test_an_empty_scene_offers_every_first_step(sidebar):
         "add_layer",
         "build_power_lines",
         "import_model",
+        "repair_mesh",
         "add_rig",
         "scan",
         "record",

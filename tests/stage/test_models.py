@@ -221,6 +221,23 @@ def test_simplifying_keeps_uv_maps_groups_attributes_and_other_users(scene, tmp_
     assert thing.vertex_groups.keys() == ["Arm"] and thing.data.materials[0].name == "paint"
 
 
+def test_simplifying_keeps_the_order_of_uv_maps_loose_edges_and_plain_smoothness(scene):
+    bpy.ops.mesh.primitive_uv_sphere_add()
+    thing = bpy.context.object
+    thing.data.uv_layers.new(name="light").active_render = True
+    thing.data.shade_smooth()
+    thing.data.edges.add(1)
+    thing.data.edges[-1].vertices, thing.data["mine"] = (0, 300), 7
+    assert ss.simplify_objects(thing, ss.SimplifySettings(ratio=0.2)) == (960, 192)
+    mesh = thing.data
+    assert [(own.name, own.active_render) for own in mesh.uv_layers] == [
+        ("UVMap", False),
+        ("light", True),
+    ]
+    assert sum(edge.is_loose for edge in mesh.edges) == 1 and mesh["mine"] == 7
+    assert mesh.normals_domain == "POINT"
+
+
 def test_a_bad_file_leaves_the_scene_as_it_was(scene, tmp_path):
     (tmp_path / "a.glb").write_text("not a model")
     for name in ("a.glb", "b.dae", "c.fbx"):

@@ -8,15 +8,19 @@ import numpy as np
 from ...errors import InputError, warn
 from ...files import read_bytes, read_text
 from ...number_tables import read_columns
+from ..foam_fields import read_solved_wind
 from ..grid import Grid
 from .text_grids import MAX_TEXT_BYTES, cells_in
 
 _MAX_BYTES = 4 << 30
 _FASTEST_M_S = 1e4
+_RIM = 0.01  # of a cell
+_MOST_SMOOTHINGS = 40
 _SPLIT_MARK = struct.pack("<i", 999)
 _CFD_COLUMNS = (
     ("Points:0", "Points_0", "x"), ("Points:1", "Points_1", "y"), ("Points:2", "Points_2", "z"),
-    ("U:0", "U_0", "u", "wind_u"), ("U:1", "U_1", "v", "wind_v"), ("U:2", "U_2", "w", "wind_w"),
+    *((f"U:{n}", f"U_{n}", f"Velocity:{n}", f"Velocity_{n}", own, f"wind_{own}")
+      for n, own in enumerate("uvw")),
 )  # fmt: skip
 
 
@@ -42,18 +46,27 @@ def wind_bytes(wind_m_s: np.ndarray) -> bytes:
 
 
 def read_wind_input(path: Path, grid: Grid, is_free: np.ndarray) -> np.ndarray:
-    """A CFD export, the `_U` file of a preprocessed one, or a binary wind file."""
+    """An OpenFOAM case, a CFD export, a preprocessed `_U` file, or a binary wind file."""
     if path.name.endswith("_U"):
         parts = [_component(path.with_name(path.name[:-1] + axis), grid) for axis in "UVW"]
         return _checked(np.stack(parts, axis=-1), path)
-    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+    if not path.is_dir() and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         return read_wind(path, grid)
-    rows = read_columns(path, _CFD_COLUMNS)
+    rows = read_solved_wind(path) if path.is_dir() else read_columns(path, _CFD_COLUMNS)
+    # A mesh's points lie on the site's very faces, and rounding puts them on either side.
+    nearest_m = np.clip(
+        rows[:, :3], np.add(grid.low_m, _RIM * grid.cell_m), grid.far_corner_m - _RIM * grid.cell_m
+    )
+    is_on_rim = np.abs(nearest_m - rows[:, :3]).max(axis=1) < 2 * _RIM * grid.cell_m
+    rows[is_on_rim, :3] = nearest_m[is_on_rim]
     inside, cells = grid.locate(rows[:, :3])
     if not inside.any():
         raise InputError(f"{path}: has no point within {grid}. Check that both are in metres.")
-    if inside.mean() < 0.5:
-        warn(f"{path}: most of its points lie outside {grid}, and are left out.")
+    if not inside.all():
+        warn(
+            f"{path}: {(~inside).sum():,} of {len(rows):,} points lie outside {grid}, "
+            "and are left out."
+        )
     low, high = (side(np.unravel_index(cells, grid.shape), axis=1) for side in (np.min, np.max))
     if is_free[tuple(map(slice, low, high + 1))].sum() < is_free.sum() / 2:
         warn(
@@ -80,18 +93,26 @@ def _component(path: Path, grid: Grid) -> np.ndarray:
 
 
 def _spread(wind_m_s: np.ndarray, is_known: np.ndarray, is_free: np.ndarray) -> np.ndarray:
-    """Free cells without a point take the mean of their neighbours', one layer at a time."""
+    """Free cells without a point take the mean of their neighbours', one layer at a time.
+
+    They are then smoothed, so that the wind changes evenly from one point to the next.
+    """
     wind_m_s = np.pad(wind_m_s * is_free[..., None], ((1, 1), (1, 1), (1, 1), (0, 0)))
     known, free = np.pad(is_known & is_free, 1), np.pad(is_free, 1).ravel()
     strides = np.array(known.strides) // known.itemsize
     steps, flat, known = np.concatenate([strides, -strides]), wind_m_s.reshape(-1, 3), known.ravel()
-    front = np.flatnonzero(known)
+    front, filled = np.flatnonzero(known), []
     while len(front):
         around = (front[:, None] + steps).ravel()
         front = np.unique(around[free[around] & ~known[around]])
         around = front[:, None] + steps
         flat[front] = flat[around].sum(axis=1) / known[around].sum(axis=1, keepdims=True)
         known[front] = True
+        filled.append(front)
+    cells = np.concatenate([np.zeros(0, int), *filled])
+    neighbours = sum(known[cells + step] for step in steps)
+    for _ in range(min(len(filled) ** 2, _MOST_SMOOTHINGS) if len(cells) else 0):
+        flat[cells] = sum(flat[cells + step] for step in steps) / np.reshape(neighbours, (-1, 1))
     return wind_m_s[1:-1, 1:-1, 1:-1]
 
 

@@ -7,12 +7,13 @@ for lost volume after Lindstrom and Turk (1998).
 import math
 
 from ...kernels import lean
-from ..vectors import Vector, cross, dot, minus, plus, squared, times
-from .fans import Fan, Work, preceding, triangle_at
+from ..vectors import Vector, cross, dot, minus, plus, row, squared, times
+from .fans import Fan, Work, following, preceding, triangle_at
 from .quadrics import NOTHING, Quadric, best_place, error_at, with_plane
 from .wedges import find_wedges, less_wedge_means, with_values
 
 _VOLUME = 10.0
+_TIP = 2.0  # the most that the angles at one add up to
 _PULL = 1e-5  # towards the edge's middle
 _NEGLIGIBLE = 1e-11  # of an edge's length squared; among free collapses, short edges go first
 
@@ -53,7 +54,30 @@ def cost_of(work: Work, fan: Fan, count: int, edge: int) -> Cost:
         quadric = with_values(quadric, work, fan, entry, a, slopes, own, length2)
     if area:
         quadric = with_plane(quadric, facing, -volume, _VOLUME / area)
+    for vertex in (work.corners[edge], work.corners[following(edge)]):
+        quadric = _with_tip(quadric, work, fan, count, vertex, origin)
     return less_wedge_means(quadric, work, fan, count, length2), area, minus(end, origin)
+
+
+@lean
+def _with_tip(
+    quadric: Quadric, work: Work, fan: Fan, count: int, vertex: int, origin: Vector
+) -> Quadric:
+    """The tip of a pole could slide down all its planes for nothing, so it is held in place."""
+    area, angles = 0.0, 0.0
+    for entry in range(count):
+        if work.corners[fan.corners[entry]] == vertex:
+            a, b, c = triangle_at(work, fan.corners[entry])
+            ab, ac = minus(b, a), minus(c, a)
+            twice_area = math.sqrt(squared(cross(ab, ac)))
+            area += twice_area / 2
+            angles += twice_area / dot(ab, ac) if dot(ab, ac) > 0 else _TIP  # by their tangents
+            if angles >= _TIP:
+                return quadric
+    place = minus(row(work.points, vertex), origin)
+    for axis in ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)):
+        quadric = with_plane(quadric, axis, -dot(axis, place), area * (1 - angles / _TIP))
+    return quadric
 
 
 @lean

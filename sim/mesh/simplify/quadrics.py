@@ -1,5 +1,7 @@
 """Sums of squared linear functions of a place."""
 
+import numpy as np
+
 from ...kernels import lean
 from ..vectors import Vector, cross, dot, plus, times
 
@@ -39,3 +41,27 @@ def best_place(quadric: Quadric, anchor: Vector, pull: float) -> Vector:
         return anchor
     place = dot(wanted, cross(y, z)), dot(wanted, cross(z, x)), dot(wanted, cross(x, y))
     return times(place, 1 / determinant)
+
+
+@lean
+def stored(table: np.ndarray, number: int) -> Quadric:
+    """From a row of ten."""
+    return (
+        (table[number, 0], table[number, 1], table[number, 2]),
+        (table[number, 3], table[number, 4], table[number, 5]),
+        (table[number, 6], table[number, 7], table[number, 8]),
+        table[number, 9],
+    )
+
+
+@lean
+def store(table: np.ndarray, number: int, quadric: Quadric) -> None:
+    for axis in range(3):
+        table[number, axis], table[number, 3 + axis] = quadric[0][axis], quadric[1][axis]
+        table[number, 6 + axis] = quadric[2][axis]
+    table[number, 9] = quadric[3]
+
+
+@lean
+def summed(a: Quadric, b: Quadric) -> Quadric:
+    return plus(a[0], b[0]), plus(a[1], b[1]), plus(a[2], b[2]), a[3] + b[3]

@@ -30,6 +30,10 @@ def simplify(
     parts: Sequence[Part], settings: SimplifySettings, progress: Progress | None = None
 ) -> list[Simplified]:
     """The parts share one budget. One that needs no change keeps its very mesh."""
+    if not isinstance(settings, SimplifySettings):
+        raise InputError(
+            f"{settings!r} is no target. Give one such as SimplifySettings(ratio=0.2)."
+        )
     count = sum(len(part.mesh.triangles) * part.copies for part in parts)
     if (goal := settings.goal(count)) >= count:
         return [_unchanged(part.mesh) for part in parts]

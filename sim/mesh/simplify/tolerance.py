@@ -11,9 +11,9 @@ import numpy as np
 from ...kernels import lean
 from ..distances import (
     TriangleTree,
+    nearest_in_tree,
     new_stack,
-    squared_to_tree,
-    squared_to_triangle,
+    offset_from_triangle,
     triangle_tree,
 )
 from ..polygons import runs
@@ -103,7 +103,7 @@ def _find_home(
         entry = (first + step) % count
         if not fan.dies[entry]:
             _, b, c = triangle_at(work, fan.corners[entry])
-            gap = squared_to_triangle(row(tolerance.points, point), place, b, c)
+            gap = squared(offset_from_triangle(row(tolerance.points, point), place, b, c))
             if gap < least and not is_flat(place, b, c):  # which would be dropped at the end
                 least, tolerance.homes[point] = gap, fan.corners[entry] // 3
                 if least < tolerance.squared_m / 4:
@@ -123,7 +123,7 @@ def _lies_on_original(tolerance: Tolerance, a: Vector, b: Vector, c: Vector) -> 
         steps = 1 + int(width * down)
         for across in range(steps + 1 if step else 1):
             point = plus(a, times(plus(ab, times(bc, across / steps)), down))
-            gap = squared_to_tree(tolerance.original, tolerance.stack, point, limit, 2 * limit)
+            gap, _ = nearest_in_tree(tolerance.original, tolerance.stack, point, limit, 2 * limit)
             if gap > limit:
                 return False
     return True

@@ -1,0 +1,126 @@
+"""From a scene to a CFD mesh, and back as wind."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import Context
+
+from ..sim.errors import InputError, warn
+from ..stage import property_groups
+from ..stage.units import metres_per_unit
+from .base import ReportingOperator
+from .rigs import select
+
+
+class SENSORSCAPE_OT_inspect_mesh(ReportingOperator):
+    """Find what a mesher would stumble on in all that renders, and show it as objects"""
+
+    bl_idname = "sensorscape.inspect_mesh"
+    bl_label = "Inspect"
+    bl_options = {"UNDO"}
+
+    def perform(self, context: Context) -> str:
+        from ..sim.cfd.inspection import inspect
+        from ..stage.cfd.reading import cfd_settings, scene_soup
+        from ..stage.cfd.showing import show_faults
+
+        settings = cfd_settings(context.scene)
+        inspection = inspect(scene_soup(context.scene, settings).corners_m, settings.thinnest_m)
+        show_faults(context.scene, inspection)
+        if inspection.doubt_about_units:
+            warn(inspection.doubt_about_units)
+        return f"Found {sum(inspection.counts.values()):,} faults"
+
+
+class SENSORSCAPE_OT_seed_at_cursor(ReportingOperator):
+    """Take the 3D cursor's place as one in the air"""
+
+    bl_idname = "sensorscape.seed_at_cursor"
+    bl_label = "Seed at Cursor"
+
+    def perform(self, context: Context) -> str:
+        group = context.scene.sensorscape.cfd
+        group.use_seed_m = True
+        group.seed_m = context.scene.cursor.location * metres_per_unit(context.scene)
+        return ""
+
+
+class SENSORSCAPE_OT_repair_mesh(ReportingOperator):
+    """Make a closed surface of all that renders, as a new object. If the air leaks, show where"""
+
+    bl_idname = "sensorscape.repair_mesh"
+    bl_label = "Repair"
+    bl_options = {"UNDO"}
+
+    def perform(self, context: Context) -> str:
+        done = _repair(context)
+        return f"{len(done.surface.corners_m):,} triangles enclose {done.volume_m3:,.4g} m³"
+
+
+class SENSORSCAPE_OT_export_cfd(ReportingOperator):
+    """Repair, and write the surface. For air, also an OpenFOAM case and a GADEN project"""
+
+    bl_idname = "sensorscape.export_cfd"
+    bl_label = "Export"
+    bl_options = {"UNDO"}
+
+    def perform(self, context: Context) -> str:
+        from ..sim.cfd.exporting import export_cfd
+        from ..sim.files import check_new_folder
+
+        check_new_folder(folder := _folder(context))
+        return f"Wrote {', '.join(export_cfd(_repair(context), folder))}"
+
+
+class SENSORSCAPE_OT_use_cfd_wind(ReportingOperator):
+    """Give Simulate a Leak the exported cells and the wind that OpenFOAM has solved in them"""
+
+    bl_idname = "sensorscape.use_cfd_wind"
+    bl_label = "Use Wind for the Leak"
+
+    def perform(self, context: Context) -> str:
+        from ..sim.cfd.exporting import LEAK
+        from ..sim.gas.leaks import LeakSettings, load_leak
+        from ..sim.gas.sites import Site
+
+        if not (path := _folder(context) / LEAK).is_file():
+            raise InputError(f"{path}: no such file. Export the air, indoors or outdoors, first.")
+        group, exported = context.scene.sensorscape.leak, load_leak(path)
+        Site.of(exported).wind_m_s(0)
+        keys = ("source_m", "occupancy", "wind", "wind_m_s")
+        given = {key: getattr(exported, key) for key in keys}
+        property_groups.write(group, property_groups.read(group, LeakSettings, "Leak", **given))
+        return "Now set the source under Gas > Simulate a Leak"
+
+
+def _folder(context: Context) -> Path:
+    folder = Path(bpy.path.abspath(context.scene.sensorscape.cfd.output))
+    if not folder.is_absolute():
+        raise InputError("Save the .blend file, or choose the folder by its full path.")
+    return folder
+
+
+def _repair(context: Context) -> Any:
+    from ..sim.cfd.regions import AirLeakError
+    from ..sim.cfd.repairing import repair
+    from ..stage.cfd.reading import cfd_settings, scene_soup
+    from ..stage.cfd.showing import show_leak, show_surface
+
+    settings = cfd_settings(context.scene)
+    try:
+        done = repair(scene_soup(context.scene, settings), settings)
+    except AirLeakError as error:
+        select(context, show_leak(context.scene, error.path_m))
+        raise
+    select(context, show_surface(context.scene, done.surface))
+    return done
+
+
+CLASSES = (
+    SENSORSCAPE_OT_inspect_mesh,
+    SENSORSCAPE_OT_seed_at_cursor,
+    SENSORSCAPE_OT_repair_mesh,
+    SENSORSCAPE_OT_export_cfd,
+    SENSORSCAPE_OT_use_cfd_wind,
+)

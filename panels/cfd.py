@@ -1,0 +1,59 @@
+"""The CFD panel, in the order of the work."""
+
+from bpy.types import Context
+
+from ..stage import caches
+from .widgets import SidebarPanel, draw_settings
+
+_KEYS_OF = {
+    "solids": (),
+    "indoors": ("seed_m", "floor_and_ceiling", "inlet_m_s"),
+    "outdoors": ("seed_m", "margin_m", "headroom_m", "wind_m_s"),
+}
+
+
+class SENSORSCAPE_PT_cfd(SidebarPanel):
+    bl_label = "CFD"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        layout, group = self.layout, context.scene.sensorscape.cfd
+        draw_settings(layout, group, "cell_m")
+        layout.operator("sensorscape.inspect_mesh", text="1. Inspect", icon="VIEWZOOM")
+        column = layout.column(align=True)
+        for thing in caches.find(context.scene, caches.FAULTS):
+            text, is_active = (
+                f"{thing.name}: {int(thing.sensorscape.facts):,}",
+                thing == context.object,
+            )
+            column.operator("sensorscape.select", text=text, depress=is_active).name = thing.name
+        draw_settings(layout, group, "domain", *_KEYS_OF[group.domain])
+        if group.domain != "solids":
+            layout.operator("sensorscape.seed_at_cursor", icon="CURSOR")
+        draw_settings(layout, group, "inlets", "outlets")
+        layout.operator("sensorscape.repair_mesh", text="2. Repair", icon="MOD_REMESH")
+        layout.prop(group, "output", text="")
+        layout.operator("sensorscape.export_cfd", text="3. Export", icon="EXPORT")
+        if group.domain != "solids":
+            layout.label(text="4. Run openfoam/Allrun", icon="CONSOLE")
+            layout.operator(
+                "sensorscape.use_cfd_wind", text="5. Use Wind for the Leak", icon="FORCE_WIND"
+            )
+
+
+class SENSORSCAPE_PT_cfd_details(SidebarPanel):
+    bl_label = "Details"
+    bl_parent_id = "SENSORSCAPE_PT_cfd"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        group = context.scene.sensorscape.cfd
+        draw_settings(
+            self.layout, group, "gap_m", "thickness_m", "speck_m", "tolerance_m", "foliage"
+        )
+        if group.foliage == "porous":
+            draw_settings(self.layout, group, "drag_per_m")
+        draw_settings(self.layout, group, "walls", "mesh_cell_m", "iterations")
+
+
+CLASSES = (SENSORSCAPE_PT_cfd, SENSORSCAPE_PT_cfd_details)

@@ -1,0 +1,110 @@
+"""Repair models into a closed surface, with an OpenFOAM case and a GADEN project for their air."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ...sim import settings as kinds
+from ...sim.cfd.settings import CfdSettings
+from ...sim.errors import InputError, warn
+from ...sim.files import check_new_folder, write_whole
+from ...sim.mesh.settings import UP_AXES
+from ..outcome import Outcome
+from ..progress import announce
+
+_FLAGS = {
+    "cell_m": "cell-size",
+    "inlet_m_s": "inlet-speed",
+    "wind_m_s": "wind",
+    "drag_per_m": "drag",
+}
+_BAD_INPUT = 2
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "models", type=Path, nargs="+", metavar="MODEL", help="or a .blend or scenario"
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="new or empty; without it, only inspect"
+    )
+    parser.add_argument("--up-axis", type=str.lower, choices=UP_AXES, default="auto")
+    parser.add_argument("--unit", type=float, metavar="M", help="in place of the declared unit")
+    for entry in kinds.declared(CfdSettings):
+        flag = "--" + _FLAGS.get(entry.key, entry.key.removesuffix("_m").replace("_", "-"))
+        parser.add_argument(
+            flag, dest=entry.key, default=None, help=entry.help, **_parsing(entry.kind)
+        )
+
+
+def execute(options: argparse.Namespace) -> Outcome:
+    from ...sim.cfd.exporting import export_cfd
+    from ...sim.cfd.inspection import Welded, inspect
+    from ...sim.cfd.regions import AirLeakError
+    from ...sim.cfd.repairing import repair
+    from ..cfd_models import read_soup
+
+    settings = _settings(options)
+    if options.out:
+        check_new_folder(options.out)
+    soup = read_soup(options.models, settings, up_axis=options.up_axis, unit_m=options.unit)
+    try:
+        if options.out:
+            announce(f"Repairing {len(soup.corners_m):,} triangles")
+        done = options.out and repair(soup, settings)
+    except AirLeakError as error:
+        return _leak(error, options.out)
+    inspection = inspect(soup.corners_m, settings.thinnest_m)
+    if inspection.doubt_about_units:
+        warn(inspection.doubt_about_units)
+    facts: dict[str, Any] = {"faults": inspection.counts, "triangles_before": len(soup.corners_m)}
+    lines = [
+        f"{name.replace('_', ' ').capitalize()}: {n:,}" for name, n in inspection.counts.items()
+    ]
+    if done:
+        facts |= {
+            "watertight": Welded(done.surface.corners_m).is_closed,
+            "volume_m3": done.volume_m3,
+            "triangles": len(done.surface.corners_m),
+            "was_sound": done.was_sound,
+            "patches": {patch.name: patch.kind for patch in done.surface.patches},
+            "files": export_cfd(done, options.out),
+        }
+        lines.append(
+            "A closed surface of {triangles:,} triangles and {volume_m3:.6g} m3".format(**facts)
+        )
+        lines.append(f"Wrote {', '.join(facts['files'])} in {options.out}")
+    return Outcome(facts, "\n".join(lines))
+
+
+def _parsing(kind: kinds.Kind) -> dict[str, Any]:
+    def numbers(text: str) -> list[float]:
+        return [float(part) for part in text.split(",")]
+
+    match kind:
+        case kinds.Flag():
+            return {"action": "store_true"}
+        case kinds.Choice():
+            return {"type": str.lower, "choices": kind.options}
+        case kinds.Vector():
+            return {"type": numbers, "metavar": ",".join(kind.axes).upper()}
+        case kinds.Number():
+            return {"type": int if isinstance(kind, kinds.Integer) else float, "metavar": "N"}
+    return {"metavar": "NAMES"}
+
+
+def _settings(options: argparse.Namespace) -> CfdSettings:
+    values = {entry.key: getattr(options, entry.key) for entry in kinds.declared(CfdSettings)}
+    if options.out and options.cell_m is None:
+        raise InputError("--cell-size is missing. Give the finest detail to keep, in metres.")
+    values["domain"] = options.domain or ("indoors" if options.seed_m else "solids")
+    return CfdSettings(**{key: value for key, value in values.items() if value is not None})
+
+
+def _leak(error: Any, out: Path) -> Outcome:
+    """The path lies beside the folder, which stays free for the next try."""
+    path, points = out.resolve().with_name(f"{out.resolve().name}_leak.obj"), error.path_m.tolist()
+    lines = ["v {:.9g} {:.9g} {:.9g}".format(*point) for point in points]
+    write_whole(path, "\n".join([*lines, *(f"l {n} {n + 1}" for n in range(1, len(points))), ""]))
+    facts = {"error": f"{error} Its way is in {path}.", "leak_path_m": points, "watertight": False}
+    return Outcome(facts, "", _BAD_INPUT)

@@ -1,0 +1,1 @@
+"""From any triangles to a sound surface, and on to OpenFOAM and GADEN."""

@@ -1,0 +1,136 @@
+"""What keeps a mesher from taking some triangles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..mesh import topology
+from ..mesh.distances import triangle_tree
+from ..mesh.intersections import NONE, first_met
+from ..mesh.textured import area_vectors, diagonal, distinct_rows, have_area, normalised
+
+_SLIVER = 1e-3  # a triangle's height over its longest side
+_USUAL_M = (0.02, 3000)
+_MOST_NESTED_PARTS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """Each fault is an array of places: (N, 2, 3) for edges, and (N, 3, 3) for triangles."""
+
+    faults: dict[str, np.ndarray]
+    size_m: float
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: len(places) for name, places in self.faults.items()}
+
+    @property
+    def doubt_about_units(self) -> str:
+        if _USUAL_M[0] <= self.size_m <= _USUAL_M[1]:
+            return ""
+        guess = "millimetres taken for metres" if self.size_m > 1 else "scaled twice"
+        return f"The models are {self.size_m:.4g} m across. Check that they are not {guess}."
+
+
+class Welded:
+    """Triangles that share the corners which lie at one place."""
+
+    def __init__(self, corners_m: np.ndarray) -> None:
+        self.points_m, numbers = distinct_rows(corners_m.reshape(-1, 3) + 0.0)
+        triangles = numbers.reshape(-1, 3)
+        self.is_whole = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
+        self.triangles, self.corners_m = triangles[self.is_whole], corners_m[self.is_whole]
+        self.ends = topology.edge_ends(self.triangles)
+        order, starts, counts = topology.edge_groups(self.triangles)
+        self.open_edges, self.crowded_edges = order[starts[counts == 1]], order[starts[counts > 2]]
+        self.pairs = order[starts[counts == 2, None] + (0, 1)]
+        self.agree = self.ends[self.pairs[:, 0], 0] != self.ends[self.pairs[:, 1], 0]
+
+    @property
+    def is_closed(self) -> bool:
+        return bool(self.is_whole.all() and 2 * self.agree.sum() == len(self.ends))
+
+    def is_manifold_at_corners(self) -> bool:
+        """For a closed surface: whether the triangles at each vertex make a single fan."""
+        (first, second), count = self.pairs.T, len(self.ends)
+        following = np.roll(np.arange(count).reshape(-1, 3), -1, axis=1).ravel()
+        links = np.column_stack([np.append(first, second), following[np.append(second, first)]])
+        return len(np.unique(topology.groups(count, links))) == len(self.points_m)
+
+    def flipped(self) -> np.ndarray:
+        """In a closed part, those that face in; in an open one, those that the most disagree with."""
+        count, (first, second) = len(self.triangles), (self.pairs // 3).T
+        # Each triangle has two sides, which are joined with those that its neighbours continue.
+        across = second + count * ~self.agree
+        links = np.column_stack(
+            [np.append(first, first + count), np.append(across, (across + count) % (2 * count))]
+        )
+        fronts, backs = topology.groups(2 * count, links).reshape(2, -1)
+        parts, is_turned = (
+            np.unique(np.minimum(fronts, backs), return_inverse=True)[1],
+            fronts > backs,
+        )
+        aligned_m = np.where(is_turned[:, None, None], self.corners_m[:, ::-1], self.corners_m)
+        is_open = np.bincount(parts, np.bincount(self.pairs.ravel() // 3, minlength=count) < 3) > 0
+        areas = np.linalg.norm(area_vectors(self.corners_m), axis=1)
+        votes = np.bincount(parts, np.where(is_turned, -areas, areas))
+        is_inward = np.where(is_open, votes, topology.part_volumes(aligned_m, parts)) < 0
+        is_flipped = is_turned != is_inward[parts]
+        is_hollow = np.bincount(parts, ~is_flipped) == 0
+        is_hollow[is_hollow] = nested(self.corners_m, parts, is_hollow)
+        return np.asarray(is_flipped & ~is_hollow[parts])
+
+
+def inspect(corners_m: np.ndarray, thinnest_m: float) -> Inspection:
+    """Walls count as thin below `thinnest_m`."""
+    welded, solid_m = Welded(corners_m), corners_m[have_area(corners_m)]
+    longest_m2 = ((corners_m - np.roll(corners_m, 1, axis=1)) ** 2).sum(axis=2).max(axis=1)
+    is_sliver = 2 * np.linalg.norm(area_vectors(corners_m), axis=1) <= _SLIVER * longest_m2
+    is_cut = is_thin = np.zeros(0, bool)
+    if len(solid_m):
+        tree, own, facing = (
+            triangle_tree(solid_m),
+            np.arange(len(solid_m)),
+            normalised(area_vectors(solid_m)),
+        )
+        is_cut, centres_m = first_met(tree, solid_m, own, 0) != NONE, solid_m.mean(axis=1)
+        aside_m = 1e-4 * (solid_m[:, 0] - centres_m)
+        needles_m = np.stack([centres_m, centres_m + aside_m, centres_m - thinnest_m * facing], 1)
+        behind = first_met(tree, needles_m, own, 0)
+        is_thin = (behind != NONE) & ((facing * facing[behind]).sum(axis=1) < -0.5)
+    faults = {
+        "open_edges": welded.points_m[welded.ends[welded.open_edges]],
+        "non_manifold_edges": welded.points_m[welded.ends[welded.crowded_edges]],
+        "self_intersections": solid_m[is_cut],
+        "slivers": corners_m[is_sliver],
+        "flipped_faces": welded.corners_m[welded.flipped()] if len(welded.triangles) else solid_m,
+        "thin_walls": solid_m[is_thin],
+    }
+    return Inspection(faults, diagonal([corners_m]))
+
+
+def is_sound(corners_m: np.ndarray) -> bool:
+    """Closed, manifold, facing out, without inner parts, and nowhere cutting itself."""
+    welded = Welded(corners_m)
+    if not (welded.is_closed and have_area(corners_m).all() and welded.is_manifold_at_corners()):
+        return False
+    parts = topology.part_numbers(welded.triangles)
+    if (
+        topology.part_volumes(corners_m, parts).min() <= 0
+        or nested(corners_m, parts, np.s_[:]).any()
+    ):
+        return False
+    met = first_met(triangle_tree(corners_m), corners_m, np.arange(len(corners_m)), 0)
+    return bool((met == NONE).all())
+
+
+def nested(corners_m: np.ndarray, parts: np.ndarray, chosen: np.ndarray | slice) -> np.ndarray:
+    """Whether each chosen part's box lies within that of one of the largest."""
+    boxes_m = topology.part_boxes(corners_m, parts)
+    largest = np.argsort(-np.ptp(boxes_m, axis=1).prod(axis=1))[:_MOST_NESTED_PARTS]
+    lows_m, highs_m = boxes_m[chosen].transpose(1, 0, 2)
+    is_nested = np.zeros(len(lows_m), bool)
+    for low_m, high_m in boxes_m[largest] if len(lows_m) else ():
+        is_nested |= ((lows_m > low_m) & (highs_m < high_m)).all(axis=1)
+    return is_nested

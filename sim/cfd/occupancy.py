@@ -1,0 +1,53 @@
+"""The cells of GADEN's grid, as its own preprocessing marks them, less what the repair closed."""
+
+import numpy as np
+
+from ..bounds import bounds_of
+from ..errors import InputError
+from ..gas.grid import FREE, OBSTACLE, OUTLET, Grid
+from ..mesh.voxels import reachable, touched_cells
+from .flooding import mostly_enclosed
+from .lattice import Lattice, crossings_of
+from .patches import Surface
+from .repairing import Repair
+
+
+def gaden_surface(repair: Repair) -> Surface:
+    """A room goes as it was given, since GADEN closes it by its bounds."""
+    return repair.surface if repair.settings.domain == "outdoors" else repair.source
+
+
+def occupancy(repair: Repair) -> tuple[Grid, np.ndarray]:
+    surface, cell_m = gaden_surface(repair), repair.settings.cell_m
+    low_m, high_m = bounds_of(surface.corners_m)
+    try:
+        grid = Grid.covering(low_m, high_m, cell_m)
+    except ValueError as error:
+        raise InputError(f"cell_m: makes no grid for GADEN, as {error}. Raise it.") from None
+    states = np.where(_in_air(repair, grid), FREE, OBSTACLE).astype(np.uint8)
+    walls_m, openings_m = surface.corners_of("wall"), surface.corners_of("inlet", "outlet", "slip")
+    for corners_m, state in ((walls_m, OBSTACLE), (openings_m, OUTLET)):
+        states[touched_cells(_in_cells(corners_m, grid), grid.shape)] = state
+    free = np.argwhere(states == FREE)
+    if not len(free):
+        raise InputError("cell_m: leaves no free cell for gas. Lower it.")
+    seed = (np.asarray(repair.inside_m) - grid.low_m)[::-1] / cell_m - 0.5
+    start = tuple(free[((free - seed) ** 2).sum(axis=1).argmin()].tolist())
+    states[(states == FREE) & ~reachable(states == FREE, start)] = OBSTACLE
+    return grid, states
+
+
+def _in_cells(corners_m: np.ndarray, grid: Grid) -> np.ndarray:
+    """A corner on the border of two cells goes to the one that GADEN's 32-bit numbers give."""
+    cells = (corners_m.astype(np.float32) - np.array(grid.low_m, np.float32)) / np.float32(
+        grid.cell_m
+    )
+    return np.asarray(np.floor(cells) + np.clip(cells.astype(np.float64) % 1, 1e-3, 1 - 1e-3))
+
+
+def _in_air(repair: Repair, grid: Grid) -> np.ndarray:
+    """Of the cells' centres, moved a little off any diagonal."""
+    low_m = grid.low_m - grid.cell_m * np.array([1.5003, 1.5007, 1.5011])
+    lattice = Lattice(low_m, grid.cell_m, tuple(count + 4 for count in grid.cells))
+    crossings = crossings_of(lattice, lattice.in_cells(repair.surface.corners_m))
+    return mostly_enclosed(lattice, crossings)[2:-2, 2:-2, 2:-2].T.copy()

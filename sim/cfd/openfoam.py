@@ -1,0 +1,220 @@
+"""An OpenFOAM case: blockMesh, snappyHexMesh, and steady wind by simpleFoam with k-epsilon."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..bounds import bounds_of
+from ..mesh.text_formats import ascii_stl
+from ..mesh.textured import area_vectors
+from .patches import Patch
+from .repairing import Repair
+
+Table = Mapping[str, Any]
+
+_VISCOSITY_M2_S, _INTENSITY = 1.5e-5, 0.1
+_MOST_BACKGROUND_CELLS = 2_000_000
+_RUN = """#!/bin/sh
+# Meshes the air and solves the wind. Each step writes a log.
+set -e
+cd "$(dirname "$0")"
+: "${WM_PROJECT_DIR:=/usr/share/openfoam}"  # Debian's package sets none
+export WM_PROJECT_DIR
+step() {
+  echo "$1"
+  "$@" >"log.$1" 2>&1 || { tail -n 20 "log.$1"; exit 1; }
+}
+rm -rf constant/polyMesh [1-9]*
+step blockMesh
+step snappyHexMesh -overwrite
+@POROUS@step checkMesh
+grep -q "Mesh OK" log.checkMesh || echo "checkMesh has doubts: see log.checkMesh"
+step simpleFoam
+step postProcess -func writeCellCentres -latestTime
+"""
+
+
+def write_case(repair: Repair, folder: Path) -> None:
+    is_porous = repair.settings.foliage == "porous" and bool(len(repair.foliage_m))
+    files = {**_meshing(repair), **_solving(repair), **(_porosity(repair) if is_porous else {})}
+    for name, table in {**files, **_fields(repair)}.items():
+        kind = {"0/U": "volVectorField"}.get(
+            name, "volScalarField" if name[0] == "0" else "dictionary"
+        )
+        header = {"version": 2.0, "format": "ascii", "class": kind, "object": Path(name).name}
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(_entries({"FoamFile": header, **table}).encode())
+    (folder / "constant/triSurface").mkdir()
+    (folder / "constant/triSurface/air.stl").write_bytes(
+        ascii_stl(repair.surface.groups()).encode()
+    )
+    (folder / "Allrun").write_bytes(_RUN.replace("@POROUS@", "step topoSet\n" * is_porous).encode())
+    (folder / "Allrun").chmod(0o755)
+
+
+def _meshing(repair: Repair) -> dict[str, Table]:
+    settings, patches = repair.settings, repair.surface.patches
+    low_m, high_m = bounds_of(repair.surface.corners_m)
+    finest_m = (np.prod(high_m - low_m) / _MOST_BACKGROUND_CELLS) ** (1 / 3)
+    cell_m = settings.mesh_cell_m or max(2 * settings.cell_m, finest_m)
+    counts = np.ceil((high_m - low_m) / cell_m + 0.5).astype(int)  # so that no face lies on a wall
+    box_m = (low_m + high_m + cell_m * counts * [[-1], [1]]) / 2
+    ring = ((0, 0), (1, 0), (1, 1), (0, 1))
+    vertices = [[box_m[x, 0], box_m[y, 1], box_m[z, 2]] for z in (0, 1) for x, y in ring]
+    regions = {
+        patch.name: {
+            "level": [0, 0] if patch.is_side else [1, 1],
+            "patchInfo": {"type": "wall" if patch.kind == "wall" else "patch"},
+        }
+        for patch in patches
+    }
+    names = {patch.name: {"name": patch.name} for patch in patches}
+    return {
+        "system/blockMeshDict": {
+            "vertices": vertices,
+            "blocks": ["hex", [*range(8)], counts.tolist(), "simpleGrading", [1, 1, 1]],
+            "edges": [], "boundary": [],
+        },
+        "system/snappyHexMeshDict": {
+            "castellatedMesh": "true", "snap": "true", "addLayers": "false",
+            "geometry": {"air.stl": {"type": "triSurfaceMesh", "name": "air", "regions": names}},
+            "castellatedMeshControls": {
+                "maxLocalCells": 10**7, "maxGlobalCells": 2 * 10**7, "minRefinementCells": 0,
+                "nCellsBetweenLevels": 1, "features": [], "resolveFeatureAngle": 30,
+                "refinementSurfaces": {"air": {"level": [0, 0], "regions": regions}},
+                "refinementRegions": {}, "locationInMesh": np.asarray(repair.inside_m).tolist(),
+                "allowFreeStandingZoneFaces": "true",
+            },
+            "snapControls": {
+                "nSmoothPatch": 3, "tolerance": 2, "nSolveIter": 30, "nRelaxIter": 5,
+                "nFeatureSnapIter": 10, "implicitFeatureSnap": "true",
+                "explicitFeatureSnap": "false", "multiRegionFeatureSnap": "false",
+            },
+            "addLayersControls": {
+                "relativeSizes": "true", "layers": {}, "expansionRatio": 1.2,
+                "finalLayerThickness": 0.5, "minThickness": 0.1,
+            },
+            "meshQualityControls": {
+                "maxNonOrtho": 65, "maxBoundarySkewness": 3.9, "maxInternalSkewness": 3.9,
+                "maxConcave": 80, "minVol": 1e-6 * cell_m**3, "minTetQuality": 1e-15,
+                "minArea": -1, "minTwist": 0.02, "minDeterminant": 0.001, "minFaceWeight": 0.05,
+                "minVolRatio": 0.01, "minTriangleTwist": -1, "nSmoothScale": 4,
+                "errorReduction": 0.75,
+            },
+            "mergeTolerance": 1e-6,
+        },
+    }  # fmt: skip
+
+
+def _solving(repair: Repair) -> dict[str, Table]:
+    iterations, carried = repair.settings.iterations, '"(U|k|epsilon)"'
+    return {
+        "system/controlDict": {
+            "application": "simpleFoam", "startFrom": "startTime", "startTime": 0,
+            "stopAt": "endTime", "endTime": iterations, "deltaT": 1, "writeControl": "timeStep",
+            "writeInterval": iterations, "writeFormat": "ascii", "writePrecision": 9,
+        },
+        "system/fvSchemes": {
+            "ddtSchemes": {"default": "steadyState"},
+            "gradSchemes": {"default": "cellLimited Gauss linear 1"},
+            "divSchemes": {
+                "default": "none",
+                "div(phi,U)": "bounded Gauss linearUpwind grad(U)",
+                "div(phi,k)": "bounded Gauss upwind",
+                "div(phi,epsilon)": "bounded Gauss upwind",
+                "div((nuEff*dev2(T(grad(U)))))": "Gauss linear",
+            },
+            "laplacianSchemes": {"default": "Gauss linear limited 0.5"},
+            "interpolationSchemes": {"default": "linear"},
+            "snGradSchemes": {"default": "limited 0.5"},
+        },
+        "system/fvSolution": {
+            "solvers": {
+                "p": {"solver": "GAMG", "smoother": "GaussSeidel", "tolerance": 1e-7, "relTol": 0.1},
+                carried: {
+                    "solver": "smoothSolver", "smoother": "symGaussSeidel", "tolerance": 1e-8,
+                    "relTol": 0.1,
+                },
+            },
+            "SIMPLE": {"residualControl": {"p": 1e-3, carried: 1e-4}},
+            "relaxationFactors": {"fields": {"p": 0.3}, "equations": {carried: 0.7}},
+        },
+        "constant/transportProperties": {"transportModel": "Newtonian", "nu": _VISCOSITY_M2_S},
+        "constant/turbulenceProperties": {
+            "simulationType": "RAS", "RAS": {"RASModel": "kEpsilon", "turbulence": "on"},
+        },
+    }  # fmt: skip
+
+
+def _porosity(repair: Repair) -> dict[str, Table]:
+    """Forchheimer's f is twice the leaf area density times the drag coefficient."""
+    boxes = {"name": "foliage", "type": "cellSet", "action": "new", "source": "boxToCell"}
+    zone = {"name": "foliage", "type": "cellZoneSet", "action": "new", "source": "setToCellZone"}
+    corners = [" ".join(map(_value, box_m)) for box_m in repair.foliage_m.tolist()]
+    axes = {"type": "axesRotation", "e1": [1, 0, 0], "e2": [0, 1, 0]}
+    drag = {
+        "selectionMode": "cellZone", "cellZone": "foliage", "type": "DarcyForchheimer",
+        "d": [0, 0, 0], "f": [2 * repair.settings.drag_per_m] * 3,
+        "coordinateSystem": {"type": "cartesian", "origin": [0, 0, 0], "coordinateRotation": axes},
+    }  # fmt: skip
+    source = {"type": "explicitPorositySource", "explicitPorositySourceCoeffs": drag}
+    return {
+        "system/topoSetDict": {
+            "actions": [{**boxes, "boxes": corners}, {**zone, "set": "foliage"}]
+        },
+        "constant/fvOptions": {"foliage": source},
+    }
+
+
+def _fields(repair: Repair) -> dict[str, Table]:
+    settings, surface = repair.settings, repair.surface
+    wind_m_s = [*settings.wind_m_s, 0] if settings.domain == "outdoors" else [0, 0, 0]
+    inlet_m2 = np.linalg.norm(area_vectors(surface.corners_of("inlet")), axis=1).sum()
+    k = 1.5 * (_INTENSITY * (np.linalg.norm(wind_m_s) or settings.inlet_m_s)) ** 2
+    epsilon = 0.09**0.75 * k**1.5 / (0.07 * np.sqrt(inlet_m2))
+
+    def field(units: str, start: Any, **by_kind: Any) -> Table:
+        def condition(patch: Patch) -> Table:
+            own = {"slip": "slip", **by_kind}[patch.kind]
+            own = {"type": own} if isinstance(own, str) else own
+            if patch.kind == "inlet" and own["type"] == "surfaceNormalFixedValue" and patch.is_side:
+                own = {"type": "fixedValue"}
+            return {**own, "value": "$internalField"}
+
+        conditions = {patch.name: condition(patch) for patch in surface.patches}
+        return {
+            "dimensions": f"[0 {units} 0 0 0 0]",
+            "internalField": f"uniform {_value(start)}",
+            "boundaryField": {'".*"': {"type": "slip"}, **conditions},
+        }
+
+    across = {"type": "surfaceNormalFixedValue", "refValue": f"uniform {-settings.inlet_m_s}"}
+    leaving = {"type": "inletOutlet", "inletValue": "$internalField"}
+    return {
+        "0/U": field("1 -1", wind_m_s, wall="noSlip", inlet=across, outlet=leaving),
+        "0/p": field("2 -2", 0, wall="zeroGradient", inlet="zeroGradient", outlet="fixedValue"),
+        "0/k": field("2 -2", k, wall="kqRWallFunction", inlet="fixedValue", outlet=leaving),
+        "0/epsilon": field(
+            "2 -3", epsilon, wall="epsilonWallFunction", inlet="fixedValue", outlet=leaving
+        ),
+        "0/nut": field("2 -1", 0, wall="nutkWallFunction", inlet="calculated", outlet="calculated"),
+    }
+
+
+def _entries(table: Table, indent: str = "") -> str:
+    return "".join(
+        f"{indent}{key}\n{indent}{_value(value, indent)}\n"
+        if isinstance(value, Mapping)
+        else f"{indent}{key} {_value(value, indent)};\n"
+        for key, value in table.items()
+    )
+
+
+def _value(value: Any, indent: str = "") -> str:
+    if isinstance(value, Mapping):
+        return f"{{\n{_entries(value, indent + '    ')}{indent}}}"
+    if isinstance(value, list):
+        return f"({' '.join(_value(own, indent) for own in value)})"
+    return f"{value:.9g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,102 @@
+"""Parting the lattice's nodes into air and solid, as the settings ask."""
+
+import math
+
+import numpy as np
+
+from ..errors import InputError
+from ..mesh.distances import distances, triangle_tree
+from ..mesh.intersections import NONE, first_met
+from .flooding import Flood, mostly_enclosed
+from .lattice import Crossings, Lattice
+from .settings import CfdSettings
+
+_NEEDLE_WIDTH = np.array([1e-6, 2e-6, 3e-6])
+_SMALL_SHARE = 0.3  # of the bounds; a larger space behind faces is a room whose walls face out
+
+
+class AirLeakError(InputError):
+    """The air of a room gets out, along `path_m`."""
+
+    def __init__(self, message: str, path_m: np.ndarray) -> None:
+        super().__init__(message)
+        self.path_m = path_m
+
+
+def gap_reach(settings: CfdSettings) -> int:
+    gap = 2 if settings.gap_m is None else settings.gap_m / settings.cell_m
+    return math.ceil(gap / 2 + 0.25) if gap else 0
+
+
+def air_around(lattice: Lattice, crossings: Crossings, settings: CfdSettings) -> np.ndarray:
+    taken = mostly_enclosed(lattice, crossings) if settings.gap_m is None else None
+    flood = Flood(lattice, crossings, gap_reach(settings), taken)
+    flood.fill_from(int(lattice.strides.sum()))
+    return flood.air(is_outside=True)
+
+
+def air_within(
+    lattice: Lattice,
+    corners: np.ndarray,
+    crossings: Crossings,
+    seed_m: np.ndarray,
+    settings: CfdSettings,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The air that the seed is in, and a place in metres well within it."""
+    flood, seed = Flood(lattice, crossings, gap_reach(settings), None), lattice.in_cells(seed_m)
+    if not ((seed > 2) & (seed < np.subtract(lattice.shape, 3))).all():
+        raise InputError(f"seed_m: {_text(seed_m)} lies outside the models. Move it into the air.")
+    starts = (flood.open_node_near(node) for node in _nodes_in_sight(lattice, corners, seed))
+    if (start := next(filter(None, starts), None)) is None:
+        raise InputError(
+            f"seed_m: {_text(seed_m)} lies inside a wall, or in a space that is narrower than the "
+            "gaps which are closed. Move it into the open air."
+        )
+    reached = flood.fill_from(start)
+    if _is_on_rim(lattice, reached.min(keepdims=True)).any():
+        rim = int(reached[_is_on_rim(lattice, reached).argmax()])
+        raise _leak(lattice, corners, lattice.places(flood.way_to(rim, start)), seed_m)
+    is_air = flood.air(is_outside=False)
+    at_start, at_end = (is_air.flat[nodes] for nodes in lattice.ends(crossings.edges))
+    is_behind = (crossings.enters == at_end)[at_start != at_end]
+    volume = np.prod(np.ptp(corners.reshape(-1, 3), axis=0))
+    if is_behind.mean() > 0.7 and is_air.sum() < _SMALL_SHARE * volume:
+        raise InputError(
+            f"seed_m: {_text(seed_m)} lies inside a wall or another solid. Move it into the air. "
+            "If this is a room or a duct, turn its faces inward."
+        )
+    return is_air, lattice.in_metres(lattice.places(np.array([start]))[0])
+
+
+def _nodes_in_sight(lattice: Lattice, corners: np.ndarray, seed: np.ndarray) -> list[int]:
+    """Of those around the seed, nearest first."""
+    places = np.floor(seed) + np.indices((2, 2, 2)).reshape(3, -1).T
+    places = places[np.argsort(np.linalg.norm(places - seed, axis=1))]
+    is_near = ((corners.min(axis=1) < seed + 1) & (corners.max(axis=1) > seed - 1)).all(axis=1)
+    if is_near.any():
+        needles = np.stack(np.broadcast_arrays(seed, places, places + _NEEDLE_WIDTH), axis=1)
+        met = first_met(triangle_tree(corners[is_near]), needles, np.full(len(places), NONE), 0)
+        places = places[met == NONE]
+    return list((places.astype(int) @ lattice.strides).tolist())
+
+
+def _is_on_rim(lattice: Lattice, nodes: np.ndarray) -> np.ndarray:
+    indices = zip(np.unravel_index(nodes, lattice.shape), lattice.shape, strict=True)
+    return np.asarray(np.any([(own == 1) | (own == count - 2) for own, count in indices], axis=0))
+
+
+def _leak(
+    lattice: Lattice, corners: np.ndarray, path: np.ndarray, seed_m: np.ndarray
+) -> AirLeakError:
+    clearances = distances(triangle_tree(corners), path)
+    opening = len(path) - 1 - np.argmax(clearances[::-1] < clearances.min() + 0.5)
+    turns = np.flatnonzero(np.diff(path, 2, axis=0).any(axis=1)) + 1
+    return AirLeakError(
+        f"The air leaks out, most likely near {_text(lattice.in_metres(path[opening]))}. Close "
+        "that opening or cover it with an outlet, raise gap_m, or set floor_and_ceiling.",
+        np.vstack([seed_m, lattice.in_metres(path[[0, *turns, -1]])]),
+    )
+
+
+def _text(place_m: np.ndarray) -> str:
+    return "({:.4g}, {:.4g}, {:.4g})".format(*place_m)

@@ -1,0 +1,141 @@
+"""Any triangles as a closed, manifold surface that faces out and nowhere cuts itself."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError, warn
+from ..mesh import topology
+from ..mesh.textured import area_vectors, have_area, normalised
+from .boundaries import Boundary, Sheets, boundary_of
+from .caps import with_caps
+from .contouring import Contour, add_planes, contour, make_manifold
+from .inspection import is_sound
+from .lattice import Lattice, check_size, crossings_of
+from .merging import Planar, merged
+from .patches import Surface, enclosed, in_patches
+from .regions import air_around, air_within, gap_reach
+from .settings import CfdSettings
+from .soups import Soup
+
+_BORDER_WEIGHT = 0.25
+_JOSTLE = 3e-4  # cells
+
+
+@dataclass(frozen=True, eq=False)
+class Repair:
+    settings: CfdSettings
+    source: Surface  # as it was given, in its patches
+    surface: Surface
+    foliage_m: np.ndarray  # (N, 2, 3) boxes
+    inside_m: np.ndarray | None = None  # a place in the air
+    was_sound: bool = False
+
+    @property
+    def volume_m3(self) -> float:
+        corners_m = self.surface.corners_m
+        return float(topology.part_volumes(corners_m, np.zeros(len(corners_m), int))[0])
+
+
+def repair(soup: Soup, settings: CfdSettings) -> Repair:
+    source, cell_m, makes_air = (
+        in_patches(soup, settings),
+        settings.cell_m,
+        settings.domain != "solids",
+    )
+    whole, bounds_m = enclosed(source, settings)
+    check_size(whole.corners_m, bounds_m, cell_m, (settings.gap_m or 0) / 2 + settings.thickness_m)
+    stored_m = _as_stored(source.corners_m)
+    if not makes_air and is_sound(stored_m):
+        surface = Surface(stored_m, source.slots, source.patches).without_empty_patches()
+        return Repair(settings, source, surface, soup.foliage_m, was_sound=True)
+
+    thickness = settings.thinnest_m / cell_m
+    lattice = Lattice.around(bounds_m, cell_m, gap_reach(settings) + math.ceil(thickness / 2) + 3)
+    whole = with_caps(whole, settings)
+    has_area = have_area(whole.corners_m)
+    corners, slots = lattice.in_cells(whole.corners_m[has_area]), whole.slots[has_area]
+    crossings, inside_m = crossings_of(lattice, corners), None
+    if not len(crossings.edges):
+        raise _too_coarse(cell_m)
+    if makes_air:
+        seed_m = settings.seed_m or (*bounds_m.mean(axis=0)[:2], bounds_m[1, 2] - cell_m)
+        is_air, inside_m = air_within(lattice, corners, crossings, np.array(seed_m), settings)
+    else:
+        is_air = air_around(lattice, crossings, settings)
+    sheets = Sheets(lattice, corners, crossings, is_air, thickness)
+    make_manifold(is_air)
+    is_opening = np.array([patch.kind != "wall" for patch in whole.patches])[slots]
+    boundary = boundary_of(lattice, corners, is_opening, crossings, is_air, sheets)
+    if not len(boundary.edges):
+        raise _too_coarse(cell_m)
+    tolerance = 0.25 if settings.tolerance_m is None else settings.tolerance_m / cell_m
+    planar = merged(_with_borders(contour(lattice, is_air, boundary), boundary, slots), tolerance)
+    triangles = planar.triangles[:, ::-1] if makes_air else planar.triangles
+    corners_m = _as_stored(lattice.in_metres(_jostled(planar.points, triangles)))[triangles]
+    if not (is_kept := _without_specks(corners_m, triangles, settings)).any():
+        raise _too_coarse(cell_m)
+    surface = Surface(
+        corners_m[is_kept], slots[boundary.triangles[planar.slots[is_kept]]], whole.patches
+    ).without_empty_patches()
+    for patch in (own for own in source.patches[1:] if own not in surface.patches):
+        warn(f"'{patch.name}' touches no air, or is smaller than a cell, so it makes no patch.")
+    return Repair(settings, source, surface, soup.foliage_m, inside_m)
+
+
+def _with_borders(found: Contour, boundary: Boundary, slots: np.ndarray) -> Planar:
+    """Adds planes that hold the borders between patches, where no crease does."""
+    slots = slots[boundary.triangles[found.rows]]
+    some_slot = np.zeros(len(found.points), slots.dtype)
+    some_slot[found.triangles] = slots[:, None]
+    is_mixed = np.zeros(len(found.points), bool)
+    is_mixed[found.triangles[some_slot[found.triangles] != slots[:, None]]] = True
+    near = np.flatnonzero(is_mixed[found.triangles].any(axis=1))
+    pairs = topology.edge_pairs(found.triangles[near])
+    first, second = near[pairs // 3].T
+    ours, theirs = boundary.normals[found.rows[first]], boundary.normals[found.rows[second]]
+    is_border = (slots[first] != slots[second]) & (np.abs((ours * theirs).sum(axis=1)) > 0.9)
+    ends = topology.edge_ends(found.triangles[near])[pairs[is_border, 0]]
+    across = normalised(np.cross(ours[is_border], np.diff(found.points[ends], axis=1)[:, 0]))
+    offsets = -(across * found.points[ends[:, 0]]).sum(axis=1)
+    for vertices in ends.T.astype(np.int64, order="C"):
+        add_planes(found.quadrics, vertices, across, offsets, np.full(len(ends), _BORDER_WEIGHT))
+    planes = np.column_stack([boundary.normals, boundary.offsets])
+    return Planar(found.points, found.triangles, found.rows, found.quadrics, planes)
+
+
+def _jostled(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """OpenFOAM's surfaceCheck divides noise by noise for triangles in exactly one oblique plane,
+    and takes them for intersecting. Walls along the axes stay exact.
+    """
+    corners = points[triangles]
+    areas, span = area_vectors(corners), np.ptp(corners, axis=1).max(axis=1, keepdims=True)
+    is_level = np.abs(normalised(areas)) > 1 - 1e-10
+    is_level |= np.linalg.norm(areas, axis=1, keepdims=True) < 5 * _JOSTLE * span  # it might turn
+    is_held = [np.bincount(triangles[own].ravel(), minlength=len(points)) > 0 for own in is_level.T]
+    steps = np.random.default_rng(0).uniform(-_JOSTLE, _JOSTLE, points.shape)
+    return np.asarray(points + steps * ~np.transpose(is_held))
+
+
+def _as_stored(points_m: np.ndarray) -> np.ndarray:
+    return points_m.astype(np.float32).astype(np.float64)
+
+
+def _without_specks(
+    corners_m: np.ndarray, triangles: np.ndarray, settings: CfdSettings
+) -> np.ndarray:
+    """Also without the pockets of air that have been cut off."""
+    parts = topology.part_numbers(triangles)
+    volumes_m3 = topology.part_volumes(corners_m, parts)
+    speck_m = 3 * settings.cell_m if settings.speck_m is None else settings.speck_m
+    is_large = np.ptp(topology.part_boxes(corners_m, parts), axis=1).max(axis=1) >= speck_m
+    if settings.domain == "solids":
+        return np.asarray((is_large & (volumes_m3 > 0))[parts])
+    return np.asarray((is_large & ((volumes_m3 < 0) | (volumes_m3 == volumes_m3.max())))[parts])
+
+
+def _too_coarse(cell_m: float) -> InputError:
+    return InputError(
+        f"cell_m: nothing is left at {cell_m:g} m. Lower it or speck_m, and check the units."
+    )

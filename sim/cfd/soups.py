@@ -1,0 +1,88 @@
+"""Loose triangles with the names that they go by."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..bounds import bounds_of
+from ..errors import InputError
+from ..mesh.models import Node
+
+MAX_TRIANGLES = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Triangles of one material, at one place or many."""
+
+    corners: np.ndarray  # (T, 3, 3)
+    placements: np.ndarray  # (N, 3, 4), to metres in the world
+    names: tuple[str, ...]  # of its material, its object and whatever holds that
+    is_foliage: bool = False
+
+    def corners_m(self) -> np.ndarray:
+        linear = self.placements[:, :, :3].astype(np.float64)
+        placed = (
+            self.corners.reshape(-1, 3) @ linear.transpose(0, 2, 1) + self.placements[:, None, :, 3]
+        )
+        placed = placed.reshape(len(linear), -1, 3, 3)
+        is_mirrored = np.linalg.det(linear) < 0
+        placed[is_mirrored] = placed[is_mirrored, :, ::-1]
+        return np.asarray(placed.reshape(-1, 3, 3))
+
+    def boxes_m(self) -> np.ndarray:
+        (low, high), linear = bounds_of(self.corners), self.placements[:, :, :3]
+        centres, reach = (
+            linear @ ((low + high) / 2) + self.placements[:, :, 3],
+            abs(linear) @ (high - low) / 2,
+        )
+        return np.stack([centres - reach, centres + reach], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Soup:
+    corners_m: np.ndarray  # (T, 3, 3)
+    sources: np.ndarray  # (T,) into the names
+    names: Sequence[tuple[str, ...]]
+    foliage_m: np.ndarray  # (N, 2, 3) boxes around what was left out
+
+    @classmethod
+    def of(cls, pieces: Iterable[Piece], keeps_foliage: bool) -> "Soup":
+        pieces = [piece for piece in pieces if len(piece.corners) and len(piece.placements)]
+        solid = [piece for piece in pieces if keeps_foliage or not piece.is_foliage]
+        counts = [len(piece.corners) * len(piece.placements) for piece in solid]
+        if not solid:
+            raise InputError("There are no triangles, foliage aside. Give a model that has some.")
+        if sum(counts) > MAX_TRIANGLES:
+            raise InputError(
+                f"There are {sum(counts):,} triangles, and the limit is {MAX_TRIANGLES:,}. "
+                "Simplify the models, or leave the foliage out."
+            )
+        for piece in solid:
+            if not (np.abs(piece.boxes_m()) < 1e9).all() or np.isnan(piece.corners).any():
+                raise InputError(
+                    f"'{piece.names[-1]}' has a place that is no usable number. Mend it."
+                )
+        boxes_m = [own.boxes_m() for own in pieces if own.is_foliage and not keeps_foliage]
+        return cls(
+            np.concatenate([piece.corners_m() for piece in solid]),
+            np.repeat(np.arange(len(solid)), counts),
+            [piece.names for piece in solid],
+            np.concatenate([np.zeros((0, 2, 3)), *boxes_m]),
+        )
+
+
+def pieces_of(
+    node: Node, matrix: np.ndarray | None = None, above: tuple[str, ...] = ()
+) -> Iterator[Piece]:
+    matrix = node.parent_from_node if matrix is None else matrix @ node.parent_from_node
+    names = (node.name, *above)
+    for slot, look in enumerate(node.looks) if node.shape else ():
+        assert node.shape
+        mesh = node.shape.mesh
+        corners = mesh.vertices[mesh.triangles[mesh.slots == slot]]
+        own = (look.name, *names) if look else names
+        yield Piece(corners, matrix[None, :3], own, bool(look and look.cutout))
+    for child in node.children:
+        yield from pieces_of(child, matrix, names)

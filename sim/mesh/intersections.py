@@ -1,0 +1,150 @@
+"""Triangles that cut or cover each other."""
+
+import math
+
+import numpy as np
+
+from ..kernels import lean, parallel_map, thread_count
+from ..rays.bvh import LEAF
+from .distances import TriangleTree, leaf_span, new_stack, triangle_in, triangle_tree
+from .vectors import Vector, cross, dot, minus, plus, squared, times
+
+NONE = -1
+_SHRINK = 1e-5  # which parts triangles that only share a corner or an edge
+_OPPOSED = -0.5  # others are near each other merely because they are neighbours
+_FOLDED = -0.9995  # the cosine between the normals at an edge
+
+Triangle = tuple[Vector, Vector, Vector]
+
+
+def intersected(
+    corners: np.ndarray, chosen: np.ndarray | None = None, margin: float = 0
+) -> np.ndarray:
+    """For each chosen triangle, by default all, another that it meets, or `NONE`.
+
+    Two that face opposite ways also meet within the margin, away from their common corners.
+    """
+    chosen = np.arange(len(corners)) if chosen is None else chosen
+    return first_met(triangle_tree(corners), corners[chosen], chosen, margin)
+
+
+def first_met(
+    tree: TriangleTree, corners: np.ndarray, ignored: np.ndarray, margin: float
+) -> np.ndarray:
+    """For each of some triangles, one of the tree's but the `ignored` one, or `NONE`."""
+    found, corners = np.array(ignored, np.int64), np.ascontiguousarray(corners, np.float64)
+    shares = zip(*(np.array_split(own, thread_count()) for own in (corners, found)), strict=True)
+    parallel_map(
+        lambda own: _find(tree, new_stack(), own[0].reshape(-1, 3), own[1], float(margin)), shares
+    )
+    return found
+
+
+@lean
+def _find(
+    tree: TriangleTree, stack: np.ndarray, corners: np.ndarray, found: np.ndarray, margin: float
+) -> None:
+    for number in range(len(found)):
+        own, ignored = triangle_in(corners, number), found[number]
+        low, high = _box(own, margin)
+        stack[0], waiting, found[number] = 0, 1, NONE
+        while waiting and found[number] == NONE:
+            waiting -= 1
+            link = stack[waiting]
+            if link & LEAF:
+                first, end = leaf_span(link)
+                for place in range(first, end):
+                    other = triangle_in(tree.corners, place)
+                    is_near = tree.numbers[place] != ignored and _overlap(
+                        (low, high), _box(other, 0.0)
+                    )
+                    if is_near and _meet(own, other, margin):
+                        found[number] = tree.numbers[place]
+                continue
+            for side in (link, link + 2):
+                is_near = True
+                for axis in range(3):
+                    is_near &= tree.boxes[side, axis] <= high[axis]
+                    is_near &= tree.boxes[side + 1, axis] >= low[axis]
+                stack[waiting] = tree.links[side, 3]
+                waiting += is_near
+
+
+@lean
+def _meet(first: Triangle, second: Triangle, margin: float) -> bool:
+    shared = ours = theirs = 0
+    for i in range(3):
+        for j in range(3):
+            if first[i] == second[j]:
+                shared, ours, theirs = shared + 1, i, j
+    a, b = _normal(first), _normal(second)
+    cosine = dot(a, b) / math.sqrt(squared(a) * squared(b))
+    if shared == 2 and (margin > 0 or cosine > 0):
+        return margin > 0 and cosine < _FOLDED
+    margin = margin if cosine < _OPPOSED else 0.0
+    if shared == 1 and margin > 0:
+        if _are_near(_far_part(first, ours), second, margin):
+            return True
+        if _are_near(first, _far_part(second, theirs), margin):
+            return True
+    return _are_near(first, second, 0.0 if shared else margin)
+
+
+@lean
+def _far_part(triangle: Triangle, corner: int) -> Triangle:
+    b, c = triangle[corner - 2], triangle[corner - 1]
+    return plus(times(triangle[corner], 0.1), times(plus(b, c), 0.45)), b, c
+
+
+@lean
+def _are_near(first: Triangle, second: Triangle, margin: float) -> bool:
+    """They are unless their shadows on one of 17 axes are apart."""
+    first, second = _shrunk(first, first[0]), _shrunk(second, first[0])
+    ours, theirs = _normal(first), _normal(second)
+    if _apart(first, second, ours, margin) or _apart(first, second, theirs, margin):
+        return False
+    for i in range(3):
+        edge, other = minus(first[i - 1], first[i]), minus(second[i - 1], second[i])
+        if _apart(first, second, cross(ours, edge), margin):
+            return False
+        if _apart(first, second, cross(theirs, other), margin):
+            return False
+    for i in range(9):
+        edge = minus(first[i // 3 - 1], first[i // 3])
+        if _apart(first, second, cross(edge, minus(second[i % 3 - 1], second[i % 3])), margin):
+            return False
+    return True
+
+
+@lean
+def _apart(first: Triangle, second: Triangle, axis: Vector, margin: float) -> bool:
+    a, b, c = dot(first[0], axis), dot(first[1], axis), dot(first[2], axis)
+    d, e, f = dot(second[0], axis), dot(second[1], axis), dot(second[2], axis)
+    gap = max(min(a, b, c) - max(d, e, f), min(d, e, f) - max(a, b, c))
+    return gap > 0 and gap * gap > (margin * margin + 1e-26 * squared(first[1])) * squared(axis)
+
+
+@lean
+def _shrunk(triangle: Triangle, origin: Vector) -> Triangle:
+    a, b, c = minus(triangle[0], origin), minus(triangle[1], origin), minus(triangle[2], origin)
+    centre, rest = times(plus(a, plus(b, c)), _SHRINK / 3), 1 - _SHRINK
+    return plus(times(a, rest), centre), plus(times(b, rest), centre), plus(times(c, rest), centre)
+
+
+@lean
+def _normal(triangle: Triangle) -> Vector:
+    return cross(minus(triangle[1], triangle[0]), minus(triangle[2], triangle[0]))
+
+
+@lean
+def _box(triangle: Triangle, margin: float) -> tuple[Vector, Vector]:
+    a, b, c = triangle
+    low = min(a[0], b[0], c[0]), min(a[1], b[1], c[1]), min(a[2], b[2], c[2])
+    high = max(a[0], b[0], c[0]), max(a[1], b[1], c[1]), max(a[2], b[2], c[2])
+    return minus(low, (margin, margin, margin)), plus(high, (margin, margin, margin))
+
+
+@lean
+def _overlap(first: tuple[Vector, Vector], second: tuple[Vector, Vector]) -> bool:
+    (x, y, z), (u, v, w) = minus(first[1], second[0]), minus(second[1], first[0])
+    return min(x, y, z, u, v, w) >= 0

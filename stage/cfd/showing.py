@@ -1,0 +1,67 @@
+"""Faults, surfaces and leaks as objects to look at. Renders and sensors do not see them."""
+
+import json
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...sim.cfd.inspection import Inspection
+from ...sim.cfd.patches import Surface
+from ...sim.mesh.textured import distinct_rows
+from .. import caches
+from ..meshes import new_mesh, write_attribute
+from ..nodes import new_matte_material
+
+_COLORS = {
+    "wall": (0.75, 0.75, 0.72), "inlet": (0.1, 0.3, 0.9), "outlet": (0.9, 0.2, 0.1),
+    "slip": (0.5, 0.8, 0.9), "fault": (1.0, 0.1, 0.6),
+}  # fmt: skip
+
+
+def show_faults(scene: Scene, inspection: Inspection) -> None:
+    """An object for each kind that was found."""
+    caches.remove(caches.find(scene, caches.FAULTS))
+    for kind, places_m in inspection.faults.items():
+        if len(places_m):
+            title = kind.replace("non_", "non-").replace("_", " ").capitalize()
+            thing = _add(scene, caches.FAULTS, title, places_m)
+            thing.show_in_front, thing.sensorscape.facts = True, json.dumps(len(places_m))
+            thing.data.materials.append(_material("fault"))
+
+
+def show_surface(scene: Scene, surface: Surface) -> Object:
+    caches.remove(caches.find(scene, caches.REPAIRED))
+    thing = _add(scene, caches.REPAIRED, "CFD surface", surface.corners_m)
+    write_attribute(thing.data, "material_index", surface.slots, "FACE")
+    for patch in surface.patches:
+        thing.data.materials.append(_material(patch.kind))
+    thing.show_wire = True
+    return thing
+
+
+def show_leak(scene: Scene, path_m: np.ndarray) -> Object:
+    caches.remove(caches.find(scene, caches.REPAIRED))
+    thing = _add(scene, caches.REPAIRED, "Leak path", np.stack([path_m[:-1], path_m[1:]], axis=1))
+    thing.show_in_front = True
+    return thing
+
+
+def _add(scene: Scene, kind: str, name: str, places_m: np.ndarray) -> Object:
+    """Of (N, 2, 3) edges or (N, 3, 3) triangles."""
+    points_m, numbers = distinct_rows(places_m.reshape(-1, 3))
+    if kind == caches.FAULTS:  # which may repeat a vertex or each other
+        points_m, numbers = places_m.reshape(-1, 3), np.arange(len(numbers))
+    numbers = numbers.reshape(len(places_m), -1)
+    faces, lines = (numbers, None) if numbers.shape[1] == 3 else (None, numbers)
+    mesh = caches.ours(new_mesh(name, points_m, faces, lines))
+    mesh.shade_flat()
+    thing = caches.add(scene, kind, name, mesh)
+    thing.hide_render = True
+    return thing
+
+
+def _material(kind: str) -> Any:
+    name = f"CFD {kind}"
+    return bpy.data.materials.get(name) or caches.ours(new_matte_material(name, _COLORS[kind])[0])
