@@ -67,6 +67,8 @@ def contour(lattice: Lattice, is_air: np.ndarray, boundary: Boundary) -> Contour
         [np.take_along_axis(quads[rows], halves, 1).reshape(-1, 3), np.column_stack([hubs, rims])]
     )
     rows = np.append(rows.repeat(2), starred.repeat(4))
+    order = np.argsort(rows, kind="stable")  # so that neighbours lie together in memory
+    rows, triangles = rows[order], triangles[order]
     triangles = np.where(is_air.flat[starts[rows]][:, None], triangles[:, ::-1], triangles)
     quadrics = np.vstack([quadrics, np.zeros((len(starred), 10))])
     planes = (own[starred] for own in (boundary.normals, boundary.offsets, boundary.weights))

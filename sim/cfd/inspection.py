@@ -59,7 +59,7 @@ class Welded:
         return len(np.unique(topology.groups(count, links))) == len(self.points_m)
 
     def flipped(self) -> np.ndarray:
-        """In a closed part, those that face in; in an open one, those that the most disagree with."""
+        """In a closed part, those that face in; in an open one, those against the majority."""
         count, (first, second) = len(self.triangles), (self.pairs // 3).T
         # Each triangle has two sides, which are joined with those that its neighbours continue.
         across = second + count * ~self.agree

@@ -4,11 +4,14 @@ A vertex keeps the planes of all that went into it, so flat walls end as a few t
 corners return to where their planes meet.
 """
 
+import itertools
+import operator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import lean
+from ..kernels import lean, parallel_map
 from ..mesh.intersections import NONE, intersected
 from ..mesh.simplify.fans import (
     DEAD,
@@ -29,6 +32,8 @@ _EXACT = 1e-3  # a sum of squared distances, in cells
 _CLEARANCE = 0.004  # cells, which outlasts rounding to 32 bits
 _SMALL_VOLUME = 3.0  # six times that which a triangle may sweep in any case, to restore a corner
 _FEWEST_A_SWEEP = 0.004  # of the triangles
+_MOST_SWEEPS = 100
+_TRIANGLES_A_STRIP, _MOST_STRIPS = 8000, 16
 _FREE, _MOVED, _FROZEN = 0, 1, 2
 
 
@@ -43,10 +48,10 @@ class Planar(NamedTuple):
 
 
 def merged(surface: Planar, tolerance: float) -> Planar:
-    """In stages, of which the first only thins out what is flat, and so seldom has to be redone."""
-    squares, mixed = surface.quadrics[:, :3], surface.quadrics[:, 3:6]
-    spread = 1 - ((squares**2).sum(axis=1) + 2 * (mixed**2).sum(axis=1)) / squares.sum(axis=1) ** 2
-    surface, _ = _stage(surface, _EXACT, is_frozen=spread > 1e-4)
+    """In stages. The first only thins out what is flat, and so needs no check."""
+    is_bent = np.zeros(len(surface.points), bool)
+    _mark_bent(surface, is_bent)
+    surface, _ = _swept(surface, _EXACT, is_bent, _MOST_SWEEPS)
     for error in dict.fromkeys(max(share * tolerance**2, _EXACT) for share in (0.05, 1)):
         surface, was_held = _stage(surface, error, np.zeros(len(surface.points), bool))
     while was_held:  # one sweep at a time holds back only the few vertices that are to blame
@@ -57,7 +62,7 @@ def merged(surface: Planar, tolerance: float) -> Planar:
 
 
 def _stage(
-    surface: Planar, error: float, is_frozen: np.ndarray, most_sweeps: int = 1000
+    surface: Planar, error: float, is_frozen: np.ndarray, most_sweeps: int = _MOST_SWEEPS
 ) -> tuple[Planar, bool]:
     """Where the result cuts itself, the vertices behind that are held back. Tells if any are."""
     while True:
@@ -87,12 +92,15 @@ def _swept(
         np.zeros(1, np.int64), np.zeros((0, 0, 2)), np.zeros(len(points) + 1, np.int64),
         np.zeros(len(corners), np.int64),
     )  # fmt: skip
-    fan = new_fan(work)
     for _ in range(most_sweeps):
         find_rings(work)
-        count = _sweep(
-            work, fan, quadrics, surface.planes, is_frozen * np.int8(_FROZEN), heirs, error
+        sweep = partial(
+            _sweep, work, quadrics, surface.planes, is_frozen * np.int8(_FROZEN), heirs, error
         )
+        strips = min(1 + len(work.slots) // _TRIANGLES_A_STRIP, _MOST_STRIPS)
+        ends = 3 * np.linspace(0, len(work.slots), strips + 1).astype(int)
+        jobs = [partial(sweep, new_fan(work), *span) for span in itertools.pairwise(ends)]
+        count = sum(parallel_map(operator.call, jobs))
         is_alive = work.corners != DEAD
         work = work._replace(corners=work.corners[is_alive], slots=work.slots[is_alive[::3]])
         if count <= _FEWEST_A_SWEEP * len(work.slots):
@@ -110,18 +118,22 @@ def _swept(
 @lean
 def _sweep(
     work: Work,
-    fan: Fan,
     quadrics: np.ndarray,
     planes: np.ndarray,
     states: np.ndarray,
     heirs: np.ndarray,
     error: float,
+    fan: Fan,
+    first: int,
+    last: int,
 ) -> int:
-    """Collapses what it can, each vertex once at most. Gives how many."""
+    """Collapses what it can within a strip of edges, each vertex once at most. Gives how many."""
     done = 0
-    for edge in range(len(work.corners)):
+    for edge in range(first, last):
         start, end = work.corners[edge], work.corners[following(edge)]
         if start >= end or states[start] != _FREE or states[end] != _FREE:
+            continue
+        if not (_lies_within(work, start, first, last) and _lies_within(work, end, first, last)):
             continue
         quadric, (a, b, _) = (
             summed(stored(quadrics, start), stored(quadrics, end)),
@@ -149,6 +161,29 @@ def _sweep(
                     done += 1
                 break
     return done
+
+
+@lean
+def _lies_within(work: Work, vertex: int, first: int, last: int) -> bool:
+    """With all its triangles, so that no other thread has any."""
+    starts = work.ring_starts
+    return bool(first <= work.rings[starts[vertex]] and work.rings[starts[vertex + 1] - 1] < last)
+
+
+@lean
+def _mark_bent(surface: Planar, is_bent: np.ndarray) -> None:
+    """Vertices whose triangles are not all in one plane, which is that of their quadric."""
+    for triangle in range(len(surface.triangles)):
+        slot, is_off = surface.slots[triangle], False
+        normal, offset = row(surface.planes, slot), surface.planes[slot, 3]
+        for vertex in surface.triangles[triangle]:
+            is_off |= abs(dot(normal, row(surface.points, vertex)) + offset) > 1e-6
+        for vertex in surface.triangles[triangle]:
+            squares, mixed, _, _ = stored(surface.quadrics, vertex)
+            weight = squares[0] + squares[1] + squares[2]
+            is_bent[vertex] |= (
+                is_off or squared(squares) + 2 * squared(mixed) < (1 - 1e-9) * weight**2
+            )
 
 
 @lean

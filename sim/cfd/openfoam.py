@@ -132,7 +132,9 @@ def _solving(repair: Repair) -> dict[str, Table]:
         },
         "system/fvSolution": {
             "solvers": {
-                "p": {"solver": "GAMG", "smoother": "GaussSeidel", "tolerance": 1e-7, "relTol": 0.1},
+                "p": {
+                    "solver": "GAMG", "smoother": "GaussSeidel", "tolerance": 1e-7, "relTol": 0.1,
+                },
                 carried: {
                     "solver": "smoothSolver", "smoother": "symGaussSeidel", "tolerance": 1e-8,
                     "relTol": 0.1,
