@@ -2,14 +2,9 @@
 
 from bpy.types import Context
 
+from ..sim.cfd.settings import KEYS_OF_DOMAIN
 from ..stage import caches
 from .widgets import SidebarPanel, draw_settings
-
-_KEYS_OF = {
-    "solids": (),
-    "indoors": ("seed_m", "floor_and_ceiling", "inlet_m_s"),
-    "outdoors": ("seed_m", "margin_m", "headroom_m", "wind_m_s"),
-}
 
 
 class SENSORSCAPE_PT_cfd(SidebarPanel):
@@ -27,7 +22,7 @@ class SENSORSCAPE_PT_cfd(SidebarPanel):
                 thing == context.object,
             )
             column.operator("sensorscape.select", text=text, depress=is_active).name = thing.name
-        draw_settings(layout, group, "domain", *_KEYS_OF[group.domain])
+        draw_settings(layout, group, "domain", *KEYS_OF_DOMAIN[group.domain])
         if group.domain != "solids":
             layout.operator("sensorscape.seed_at_cursor", icon="CURSOR")
         draw_settings(layout, group, "inlets", "outlets")

@@ -42,6 +42,8 @@ def _of_files(paths: list[Path], overrides: dict[str, Any]) -> list[Piece]:
     scenes = [path for path in paths if is_blend(path) or path.suffix.lower() == ".toml"]
     if scenes[1:]:
         raise InputError(f"{scenes[1]}: is a second scene. Give one, with any number of models.")
+    if scenes == paths and (overrides.get("unit_m") or overrides.get("up_axis", "auto") != "auto"):
+        raise InputError(f"{scenes[0]}: a scene has its own unit and axes. Change them in Blender.")
     pieces = _of_scene(open_source(scenes[0])) if scenes else []
     for path in (own for own in paths if own not in scenes):
         model = read_model(path, **overrides)

@@ -33,6 +33,8 @@ BAD_INPUT, FAILURE = 2, 1
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if message.endswith("expected one argument"):
+            message += ". Join a value that starts with a minus to its flag by '='"
         raise InputError(f"{message}. See '{self.prog} --help'.")
 
 

@@ -1,11 +1,12 @@
 """Repair models into a closed surface, with an OpenFOAM case and a GADEN project for their air."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import Any
 
 from ...sim import settings as kinds
-from ...sim.cfd.settings import CfdSettings
+from ...sim.cfd.settings import KEYS_OF_DOMAIN, CfdSettings
 from ...sim.errors import InputError, warn
 from ...sim.files import check_new_folder, write_whole
 from ...sim.mesh.settings import UP_AXES
@@ -31,15 +32,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--up-axis", type=str.lower, choices=UP_AXES, default="auto")
     parser.add_argument("--unit", type=float, metavar="M", help="in place of the declared unit")
     for entry in kinds.declared(CfdSettings):
-        flag = "--" + _FLAGS.get(entry.key, entry.key.removesuffix("_m").replace("_", "-"))
         parser.add_argument(
-            flag, dest=entry.key, default=None, help=entry.help, **_parsing(entry.kind)
+            _flag(entry.key), dest=entry.key, default=None, help=entry.help, **_parsing(entry.kind)
         )
 
 
 def execute(options: argparse.Namespace) -> Outcome:
+    try:
+        return _inspect_and_repair(options)
+    except InputError as error:
+        raise InputError(_with_flags(error)) from None
+
+
+def _inspect_and_repair(options: argparse.Namespace) -> Outcome:
     from ...sim.cfd.exporting import export_cfd
-    from ...sim.cfd.inspection import Welded, inspect
+    from ...sim.cfd.inspection import Welded, fault_title, inspect
     from ...sim.cfd.regions import AirLeakError
     from ...sim.cfd.repairing import repair
     from ..cfd_models import read_soup
@@ -58,10 +65,10 @@ def execute(options: argparse.Namespace) -> Outcome:
     if inspection.doubt_about_units:
         warn(inspection.doubt_about_units)
     facts: dict[str, Any] = {"faults": inspection.counts, "triangles_before": len(soup.corners_m)}
-    lines = [
-        f"{name.replace('_', ' ').capitalize()}: {n:,}" for name, n in inspection.counts.items()
-    ]
+    lines = [f"{fault_title(name)}: {n:,}" for name, n in inspection.counts.items()]
     if done:
+        if settings.domain == "solids" and len(done.surface.corners_of("inlet", "outlet")):
+            warn("These are the solids. For the air between inlets and outlets, give --seed.")
         facts |= {
             "watertight": Welded(done.surface.corners_m).is_closed,
             "volume_m3": done.volume_m3,
@@ -75,6 +82,16 @@ def execute(options: argparse.Namespace) -> Outcome:
         )
         lines.append(f"Wrote {', '.join(facts['files'])} in {options.out}")
     return Outcome(facts, "\n".join(lines))
+
+
+def _flag(key: str) -> str:
+    return "--" + _FLAGS.get(key, key.removesuffix("_m").replace("_", "-"))
+
+
+def _with_flags(error: InputError) -> str:
+    """Errors name settings by their keys."""
+    keys = "|".join(entry.key for entry in kinds.declared(CfdSettings) if "_" in entry.key)
+    return re.sub(rf"(?<!\S)({keys})(?=[:,.]?(\s|$))", lambda key: _flag(key[1]), str(error))
 
 
 def _parsing(kind: kinds.Kind) -> dict[str, Any]:
@@ -98,6 +115,10 @@ def _settings(options: argparse.Namespace) -> CfdSettings:
     if options.out and options.cell_m is None:
         raise InputError("--cell-size is missing. Give the finest detail to keep, in metres.")
     values["domain"] = options.domain or ("indoors" if options.seed_m else "solids")
+    for domain in ("outdoors", "indoors"):
+        for key in KEYS_OF_DOMAIN[domain]:
+            if values[key] is not None and key not in KEYS_OF_DOMAIN[values["domain"]]:
+                raise InputError(f"{key} has no effect here. Give --domain {domain}, or omit it.")
     return CfdSettings(**{key: value for key, value in values.items() if value is not None})
 
 
@@ -106,5 +127,9 @@ def _leak(error: Any, out: Path) -> Outcome:
     path, points = out.resolve().with_name(f"{out.resolve().name}_leak.obj"), error.path_m.tolist()
     lines = ["v {:.9g} {:.9g} {:.9g}".format(*point) for point in points]
     write_whole(path, "\n".join([*lines, *(f"l {n} {n + 1}" for n in range(1, len(points))), ""]))
-    facts = {"error": f"{error} Its way is in {path}.", "leak_path_m": points, "watertight": False}
+    facts = {
+        "error": f"{_with_flags(error)} Its way is in {path}.",
+        "leak_path_m": points,
+        "watertight": False,
+    }
     return Outcome(facts, "", _BAD_INPUT)

@@ -9,7 +9,7 @@ import numpy as np
 from ..kernels import lean
 from .lattice import Crossings, Lattice
 
-_NARROW, _OPEN, _AIR, _SOLID, _BORDER, _TRIED = range(6)
+_NARROW, _OPEN, _AIR, _SOLID, _BORDER, _TRIED, _TAKEN = range(7)
 
 
 class Flood:
@@ -29,7 +29,8 @@ class Flood:
         is_narrow.flat[np.where(crossings.shares < 0.5, starts, ends)] = reach > 0
         states = (~dilated(is_narrow, reach)).view(np.uint8)
         if taken is not None:
-            states[taken] = _SOLID
+            # Those beside a wall must not spread: they would be out of its cracks before the air.
+            states[taken] = np.where(states[taken] == _OPEN, _SOLID, _TAKEN)
         for axis in range(3):
             np.moveaxis(states, axis, 0)[[0, -1]] = _BORDER
         self._states, self._ways = states.ravel(), np.zeros(states.size, np.uint8)
@@ -64,7 +65,7 @@ class Flood:
         states[states == _OPEN] = _SOLID
         if self._reach:
             is_front = dilated((states == _NARROW).reshape(shape), 1).ravel()
-            front = np.flatnonzero(is_front & (states != _NARROW) & (states != _BORDER))
+            front = np.flatnonzero(is_front & ((states == _AIR) | (states == _SOLID)))
             self._queue[: len(front)] = front
             self._spread(states, len(front), _NARROW, 3 * self._reach + 4)
         return np.asarray(((states == _AIR) | (is_outside & (states == _BORDER))).reshape(shape))

@@ -33,6 +33,10 @@ class Inspection:
         return f"The models are {self.size_m:.4g} m across. Check that they are not {guess}."
 
 
+def fault_title(kind: str) -> str:
+    return kind.replace("non_", "non-").replace("self_", "self-").replace("_", " ").capitalize()
+
+
 class Welded:
     """Triangles that share the corners which lie at one place."""
 

@@ -16,6 +16,7 @@ Table = Mapping[str, Any]
 
 _VISCOSITY_M2_S, _INTENSITY = 1.5e-5, 0.1
 _MOST_BACKGROUND_CELLS = 2_000_000
+_CELLS_ACROSS, _FINEST_LEVEL = 2, 4
 _RUN = """#!/bin/sh
 # Meshes the air and solves the wind. Each step writes a log.
 set -e
@@ -29,9 +30,14 @@ step() {
 rm -rf constant/polyMesh [1-9]*
 step blockMesh
 step snappyHexMesh -overwrite
+for patch in @OPENINGS@; do
+  grep -qx " *$patch" constant/polyMesh/boundary ||
+    { echo "The mesh has lost '$patch'. Export again with a smaller mesh cell."; exit 1; }
+done
 @POROUS@step checkMesh
 grep -q "Mesh OK" log.checkMesh || echo "checkMesh has doubts: see log.checkMesh"
 step simpleFoam
+grep -q "solution converged" log.simpleFoam || echo "The wind has not settled: see log.simpleFoam"
 step postProcess -func writeCellCentres -latestTime
 """
 
@@ -50,8 +56,30 @@ def write_case(repair: Repair, folder: Path) -> None:
     (folder / "constant/triSurface/air.stl").write_bytes(
         ascii_stl(repair.surface.groups()).encode()
     )
-    (folder / "Allrun").write_bytes(_RUN.replace("@POROUS@", "step topoSet\n" * is_porous).encode())
+    script = _RUN.replace("@OPENINGS@", " ".join(_openings(repair)))
+    (folder / "Allrun").write_bytes(
+        script.replace("@POROUS@", "step topoSet\n" * is_porous).encode()
+    )
     (folder / "Allrun").chmod(0o755)
+
+
+def _openings(repair: Repair) -> dict[str, np.ndarray]:
+    groups, patches = repair.surface.groups(), repair.surface.patches
+    return {own.name: groups[own.name] for own in patches if own.kind in ("inlet", "outlet")}
+
+
+def _finer_boxes(repair: Repair, cell_m: float) -> tuple[Table, Table]:
+    """Geometry and regions that put a few cells across each narrow opening."""
+    boxes, regions = {}, {}
+    for name, corners_m in _openings(repair).items():
+        low_m, high_m = bounds_of(corners_m)
+        width_m = np.linalg.norm(area_vectors(corners_m), axis=1).sum() / (high_m - low_m).max()
+        level = min(int(np.ceil(np.log2(_CELLS_ACROSS * cell_m / width_m))), _FINEST_LEVEL)
+        if level > 1:  # the margin takes in a centre of the coarsest cells
+            low_m, high_m = (low_m - cell_m / 2).tolist(), (high_m + cell_m / 2).tolist()
+            boxes[f"near_{name}"] = {"type": "searchableBox", "min": low_m, "max": high_m}
+            regions[f"near_{name}"] = {"mode": "inside", "levels": [[1e15, level]]}
+    return boxes, regions
 
 
 def _meshing(repair: Repair) -> dict[str, Table]:
@@ -71,6 +99,7 @@ def _meshing(repair: Repair) -> dict[str, Table]:
         for patch in patches
     }
     names = {patch.name: {"name": patch.name} for patch in patches}
+    boxes, finer = _finer_boxes(repair, cell_m)
     return {
         "system/blockMeshDict": {
             "vertices": vertices,
@@ -79,12 +108,14 @@ def _meshing(repair: Repair) -> dict[str, Table]:
         },
         "system/snappyHexMeshDict": {
             "castellatedMesh": "true", "snap": "true", "addLayers": "false",
-            "geometry": {"air.stl": {"type": "triSurfaceMesh", "name": "air", "regions": names}},
+            "geometry": {
+                "air.stl": {"type": "triSurfaceMesh", "name": "air", "regions": names}, **boxes,
+            },
             "castellatedMeshControls": {
                 "maxLocalCells": 10**7, "maxGlobalCells": 2 * 10**7, "minRefinementCells": 0,
                 "nCellsBetweenLevels": 1, "features": [], "resolveFeatureAngle": 30,
                 "refinementSurfaces": {"air": {"level": [0, 0], "regions": regions}},
-                "refinementRegions": {}, "locationInMesh": np.asarray(repair.inside_m).tolist(),
+                "refinementRegions": finer, "locationInMesh": np.asarray(repair.inside_m).tolist(),
                 "allowFreeStandingZoneFaces": "true",
             },
             "snapControls": {
@@ -140,7 +171,7 @@ def _solving(repair: Repair) -> dict[str, Table]:
                     "relTol": 0.1,
                 },
             },
-            "SIMPLE": {"residualControl": {"p": 1e-3, carried: 1e-4}},
+            "SIMPLE": {"residualControl": {"p": 1e-2, carried: 1e-3}},
             "relaxationFactors": {"fields": {"p": 0.3}, "equations": {carried: 0.7}},
         },
         "constant/transportProperties": {"transportModel": "Newtonian", "nu": _VISCOSITY_M2_S},

@@ -71,7 +71,7 @@ def in_patches(soup: Soup, settings: CfdSettings) -> Surface:
                 while taken.setdefault(patch.name.lower(), patch) != patch:
                     patch = Patch(f"{patch.name}_{kind}", kind)
                 slots[source] = patches.setdefault(patch, len(patches))
-    return Surface(soup.corners_m, slots[soup.sources], tuple(patches))
+    return Surface(soup.corners_m, slots[soup.sources], tuple(patches)).without_empty_patches()
 
 
 def enclosed(surface: Surface, settings: CfdSettings) -> tuple[Surface, np.ndarray]:
@@ -79,7 +79,8 @@ def enclosed(surface: Surface, settings: CfdSettings) -> tuple[Surface, np.ndarr
     bounds_m = bounds_of(surface.corners_m)
     box_m = bounds_m - _INSET * settings.cell_m * OUTWARD
     if settings.domain == "outdoors":
-        headroom_m = settings.headroom_m or max(2 * np.ptp(bounds_m[:, 2]), 10 * settings.cell_m)
+        usual_m = max(2 * np.ptp(bounds_m[:, 2]), 10 * settings.cell_m)
+        headroom_m = usual_m if settings.headroom_m is None else settings.headroom_m
         box_m[:, :2] += settings.margin_m * OUTWARD
         box_m[1, 2] = bounds_m[1, 2] + headroom_m
         if np.ptp(box_m, axis=0).min() < 4 * settings.cell_m or (box_m[0] > box_m[1]).any():

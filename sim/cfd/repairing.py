@@ -11,10 +11,10 @@ from ..mesh.textured import area_vectors, have_area, normalised
 from .boundaries import Boundary, Sheets, boundary_of
 from .caps import with_caps
 from .contouring import Contour, add_planes, contour, make_manifold
-from .inspection import is_sound
+from .inspection import Welded, is_sound
 from .lattice import Lattice, check_size, crossings_of
 from .merging import Planar, merged
-from .patches import Surface, enclosed, in_patches
+from .patches import WALLS, Surface, enclosed, in_patches
 from .regions import air_around, air_within, gap_reach
 from .settings import CfdSettings
 from .soups import Soup
@@ -48,7 +48,8 @@ def repair(soup: Soup, settings: CfdSettings) -> Repair:
     check_size(whole.corners_m, bounds_m, cell_m, (settings.gap_m or 0) / 2 + settings.thickness_m)
     stored_m = _as_stored(source.corners_m)
     if not makes_air and is_sound(stored_m):
-        surface = Surface(stored_m, source.slots, source.patches).without_empty_patches()
+        is_kept = _without_specks(stored_m, Welded(stored_m).triangles, settings, usual_m=0)
+        surface = _kept(Surface(stored_m, source.slots, source.patches), is_kept, cell_m)
         return Repair(settings, source, surface, soup.foliage_m, was_sound=True)
 
     thickness = settings.thinnest_m / cell_m
@@ -74,12 +75,9 @@ def repair(soup: Soup, settings: CfdSettings) -> Repair:
     planar = merged(_with_borders(contour(lattice, is_air, boundary), boundary, slots), tolerance)
     triangles = planar.triangles[:, ::-1] if makes_air else planar.triangles
     corners_m = _as_stored(lattice.in_metres(_jostled(planar.points, triangles)))[triangles]
-    if not (is_kept := _without_specks(corners_m, triangles, settings)).any():
-        raise _too_coarse(cell_m)
-    surface = Surface(
-        corners_m[is_kept], slots[boundary.triangles[planar.slots[is_kept]]], whole.patches
-    ).without_empty_patches()
-    for patch in (own for own in source.patches[1:] if own not in surface.patches):
+    surface = Surface(corners_m, slots[boundary.triangles[planar.slots]], whole.patches)
+    surface = _kept(surface, _without_specks(corners_m, triangles, settings, 3 * cell_m), cell_m)
+    for patch in (own for own in source.patches if own not in (WALLS, *surface.patches)):
         warn(f"'{patch.name}' touches no air, or is smaller than a cell, so it makes no patch.")
     return Repair(settings, source, surface, soup.foliage_m, inside_m)
 
@@ -123,16 +121,23 @@ def _as_stored(points_m: np.ndarray) -> np.ndarray:
 
 
 def _without_specks(
-    corners_m: np.ndarray, triangles: np.ndarray, settings: CfdSettings
+    corners_m: np.ndarray, triangles: np.ndarray, settings: CfdSettings, usual_m: float
 ) -> np.ndarray:
     """Also without the pockets of air that have been cut off."""
     parts = topology.part_numbers(triangles)
     volumes_m3 = topology.part_volumes(corners_m, parts)
-    speck_m = 3 * settings.cell_m if settings.speck_m is None else settings.speck_m
+    speck_m = usual_m if settings.speck_m is None else settings.speck_m
     is_large = np.ptp(topology.part_boxes(corners_m, parts), axis=1).max(axis=1) >= speck_m
     if settings.domain == "solids":
         return np.asarray((is_large & (volumes_m3 > 0))[parts])
     return np.asarray((is_large & ((volumes_m3 < 0) | (volumes_m3 == volumes_m3.max())))[parts])
+
+
+def _kept(surface: Surface, is_kept: np.ndarray, cell_m: float) -> Surface:
+    if not is_kept.any():
+        raise _too_coarse(cell_m)
+    corners_m, slots = surface.corners_m[is_kept], surface.slots[is_kept]
+    return Surface(corners_m, slots, surface.patches).without_empty_patches()
 
 
 def _too_coarse(cell_m: float) -> InputError:

@@ -8,6 +8,11 @@ from ..settings.kinds import POSITION
 DOMAINS = ("solids", "indoors", "outdoors")
 FOLIAGE = ("omit", "porous", "solid")
 THINNEST = 1.75  # cells; a thinner sheet would break up where it runs aslant
+KEYS_OF_DOMAIN = {
+    "solids": (),
+    "indoors": ("seed_m", "floor_and_ceiling", "inlet_m_s"),
+    "outdoors": ("seed_m", "margin_m", "headroom_m", "wind_m_s"),
+}
 _LENGTH = Number(0, 1e5, "m")
 _NAMES = "Objects, materials or files, parted by commas, with * for any letters"
 
@@ -35,7 +40,10 @@ class CfdSettings(Settings):
         "Margin", Number(-1e5, 1e5, "m"), "How far the box reaches beyond the models' sides", 0.0
     )
     headroom_m: float | None = setting(
-        "Headroom", _LENGTH, "Of the box above the models. Without it, twice their height", None
+        "Headroom",
+        _LENGTH,
+        "Of the box above the models. Without it, twice their height or ten cells",
+        None,
     )
     gap_m: float | None = setting(
         "Gap",
@@ -76,7 +84,7 @@ class CfdSettings(Settings):
         None,
     )
     iterations: int = setting(
-        "Iterations", Integer(1, 10**6), "The most that the solver takes", 300
+        "Iterations", Integer(1, 10**6), "The most that the solver takes", 1000
     )
 
     @property

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, warn
 from ..files import read_bytes
 
 _MAX_BYTES = 2 << 30
@@ -19,7 +19,10 @@ def read_solved_wind(case: Path) -> np.ndarray:
     times = [own for own in case.iterdir() if re.fullmatch(r"\d+(\.\d+)?(e[-+]?\d+)?", own.name)]
     latest = max(times, key=lambda own: float(own.name), default=None)
     if latest is None or not float(latest.name):
-        raise InputError(f"{case}: holds no solved wind. Run its Allrun first, or give CSV files.")
+        raise InputError(f"{case}: holds no solved wind. Run its Allrun to the end, or give CSVs.")
+    log = case / "log.simpleFoam"
+    if log.is_file() and b"solution converged" not in read_bytes(log, _MAX_BYTES):
+        warn(f"{log}: the wind had not settled when the solver stopped. Raise its iterations.")
     centres_m = _vectors(latest / "C", "Run 'postProcess -func writeCellCentres -latestTime'")
     wind_m_s = _vectors(latest / "U", "Solve the case again")
     if len(centres_m) != len(wind_m_s):

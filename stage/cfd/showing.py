@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...sim.cfd.inspection import Inspection
+from ...sim.cfd.inspection import Inspection, fault_title
 from ...sim.cfd.patches import Surface
 from ...sim.mesh.textured import distinct_rows
 from .. import caches
@@ -25,8 +25,7 @@ def show_faults(scene: Scene, inspection: Inspection) -> None:
     caches.remove(caches.find(scene, caches.FAULTS))
     for kind, places_m in inspection.faults.items():
         if len(places_m):
-            title = kind.replace("non_", "non-").replace("_", " ").capitalize()
-            thing = _add(scene, caches.FAULTS, title, places_m)
+            thing = _add(scene, caches.FAULTS, fault_title(kind), places_m)
             thing.show_in_front, thing.sensorscape.facts = True, json.dumps(len(places_m))
             thing.data.materials.append(_material("fault"))
 

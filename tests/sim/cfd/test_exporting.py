@@ -47,7 +47,7 @@ def test_a_room_goes_through_openfoam_and_a_leak_is_smelt_downwind_only(scene, o
     for name, corners in room().items():
         files.append(tmp_path / f"{name}.stl")
         files[-1].write_bytes(binary_stl(corners))
-    out, flags = tmp_path / "out", ("--cell-size", 0.1, "--mesh-cell", 0.25, "--iterations", 60)
+    out, flags = tmp_path / "out", ("--cell-size", 0.1, "--mesh-cell", 0.25)
     facts = facts_of("cfd", *files, "--seed=2,1,0.8", "--out", out, *flags)
     assert facts["watertight"] and facts["volume_m3"] == pytest.approx(12.72, rel=0.005)
     with pytest.raises(ss.InputError, match="Run its Allrun"):
@@ -85,7 +85,7 @@ def test_outdoors_the_sides_are_outlets_and_porous_foliage_slows_the_wind(openfo
         "hut": box((2, 2, 4), (5, 4, 0)),
         "bush": box((3, 4, 3), (-3, 0, 1.5)),
     }
-    options = {"foliage": "porous", "drag_per_m": 2, "iterations": 40, "mesh_cell_m": 1}
+    options = {"foliage": "porous", "drag_per_m": 2, "iterations": 25, "mesh_cell_m": 1}
     pieces = [
         Piece(own, np.eye(4)[None, :3], (name,), name == "bush") for name, own in site.items()
     ]
@@ -96,9 +96,17 @@ def test_outdoors_the_sides_are_outlets_and_porous_foliage_slows_the_wind(openfo
     assert (states[-1] == OUTLET).all() and (states[:4, 1:-1, 1:-1] != OUTLET).all()
     assert grid.look_up(states, np.array([[5, 4, 1.0], [0, 0, 2]])).tolist() == [OBSTACLE, FREE]
     solve(tmp_path / "openfoam")
-    wind_m_s = read_wind_input(tmp_path / "openfoam", grid, states == FREE)
+    with pytest.warns(ss.SensorscapeWarning, match="not settled"):
+        wind_m_s = read_wind_input(tmp_path / "openfoam", grid, states == FREE)
     behind, beside = grid.look_up(wind_m_s, np.array([[-1, 0, 1.5], [-1, -4.5, 1.5]]))[:, 0]
     assert beside > 2.5 and behind < beside / 2
+
+
+def test_an_outlet_smaller_than_the_meshers_cells_is_kept(openfoam, tmp_path):
+    parts = room() | {"outlet": box((0, 0.14, 0.14), (4, 1, 0.8))}
+    ss.export_cfd(repaired(parts, mesh_cell_m=0.5, iterations=1, **INDOORS), tmp_path)
+    solve(tmp_path / "openfoam")
+    assert "outlet" in (tmp_path / "openfoam/constant/polyMesh/boundary").read_text()
 
 
 def test_the_occupancy_equals_gadens(gaden, tmp_path):
@@ -126,5 +134,6 @@ def test_the_command_inspects_alone_and_shows_a_leak(tmp_path):
     refused = sensorscape(
         "cfd", model, "--cell-size", 0.2, "--seed=0,0,0", "--out", tmp_path / "out"
     )
-    assert refused.returncode == 2 and "leaks out" in refused.stderr
+    assert refused.returncode == 2 and "raise --gap" in refused.stderr
+    assert "--domain outdoors" in sensorscape("cfd", model, "--wind=3,0").stderr
     assert {path.name for path in tmp_path.iterdir()} == {"open.stl", "out_leak.obj"}

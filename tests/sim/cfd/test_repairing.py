@@ -40,11 +40,18 @@ def test_a_sound_mesh_is_left_as_it_is():
     assert done.was_sound and np.array_equal(done.surface.corners_m, fine_box())
 
 
+def test_a_sound_mesh_loses_specks_only_on_request():
+    both = np.vstack([box((1, 1, 1)), box((0.1,) * 3, (2, 0, 0))])
+    assert len(repaired(both, cell_m=0.1).surface.corners_m) == 24
+    assert len(repaired(both, cell_m=0.1, speck_m=0.5).surface.corners_m) == 12
+
+
 def test_a_turned_box_keeps_its_corners_and_loses_its_inner_parts_and_specks():
     whole = box((2, 1.5, 1))
     done = repaired(np.vstack([whole, whole / 2, box((0.08,) * 3, (2, 0, 0))]) @ TURN, cell_m=0.05)
     assert len(done.surface.corners_m) < 20 and done.volume_m3 == pytest.approx(3, rel=1e-3)
-    assert np.abs(np.abs(done.surface.corners_m @ TURN.T) - (1, 0.75, 0.5)).max() < 1e-3
+    misses = done.surface.corners_m.reshape(-1, 1, 3) - whole.reshape(-1, 3) @ TURN
+    assert np.linalg.norm(misses, axis=2).min(axis=0).max() < 1e-3
 
 
 @pytest.mark.parametrize("turn", [np.eye(3), TURN])
@@ -52,6 +59,13 @@ def test_a_turned_box_keeps_its_corners_and_loses_its_inner_parts_and_specks():
 def test_a_box_with_holes_keeps_its_volume(judge, turn, missing):
     done = repaired(np.delete(fine_box(), missing, axis=0) @ turn, cell_m=0.04)
     judge(done)
+    assert done.volume_m3 == pytest.approx(1, rel=0.02)
+
+
+def test_a_cracked_box_with_holes_keeps_its_volume():
+    random = np.random.default_rng(0)
+    corners = np.delete(fine_box(), np.s_[5::37], axis=0)
+    done = repaired(corners @ TURN + random.normal(0, 0.001, corners.shape), cell_m=0.02)
     assert done.volume_m3 == pytest.approx(1, rel=0.02)
 
 
