@@ -11,6 +11,7 @@ import gas
 import gpu
 import in_blender
 import landscape
+import planning
 import planted
 import recording
 import remeshing
@@ -22,7 +23,7 @@ from sensorscape import SensorscapeError
 from sensorscape.sim.kernels import thread_count
 from sensorscape.sim.rays.gpu.adapters import adapters, name_of
 
-_RUN_ONCE = ("landscape", "playing", "simplified", "simplifying", "remeshing")
+_RUN_ONCE = ("landscape", "playing", "simplified", "simplifying", "remeshing", "planning")
 
 
 def main() -> None:
@@ -43,6 +44,7 @@ def main() -> None:
             "simplified",
             "simplifying",
             "remeshing",
+            "planning",
         ),
     )
     parser.add_argument("--snapshot", type=Path, help="a saved scene, for the GPU's part")
@@ -60,8 +62,10 @@ def main() -> None:
         "simplified": partial(in_new_process, simplification.measure_quality),
         "simplifying": simplification.measure_speed,
         "remeshing": partial(in_new_process, remeshing.measure),
+        "planning": planning.measure,
     }
     lacks = {
+        "planning": "" if planning.MAZE.is_file() else planning.MAZE,
         "gpu": "" if adapters() else "an adapter",
         "gas": "" if gas.DENSE.is_dir() else gas.DENSE,
         "remeshing": "" if simplification.MODELS.is_dir() else simplification.MODELS,

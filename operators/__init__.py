@@ -5,10 +5,12 @@ Operators import the heavy modules when they run, so that enabling the extension
 
 import bpy
 
-from . import cfd, gas, landscape, lists, models, recording, rigs
+from . import cfd, gas, landscape, lists, models, plans, recording, rigs
 
 _CLASSES = [
-    own for part in (lists, landscape, models, cfd, gas, rigs, recording) for own in part.CLASSES
+    own
+    for part in (lists, landscape, models, cfd, gas, rigs, plans, recording)
+    for own in part.CLASSES
 ]
 _MENU_ENTRIES = (
     ("TOPBAR_MT_file_import", gas.draw_import_entry),

@@ -46,6 +46,9 @@ class RigOperator(ReportingOperator):
     def obstacle(cls, context: Context) -> str:
         return "" if rigs.rig_of(context.object) else "Select a rig"
 
+    def rig(self, context: Context) -> Object:
+        return rigs.rig_of(context.object)
+
 
 class SENSORSCAPE_OT_add_sensor(RigOperator):
     """Mount a sensor on the selected rig"""
@@ -56,7 +59,7 @@ class SENSORSCAPE_OT_add_sensor(RigOperator):
     kind: EnumProperty(name="Kind", items=[(kind, sensor_title(kind), "") for kind in SENSOR_TYPES])
 
     def perform(self, context: Context) -> str:
-        rig = rigs.rig_of(context.object)
+        rig = self.rig(context)
         name = unused_name(self.kind, map(rigs.name_of, rigs.sensor_objects(rig)))
         settings = SENSOR_TYPES[self.kind].settings_type(name=name)
         select(context, rigs.add_sensor(context.scene, rig, settings))

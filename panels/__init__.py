@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import cfd, gas, landscape, models, recording, rigs
+from . import cfd, gas, landscape, models, plans, recording, rigs
 
 _CLASSES = (
     *landscape.CLASSES,
@@ -10,6 +10,7 @@ _CLASSES = (
     *cfd.CLASSES,
     *gas.CLASSES,
     *rigs.CLASSES,
+    *plans.CLASSES,
     *recording.CLASSES,
 )
 

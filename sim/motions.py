@@ -10,6 +10,8 @@ from .errors import InputError, warn
 from .paths import WaypointPath
 from .poses import Motion, TimedPoses, knot_times
 from .sensors import RigSettings
+from .space.scenes.planning import plan_along, plan_in_scene
+from .space.trajectories import PlannedPath
 from .trajectory_files import FileTrajectory
 from .world import World
 
@@ -26,7 +28,9 @@ class Mounted:
 
     @property
     def is_exact(self) -> bool:
-        return not self.gimbal and isinstance(self.carrier, WaypointPath | FileTrajectory)
+        return not self.gimbal and isinstance(
+            self.carrier, WaypointPath | FileTrajectory | PlannedPath
+        )
 
     def __call__(self, times_s: np.ndarray) -> np.ndarray:
         return np.asarray(
@@ -73,12 +77,28 @@ def rig_motion(world: World, rig: RigSettings, duration_s: float) -> Motion:
         return Steered(world.rig_motion(rig.name))
     ground_height = world.ground_height_m if rig.above_ground else None
     try:
+        if rig.goals_m or rig.curve:
+            return _planned(world, rig)
         waypoints_m = rig.waypoints_m or _beside(
             world.mast_tops_m(rig.follow_line), *rig.line_offset_m
         )
         return WaypointPath(waypoints_m, rig.speed_m_s, duration_s, ground_height)
     except InputError as error:
-        raise InputError(f"Rig '{rig.name}': {error}") from None
+        error.args = (f"Rig '{rig.name}': {error}",)
+        raise
+
+
+def _planned(world: World, rig: RigSettings) -> PlannedPath:
+    """A driving rig keeps the height above the ground that it starts at."""
+    if rig.curve:
+        points_m = world.curve_m(rig.curve)
+        plan = plan_along(world, points_m, rig.planning, f"The curve '{rig.curve}'")
+        assert plan.ground_height
+        rise_m = np.nan_to_num(points_m[0, 2] - plan.ground_height(points_m[:1, :2])[0])
+    else:
+        plan = plan_in_scene(world, rig.goals_m, rig.planning, rig.above_ground)
+        rise_m = rig.goals_m[0][2]
+    return plan.trajectory(rig.speed_m_s, rig.acceleration_m_s2, rig.turn_deg_s, float(rise_m))
 
 
 def _beside(line_m: np.ndarray, left_m: float, up_m: float) -> list[list[float]]:

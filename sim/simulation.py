@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .errors import InputError, suggest, warn
 from .motions import Mounted, Steered, rig_motion
@@ -16,6 +17,10 @@ from .samples import Sample, Sweep
 from .scenario import Scenario
 from .sensors import SENSOR_TYPES, Lidar, LidarSettings, Sensor, SensorSettings
 from .sensors.base import Surroundings
+from .space.planning import Plan
+from .space.scenes.ground_maps import LiveSpaceMap
+from .space.scenes.planning import live_map, plan_in_scene
+from .space.settings import PlanSettings
 from .stepping import Clock
 from .world import World
 
@@ -109,6 +114,22 @@ class Simulation:
         """One sweep at time 0 of a level lidar that faces +x."""
         settings = scanning_lidar(model, ideal)
         return self.standing_lidar(settings, pose(at_m)).sample(0)
+
+    def space_map(self, settings: PlanSettings | None = None) -> LiveSpaceMap:
+        """The scene's objects and rigs, as they are whenever it is asked."""
+
+        def rig_poses(time_s: float) -> dict[str, np.ndarray]:
+            return {name: motion(np.array([time_s]))[0] for name, motion in self.rigs.items()}
+
+        return live_map(self.world, settings or PlanSettings(), lambda: self.time_s, rig_poses)
+
+    def plan(
+        self, goals_m: ArrayLike, settings: PlanSettings | None = None, above_ground: bool = False
+    ) -> Plan:
+        """From the first goal through the others, in the scene as it is now."""
+        return plan_in_scene(
+            self.world, goals_m, settings or PlanSettings(), above_ground, self.time_s
+        )
 
     def close(self) -> None:
         try:

@@ -27,6 +27,16 @@ class ColorRequest:
     seed: int
 
 
+@dataclass(frozen=True, eq=False)
+class Inventory:
+    """What the instance ids of a snapshot stand for."""
+
+    names: Mapping[int, str]  # of the objects; instances have none
+    on_rigs: np.ndarray
+    ground_id: int | None
+    streamed_m: np.ndarray | None  # the bounds of a ground that snapshots hold only in part
+
+
 class World(Protocol):
     """Times are seconds from the scene's first frame, and lengths are metres."""
 
@@ -38,6 +48,11 @@ class World(Protocol):
 
     def snapshot(self, time_s: float) -> Snapshot:
         """The geometry as it renders. The very same object if nothing has changed."""
+
+    def inventory(self) -> Inventory: ...
+
+    def curve_m(self, name: str) -> np.ndarray:
+        """(N, 3) points along a curve."""
 
     def open_renderer(self, name: str, cycles_device: str) -> RayBackend:
         """One of the `RENDERERS`, as a back end for this world's snapshots."""

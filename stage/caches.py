@@ -25,6 +25,7 @@ PATCH = "patch"
 FOCUS = "focus"
 FAULTS = "faults"
 REPAIRED = "repaired"
+PLAN = "plan"
 
 
 class Apart(NamedTuple):
@@ -38,6 +39,7 @@ class Apart(NamedTuple):
 GAS_LOOKS = Apart("Gas looks", "sensorscape_gas", (GAS,))  # only colour shows them
 # Sensors get these from the landscape, each in the detail that it needs.
 SCENERY = Apart("Landscape", "sensorscape_scenery", (LEVELLED, STREAMED, BAKED, PATCH, FOCUS))
+UNSEEN = (*GAS_LOOKS.kinds, *SCENERY.kinds, PLAN)  # they have no ids of their own
 
 
 def find(scene: Scene, *kinds: str) -> list[Object]:
@@ -77,6 +79,13 @@ def add(scene: Scene, kind: str, name: str, data: Any, built_from: str = "") -> 
     thing.lock_location = thing.lock_rotation = thing.lock_scale = (True, True, True)
     scene.collection.objects.link(thing)
     return thing
+
+
+def disown(thing: Object) -> None:
+    """Makes it the user's own, never to be replaced."""
+    thing.sensorscape.cache = thing.sensorscape.built_from = ""
+    thing.lock_location = thing.lock_rotation = thing.lock_scale = (False, False, False)
+    thing.data.pop("sensorscape_cache", None)
 
 
 def remove(things: list[Object]) -> None:

@@ -13,12 +13,10 @@ from . import caches, property_groups
 from .contents import Contents, Part
 from .models.objects import model_of
 
-_UNSEEN = (*caches.GAS_LOOKS.kinds, *caches.SCENERY.kinds)
-
 
 class Labelling:
     def __init__(self, scene: Scene) -> None:
-        things = [t for t in scene_objects(scene) if t.sensorscape.cache not in _UNSEEN]
+        things = [t for t in scene_objects(scene) if t.sensorscape.cache not in caches.UNSEEN]
         chosen = {thing.name_full: _chosen_id(thing) for thing in things}
         self._may_clash = {n: name for name, n in chosen.items() if n and n >= INSTANCE_IDS.start}
         self.clashes: set[str] = set()

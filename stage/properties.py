@@ -55,6 +55,7 @@ def register() -> None:
             "ground": _suggest_objects,
             "housing": _suggest_objects,
             "follow_line": _suggest_lines,
+            "curve": _suggest_curves,
         }
     )
     scene = groups.of(
@@ -135,6 +136,10 @@ def _folder(what: str, default: str) -> Any:
 
 def _suggest_objects(_group: Any, context: Any, _text: str) -> list[str]:
     return [thing.name for thing in context.scene.objects if thing.type == "MESH"]
+
+
+def _suggest_curves(_group: Any, context: Any, _text: str) -> list[str]:
+    return [t.name for t in context.scene.objects if t.type == "CURVE" and not t.sensorscape.cache]
 
 
 def _suggest_assets(_group: Any, _context: Any, _text: str) -> list[str]:

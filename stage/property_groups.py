@@ -27,6 +27,7 @@ _FIRST_VALUES = {
     "slope_deg": (0.0, 35.0),
     "elevation_m": (0.0, 2000.0),
     "intrinsics_px": (500.0, 500.0, 319.5, 239.5),
+    "bounds_m": (-50.0, -50.0, 50.0, 50.0),
     "field_ut": (0.0, 20.0, -44.0),
 }
 
@@ -51,6 +52,7 @@ class PropertyGroups:
                 "Probability", {"code": code, "probability": probability}
             ),
         }
+        self._rows[kinds.Places] = self._rows[kinds.Points]
         self._rows |= dict.fromkeys((kinds.Folder, kinds.File, kinds.Maps), self._rows[kinds.Files])
 
     def new(self, name: str, properties: dict[str, Any], **attributes: Any) -> type:

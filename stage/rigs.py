@@ -159,6 +159,11 @@ def housing_of(scene: Scene, sensor: Object | None, named: str, path: str) -> li
     ]
 
 
+def world_matrix(thing: Object) -> np.ndarray:
+    """By its parents, without constraints."""
+    return _relative_matrix(thing, None)
+
+
 def _links(sensor: Object, rig: Object | None) -> Iterator[Object]:
     while sensor != rig:
         yield sensor

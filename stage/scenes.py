@@ -14,6 +14,7 @@ from ..sim.files import StrPath
 from ..sim.motions import rig_motion
 from ..sim.scenario import Scenario, load_scenario
 from ..sim.simulation import Simulation
+from ..sim.space.trajectories import PlannedPath
 from . import caches, property_groups, rigs
 from .animation import forget_path, key_path
 from .blend_files import new_blend, open_blend
@@ -27,6 +28,7 @@ from .models.objects import has_own_path, model_objects
 from .models.placing import add_model, key_model_paths, read_model_settings
 from .power_lines import are_power_lines_stale, build_power_lines
 from .properties import ensure_registered
+from .space import show_plan
 from .terrain import build_terrain, is_terrain_stale, terrain_object, terrain_settings
 from .units import frames_per_second
 from .vegetation import are_plants_stale, scatter_plants, vegetation_layers
@@ -116,13 +118,25 @@ def read_scenario(scene: Scene) -> Scenario:
     return _stored_settings(scene, rig=rigs.read_rigs(scene), gas=read_gases(scene), model=models)
 
 
-def update_paths(scene: Scene) -> None:
-    """Keys every rig and model that has a path along it."""
+@contextmanager
+def open_world(scene: Scene) -> Iterator[BlenderWorld]:
+    """The scene without its sensors, and with its models on their paths."""
     key_model_paths(scene, read_scenario(scene).duration_s)
     with closing(BlenderWorld(scene)) as world:
+        yield world
+
+
+def update_paths(scene: Scene) -> dict[str, Any]:
+    """Keys every rig and model that has a path along it. Gives the rigs' motions."""
+    with open_world(scene) as world:
         scenario = read_scenario(scene)
         motions = {rig.name: rig_motion(world, rig, scenario.duration_s) for rig in scenario.rig}
         _key_paths(scene, scenario, motions)
+    caches.remove(caches.find(scene, caches.PLAN))
+    for thing, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
+        if isinstance(path := motions[rig.name], PlannedPath) and not rig.curve:
+            show_plan(scene, thing, path.waypoints_m)
+    return motions
 
 
 @contextmanager

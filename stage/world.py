@@ -13,8 +13,8 @@ from ..sim.landscape.views import View
 from ..sim.maps.georeference import Georeference
 from ..sim.poses import Motion
 from ..sim.rays import RayBackend, Snapshot
-from ..sim.world import ColorRequest
-from . import caches, power_lines, rigs, terrain
+from ..sim.world import ColorRequest, Inventory
+from . import caches, power_lines, rigs, space, terrain
 from .animation import AnimationReader
 from .color import ColorRenderer
 from .cycles_devices import choose_device
@@ -66,6 +66,14 @@ class BlenderWorld:
         self, viewer: str, view: Callable[[float], View | None]
     ) -> AbstractContextManager[None]:
         return self._landscape.seen_from(viewer, view) if self._landscape else nullcontext()
+
+    def inventory(self) -> Inventory:
+        ground = self._ground if terrain.is_streamed(self.scene) else None
+        streamed_m = ground.bounds_m if isinstance(ground, StreamedGround) else None
+        return space.inventory(self.scene, self._labelling, streamed_m)
+
+    def curve_m(self, name: str) -> np.ndarray:
+        return space.curve_points_m(self.scene, name)
 
     def open_renderer(self, name: str, cycles_device: str) -> RayBackend:
         self._snapshots.serves_renderer = True

@@ -54,6 +54,12 @@ def models() -> Path:
 
 
 @pytest.fixture(scope="session")
+def mazes() -> Path:
+    require((SHARED / "pathfinding").is_dir(), f"needs the maps in {SHARED / 'pathfinding'}")
+    return SHARED / "pathfinding"
+
+
+@pytest.fixture(scope="session")
 def collada():
     """pycollada. Its users ask assimp as well."""
     require(shutil.which("assimp"), "needs the assimp program, from assimp-utils")

@@ -1,15 +1,14 @@
 """Repair models into a closed surface, with an OpenFOAM case and a GADEN project for their air."""
 
 import argparse
-import re
 from pathlib import Path
 from typing import Any
 
-from ...sim import settings as kinds
 from ...sim.cfd.settings import KEYS_OF_DOMAIN, CfdSettings
 from ...sim.errors import InputError, warn
 from ...sim.files import check_new_folder, write_whole
 from ...sim.mesh.settings import UP_AXES
+from ..flags import add_setting_flags, given_settings, naming_flags
 from ..outcome import Outcome
 from ..progress import announce
 
@@ -31,34 +30,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--up-axis", type=str.lower, choices=UP_AXES, default="auto")
     parser.add_argument("--unit", type=float, metavar="M", help="in place of the declared unit")
-    for entry in kinds.declared(CfdSettings):
-        parser.add_argument(
-            _flag(entry.key), dest=entry.key, default=None, help=entry.help, **_parsing(entry.kind)
-        )
+    add_setting_flags(parser, CfdSettings, _FLAGS)
 
 
 def execute(options: argparse.Namespace) -> Outcome:
-    try:
-        return _inspect_and_repair(options)
-    except InputError as error:
-        raise InputError(_with_flags(error)) from None
-
-
-def _inspect_and_repair(options: argparse.Namespace) -> Outcome:
     from ...sim.cfd.exporting import export_cfd
     from ...sim.cfd.inspection import Welded, fault_title, inspect
     from ...sim.cfd.regions import AirLeakError
     from ...sim.cfd.repairing import repair
     from ..cfd_models import read_soup
 
-    settings = _settings(options)
+    with naming_flags(CfdSettings, _FLAGS):
+        settings = _settings(options)
     if options.out:
         check_new_folder(options.out)
     soup = read_soup(options.models, settings, up_axis=options.up_axis, unit_m=options.unit)
     try:
         if options.out:
             announce(f"Repairing {len(soup.corners_m):,} triangles")
-        done = options.out and repair(soup, settings)
+        with naming_flags(CfdSettings, _FLAGS):
+            done = options.out and repair(soup, settings)
     except AirLeakError as error:
         return _leak(error, options.out)
     inspection = inspect(soup.corners_m, settings.thinnest_m)
@@ -84,42 +75,16 @@ def _inspect_and_repair(options: argparse.Namespace) -> Outcome:
     return Outcome(facts, "\n".join(lines))
 
 
-def _flag(key: str) -> str:
-    return "--" + _FLAGS.get(key, key.removesuffix("_m").replace("_", "-"))
-
-
-def _with_flags(error: InputError) -> str:
-    """Errors name settings by their keys."""
-    keys = "|".join(entry.key for entry in kinds.declared(CfdSettings) if "_" in entry.key)
-    return re.sub(rf"(?<!\S)({keys})(?=[:,.]?(\s|$))", lambda key: _flag(key[1]), str(error))
-
-
-def _parsing(kind: kinds.Kind) -> dict[str, Any]:
-    def numbers(text: str) -> list[float]:
-        return [float(part) for part in text.split(",")]
-
-    match kind:
-        case kinds.Flag():
-            return {"action": "store_true"}
-        case kinds.Choice():
-            return {"type": str.lower, "choices": kind.options}
-        case kinds.Vector():
-            return {"type": numbers, "metavar": ",".join(kind.axes).upper()}
-        case kinds.Number():
-            return {"type": int if isinstance(kind, kinds.Integer) else float, "metavar": "N"}
-    return {"metavar": "NAMES"}
-
-
 def _settings(options: argparse.Namespace) -> CfdSettings:
-    values = {entry.key: getattr(options, entry.key) for entry in kinds.declared(CfdSettings)}
+    values = given_settings(options, CfdSettings)
     if options.out and options.cell_m is None:
         raise InputError("--cell-size is missing. Give the finest detail to keep, in metres.")
     values["domain"] = options.domain or ("indoors" if options.seed_m else "solids")
     for domain in ("outdoors", "indoors"):
         for key in KEYS_OF_DOMAIN[domain]:
-            if values[key] is not None and key not in KEYS_OF_DOMAIN[values["domain"]]:
+            if key in values and key not in KEYS_OF_DOMAIN[values["domain"]]:
                 raise InputError(f"{key} has no effect here. Give --domain {domain}, or omit it.")
-    return CfdSettings(**{key: value for key, value in values.items() if value is not None})
+    return CfdSettings(**values)
 
 
 def _leak(error: Any, out: Path) -> Outcome:
@@ -128,7 +93,7 @@ def _leak(error: Any, out: Path) -> Outcome:
     lines = ["v {:.9g} {:.9g} {:.9g}".format(*point) for point in points]
     write_whole(path, "\n".join([*lines, *(f"l {n} {n + 1}" for n in range(1, len(points))), ""]))
     facts = {
-        "error": f"{_with_flags(error)} Its way is in {path}.",
+        "error": f"{error} Its way is in {path}.",
         "leak_path_m": points,
         "watertight": False,
     }

@@ -7,7 +7,9 @@ from ..settings import (
     Flag,
     Name,
     Number,
+    Places,
     Points,
+    Section,
     Sections,
     SettingError,
     Settings,
@@ -18,6 +20,7 @@ from ..settings import (
 )
 from ..settings.declaration import require_distinct
 from ..settings.kinds import POSITION, File
+from ..space.settings import ACCELERATION, SPEED, TURN_RATE, PlanSettings
 from .anemometer import AnemometerSettings
 from .gnss import GnssSettings
 from .imaging.settings import CameraSettings
@@ -32,7 +35,7 @@ from .tdlas import TdlasSettings
 
 @dataclass(frozen=True, kw_only=True)
 class RigSettings(Settings):
-    """A vehicle, drone or tripod. It follows its waypoints, its file or its animation."""
+    """A vehicle, drone or tripod. It follows its waypoints, its plan, its file or its animation."""
 
     name: str = setting("Name", Name(), "The rig's name in the recording")
     object: str = setting(
@@ -47,10 +50,10 @@ class RigSettings(Settings):
     above_ground: bool = setting(
         "Above Ground",
         Flag(),
-        "Whether the waypoints' z is a height above the ground, which the path then follows",
+        "Whether z is a height above the ground, which a path of waypoints then follows",
         False,
     )
-    speed_m_s: float = setting("Speed", Number(0.001, 1000, "m/s"), "The speed on the path", 5.0)
+    speed_m_s: float = setting("Speed", SPEED, "The speed on the path; on a plan, the most", 5.0)
     trajectory: tuple[str, ...] = setting(
         "Trajectory", File(), "Timed poses as TUM, CSV or an AirSim recording", ()
     )
@@ -68,6 +71,19 @@ class RigSettings(Settings):
         Vector(Number(-1e4, 1e4, "m"), ("left", "up")),
         "From its masts' tops",
         (15.0, 5.0),
+    )
+    goals_m: tuple[tuple[float, float, float], ...] = setting(
+        "Goals", Places(most=10_000), "The start, and the places to find a way to in turn", ()
+    )
+    curve: str = setting(
+        "Curve", Text(), "A curve of the scene to follow, in place of any goals", ""
+    )
+    acceleration_m_s2: float = setting(
+        "Acceleration", ACCELERATION, "The most on a plan or a curve, in any direction", 1.0
+    )
+    turn_deg_s: float = setting("Turn Rate", TURN_RATE, "The most on a plan or a curve", 90.0)
+    planning: PlanSettings = setting(
+        "Planning", Section(PlanSettings), "How the way to its goals is found", PlanSettings()
     )
     lidar: tuple[LidarSettings, ...] = setting("Lidars", Sections(LidarSettings), "Its lidars", ())
     camera: tuple[CameraSettings, ...] = setting(
@@ -99,11 +115,12 @@ class RigSettings(Settings):
     @property
     def path_keys(self) -> list[str]:
         """Those that give it a path. Without one, the scene moves it."""
-        return [key for key in ("waypoints_m", "trajectory", "follow_line") if getattr(self, key)]
+        keys = ("waypoints_m", "trajectory", "follow_line", "curve" if self.curve else "goals_m")
+        return [key for key in keys if getattr(self, key)]
 
     def check(self) -> None:
         require_distinct("name", (sensor.name for sensor in self.sensors))
         if len(paths := self.path_keys) > 1:
             raise SettingError(paths[1], f"and {paths[0]} are both given. Remove one.")
-        if self.above_ground and not self.waypoints_m:
+        if self.above_ground and not (self.waypoints_m or self.goals_m or self.curve):
             raise SettingError("above_ground", "needs waypoints. Add some, or turn it off.")

@@ -210,6 +210,18 @@ class Points(Kind):
 
 
 @dataclass(frozen=True)
+class Places(Points):
+    """Points whose z is 0 unless it is given."""
+
+    def check(self, value: Any) -> tuple[tuple[float, ...], ...]:
+        items = [self.as_list(item) for item in self.as_list(value)]
+        return super().check([(*item, 0) if len(item) == 2 else item for item in items])
+
+    def describe(self) -> str:
+        return f"a list of up to {self.most:,} points [x, y] or [x, y, z] in m"
+
+
+@dataclass(frozen=True)
 class Files(Kind):
     """Paths or glob patterns. A scenario's are relative to its file."""
 

@@ -21,6 +21,8 @@ def sidebar(scene, capfd):
         return "".join(describe(getattr(bpy.types, name)) for name in names)
 
     def describe(panel):
+        if hasattr(panel, "poll") and not panel.poll(bpy.context):
+            return ""
         window = bpy.context.window_manager.windows[0]
         area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
         with bpy.context.temp_override(window=window, area=area, region=area.regions[-1]):
@@ -83,3 +85,11 @@ def test_a_model_shows_its_speed_once_it_has_a_path(sidebar, tmp_path):
     assert "one_id" in sidebar() and "ModelSettings.speed_m_s" not in sidebar()
     bpy.ops.sensorscape.add_waypoint()
     assert "ModelSettings.speed_m_s" in sidebar()
+
+
+def test_a_rig_offers_to_plan_and_shows_the_settings_that_apply(sidebar):
+    assert "plan_path" not in sidebar()
+    bpy.ops.sensorscape.add_rig()
+    assert "plan_path" in sidebar() and "max_slope_deg" in sidebar()
+    bpy.context.object.sensorscape.rig.planning.flies = True
+    assert "max_height_m" in sidebar() and "max_slope_deg" not in sidebar()

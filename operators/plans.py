@@ -1,0 +1,99 @@
+"""Planning a rig's way, and editing it."""
+
+from pathlib import Path
+
+import bpy
+from bpy.props import StringProperty
+from bpy.types import Context, Event
+
+from ..stage import rigs
+from ..stage.units import metres_per_unit
+from .rigs import RigOperator, select
+
+_FIRST_FLIGHT_M = 10.0
+
+
+class SENSORSCAPE_OT_add_goal(RigOperator):
+    """Add a goal at the 3D cursor. The first is the start"""
+
+    bl_idname = "sensorscape.add_goal"
+    bl_label = "Add Goal at Cursor"
+
+    def perform(self, context: Context) -> str:
+        rig = self.rig(context).sensorscape.rig
+        x, y, z = context.scene.cursor.location * metres_per_unit(context.scene)
+        if rig.above_ground or not rig.planning.flies:
+            z = (
+                rig.goals_m[-1].position_m.z
+                if rig.goals_m
+                else _FIRST_FLIGHT_M * rig.planning.flies
+            )
+        rig.goals_m.add().position_m = (x, y, z)
+        return ""
+
+
+class SENSORSCAPE_OT_plan_path(RigOperator):
+    """Find the rig's way through its goals, show it, and key the rig along it"""
+
+    bl_idname = "sensorscape.plan_path"
+    bl_label = "Plan"
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        if not (rig := rigs.rig_of(context.object)):
+            return "Select a rig"
+        has_way = rig.sensorscape.rig.curve or len(rig.sensorscape.rig.goals_m) > 1
+        return "" if has_way else "Add a start and a goal, or choose a curve"
+
+    def perform(self, context: Context) -> str:
+        from ..stage.scenes import update_paths
+
+        path = update_paths(context.scene)[rigs.name_of(self.rig(context))]
+        return f"{path.length_m:,.1f} m in {path.duration_s:,.1f} s"
+
+
+class SENSORSCAPE_OT_edit_plan(RigOperator):
+    """Make the plan a curve of your own, which the rig follows in place of its goals"""
+
+    bl_idname = "sensorscape.edit_plan"
+    bl_label = "Edit as Curve"
+
+    def perform(self, context: Context) -> str:
+        from ..stage.space import hand_over_plan
+
+        select(context, hand_over_plan(context.scene, self.rig(context)))
+        return "Edit the curve, then select the rig and press Plan"
+
+
+class SENSORSCAPE_OT_export_ros_map(RigOperator):
+    """Save what is in this rig's way as a map for ROS's map_server"""
+
+    bl_idname = "sensorscape.export_ros_map"
+    bl_label = "Export ROS Map"
+    bl_options = {"REGISTER"}
+
+    filepath: StringProperty(subtype="FILE_PATH", default="map.yaml")
+    filter_glob: StringProperty(default="*.yaml", options={"HIDDEN"})
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def perform(self, context: Context) -> str:
+        from ..sim.space.ros_maps import write_ros_map
+        from ..sim.space.scenes.planning import live_map
+        from ..stage.scenes import open_world
+
+        path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".yaml"))
+        settings = rigs.read_rig(context.scene, self.rig(context)).planning
+        with open_world(context.scene) as world:
+            write_ros_map(live_map(world, settings).at(0), path)
+        return f"Wrote {path}"
+
+
+CLASSES = (
+    SENSORSCAPE_OT_add_goal,
+    SENSORSCAPE_OT_plan_path,
+    SENSORSCAPE_OT_edit_plan,
+    SENSORSCAPE_OT_export_ros_map,
+)

@@ -1,0 +1,61 @@
+"""The Planning panel of the selected rig."""
+
+from bpy.types import Context
+
+from .widgets import SidebarPanel, draw_settings
+
+
+class RigPanel(SidebarPanel):
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return bool(context.object and context.object.sensorscape.role == "rig")
+
+
+class SENSORSCAPE_PT_planning(RigPanel):
+    bl_label = "Planning"
+    bl_parent_id = "SENSORSCAPE_PT_rigs"
+
+    def draw(self, context: Context) -> None:
+        layout, rig = self.layout, context.object.sensorscape.rig
+        draw_settings(
+            layout,
+            rig.planning,
+            "flies",
+            "radius_m",
+            *(() if rig.planning.flies else ("height_m",)),
+        )
+        if not rig.curve:
+            draw_settings(
+                layout,
+                rig.planning,
+                "survey",
+                *(() if rig.planning.survey == "none" else ("spacing_m",)),
+            )
+            draw_settings(layout, rig, "goals_m")
+            layout.operator("sensorscape.add_goal", icon="CURSOR")
+        draw_settings(layout, rig, "curve", "acceleration_m_s2", "turn_deg_s")
+        row = layout.row(align=True)
+        row.operator("sensorscape.plan_path", icon="TRACKING")
+        if not rig.curve:
+            row.operator("sensorscape.edit_plan")
+
+
+class SENSORSCAPE_PT_planning_details(RigPanel):
+    bl_label = "Map and Planner"
+    bl_parent_id = "SENSORSCAPE_PT_planning"
+
+    def draw(self, context: Context) -> None:
+        layout, group = self.layout, context.object.sensorscape.rig.planning
+        draw_settings(
+            layout, group, *(("max_height_m",) if group.flies else ("step_m", "max_slope_deg"))
+        )
+        draw_settings(layout, group, "floor_m", "passable", "cell_m", "bounds_m", "method")
+        draw_settings(
+            layout, group, *(("sensing_m",) if group.method == "tangentbug" else ()), "smooth"
+        )
+        layout.operator("sensorscape.export_ros_map", icon="EXPORT")
+
+
+CLASSES = (SENSORSCAPE_PT_planning, SENSORSCAPE_PT_planning_details)

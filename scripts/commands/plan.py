@@ -1,0 +1,98 @@
+"""Find a way through a scene or a ROS map, keeping a radius clear."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ...sim.errors import InputError
+from ...sim.files import check_output_file
+from ...sim.space.settings import PlanSettings
+from ..flags import add_setting_flags, given_settings, naming_flags, numbers
+from ..outcome import Outcome
+from ..sources import open_source
+
+_FLAGS = {"cell_m": "cell-size", "max_slope_deg": "max-slope", "sensing_m": "sensing-range"}
+_OF_A_MAP = ("radius_m", "method", "sensing_m", "smooth", "survey", "spacing_m")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, help="a .blend file, a scenario or a map's YAML file")
+    place: dict[str, Any] = {"type": numbers, "metavar": "X,Y[,Z]", "required": True}
+    parser.add_argument("--from", dest="start", help="in metres; with Z, it flies", **place)
+    parser.add_argument("--to", action="append", help="again for each further goal", **place)
+    parser.add_argument("--above-ground", action="store_true", help="Z is a height above it")
+    parser.add_argument("--picture", type=Path, metavar="FILE.png", help="of the map and the way")
+    parser.add_argument("--save-map", type=Path, metavar="FILE.yaml", help="for ROS's map_server")
+    parser.add_argument("--out", type=Path, metavar="FILE.tum", help="the trajectory")
+    parser.add_argument("--speed", type=float, default=1.0, metavar="M/S", help="its most; 1")
+    parser.add_argument(
+        "--acceleration", type=float, default=1.0, metavar="M/S2", help="its most; 1"
+    )
+    add_setting_flags(parser, PlanSettings, _FLAGS, without=("flies",))
+
+
+def execute(options: argparse.Namespace) -> Outcome:
+    from ...sim.recording.trajectories import write_trajectory
+    from ...sim.space.refusals import PlanError
+    from ...sim.space.ros_maps import SUFFIXES, write_free_space
+
+    outputs = {
+        (".png",): options.picture,
+        SUFFIXES: options.save_map,
+        (".tum", ".txt"): options.out,
+    }
+    for suffixes, path in outputs.items():
+        if path:
+            check_output_file(path, suffixes)
+    limits = {"speed_m_s": "speed", "acceleration_m_s2": "acceleration"}
+    try:
+        with naming_flags(PlanSettings, _FLAGS | limits):
+            plan = _plan(options, is_map=options.source.suffix.lower() in SUFFIXES)
+            path = plan.trajectory(options.speed, options.acceleration)
+    except PlanError as error:
+        nearest_m = None if error.nearest_m is None else error.nearest_m.tolist()
+        return Outcome({"error": f"{options.source}: {error}", "nearest_m": nearest_m}, "", 2)
+    if options.picture:
+        plan.save_picture(options.picture)
+    if options.save_map:
+        write_free_space(plan.space, options.save_map)
+    if options.out:
+        write_trajectory(options.out, path, path.duration_s)
+    waypoints_m = plan.waypoints_m.round(9).tolist()
+    facts = {
+        "length_m": plan.length_m,
+        "waypoints_m": waypoints_m,
+        "duration_s": path.duration_s,
+        "cell_m": plan.space.grid.cell_m,
+    }
+    lines = [", ".join(f"{axis:.3f}" for axis in place) for place in waypoints_m]
+    return Outcome(
+        facts, "\n".join([*lines, f"{plan.length_m:,.3f} m in {path.duration_s:,.1f} s"])
+    )
+
+
+def _plan(options: argparse.Namespace, is_map: bool) -> Any:
+    from ...sim.space.ros_maps import read_ros_map
+    from ...sim.space.scenes.planning import plan_in_scene
+
+    goals_m, values = [options.start, *options.to], given_settings(options, PlanSettings)
+    if {len(goal_m) for goal_m in goals_m} not in ({2}, {3}) or not all(
+        abs(x) < 1e9 for g in goals_m for x in g
+    ):
+        raise InputError(
+            "--from and --to: give X,Y for all, or X,Y,Z for all, with decimal points."
+        )
+    settings = PlanSettings(flies=len(options.start) == 3, **values)
+    if settings.flies and (is_map or options.save_map):
+        raise InputError("A ROS map has no heights. Give X,Y for --from and --to.")
+    if is_map:
+        for key in values.keys() - _OF_A_MAP:
+            raise InputError(f"{key} has no effect on a ROS map. Omit it.")
+        values.pop("radius_m", None)
+        return read_ros_map(options.source, settings.radius_m).plan(goals_m, **values)
+    scene = open_source(options.source)
+
+    from ...stage.scenes import open_world
+
+    with open_world(scene) as world:
+        return plan_in_scene(world, goals_m, settings, options.above_ground)

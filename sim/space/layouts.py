@@ -1,0 +1,135 @@
+"""The states of a map. Each holds only the rows that differ from the state before it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .clearance import too_near
+from .footprints import paint
+from .free_space import FreeSpace
+from .grid import Grid, window
+from .objects import REMOVED, ROW, distances_m
+from .planners.hierarchy import Hierarchy
+from .tables import Table
+
+_EMPTY = Table(np.zeros(0, ROW))
+_MOST_CHANGED, _MOST_STEPS = 4000, 2000
+_TILE = 128  # cells whose clearance is found anew together
+
+
+class Layout:
+    """It never changes. A root has no parent, and holds all its objects."""
+
+    __slots__ = ("backdrop", "parent", "root", "steps", "table")
+
+    def __init__(
+        self, backdrop: "Backdrop", table: Table = _EMPTY, parent: "Layout | None" = None
+    ) -> None:
+        self.backdrop, self.table, self.parent = backdrop, table, parent
+        self.root: Table = parent.root if parent else table
+        self.steps: int = parent.steps + 1 if parent else 0
+
+    def changed(self, table: Table, replaces_self: bool = False) -> "Layout":
+        """With these rows in place of its own. If nothing else needs this one, it can go."""
+        changes = self.backdrop.changes_of(self).table
+        if (
+            len(changes) + len(table) > min(200 + len(self.root) // 2, _MOST_CHANGED)
+            or self.steps > _MOST_STEPS
+        ):
+            whole = Table.joined([table, changes, self.root])
+            return Layout(self.backdrop, whole.taken(whole.rows["run_count"] != REMOVED))
+        if replaces_self and self.parent:
+            layout = Layout(self.backdrop, Table.joined([table, self.table]), self.parent)
+        else:
+            layout = Layout(self.backdrop, table, self)
+        self.backdrop.remember(layout, Table.joined([table, changes]))
+        return layout
+
+    def row(self, key: int) -> Table | None:
+        for table in (self.backdrop.changes_of(self).table, self.root):
+            if len(found := table.find(np.array([key]))):
+                return None if table.rows["run_count"][found[0]] == REMOVED else table.taken(found)
+        return None
+
+    def rows(self) -> np.ndarray:
+        changes = self.backdrop.changes_of(self)
+        return np.concatenate([np.delete(self.root.rows, changes.hidden), changes.shown.rows])
+
+    def count(self) -> int:
+        changes = self.backdrop.changes_of(self)
+        return len(self.root) - len(changes.hidden) + len(changes.shown)
+
+    def within(self, place_m: np.ndarray, reach_m: float) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and their distances, nearest first."""
+        changes, numbers = self.backdrop.changes_of(self), self.root.around(place_m, reach_m)
+        rows = self.root.rows[numbers]
+        if len(changes.table):
+            near = changes.shown.rows[changes.shown.around(place_m, reach_m)]
+            rows = np.concatenate([rows[~np.isin(numbers, changes.hidden)], near])
+        gaps_m = distances_m(rows, place_m)
+        order = np.lexsort((rows["key"], gaps_m))[: np.count_nonzero(gaps_m <= reach_m)]
+        return rows[order], gaps_m[order]
+
+
+class _Changes(NamedTuple):
+    """Between a layout and its root."""
+
+    layout: Layout
+    table: Table
+    shown: Table  # without the removed
+    hidden: np.ndarray  # rows of the root
+
+
+class Backdrop:
+    """What the layouts of a map share. It keeps what derives from the one last asked about."""
+
+    def __init__(self, grid: Grid, radius_m: float, is_fixed: np.ndarray) -> None:
+        self.grid, self.radius_m, self.is_fixed = grid, radius_m, is_fixed
+        self.hierarchy = Hierarchy()
+        self._changes: _Changes | None = None
+        self._space: tuple[Layout, FreeSpace] | None = None
+
+    def changes_of(self, layout: Layout) -> _Changes:
+        known = self._changes
+        if known and known.layout is layout:
+            return known
+        tables, step = [], layout
+        while step.parent and not (known and step is known.layout):
+            tables.append(step.table)
+            step = step.parent
+        return self.remember(
+            layout, Table.joined([*tables, known.table if known and step.parent else _EMPTY])
+        )
+
+    def remember(self, layout: Layout, changes: Table) -> _Changes:
+        shown = changes.taken(changes.rows["run_count"] != REMOVED)
+        self._changes = _Changes(layout, changes, shown, layout.root.find(changes.rows["key"]))
+        return self._changes
+
+    def free_space(self, layout: Layout) -> FreeSpace:
+        if not self._space or self._space[0] is not layout:
+            changes, is_occupied = self.changes_of(layout), self.is_fixed.copy()
+            for table, hidden in ((layout.root, changes.hidden), (changes.shown, [])):
+                is_obstacle = table.rows["is_obstacle"].copy()
+                is_obstacle[hidden] = False
+                paint(is_occupied.reshape(-1), table.taken(is_obstacle).runs_on(self.grid))
+            is_free = self._free_cells(is_occupied)
+            self._space = layout, FreeSpace(self.grid, self.radius_m, is_occupied, is_free)
+        return self._space[1]
+
+    def _free_cells(self, is_occupied: np.ndarray) -> np.ndarray:
+        radius, last = self.radius_m / self.grid.cell_m, self._space and self._space[1]
+        reach = math.ceil(radius) + 1
+        differs = is_occupied != last.is_occupied if last else is_occupied
+        if not last or np.count_nonzero(differs) > differs.size / 100 or reach > _TILE:
+            return ~too_near(is_occupied, radius)
+        changed = self.grid.cells_numbered(np.flatnonzero(differs))
+        is_free = last.is_free.copy()
+        for low in _TILE * np.unique(changed // _TILE, axis=0):
+            first = np.maximum(low - 2 * reach, 0)
+            around = ~too_near(is_occupied[window(first, low + _TILE + 2 * reach)], radius)
+            is_free[window(low - reach, low + _TILE + reach)] = around[
+                window(low - reach - first, low + _TILE + reach - first)
+            ]
+        return is_free

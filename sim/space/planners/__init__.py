@@ -1,0 +1,1 @@
+"""Ways through free cells. They know neither metres nor objects."""

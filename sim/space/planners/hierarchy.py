@@ -1,0 +1,183 @@
+"""Hierarchical A* (Botea, Müller and Schaeffer, 2004): from portal to portal, then cell by cell."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...kernels import kernel, lean, parallel_map
+from .astar import Moves, free_length, moves_in, shortest_way
+from .clusters import Cell, lengths_from, straight_way, survey, way_within
+from .heaps import pop, push
+
+_NONE = -1
+_LOOK_AHEAD = 6  # portals that a straight line may leave out
+
+
+class _Graph(NamedTuple):
+    side: int
+    columns: int  # clusters along y
+    portals: np.ndarray  # (P, 2) cells, cluster by cluster
+    starts: np.ndarray  # of each cluster's portals
+    lengths: np.ndarray  # a square for each cluster
+    length_starts: np.ndarray
+    twins: np.ndarray  # (P, 4) the portals across the border
+
+
+class Hierarchy:
+    """`update` it before use."""
+
+    def __init__(self, side: int = 64) -> None:
+        self._side, self._is_free = side, np.zeros((0, 0), bool)
+        self._clusters: dict[Cell, tuple[np.ndarray, np.ndarray]] = {}
+
+    def update(self, is_free: np.ndarray) -> int:
+        """Takes cells that nobody will change. Gives how many clusters it had to survey anew."""
+        if is_free is self._is_free:
+            return 0
+        side, moves = self._side, moves_in(2)
+        if is_free.shape == self._is_free.shape:
+            changed = np.column_stack(
+                np.divmod(np.flatnonzero(is_free != self._is_free), is_free.shape[1])
+            )
+            around = (changed + moves.steps[:, None, 1:]).clip(
+                0, np.subtract(is_free.shape, 1)
+            ) // side
+            is_stale = np.zeros(-(-np.array(is_free.shape) // side), bool)
+            is_stale[around[..., 0], around[..., 1]] = True
+        else:
+            is_stale, self._clusters = np.ones(-(-np.array(is_free.shape) // side), bool), {}
+        corners = [(x, y) for x, y in (side * np.argwhere(is_stale)).tolist()]
+        surveys = parallel_map(lambda corner: survey(is_free, moves, side, corner), corners)
+        self._clusters.update(zip(corners, surveys, strict=True))
+        portals, lengths = zip(*self._clusters.values(), strict=True)
+        counts, cells = np.array([0, *map(len, portals)]), np.concatenate(portals)
+        self._is_free, self._graph = is_free, _Graph(
+            side, is_stale.shape[1], cells, counts.cumsum(), np.concatenate(lengths),
+            (counts**2).cumsum(), np.full((len(cells), 4), _NONE),
+        )  # fmt: skip
+        _find_twins(self._graph)
+        return len(corners)
+
+    def way(self, start: np.ndarray, goal: np.ndarray) -> np.ndarray | None:
+        """The cells from one free cell to another."""
+        is_free, moves = self._is_free, moves_in(2)
+        ends = (int(start[0]), int(start[1])), (int(goal[0]), int(goal[1]))
+        stops = _stops(self._graph, is_free, moves, *ends)
+        ways = [_refined(is_free, moves, self._side, stops)] if len(stops) else []
+        if np.abs(goal - start).max() <= self._side:  # a portal may be far out of a short way
+            low = (np.minimum(start, goal) - self._side).clip(0)
+            high = np.maximum(start, goal) + self._side
+            near = shortest_way(
+                is_free[low[0] : high[0], low[1] : high[1]], start - low, goal - low
+            )
+            ways += [] if near is None else [near + low]
+        return ways[0] if len(ways) == 1 else min(ways, key=_length, default=None)
+
+
+def _length(way: np.ndarray) -> float:
+    return float(np.linalg.norm(np.diff(way, axis=0), axis=1).sum())
+
+
+@lean
+def _cluster(graph: _Graph, x: int, y: int) -> int:
+    return x // graph.side * graph.columns + y // graph.side
+
+
+@lean
+def _find_twins(graph: _Graph) -> None:
+    for portal in range(len(graph.portals)):
+        x, y = graph.portals[portal, 0], graph.portals[portal, 1]
+        for way, (u, v) in enumerate(((x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1))):
+            cluster = _cluster(graph, u, v)
+            if cluster != _cluster(graph, x, y) and 0 <= cluster < len(graph.starts) - 1:
+                for other in range(graph.starts[cluster], graph.starts[cluster + 1]):
+                    if graph.portals[other, 0] == u and graph.portals[other, 1] == v:
+                        graph.twins[portal, way] = other
+
+
+@kernel
+def _stops(graph: _Graph, is_free: np.ndarray, moves: Moves, start: Cell, goal: Cell) -> np.ndarray:
+    """The start, the portals on the best way, and the goal; or nothing."""
+    count = len(graph.portals)
+    first, last = _cluster(graph, *start), _cluster(graph, *goal)
+    costs, parents, rests = np.full(count, np.inf), np.full(count, _NONE), np.full(count, np.inf)
+    for cluster, end, lengths in ((first, start, costs), (last, goal, rests)):
+        own = slice(graph.starts[cluster], graph.starts[cluster + 1])
+        lengths[own] = lengths_from(is_free, moves, graph.side, end, graph.portals[own])
+    room = len(graph.lengths) + 5 * count  # each edge lowers a cost at most once
+    keys, items, size = np.empty(room), np.empty(room, np.int32), 0
+    for portal in range(graph.starts[first], graph.starts[first + 1]):
+        if costs[portal] < np.inf:
+            size = push(keys, items, size, costs[portal] + _rest(graph, portal, goal), portal)
+    portal = _best_exit(
+        graph, costs, parents, rests, np.zeros(count, np.bool_), keys, items, size, goal
+    )
+    stops = [goal]
+    while portal != _NONE:
+        stops.append((graph.portals[portal, 0], graph.portals[portal, 1]))
+        portal = parents[portal]
+    stops.append(start)
+    return np.array(stops[::-1]) if len(stops) > 2 else np.zeros((0, 2), np.int64)
+
+
+@lean
+def _best_exit(
+    graph: _Graph,
+    costs: np.ndarray,
+    parents: np.ndarray,
+    rests: np.ndarray,
+    is_closed: np.ndarray,
+    keys: np.ndarray,
+    items: np.ndarray,
+    size: int,
+    goal: Cell,
+) -> int:
+    """A*. `rests` are the lengths to the goal from the portals of its cluster."""
+    best, least = _NONE, np.inf
+    while size and keys[0] < least:
+        portal, size = pop(keys, items, size)
+        if is_closed[portal]:
+            continue
+        is_closed[portal], cost = True, costs[portal]
+        if cost + rests[portal] < least:
+            best, least = portal, cost + rests[portal]
+        for way in range(4):
+            other = graph.twins[portal, way]
+            if other != _NONE and cost + 1 < costs[other]:
+                costs[other], parents[other] = cost + 1, portal
+                size = push(keys, items, size, cost + 1 + _rest(graph, other, goal), other)
+        cluster = _cluster(graph, graph.portals[portal, 0], graph.portals[portal, 1])
+        first, end = graph.starts[cluster], graph.starts[cluster + 1]
+        if first <= parents[portal] < end:  # the parent has offered all of these, and no dearer
+            continue
+        row = graph.length_starts[cluster] + (portal - first) * (end - first) - first
+        for other in range(first, end):
+            total = cost + graph.lengths[row + other]
+            if total < costs[other]:
+                costs[other], parents[other] = total, portal
+                size = push(keys, items, size, total + _rest(graph, other, goal), other)
+    return best
+
+
+@lean
+def _rest(graph: _Graph, portal: int, goal: Cell) -> float:
+    return free_length(graph.portals[portal, 0] - goal[0], graph.portals[portal, 1] - goal[1], 0)
+
+
+@kernel
+def _refined(is_free: np.ndarray, moves: Moves, side: int, stops: np.ndarray) -> np.ndarray:
+    pieces, here, line = [stops[:1].copy()], 0, np.zeros((_LOOK_AHEAD * side, 2), np.int64)
+    while here < len(stops) - 1:
+        start = stops[here, 0], stops[here, 1]
+        for there in range(min(here + _LOOK_AHEAD, len(stops) - 1), here, -1):
+            end = stops[there, 0], stops[there, 1]
+            if straight_way(is_free, start, end, line):
+                pieces.append(line[: max(abs(end[0] - start[0]), abs(end[1] - start[1]))].copy())
+                break
+        else:
+            pieces.append(way_within(is_free, moves, side, start, end))
+        here = there
+    way, done = np.empty((sum([len(piece) for piece in pieces]), 2), np.int64), 0
+    for piece in pieces:
+        way[done : done + len(piece)], done = piece, done + len(piece)
+    return way

@@ -1,0 +1,58 @@
+"""Saying why a place will not do, and which would."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..errors import InputError
+from .free_space import FreeSpace
+from .grid import place_text
+from .planners.astar import reached_from
+
+Lift = Callable[[np.ndarray], np.ndarray]  # from (N, 3) places as the user gives them to the scene
+
+
+class PlanError(InputError):
+    """A place is in an obstacle, off the map or out of reach. `nearest_m` would do, if any."""
+
+    def __init__(self, message: str, nearest_m: np.ndarray | None = None) -> None:
+        super().__init__(message)
+        self.nearest_m = nearest_m
+
+
+class UnreachableError(PlanError):
+    """Both places are free, but no way joins them."""
+
+
+def illegal(space: FreeSpace, place_m: np.ndarray, title: str, lift: Lift) -> PlanError:
+    cell = space.grid.cell_at(place_m)
+    if not space.grid.holds(cell):
+        cause = "is off the map"
+    elif space.is_occupied[tuple(cell)]:
+        cause = "is in an obstacle"
+    else:
+        limits = "an obstacle or of the map's edge" + ", or too high" * (len(cell) == 3)
+        cause = f"is within {space.radius_m:g} m of {limits}"
+    problem = f"{title} {place_text(_as_given(place_m, lift))} {cause}."
+    if (nearest_m := space.nearest_free(place_m)) is None:
+        return PlanError(f"{problem} No place is free: check the radius, the floor and the slope.")
+    nearest_m = _as_given(nearest_m, lift)
+    return PlanError(f"{problem} The nearest free point is {place_text(nearest_m)}.", nearest_m)
+
+
+def unreachable(
+    space: FreeSpace, start_m: np.ndarray, goal_m: np.ndarray, title: str, lift: Lift
+) -> UnreachableError:
+    nearest_m = space.nearest_free(goal_m, reached_from(space.is_free, space.grid.cell_at(start_m)))
+    assert nearest_m is not None
+    start_m, goal_m, nearest_m = (_as_given(own, lift) for own in (start_m, goal_m, nearest_m))
+    return UnreachableError(
+        f"{title} {place_text(goal_m)} is unreachable from {place_text(start_m)} with a radius of "
+        f"{space.radius_m:g} m, on cells of {space.grid.cell_m:g} m. The nearest point that can be "
+        f"reached is {place_text(nearest_m)}.",
+        nearest_m,
+    )
+
+
+def _as_given(place_m: np.ndarray, lift: Lift) -> np.ndarray:
+    return np.asarray(2 * place_m - lift(place_m[None])[0])

@@ -1,0 +1,205 @@
+"""A scene as a driving agent's map, which follows its objects."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from ...bounds import bounds_of
+from ...errors import InputError, warn
+from ...kernels import kernel
+from ...rays import Batch
+from ...world import World
+from ..footprints import runs_of
+from ..grid import Grid
+from ..layouts import Backdrop, Layout
+from ..maps import SpaceMap
+from ..objects import BOX, REMOVED, ROW, in_own_frames, key_of, new_rows
+from ..settings import PlanSettings
+from ..tables import Table
+from .cells import band_cells
+from .views import SceneView
+
+RigPoses = Callable[[float], Mapping[str, np.ndarray]]
+
+
+class LiveSpaceMap(SpaceMap):
+    """Every query first looks at the scene, at the time that `now` gives."""
+
+    def __init__(
+        self,
+        world: World,
+        settings: PlanSettings,
+        grid: Grid,
+        now: Callable[[], float],
+        rigs: RigPoses,
+    ) -> None:
+        self._world = world
+        self._settings = settings
+        self._grid = grid
+        self._now = now
+        self._rigs = rigs
+        self._area_m = grid.in_metres([(-1, -1), grid.shape])
+        self._view: SceneView | None = None
+        self._marked: Table | None = None
+
+    @property
+    def layout(self) -> Layout:
+        return self.at(self._now()).layout
+
+    def at(self, time_s: float) -> SpaceMap:
+        """A map that stays as the scene is at that time, and which you may change."""
+        view, last = SceneView(self._world, self._settings, time_s, self._area_m), self._view
+        if last is None or view.snapshot.batches != last.snapshot.batches:
+            if last is None or view.ground_batches != last.ground_batches:
+                self._ground, self._marked = GroundMap(view, self._grid), None
+                self._layout = self._ground.layout()
+            else:
+                self._layout = self._layout.changed(self._ground.changes(last, view))
+            self._view = view
+        self._mark_rigs(time_s)
+        return SpaceMap.of(self._layout)
+
+    def _mark_rigs(self, time_s: float) -> None:
+        """As points. A rig that is a mesh is there already."""
+        assert self._view
+        meshes = {
+            key_of(self._view.inventory.names.get(n, 0))
+            for n in self._view.inventory.on_rigs.tolist()
+        }
+        poses = {
+            name: own for name, own in self._rigs(time_s).items() if key_of(name) not in meshes
+        }
+        if poses:
+            matrices = np.array(list(poses.values()))
+            yaws_deg = np.degrees(np.arctan2(matrices[:, 1, 0], matrices[:, 0, 0]))
+            table = Table.of(
+                new_rows(list(poses), matrices[:, :3, 3], (0, 0), yaws_deg, False, "rig")
+            )
+            if not self._marked or not np.array_equal(table.rows, self._marked.rows):
+                self._layout, self._marked = self._layout.changed(table), table
+
+    def _change(self, table: Table) -> None:
+        raise InputError("This map follows its scene. Change the scene, or a copy() of the map.")
+
+
+class GroundMap:
+    """The ground on a grid, and objects as they stand on that."""
+
+    def __init__(self, view: SceneView, grid: Grid) -> None:
+        self._view, self._grid, settings = view, grid, view.settings
+        heights_m, cosines = view.floors(grid)
+        self._is_fixed = ~(
+            np.isfinite(heights_m)
+            & (cosines >= math.cos(math.radians(settings.max_slope_deg)) - 1e-6)
+        )
+        steepest_m = settings.step_m + grid.cell_m * math.tan(math.radians(settings.max_slope_deg))
+        for heights, is_fixed in ((heights_m, self._is_fixed), (heights_m.T, self._is_fixed.T)):
+            is_ledge = np.abs(np.diff(heights, axis=0)) > steepest_m
+            is_fixed[1:] |= is_ledge
+            is_fixed[:-1] |= is_ledge
+        self._floors = np.nan_to_num(heights_m / np.float32(grid.cell_m) - 0.5, nan=-1e30)
+        self._band = settings.step_m / grid.cell_m, settings.height_m / grid.cell_m
+
+    def layout(self) -> Layout:
+        view, settings = self._view, self._view.settings
+        table = self._table(view, view.batches, None)
+        if not view.ground and table.rows["is_obstacle"].sum() > 1 and not len(table.runs):
+            warn(f"Nothing stands on the floor at z = {settings.floor_m:g} m. Check floor_m.")
+        return Layout(Backdrop(self._grid, settings.radius_m, self._is_fixed), table)
+
+    def changes(self, before: SceneView, now: SceneView) -> Table:
+        batches = set(before.batches) ^ set(now.batches)
+        ids = np.unique(
+            np.concatenate([np.zeros(0, np.uint32), *(own.instance_ids for own in batches)])
+        )
+        gone = _named_rows(before, ids)
+        gone["run_count"] = REMOVED
+        return Table.joined([self._table(now, _holding(now.batches, ids), ids), Table.of(gone)])
+
+    def _table(self, view: SceneView, batches: Sequence[Batch], only: np.ndarray | None) -> Table:
+        ids, rows = _boxed_rows(view, batches, only)
+        pairs = [np.zeros(0, np.int64)]
+        for placed in (own for batch in batches for own in view.placed(batch, self._grid, only)):
+            lowest, highest = _floor_ranges(self._floors, placed.boxes).T
+            is_near = (placed.boxes[:, 1, 2] >= lowest + self._band[0]) & (
+                placed.boxes[:, 0, 2] <= highest + self._band[1]
+            )
+            placed = placed.taken(is_near)
+            owners, cells = band_cells(
+                placed.shape, placed.transforms, self._floors, highest[is_near], self._band
+            ).T
+            solids, columns, spans = placed.filled(self._grid)
+            level = self._floors.flat[columns] + self._band[0]
+            is_within = (spans[:, 0] <= level) & (spans[:, 1] >= level)
+            for holders, own in (
+                (placed.ids[owners], cells),
+                (solids[is_within], columns[is_within]),
+            ):
+                pairs.append(np.searchsorted(ids, holders) * self._grid.size + own)
+        runs, owners = runs_of(*np.divmod(np.unique(np.concatenate(pairs)), self._grid.size))
+        counts = np.bincount(owners, minlength=len(rows))
+        rows["first_run"], rows["run_count"] = (
+            counts.cumsum() - counts,
+            np.where(rows["is_obstacle"], counts, BOX),
+        )
+        return Table.of(rows, runs)
+
+
+def _holding(batches: Sequence[Batch], ids: np.ndarray) -> list[Batch]:
+    every = np.concatenate([ids[:0], *(batch.instance_ids for batch in batches)])
+    numbers = np.repeat(np.arange(len(batches)), [len(batch.instance_ids) for batch in batches])
+    return [batches[number] for number in np.unique(numbers[np.isin(every, ids)])]
+
+
+def _named_rows(view: SceneView, ids: np.ndarray) -> np.ndarray:
+    rows, names = np.zeros(len(ids), ROW), view.inventory.names
+    rows["key"], rows["name"], rows["class_name"] = ids, "", ""
+    for number in np.flatnonzero(np.isin(ids, list(names))):
+        rows["name"][number] = name = names[ids[number]]
+        rows["key"][number] = key_of(name)
+    return rows
+
+
+def _boxed_rows(
+    view: SceneView, batches: Sequence[Batch], only: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ids in order, and a box around all parts of each, turned and classed like its first."""
+    parts = [(batch, *batch.usable_placements()) for batch in batches]
+    if only is not None:
+        parts = [
+            (batch, own[is_chosen := np.isin(ids, only)], ids[is_chosen])
+            for batch, own, ids in parts
+        ]
+    ids = np.unique(np.concatenate([np.zeros(0, np.uint32), *(own for _, _, own in parts)]))
+    rows = _named_rows(view, ids)
+    low_m, high_m = np.full((2, len(ids), 3), np.inf) * [[[1]], [[-1]]]
+    for batch, transforms, own in reversed(parts):
+        numbers = np.searchsorted(ids, own)
+        rows["yaw_deg"][numbers] = np.degrees(np.arctan2(transforms[:, 1, 0], transforms[:, 0, 0]))
+        rows["class_name"][numbers] = view.class_names.get(int(batch.slot_classes[-1]), "")
+        rows["is_obstacle"][numbers] |= view.are_obstacles(batch, own)
+    for batch, transforms, own in parts:
+        numbers = np.searchsorted(ids, own)
+        box_m = bounds_of(np.nan_to_num(batch.mesh.vertices_m, posinf=0, neginf=0))
+        columns = in_own_frames(transforms.transpose(0, 2, 1), rows["yaw_deg"][numbers, None])
+        centres_m = np.append(box_m.mean(axis=0), 1) @ columns
+        reach_m = np.ptp(box_m, axis=0) / 2 @ np.abs(columns[:, :3])
+        np.minimum.at(low_m, numbers, centres_m - reach_m)
+        np.maximum.at(high_m, numbers, centres_m + reach_m)
+    rows["position_m"] = in_own_frames((low_m + high_m) / 2, -rows["yaw_deg"])
+    rows["size_m"] = high_m - low_m
+    return ids, rows
+
+
+@kernel
+def _floor_ranges(floors: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """The lowest and the highest floor beneath each box."""
+    ranges = np.empty((len(boxes), 2))
+    for number, box in enumerate(boxes):
+        lowest, highest = np.inf, -np.inf
+        for x in range(int(max(box[0, 0], 0)), int(min(box[1, 0] + 2, floors.shape[0]))):
+            for y in range(int(max(box[0, 1], 0)), int(min(box[1, 1] + 2, floors.shape[1]))):
+                lowest, highest = min(lowest, floors[x, y]), max(highest, floors[x, y])
+        ranges[number] = lowest, highest
+    return ranges

@@ -1,0 +1,158 @@
+"""Planning in a scene as it is at one time, on a map of as much of it as is needed."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...bounds import OUTWARD, bounds_of
+from ...errors import InputError, warn
+from ...world import World
+from ..free_space import FreeSpace
+from ..grid import Grid, as_places, place_text
+from ..planners.hierarchy import Hierarchy
+from ..planners.smoothing import corners_of
+from ..planning import Plan, plan_through
+from ..refusals import UnreachableError
+from ..settings import PlanSettings
+from .airspace import airspace, heights_to_map, sample_places
+from .ground_maps import GroundMap, LiveSpaceMap, RigPoses
+from .views import SceneView
+
+_USUAL_CELLS = {2: 2**23, 3: 2**25}  # beyond that, cells that the user has not chosen grow
+_FEW_CELLS = 2**21  # a scene that needs no more is mapped whole
+_MARGIN_RADII = 30
+
+
+def plan_in_scene(
+    world: World,
+    goals_m: ArrayLike,
+    settings: PlanSettings,
+    above_ground: bool = False,
+    time_s: float = 0,
+) -> Plan:
+    goals_m = _goals(goals_m, settings)
+    near_m, wide_m = _areas(world, settings, goals_m)
+    try:
+        return _plan(world, settings, near_m, goals_m, above_ground, time_s)
+    except UnreachableError as error:
+        if np.array_equal(near_m, wide_m):
+            raise
+        try:
+            return _plan(world, settings, wide_m, goals_m, above_ground, time_s)
+        except InputError:
+            searched = f"The search went from {place_text(wide_m[0])} to {place_text(wide_m[1])}"
+            raise UnreachableError(
+                f"{error} {searched}; bounds_m widens it.", error.nearest_m
+            ) from None
+
+
+def plan_along(world: World, waypoints_m: np.ndarray, settings: PlanSettings, title: str) -> Plan:
+    """For a way that the user has drawn, and which is followed even where it is not clear."""
+    waypoints_m = corners_of(_goals(waypoints_m, settings))
+    view = SceneView(world, settings, 0, area_m := _areas(world, settings, waypoints_m)[0])
+    space = _free_space(view, area_m, waypoints_m)
+    for start_m, end_m in itertools.pairwise(waypoints_m):
+        count = 2 + min(int(math.dist(start_m, end_m) / space.grid.cell_m), 10**5)
+        places_m = np.linspace(start_m, end_m, count)
+        if len(near_m := places_m[~space.are_legal(places_m)]):
+            warn(
+                f"{title} comes within {settings.radius_m:g} m of an obstacle or of the map's "
+                f"edge at {place_text(near_m[0])}. Move it away from there."
+            )
+            break
+    return Plan(space, waypoints_m[[0, -1]], waypoints_m, view.floor_m)
+
+
+def live_map(
+    world: World,
+    settings: PlanSettings,
+    now: Callable[[], float] = lambda: 0,
+    rigs: RigPoses = lambda _: {},
+) -> LiveSpaceMap:
+    """For driving in all of the scene."""
+    settings = replace(settings, flies=False)
+    return LiveSpaceMap(world, settings, _grid(_whole(world, settings), settings), now, rigs)
+
+
+def _plan(
+    world: World,
+    settings: PlanSettings,
+    area_m: np.ndarray,
+    goals_m: np.ndarray,
+    above_ground: bool,
+    time_s: float,
+) -> Plan:
+    view = SceneView(world, settings, time_s, area_m + OUTWARD * 4 * _usual_cell_m(settings))
+
+    def lift(places_m: np.ndarray) -> np.ndarray:
+        if not (above_ground and settings.flies):
+            return places_m
+        floors_m = view.floor_m(places_m[:, :2])
+        known_m = floors_m[np.isfinite(floors_m)]
+        floors_m = np.nan_to_num(floors_m, nan=known_m.mean() if len(known_m) else 0)
+        return np.asarray(places_m + floors_m[:, None] * (0, 0, 1))
+
+    highest_m = goals_m
+    if settings.survey != "none" and settings.flies:  # lanes pass over hills between the corners
+        level_m = sample_places(bounds_of(goals_m[:, :2]))
+        highest_m = np.column_stack([level_m, np.full(len(level_m), goals_m[0, 2])])
+    space = _free_space(view, area_m, lift(highest_m))
+    return replace(
+        plan_through(space, goals_m, settings, Hierarchy(), lift), ground_height=view.floor_m
+    )
+
+
+def _free_space(view: SceneView, area_m: np.ndarray, goals_m: np.ndarray) -> FreeSpace:
+    if view.settings.flies:
+        bounds_m = np.column_stack([area_m, heights_to_map(view, area_m, goals_m)])
+        return airspace(view, _grid(bounds_m, view.settings))
+    layout = GroundMap(view, _grid(area_m, view.settings)).layout()
+    return layout.backdrop.free_space(layout)
+
+
+def _goals(goals_m: ArrayLike, settings: PlanSettings) -> np.ndarray:
+    places_m = as_places(goals_m, "goals_m", rank=2)
+    if settings.flies and places_m.shape[1] == 2:
+        raise InputError("goals_m: a flight needs heights. Give x, y and z for each.")
+    return places_m[:, : 2 + settings.flies]
+
+
+def _whole(world: World, settings: PlanSettings) -> np.ndarray:
+    return (
+        np.reshape(settings.bounds_m, (2, 2))
+        if settings.bounds_m
+        else SceneView(world, settings, 0).bounds_m
+    )
+
+
+def _areas(world: World, settings: PlanSettings, goals_m: np.ndarray) -> list[np.ndarray]:
+    """One that holds the usual detours, and a wider one."""
+    whole_m, cell_m = _whole(world, settings), _usual_cell_m(settings)
+    layers = 40 if settings.flies else 1
+    if settings.bounds_m or layers * np.ptp(whole_m, axis=0).prod() <= _FEW_CELLS * cell_m**2:
+        return [whole_m, whole_m]
+    own_m = bounds_of(goals_m[:, :2].clip(*whole_m))
+    margin_m = max(_MARGIN_RADII * settings.radius_m, 60 * cell_m, np.ptp(own_m, axis=0).max() / 8)
+    return [(own_m + OUTWARD * times * margin_m).clip(*whole_m) for times in (1, 5)]
+
+
+def _usual_cell_m(settings: PlanSettings) -> float:
+    return settings.cell_m or max(round(settings.radius_m / (2 if settings.flies else 6), 6), 0.02)
+
+
+def _grid(bounds_m: np.ndarray, settings: PlanSettings) -> Grid:
+    """Its lines are multiples of its cell, so that maps of different areas agree."""
+    cell_m, sides_m = _usual_cell_m(settings), np.ptp(bounds_m, axis=0)
+    while not settings.cell_m and (sides_m / cell_m + 1).prod() > _USUAL_CELLS[len(sides_m)]:
+        cell_m = float(f"{1.25 * cell_m:.3g}")
+    aligned_m = cell_m * np.array(
+        [np.floor(bounds_m[0] / cell_m + 1e-3), np.ceil(bounds_m[1] / cell_m - 1e-3)]
+    )
+    aligned_m[1, 2:] += 3 * cell_m
+    if settings.bounds_m:
+        aligned_m[:, :2] = bounds_m[:, :2]
+    return Grid.covering(aligned_m, cell_m)

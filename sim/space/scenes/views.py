@@ -1,0 +1,199 @@
+"""A snapshot as an agent meets it: its ground, its obstacles, and what it may pass."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ...bounds import bounds_of, touch
+from ...cfd.inspection import Welded
+from ...errors import InputError
+from ...landscape.views import Area
+from ...mesh.topology import part_volumes
+from ...rays import Batch, Mesh, Snapshot
+from ...rays.ground import Ground
+from ...world import Inventory, World
+from ..grid import Grid
+from ..settings import PlanSettings
+from .cells import Shape, filled_spans
+
+_ROOM_SHARE = 0.5  # of the scene's area; a closed mesh that large is a room, and no solid
+_RAYS_AT_ONCE = 1 << 19
+_ASIDE_M = 0.002
+
+_volumes_m3: "WeakKeyDictionary[Mesh, float]" = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """Some placements of a mesh's solid triangles on a grid."""
+
+    shape: Shape
+    ids: np.ndarray
+    transforms: np.ndarray  # into cells
+    boxes: np.ndarray  # in cells
+    is_solid: np.ndarray
+
+    def taken(self, chosen: np.ndarray) -> "Placed":
+        return Placed(
+            self.shape,
+            *(own[chosen] for own in (self.ids, self.transforms, self.boxes, self.is_solid)),
+        )
+
+    def filled(self, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Upright spans within the solids: the id of each, its column, and its two z."""
+        solids = self.taken(self.is_solid)
+        spans = (
+            filled_spans(solids.shape, solids.transforms, grid.shape)
+            if len(solids.ids)
+            else np.zeros((0, 4))
+        )
+        return solids.ids[spans[:, 0].astype(int)], spans[:, 1].astype(int), spans[:, 2:]
+
+
+class SceneView:
+    """Streamed ground and plants are there within `area_m`."""
+
+    def __init__(
+        self, world: World, settings: PlanSettings, time_s: float, area_m: np.ndarray | None = None
+    ) -> None:
+        area = None if area_m is None else Area(tuple(area_m[0]), tuple(area_m[1]))
+        with world.seen_from("space", lambda _: area):
+            self.snapshot = world.snapshot(time_s)
+        self._world, self.settings = world, settings
+        self._patterns = [
+            own.strip().lower().replace("[", "[[]") for own in settings.passable.split(",")
+        ]
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        return self._world.inventory()
+
+    @cached_property
+    def class_names(self) -> dict[int, str]:
+        return {number: name for name, number in self._world.classes.items()}
+
+    @cached_property
+    def ground_batches(self) -> tuple[Batch, ...]:
+        ground_id = self.inventory.ground_id
+        return tuple(
+            own for own in self.snapshot.batches if own.instance_ids[:1].tolist() == [ground_id]
+        )
+
+    @cached_property
+    def batches(self) -> list[Batch]:
+        """All but the ground's."""
+        ground = set(self.ground_batches)
+        return [
+            own for own in self.snapshot.batches if len(own.mesh.triangles) and own not in ground
+        ]
+
+    @cached_property
+    def ground(self) -> Ground | None:
+        return (
+            Ground(Snapshot(self.ground_batches, self.snapshot.materials))
+            if self.ground_batches
+            else None
+        )
+
+    @cached_property
+    def bounds_m(self) -> np.ndarray:
+        """West and south, east and north: of the ground, or else of all but the rigs."""
+        if self.inventory.streamed_m is not None:
+            return self.inventory.streamed_m
+        boxes_m = [
+            own.boxes_m()[~np.isin(own.usable_placements()[1], self.inventory.on_rigs)]
+            for own in self.ground_batches or self.batches
+        ]
+        if not sum(map(len, boxes_m)):
+            if self.settings.bounds_m:
+                return np.reshape(self.settings.bounds_m, (2, 2))
+            raise InputError(
+                "The scene has nothing to make a map of. Add a floor, or give bounds_m."
+            )
+        return bounds_of(np.concatenate(boxes_m))[:, :2]
+
+    def floor_m(self, places_m: np.ndarray) -> np.ndarray:
+        """NaN off the ground."""
+        return np.asarray(self._look_down(places_m)[0])
+
+    def floors(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+        """At the centres of a grid's columns: the heights in metres, and the slopes' cosines."""
+        level = replace(grid, origin_m=grid.origin_m[:2], shape=grid.shape[:2])
+        heights_m, cosines = found = np.empty((2, level.size), np.float32)
+        for first in range(0, level.size, _RAYS_AT_ONCE):
+            cells = level.cells_numbered(np.arange(first, min(first + _RAYS_AT_ONCE, level.size)))
+            found[:, first : first + _RAYS_AT_ONCE] = self._look_down(level.in_metres(cells))
+        return heights_m.reshape(level.shape), cosines.reshape(level.shape)
+
+    def are_obstacles(self, batch: Batch, ids: np.ndarray) -> np.ndarray:
+        if self._is_passable(batch.source) or not self._solid_slots(batch).any():
+            return np.zeros(len(ids), bool)
+        return ~np.isin(ids, self._passable_ids)
+
+    def placed(self, batch: Batch, grid: Grid, only: np.ndarray | None = None) -> Iterator[Placed]:
+        """Its obstacles on the grid, if any. `only` narrows them to some ids."""
+        (transforms, ids), origin_m = batch.usable_placements(), np.append(grid.origin_m, 0)[:3]
+        boxes_m = batch.boxes_m()
+        boxes = (boxes_m - origin_m) / grid.cell_m - 0.5
+        is_chosen = touch(boxes[..., :2], np.array([(-1, -1), grid.shape[:2]]))
+        is_chosen &= self.are_obstacles(batch, ids) & (only is None or np.isin(ids, only))
+        if not is_chosen.any():
+            return
+        is_solid = self._are_solid(batch, transforms[is_chosen], boxes_m[is_chosen])
+        transforms = transforms[is_chosen].astype(np.float64) / grid.cell_m
+        transforms[:, :, 3] -= origin_m / grid.cell_m + 0.5
+        yield Placed(self._shape(batch), ids[is_chosen], transforms, boxes[is_chosen], is_solid)
+
+    def _are_solid(self, batch: Batch, transforms: np.ndarray, boxes_m: np.ndarray) -> np.ndarray:
+        volume_m3 = _volume_m3(batch.mesh) if self._solid_slots(batch).all() else 0
+        volumes_m3 = volume_m3 * np.abs(np.linalg.det(transforms[:, :, :3]))
+        scene_m3 = np.ptp(self.bounds_m, axis=0).prod() * np.ptp(boxes_m[..., 2], axis=1)
+        return np.asarray((volumes_m3 > 0) & (volumes_m3 < _ROOM_SHARE * scene_m3))
+
+    def _look_down(self, places_m: np.ndarray) -> np.ndarray:
+        """The heights, NaN off the ground, and the slopes' cosines."""
+        if not self.ground:
+            return np.repeat([[self.settings.floor_m], [1.0]], len(places_m), axis=1)
+        found = np.full((2, len(places_m)), np.nan)
+        for aside_m in (0, _ASIDE_M):  # a ray may slip through the very seam of two patches
+            if (is_missing := np.isnan(found[0])).any():
+                heights_m, hits = self.ground.look_down(places_m[is_missing] + aside_m)
+                found[:, is_missing] = heights_m, hits.normal[:, 2]
+        return found
+
+    @cached_property
+    def _passable_ids(self) -> np.ndarray:
+        named = [number for number, name in self.inventory.names.items() if self._is_passable(name)]
+        return np.append(self.inventory.on_rigs, named)
+
+    def _is_passable(self, name: str) -> bool:
+        return any(fnmatchcase(name.lower(), pattern) for pattern in self._patterns if pattern)
+
+    def _solid_slots(self, batch: Batch) -> np.ndarray:
+        classes = (self.class_names.get(number, "") for number in batch.slot_classes.tolist())
+        return np.array([not self._is_passable(name) for name in classes])
+
+    def _shape(self, batch: Batch) -> Shape:
+        mesh = batch.mesh
+        corners_m = mesh.vertices_m[
+            mesh.triangles[self._solid_slots(batch).take(mesh.material_slots, mode="clip")]
+        ]
+        corners_m = corners_m[np.isfinite(corners_m).all(axis=(1, 2))]
+        lowest_m = corners_m[..., 2].min(axis=1)
+        order = lowest_m.argsort()
+        reach_m = np.hypot(corners_m[..., 0], corners_m[..., 1]).max(initial=0)
+        return Shape(corners_m[order].reshape(-1, 3), lowest_m[order], float(reach_m))
+
+
+def _volume_m3(mesh: Mesh) -> float:
+    """0 unless it is closed."""
+    if mesh not in _volumes_m3:
+        welded = Welded(mesh.vertices_m[mesh.triangles].astype(np.float64))
+        is_closed = not len(welded.open_edges) and welded.agree.all()
+        volumes_m3 = part_volumes(welded.corners_m, np.zeros(len(welded.corners_m), int))
+        _volumes_m3[mesh] = float(is_closed * abs(volumes_m3.sum()))
+    return _volumes_m3[mesh]
