@@ -12,7 +12,8 @@ from .sim.version import VERSION as __version__
 _PUBLIC = {
     ".sim.errors": (
         "SensorscapeError", "InputError", "SetupError", "OutputError", "FilterError",
-        "SensorscapeWarning",
+        "SensorscapeWarning", "PlanError", "UnreachableError", "AccessError", "GoneError",
+        "RemoteError", "LockBrokenError",
     ),
     ".sim.scenario": ("Scenario", "load_scenario"),
     ".sim.maps.settings": ("TerrainSettings",),
@@ -44,7 +45,9 @@ _PUBLIC = {
     ".sim.space.history_files": ("save_space_history", "load_space_history"),
     ".sim.space.ros_maps": ("read_ros_map", "write_ros_map"),
     ".sim.space.planning": ("Plan",),
-    ".sim.space.refusals": ("PlanError", "UnreachableError"),
+    ".sim.serving": ("ServerSettings",),
+    ".remote.server": ("Server",),
+    ".remote.client.apps": ("connect",),
     ".sim.labels": ("ObjectLabel", "MaterialLabel", "ClassId"),
     ".sim.sensors.filters": ("FilterSettings",),
     ".sim.sensors.buffers": ("Buffer",),
@@ -75,7 +78,7 @@ __all__ += list(_MODULE_OF)
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if _MODULE_OF[name].startswith(".stage"):
+    if _MODULE_OF[name].startswith((".stage", ".remote.server")):
         from .scripts.environment import require_blender
 
         require_blender()

@@ -16,6 +16,7 @@ import planted
 import recording
 import remeshing
 import scattering
+import serving
 import simplification
 from measuring import Figures, in_new_process
 
@@ -23,30 +24,21 @@ from sensorscape import SensorscapeError
 from sensorscape.sim.kernels import thread_count
 from sensorscape.sim.rays.gpu.adapters import adapters, name_of
 
-_RUN_ONCE = ("landscape", "playing", "simplified", "simplifying", "remeshing", "planning")
+_RUN_ONCE = (
+    "landscape",
+    "playing",
+    "simplified",
+    "simplifying",
+    "remeshing",
+    "planning",
+    "serving",
+)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--forests", type=int, default=5, help="how many seeds to try")
-    parser.add_argument(
-        "--only",
-        choices=(
-            "open3d",
-            "blender",
-            "planted",
-            "recording",
-            "scattering",
-            "landscape",
-            "gpu",
-            "gas",
-            "playing",
-            "simplified",
-            "simplifying",
-            "remeshing",
-            "planning",
-        ),
-    )
+    parser.add_argument("--only", metavar="PART", help="one of those that a whole run prints")
     parser.add_argument("--snapshot", type=Path, help="a saved scene, for the GPU's part")
     options = parser.parse_args()
     parts: dict[str, Callable[[int], Figures]] = {
@@ -63,7 +55,10 @@ def main() -> None:
         "simplifying": simplification.measure_speed,
         "remeshing": partial(in_new_process, remeshing.measure),
         "planning": planning.measure,
+        "serving": serving.measure,
     }
+    if options.only not in (None, *parts):
+        parser.error(f"--only takes one of {', '.join(parts)}")
     lacks = {
         "planning": "" if planning.MAZE.is_file() else planning.MAZE,
         "gpu": "" if adapters() else "an adapter",

@@ -5,11 +5,11 @@ Operators import the heavy modules when they run, so that enabling the extension
 
 import bpy
 
-from . import cfd, gas, landscape, lists, models, plans, recording, rigs
+from . import cfd, gas, landscape, lists, models, plans, recording, rigs, serving
 
 _CLASSES = [
     own
-    for part in (lists, landscape, models, cfd, gas, rigs, plans, recording)
+    for part in (lists, landscape, models, cfd, gas, rigs, plans, recording, serving)
     for own in part.CLASSES
 ]
 _MENU_ENTRIES = (
@@ -29,6 +29,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    serving.stop()
     for menu, entry in _MENU_ENTRIES:
         getattr(bpy.types, menu).remove(entry)
     for operator in reversed(_CLASSES):

@@ -20,14 +20,12 @@ class SENSORSCAPE_OT_add_goal(RigOperator):
     bl_label = "Add Goal at Cursor"
 
     def perform(self, context: Context) -> str:
-        rig = self.rig(context).sensorscape.rig
-        x, y, z = context.scene.cursor.location * metres_per_unit(context.scene)
+        thing, unit_m = self.rig(context), metres_per_unit(context.scene)
+        rig, standing_m = thing.sensorscape.rig, -thing.bound_box[0][2] * thing.scale.z * unit_m
+        x, y, z = context.scene.cursor.location * unit_m
         if rig.above_ground or not rig.planning.flies:
-            z = (
-                rig.goals_m[-1].position_m.z
-                if rig.goals_m
-                else _FIRST_FLIGHT_M * rig.planning.flies
-            )
+            first_m = _FIRST_FLIGHT_M if rig.planning.flies else standing_m
+            z = rig.goals_m[-1].position_m.z if rig.goals_m else first_m
         rig.goals_m.add().position_m = (x, y, z)
         return ""
 

@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import cfd, gas, landscape, models, plans, recording, rigs
+from . import cfd, gas, landscape, models, plans, recording, rigs, serving
 
 _CLASSES = (
     *landscape.CLASSES,
@@ -12,6 +12,7 @@ _CLASSES = (
     *rigs.CLASSES,
     *plans.CLASSES,
     *recording.CLASSES,
+    *serving.CLASSES,
 )
 
 

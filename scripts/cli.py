@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from ..sim.errors import InputError, SensorscapeError, SensorscapeWarning, suggest
 from ..sim.version import VERSION
 from ..stage.console import discard_stdout, silenced_stdout
-from .commands import build, cfd, dae, demo, doctor, export, gas, plan, run, scan
+from .commands import build, cfd, dae, demo, doctor, export, gas, plan, run, scan, serve
 from .outcome import Outcome
 
 COMMANDS = {
@@ -26,6 +26,7 @@ COMMANDS = {
     "dae": dae,
     "cfd": cfd,
     "plan": plan,
+    "serve": serve,
     "doctor": doctor,
 }
 

@@ -71,4 +71,6 @@ def _parsing(entry: kinds.Declared) -> dict[str, Any]:
             return {"type": numbers, "metavar": ",".join(kind.axes).upper()}
         case kinds.Number():
             return {"type": int if isinstance(kind, kinds.Integer) else float, "metavar": "N"}
-    return {"metavar": "NAMES"}
+        case kinds.Files():
+            return {"metavar": "PATH"}
+    return {"metavar": "TEXT"}

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from ..sim.cfd.settings import CfdSettings
 from ..sim.gas.leaks import LeakSettings
 from ..sim.scenario import Scenario
+from ..sim.serving import ServerSettings
 from ..sim.settings import Declared, Section, Sections, declared
 
 _INTRODUCTION = """\
 # Scenario reference
 
-Every key of a [scenario](scenarios.md), of a [leak file](gas-simulator.md) and of [CFD](cfd.md).
-`scripts/reference.py` writes this page from the settings' declarations.
+Every key of a [scenario](scenarios.md), of a [leak file](gas-simulator.md), of [CFD](cfd.md) and of
+[the server](live-control.md). `scripts/reference.py` writes this page from the settings' declarations.
 """
 
 
@@ -26,6 +27,7 @@ def reference() -> str:
             *_tables(Scenario, "Top level", ""),
             *_tables(LeakSettings, "Leak files", ""),
             *_tables(CfdSettings, "CFD", ""),
+            *_tables(ServerSettings, "The server", ""),
         ]
     )
 

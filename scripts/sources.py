@@ -15,7 +15,7 @@ from ..sim.version import VERSION
 from .environment import require_blender
 from .progress import announce
 
-_NOT_RASTERS = (".json", ".geojson", ".py")
+_NOT_RASTERS = (".json", ".geojson", ".py", ".blend")
 
 
 def is_blend(source: Path) -> bool:

@@ -25,6 +25,7 @@ _NEEDED = (
     "rosbags",
     "lxml",
     "manifold3d",
+    "websockets",
 )
 _PYTHON = f"{sys.version_info[0]}.{sys.version_info[1]}"
 

@@ -3,6 +3,7 @@
 import difflib
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 
 class SensorscapeError(Exception):
@@ -11,6 +12,34 @@ class SensorscapeError(Exception):
 
 class InputError(SensorscapeError):
     """A file, setting or argument is wrong. Commands exit with 2."""
+
+
+class PlanError(InputError):
+    """A place is in an obstacle, off the map or out of reach. `nearest_m` would do, if any."""
+
+    def __init__(self, message: str, nearest_m: Any = None) -> None:
+        super().__init__(message)
+        self.nearest_m = nearest_m
+
+
+class UnreachableError(PlanError):
+    """Both places are free, but no way joins them."""
+
+
+class AccessError(InputError):
+    """A server refuses a client's token, or something that clients may not reach."""
+
+
+class GoneError(InputError):
+    """What a client refers to was deleted, or went with its file."""
+
+
+class RemoteError(SensorscapeError):
+    """A server cannot be reached, or has given up on its client."""
+
+
+class LockBrokenError(RemoteError):
+    """A frame lock has run out of time, so the frame has moved on."""
 
 
 class SetupError(SensorscapeError):

@@ -8,6 +8,7 @@ import numpy as np
 
 from .errors import InputError, warn
 from .paths import WaypointPath
+from .piloting import Piloted
 from .poses import Motion, TimedPoses, knot_times
 from .sensors import RigSettings
 from .space.scenes.planning import plan_along, plan_in_scene
@@ -31,6 +32,10 @@ class Mounted:
         return not self.gimbal and isinstance(
             self.carrier, WaypointPath | FileTrajectory | PlannedPath
         )
+
+    @property
+    def is_piloted(self) -> bool:
+        return isinstance(self.carrier, Piloted)
 
     def __call__(self, times_s: np.ndarray) -> np.ndarray:
         return np.asarray(

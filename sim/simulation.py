@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .errors import InputError, suggest, warn
 from .motions import Mounted, Steered, rig_motion
-from .poses import pose
+from .poses import Motion, pose
 from .rays import RENDERERS, open_backend
 from .samples import Sample, Sweep
 from .scenario import Scenario
@@ -86,6 +86,13 @@ class Simulation:
                         "cannot foresee. Give it waypoints, a trajectory or an animation."
                     )
         self.clock.step(self.sensors.values(), duration_s)
+
+    def hand_over(self, rig: str, motion: Motion) -> None:
+        """From now on, the rig's sensors ride on this."""
+        self.rigs[rig] = motion
+        for path, sensor in self.sensors.items():
+            if path.partition("/")[0] == rig and isinstance(sensor.motion, Mounted):
+                sensor.motion = dataclasses.replace(sensor.motion, carrier=motion)
 
     def schedule(self) -> Iterator[tuple[Sensor, int]]:
         """Every sample's sensor and index, in the order of time."""

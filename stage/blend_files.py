@@ -21,15 +21,18 @@ def new_blend() -> Scene:
     return bpy.context.scene
 
 
-def open_blend(path: StrPath) -> Scene:
-    """Replaces the open file, and gives its active scene."""
+def open_blend(path: StrPath, may_run_scripts: bool = True) -> Scene:
+    """Replaces the open file, and gives its active scene. Its scripts run only if Blender's
+    preferences allow that too.
+    """
     ensure_registered()
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
     try:
         with silenced_stdout():
-            bpy.ops.wm.open_mainfile(filepath=str(path.absolute()))
+            options = {} if may_run_scripts else {"use_scripts": False}
+            bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), **options)
     except RuntimeError as error:
         cause = str(error).strip().removeprefix("Error: ").splitlines()[0]
         raise InputError(

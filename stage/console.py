@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_kept: list[int] = []
+
 
 @contextmanager
 def silenced_stdout() -> Iterator[None]:
@@ -16,13 +18,18 @@ def silenced_stdout() -> Iterator[None]:
     except OSError:  # started without a console
         yield
         return
+    _kept.append(kept)
     try:
         discard_stdout()
         yield
     finally:
         _flush()
-        os.dup2(kept, 1)
+        os.dup2(_kept.pop(), 1)
         os.close(kept)
+
+
+def print_past_silence(line: str) -> None:
+    os.write(_kept[0] if _kept else 1, f"{line}\n".encode())
 
 
 def discard_stdout() -> None:

@@ -76,7 +76,7 @@ class Labelling:
         label = material.sensorscape
         reflectance = label.reflectance if label.use_reflectance else None
         self.materials[index : index + 1] = [
-            Material(material.name, _base_color(material), reflectance)
+            Material(material.name, base_color(material), reflectance)
         ]
         return index
 
@@ -107,13 +107,16 @@ def _may_instance(thing: Object) -> bool:
     return thing.instance_type in ("VERTS", "FACES") or bool(kinds & {"NODES", "PARTICLE_SYSTEM"})
 
 
-def _base_color(material: Any) -> tuple[float, float, float]:
+def base_color(material: Any) -> tuple[float, float, float]:
     """The colour of the surface shader if it is a plain one, else the viewport colour."""
-    color = material.diffuse_color
-    output = material.node_tree and material.node_tree.get_output_node("CYCLES")
-    if output and (links := output.inputs["Surface"].links):
-        inputs = links[0].from_node.inputs
-        socket = inputs.get("Base Color") or inputs.get("Color")
-        if socket and socket.type == "RGBA" and not socket.is_linked:
-            color = socket.default_value
+    color = socket.default_value if (socket := color_socket(material)) else material.diffuse_color
     return color[0], color[1], color[2]
+
+
+def color_socket(material: Any) -> Any:
+    output = material.node_tree and material.node_tree.get_output_node("CYCLES")
+    if not output or not (links := output.inputs["Surface"].links):
+        return None
+    inputs = links[0].from_node.inputs
+    socket = inputs.get("Base Color") or inputs.get("Color")
+    return socket if socket and socket.type == "RGBA" and not socket.is_linked else None

@@ -17,6 +17,7 @@ from ..sim.labels import MaterialLabel, ObjectLabel
 from ..sim.mesh.settings import ModelSettings
 from ..sim.scenario import Scenario
 from ..sim.sensors import SENSOR_TYPES, RigSettings
+from ..sim.serving import ServerSettings
 from ..sim.vegetation.trees import BUILT_IN
 from . import handlers
 from .property_groups import PATH_OPTIONS, PropertyGroups
@@ -42,7 +43,7 @@ ROLES = (
     "gnss",
 )
 
-_OWNERS = (bpy.types.Scene, bpy.types.Object, bpy.types.Material)
+_OWNERS = (bpy.types.Scene, bpy.types.Object, bpy.types.Material, bpy.types.WindowManager)
 _registered: list[type] = []
 
 
@@ -98,11 +99,19 @@ def register() -> None:
         },
     )
     material = groups.of(MaterialLabel, without=("name",))
+    # Not in the scene, so that no file from elsewhere decides who may connect.
+    folder_path = props.StringProperty(
+        name="Folder",
+        description="Clients may load the scenes within it",
+        subtype="DIR_PATH",
+        options=PATH_OPTIONS,
+    )
+    server = groups.of(ServerSettings, without=("folder",), folder_path=folder_path)
 
     _registered[:] = [*groups.classes, InspectionEngine]
     for registered in _registered:
         bpy.utils.register_class(registered)
-    for owner, group in zip(_OWNERS, (scene, thing, material), strict=True):
+    for owner, group in zip(_OWNERS, (scene, thing, material, server), strict=True):
         owner.sensorscape = props.PointerProperty(type=group)
     handlers.register()
 

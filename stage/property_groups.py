@@ -157,7 +157,7 @@ def _signed(number: int) -> int:
 def read(group: Any, settings_type: type[SomeSettings], place: str, **others: Any) -> SomeSettings:
     """The settings in a group, with `others` in place of its own. `place` names it in errors."""
     try:
-        own = {k: _read(group, e, place) for k, e in group.entries.items() if k not in others}
+        own = {k: read_value(group, e, place) for k, e in group.entries.items() if k not in others}
         return settings_type(**own, **others)
     except SettingError as error:
         raise InputError(f"{place}: {error}") from None
@@ -165,26 +165,30 @@ def read(group: Any, settings_type: type[SomeSettings], place: str, **others: An
 
 def write(group: Any, settings: Settings) -> None:
     for key, entry in group.entries.items():
-        value = getattr(settings, key)
-        if has_switch(entry):
-            setattr(group, f"use_{key}", value is not None)
-        match entry.kind:
-            case kinds.Section() if value is None:
-                group.property_unset(key)
-            case kinds.Section():
-                write(getattr(group, key), value)
-            case kinds.Sections() | kinds.Files() | kinds.Points() | kinds.Probabilities():
-                _write_rows(getattr(group, key), entry, value)
-            case _ if value is None:
-                pass
-            case kinds.Vector(needs_float64=True):
-                setattr(group, key, ", ".join(map(repr, value)))
-            case kinds.Choices():
-                setattr(group, key, set(value))
-            case kinds.Integer() if is_unsigned(entry):
-                setattr(group, key, _signed(value))
-            case _:
-                setattr(group, key, value)
+        write_value(group, entry, getattr(settings, key))
+
+
+def write_value(group: Any, entry: Declared, value: Any) -> None:
+    key = entry.key
+    if has_switch(entry):
+        setattr(group, f"use_{key}", value is not None)
+    match entry.kind:
+        case kinds.Section() if value is None:
+            group.property_unset(key)
+        case kinds.Section():
+            write(getattr(group, key), value)
+        case kinds.Sections() | kinds.Files() | kinds.Points() | kinds.Probabilities():
+            _write_rows(getattr(group, key), entry, value)
+        case _ if value is None:
+            pass
+        case kinds.Vector(needs_float64=True):
+            setattr(group, key, ", ".join(map(repr, value)))
+        case kinds.Choices():
+            setattr(group, key, set(value))
+        case kinds.Integer() if is_unsigned(entry):
+            setattr(group, key, _signed(value))
+        case _:
+            setattr(group, key, value)
 
 
 def path_rows(group: Any) -> Iterator[Any]:
@@ -211,7 +215,7 @@ def relative_path(path: str, folder: str) -> str:
         return path
 
 
-def _read(group: Any, entry: Declared, place: str) -> Any:
+def read_value(group: Any, entry: Declared, place: str) -> Any:
     if has_switch(entry) and not getattr(group, f"use_{entry.key}"):
         return None
     value = getattr(group, entry.key)

@@ -74,6 +74,14 @@ class RenderScene:
         self.camera = self.add_object(bpy.data.cameras.new(".Sensorscape"))
         self.scene.camera = self.camera
 
+    @staticmethod
+    def remove_leftovers() -> None:
+        """An undo step brings back any copy that was open when the step was stored."""
+        kinds = (bpy.data.scenes, bpy.data.objects, bpy.data.cameras, bpy.data.collections)
+        bpy.data.batch_remove(
+            [own for kind in kinds for own in kind if own.name.startswith(".Sensorscape")]
+        )
+
     def add_object(self, data: Any = None) -> Object:
         """An object that goes away with the copy."""
         thing = bpy.data.objects.new(".Sensorscape", data)

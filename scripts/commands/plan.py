@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ...sim.errors import InputError
+from ...sim.errors import InputError, PlanError
 from ...sim.files import check_output_file
 from ...sim.space.settings import PlanSettings
 from ..flags import add_setting_flags, given_settings, naming_flags, numbers
@@ -21,6 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--from", dest="start", help="in metres; with Z, it flies", **place)
     parser.add_argument("--to", action="append", help="again for each further goal", **place)
     parser.add_argument("--above-ground", action="store_true", help="Z is a height above it")
+    parser.add_argument(
+        "--ground", metavar="OBJECT", help="in place of the terrain or a level floor"
+    )
     parser.add_argument("--picture", type=Path, metavar="FILE.png", help="of the map and the way")
     parser.add_argument("--save-map", type=Path, metavar="FILE.yaml", help="for ROS's map_server")
     parser.add_argument("--out", type=Path, metavar="FILE.tum", help="the trajectory")
@@ -33,7 +36,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> Outcome:
     from ...sim.recording.trajectories import write_trajectory
-    from ...sim.space.refusals import PlanError
     from ...sim.space.ros_maps import SUFFIXES, write_free_space
 
     outputs = {
@@ -44,6 +46,8 @@ def execute(options: argparse.Namespace) -> Outcome:
     for suffixes, path in outputs.items():
         if path:
             check_output_file(path, suffixes)
+    if options.save_map and options.save_map.resolve() == options.source.resolve():
+        raise InputError(f"{options.save_map}: is the source. Save the map under another name.")
     limits = {"speed_m_s": "speed", "acceleration_m_s2": "acceleration"}
     try:
         with naming_flags(PlanSettings, _FLAGS | limits):
@@ -91,6 +95,7 @@ def _plan(options: argparse.Namespace, is_map: bool) -> Any:
         values.pop("radius_m", None)
         return read_ros_map(options.source, settings.radius_m).plan(goals_m, **values)
     scene = open_source(options.source)
+    scene.sensorscape.ground = options.ground or scene.sensorscape.ground
 
     from ...stage.scenes import open_world
 

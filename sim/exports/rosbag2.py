@@ -1,7 +1,6 @@
 """A ROS 2 bag in MCAP. A message is stamped with its sample's start, and logged when it is due."""
 
 import heapq
-import re
 import shutil
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -17,8 +16,8 @@ from ..recording.reader import Stream
 from ..samples import Frame, Sweep
 from . import ros_messages as ros
 from .exporting import Job
+from .ros_names import WORLD, ros_name, ros_names, sensor_names, stereo_baseline_m
 
-_WORLD = "map"
 _BAG_VERSION = 8  # version 9 changed how QoS profiles are written, for newer readers only
 _FOREVER = interfaces.QosTime(0, 0)
 _LATCHED = interfaces.Qos(
@@ -62,14 +61,8 @@ class _Bag:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._tracks = {rig: job.recording.trajectory(rig) for rig in job.recording.rigs}
-        self._rigs = _ros_names(self._tracks)
-        self._names: dict[str, str] = {}
-        for rig, name in self._rigs.items():
-            own = [stream.path for stream in job.recording.values() if stream.rig == rig]
-            names = _ros_names(
-                [path.partition("/")[2] for path in own], taken=("base_link", "pose")
-            )
-            self._names |= {f"{rig}/{sensor}": f"{name}/{short}" for sensor, short in names.items()}
+        self._rigs = ros_names(self._tracks)
+        self._names = sensor_names(self._rigs, job.recording)
 
     def entries(self) -> Iterator[_Entry]:
         """In the order of time."""
@@ -101,7 +94,7 @@ class _Bag:
     def _motion(self, rig: str) -> Iterator[_Entry]:
         name, track = self._rigs[rig], self._tracks[rig]
         for time_ns, matrix in zip(map(self._ns, track.times_s), track.matrices, strict=True):
-            head = ros.header(time_ns, _WORLD)
+            head = ros.header(time_ns, WORLD)
             moved = ros.transform(head, f"{name}/base_link", matrix)
             yield _Entry(time_ns, "/tf", ros.new("tf2_msgs/TFMessage", [moved]))
             yield _Entry(time_ns, f"/{name}/pose", ros.pose_stamped(head, matrix))
@@ -139,40 +132,12 @@ class _Bag:
                 messages = [("points", ros.point_cloud(head, sample, layout))]
             for topic, message in messages:
                 yield _Entry(
-                    self._ns(sample.time_s + delay_s), f"/{name}/{_ros_name(topic)}", message
+                    self._ns(sample.time_s + delay_s), f"/{name}/{ros_name(topic)}", message
                 )
 
 
 def _baseline_m(stream: Stream, cameras: list[Stream]) -> float:
-    """How far a camera is to the right of its like, with which it forms a rectified pair."""
-    offsets_m = [0.0]
-    for other in cameras if stream.kind == "camera" and len(stream) else ():
-        if (
-            other.rig == stream.rig
-            and other.mount is not None
-            and stream.mount is not None
-            and len(other)
-        ):
-            relative = np.linalg.inv(other.mount) @ stream.mount
-            offset_m, relative[0, 3] = float(relative[0, 3]), 0
-            if np.allclose(relative, np.eye(4), atol=1e-5) and np.allclose(
-                other[0]["K"], stream[0]["K"]
-            ):
-                offsets_m.append(offset_m)
-    return max(offsets_m)
-
-
-def _ros_name(text: str) -> str:
-    name = re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")
-    return name if name[:1].isalpha() else f"n{name}"
-
-
-def _ros_names(texts: Iterable[str], taken: tuple[str, ...] = ()) -> dict[str, str]:
-    """Distinct ones. Those that are valid as they are come first."""
-    names: dict[str, str] = {}
-    for text in sorted(texts, key=lambda text: _ros_name(text) != text):
-        name, number = _ros_name(text), 1
-        while name in taken or name in names.values():
-            name = f"{_ros_name(text)}_{(number := number + 1)}"
-        names[text] = name
-    return names
+    if stream.kind != "camera" or not len(stream):
+        return 0.0
+    others = [(own.mount, own[0]["K"]) for own in cameras if own.rig == stream.rig and len(own)]
+    return stereo_baseline_m(stream.mount, stream[0]["K"], others)

@@ -9,11 +9,11 @@ from .snapshot import Snapshot
 
 
 class Ground:
-    """The topmost surface of a snapshot."""
+    """The topmost surface of a snapshot, or else the first beneath `top_m`."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, top_m: float | None = None) -> None:
         self.bounds_m = snapshot.bounds_m()
-        self._top_m = float(np.float32(self.bounds_m[1, 2] + 1))
+        self._top_m = float(np.float32(self.bounds_m[1, 2] + 1 if top_m is None else top_m))
         self._backend = open_backend("embree")
         self._backend.load(snapshot)
 

@@ -88,13 +88,14 @@ class Sensor(ABC, Generic[OwnSettings, OwnSample]):
             step for step in settings.filter if not (surroundings.is_ideal and step.kind == "noise")
         ]
         self.outbox = Outbox()
+        self._anchor = 0, 0.0  # a sample, and its time
 
     @property
     def window_s(self) -> float:
         return self.settings.window_s or 0.0
 
     def time_s(self, index: int) -> float:
-        return index / self.settings.rate_hz
+        return self._anchor[1] + (index - self._anchor[0]) / self.settings.rate_hz
 
     def end_s(self, index: int) -> float:
         """When the sample has been collected."""
@@ -126,6 +127,14 @@ class Sensor(ABC, Generic[OwnSettings, OwnSample]):
             for number in range(len(self.filters)):
                 sample = self._filtered(sample, number, index, random)
         return self.finish(sample)
+
+    def sample_at(self, time_s: float) -> OwnSample:
+        """One that starts at any time, with the noise of the last tick until then."""
+        self._anchor = math.floor(time_s * self.settings.rate_hz + 1e-6), time_s
+        try:
+            return self.sample(self._anchor[0])
+        finally:
+            self._anchor = 0, 0.0
 
     def request(self, frames: int | None = None) -> None:
         """Has the simulation's steps take only the next so many samples, or else all again."""

@@ -76,8 +76,10 @@ class Imu(ReadingSensor[ImuSettings]):
         return {"white_noise": [0.0] * 6 if self.surroundings.is_ideal else self._white.tolist()}
 
     def values(self, index: int) -> dict[str, float]:
-        span_s = self._stencil_s
-        centres_s = np.maximum(self.instants_s(index), self._first_s)
+        span_s, centres_s = self._stencil_s, np.maximum(self.instants_s(index), self._first_s)
+        if getattr(self.motion, "is_piloted", False):  # so an order for this instant is not in yet
+            span_s = self.settings.smoothing_s or _ANIMATED_STENCIL_S
+            centres_s = np.maximum(self.instants_s(index) - span_s - 1e-6, span_s)
         times_s = centres_s + span_s * np.array([[-1], [0], [1]])
         before, now, after = self.motion(times_s.ravel()).reshape(3, -1, 4, 4)
         force = (before - 2 * now + after)[:, :3, 3] / span_s**2 + (0, 0, GRAVITY_M_S2)

@@ -122,5 +122,12 @@ class RigSettings(Settings):
         require_distinct("name", (sensor.name for sensor in self.sensors))
         if len(paths := self.path_keys) > 1:
             raise SettingError(paths[1], f"and {paths[0]} are both given. Remove one.")
+        heights_m = {goal_m[2] for goal_m in self.goals_m} if not self.curve else set()
+        if self.planning.flies and heights_m == {0}:
+            raise SettingError("goals_m", "have no heights to fly at. Give x, y and z for each.")
+        if not self.planning.flies and len(heights_m) > 1:
+            raise SettingError(
+                "goals_m", "differ in z. Give all the same, or set planning's flies."
+            )
         if self.above_ground and not (self.waypoints_m or self.goals_m or self.curve):
             raise SettingError("above_ground", "needs waypoints. Add some, or turn it off.")

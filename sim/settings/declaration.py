@@ -93,6 +93,13 @@ class Sections(Kind):
         return f"a list of up to {self.most:,} tables"
 
 
+def checked(key: str, kind: Kind, value: Any) -> Any:
+    try:
+        return kind.check(value)
+    except ValueError as error:
+        raise SettingError(key, str(error)) from None
+
+
 def require_distinct(key: str, names: Iterable[str]) -> None:
     """Names become folders, which some file systems compare without regard to case."""
     seen = set()

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..settings import Number
-from .maps import SpaceMap, checked
+from ..settings.declaration import checked
+from .maps import SpaceMap
 
 _TIME = Number(-1e18, 1e18, "s")
 
@@ -33,7 +34,7 @@ class SpaceHistory:
 
     def __contains__(self, time_s: float) -> bool:
         found = self.at(time_s)
-        return found is not None and found.time_s == float(time_s)
+        return found is not None and found.time_s == _stamp(time_s)
 
     def __getitem__(self, time_s: float) -> SpaceMap:
         if time_s not in self:
@@ -53,18 +54,18 @@ class SpaceHistory:
         """A copy, in place of any map of that time."""
         end = self._count_until(time_s)
         replaced = slice(end - (time_s in self), end)
-        self._maps[replaced], self._times_s[replaced] = [space.copy()], [float(time_s)]
+        self._maps[replaced], self._times_s[replaced] = [space.copy()], [_stamp(time_s)]
 
     def discard(self, time_s: float) -> None:
         if time_s in self:
             number = self._count_until(time_s) - 1
             del self._times_s[number], self._maps[number]
-            self.persistent.discard(float(time_s))
+            self.persistent.discard(_stamp(time_s))
 
     def mark_persistent(self, time_s: float) -> None:
         """So that neither `clean_up` nor `keep_previous=False` drops it."""
         self[time_s]
-        self.persistent.add(float(time_s))
+        self.persistent.add(_stamp(time_s))
 
     def clean_up(self) -> None:
         """Drops all that are not persistent. If none is left, the next starts as the latest was."""
@@ -92,8 +93,13 @@ class SpaceHistory:
         return list(map(TimedMap, self._times_s[span], self._maps[span]))
 
     def _count_until(self, time_s: float) -> int:
-        return bisect.bisect_right(self._times_s, checked("time_s", _TIME, time_s))
+        return bisect.bisect_right(self._times_s, _stamp(time_s))
 
     def _numbered(self, number: int) -> TimedMap | None:
         is_there = 0 <= number < len(self)
         return TimedMap(self._times_s[number], self._maps[number]) if is_there else None
+
+
+def _stamp(time_s: float) -> float:
+    """To the nanosecond, so that 3 * 0.1 is 0.3."""
+    return float(round(checked("time_s", _TIME, time_s), 9))

@@ -36,6 +36,8 @@ _DAMAGE = (
 
 
 def save_space_history(history: SpaceHistory, path: StrPath) -> None:
+    if not isinstance(history, SpaceHistory):
+        raise InputError("Only a history can be saved. Make one, and insert the map into it.")
     check_output_file(Path(path), (".npz",))
     layouts: dict[Layout | None, int] = {None: -1}
     for space in (history.start, *(own.map for own in history)):

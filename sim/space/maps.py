@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError, suggest
-from ..settings import Kind, Number, SettingError
+from ..settings import Number, SettingError
+from ..settings.declaration import checked
 from . import relations
 from .footprints import spans
 from .free_space import FreeSpace
@@ -190,13 +191,6 @@ class SpaceMap:
     def _change(self, table: Table) -> None:
         self._layout = self._layout.changed(table, replaces_self=not self._is_shared)
         self._is_shared = False
-
-
-def checked(key: str, kind: Kind, value: Any) -> Any:
-    try:
-        return kind.check(value)
-    except ValueError as error:
-        raise SettingError(key, str(error)) from None
 
 
 def planner_settings(values: dict[str, Any]) -> PlanSettings:

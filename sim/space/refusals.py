@@ -4,24 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import PlanError, UnreachableError
 from .free_space import FreeSpace
 from .grid import place_text
 from .planners.astar import reached_from
 
 Lift = Callable[[np.ndarray], np.ndarray]  # from (N, 3) places as the user gives them to the scene
-
-
-class PlanError(InputError):
-    """A place is in an obstacle, off the map or out of reach. `nearest_m` would do, if any."""
-
-    def __init__(self, message: str, nearest_m: np.ndarray | None = None) -> None:
-        super().__init__(message)
-        self.nearest_m = nearest_m
-
-
-class UnreachableError(PlanError):
-    """Both places are free, but no way joins them."""
 
 
 def illegal(space: FreeSpace, place_m: np.ndarray, title: str, lift: Lift) -> PlanError:

@@ -13,10 +13,11 @@ from ..errors import InputError, suggest
 from ..files import StrPath, check_output_file, read_bytes, whole_file, write_whole
 from ..marked_documents import Marked, read_document
 from ..recording.png import encode_png
+from ..settings.declaration import checked
 from .free_space import FreeSpace
 from .grid import MOST_CELLS, Grid
 from .layouts import Backdrop, Layout
-from .maps import SpaceMap, checked
+from .maps import SpaceMap
 from .settings import CELL, RADIUS
 
 SUFFIXES = (".yaml", ".yml")

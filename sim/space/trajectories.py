@@ -56,11 +56,11 @@ class PlannedPath:
             self._time(waypoints_m, limits, limits.speed_m_s / math.hypot(1, steepest))
 
     def __call__(self, times_s: np.ndarray) -> np.ndarray:
-        states, yaws = self._states(np.asarray(times_s, np.float64))
+        states, yaws = self._states(np.ravel(times_s).astype(np.float64))
         poses = rotations_of(np.degrees(yaws)[:, None] * (0, 0, 1))
         poses[:, :3, 3] = states[:, :3]
         poses[:, 2, 3] += self._rise_m + (self._heights(states[:, 3])[:, 0] if self._heights else 0)
-        return poses
+        return poses.reshape(*np.shape(times_s), 4, 4)
 
     @property
     def waypoints_m(self) -> np.ndarray:
@@ -115,6 +115,16 @@ class PlannedPath:
         moves_m = durations_s[1:, None] * (self._velocities[1:] + self._velocities[:-1]) / 2
         self._places_m = np.vstack([points_m[:1], moves_m]).cumsum(axis=0)
         self.duration_s = float(self._times_s[-2])
+
+    def turn_from(self, yaw: float, turn_deg_s: float) -> None:
+        """Has it start by turning on the spot from that yaw."""
+        turn = math.remainder(self._yaws[0] - yaw, math.tau)
+        turn_s = max(_PEAK * abs(turn) / math.radians(turn_deg_s), 1e-6)
+        self._times_s = np.append(0, self._times_s + turn_s)
+        self.duration_s = self.duration_s + turn_s
+        self._yaws = np.append(self._yaws[0] - turn, self._yaws)
+        self._velocities = np.vstack([self._velocities[:1], self._velocities])
+        self._places_m = np.vstack([self._places_m[:1], self._places_m])
 
     def _states(self, times_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         times_s = times_s.clip(0, self.duration_s)

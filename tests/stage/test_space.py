@@ -196,7 +196,7 @@ def test_the_sidebar_plans_and_the_rig_follows_its_edited_curve(scene, tmp_path)
     scene.sensorscape.duration_s = 20
     operators.plan_path()
     scene.frame_set(20 * 24)
-    assert body.matrix_world.translation[:] == pytest.approx((-4, 3, 0), abs=1e-4)
+    assert body.matrix_world.translation[:] == pytest.approx((-4, 3, 0.25), abs=1e-4)
     operators.export_ros_map(filepath=str(tmp_path / "map"))
     assert ss.read_ros_map(tmp_path / "map.yaml", 0.3).plan([(-4, -3), (-4, 3)]).length_m > 14
 
@@ -205,9 +205,19 @@ def test_the_sidebar_plans_and_the_rig_follows_its_edited_curve(scene, tmp_path)
     points[-1].co.y = 4
     ss.save_blend(tmp_path / "a.blend")
     with ss.open_simulation() as simulation:
-        assert track_of(simulation.rigs["rig"])[-1] == pytest.approx((-4, 4, 0), abs=1e-5)
+        assert track_of(simulation.rigs["rig"])[-1] == pytest.approx((-4, 4, 0.25), abs=1e-5)
     points[-1].co.y = -4
     with pytest.warns(ss.SensorscapeWarning, match="within 0.3 m"), ss.open_simulation():
         pass
     facts = facts_of("plan", tmp_path / "a.blend", "--from=-4,-3", "--to=-4,3", "--radius", 0.2)
     assert facts["length_m"] == pytest.approx(2 * np.hypot(6.2, 2.9) + 0.3, abs=0.3)
+
+
+def test_a_scenario_plans_in_a_scene_of_the_users_and_warns_of_a_hole(scene, tmp_path):
+    for x in (-4, 4):
+        cube("Slab", (x, 0, -0.1), (6, 6, 0.2))
+    ss.save_blend(tmp_path / "slabs.blend")
+    rig = 'name = "robot"\ngoals_m = [[-5, 0], [5, 0]]\nimu = [{ name = "imu", rate_hz = 10 }]'
+    (tmp_path / "a.toml").write_text(f'scene = "slabs.blend"\n[[rig]]\n{rig}')
+    facts = facts_of("run", tmp_path / "a.toml", "--out", tmp_path / "out")
+    assert facts["samples_written"] == 10 and "no floor at (-0.9" in facts["warnings"][0]

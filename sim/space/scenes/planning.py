@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...bounds import OUTWARD, bounds_of
-from ...errors import InputError, warn
+from ...errors import InputError, UnreachableError, warn
+from ...rays import Snapshot
+from ...rays.ground import Ground
 from ...world import World
 from ..free_space import FreeSpace
 from ..grid import Grid, as_places, place_text
 from ..planners.hierarchy import Hierarchy
 from ..planners.smoothing import corners_of
 from ..planning import Plan, plan_through
-from ..refusals import UnreachableError
 from ..settings import PlanSettings
 from .airspace import airspace, heights_to_map, sample_places
 from .ground_maps import GroundMap, LiveSpaceMap, RigPoses
@@ -25,6 +26,7 @@ from .views import SceneView
 _USUAL_CELLS = {2: 2**23, 3: 2**25}  # beyond that, cells that the user has not chosen grow
 _FEW_CELLS = 2**21  # a scene that needs no more is mapped whole
 _MARGIN_RADII = 30
+_NO_GROUND = "Name an object as the ground, for its heights and holes to count."
 
 
 def plan_in_scene(
@@ -101,9 +103,30 @@ def _plan(
         level_m = sample_places(bounds_of(goals_m[:, :2]))
         highest_m = np.column_stack([level_m, np.full(len(level_m), goals_m[0, 2])])
     space = _free_space(view, area_m, lift(highest_m))
-    return replace(
-        plan_through(space, goals_m, settings, Hierarchy(), lift), ground_height=view.floor_m
+    if above_ground and not view.ground:
+        warn(f"Heights count from z = {settings.floor_m:g} m. {_NO_GROUND}")
+    plan = plan_through(space, goals_m, settings, Hierarchy(), lift)
+    if not (view.ground or settings.flies):
+        _warn_of_holes(view, plan)
+    return replace(plan, ground_height=view.floor_m)
+
+
+def _warn_of_holes(view: SceneView, plan: Plan) -> None:
+    """Where the way has a floor only in part. Some scenes have none at all."""
+    ends_m, settings = itertools.pairwise(plan.waypoints_m), view.settings
+    legs_m = [
+        np.linspace(a, b, 2 + int(math.dist(a, b) / plan.space.grid.cell_m / 2)) for a, b in ends_m
+    ]
+    places_m = np.concatenate([plan.waypoints_m[:1], *legs_m])
+    batches = (
+        own for own in view.batches if not np.isin(own.instance_ids, view.inventory.on_rigs).all()
     )
+    floor = Ground(
+        Snapshot(tuple(batches), view.snapshot.materials), settings.floor_m + settings.step_m
+    )
+    has_floor = floor.height_m(places_m) > settings.floor_m - settings.step_m
+    if has_floor.any() and not has_floor.all():
+        warn(f"The way has no floor at {place_text(places_m[has_floor.argmin()])}. {_NO_GROUND}")
 
 
 def _free_space(view: SceneView, area_m: np.ndarray, goals_m: np.ndarray) -> FreeSpace:

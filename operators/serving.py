@@ -1,0 +1,105 @@
+"""Switching the live server on and off. It runs from a timer, so the window stays alive."""
+
+import warnings
+from typing import Any
+
+import bpy
+from bpy.types import Context
+
+from ..sim.errors import SensorscapeWarning
+from ..sim.serving import ServerSettings
+from ..stage import property_groups, serving
+from .base import ReportingOperator
+
+_POLL_S = 0.005
+
+
+class SENSORSCAPE_OT_start_server(ReportingOperator):
+    """Let Python clients and ROS that have the token control this scene"""
+
+    bl_idname = "sensorscape.start_server"
+    bl_label = "Start Server"
+    bl_options: set[str] = set()
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return "It runs already" if serving.running else ""
+
+    def perform(self, context: Context) -> str:
+        from ..remote.server import Server
+
+        group = context.window_manager.sensorscape
+        folder = bpy.path.abspath(group.folder_path) or ()
+        settings = property_groups.read(group, ServerSettings, "Server", folder=folder)
+        serving.running.append(server := Server(settings))
+        bpy.app.timers.register(_frame, persistent=True)
+        return f"Serving at {server.url}"
+
+
+class ServerOperator(ReportingOperator):
+    bl_options: set[str] = set()
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return "" if serving.running else "Start the server first"
+
+
+class SENSORSCAPE_OT_stop_server(ServerOperator):
+    """Disconnect all clients"""
+
+    bl_idname = "sensorscape.stop_server"
+    bl_label = "Stop Server"
+
+    def perform(self, context: Context) -> str:
+        stop()
+        return "The server has stopped"
+
+
+class SENSORSCAPE_OT_play_server(ServerOperator):
+    """Let the simulation's time run, or hold it"""
+
+    bl_idname = "sensorscape.play_server"
+    bl_label = "Play or Pause"
+
+    def perform(self, context: Context) -> str:
+        engine = serving.running[0].engine
+        engine.play(0.0 if engine.speed else 1.0)
+        return ""
+
+
+class SENSORSCAPE_OT_copy_address(ServerOperator):
+    """Copy the URL with its token, for sensorscape.connect"""
+
+    bl_idname = "sensorscape.copy_address"
+    bl_label = "Copy Address"
+
+    def perform(self, context: Context) -> str:
+        server = serving.running[0]
+        context.window_manager.clipboard = f"{server.url}?token={server.token}"
+        return "Copied. Whoever has it controls this scene"
+
+
+def stop() -> None:
+    if bpy.app.timers.is_registered(_frame):
+        bpy.app.timers.unregister(_frame)
+    while serving.running:
+        serving.running.pop().close()
+
+
+def _frame() -> float:
+    server: Any = serving.running[0]
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", SensorscapeWarning)
+        wait_s = server.frame()
+    serving.redraw_if_changed(
+        len(server.engine.peers), server.engine.speed, int(server.engine.session.time_s)
+    )
+    return float(min(wait_s, _POLL_S))
+
+
+CLASSES = (
+    SENSORSCAPE_OT_start_server,
+    SENSORSCAPE_OT_stop_server,
+    SENSORSCAPE_OT_play_server,
+    SENSORSCAPE_OT_copy_address,
+)

@@ -1,0 +1,1 @@
+"""Live control: the server, its Python client, and rosbridge."""

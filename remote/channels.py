@@ -1,0 +1,105 @@
+"""The bounded queues between one socket and the main thread."""
+
+import asyncio
+import threading
+from collections import deque
+from contextlib import suppress
+from typing import Any
+
+from websockets.exceptions import ConnectionClosed
+
+_MOST_WAITING_IN, _MOST_WAITING_OUT = 4 << 20, 32 << 20  # bytes; one message may go beyond them
+_BYTES_A_MESSAGE = 1024  # counted on top, so that tiny ones are bounded too
+
+Data = bytes | str
+
+
+class _Queue:
+    """Between two threads, each of which writes only its own count."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self.items: deque[Data] = deque()
+        self._most_bytes, self._added, self._removed = most_bytes, 0, 0
+
+    @property
+    def is_full(self) -> bool:
+        return self._added - self._removed > self._most_bytes
+
+    def put(self, data: Data) -> None:
+        self._added += len(data) + _BYTES_A_MESSAGE
+        self.items.append(data)
+
+    def drop_first(self) -> None:
+        self._removed += len(self.items.popleft()) + _BYTES_A_MESSAGE
+
+
+class Channel:
+    """Make it on the sockets' thread. `role` is "native", "ros" or "rosbridge"."""
+
+    def __init__(self, role: str, wake: threading.Event) -> None:
+        self.role, self.is_closed = role, False
+        self._wake, self._loop = wake, asyncio.get_running_loop()
+        self._in, self._out = _Queue(_MOST_WAITING_IN), _Queue(_MOST_WAITING_OUT)
+        self._has_room, self._has_output = asyncio.Event(), asyncio.Event()
+
+    @property
+    def is_congested(self) -> bool:
+        """Whether the other side lags in reading. Nothing more should be made for it then."""
+        return self._out.is_full and not self.is_closed
+
+    @property
+    def has_message(self) -> bool:
+        return bool(self._in.items) and not self.is_congested
+
+    def take(self) -> Data:
+        data = self._in.items[0]
+        self._in.drop_first()
+        if not self._has_room.is_set():
+            self._signal(self._has_room)
+        return data
+
+    def send(self, data: Data) -> None:
+        if not self.is_closed:
+            self._out.put(data)
+            self._signal(self._has_output)
+
+    async def pump(self, socket: Any) -> None:
+        """Until the socket closes."""
+        tasks = [
+            asyncio.create_task(own)
+            for own in (self._read(socket), self._write(socket), socket.wait_closed())
+        ]
+        try:
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(tasks[:1], timeout=1)  # its last messages still count
+        finally:
+            for task in tasks:
+                task.cancel()
+            self.is_closed = True
+            self._wake.set()
+
+    async def _read(self, socket: Any) -> None:
+        self._has_room.set()
+        with suppress(ConnectionClosed):
+            async for data in socket:
+                self._in.put(data)
+                self._wake.set()
+                while self._in.is_full:
+                    self._has_room.clear()
+                    if self._in.is_full:
+                        await self._has_room.wait()
+
+    async def _write(self, socket: Any) -> None:
+        with suppress(ConnectionClosed):
+            while await self._has_output.wait():
+                self._has_output.clear()
+                while self._out.items:
+                    await socket.send(self._out.items[0])
+                    was_full = self._out.is_full
+                    self._out.drop_first()
+                    if was_full:
+                        self._wake.set()
+
+    def _signal(self, event: asyncio.Event) -> None:
+        with suppress(RuntimeError):  # the server has stopped
+            self._loop.call_soon_threadsafe(event.set)

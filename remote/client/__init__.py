@@ -1,0 +1,1 @@
+"""The Python client. It needs neither bpy nor Numba."""

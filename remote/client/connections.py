@@ -1,0 +1,120 @@
+"""Requests and their replies over one socket, from any thread."""
+
+import itertools
+import os
+import queue
+import threading
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+from websockets.sync.client import connect
+
+from ...sim.errors import AccessError, InputError, RemoteError, warn
+from ..protocol import MOST_REQUEST_BYTES, PATH, decode, encode, error_from
+
+_READ_BYTES = 1 << 20
+_LOST = "The connection to the server is closed. Connect again."
+
+
+class Connection:
+    def __init__(self, url: str, token: str | None, timeout_s: float | None) -> None:
+        self.timeout_s = timeout_s
+        self.feeds: dict[int, queue.SimpleQueue[dict[str, Any]]] = {}
+        self.numbers = itertools.count(1)
+        self._waiting: dict[int, Future[Any]] = {}
+        self._notes: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._open = ExitStack()
+        self._socket = self._opened(url, token)
+        self._socket.recv_bufsize = _READ_BYTES
+        self._reader = threading.Thread(target=self._read, name="sensorscape-client", daemon=True)
+        self._lost: dict[str, Any] = {}
+        self._reader.start()
+
+    def call(self, call: str, /, **arguments: Any) -> Any:
+        future = self.ask(call, **arguments)
+        try:
+            return future.result(self.timeout_s)
+        except TimeoutError:
+            raise RemoteError(
+                f"No reply to '{call}' came in {self.timeout_s:g} s. Raise timeout_s."
+            ) from None
+        finally:
+            while not self._notes.empty():
+                warn(self._notes.get())
+
+    def ask(self, call: str, /, **arguments: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()
+        self._waiting[number := next(self.numbers)] = future
+        try:
+            self._send({"id": number, "call": call, "arguments": arguments})
+        except BaseException:
+            self._waiting.pop(number, None)
+            raise
+        return future
+
+    def tell(self, call: str, /, **arguments: Any) -> None:
+        """Without waiting. A failure is the reply to the next call."""
+        self._send({"call": call, "arguments": arguments})
+
+    def close(self) -> None:
+        self._open.close()
+        self._reader.join()
+
+    def _opened(self, url: str, token: str | None) -> Any:
+        place = url.partition("?")[0]
+        try:
+            parts = urlsplit(url if "://" in url else f"ws://{url}")
+            token = (
+                token
+                or parse_qs(parts.query).get("token", [os.environ.get("SENSORSCAPE_TOKEN", "")])[0]
+            )
+            opening = connect(
+                f"{parts.scheme}://{parts.netloc}{PATH}",
+                additional_headers={"Authorization": f"Bearer {token.strip()}"},
+                compression=None, proxy=None, ping_interval=None, max_size=None, max_queue=None,
+                close_timeout=2, open_timeout=30,
+            )  # fmt: skip
+            return self._open.enter_context(opening)
+        except InvalidStatus as error:
+            kind = AccessError if error.response.status_code == 401 else RemoteError
+            raise kind(
+                f"{place}: {error.response.body[:200].decode(errors='replace').strip()}"
+            ) from None
+        except (OSError, ValueError, EOFError, WebSocketException) as error:
+            raise RemoteError(
+                f"{place}: cannot be reached ({error}). Check that it is served."
+            ) from None
+
+    def _send(self, request: dict[str, Any]) -> None:
+        if len(data := encode(request)) > MOST_REQUEST_BYTES:
+            raise InputError(f"A request may have {MOST_REQUEST_BYTES >> 20} MB. Send it in parts.")
+        with suppress(ConnectionClosed):
+            if not self._lost:
+                self._socket.send(data)
+                return
+        raise RemoteError(_LOST)
+
+    def _read(self) -> None:
+        with suppress(ConnectionClosed, InputError):
+            for data in self._socket:
+                self._deliver(decode(data))
+        self._lost = {"error": {"type": "RemoteError", "message": _LOST}}
+        for number in list(self._waiting):
+            self._deliver({"id": number, **self._lost})
+        for feed in list(self.feeds.values()):
+            feed.put(self._lost)
+
+    def _deliver(self, message: dict[str, Any]) -> None:
+        for note in message.get("warnings", ()):
+            self._notes.put(note)
+        if feed := self.feeds.get(message.get("subscription", 0)):
+            feed.put(message)
+        elif future := self._waiting.pop(message.get("id", 0), None):
+            if "error" in message:
+                future.set_exception(error_from(message["error"]))
+            else:
+                future.set_result(message["result"])

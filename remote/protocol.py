@@ -1,0 +1,107 @@
+"""Messages as binary frames: the length of a JSON head, that head, and its arrays' bytes."""
+
+import json
+import math
+import struct
+from typing import Any
+
+import numpy as np
+
+from ..sim import errors
+from ..sim.errors import InputError, SensorscapeError
+from ..sim.references import Reference
+from ..sim.samples import Frame, Reading, Sample, Sweep
+
+VERSION = 1
+PATH, ROS_PATH = f"/v{VERSION}", "/ros"
+MOST_REQUEST_BYTES = 16 << 20
+
+_ALIGNMENT = 16
+_SAMPLES: dict[str, type[Sample]] = {own.__name__: own for own in (Sweep, Frame, Reading)}
+_DTYPES = {"|b1", "|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<u8", "<i8", "<f2", "<f4", "<f8"}
+_MALFORMED = (ValueError, TypeError, LookupError, OverflowError, RecursionError, struct.error)
+
+
+def encode(message: Any) -> bytes:
+    parts: list[Any] = []
+    size = 0
+
+    def plain(value: Any) -> Any:
+        nonlocal size
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, Reference):
+            return {"$": "ref", "ref": value}
+        if isinstance(value, list | tuple | set):
+            return [plain(own) for own in value]
+        if isinstance(value, dict):
+            return {key: plain(own) for key, own in value.items()}
+        if isinstance(value, Sample):
+            return {"$": type(value).__name__, "arrays": plain(dict(value))}
+        if isinstance(value, np.generic):
+            return value.item()
+        array = np.asarray(value)
+        if array.dtype.newbyteorder("<").str not in _DTYPES:
+            raise InputError(
+                f"A {type(value).__name__} cannot be sent. Give numbers, text or arrays."
+            )
+        array, start = array.astype(array.dtype.newbyteorder("<"), "C", copy=False), size
+        parts.extend((array.reshape(-1).view(np.uint8).data, bytes(-array.nbytes % _ALIGNMENT)))
+        size += array.nbytes + len(parts[-1])
+        return {"$": "array", "dtype": array.dtype.str, "shape": array.shape, "start": start}
+
+    head = json.dumps(plain(message), separators=(",", ":")).encode()
+    head += b" " * (-(len(head) + 4) % _ALIGNMENT)
+    return b"".join([struct.pack("<I", len(head)), head, *parts])
+
+
+def decode(data: bytes | str) -> dict[str, Any]:
+    """A text frame is a head alone. Arrays are read-only views of the data."""
+
+    def revived(table: dict[str, Any]) -> Any:
+        match table.get("$"):
+            case None:
+                return table
+            case "ref":
+                reference = Reference(*table["ref"])
+                if list(map(type, reference)) != [str, str, int, str, str]:
+                    raise ValueError("a reference is malformed")
+                return reference
+            case "array":
+                if table["dtype"] not in _DTYPES or min([table["start"], *table["shape"]]) < 0:
+                    raise ValueError("an array has no usable type or shape")
+                values = np.frombuffer(
+                    body, table["dtype"], math.prod(table["shape"]), table["start"]
+                )
+                return values.reshape(table["shape"])
+        return _SAMPLES[table["$"]](table["arrays"])
+
+    try:
+        head, body = data, memoryview(b"")
+        if not isinstance(data, str):
+            end = 4 + struct.unpack_from("<I", data)[0]
+            head, body = data[4:end], memoryview(data)[end:]
+        message = json.loads(head, object_hook=revived)
+        if not isinstance(message, dict):
+            raise ValueError("it is no JSON object")
+    except (*_MALFORMED, AttributeError) as error:
+        raise InputError(
+            f"The message is malformed ({str(error)[:100]}). See the protocol's page."
+        ) from None
+    return message
+
+
+def error_facts(error: SensorscapeError) -> dict[str, Any]:
+    nearest = {"nearest_m": error.nearest_m} if isinstance(error, errors.PlanError) else {}
+    kind = next(own for own in type(error).__mro__ if own.__module__ == errors.__name__)
+    return {"type": kind.__name__, "message": str(error), **nearest}
+
+
+def error_from(facts: dict[str, Any]) -> SensorscapeError:
+    kind: Any = getattr(errors, facts["type"], None)
+    if not (isinstance(kind, type) and issubclass(kind, SensorscapeError)):
+        kind = InputError
+    error: SensorscapeError = kind(facts["message"])
+    if isinstance(error, errors.PlanError):
+        error.nearest_m = facts.get("nearest_m")
+    return error

@@ -1,0 +1,1 @@
+"""The rosbridge v2 protocol, as its server or as its client."""

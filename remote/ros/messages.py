@@ -1,0 +1,51 @@
+"""ROS messages as rosbridge's JSON, for either version of ROS."""
+
+import base64
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...sim.exports import ros_messages as ros
+from ...sim.samples import Frame, Reading, Sample, Sweep
+from ...sim.sensors import Sensor
+
+_IN_ROS_1 = {
+    "builtin_interfaces/msg/Time": {"sec": "secs", "nanosec": "nsecs"},
+    "sensor_msgs/msg/CameraInfo": {name: name.upper() for name in "dkrp"},
+}
+
+
+def type_name(name: str, version: str) -> str:
+    return name if version == "2" else name.replace("/msg/", "/").replace("/srv/", "/")
+
+
+def as_json(value: Any, version: str) -> Any:
+    if kind := getattr(value, "__msgtype__", None):
+        names = _IN_ROS_1.get(kind, {}) if version == "1" else {}
+        fields = (name for name, _ in ros.typestore().fielddefs[kind][1])
+        return {names.get(name, name): as_json(getattr(value, name), version) for name in fields}
+    if isinstance(value, np.ndarray) and value.dtype == np.uint8:
+        return base64.b64encode(value.data).decode()
+    if isinstance(value, np.ndarray | list):
+        return [as_json(own, version) for own in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not np.isfinite(value) else value
+
+
+def sample_messages(
+    sensor: Sensor, frame: str, sample: Sample, baseline_m: float
+) -> Iterator[ros.Message]:
+    head = ros.header(round(sample.time_s * 1e9), frame)
+    if isinstance(sample, Frame):
+        yield from ros.frame_messages(head, sample, baseline_m)
+    elif isinstance(sample, Sweep):
+        yield "points", ros.point_cloud(head, sample, "velodyne")
+    else:
+        assert isinstance(sample, Reading)
+        yield from ros.reading_messages(head, sample, {"kind": sensor.kind, **sensor.describe()})
+
+
+def numbers(message: dict[str, Any], axes: str = "xyz") -> list[Any]:
+    """A field that is left out is zero, as rosbridge has it."""
+    return [message.get(axis, float(axis == "w")) for axis in axes]

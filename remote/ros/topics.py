@@ -1,0 +1,90 @@
+"""A simulation's topics, named as in its exported bags."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...sim.exports import ros_messages as ros
+from ...sim.exports.ros_names import WORLD, ros_name, ros_names, sensor_names, stereo_baseline_m
+from ...sim.motions import Mounted
+from ...sim.poses import SENSOR_FROM_OPTICAL
+from ...sim.samples import Sample
+from ...sim.sensors import Camera, Sensor
+from ...sim.simulation import Simulation
+from .messages import sample_messages
+
+INPUTS = {"cmd_vel": "geometry_msgs/msg/Twist", "set_pose": "geometry_msgs/msg/PoseStamped"}
+
+
+class Topics:
+    def __init__(self, simulation: Simulation) -> None:
+        self.simulation = simulation
+        self.rigs = ros_names(simulation.rigs)
+        self.frames = sensor_names(self.rigs, simulation.sensors)
+        self.inputs = {
+            f"/{name}/{own}": (rig, own) for rig, name in self.rigs.items() for own in INPUTS
+        }
+        if len(self.rigs) == 1:
+            self.inputs["/cmd_vel"] = next(iter(self.rigs)), "cmd_vel"
+
+    def mounts(self) -> Any:
+        fixed = (own for own in self.simulation.sensors.values() if _mount(own) is not None)
+        return ros.new("tf2_msgs/TFMessage", [self._placed(own, 0, _mount(own)) for own in fixed])
+
+    def of_time(self, time_s: float) -> Iterator[ros.Message]:
+        time_ns, times_s, moves = round(time_s * 1e9), np.array([time_s]), []
+        yield "/clock", ros.new("rosgraph_msgs/Clock", ros.stamp(time_ns))
+        poses = {rig: motion(times_s)[0] for rig, motion in self.simulation.rigs.items()}
+        for rig, name in self.rigs.items():
+            moves.append(ros.transform(ros.header(time_ns, WORLD), f"{name}/base_link", poses[rig]))
+            yield f"/{name}/pose", ros.pose_stamped(ros.header(time_ns, WORLD), poses[rig])
+        for sensor in (own for own in self.simulation.sensors.values() if _mount(own) is None):
+            on_rig = np.linalg.inv(poses[_rig_of(sensor)]) @ sensor.motion(times_s)[0]
+            moves.append(self._placed(sensor, time_ns, _optical(sensor, on_rig)))
+        yield "/tf", ros.new("tf2_msgs/TFMessage", moves)
+
+    def of_sample(self, sensor: Sensor, sample: Sample) -> Iterator[ros.Message]:
+        frame = self.frames[sensor.path]
+        for topic, message in sample_messages(sensor, frame, sample, self._baseline_m(sensor)):
+            yield f"/{frame}/{ros_name(topic)}", message
+
+    def listed(self) -> dict[str, str]:
+        """With their types."""
+        time_s = self.simulation.time_s
+        messages = [("/tf_static", self.mounts()), *self.of_time(time_s)]
+        for sensor in self.simulation.sensors.values():
+            messages += self.of_sample(sensor, sensor.sample_at(time_s))
+        inputs = {topic: INPUTS[kind] for topic, (_, kind) in self.inputs.items()}
+        return {topic: message.__msgtype__ for topic, message in messages} | inputs
+
+    def _placed(self, sensor: Sensor, time_ns: int, matrix: Any) -> Any:
+        head = ros.header(time_ns, f"{self.rigs[_rig_of(sensor)]}/base_link")
+        return ros.transform(head, self.frames[sensor.path], matrix)
+
+    def _baseline_m(self, sensor: Sensor) -> float:
+        if not isinstance(sensor, Camera):
+            return 0
+        cameras = (own for own in self.simulation.sensors.values() if isinstance(own, Camera))
+        others = [
+            (_mount(own), own.lens.intrinsics) for own in cameras if _rig_of(own) == _rig_of(sensor)
+        ]
+        return stereo_baseline_m(_mount(sensor), sensor.lens.intrinsics, others)
+
+
+def _rig_of(sensor: Sensor) -> str:
+    return sensor.path.partition("/")[0]
+
+
+def _mount(sensor: Sensor) -> np.ndarray | None:
+    """None on a gimbal."""
+    motion = sensor.motion
+    return (
+        _optical(sensor, motion.fixed)
+        if isinstance(motion, Mounted) and not motion.gimbal
+        else None
+    )
+
+
+def _optical(sensor: Sensor, matrix: np.ndarray) -> np.ndarray:
+    return np.asarray(matrix @ SENSOR_FROM_OPTICAL if isinstance(sensor, Camera) else matrix)

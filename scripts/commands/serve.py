@@ -1,0 +1,36 @@
+"""Let Python clients and ROS control a scene, until interrupted."""
+
+import argparse
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from ...sim.serving import ServerSettings
+from ...stage.console import print_past_silence
+from ..environment import require_blender
+from ..flags import add_setting_flags, given_settings, naming_flags
+from ..outcome import Outcome
+from ..sources import blaming, open_source
+
+_FLAGS = {"max_lock_s": "max-lock"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, nargs="?", help="a .blend file or a scenario")
+    add_setting_flags(parser, ServerSettings, _FLAGS)
+
+
+def execute(options: argparse.Namespace) -> Outcome:
+    with naming_flags(ServerSettings, _FLAGS):
+        settings = ServerSettings(**given_settings(options, ServerSettings))
+    require_blender()
+    from ...remote.server import Server
+    from ...stage.blend_files import new_blend
+
+    open_source(options.source) if options.source else new_blend()
+    with Server(settings) as server, suppress(KeyboardInterrupt):
+        with blaming(options.source or Path()):
+            server.engine.session.step(0, [])  # so that a faulty scene is refused now
+        print_past_silence(json.dumps({"url": server.url, "token": server.token}))
+        server.run()
+    return Outcome({}, "")
