@@ -10,7 +10,10 @@ from measuring import Figures, medians, times_in_turn
 from reference_forest import SENSOR_M, Forest
 
 import sensorscape
-from sensorscape.sim.recording.recorder import write_samples
+from sensorscape.sim.recording.ledger import Ledger
+from sensorscape.sim.recording.manifests import new_manifest
+from sensorscape.sim.recording.recorder import write_tasks
+from sensorscape.sim.recording.tasks import tasks_of
 from sensorscape.sim.simulation import Simulation
 
 _DURATION_S = 4.0
@@ -42,11 +45,12 @@ def measure(seed: int) -> Figures:
 
 
 def _measure(name: str, simulation: Simulation) -> dict[str, object]:
+    tasks = tasks_of(manifest := new_manifest(simulation, simulation.sensors.values(), None))
     with tempfile.TemporaryDirectory() as scratch:
         folders = (Path(scratch, str(number)) for number in itertools.count())
         alone_s, written_s = times_in_turn(
             lambda: deque(simulation.samples(), 0),
-            lambda: deque(write_samples(simulation, next(folders)), 0),
+            lambda: deque(write_tasks(simulation, Ledger(next(folders), manifest), tasks), 0),
             rounds=3,
         )
         figures = {f"Writing over capturing, {name}": written_s / alone_s}

@@ -5,11 +5,11 @@ Operators import the heavy modules when they run, so that enabling the extension
 
 import bpy
 
-from . import cfd, gas, landscape, lists, models, plans, recording, rigs, serving
+from . import cfd, farms, gas, landscape, lists, models, plans, recording, rigs, serving
 
 _CLASSES = [
     own
-    for part in (lists, landscape, models, cfd, gas, rigs, plans, recording, serving)
+    for part in (lists, landscape, models, cfd, gas, rigs, plans, recording, farms, serving)
     for own in part.CLASSES
 ]
 _MENU_ENTRIES = (

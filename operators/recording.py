@@ -106,7 +106,7 @@ class SENSORSCAPE_OT_open_report(ReportingOperator):
         return "" if report.is_file() else "Record first"
 
     def perform(self, context: Context) -> str:
-        bpy.ops.wm.url_open(url=(_output_folder(context.scene) / layout.REPORT).as_uri())
+        bpy.ops.wm.url_open(url=(output_folder(context.scene) / layout.REPORT).as_uri())
         return ""
 
 
@@ -124,10 +124,8 @@ class SENSORSCAPE_OT_export(ReportingOperator):
     def perform(self, context: Context) -> str:
         from ..sim.exports.exporting import export
 
-        folder, to = (
-            _output_folder(context.scene).resolve(),
-            context.scene.sensorscape.export_format,
-        )
+        folder = output_folder(context.scene).resolve()
+        to = context.scene.sensorscape.export_format
         taken = (path.name for path in folder.parent.iterdir())
         out = folder.with_name(unused_name(f"{folder.name}_{to}", taken))
         return f"Exported {export(folder, to, out):,} samples to {out}"
@@ -138,14 +136,14 @@ def _record(scene: Scene) -> Generator[str, None, None]:
     from ..sim.recording.recorder import record_in_steps
     from ..stage.scenes import open_simulation
 
-    folder = _output_folder(scene)
+    folder = output_folder(scene)
     with open_simulation(scene) as simulation:
         for progress in record_in_steps(simulation, folder, overwrite=scene.sensorscape.overwrite):
             yield f"Recording: {progress.samples_done:,} of {progress.samples_total:,} samples"
     yield f"Recorded {progress.samples_written:,} samples in {folder}"
 
 
-def _output_folder(scene: Scene) -> Path:
+def output_folder(scene: Scene) -> Path:
     folder = Path(bpy.path.abspath(scene.sensorscape.output))
     if not folder.is_absolute():
         raise InputError(

@@ -28,6 +28,7 @@ class SENSORSCAPE_PT_terrain(SidebarPanel):
         layout.prop(
             context.scene.sensorscape, "time", text="", placeholder="2025-06-21T14:30+02:00"
         )
+        draw_settings(layout, context.scene.sensorscape, "sun_deg", "cloud_cover")
         layout.operator("sensorscape.add_daylight", icon="LIGHT_SUN")
 
 

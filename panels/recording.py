@@ -25,4 +25,21 @@ class SENSORSCAPE_PT_record(SidebarPanel):
         row.operator("sensorscape.export", icon="EXPORT")
 
 
-CLASSES = (SENSORSCAPE_PT_record,)
+class SENSORSCAPE_PT_farm(SidebarPanel):
+    bl_label = "Workers and Variations"
+    bl_parent_id = "SENSORSCAPE_PT_record"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        layout, settings = self.layout, context.scene.sensorscape
+        draw_settings(
+            layout, settings.variations, *(() if settings.variations.count else ("count",))
+        )
+        layout.prop(settings, "workers")
+        layout.operator("sensorscape.record_in_background", icon="REC")
+        row = layout.row(align=True)
+        row.operator("sensorscape.verify", icon="CHECKMARK")
+        row.operator("sensorscape.pack", icon="PACKAGE")
+
+
+CLASSES = (SENSORSCAPE_PT_record, SENSORSCAPE_PT_farm)

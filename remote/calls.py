@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..sim.errors import AccessError, InputError, suggest
+from ..sim.maps.map_files import find_files
 from ..sim.network import is_url
 from ..sim.poses import matrices_of, pose
 from ..sim.references import Reference
@@ -95,7 +96,11 @@ class Calls:
         for pattern in paths_in(scenario):
             for own in (pattern, *glob.glob(pattern, recursive=True)):  # noqa: PTH207
                 self._within_folder(own)
-        build_scene(scenario)
+        find_files(paths_in(scenario))  # before the open scene goes
+        try:
+            build_scene(scenario)
+        except InputError as error:
+            raise InputError(f"{path}: {error} The scene is now half built.") from None
 
     def members(self, kind: str, keys: list[str] | None = None) -> dict[str, Any]:
         """Their names and references, or else these properties of them all."""

@@ -86,6 +86,7 @@ class Engine:
         try:
             with guarded(session, self.notes):
                 session.step(step_s, [own for peer in self.peers for own in peer.listeners()])
+            self.problem = ""
         except SensorscapeError as error:
             self.speed, self.problem = 0.0, str(error)
             self.notes.append(f"The simulation has paused. {error}")

@@ -57,11 +57,11 @@ class Subscription:
         self, number: int, channel: Channel, paths: list[str], waits: bool, room: int
     ) -> None:
         self.room, self.is_open = room, True
-        self._number, self._channel, self._paths, self._waits = number, channel, paths, waits
+        self._number, self._channel, self.paths, self._waits = number, channel, paths, waits
         self._early: dict[str, deque[tuple[float, dict[str, Any]]]] = {
             own: deque() for own in paths
         }
-        self._dropped, self._held_since = 0, math.inf
+        self.dropped, self._held_since = 0, math.inf
 
     @property
     def _is_full(self) -> bool:
@@ -81,11 +81,11 @@ class Subscription:
         return self.is_open
 
     def wants(self, sensor: Sensor) -> bool:
-        return self.is_open and sensor.path in self._paths
+        return self.is_open and sensor.path in self.paths
 
     def receive(self, sensor: Sensor, sample: Callable[[], Sample]) -> None:
         if self._is_full and not self._waits:
-            self._dropped += 1
+            self.dropped += 1
             return
         index = sensor.outbox.next_index
         facts = {
@@ -103,12 +103,10 @@ class Subscription:
                 due.append(waiting.popleft())
         for _, facts in sorted(due, key=lambda own: own[0]):
             if self._is_full and not self._waits:
-                self._dropped += 1
+                self.dropped += 1
             else:
                 self.room -= 1
-                self._channel.send(
-                    encode({"subscription": self._number, "dropped": self._dropped, **facts})
-                )
+                self._channel.send(encode({"subscription": self._number, **facts}))
 
     def end(self, error: SensorscapeError) -> None:
         if self.is_open:

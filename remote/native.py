@@ -65,6 +65,9 @@ class NativePeer(Peer):
 
     def listeners(self) -> list[Listener]:
         self._notice_new_file()
+        for own in self.subscriptions.values():
+            for path in set(own.paths) - self.session.simulation.sensors.keys():
+                own.end(GoneError(f"The sensor '{path}' was deleted. Subscribe to others."))
         return [*self.newest.values(), *self.subscriptions.values()]
 
     def holds_clock(self) -> bool:
@@ -164,6 +167,9 @@ class OwnCalls:
     def taken(self, number: int) -> None:
         if subscription := self._peer.subscriptions.get(number):
             subscription.room += 1
+
+    def dropped(self, number: int) -> int:
+        return self._peer.subscriptions[number].dropped
 
     def unsubscribe(self, number: int) -> None:
         self._peer.subscriptions.pop(number, None)

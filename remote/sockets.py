@@ -98,7 +98,7 @@ class Sockets:
             hmac.compare_digest(own.encode(errors="replace"), self._token) for own in offered[:2]
         ):
             return refuse(
-                HTTPStatus.UNAUTHORIZED, "The token is wrong. Give the one that the server shows."
+                HTTPStatus.UNAUTHORIZED, "The token is wrong or missing. Give the server's own."
             )
         if path not in _ROLES:
             return refuse(

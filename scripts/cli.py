@@ -13,13 +13,30 @@ from typing import Any, NoReturn
 from ..sim.errors import InputError, SensorscapeError, SensorscapeWarning, suggest
 from ..sim.version import VERSION
 from ..stage.console import discard_stdout, silenced_stdout
-from .commands import build, cfd, dae, demo, doctor, export, gas, plan, run, scan, serve
+from .commands import (
+    build,
+    cfd,
+    dae,
+    demo,
+    doctor,
+    export,
+    gas,
+    pack,
+    plan,
+    run,
+    scan,
+    serve,
+    verify,
+    work,
+)
 from .outcome import Outcome
 
 COMMANDS = {
     "demo": demo,
     "build": build,
     "run": run,
+    "verify": verify,
+    "pack": pack,
     "scan": scan,
     "export": export,
     "gas": gas,
@@ -28,6 +45,7 @@ COMMANDS = {
     "plan": plan,
     "serve": serve,
     "doctor": doctor,
+    "work": work,
 }
 
 BAD_INPUT, FAILURE = 2, 1
@@ -69,11 +87,11 @@ def main(arguments: Sequence[str], prepare: Callable[[], None] = lambda: None) -
 
 
 def entry_point() -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
     sys.exit(main(sys.argv[1:]))
 
 
 def _attempt(arguments: Sequence[str], prepare: Callable[[], None]) -> Outcome:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
     try:
         options = _parse(arguments)
         with silenced_stdout():

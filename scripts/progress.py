@@ -4,29 +4,42 @@ import sys
 import time
 
 _SECONDS_BETWEEN_LOG_LINES = 10
+_BAR = 16
+_UNITS = ((86_400, "days"), (3600, "h"), (60, "min"), (1, "s"))
 
 
 def announce(step: str) -> None:
     print(step, file=sys.stderr, flush=True)
 
 
+def duration_text(seconds: float) -> str:
+    unit_s, unit = next(own for own in _UNITS if seconds >= 2 * own[0] or own[0] == 1)
+    return f"{seconds / unit_s:,.0f} {unit}"
+
+
 class ProgressLine:
     def __init__(self, label: str, noun: str = "samples") -> None:
-        self._noun = noun
+        self.noun = noun
         self._label = label
-        self._started = time.monotonic()
+        self._first: tuple[float, int] | None = None  # what was done before does not tell the pace
         self._shown = -float("inf")
         self._on_terminal = sys.stderr.isatty()
 
     def show(self, done: int, total: int) -> None:
         now = time.monotonic()
+        started, done_before = self._first = self._first or (now, done)
         pause = 0.1 if self._on_terminal else _SECONDS_BETWEEN_LOG_LINES
         if done < total and now - self._shown < pause:
             return
         self._shown = now
-        line = f"{self._label}: {done:,} of {total:,} {self._noun}, {now - self._started:.0f} s"
+        line = f"{self._label}: {done:,} of {total:,} {self.noun}, {duration_text(now - started)}"
+        if done_before < done < total:
+            line += (
+                f", {duration_text((now - started) * (total - done) / (done - done_before))} left"
+            )
         if self._on_terminal:
-            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+            bar = "#" * (_BAR * done // max(total, 1))
+            print(f"\r[{bar:{_BAR}}] {line:57}", end="", file=sys.stderr, flush=True)
         else:
             announce(line)
 

@@ -11,12 +11,13 @@ from ..sim.gas.leaks import LeakSettings
 from ..sim.scenario import Scenario
 from ..sim.serving import ServerSettings
 from ..sim.settings import Declared, Section, Sections, declared
+from .farm.settings import FarmSettings
 
 _INTRODUCTION = """\
 # Scenario reference
 
 Every key of a [scenario](scenarios.md), of a [leak file](gas-simulator.md), of [CFD](cfd.md) and of
-[the server](live-control.md). `scripts/reference.py` writes this page from the settings' declarations.
+[the server](live-control.md). `scripts/reference.py` writes this page from the declarations.
 """
 
 
@@ -28,6 +29,7 @@ def reference() -> str:
             *_tables(LeakSettings, "Leak files", ""),
             *_tables(CfdSettings, "CFD", ""),
             *_tables(ServerSettings, "The server", ""),
+            *_tables(FarmSettings, "Farms", ""),
         ]
     )
 

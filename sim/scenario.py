@@ -30,6 +30,7 @@ from .settings import (
 from .settings.declaration import require_distinct
 from .settings.kinds import Moment
 from .settings.toml_files import load_settings
+from .variations import VariationSettings
 from .vegetation.settings import VegetationLayer
 
 
@@ -85,6 +86,21 @@ class Scenario(Settings):
     )
     time: str = setting(
         "Time", Moment(), "The date and time that the sun and the sky follow, with its zone", ""
+    )
+    sun_deg: tuple[float, float] | None = setting(
+        "Sun",
+        Vector(Number(-360, 360, "°"), ("azimuth", "elevation")),
+        "Clockwise from north, and up, in place of where the time puts it",
+        None,
+    )
+    cloud_cover: float = setting(
+        "Cloud Cover", Number(0, 1), "Softens the sun, and greys the sky. 1 is overcast", 0.0
+    )
+    variations: VariationSettings = setting(
+        "Variations",
+        Section(VariationSettings),
+        "What differs among many recordings",
+        VariationSettings(),
     )
     model: tuple[ModelSettings, ...] = setting(
         "Models", Sections(ModelSettings, most=10_000), "Models from files, standing or moving", ()

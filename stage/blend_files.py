@@ -13,6 +13,10 @@ from .properties import ensure_registered
 from .property_groups import relative_path
 
 
+def open_scene() -> Scene:
+    return bpy.context.scene
+
+
 def new_blend() -> Scene:
     """Replaces the open file by an empty one."""
     ensure_registered()

@@ -8,6 +8,7 @@ import bpy
 from bpy.types import Scene
 
 from ..sim.errors import SetupError
+from ..sim.rays.gpu.adapters import own_gpus
 from .console import silenced_stdout
 
 GPU_KINDS = ("optix", "cuda", "hip", "metal", "oneapi")
@@ -59,9 +60,10 @@ def rendering_on(kind: str, scene: Scene) -> Iterator[None]:
         device.id: device.use for device in preferences.get_devices_for_type(kind.upper())
     }
     try:
+        chosen = own_gpus([own.id for own in preferences.devices if own.type == kind.upper()])
         for device in preferences.devices:
             if device.id in used_before:
-                device.use = device.type == kind.upper()
+                device.use = device.id in chosen
         yield
     finally:
         for device in preferences.devices:

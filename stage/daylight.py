@@ -1,4 +1,4 @@
-"""A sun and a clear sky. They follow the scene's place and time, if it has a time."""
+"""A sun and a sky. They follow the scene's place and time, if it has a time."""
 
 import math
 from datetime import datetime
@@ -16,6 +16,7 @@ from .terrain import georeference
 
 _SUN_NAME = "Sensorscape sun"
 _AFTERNOON_DEG = (215, 38)  # clockwise from north, and up
+_OVERCAST = np.array([0.92, 0.95, 1.0])  # times the clear horizon's brightness
 _SKY_HEIGHTS = (0.0, 0.10, 0.55)
 # By the sun's elevation: its strength and colour, and the sky's colours from the horizon up.
 _LIGHTS = {
@@ -28,10 +29,12 @@ _LIGHTS = {
 
 def add_daylight(scene: Scene) -> None:
     """Gives the scene our sun and sky, and a view transform that leaves imagery as it is."""
-    azimuth_deg, elevation_deg = _sun_in_scene_deg(scene)
+    azimuth_deg, elevation_deg = sun_in_scene_deg(scene)
     columns = np.transpose(list(_LIGHTS.values()))
     strength, *colors = (np.interp(elevation_deg, list(_LIGHTS), column) for column in columns)
     sunlight, *sky = np.reshape(colors, (4, 3))
+    clouds, grey = scene.sensorscape.cloud_cover, _OVERCAST * np.mean(sky[0])
+    strength, sky = strength * (1 - 0.92 * clouds), [own + clouds * (grey - own) for own in sky]
 
     sun = next(
         (
@@ -43,9 +46,10 @@ def add_daylight(scene: Scene) -> None:
     )
     if sun is None:
         sun = bpy.data.objects.new(_SUN_NAME, bpy.data.lights.new(_SUN_NAME, "SUN"))
-        sun.location.z, sun.data.angle = 100, math.radians(0.53)
+        sun.location.z = 100
         scene.collection.objects.link(sun)
     sun.data.energy, sun.data.color = strength, sunlight
+    sun.data.angle = math.radians(0.53 + 40 * clouds**2)
     sun.rotation_euler = np.radians((90 - elevation_deg, 0, 180 - azimuth_deg))
 
     earlier, scene.world = scene.world, caches.ours(bpy.data.worlds.new("Sensorscape sky"))
@@ -63,7 +67,9 @@ def add_daylight(scene: Scene) -> None:
     scene.view_settings.view_transform = "Standard"
 
 
-def _sun_in_scene_deg(scene: Scene) -> tuple[float, float]:
+def sun_in_scene_deg(scene: Scene) -> tuple[float, float]:
+    if scene.sensorscape.use_sun_deg:
+        return scene.sensorscape.sun_deg[0], scene.sensorscape.sun_deg[1]
     try:
         text = Moment().check(scene.sensorscape.time)
     except ValueError as error:

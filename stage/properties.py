@@ -72,6 +72,14 @@ def register() -> None:
         overwrite=props.BoolProperty(
             name="Overwrite", description="Replace an earlier recording there", options=set()
         ),
+        workers=props.IntProperty(
+            name="Workers",
+            description="Processes that record in the background",
+            min=1,
+            max=1024,
+            default=2,
+            options=set(),
+        ),
         export_format=props.EnumProperty(
             name="Format", items=[(name, name, "") for name in FORMATS], options=set()
         ),

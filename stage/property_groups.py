@@ -28,6 +28,11 @@ _FIRST_VALUES = {
     "elevation_m": (0.0, 2000.0),
     "intrinsics_px": (500.0, 500.0, 319.5, 239.5),
     "bounds_m": (-50.0, -50.0, 50.0, 50.0),
+    "sun_deg": (215.0, 38.0),
+    "sun_azimuth_deg": (90.0, 270.0),
+    "sun_elevation_deg": (10.0, 60.0),
+    "cloud_cover": (0.0, 1.0),
+    "density": (0.5, 1.0),
     "field_ut": (0.0, 20.0, -44.0),
 }
 

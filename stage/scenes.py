@@ -73,6 +73,8 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
         "origin_lonlat",
         "power_lines",
         "time",
+        "sun_deg",
+        "cloud_cover",
     )
     kept = {key: getattr(stored, key) for key in left_out if not getattr(scenario, key)}
     if not scenario.origin_lonlat:
@@ -91,7 +93,7 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
         property_groups.write(bpy.data.objects[label.name].sensorscape.label, label)
     if scenario.power_lines or are_power_lines_stale(scene):
         build_power_lines(scene)
-    if scenario.time:
+    if scenario.time or scenario.sun_deg or scenario.cloud_cover:
         add_daylight(scene)
     if scenario.vegetation or (settings.vegetation and are_plants_stale(scene)):
         scatter_plants(scene)

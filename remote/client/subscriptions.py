@@ -14,10 +14,17 @@ class Subscription:
     """Gives pairs of a sensor's path and a buffer. Close it after use."""
 
     def __init__(self, link: Connection, **request: Any) -> None:
-        self.dropped = 0  # before the last one that was taken
+        self._dropped: int | None = None  # once it is closed
         self._link, self._number = link, next(link.numbers)
         self._feed = link.feeds[self._number] = queue.SimpleQueue()
         link.call("subscribe", number=self._number, **request)
+
+    @property
+    def dropped(self) -> int:
+        """How many samples have found the queue full."""
+        if self._dropped is None:
+            return int(self._link.call("dropped", number=self._number))
+        return self._dropped
 
     def get(self, timeout_s: float | None = None) -> tuple[str, Buffer] | None:
         """The next, or None if none comes in time."""
@@ -31,13 +38,13 @@ class Subscription:
                 raise error_from(message["error"])
             return None
         self._link.tell("taken", number=self._number)
-        self.dropped = message["dropped"]
         return message["sensor"], Buffer(message["sample"], message["index"], message["end_s"])
 
     def close(self) -> None:
         self._link.feeds.pop(self._number, None)
         self._feed.put({})
         with suppress(RemoteError):
+            self._dropped = self.dropped
             self._link.tell("unsubscribe", number=self._number)
 
     def __iter__(self) -> Self:

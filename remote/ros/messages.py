@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...sim.errors import InputError, suggest
 from ...sim.exports import ros_messages as ros
 from ...sim.samples import Frame, Reading, Sample, Sweep
 from ...sim.sensors import Sensor
@@ -48,4 +49,10 @@ def sample_messages(
 
 def numbers(message: dict[str, Any], axes: str = "xyz") -> list[Any]:
     """A field that is left out is zero, as rosbridge has it."""
-    return [message.get(axis, float(axis == "w")) for axis in axes]
+    return [only(message, *axes).get(axis, float(axis == "w")) for axis in axes]
+
+
+def only(message: dict[str, Any], *fields: str) -> dict[str, Any]:
+    for name in message.keys() - fields:
+        raise InputError(f"The message has a field '{name[:40]}'. {suggest(name[:40], fields)}")
+    return message

@@ -19,7 +19,7 @@ from ...sim.stepping import Listener
 from ..calls import Calls
 from ..channels import Channel, Data
 from ..peers import Peer, guarded
-from .messages import as_json, numbers, type_name
+from .messages import as_json, numbers, only, type_name
 from .topics import INPUTS, Topics
 
 _SERVICES = {"/odor_value": "GasPosition", "/wind_value": "WindPosition"}
@@ -58,10 +58,10 @@ class RosPeer(Peer):
                 self._send(
                     op="service_response", service=service, values=str(error), result=False, **own
                 )
-            elif not self._is_bridge:
+                return
+            self._calls.engine.notes.append(f"ROS: {error}")
+            if not self._is_bridge:
                 self._send(op="status", level="error", msg=str(error), **own)
-            else:
-                self._calls.engine.notes.append(f"rosbridge: {error}")
 
     def begin_turn(self) -> None:
         if not self._calls.engine.problem:
@@ -78,8 +78,11 @@ class RosPeer(Peer):
                 self._calls.drive(rig, (0, 0, 0), (0, 0, 0))
 
     def wants(self, sensor: Sensor) -> bool:
+        due_s = sensor.due_s(sensor.outbox.next_index)
         start = f"/{self._topics().frames[sensor.path]}/"
-        is_asked = any(own.startswith(start) and self._is_due(own) for own in self._subscribed)
+        is_asked = any(
+            own.startswith(start) and self._is_due(own, due_s) for own in self._subscribed
+        )
         stems = (own.partition("*") for own in self._patterns)
         is_asked |= any(
             stem.startswith(start) or (star and start.startswith(stem)) for stem, star, _ in stems
@@ -92,8 +95,10 @@ class RosPeer(Peer):
 
     def stepped(self, time_s: float) -> None:
         if self._subscribed or self._patterns:
-            self._publish(self._topics().of_time(time_s))
-        self._publish(own for due_s, some in self._early if due_s <= time_s + 1e-7 for own in some)
+            self._publish(self._topics().of_time(time_s), time_s)
+        for due_s, messages in self._early:
+            if due_s <= time_s + 1e-7:
+                self._publish(messages, due_s)
         self._early = [own for own in self._early if own[0] > time_s + 1e-7]
 
     def close(self) -> None:
@@ -102,7 +107,8 @@ class RosPeer(Peer):
     def _topics(self) -> Topics:
         simulation = self.session.simulation
         if not self._known or self._known.simulation is not simulation:
-            before, self._known = self._known.inputs if self._known else {}, Topics(simulation)
+            before = self._known.inputs if self._known else {}
+            self._known = Topics(simulation, self._known.main_rig if self._known else "")
             self._early.clear()
             self._sent_s.clear()
             for topic, (_, kind) in self._known.inputs.items():
@@ -110,7 +116,7 @@ class RosPeer(Peer):
                     self._send(
                         op="subscribe", topic=topic, type=type_name(INPUTS[kind], self._version)
                     )
-            self._publish([("/tf_static", self._known.mounts())])
+            self._publish([("/tf_static", self._known.mounts())], math.inf)
         return self._known
 
     def _carry_out(self, request: dict[str, Any]) -> None:
@@ -145,14 +151,14 @@ class RosPeer(Peer):
         pause_s = float(request.get("throttle_rate") or 0) / 1000
         self._subscribed.setdefault(topic, {})[str(request.get("id"))[:200]] = pause_s
         if topic == "/tf_static":
-            self._publish([(topic, self._topics().mounts())])
+            self._publish([(topic, self._topics().mounts())], math.inf)
 
     def _obey(self, topic: str, message: dict[str, Any]) -> None:
         if topic not in (inputs := self._topics().inputs):
             raise InputError(f"Nothing listens to {topic}. {suggest(topic, inputs)}")
         rig, kind = inputs[topic]
         if kind == "cmd_vel":
-            twist = message.get("twist", message)
+            twist = only(message.get("twist", message), "linear", "angular")
             self._calls.drive(
                 rig, numbers(twist.get("linear", {})), numbers(twist.get("angular", {}))
             )
@@ -160,7 +166,7 @@ class RosPeer(Peer):
             return
         if message.get("header", {}).get("frame_id", "").strip("/") not in ("", WORLD):
             raise InputError(f"{topic}: give the pose in the frame '{WORLD}'.")
-        place = message.get("pose", message)
+        place = only(message.get("pose", message), "position", "orientation")
         turn = numbers(place.get("orientation", {}), "xyzw")
         self._calls.set_pose(rig, position_m=numbers(place.get("position", {})), quaternion=turn)
 
@@ -182,13 +188,13 @@ class RosPeer(Peer):
         rows = np.reshape(list(ppm.values()), (len(ppm), len(places_m))).T.tolist()
         return {"gas_type": list(ppm), "positions": [{"concentration": own} for own in rows]}
 
-    def _is_due(self, topic: str) -> bool:
+    def _is_due(self, topic: str, time_s: float) -> bool:
         pause_s = min(self._subscribed[topic].values())
-        return self.session.time_s >= self._sent_s.get(topic, -math.inf) + pause_s - 1e-9
+        return time_s >= self._sent_s.get(topic, -math.inf) + pause_s - 1e-9
 
-    def _publish(self, messages: Iterable[ros.Message]) -> None:
+    def _publish(self, messages: Iterable[ros.Message], time_s: float) -> None:
         for topic, message in messages:
-            is_asked = topic in self._subscribed and self._is_due(topic)
+            is_asked = topic in self._subscribed and self._is_due(topic, time_s)
             is_asked |= any(fnmatchcase(topic, own) for own in self._patterns)
             if not is_asked or self.channel.is_congested:
                 continue
@@ -196,7 +202,7 @@ class RosPeer(Peer):
                 self._advertised.add(topic)
                 kind = type_name(message.__msgtype__, self._version)
                 self._send(op="advertise", topic=topic, type=kind, latch=topic == "/tf_static")
-            self._sent_s[topic] = self.session.time_s
+            self._sent_s[topic] = time_s
             self._send(op="publish", topic=topic, msg=as_json(message, self._version))
 
     def _send(self, **message: Any) -> None:

@@ -18,15 +18,16 @@ INPUTS = {"cmd_vel": "geometry_msgs/msg/Twist", "set_pose": "geometry_msgs/msg/P
 
 
 class Topics:
-    def __init__(self, simulation: Simulation) -> None:
+    def __init__(self, simulation: Simulation, main_rig: str) -> None:
         self.simulation = simulation
         self.rigs = ros_names(simulation.rigs)
         self.frames = sensor_names(self.rigs, simulation.sensors)
         self.inputs = {
             f"/{name}/{own}": (rig, own) for rig, name in self.rigs.items() for own in INPUTS
         }
-        if len(self.rigs) == 1:
-            self.inputs["/cmd_vel"] = next(iter(self.rigs)), "cmd_vel"
+        self.main_rig = main_rig if main_rig in self.rigs else next(iter(simulation.rigs), "")
+        if self.main_rig:
+            self.inputs["/cmd_vel"] = self.main_rig, "cmd_vel"
 
     def mounts(self) -> Any:
         fixed = (own for own in self.simulation.sensors.values() if _mount(own) is not None)

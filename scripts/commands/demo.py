@@ -8,8 +8,7 @@ from ...sim.files import check_output_folder, write_whole
 from ..environment import require_blender
 from ..outcome import Outcome
 from ..progress import announce
-from ..sources import open_source
-from .run import record_scene
+from .run import outcome_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,17 +28,17 @@ def execute(options: argparse.Namespace) -> Outcome:
     scenario, blend = folder / "scenario.toml", folder / "scene.blend"
     _check_folder(folder, scenario, demo_valley.SCENARIO)
     require_blender()
-    from ...stage.blend_files import save_blend
+    from ...stage.blend_files import open_scene, save_blend
     from ...stage.vegetation import plant_counts
+    from ..farm.runs import run
 
     announce("Making the maps and the leak")
     write_whole(scenario, demo_valley.SCENARIO)
     demo_valley.write_inputs(folder)
-    scene = open_source(scenario)
-    recorded = record_scene(scene, scenario, folder / "recording", changes={})
+    recorded = outcome_of(run(scenario, folder / "recording"), folder / "recording")
     if not blend.exists():
         save_blend(blend)
-    plants = sum(plant_counts(scene).values())
+    plants = sum(plant_counts(open_scene()).values())
     facts = {**recorded.facts, "scenario": str(scenario), "blend": str(blend), "plants": plants}
     return Outcome(facts, f"{recorded.summary}\nEdit {scenario} or {blend}, and 'run' it again")
 

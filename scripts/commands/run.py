@@ -1,13 +1,17 @@
-"""Record all the sensors of a scenario or a .blend file."""
+"""Record all the sensors of a scenario or a .blend file, or what is still missing of that."""
 
 import argparse
-from contextlib import closing
+import shutil
 from pathlib import Path
 from typing import Any
 
+from ...sim.errors import warn
+from ..farm.settings import FarmSettings
+from ..flags import add_setting_flags, given_settings, naming_flags
 from ..outcome import Outcome
-from ..progress import ProgressLine
-from ..sources import blaming, inputs_digest, open_source
+from ..progress import duration_text
+
+_FLAGS = {"timeout_s": "timeout"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--overwrite", action="store_true", help="replace an earlier recording in the folder"
     )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="check everything, and estimate time and disk"
+    )
+    add_setting_flags(parser, FarmSettings, _FLAGS)
 
 
 def add_ray_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,43 +48,44 @@ def ray_changes(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def execute(options: argparse.Namespace) -> Outcome:
-    from ...sim.recording.destination import check_destination
+    from ..farm.runs import estimate_run, run
 
-    changes = ray_changes(options)
-    # Whether an earlier recording has the same inputs is known only once the scene is open.
-    check_destination(options.out, inputs=None, overwrite=True)
-    scene = open_source(options.source)
-    return record_scene(scene, options.source, options.out, changes, options.overwrite)
+    with naming_flags(FarmSettings, _FLAGS):
+        farm = FarmSettings(**given_settings(options, FarmSettings))
+    arguments = {"overwrite": options.overwrite, **ray_changes(options)}
+    if options.dry_run:
+        return _estimate(estimate_run(options.source, options.out, farm, **arguments), options.out)
+    return outcome_of(run(options.source, options.out, farm, **arguments), options.out)
 
 
-def record_scene(
-    scene: Any, source: Path, out: Path, changes: dict[str, Any], overwrite: bool = False
-) -> Outcome:
-    """Records the open scene, which came from `source`."""
-    from ...sim.recording import layout
-    from ...sim.recording.destination import check_destination
-    from ...sim.recording.recorder import record_in_steps
-    from ...stage.scenes import open_simulation
+def outcome_of(result: Any, out: Path) -> Outcome:
+    from ...sim.recording import datasets, layout
 
-    with blaming(source):
-        inputs = inputs_digest(scene, source, changes)
-    check_destination(out, inputs, overwrite)
-    with (
-        blaming(source, out),
-        open_simulation(scene, **changes) as simulation,
-        closing(ProgressLine("Recording")) as line,
-    ):
-        for progress in record_in_steps(simulation, out, inputs=inputs, overwrite=overwrite):
-            line.show(progress.samples_done, progress.samples_total)
-        backend = simulation.surroundings.backend
-    facts = {
-        "out": str(out),
-        "report": str(out / layout.REPORT),
-        "backend": backend.name,
-        "device": backend.device,
-        "samples_written": progress.samples_written,
-        "samples_kept": progress.samples_kept,
-    }
-    kept = f" and kept {progress.samples_kept:,}" if progress.samples_kept else ""
-    summary = f"Wrote {progress.samples_written:,} samples{kept} in {out}\nOpen {facts['report']}"
-    return Outcome(facts, summary)
+    report = out / (datasets.SHEET if result.has_variations else layout.REPORT)
+    keys = "backend", "device", "samples_written", "samples_kept", "recordings", "failures"
+    facts = {"out": str(out), "report": str(report), "complete": result.is_complete}
+    facts |= {key: getattr(result, key) for key in keys}
+    kept = f" and kept {result.samples_kept:,}" if result.samples_kept else ""
+    summary = f"Wrote {result.samples_written:,} samples{kept} in {out}"
+    if result.failures:
+        lines = ["These tasks failed. The same command tries them again.", *result.failures]
+        return Outcome(facts | {"error": "\n  ".join(lines)}, summary, 1)
+    end = f"Open {report}" if result.is_complete else "The last shard to end will complete it"
+    return Outcome(facts, f"{summary}\n{end}")
+
+
+def _estimate(facts: dict[str, Any], out: Path) -> Outcome:
+    def line(title: str, own: dict[str, Any]) -> str:
+        time_text, size_mb = duration_text(own["seconds"]), own["bytes"] / 1e6
+        return f"{title}: {own['samples']:,} samples, {time_text}, {size_mb:,.1f} MB"
+
+    free = shutil.disk_usage(
+        next(own for own in (out, *out.absolute().parents) if own.exists())
+    ).free
+    if free < facts["bytes"]:
+        warn(f"{out}: has only {free / 1e6:,.0f} MB free. Choose a larger disk.")
+    lines = [line(path, own) for path, own in facts["sensors"].items()]
+    whole = f"{facts['recordings']:,} recordings" if facts["recordings"] > 1 else "All"
+    return Outcome(
+        facts, "\n".join([*lines, line(f"{whole}, in one process on {facts['backend']}", facts)])
+    )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..files import content_digest
-from .gaden.folders import runs_to_play
+from .gaden.folders import Run, runs_to_play
 from .logs import GasLog
 
 
@@ -61,9 +61,26 @@ def logs_digest(place: Path) -> str:
     """Identifies all the files that playing a place reads, wherever they lie."""
     digest = hashlib.sha256()
     for run in runs_to_play(place):
-        files = [*sorted(run.results.iterdir()), *sorted(run.wind.iterdir() if run.wind else ())]
-        files += [path for path, _ in run.models()]
-        for path in filter(Path.is_file, filter(None, (*files, run.occupancy, run.settings))):
+        for path in _files_of(run):
             digest.update(f"{path.name} {content_digest(path)}".encode(errors="replace"))
         digest.update(repr((run.color, run.first_iteration, run.loop_iterations)).encode())
     return digest.hexdigest()
+
+
+def files_to_play(place: Path) -> list[Path]:
+    """Those, and the ones by which they are found."""
+    files = [place] if place.is_file() else []
+    for run in runs_to_play(place):
+        files += _files_of(run)
+        if run.configuration:
+            scenes = (
+                run.configuration.parent.glob(f"{own}/*.yaml") for own in ("scenes", "playbacks")
+            )
+            files += [run.configuration, *(path for own in scenes for path in own)]
+    return list(dict.fromkeys(files))
+
+
+def _files_of(run: Run) -> list[Path]:
+    files = [*sorted(run.results.iterdir()), *sorted(run.wind.iterdir() if run.wind else ())]
+    files += [path for path, _ in run.models()]
+    return list(filter(Path.is_file, filter(None, (*files, run.occupancy, run.settings))))

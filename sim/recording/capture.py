@@ -16,6 +16,7 @@ from ..sensors.readings import ReadingSensor
 from ..simulation import Simulation
 from . import layout
 from .destination import check_destination, remove_recording
+from .ledger import Ledger
 from .manifests import complete, new_manifest, write_manifest
 from .trajectories import write_trajectory
 from .writing import QUEUE_SIZE, SampleWriter
@@ -80,7 +81,8 @@ class Capture:
             track = TimedPoses(np.array(self._knots_s), np.array(poses))
             path = self.folder / layout.folder_of(rig) / layout.TRAJECTORY
             write_trajectory(path, track.at, self._knots_s[-1], self._knots_s[0])
-        complete(self._simulation, self.folder, self._counted())
+        write_manifest(self.folder, self._counted())
+        complete(self._simulation, Ledger(self.folder, self._counted()))
 
     def __enter__(self) -> Self:
         return self

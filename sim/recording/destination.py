@@ -1,20 +1,25 @@
 """Deciding whether a folder may take a recording, without ever harming other work."""
 
+import json
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, OutputError
-from ..files import PARTIAL_SUFFIX, check_output_folder
+from ..files import PARTIAL_SUFFIX, check_output_folder, write_whole
 from . import layout
 
 _LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_MOST_NAMED = 12
 _SAMPLE_NAME = re.compile(r"\d{6,}\.(npz|png)")
 
 
-def check_destination(folder: Path, inputs: str | None, overwrite: bool) -> None:
+def check_destination(
+    folder: Path, inputs: str | None, overwrite: bool, parts: Mapping[str, str] | None = None
+) -> None:
     """Accepts a new or empty folder, a recording of the same `inputs`, or one to overwrite."""
     check_output_folder(folder)
     if not holds_work(folder):
@@ -26,9 +31,12 @@ def check_destination(folder: Path, inputs: str | None, overwrite: bool) -> None
             f"{folder}: holds other files, and no recording. Choose a new or empty folder."
         ) from None
     if not overwrite and (inputs is None or earlier.get("inputs") != inputs):
+        before, now = earlier.get("input_parts") or {}, dict(parts or {})
+        changed = [name for name in before | now if before.get(name) != now.get(name)]
+        told = f"What has changed: {', '.join(changed[:_MOST_NAMED])}. " if before and now else ""
         raise InputError(
             f"{folder}: holds a recording of {'other' if inputs else 'possibly other'} inputs. "
-            "Choose a new or empty folder, or ask to overwrite it."
+            f"{told}Choose a new or empty folder, or ask to overwrite it."
         )
 
 
@@ -41,6 +49,8 @@ def remove_recording(folder: Path) -> None:
     if not (folder / layout.MANIFEST).exists():
         return
     manifest = layout.read_manifest(folder)
+    write_whole(folder / layout.MANIFEST, json.dumps(manifest | {"complete": False}))
+    shutil.rmtree(folder / layout.WORK, ignore_errors=True)
     try:
         for path in list(_files_of(folder, manifest)):
             path.unlink(missing_ok=True)
@@ -59,7 +69,7 @@ def _is_work(path: Path) -> bool:
 
 
 def _files_of(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
-    yield from (folder / layout.REPORT, folder / layout.OVERVIEW)
+    yield from (folder / layout.REPORT, folder / layout.OVERVIEW, folder / layout.CHECKSUMS)
     for rig in manifest.get("rigs", ()):
         yield folder / layout.folder_of(rig) / layout.TRAJECTORY
     for sensor in manifest.get("sensors", ()):

@@ -15,6 +15,8 @@ MANIFEST = "manifest.json"
 REPORT = "report.html"
 OVERVIEW = "overview.png"
 TRAJECTORY = "trajectory.tum"
+CHECKSUMS = "checksums.txt"
+WORK = ".work"  # the receipts of an unfinished run
 
 _MAX_MANIFEST_BYTES = 64 << 20
 # What Windows forbids in a name, and dots, which could give "..", or a name of our own files.

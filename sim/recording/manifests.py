@@ -1,11 +1,12 @@
 """A recording's manifest as a simulation gives it, and the last steps of any recording."""
 
 import json
-from collections.abc import Iterable
+import secrets
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..files import write_whole
+from ..files import PARTIAL_SUFFIX, write_whole
 from ..motions import Mounted
 from ..poses import SENSOR_FROM_OPTICAL
 from ..sensors import Camera, Sensor
@@ -14,14 +15,18 @@ from ..settings.tables import to_table, with_paths
 from ..simulation import Simulation
 from ..version import VERSION
 from . import layout
+from .ledger import Ledger
 from .overview import draw_overview
 from .png import encode_png
-from .reader import open_recording
+from .reader import Recording
 from .report import write_report
 
 
 def new_manifest(
-    simulation: Simulation, sensors: Iterable[Sensor], inputs: str | None
+    simulation: Simulation,
+    sensors: Iterable[Sensor],
+    inputs: str | None,
+    parts: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     scenario, backend = simulation.scenario, simulation.surroundings.backend
     return {
@@ -30,6 +35,7 @@ def new_manifest(
         "sensorscape": VERSION,
         "complete": False,
         "inputs": inputs,
+        "input_parts": dict(parts or {}),
         "backend": backend.name,
         "device": backend.device,
         "georeference": simulation.world.georeference.to_json(),
@@ -42,23 +48,42 @@ def new_manifest(
 
 
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
-    write_whole(folder / layout.MANIFEST, json.dumps(manifest, indent=2) + "\n")
+    write_whole(folder / layout.MANIFEST, _text(manifest))
 
 
-def complete(simulation: Simulation, folder: Path, manifest: dict[str, Any]) -> None:
-    """Adds the overview and the report, once the samples and trajectories are there."""
-    write_manifest(folder, manifest)
-    recording = open_recording(folder)
+def claim_folder(folder: Path, manifest: dict[str, Any]) -> bool:
+    """Writes the manifest, unless another process has been quicker."""
+    if (path := folder / layout.MANIFEST).exists():
+        return False
+    write_whole(draft := folder / f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}", _text(manifest))
+    try:
+        path.hardlink_to(draft)
+    except FileExistsError:
+        return False
+    except OSError:  # a file system without links
+        write_manifest(folder, manifest)
+    finally:
+        draft.unlink(missing_ok=True)
+    return True
+
+
+def complete(simulation: Simulation, ledger: Ledger) -> None:
+    """Adds the overview, the report and the checksums, once all else is there."""
+    folder, manifest = ledger.folder, dict(ledger.manifest)
+    recording = Recording(folder, manifest)
     tracks = [recording.trajectory(rig).matrices[:, :2, 3] for rig in recording.rigs]
     picture, bounds_m = draw_overview(simulation, tracks)
     write_whole(folder / layout.OVERVIEW, encode_png(picture))
-    manifest = manifest | {
-        "classes": dict(simulation.world.classes),
-        "overview_m": bounds_m.tolist(),
-    }
-    write_manifest(folder, manifest)
-    write_report(open_recording(folder))
+    manifest |= {"classes": dict(simulation.world.classes), "overview_m": bounds_m.tolist()}
+    write_report(Recording(folder, manifest))
+    for name in (layout.OVERVIEW, layout.REPORT):
+        ledger.note_written(name)
+    ledger.write_checksums()
     write_manifest(folder, manifest | {"complete": True})
+
+
+def _text(manifest: dict[str, Any]) -> str:
+    return json.dumps(manifest, indent=2) + "\n"
 
 
 def _facts_of(sensor: Sensor, duration_s: float) -> dict[str, Any]:

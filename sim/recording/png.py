@@ -36,3 +36,14 @@ def decode_png(data: bytes) -> np.ndarray:
         with memory.open(driver="PNG") as png:
             bands = [1, 2, 3] if png.count >= 3 else [1]
             return np.ascontiguousarray(png.read(bands).transpose(1, 2, 0))
+
+
+def is_whole_png(data: bytes) -> bool:
+    """By its chunks' checksums."""
+    start = 8
+    while start + 12 <= len(data):
+        end = start + 8 + int.from_bytes(data[start : start + 4])
+        if zlib.crc32(data[start + 4 : end]).to_bytes(4) != data[end : end + 4]:
+            return False
+        start = end + 4
+    return data.startswith(b"\x89PNG") and data[-8:-4] == b"IEND"

@@ -77,16 +77,16 @@ class Stream(Sequence[Any]):
         except FileNotFoundError:
             raise InputError(f"{path}: is missing. Repeat its 'run' to add it.") from None
         except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise InputError(f"{path}: is damaged. Delete it and repeat its 'run'.") from error
+            raise InputError(f"{path}: is damaged. Repeat its 'run', after 'verify'.") from error
         return SAMPLE_TYPES.get(self.kind, Sample)(arrays)
 
 
 class Recording(Mapping[str, Stream]):
     """The streams of a recording by "rig/sensor", with its manifest and trajectories."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, manifest: dict[str, Any] | None = None) -> None:
         self.folder = folder
-        self.manifest = layout.read_manifest(folder)
+        self.manifest = manifest or layout.read_manifest(folder)
         try:
             self.classes: dict[str, int] = dict(self.manifest["classes"])
             self.georeference = Georeference.from_json(self.manifest["georeference"])

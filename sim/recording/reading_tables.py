@@ -1,12 +1,12 @@
 """The CSV file of a sensor that gives a few numbers a sample."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, OutputError
 from ..poses import matrices_of, quaternions_of
 from ..samples import Reading
 
@@ -21,6 +21,20 @@ def table_line(reading: Reading, with_titles: bool) -> str:
     return titles + ",".join(f"{value.item() + 0.0:.13g}" for value in values.values()) + "\n"
 
 
+def check_columns(reading: Reading, titles: list[str], path: Path) -> None:
+    if list(reading) != titles or any(reading[name].size != 1 for name in reading.measured):
+        raise OutputError(
+            f"{path}: a filter gave the reading at {reading.time_s:g} s other columns than "
+            "the first, or an array. Give each reading the same single numbers."
+        )
+
+
+def table_text(readings: Sequence[Reading], path: Path) -> str:
+    for reading in readings:
+        check_columns(reading, list(readings[0]), path)
+    return "".join(table_line(own, not number) for number, own in enumerate(readings))
+
+
 def read_table(path: Path, rows: int) -> dict[str, np.ndarray]:
     try:
         titles, *lines = path.read_text("utf-8-sig").splitlines()
@@ -31,7 +45,7 @@ def read_table(path: Path, rows: int) -> dict[str, np.ndarray]:
     except FileNotFoundError:
         raise InputError(f"{path}: is missing. Repeat its 'run' to add it.") from None
     except (OSError, ValueError):
-        raise InputError(f"{path}: is damaged. Delete it and repeat its 'run'.") from None
+        raise InputError(f"{path}: is damaged. Repeat its 'run', after 'verify'.") from None
     return table
 
 

@@ -13,7 +13,7 @@ from ..samples import Reading, Sample
 from . import layout
 from .archives import write_npz
 from .png import encode_png
-from .reading_tables import table_line
+from .reading_tables import check_columns, table_line
 
 QUEUE_SIZE = 8
 
@@ -48,11 +48,16 @@ class SampleWriter:
                 lambda: _write_sample(self._folder / layout.sample_file(sensor, index), sample)
             )
 
-    def close(self, keep_tables: bool = True) -> None:
+    def then(self, job: Callable[[], None]) -> None:
+        """Once all that was handed over before is written."""
+        self._raise_any_error()
+        self._jobs.put(job)
+
+    def close(self) -> None:
         """Waits until all that was handed over is written."""
         self._jobs.put(None)
         self._thread.join()
-        if keep_tables and not self._error:
+        if not self._error:
             self._unfinished.close()
         else:
             self._unfinished.__exit__(GeneratorExit, GeneratorExit(), None)
@@ -63,11 +68,7 @@ class SampleWriter:
         if is_first:
             self._tables[sensor] = self._unfinished.enter_context(whole_file(path)), list(reading)
         stream, titles = self._tables[sensor]
-        if list(reading) != titles or any(reading[name].size != 1 for name in reading.measured):
-            raise OutputError(
-                f"{path}: a filter gave the reading at {reading.time_s:g} s other columns than "
-                "the first, or an array. Give each reading the same single numbers."
-            )
+        check_columns(reading, titles, path)
         try:
             stream.write(table_line(reading, is_first).encode())
         except OSError as error:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @dataclass
 class _Pilot:
     motion: Piloted
+    uid: int  # of the rig's object, as another may take its name
     shown: Any = None  # the object's matrix, as we last left it
     twist: tuple[Any, Any] | None = None  # while it drives along the ground
 
@@ -33,7 +34,10 @@ class Pilots:
         self._pilots: dict[str, _Pilot] = {}
 
     def board(self, simulation: Simulation) -> None:
-        self._pilots = {name: own for name, own in self._pilots.items() if name in simulation.rigs}
+        uids = {name: self._object(name).session_uid for name in simulation.rigs}
+        self._pilots = {
+            name: own for name, own in self._pilots.items() if uids.get(name) == own.uid
+        }
         for name, pilot in self._pilots.items():
             simulation.hand_over(name, pilot.motion)
             forget_path(self._object(name))
@@ -48,7 +52,9 @@ class Pilots:
                 raise InputError(
                     f"Rig '{rig}' has an animation, a constraint or a parent. Remove that."
                 )
-            self._pilots[rig] = _Pilot(Piloted(simulation.rigs[rig], simulation.time_s))
+            self._pilots[rig] = _Pilot(
+                Piloted(simulation.rigs[rig], simulation.time_s), thing.session_uid
+            )
             self.board(simulation)
         return self._pilots[rig]
 
@@ -94,9 +100,11 @@ class Pilots:
         time_s = self._session.time_s
         for name, pilot in self._pilots.items():
             if pilot.twist:
-                places_m = pilot.motion(np.array([time_s - duration_s, time_s]))[:, :2, 3]
-                before_m, now_m = self._session.simulation.world.ground_height_m(places_m)
-                pilot.motion.drive(time_s, *pilot.twist, rise_m=np.nan_to_num(now_m - before_m))
+                places_m = pilot.motion(np.array([time_s - duration_s, time_s]))[:, :3, 3]
+                ground_m = self._session.simulation.world.ground_height_m(places_m[:, :2])
+                before_m, now_m = places_m[:, 2] - ground_m
+                rise_m = np.nan_to_num(before_m + pilot.twist[0][2] * duration_s - now_m)
+                pilot.motion.drive(time_s, *pilot.twist, rise_m=rise_m)
             self._show(name)
 
     def _show(self, rig: str) -> None:

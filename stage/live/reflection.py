@@ -9,7 +9,7 @@ import numpy as np
 from mathutils import Color, Euler, Matrix, Quaternion, Vector
 
 from ...sim import settings as kinds
-from ...sim.errors import AccessError, GoneError, InputError, suggest
+from ...sim.errors import AccessError, GoneError, InputError, suggest, warn
 from ...sim.mesh import solids
 from ...sim.references import Reference
 from ...sim.settings.kinds import Name
@@ -93,6 +93,8 @@ class Reflection:
         role = holder.sensorscape.role if isinstance(holder, bpy.types.Object) else "none"
         if moves_rig := role == "rig" and owner == holder and key in _TRANSFORM:
             self._session.pilots.take(rigs.name_of(holder))
+        elif key in _TRANSFORM and holder.animation_data and holder.animation_data.action:
+            warn(f"'{holder.name}' is animated, which overrides its {key}.")
         try:
             setter(owner, self.resolved(value) if isinstance(value, Reference) else value)
         except (TypeError, ValueError, OverflowError, RuntimeError) as error:

@@ -121,3 +121,20 @@ def test_recording_asks_for_a_place_and_spares_an_earlier_recording(scene, tmp_p
     scene.sensorscape.overwrite = True
     ops.record()
     assert len(list((tmp_path / "rig" / "lidar").iterdir())) == 1
+
+
+def test_the_saved_file_records_in_the_background_unless_its_physics_is_unbaked(scene, tmp_path):
+    operators = bpy.ops.sensorscape
+    operators.add_rig()
+    operators.add_sensor(kind="imu")
+    scene.sensorscape.output, scene.sensorscape.workers = str(tmp_path / "out"), 1
+    assert not operators.record_in_background.poll()
+    bpy.ops.mesh.primitive_plane_add()
+    cloth = bpy.context.object.modifiers.new("Cloth", "CLOTH")
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    with pytest.raises(RuntimeError, match="'Cloth' on 'Plane' are not baked"):
+        operators.record_in_background()
+    cloth.show_render = False
+    bpy.ops.wm.save_mainfile()
+    assert operators.record_in_background() == operators.verify() == {"FINISHED"}
+    assert operators.pack() == {"FINISHED"} and (tmp_path / "packed/scene.blend").is_file()

@@ -194,3 +194,15 @@ def test_the_examples_robot_finds_the_gas_source(tmp_path):
     command = [sys.executable, ROOT / "examples/find_gas_source.py", tmp_path / "search"]
     miss_m = subprocess.check_output(command, text=True, timeout=300).split()[-5]
     assert float(miss_m) < 0.5
+
+
+def test_a_deleted_rig_leaves_neither_its_orders_nor_its_subscriptions(app):
+    feed = app.subscribe("cart/imu", queue_size=1000)
+    app.rigs["cart"].drive((0, 3, 0))
+    app.step(0.1)
+    app.rigs["cart"].delete()
+    cart = app.add_rig("cart", waypoints_m=[(7, 7, 7)])
+    app.step(0.1)
+    assert cart.pose[:3, 3].tolist() == [7, 7, 7]
+    with pytest.raises(ss.GoneError, match="deleted"):
+        list(feed)

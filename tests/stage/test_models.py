@@ -7,7 +7,7 @@ import pytest
 from lxml import etree
 
 import sensorscape as ss
-from sensorscape.scripts.sources import inputs_digest
+from sensorscape.scripts.inputs import input_parts
 from sensorscape.sim.bounds import bounds_of
 from sensorscape.sim.mesh import solids
 from sensorscape.sim.mesh.stl import binary_stl
@@ -47,11 +47,9 @@ def test_every_real_file_is_imported_and_exported_for_outside_readers(
     scene, models, collada, tmp_path
 ):
     for name, expected in listed_files(models).items():
-        scene, out, bounds = (
-            new_blend(),
-            tmp_path / f"{expected['triangles']}.dae",
-            np.array(expected["bbox_m_zup"]),
-        )
+        scene = new_blend()
+        out = tmp_path / f"{expected['triangles']}.dae"
+        bounds = np.array(expected["bbox_m_zup"])
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*which is missing")
             ss.import_model(models / name)
@@ -189,7 +187,9 @@ def test_a_recording_notices_a_changed_texture_and_a_saved_scene_needs_no_file(t
     digests = []
     for color in ((9, 9, 9), (9, 9, 9), (0, 99, 0)):
         write_picture(tmp_path / "a.png", color)
-        digests.append(inputs_digest(ss.build_scene(tmp_path / "s.toml"), tmp_path / "s.toml", {}))
+        digests.append(
+            input_parts(ss.build_scene(tmp_path / "s.toml"), tmp_path / "s.toml", {}, None)
+        )
     assert digests[0] == digests[1] != digests[2]
     ss.save_blend(tmp_path / "s.blend")
     for name in ("a.png", "a.dae"):
@@ -208,10 +208,8 @@ def test_simplifying_keeps_uv_maps_groups_attributes_and_other_users(scene, tmp_
     bpy.data.objects["a"].select_set(True)
     bpy.ops.sensorscape.simplify(triangles=200)
     assert len(thing.data.polygons) in (199, 200) and len(other.data.polygons) == 800
-    points, corners = (
-        read_attribute(thing.data, "position"),
-        read_attribute(thing.data, ".corner_vert"),
-    )
+    points = read_attribute(thing.data, "position")
+    corners = read_attribute(thing.data, ".corner_vert")
     assert read_attribute(thing.data, "UVMap") == pytest.approx(points[corners, :2], abs=0.005)
     east = read_attribute(thing.data, "east")
     assert east == pytest.approx(points[:, 0], abs=0.03)

@@ -220,4 +220,4 @@ def test_a_scenario_plans_in_a_scene_of_the_users_and_warns_of_a_hole(scene, tmp
     rig = 'name = "robot"\ngoals_m = [[-5, 0], [5, 0]]\nimu = [{ name = "imu", rate_hz = 10 }]'
     (tmp_path / "a.toml").write_text(f'scene = "slabs.blend"\n[[rig]]\n{rig}')
     facts = facts_of("run", tmp_path / "a.toml", "--out", tmp_path / "out")
-    assert facts["samples_written"] == 10 and "no floor at (-0.9" in facts["warnings"][0]
+    assert facts["samples_written"] == 10 and "no floor at (-0.9" in facts["warnings"][-1]

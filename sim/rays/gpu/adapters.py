@@ -14,7 +14,7 @@ def choose_adapter(required: bool) -> Any:
     """The best hardware adapter or None. If one is `required`, software will do."""
     best = next(iter(adapters()), None)
     if best is not None and is_hardware(best):
-        return best
+        return own_gpus([own for own in adapters() if _rank(own) == _rank(best)])[0]
     if not required:
         return None
     if best is None:
@@ -24,6 +24,12 @@ def choose_adapter(required: bool) -> Any:
         )
     warn(f"The back end 'gpu' runs on {name_of(best)}. The back end 'embree' is faster here.")
     return best
+
+
+def own_gpus(gpus: list[Any]) -> list[Any]:
+    """All, or the one that `SENSORSCAPE_GPU` counts to, going round."""
+    chosen = os.environ.get("SENSORSCAPE_GPU", "")
+    return [gpus[int(chosen) % len(gpus)]] if chosen.isdecimal() and gpus else gpus
 
 
 def is_hardware(adapter: Any) -> bool:

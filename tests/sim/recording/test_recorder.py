@@ -36,7 +36,7 @@ def test_the_layout(folder):
     sweeps = [f"cart/top/00000{index}.npz" for index in range(3)]
     assert sorted(path.as_posix() for path in files_in(folder)) == [
         "cart/eye/000000.npz", "cart/eye/000001.npz", *sweeps, "cart/trajectory.tum",
-        "manifest.json", "overview.png", "report.html",
+        "checksums.txt", "manifest.json", "overview.png", "report.html",
     ]  # fmt: skip
     manifest = json.loads((folder / "manifest.json").read_text())
     assert (manifest["format_version"], manifest["backend"], manifest["complete"]) == (

@@ -1,0 +1,157 @@
+"""Work that another Blender does on the saved file, while the window stays free."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import StringProperty
+from bpy.types import Context, Event
+
+from ..sim.errors import SensorscapeError, warn
+from .base import ReportingOperator
+from .recording import SENSORSCAPE_OT_record, output_folder
+
+
+class CommandOperator(ReportingOperator):
+    bl_options: set[str] = set()
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        is_saved = bpy.data.filepath and (bpy.app.background or not bpy.data.is_dirty)
+        return "" if is_saved else "Save the file first"
+
+    def arguments(self, context: Context) -> list[Any]:
+        raise NotImplementedError
+
+    def summary(self, facts: dict[str, Any]) -> str:
+        raise NotImplementedError
+
+    def execute(self, context: Context) -> set[str]:
+        if bpy.app.background:
+            return super().execute(context)
+        if not self.attempt(lambda: self._start(context)):
+            return {"CANCELLED"}
+        self._timer = context.window_manager.event_timer_add(0.25, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def perform(self, context: Context) -> str:
+        self._start(context)
+        self._process.wait()
+        return self._result()
+
+    def modal(self, context: Context, event: Event) -> set[str]:
+        if event.type == "ESC" and event.value == "PRESS":
+            self.report({"WARNING"}, "Stopped. The files written so far are whole")
+        elif event.type != "TIMER":
+            return {"PASS_THROUGH"}
+        elif self._process.poll() is None:
+            latest = (self._lines("progress") or ["Starting"])[-1]
+            context.workspace.status_text_set(f"{latest}. Esc stops.")
+            return {"PASS_THROUGH"}
+        else:
+            self.attempt(self._result)
+        self.cancel(context)
+        return {"FINISHED"}
+
+    def cancel(self, context: Context) -> None:
+        self._process.terminate()
+        self._process.wait()
+        self._logs.cleanup()
+        context.window_manager.event_timer_remove(self._timer)
+        if context.workspace:
+            context.workspace.status_text_set(None)
+
+    def _start(self, context: Context) -> str:
+        from ..scripts.farm.children import own_command
+
+        command = [*own_command(), *map(str, self.arguments(context)), "--json"]
+        self._logs = tempfile.TemporaryDirectory(prefix="sensorscape-")
+        with (
+            Path(self._logs.name, "facts").open("wb") as facts,
+            Path(self._logs.name, "progress").open("wb") as progress,
+        ):
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=facts, stderr=progress
+            )
+        return ""
+
+    def _result(self) -> str:
+        told = [line for line in self._lines("facts") if line.startswith("{")]
+        self._logs.cleanup()
+        if not told:
+            raise SensorscapeError(f"Blender ended with status {self._process.returncode}. Retry.")
+        facts = json.loads(told[-1])
+        if "error" in facts:
+            raise SensorscapeError(facts["error"])
+        for note in facts["warnings"]:
+            warn(note)
+        return self.summary(facts)
+
+    def _lines(self, name: str) -> list[str]:
+        return Path(self._logs.name, name).read_text("utf-8", "replace").splitlines()
+
+
+class SENSORSCAPE_OT_record_in_background(CommandOperator):
+    """Record the saved file and its variations with workers, or go on with that. Esc stops"""
+
+    bl_idname = "sensorscape.record_in_background"
+    bl_label = "Record in Background"
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return SENSORSCAPE_OT_record.obstacle(context) or super().obstacle(context)
+
+    def arguments(self, context: Context) -> list[Any]:
+        own = context.scene.sensorscape
+        flags = [f"--workers={own.workers}", *["--overwrite"] * own.overwrite]
+        return ["run", bpy.data.filepath, "--out", output_folder(context.scene), *flags]
+
+    def summary(self, facts: dict[str, Any]) -> str:
+        return f"Recorded {facts['samples_written']:,} samples in {facts['out']}"
+
+
+class SENSORSCAPE_OT_verify(CommandOperator):
+    """Check that the recording is complete and undamaged"""
+
+    bl_idname = "sensorscape.verify"
+    bl_label = "Verify"
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return (
+            ""
+            if Path(bpy.path.abspath(context.scene.sensorscape.output)).is_dir()
+            else "Record first"
+        )
+
+    def arguments(self, context: Context) -> list[Any]:
+        return ["verify", output_folder(context.scene)]
+
+    def summary(self, facts: dict[str, Any]) -> str:
+        return f"All {facts['files']:,} files are whole"
+
+
+class SENSORSCAPE_OT_pack(CommandOperator):
+    """Copy the saved file with its maps, logs and assets into a folder that runs anywhere"""
+
+    bl_idname = "sensorscape.pack"
+    bl_label = "Pack"
+
+    directory: StringProperty(name="Folder", description="A new or empty one", subtype="DIR_PATH")
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def arguments(self, context: Context) -> list[Any]:
+        return ["pack", bpy.data.filepath, "--out", bpy.path.abspath(self.directory or "//packed")]
+
+    def summary(self, facts: dict[str, Any]) -> str:
+        return f"Packed {facts['bytes'] / 1e6:,.1f} MB as {facts['scene']}"
+
+
+CLASSES = (SENSORSCAPE_OT_record_in_background, SENSORSCAPE_OT_verify, SENSORSCAPE_OT_pack)

@@ -1,0 +1,31 @@
+"""Gather a scene with its maps, logs and assets into a folder that runs anywhere."""
+
+import argparse
+from pathlib import Path
+
+from ...sim.files import StrPath, check_new_folder, whole_folder
+from ..outcome import Outcome
+from ..sources import blaming, open_source
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, help="a scenario or a .blend file")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="new or empty")
+
+
+def execute(options: argparse.Namespace) -> Outcome:
+    scene = pack(options.source, options.out)
+    size = sum(own.stat().st_size for own in options.out.rglob("*") if own.is_file())
+    summary = f"Packed {size / 1e6:,.1f} MB. Record it with: sensorscape run {scene} --out DIR"
+    return Outcome({"scene": str(scene), "bytes": size}, summary)
+
+
+def pack(source: StrPath, folder: StrPath) -> Path:
+    """Gives the packed .blend file. The source replaces the file that is open in this process."""
+    check_new_folder(Path(folder))
+    scene = open_source(Path(source))
+    from ...stage.packing import SCENE, pack_scene
+
+    with whole_folder(Path(folder)) as draft, blaming(Path(source)):
+        pack_scene(scene, draft)
+    return Path(folder, SCENE)

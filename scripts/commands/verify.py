@@ -1,0 +1,31 @@
+"""Check that a recording, or a folder of variations, is complete and undamaged."""
+
+import argparse
+from pathlib import Path
+
+from ..outcome import Outcome
+
+_MOST_LISTED = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="that 'run' has written")
+
+
+def execute(options: argparse.Namespace) -> Outcome:
+    from ...sim.recording.verifying import verify
+
+    verdict = verify(options.folder)
+    facts = {
+        "ok": bool(verdict),
+        "files": verdict.files,
+        "missing": verdict.missing,
+        "damaged": verdict.damaged,
+    }
+    if verdict:
+        return Outcome(facts, f"All {verdict.files:,} files of {options.folder} are whole")
+    faults = [
+        f"{name} is {kind}" for kind in ("damaged", "missing") for name in getattr(verdict, kind)
+    ]
+    error = "\n  ".join([f"{options.folder}: {verdict}", *faults[:_MOST_LISTED]])
+    return Outcome(facts | {"error": error}, "", 1)

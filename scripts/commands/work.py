@@ -1,0 +1,69 @@
+"""Be a child process of 'run', which starts this itself."""
+
+import argparse
+import ctypes
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+import warnings
+from contextlib import closing, suppress
+from typing import Any
+
+from ...sim.errors import InputError, SensorscapeError, SensorscapeWarning
+from ...stage.console import print_past_silence
+from ..farm.children import MARK
+from ..outcome import Outcome
+
+_IDLE_S = 900  # a Dask worker outlives a run that was killed
+_PR_SET_PDEATHSIG = 1
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def execute(options: argparse.Namespace) -> Outcome:
+    if sys.platform == "linux":  # this works even while Blender hangs
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    from ..farm.jobs import Desk
+
+    with closing(Desk(lambda *counts: _tell({"beat": counts}))) as desk, suppress(queue.Empty):
+        while True:
+            _tell(_reply(desk, json.loads(requests.get(timeout=_IDLE_S))))
+    os._exit(0)
+
+
+def _listen(requests: queue.SimpleQueue[bytes]) -> None:
+    for line in sys.stdin.buffer:
+        requests.put(line)
+    os._exit(1)  # the parent has gone
+
+
+def _reply(desk: Any, request: dict[str, Any]) -> dict[str, Any]:
+    """An error that is not ours ends the process, and so gets another try."""
+    from ..farm.jobs import Job
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", SensorscapeWarning)
+        try:
+            reply = {
+                "result": getattr(desk, request["action"])(
+                    Job(*request["job"]), **request["arguments"]
+                )
+            }
+        except SensorscapeError as error:
+            kind = InputError if isinstance(error, InputError) else type(error)
+            reply = {"error": str(error), "kind": kind.__name__}
+    return reply | {
+        "warnings": [str(own.message) for own in caught if own.category is SensorscapeWarning]
+    }
+
+
+def _tell(message: dict[str, Any]) -> None:
+    print_past_silence(MARK + json.dumps(message))

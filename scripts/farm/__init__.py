@@ -1,0 +1,1 @@
+"""Runs in shards, on local workers or on a Dask cluster."""

@@ -1,0 +1,153 @@
+"""Which of a recording's files are there and whole.
+
+A finished task leaves a receipt with its files' checksums, or with its rows. A finished recording
+has one list of checksums in their place. Only a file newer than its checksum is read again.
+"""
+
+import json
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..files import PARTIAL_SUFFIX, content_digest, write_whole
+from . import layout
+from .png import is_whole_png
+from .tasks import Task, sample_names, tasks_of
+
+_DAMAGED = "damaged.json"
+
+
+class Ledger:
+    """With `is_thorough`, every file is read."""
+
+    def __init__(
+        self, folder: Path, manifest: Mapping[str, Any], is_thorough: bool = False
+    ) -> None:
+        self.folder, self.manifest, self._is_thorough = folder, manifest, is_thorough
+        self._numbers = {path: number for number, path in enumerate(manifest["sensors"])}
+        self._known: dict[str, tuple[str, int]] = {}  # a checksum, and when it was noted
+        self._found: dict[str, str | None] = {}
+        self._suspects = set(self._read(folder / layout.WORK / _DAMAGED).get("files", ()))
+        with suppress(OSError, ValueError):
+            path = folder / layout.CHECKSUMS
+            noted = path.stat().st_mtime_ns
+            for line in path.read_text("utf-8").splitlines():
+                self._known[line[66:]] = line[:64], noted
+
+    def is_done(self, task: Task) -> bool:
+        if "table" in self.manifest["sensors"][task.sensor]:
+            return bool(self.checksum(layout.table_file(task.sensor).as_posix()) or self.rows(task))
+        self.read_receipt(task)
+        names = (own for n in task.indices for own in sample_names(self.manifest, task.sensor, n))
+        return all(name in self._known and self.checksum(name) for name in names)
+
+    def checksum(self, name: str) -> str | None:
+        """None if the file is missing or damaged."""
+        if name not in self._found:
+            try:
+                self._found[name] = self._checked(name)
+            except OSError:
+                self._found[name] = None
+        return self._found[name]
+
+    def rows(self, task: Task) -> str:
+        receipt = self._read(self._receipt(task))
+        rows = str(receipt.get("rows", ""))
+        return rows if receipt.get("crc") == zlib.crc32(rows.encode()) else ""
+
+    def read_receipt(self, task: Task) -> None:
+        with suppress(OSError):
+            noted = self._receipt(task).stat().st_mtime_ns
+            files = self._read(self._receipt(task)).get("files", {})
+            self._known |= {name: (checksum, noted) for name, checksum in files.items()}
+
+    def note_written(self, name: str) -> None:
+        self._found[name] = content_digest(self.folder / name)
+
+    def write_receipt(self, task: Task, rows: str = "") -> None:
+        indices = () if rows else task.indices
+        names = (own for n in indices for own in sample_names(self.manifest, task.sensor, n))
+        files = {name: self.checksum(name) for name in names}
+        receipt = {"files": files, "rows": rows, "crc": zlib.crc32(rows.encode())}
+        write_whole(self._receipt(task), json.dumps(receipt))
+
+    def write_checksums(self) -> None:
+        """As sha256sum writes them."""
+        if missing := next((name for name in self.names() if not self.checksum(name)), None):
+            raise InputError(f"{self.folder / missing}: is missing or damaged. Repeat the run.")
+        lines = (f"{self.checksum(name)}  {name}\n" for name in sorted(self.names()))
+        write_whole(self.folder / layout.CHECKSUMS, "".join(lines))
+
+    def suspect(self, names: list[str]) -> None:
+        """So that the next run reads them, however old they are."""
+        write_whole(self.folder / layout.WORK / _DAMAGED, json.dumps({"files": names}))
+
+    def names(self) -> Iterator[str]:
+        """Of all that the whole recording has, beside its manifest and checksums."""
+        yield from self.other_names()
+        for task in tasks_of(self.manifest):
+            if "table" not in self.manifest["sensors"][task.sensor]:
+                for index in task.indices:
+                    yield from sample_names(self.manifest, task.sensor, index)
+
+    def other_names(self) -> list[str]:
+        """Of all but sweeps and frames."""
+        tables = (path for path, facts in self.manifest["sensors"].items() if "table" in facts)
+        paths = [layout.folder_of(rig) / layout.TRAJECTORY for rig in self.manifest["rigs"]]
+        paths += map(layout.table_file, tables)
+        return [layout.REPORT, layout.OVERVIEW, *(path.as_posix() for path in paths)]
+
+    def tidy(self) -> None:
+        """Once it is complete: removes the receipts, and what killed processes have left."""
+        shutil.rmtree(self.folder / layout.WORK, ignore_errors=True)
+        for name in ("", *self.manifest["rigs"], *self.manifest["sensors"]):
+            for path in (self.folder / layout.folder_of(name)).glob(f".*{PARTIAL_SUFFIX}"):
+                with suppress(OSError):
+                    path.unlink()
+
+    def _checked(self, name: str) -> str | None:
+        path = self.folder / name
+        (noted, noted_at), status = self._known.get(name, ("", 0)), path.stat()
+        is_trusted = not (self._is_thorough or name in self._suspects)
+        if noted and is_trusted and status.st_size and status.st_mtime_ns < noted_at:
+            return noted
+        found = content_digest(path)
+        return found if (found == noted if noted else _looks_whole(path)) else None
+
+    def _receipt(self, task: Task) -> Path:
+        return self.folder / layout.WORK / f"{self._numbers[task.sensor]}-{task.first}.json"
+
+    @staticmethod
+    def _read(path: Path) -> dict[str, Any]:
+        try:
+            return dict(json.loads(path.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return {}
+
+
+def _looks_whole(path: Path) -> bool:
+    """By the checks that its format has."""
+    if path.suffix != ".npz":
+        data = path.read_bytes()
+        return (
+            is_whole_png(data)
+            if path.suffix == ".png"
+            else data.endswith(b"\n") and b"\0" not in data
+        )
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        NotImplementedError,
+        RuntimeError,
+        ValueError,
+    ):
+        return False

@@ -1,0 +1,56 @@
+"""Checking a recording against its manifest and its checksums."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import OutputError
+from ..files import StrPath
+from . import datasets, layout
+from .ledger import Ledger
+from .reader import open_recording
+from .tasks import tasks_of
+
+
+@dataclass(frozen=True)
+class Verdict:
+    files: int
+    missing: list[str]
+    damaged: list[str]
+    is_finished: bool
+
+    def __bool__(self) -> bool:
+        return self.is_finished and not self.missing and not self.damaged
+
+    def __str__(self) -> str:
+        counts = f"{len(self.missing):,} files are missing and {len(self.damaged):,} damaged."
+        return "It is whole." if self else f"{counts} Repeat its 'run' to complete it."
+
+
+def verify(folder: StrPath) -> Verdict:
+    """Reads every file. It notes the damaged ones for the next run, if it may write there."""
+    folder = Path(folder)
+    if (entries := datasets.read_index(folder)) is None:
+        return _of_recording(folder)
+    files, missing, damaged, is_finished = 0, [], [], (folder / datasets.SHEET).is_file()
+    for name in (entry["folder"] for entry in entries):
+        is_begun = (folder / name / layout.MANIFEST).is_file()
+        own = _of_recording(folder / name) if is_begun else Verdict(1, [layout.MANIFEST], [], False)
+        files, is_finished = files + own.files, is_finished and own.is_finished
+        missing += [f"{name}/{inner}" for inner in own.missing]
+        damaged += [f"{name}/{inner}" for inner in own.damaged]
+    return Verdict(files, missing, damaged, is_finished)
+
+
+def _of_recording(folder: Path) -> Verdict:
+    ledger = Ledger(folder, manifest := open_recording(folder).manifest, is_thorough=True)
+    for task in tasks_of(manifest):
+        ledger.read_receipt(task)
+    names = list(ledger.names())
+    faulty = [name for name in names if not ledger.checksum(name)]
+    damaged = [name for name in faulty if (folder / name).exists()]
+    if damaged:
+        with suppress(OutputError):
+            ledger.suspect(damaged)
+    missing = sorted(set(faulty) - set(damaged))
+    return Verdict(len(names), missing, damaged, bool(manifest.get("complete")))

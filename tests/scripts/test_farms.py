@@ -1,0 +1,258 @@
+import csv
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager, suppress
+
+import numpy as np
+import psutil
+import pytest
+
+import sensorscape as ss
+
+from support.collada import hill, write_dae, write_picture
+from support.commands import facts_of, sensorscape, write_small_scenario
+from support.gas import PUFF, write_logs
+from support.serving import eventually
+
+SCENARIO = f"""
+seed = 5
+duration_s = 2
+origin_lonlat = [10, 60]
+terrain = {{ elevation = "heights.tif" }}
+vegetation = [{{ name = "wood", density = 0.2, models = [{{ asset = "pine" }}] }}]
+gas = [{{ name = "leak", logs = "logs", look = "puffs", loop = true }}]
+
+[[rig]]
+name = "cart"
+waypoints_m = [{list(PUFF[:3])}, [{PUFF[0] + 1}, {PUFF[1]}, {PUFF[2]}]]
+speed_m_s = 0.2
+lidar = [{{ name = "top", model = "grid", beams = 8, columns = 64 }}]
+camera = [{{ name = "eye", size_px = [32, 24], rate_hz = 2, samples = 2, denoise = false }}]
+imu = [{{ name = "imu", rate_hz = 100 }}]
+gnss = [{{ name = "gps" }}]
+magnetometer = [{{ name = "compass" }}]
+mox = [{{ name = "mox", model = "tgs2600", rate_hz = 100, noise = 0.001 }}]
+pid = [{{ name = "pid", noise_ppm = 1 }}]
+anemometer = [{{ name = "vane", noise_deg = 3 }}]
+tdlas = [{{ name = "laser" }}]
+"""
+
+
+def files_in(folder):
+    return {
+        p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()
+    }
+
+
+@contextmanager
+def started(*arguments, module="sensorscape", **options):
+    command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
+    with psutil.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def sweeps_in(folder):
+    return len(list(folder.glob("cart/top/*.npz")))
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("farm")
+    write_logs(folder / "logs")
+    return write_small_scenario(folder, SCENARIO)
+
+
+@pytest.fixture(scope="module")
+def alone(source):
+    """The recording of one process, which all others must equal to the byte."""
+    facts_of("run", source, "--out", out := source.with_name("alone"))
+    ohms = ss.open_recording(out)["cart/mox"].table["resistance_ohm"]
+    assert np.ptp(ohms) > 20 * np.diff(ohms).std()  # it responds, and slowly
+    return out
+
+
+def test_shards_in_any_order_and_at_once_give_the_same_files(source, alone, tmp_path):
+    first = facts_of("run", source, "--out", tmp_path, "--shard", "2/3")
+    assert not first["complete"] and not ss.verify(tmp_path)
+    with ExitStack() as stack:
+        flags = "run", source, "--out", tmp_path, "--json", "--shard"
+        shards = [stack.enter_context(started(*flags, f"{n}/3")) for n in (1, 0)]
+        facts = [first, *(json.loads(own.communicate()[0]) for own in shards)]
+    assert files_in(tmp_path) == files_in(alone) and any(own["complete"] for own in facts)
+    assert sum(own["samples_written"] for own in facts) == sum(
+        map(len, ss.open_recording(alone).values())
+    )
+
+
+def test_a_run_killed_at_random_moments_does_only_the_rest(source, alone, tmp_path):
+    """User report 34."""
+    for count, workers in zip(
+        sorted(random.Random(1).sample(range(1, 15), 2)), (0, 2), strict=True
+    ):
+        with started("run", source, "--out", tmp_path, "--workers", workers) as run:
+            eventually(lambda: sweeps_in(tmp_path) > count, 120)  # noqa: B023
+            children = run.children()
+        eventually(lambda: all(map(is_gone, children)))  # noqa: B023
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.glob("cart/top/*.npz")}
+    facts = facts_of("run", source, "--out", tmp_path, "--workers", 2)
+    assert facts["samples_kept"] >= len(before) and facts["samples_written"]
+    assert before == {path: path.stat().st_mtime_ns for path in before}
+    assert files_in(tmp_path) == files_in(alone)
+
+
+def test_a_dask_run_outlives_a_killed_worker_and_a_hung_child(source, alone, tmp_path):
+    """User report 35."""
+    local = "--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"
+    found, out = f"--scheduler-file={tmp_path / 'scheduler.json'}", tmp_path / "out"
+    with ExitStack() as stack:
+
+        def start(role, *flags):
+            module = f"distributed.cli.dask_{role}"
+            return stack.enter_context(
+                started(*local, found, *flags, module=module, stderr=subprocess.DEVNULL)
+            )
+
+        start("scheduler", "--port=0")
+        workers = [start("worker", "--nthreads=1", "--no-nanny") for _ in range(2)]
+        eventually(
+            lambda: (
+                (tmp_path / "scheduler.json").is_file()
+                and (tmp_path / "scheduler.json").stat().st_size
+            ),
+            60,
+        )
+        address = json.loads((tmp_path / "scheduler.json").read_text())["address"]
+        run = stack.enter_context(
+            started("run", source, "--out", out, "--scheduler", address, "--timeout=15", "--json")
+        )
+        eventually(lambda: all(own.children() for own in workers) and sweeps_in(out), 180)
+        (orphan,), (hung,) = (own.children() for own in workers)
+        workers[0].kill()
+        hung.send_signal(signal.SIGSTOP)
+        facts = json.loads(run.communicate(timeout=240)[0])
+        assert run.returncode == 0 and any("was killed" in own for own in facts["warnings"])
+        assert is_gone(orphan) and is_gone(hung) and not workers[1].children()
+    assert files_in(out) == files_in(alone)
+
+
+def test_tasks_that_keep_failing_are_listed_and_the_status_says_so(source, tmp_path):
+    with started("run", source, "--out", tmp_path, "--workers=1", "--retries=0", "--json") as run:
+        eventually(lambda: sweeps_in(tmp_path), 120)
+        run.children()[0].kill()
+        facts = json.loads(run.communicate()[0])
+    assert run.returncode == 1 and not facts["complete"] and sweeps_in(tmp_path) >= 19
+    assert len(facts["failures"]) == 1 and "status -9" in facts["error"]
+
+
+def test_a_full_disk_loses_nothing_that_was_written(source, alone, tmp_path):
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    facts_of("run", source, "--out", tmp_path, "--shard=0/2")
+    before = files_in(tmp_path)
+    failed = sensorscape("run", source, "--out", tmp_path, preexec_fn=limit, restore_signals=False)
+    assert failed.returncode == 1 and "Free some space" in failed.stderr
+    assert files_in(tmp_path).items() >= before.items() and not list(tmp_path.rglob("*.partial"))
+    assert facts_of("run", source, "--out", tmp_path)["samples_written"] == 0
+    assert files_in(tmp_path) == files_in(alone)
+
+
+def test_verify_finds_damage_and_the_next_run_redoes_just_that(source, alone, tmp_path):
+    shutil.copytree(alone, out := tmp_path / "out")
+    assert facts_of("verify", out)["ok"]
+    subprocess.run(["sha256sum", "--check", "--quiet", "checksums.txt"], cwd=out, check=True)
+    rotten, data = out / "cart/top/000003.npz", (out / "cart/top/000003.npz").read_bytes()
+    rotten.write_bytes(data[:-300] + bytes([data[-300] ^ 1]) + data[-299:])
+    os.utime(rotten, (0, 0))
+    (out / "cart/gps.csv").write_text("time_s\n")
+    (out / "cart/eye/000001.png").unlink()
+    checked = sensorscape("verify", out, "--json")
+    facts = json.loads(checked.stdout)
+    assert checked.returncode == 1 and facts["missing"] == ["cart/eye/000001.png"]
+    assert facts["damaged"] == ["cart/gps.csv", "cart/top/000003.npz"]
+    redone = 2 + len(ss.open_recording(alone)["cart/gps"])
+    assert facts_of("run", source, "--out", out)["samples_written"] == redone
+    assert files_in(out) == files_in(alone)
+
+
+def test_changed_inputs_are_named_and_a_dry_run_writes_nothing(source, alone, tmp_path):
+    shutil.copytree(source.parent, folder := tmp_path / "moved")
+    facts = facts_of("run", folder / source.name, "--out", folder / "alone", "--dry-run")
+    size = sum(len(data) for name, data in files_in(alone).items() if name.startswith("cart/"))
+    assert facts["samples"] == sum(map(len, ss.open_recording(alone).values()))
+    assert 0.5 < facts["bytes"] / size < 2 and facts["seconds"] > 0
+    (folder / source.name).write_text(SCENARIO.replace("seed = 5", "seed = 6"))
+    (folder / "logs/sim.yaml").write_text("deltaTime: 0.25\nsaveDeltaTime: 0.95\n")
+    refused = sensorscape("run", folder / source.name, "--out", folder / "alone")
+    assert refused.returncode == 2 and "changed: seed, the logs of leak." in refused.stderr
+    assert files_in(folder / "alone") == files_in(alone)
+
+
+def test_variations_give_recordings_with_an_index_and_a_sheet(tmp_path):
+    source = write_small_scenario(tmp_path)
+    varied = """
+[[rig.camera]]
+name = "eye"
+size_px = [32, 24]
+rate_hz = 1
+samples = 2
+denoise = false
+
+[variations]
+count = 3
+sun_elevation_deg = [0, 60]
+cloud_cover = [0, 1]
+density = [0.2, 2]
+shift_m = [2, 2, 0]
+path = [{ rig = "cart", waypoints_m = [[0, -9, 2]] }, { rig = "cart", waypoints_m = [[0, 9, 2]] }]
+split = [2, 1, 1]
+"""
+    source.write_text(text := source.read_text() + varied)
+    facts = facts_of("run", source, "--out", out := tmp_path / "out", "--workers=2")
+    assert facts["complete"] and facts["samples_written"] == 9 and ss.verify(out)
+    source.write_text(text.replace("count = 3", "count = 4"))
+    assert facts_of("run", source, "--out", out, "--shard=1/2")["samples_written"] == 3
+    rows = list(csv.DictReader((out / "index.csv").read_text().splitlines()))
+    assert [row["split"] for row in rows] == ["train", "validation", "test", "train"]
+    assert (out / "contact_sheet.html").read_text().count("<img") == 4
+    for row in rows:
+        recording = ss.open_recording(out / row["folder"])
+        told, (x, y, _) = recording.manifest["settings"], json.loads(row["shift_m"])
+        start = x, y + (-9, 9)[json.loads(row["paths"])["cart"]]
+        assert recording.trajectory("cart").matrices[0, :2, 3] == pytest.approx(start, abs=1e-5)
+        assert told["seed"] == 3 + int(row["folder"]) and told["cloud_cover"] == float(
+            row["cloud_cover"]
+        )
+        assert told["vegetation"][0]["density"] == pytest.approx(0.2 * float(row["density"]))
+
+
+def test_a_packed_scene_runs_with_its_originals_gone(source, alone, tmp_path):
+    shutil.copytree(source.parent, home := tmp_path / "home")
+    write_picture(home / "a.png")
+    write_dae(home / "a.dae", image="a.png", **hill())
+    far = '[[model]]\nfile = "a.dae"\nposition_m = [0, 0, -500]'
+    (home / source.name).write_text(SCENARIO + far)
+    facts_of("pack", home / source.name, "--out", tmp_path / "packed")
+    shutil.rmtree(home)
+    (tmp_path / "packed").rename(tmp_path / "moved")
+    facts = facts_of("run", tmp_path / "moved/scene.blend", "--out", tmp_path / "out")
+    ours, theirs = files_in(tmp_path / "out"), files_in(alone)
+    assert not facts["warnings"]
+    assert all(ours[name] == theirs[name] for name in ("cart/mox.csv", "cart/top/000007.npz"))
