@@ -11,6 +11,7 @@ from bpy.props import StringProperty
 from bpy.types import Context, Event
 
 from ..sim.errors import SensorscapeError, warn
+from ..stage.launching import own_command
 from .base import ReportingOperator
 from .recording import SENSORSCAPE_OT_record, output_folder
 
@@ -66,8 +67,6 @@ class CommandOperator(ReportingOperator):
             context.workspace.status_text_set(None)
 
     def _start(self, context: Context) -> str:
-        from ..scripts.farm.children import own_command
-
         command = [*own_command(), *map(str, self.arguments(context)), "--json"]
         self._logs = tempfile.TemporaryDirectory(prefix="sensorscape-")
         with (

@@ -1,7 +1,9 @@
 """The bounded queues between one socket and the main thread."""
 
 import asyncio
+import math
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 from typing import Any
@@ -10,6 +12,7 @@ from websockets.exceptions import ConnectionClosed
 
 _MOST_WAITING_IN, _MOST_WAITING_OUT = 4 << 20, 32 << 20  # bytes; one message may go beyond them
 _BYTES_A_MESSAGE = 1024  # counted on top, so that tiny ones are bounded too
+_LAST_MESSAGES_S = 3.0  # those of a peer that has left are served for so long
 
 Data = bytes | str
 
@@ -38,6 +41,7 @@ class Channel:
 
     def __init__(self, role: str, wake: threading.Event) -> None:
         self.role, self.is_closed = role, False
+        self._expires = math.inf
         self._wake, self._loop = wake, asyncio.get_running_loop()
         self._in, self._out = _Queue(_MOST_WAITING_IN), _Queue(_MOST_WAITING_OUT)
         self._has_room, self._has_output = asyncio.Event(), asyncio.Event()
@@ -49,7 +53,7 @@ class Channel:
 
     @property
     def has_message(self) -> bool:
-        return bool(self._in.items) and not self.is_congested
+        return bool(self._in.items) and not self.is_congested and time.monotonic() < self._expires
 
     def take(self) -> Data:
         data = self._in.items[0]
@@ -75,7 +79,7 @@ class Channel:
         finally:
             for task in tasks:
                 task.cancel()
-            self.is_closed = True
+            self.is_closed, self._expires = True, time.monotonic() + _LAST_MESSAGES_S
             self._wake.set()
 
     async def _read(self, socket: Any) -> None:

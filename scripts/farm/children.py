@@ -4,14 +4,13 @@ import json
 import os
 import queue
 import subprocess
-import sys
 import threading
 from collections import deque
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from ...sim.errors import SensorscapeError
+from ...stage.launching import own_command
 
 MARK = "@sensorscape "  # starts the lines that are messages, among Blender's own
 _LEAST_LOADING_S = 900.0
@@ -19,23 +18,6 @@ _LEAST_LOADING_S = 900.0
 
 class ChildError(SensorscapeError):
     """It has crashed or hung, so another try may work."""
-
-
-def own_command() -> list[str]:
-    """Starts this very copy of Sensorscape, under the same Python or Blender."""
-    script, bpy = str(Path(__file__).parents[1] / "run.py"), sys.modules.get("bpy")
-    if bpy and bpy.app.binary_path:
-        online = ["--online-mode"] * bpy.app.online_access
-        return [
-            bpy.app.binary_path,
-            "--background",
-            "--factory-startup",
-            *online,
-            "--python",
-            script,
-            "--",
-        ]
-    return [sys.executable, "-P", script]
 
 
 class Child:

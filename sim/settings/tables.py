@@ -38,7 +38,7 @@ def _nested(entry: Declared, value: Any, place: str) -> Any:
     if isinstance(entry.kind, Section):
         return from_table(entry.kind.settings_type, value, place)
     if isinstance(entry.kind, Sections):
-        tables = value if isinstance(value, list) else [value]  # [rig] where [[rig]] was meant
+        tables = value if isinstance(value, list | tuple) else [value]  # [rig] for [[rig]]
         return [
             from_table(entry.kind.settings_type, table, f"{place}[{number}]")
             for number, table in enumerate(tables, 1)
