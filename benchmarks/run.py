@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import beside_open3d
+import farms
 import gas
 import gpu
 import in_blender
@@ -32,6 +33,8 @@ _RUN_ONCE = (
     "remeshing",
     "planning",
     "serving",
+    "workers",
+    "resuming",
 )
 
 
@@ -56,6 +59,8 @@ def main() -> None:
         "remeshing": partial(in_new_process, remeshing.measure),
         "planning": planning.measure,
         "serving": serving.measure,
+        "workers": farms.measure_workers,
+        "resuming": farms.measure_long_run,
     }
     if options.only not in (None, *parts):
         parser.error(f"--only takes one of {', '.join(parts)}")
