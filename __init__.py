@@ -67,6 +67,8 @@ _PUBLIC = {
     ".sim.recording.reader": ("open_recording", "Recording"),
     ".sim.recording.point_clouds": ("write_point_cloud",),
     ".stage.scenes": ("build_scene", "apply_scenario", "read_scenario", "open_simulation"),
+    ".stage.scenario_files": ("save_scenario",),
+    ".stage.relinking": ("missing_files", "relink"),
     ".stage.blend_files": ("open_blend", "save_blend"),
     ".stage.models.placing": ("import_model",),
     ".stage.models.exporting": ("export_dae",),

@@ -5,13 +5,24 @@ Operators import the heavy modules when they run, so that enabling the extension
 
 import bpy
 
-from . import cfd, farms, gas, landscape, lists, models, plans, recording, rigs, serving
+from . import (
+    cfd,
+    farms,
+    files,
+    gas,
+    landscape,
+    lists,
+    long_work,
+    models,
+    plans,
+    presets,
+    recording,
+    rigs,
+    serving,
+)
 
-_CLASSES = [
-    own
-    for part in (lists, landscape, models, cfd, gas, rigs, plans, recording, farms, serving)
-    for own in part.CLASSES
-]
+_PARTS = lists, files, landscape, models, cfd, gas, rigs, presets, plans, recording, farms, serving
+_CLASSES = [own for part in _PARTS for own in part.CLASSES]
 _MENU_ENTRIES = (
     ("TOPBAR_MT_file_import", gas.draw_import_entry),
     ("TOPBAR_MT_file_import", models.draw_import_entry),
@@ -30,6 +41,7 @@ def register() -> None:
 
 def unregister() -> None:
     serving.stop()
+    long_work.stop_all()
     for menu, entry in _MENU_ENTRIES:
         getattr(bpy.types, menu).remove(entry)
     for operator in reversed(_CLASSES):

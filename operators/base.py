@@ -1,11 +1,12 @@
 """Turning our errors and warnings into Blender's reports."""
 
-import warnings
 from collections.abc import Callable
 
-from bpy.types import Context, Operator
+from bpy.types import Context, Event, Operator
 
-from ..sim.errors import SensorscapeError, SensorscapeWarning
+from ..sim.errors import SensorscapeError, noted_warnings
+
+FAILURES = SensorscapeError, MemoryError
 
 
 class ReportingOperator(Operator):
@@ -31,16 +32,28 @@ class ReportingOperator(Operator):
         return {"FINISHED" if self.attempt(lambda: self.perform(context)) else "CANCELLED"}
 
     def attempt(self, work: Callable[[], str]) -> bool:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", SensorscapeWarning)
+        with noted_warnings() as notes:
             try:
-                message = work()
-            except SensorscapeError as error:
-                self.report({"ERROR"}, str(error))
+                self.report_success(work(), notes)
+            except FAILURES as error:
+                self.report_failure(error)
                 return False
+        return True
+
+    def report_success(self, message: str, warnings: list[str]) -> None:
         if message:
             self.report({"INFO"}, message)
-        for warning in caught:  # last, because the status bar shows the latest report
-            if issubclass(warning.category, SensorscapeWarning):
-                self.report({"WARNING"}, str(warning.message))
-        return True
+        for warning in dict.fromkeys(warnings):  # last, as the status bar shows the latest report
+            self.report({"WARNING"}, warning)
+
+    def report_failure(self, error: Exception) -> None:
+        lack = "Out of memory. Crop the maps, or ask for less detail."
+        self.report({"ERROR"}, lack if isinstance(error, MemoryError) else str(error))
+
+
+class ChoosesFiles:
+    """For an operator that starts in the file browser."""
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}

@@ -3,30 +3,33 @@
 from pathlib import Path
 from typing import Any
 
-import bpy
 from bpy.types import Context
 
 from ..sim.errors import InputError, warn
+from ..sim.steps import Steps, aside
 from ..stage import property_groups
 from ..stage.units import metres_per_unit
 from .base import ReportingOperator
+from .long_work import LongOperator
+from .names import full_path
 from .rigs import select
 
 
-class SENSORSCAPE_OT_inspect_mesh(ReportingOperator):
+class SENSORSCAPE_OT_inspect_mesh(LongOperator):
     """Find what a mesher would stumble on in all that renders, and show it as objects"""
 
     bl_idname = "sensorscape.inspect_mesh"
     bl_label = "Inspect"
     bl_options = {"UNDO"}
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..sim.cfd.inspection import inspect
         from ..stage.cfd.reading import cfd_settings, scene_soup
         from ..stage.cfd.showing import show_faults
 
         settings = cfd_settings(context.scene)
-        inspection = inspect(scene_soup(context.scene, settings).corners_m, settings.thinnest_m)
+        corners_m = scene_soup(context.scene, settings).corners_m
+        inspection = yield from aside("Inspecting", inspect, corners_m, settings.thinnest_m)
         show_faults(context.scene, inspection)
         if inspection.doubt_about_units:
             warn(inspection.doubt_about_units)
@@ -46,31 +49,33 @@ class SENSORSCAPE_OT_seed_at_cursor(ReportingOperator):
         return ""
 
 
-class SENSORSCAPE_OT_repair_mesh(ReportingOperator):
+class SENSORSCAPE_OT_repair_mesh(LongOperator):
     """Make a closed surface of all that renders, as a new object. If the air leaks, show where"""
 
     bl_idname = "sensorscape.repair_mesh"
     bl_label = "Repair"
     bl_options = {"UNDO"}
 
-    def perform(self, context: Context) -> str:
-        done = _repair(context)
+    def steps(self, context: Context) -> Steps[str]:
+        done = yield from _repair(context)
         return f"{len(done.surface.corners_m):,} triangles enclose {done.volume_m3:,.4g} m³"
 
 
-class SENSORSCAPE_OT_export_cfd(ReportingOperator):
+class SENSORSCAPE_OT_export_cfd(LongOperator):
     """Repair, and write the surface. For air, also an OpenFOAM case and a GADEN project"""
 
     bl_idname = "sensorscape.export_cfd"
     bl_label = "Export"
     bl_options = {"UNDO"}
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..sim.cfd.exporting import export_cfd
         from ..sim.files import check_new_folder
 
         check_new_folder(folder := _folder(context))
-        return f"Wrote {', '.join(export_cfd(_repair(context), folder))}"
+        done = yield from _repair(context)
+        names = yield from aside("Writing", export_cfd, done, folder)
+        return f"Wrote {', '.join(names)}"
 
 
 class SENSORSCAPE_OT_use_cfd_wind(ReportingOperator):
@@ -95,13 +100,10 @@ class SENSORSCAPE_OT_use_cfd_wind(ReportingOperator):
 
 
 def _folder(context: Context) -> Path:
-    folder = Path(bpy.path.abspath(context.scene.sensorscape.cfd.output))
-    if not folder.is_absolute():
-        raise InputError("Save the .blend file, or choose the folder by its full path.")
-    return folder
+    return full_path(context.scene.sensorscape.cfd.output)
 
 
-def _repair(context: Context) -> Any:
+def _repair(context: Context) -> Steps[Any]:
     from ..sim.cfd.regions import AirLeakError
     from ..sim.cfd.repairing import repair
     from ..stage.cfd.reading import cfd_settings, scene_soup
@@ -109,7 +111,7 @@ def _repair(context: Context) -> Any:
 
     settings = cfd_settings(context.scene)
     try:
-        done = repair(scene_soup(context.scene, settings), settings)
+        done = yield from aside("Repairing", repair, scene_soup(context.scene, settings), settings)
     except AirLeakError as error:
         select(context, show_leak(context.scene, error.path_m))
         raise

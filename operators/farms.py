@@ -12,7 +12,7 @@ from bpy.types import Context, Event
 
 from ..sim.errors import SensorscapeError, warn
 from ..stage.launching import own_command
-from .base import ReportingOperator
+from .base import ChoosesFiles, ReportingOperator
 from .recording import SENSORSCAPE_OT_record, output_folder
 
 
@@ -134,17 +134,13 @@ class SENSORSCAPE_OT_verify(CommandOperator):
         return f"All {facts['files']:,} files are whole"
 
 
-class SENSORSCAPE_OT_pack(CommandOperator):
+class SENSORSCAPE_OT_pack(ChoosesFiles, CommandOperator):
     """Copy the saved file with its maps, logs and assets into a folder that runs anywhere"""
 
     bl_idname = "sensorscape.pack"
     bl_label = "Pack"
 
     directory: StringProperty(name="Folder", description="A new or empty one", subtype="DIR_PATH")
-
-    def invoke(self, context: Context, event: Event) -> set[str]:
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
 
     def arguments(self, context: Context) -> list[Any]:
         return ["pack", bpy.data.filepath, "--out", bpy.path.abspath(self.directory or "//packed")]

@@ -5,20 +5,22 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.types import Context
 
 from ..sim.errors import InputError
 from ..sim.gas.leaks import LeakSettings
 from ..sim.gas.settings import LOOKS, GasSettings
+from ..sim.steps import Steps, aside, checkpoint
 from ..stage import property_groups
 from ..stage.gas.objects import gas_objects, gas_of
 from ..stage.rigs import name_of
-from .base import ReportingOperator
-from .names import unused_name
+from .base import ChoosesFiles, ReportingOperator
+from .long_work import LongOperator
+from .names import full_path, unused_name
 from .rigs import select
 
 
-class SENSORSCAPE_OT_import_gas(ReportingOperator):
+class SENSORSCAPE_OT_import_gas(ChoosesFiles, ReportingOperator):
     """Bring in GADEN logs. Choose a project, a scene file, a simulation or a results folder"""
 
     bl_idname = "sensorscape.import_gas"
@@ -35,31 +37,26 @@ class SENSORSCAPE_OT_import_gas(ReportingOperator):
         min=0,
     )
 
-    def invoke(self, context: Context, event: Event) -> set[str]:
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
     def perform(self, context: Context) -> str:
         options = {key: getattr(self, key) for key in ("look", "models", "loop")}
         interval_s = property_groups.as_typed(self.interval_s) or None
         return _bring_in(context, bpy.path.abspath(self.filepath), interval_s=interval_s, **options)
 
 
-class SENSORSCAPE_OT_simulate_leak(ReportingOperator):
+class SENSORSCAPE_OT_simulate_leak(LongOperator):
     """Simulate the leak into its folder, which must be new or empty, and bring the logs in"""
 
     bl_idname = "sensorscape.simulate_leak"
     bl_label = "Simulate"
     bl_options = {"UNDO"}
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..sim.gas.projects import simulate_leak
 
         group = context.scene.sensorscape.leak
-        folder = Path(bpy.path.abspath(group.output))
-        if not folder.is_absolute():
-            raise InputError("Save the .blend file, or choose the leak's folder by its full path.")
-        simulate_leak(property_groups.read(group, LeakSettings, "Leak"), folder)
+        folder = full_path(group.output)
+        leak = property_groups.read(group, LeakSettings, "Leak")
+        yield from aside("Simulating", simulate_leak, leak, folder, checkpoint)
         return _bring_in(context, str(folder))
 
 
@@ -77,7 +74,7 @@ class SENSORSCAPE_OT_update_gas(ReportingOperator):
         return ""
 
 
-class SENSORSCAPE_OT_bake_gas(ReportingOperator):
+class SENSORSCAPE_OT_bake_gas(LongOperator):
     """Store the frame range's gas, so that it renders without the logs and without Sensorscape"""
 
     bl_idname = "sensorscape.bake_gas"
@@ -88,10 +85,11 @@ class SENSORSCAPE_OT_bake_gas(ReportingOperator):
     def obstacle(cls, context: Context) -> str:
         return "" if gas_objects(context.scene) else "Import gas logs"
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..stage.gas.baking import bake_gas
 
-        return f"Baked {bake_gas(context.scene):,} logs"
+        count = yield from bake_gas.steps(context.scene)
+        return f"Baked {count:,} logs"
 
 
 class SENSORSCAPE_OT_remove_gas(ReportingOperator):

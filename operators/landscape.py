@@ -5,16 +5,18 @@ from bpy.props import FloatVectorProperty, IntProperty
 from bpy.types import Context, Event
 
 from ..sim.bounds import OUTWARD
+from ..sim.steps import Steps
 from ..sim.vegetation.settings import PlantModel, VegetationLayer
 from ..stage import caches, property_groups
 from ..stage.daylight import add_daylight
 from ..stage.units import metres_per_unit
 from ..stage.views import show_terrain
 from .base import ReportingOperator
+from .long_work import LongOperator
 from .names import unused_name
 
 
-class SENSORSCAPE_OT_build_terrain(ReportingOperator):
+class SENSORSCAPE_OT_build_terrain(LongOperator):
     """Build the terrain from its maps, in place of the earlier one"""
 
     bl_idname = "sensorscape.build_terrain"
@@ -27,11 +29,11 @@ class SENSORSCAPE_OT_build_terrain(ReportingOperator):
         is_chosen = any(row.path for row in (*group.elevation, *group.provider))
         return "" if is_chosen else "Choose an elevation map"
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..stage.terrain import build_terrain, terrain_object
 
         is_first = terrain_object(context.scene) is None
-        terrain = build_terrain(context.scene)
+        terrain = yield from build_terrain.steps(context.scene)
         show_terrain([context.screen] if context.screen else [], terrain, frame_it=is_first)
         triangles = len(terrain.data.polygons)
         return (
@@ -102,22 +104,22 @@ class SENSORSCAPE_OT_move_layer(LayerOperator):
         return ""
 
 
-class SENSORSCAPE_OT_scatter_plants(ReportingOperator):
+class SENSORSCAPE_OT_scatter_plants(LongOperator):
     """Scatter the plants of all layers, in place of the earlier ones"""
 
     bl_idname = "sensorscape.scatter_plants"
     bl_label = "Scatter Plants"
     bl_options = {"UNDO"}
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..stage.vegetation import scatter_plants
 
-        count = scatter_plants(context.scene)
+        count = yield from scatter_plants.steps(context.scene)
         is_streamed = caches.find(context.scene, caches.STREAMED)
         return "Streaming the plants" if is_streamed else f"Scattered {count:,} plants"
 
 
-class SENSORSCAPE_OT_bake_plants(ReportingOperator):
+class SENSORSCAPE_OT_bake_plants(LongOperator):
     """Store the streamed plants around the 3D cursor in the file, where they can be edited"""
 
     bl_idname = "sensorscape.bake_plants"
@@ -141,25 +143,26 @@ class SENSORSCAPE_OT_bake_plants(ReportingOperator):
     def invoke(self, context: Context, event: Event) -> set[str]:
         return set(context.window_manager.invoke_props_dialog(self))
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..stage.landscape.baking import bake_plants
 
         centre_m = np.array(context.scene.cursor.location[:2]) * metres_per_unit(context.scene)
         bounds_m = centre_m + OUTWARD * self.size_m[:] / 2
-        return f"Baked {bake_plants(context.scene, bounds_m.tolist()):,} plants"
+        count = yield from bake_plants.steps(context.scene, bounds_m.tolist())
+        return f"Baked {count:,} plants"
 
 
-class SENSORSCAPE_OT_build_power_lines(ReportingOperator):
+class SENSORSCAPE_OT_build_power_lines(LongOperator):
     """Build the masts and wires of the map anew. Scatter the plants after this"""
 
     bl_idname = "sensorscape.build_power_lines"
     bl_label = "Build Power Lines"
     bl_options = {"UNDO"}
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..stage.power_lines import build_power_lines, power_line_counts
 
-        build_power_lines(context.scene)
+        yield from build_power_lines.steps(context.scene)
         return "Built {lines:,} lines with {masts:,} masts".format(
             **power_line_counts(context.scene)
         )

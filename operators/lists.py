@@ -5,10 +5,10 @@ from typing import Any
 
 import bpy
 from bpy.props import CollectionProperty, IntProperty, StringProperty
-from bpy.types import Context, Event, OperatorFileListElement
+from bpy.types import Context, OperatorFileListElement
 
 from ..sim.errors import InputError
-from .base import ReportingOperator
+from .base import ChoosesFiles, ReportingOperator
 
 _HIDDEN = {"HIDDEN", "SKIP_SAVE"}
 
@@ -59,7 +59,7 @@ class SENSORSCAPE_OT_remove_row(ListOperator):
         return ""
 
 
-class SENSORSCAPE_OT_choose_files(ListOperator):
+class SENSORSCAPE_OT_choose_files(ChoosesFiles, ListOperator):
     """Choose a file, or several, such as a map's tiles"""
 
     bl_idname = "sensorscape.choose_files"
@@ -67,10 +67,6 @@ class SENSORSCAPE_OT_choose_files(ListOperator):
 
     directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
     files: CollectionProperty(type=OperatorFileListElement, options=_HIDDEN)
-
-    def invoke(self, context: Context, event: Event) -> set[str]:
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
 
     def perform(self, context: Context) -> str:
         names = [file.name for file in self.files if file.name]

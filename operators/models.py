@@ -18,12 +18,14 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper, poll_file_object_dro
 from ..sim.errors import InputError
 from ..sim.mesh.settings import UP_AXES
 from ..sim.mesh.simplify.settings import SimplifySettings
+from ..sim.steps import Steps
 from ..stage.property_groups import as_typed
 from .base import ReportingOperator
+from .long_work import LongOperator
 from .rigs import select
 
 
-class SENSORSCAPE_OT_import_model(ReportingOperator, ImportHelper):
+class SENSORSCAPE_OT_import_model(LongOperator, ImportHelper):
     """Bring in COLLADA files, Gazebo models, or glTF, OBJ and STL files"""
 
     bl_idname = "sensorscape.import_model"
@@ -49,14 +51,16 @@ class SENSORSCAPE_OT_import_model(ReportingOperator, ImportHelper):
             return set(self.invoke_popup(context))
         return set(ImportHelper.invoke(self, context, event))
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..stage.models.placing import import_model
 
         paths = [str(Path(self.directory, file.name)) for file in self.files] or [self.filepath]
         if not any(paths):
             raise InputError("Nothing is chosen. Choose a model's file.")
         options = {"up_axis": self.up_axis, "unit_m": as_typed(self.unit_m) or None}
-        things = [import_model(bpy.path.abspath(own), context.scene, **options) for own in paths]
+        things = []
+        for path in map(bpy.path.abspath, paths):
+            things.append((yield from import_model.steps(path, context.scene, **options)))
         select(context, things[-1])
         return f"Imported {', '.join(thing.name for thing in things)}"
 
@@ -90,7 +94,7 @@ class SENSORSCAPE_OT_export_dae(ReportingOperator, ExportHelper):
         return f"Exported {export_dae(path, objects):,} triangles"
 
 
-class SENSORSCAPE_OT_simplify(ReportingOperator):
+class SENSORSCAPE_OT_simplify(LongOperator):
     """Give the selected objects and their children fewer triangles, and keep their textures"""
 
     bl_idname = "sensorscape.simplify"
@@ -120,7 +124,7 @@ class SENSORSCAPE_OT_simplify(ReportingOperator):
         self.layout.prop(self, "target", expand=True)
         self.layout.prop(self, self.target)
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..stage.models.simplifying import simplify_objects
 
         is_set = self.properties.is_property_set  # a script need not name the target
@@ -129,7 +133,9 @@ class SENSORSCAPE_OT_simplify(ReportingOperator):
         values: dict[str, Any] = {
             k: self.triangles if k == "triangles" else as_typed(getattr(self, k)) for k in keys
         }
-        before, after = simplify_objects(context.selected_objects, SimplifySettings(**values))
+        before, after = yield from simplify_objects.steps(
+            context.selected_objects, SimplifySettings(**values)
+        )
         return f"{after:,} of {before:,} triangles are left"
 
 

@@ -4,10 +4,13 @@ from pathlib import Path
 
 import bpy
 from bpy.props import StringProperty
-from bpy.types import Context, Event
+from bpy.types import Context
 
+from ..sim.steps import Steps
 from ..stage import rigs
 from ..stage.units import metres_per_unit
+from .base import ChoosesFiles
+from .long_work import LongOperator
 from .rigs import RigOperator, select
 
 _FIRST_FLIGHT_M = 10.0
@@ -30,7 +33,7 @@ class SENSORSCAPE_OT_add_goal(RigOperator):
         return ""
 
 
-class SENSORSCAPE_OT_plan_path(RigOperator):
+class SENSORSCAPE_OT_plan_path(LongOperator, RigOperator):
     """Find the rig's way through its goals, show it, and key the rig along it"""
 
     bl_idname = "sensorscape.plan_path"
@@ -43,10 +46,11 @@ class SENSORSCAPE_OT_plan_path(RigOperator):
         has_way = rig.sensorscape.rig.curve or len(rig.sensorscape.rig.goals_m) > 1
         return "" if has_way else "Add a start and a goal, or choose a curve"
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..stage.scenes import update_paths
 
-        path = update_paths(context.scene)[rigs.name_of(self.rig(context))]
+        name = rigs.name_of(self.rig(context))
+        path = (yield from update_paths.steps(context.scene))[name]
         return f"{path.length_m:,.1f} m in {path.duration_s:,.1f} s"
 
 
@@ -63,7 +67,7 @@ class SENSORSCAPE_OT_edit_plan(RigOperator):
         return "Edit the curve, then select the rig and press Plan"
 
 
-class SENSORSCAPE_OT_export_ros_map(RigOperator):
+class SENSORSCAPE_OT_export_ros_map(ChoosesFiles, RigOperator):
     """Save what is in this rig's way as a map for ROS's map_server"""
 
     bl_idname = "sensorscape.export_ros_map"
@@ -72,10 +76,6 @@ class SENSORSCAPE_OT_export_ros_map(RigOperator):
 
     filepath: StringProperty(subtype="FILE_PATH", default="map.yaml")
     filter_glob: StringProperty(default="*.yaml", options={"HIDDEN"})
-
-    def invoke(self, context: Context, event: Event) -> set[str]:
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
 
     def perform(self, context: Context) -> str:
         from ..sim.space.ros_maps import write_ros_map

@@ -1,20 +1,21 @@
 """Scanning and recording."""
 
-from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 
 import bpy
-from bpy.types import Context, Event, Object, Scene
+from bpy.types import Context, Scene
 
-from ..sim.errors import InputError
 from ..sim.recording import layout
-from ..stage import rigs
+from ..sim.steps import Step, Steps, aside, checkpoint
+from ..stage import overlays, rigs
 from ..stage.units import current_time_s
 from .base import ReportingOperator
-from .names import unused_name
+from .long_work import LongOperator
+from .names import full_path, unused_name
 
 
-class SENSORSCAPE_OT_scan(ReportingOperator):
+class SENSORSCAPE_OT_scan(LongOperator):
     """Show, as a point cloud, the selected lidar's sweep at the current frame"""
 
     bl_idname = "sensorscape.scan"
@@ -23,22 +24,44 @@ class SENSORSCAPE_OT_scan(ReportingOperator):
 
     @classmethod
     def obstacle(cls, context: Context) -> str:
-        return "" if _chosen_lidar(context) else "Add a rig with a lidar"
+        return "" if rigs.chosen_lidar(context.scene, context.object) else "Add a rig with a lidar"
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..stage.point_cloud import show_sweep
         from ..stage.scenes import open_simulation
 
-        thing = _chosen_lidar(context)
+        thing = rigs.chosen_lidar(context.scene, context.object)
+        yield Step("Scanning")
         with open_simulation(context.scene) as simulation:
-            lidar = simulation[f"{rigs.name_of(rigs.rig_of(thing))}/{rigs.name_of(thing)}"]
+            lidar = simulation[rigs.path_of(thing)]
             index = int(max(current_time_s(context.scene), 0) * lidar.settings.rate_hz + 1e-6)
-            sweep = lidar.sample(index)
-        show_sweep(context.scene, sweep)
+            sweep, classes = lidar.sample(index), simulation.world.classes
+        show_sweep(context.scene, sweep, classes)
         return f"{lidar.path} returned {len(sweep['range']):,} points"
 
 
-class SENSORSCAPE_OT_record(ReportingOperator):
+class SENSORSCAPE_OT_toggle_preview(ReportingOperator):
+    """Show the selected lidar's points anew at each frame and after each edit, or stop that"""
+
+    bl_idname = "sensorscape.toggle_preview"
+    bl_label = "Live Preview"
+    bl_options: set[str] = set()
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return "" if overlays.previews else SENSORSCAPE_OT_scan.obstacle(context)
+
+    def perform(self, context: Context) -> str:
+        if overlays.previews:
+            overlays.end_preview()
+        else:
+            from ..stage.live.preview import Preview
+
+            overlays.previews.append(Preview())
+        return ""
+
+
+class SENSORSCAPE_OT_record(LongOperator):
     """Record all sensors into the folder. Esc stops"""
 
     bl_idname = "sensorscape.record"
@@ -50,47 +73,18 @@ class SENSORSCAPE_OT_record(ReportingOperator):
         has_sensor = any(map(rigs.is_sensor, context.scene.objects))
         return "" if has_sensor else "Add a rig with a sensor"
 
-    def perform(self, context: Context) -> str:
-        *_, last = _record(context.scene)
-        return last
+    def steps(self, context: Context) -> Steps[str]:
+        from ..sim.recording.recorder import record_in_steps
+        from ..stage.scenes import open_simulation
 
-    def invoke(self, context: Context, event: Event) -> set[str]:
-        self._steps, self._status = _record(context.scene), ""
-        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
-
-    def modal(self, context: Context, event: Event) -> set[str]:
-        # Other events are swallowed, because an edit or an undo would change the scene mid-run.
-        if event.type == "ESC":
-            self.report({"WARNING"}, "Stopped. The samples written so far are whole")
-        elif event.type != "TIMER":
-            return {"RUNNING_MODAL"}
-        else:
-            try:
-                has_worked = self.attempt(self._advance)
-            except BaseException:
-                self.cancel(context)
-                raise
-            if has_worked and self._status:
-                context.workspace.status_text_set(f"{self._status}. Esc stops.")
-                return {"RUNNING_MODAL"}
-            if has_worked:
-                self.cancel(context)
-                return {"FINISHED"}
-        self.cancel(context)
-        return {"CANCELLED"}
-
-    def cancel(self, context: Context) -> None:
-        self._steps.close()
-        context.window_manager.event_timer_remove(self._timer)
-        if context.workspace:
-            context.workspace.status_text_set(None)
-
-    def _advance(self) -> str:
-        """Takes one step. After the last, the status is empty and its line is the report."""
-        before, self._status = self._status, next(self._steps, "")
-        return "" if self._status else before
+        folder, overwrite = output_folder(context.scene), context.scene.sensorscape.overwrite
+        with (
+            open_simulation(context.scene) as simulation,
+            closing(record_in_steps(simulation, folder, overwrite=overwrite)) as samples,
+        ):
+            for done in samples:
+                yield Step(f"Recording: {done.samples_done:,} of {done.samples_total:,} samples")
+        return f"Recorded {done.samples_written:,} samples in {folder}"
 
 
 class SENSORSCAPE_OT_open_report(ReportingOperator):
@@ -110,7 +104,7 @@ class SENSORSCAPE_OT_open_report(ReportingOperator):
         return ""
 
 
-class SENSORSCAPE_OT_export(ReportingOperator):
+class SENSORSCAPE_OT_export(LongOperator):
     """Convert the recording, into a new folder beside it that is named after the format"""
 
     bl_idname = "sensorscape.export"
@@ -121,49 +115,24 @@ class SENSORSCAPE_OT_export(ReportingOperator):
     def obstacle(cls, context: Context) -> str:
         return SENSORSCAPE_OT_open_report.obstacle(context)
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..sim.exports.exporting import export
 
         folder = output_folder(context.scene).resolve()
         to = context.scene.sensorscape.export_format
         taken = (path.name for path in folder.parent.iterdir())
         out = folder.with_name(unused_name(f"{folder.name}_{to}", taken))
-        return f"Exported {export(folder, to, out):,} samples to {out}"
-
-
-def _record(scene: Scene) -> Generator[str, None, None]:
-    """Records a sample a step, and says how far it has come."""
-    from ..sim.recording.recorder import record_in_steps
-    from ..stage.scenes import open_simulation
-
-    folder = output_folder(scene)
-    with open_simulation(scene) as simulation:
-        for progress in record_in_steps(simulation, folder, overwrite=scene.sensorscape.overwrite):
-            yield f"Recording: {progress.samples_done:,} of {progress.samples_total:,} samples"
-    yield f"Recorded {progress.samples_written:,} samples in {folder}"
+        count = yield from aside("Exporting", export, folder, to, out, progress=checkpoint)
+        return f"Exported {count:,} samples to {out}"
 
 
 def output_folder(scene: Scene) -> Path:
-    folder = Path(bpy.path.abspath(scene.sensorscape.output))
-    if not folder.is_absolute():
-        raise InputError(
-            f"The folder '{scene.sensorscape.output}' has no place to start from. "
-            "Save the .blend file, or choose a folder by its full path."
-        )
-    return folder
-
-
-def _chosen_lidar(context: Context) -> Object | None:
-    """The active lidar, or else the first on the active rig, or else the first of all."""
-    rig = rigs.rig_of(context.object)
-    carriers = [rig, *rigs.rig_objects(context.scene)] if rig else rigs.rig_objects(context.scene)
-    mounted = [sensor for carrier in carriers for sensor in rigs.sensor_objects(carrier)]
-    lidars = [sensor for sensor in mounted if sensor.sensorscape.role == "lidar"]
-    return context.object if context.object in lidars else next(iter(lidars), None)
+    return full_path(scene.sensorscape.output)
 
 
 CLASSES = (
     SENSORSCAPE_OT_scan,
+    SENSORSCAPE_OT_toggle_preview,
     SENSORSCAPE_OT_record,
     SENSORSCAPE_OT_open_report,
     SENSORSCAPE_OT_export,

@@ -6,10 +6,12 @@ from bpy.types import Context, Object
 from ..sim.errors import InputError
 from ..sim.samples import sensor_title
 from ..sim.sensors import SENSOR_TYPES, RigSettings
+from ..sim.steps import Steps
 from ..stage import rigs
 from ..stage.models.objects import has_own_path, model_of
 from ..stage.units import metres_per_unit
 from .base import ReportingOperator
+from .long_work import LongOperator
 from .names import unused_name
 
 _FIRST_HEIGHT_M = 2.0
@@ -93,17 +95,17 @@ class SENSORSCAPE_OT_add_waypoint(PathOperator):
         return ""
 
 
-class SENSORSCAPE_OT_update_paths(PathOperator):
+class SENSORSCAPE_OT_update_paths(LongOperator, PathOperator):
     """Key rigs and models along their waypoints, to see them move. Recording does this too"""
 
     bl_idname = "sensorscape.update_paths"
     bl_label = "Show Path on Timeline"
     bl_options = {"UNDO"}
 
-    def perform(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
         from ..stage.scenes import update_paths
 
-        update_paths(context.scene)
+        yield from update_paths.steps(context.scene)
         return ""
 
 

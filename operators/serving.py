@@ -8,7 +8,7 @@ from bpy.types import Context
 
 from ..sim.errors import SensorscapeWarning
 from ..sim.serving import ServerSettings
-from ..stage import property_groups, serving
+from ..stage import overlays, property_groups, serving
 from .base import ReportingOperator
 
 _POLL_S = 0.005
@@ -87,6 +87,8 @@ def stop() -> None:
 
 
 def _frame() -> float:
+    if overlays.long_work:
+        return _POLL_S
     server: Any = serving.running[0]
     with warnings.catch_warnings():
         warnings.simplefilter("default", SensorscapeWarning)

@@ -2,9 +2,10 @@
 
 import bpy
 
-from . import cfd, gas, landscape, models, plans, recording, rigs, serving
+from . import cfd, files, gas, landscape, models, plans, recording, rigs, serving
 
 _CLASSES = (
+    *files.CLASSES,
     *landscape.CLASSES,
     *models.CLASSES,
     *cfd.CLASSES,

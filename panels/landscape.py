@@ -1,7 +1,8 @@
 """The Terrain, Vegetation and Power Lines panels."""
 
-from bpy.types import Context
+from bpy.types import Context, Scene, UILayout
 
+from ..stage import caches
 from .widgets import SidebarPanel, draw_problem, draw_settings, draw_staleness
 
 
@@ -9,27 +10,14 @@ class SENSORSCAPE_PT_terrain(SidebarPanel):
     bl_label = "Terrain"
 
     def draw(self, context: Context) -> None:
-        from ..stage.landscape.following import problems
-        from ..stage.terrain import is_terrain_stale, terrain_facts
-
         layout, group = self.layout, context.scene.sensorscape.terrain
         draw_settings(layout, group, "elevation", "imagery")
         if group.land_cover or not group.imagery:
             draw_settings(layout, group, "land_cover")
         draw_settings(layout, group, "height_unit", "holes", "streamed")
         layout.operator("sensorscape.build_terrain", icon="MESH_GRID")
-        draw_staleness(layout, context.scene, is_terrain_stale)
-        if problem := problems.get(context.scene.name):
-            draw_problem(layout, problem)
-        if facts := terrain_facts(context.scene):
-            column = layout.column(align=True)
-            column.label(text="{:,.0f} × {:,.0f} m".format(*facts["size_m"]))
-            column.label(text="{:,.1f} to {:,.1f} m high".format(*facts["elevation_m"]))
-        layout.prop(
-            context.scene.sensorscape, "time", text="", placeholder="2025-06-21T14:30+02:00"
-        )
-        draw_settings(layout, context.scene.sensorscape, "sun_deg", "cloud_cover")
-        layout.operator("sensorscape.add_daylight", icon="LIGHT_SUN")
+        if group.elevation or group.provider:
+            _draw_terrains_state(layout, context.scene)
 
 
 class SENSORSCAPE_PT_crop(SidebarPanel):
@@ -57,12 +45,23 @@ class SENSORSCAPE_PT_streaming(SidebarPanel):
             draw_settings(self.layout, settings.terrain, "provider_class")
 
 
-class SENSORSCAPE_PT_vegetation(SidebarPanel):
-    bl_label = "Vegetation"
+class SENSORSCAPE_PT_daylight(SidebarPanel):
+    bl_label = "Sun and Sky"
+    bl_parent_id = "SENSORSCAPE_PT_terrain"
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        from ..stage.vegetation import are_plants_stale, plant_counts, streamed_layers
+        settings = context.scene.sensorscape
+        self.layout.prop(settings, "time", text="", placeholder="2025-06-21T14:30+02:00")
+        draw_settings(self.layout, settings, "sun_deg", "cloud_cover")
+        self.layout.operator("sensorscape.add_daylight", icon="LIGHT_SUN")
 
+
+class SENSORSCAPE_PT_vegetation(SidebarPanel):
+    bl_label = "Vegetation"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.sensorscape
         row = layout.row()
         row.template_list(
@@ -89,13 +88,8 @@ class SENSORSCAPE_PT_vegetation(SidebarPanel):
             draw_settings(layout, layer, "density", "models")
         draw_settings(layout, settings, "ground", "seed")
         layout.operator("sensorscape.scatter_plants", icon="OUTLINER_OB_POINTCLOUD")
-        draw_staleness(layout, context.scene, are_plants_stale)
-        count = sum((counts := plant_counts(context.scene)).values())
-        if streamed_layers(context.scene):
-            layout.operator("sensorscape.bake_plants", icon="FREEZE")
-            layout.label(text=f"Streamed, with {count:,} baked" if counts else "Streamed")
-        elif counts:
-            layout.label(text=f"{count:,} plants")
+        if settings.vegetation or caches.find(context.scene, *caches.SCATTERED):
+            _draw_plants_state(layout, context.scene)
 
 
 class SENSORSCAPE_PT_layer_limits(SidebarPanel):
@@ -125,20 +119,53 @@ class SENSORSCAPE_PT_power_lines(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        from ..stage.power_lines import are_power_lines_stale, power_line_counts
-
         draw_settings(self.layout, context.scene.sensorscape.power_lines)
         self.layout.operator("sensorscape.build_power_lines", icon="OUTLINER_OB_CURVE")
-        draw_staleness(self.layout, context.scene, are_power_lines_stale)
-        if (counts := power_line_counts(context.scene))["masts"]:
-            self.layout.label(text="{lines:,} lines, {masts:,} masts".format(**counts))
+        if context.scene.sensorscape.power_lines.map or caches.find(context.scene, caches.POWER):
+            _draw_lines_state(self.layout, context.scene)
+
+
+# These import late, so that an empty scene's sidebar loads neither Numba nor GDAL.
+
+
+def _draw_terrains_state(layout: UILayout, scene: Scene) -> None:
+    from ..stage.landscape.following import problems
+    from ..stage.terrain import is_terrain_stale, terrain_facts
+
+    draw_staleness(layout, scene, is_terrain_stale)
+    draw_problem(layout, problems.get(scene.name, ""))
+    if facts := terrain_facts(scene):
+        column = layout.column(align=True)
+        column.label(text="{:,.0f} × {:,.0f} m".format(*facts["size_m"]))
+        column.label(text="{:,.1f} to {:,.1f} m high".format(*facts["elevation_m"]))
+
+
+def _draw_lines_state(layout: UILayout, scene: Scene) -> None:
+    from ..stage.power_lines import are_power_lines_stale, power_line_counts
+
+    draw_staleness(layout, scene, are_power_lines_stale)
+    if (counts := power_line_counts(scene))["masts"]:
+        layout.label(text="Lines: {lines:,}, masts: {masts:,}".format(**counts))
+
+
+def _draw_plants_state(layout: UILayout, scene: Scene) -> None:
+    from ..stage.vegetation import are_plants_stale, plant_counts, streamed_layers
+
+    draw_staleness(layout, scene, are_plants_stale)
+    count = sum((counts := plant_counts(scene)).values())
+    if streamed_layers(scene):
+        layout.operator("sensorscape.bake_plants", icon="FREEZE")
+        layout.label(text=f"Streamed, with {count:,} baked" if counts else "Streamed")
+    elif counts:
+        layout.label(text=f"{count:,} plants")
 
 
 CLASSES = (
     SENSORSCAPE_PT_terrain,
     SENSORSCAPE_PT_crop,
     SENSORSCAPE_PT_streaming,
+    SENSORSCAPE_PT_daylight,
+    SENSORSCAPE_PT_power_lines,
     SENSORSCAPE_PT_vegetation,
     SENSORSCAPE_PT_layer_limits,
-    SENSORSCAPE_PT_power_lines,
 )

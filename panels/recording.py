@@ -1,16 +1,31 @@
-"""The Scan and Record panel."""
+"""The Preview and Record panels."""
 
 from bpy.types import Context
 
-from .widgets import SidebarPanel, draw_settings
+from ..stage import overlays
+from .widgets import SidebarPanel, draw_problem, draw_settings
 
 
-class SENSORSCAPE_PT_record(SidebarPanel):
-    bl_label = "Scan and Record"
+class SENSORSCAPE_PT_preview(SidebarPanel):
+    bl_label = "Preview"
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.sensorscape
-        layout.operator("sensorscape.scan", icon="POINTCLOUD_DATA")
+        row = layout.row(align=True)
+        row.operator("sensorscape.toggle_preview", depress=bool(overlays.previews))
+        row.operator("sensorscape.scan")
+        for preview in overlays.previews:
+            draw_problem(layout, preview.problem)
+        layout.use_property_split, layout.use_property_decorate = True, False
+        layout.prop(settings, "scan_color")
+        layout.prop(settings, "shows_fields")
+
+
+class SENSORSCAPE_PT_record(SidebarPanel):
+    bl_label = "Record"
+
+    def draw(self, context: Context) -> None:
+        layout, settings = self.layout, context.scene.sensorscape
         draw_settings(layout, settings, "duration_s", "backend")
         if settings.backend == "cycles":
             draw_settings(layout, settings, "cycles_device")
@@ -42,4 +57,4 @@ class SENSORSCAPE_PT_farm(SidebarPanel):
         row.operator("sensorscape.pack", icon="PACKAGE")
 
 
-CLASSES = (SENSORSCAPE_PT_record, SENSORSCAPE_PT_farm)
+CLASSES = (SENSORSCAPE_PT_preview, SENSORSCAPE_PT_record, SENSORSCAPE_PT_farm)

@@ -4,8 +4,6 @@ from typing import Any
 
 from bpy.types import Context, Scene, UILayout
 
-from ..sim.samples import sensor_title
-from ..sim.sensors import SENSOR_TYPES
 from ..stage import rigs
 from . import sensors
 from .widgets import SidebarPanel, draw_choice, draw_settings
@@ -19,9 +17,10 @@ class SENSORSCAPE_PT_rigs(SidebarPanel):
         row = layout.row(align=True)
         row.operator("sensorscape.add_rig")
         row.operator("sensorscape.add_rig", text="From Object").use_active = True
-        row = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
-        for kind in SENSOR_TYPES:
-            row.operator("sensorscape.add_sensor", text=sensor_title(kind), icon="ADD").kind = kind
+        row = layout.row()
+        row.enabled = bool(rigs.rig_of(context.object))
+        text = "Add Sensor" if row.enabled else "Select a rig to add sensors"
+        row.operator_menu_enum("sensorscape.add_sensor", "kind", text=text, icon="ADD")
 
         tree = layout.column(align=True)
         for rig in rigs.rig_objects(context.scene):

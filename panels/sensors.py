@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from bpy.types import Context, Object, UILayout
+from bl_ui.utils import PresetPanel
+from bpy.types import Context, Object, Panel, UILayout
 
+from ..sim.samples import sensor_title
 from ..sim.sensors.imaging.gas import GAS_PASSES, GasImagingSettings
 from ..sim.settings import declared
 from ..stage import rigs
@@ -40,24 +42,39 @@ class SENSORSCAPE_PT_sensor_details(SensorPanel):
     bl_label = "Details"
 
     def draw(self, context: Context) -> None:
-        if SensorPanel.poll(context):
-            usual = (*_usual(context.object), *_TIMING)
-            _draw(self.layout, context.object, lambda key: key not in usual)
-            if context.object.sensorscape.role in ("gnss", "magnetometer"):
-                draw_settings(
-                    self.layout, context.scene.sensorscape, "origin_lonlat", "origin_height_m"
-                )
+        usual = (*_usual(context.object), *_TIMING)
+        _draw(self.layout, context.object, lambda key: key not in usual)
+        if context.object.sensorscape.role in ("gnss", "magnetometer"):
+            draw_settings(
+                self.layout, context.scene.sensorscape, "origin_lonlat", "origin_height_m"
+            )
 
 
 class SENSORSCAPE_PT_sensor_timing(SensorPanel):
     bl_label = "Timing and Filters"
 
     def draw(self, context: Context) -> None:
-        if SensorPanel.poll(context):
-            _draw(self.layout, context.object, lambda key: key in _TIMING)
+        _draw(self.layout, context.object, lambda key: key in _TIMING)
+
+
+class SENSORSCAPE_PT_presets(PresetPanel, Panel):
+    bl_label = "Sensor Presets"
+    preset_operator = "script.execute_preset"
+    preset_add_operator = "sensorscape.add_preset"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return SensorPanel.poll(context)
+
+    def draw(self, context: Context) -> None:
+        self.preset_subdir = rigs.presets_folder(context.object)
+        PresetPanel.draw(self, context)
 
 
 def draw_sensor(layout: UILayout, thing: Object) -> None:
+    header = layout.row()
+    header.label(text=sensor_title(thing.sensorscape.role))
+    SENSORSCAPE_PT_presets.draw_menu(header, text="Presets")
     _draw(layout, thing, lambda key: key in _usual(thing))
     column = layout.column()
     column.use_property_split, column.use_property_decorate = True, False
@@ -105,4 +122,4 @@ def _unused(role: str, group: Any) -> Iterator[str]:
             yield from (entry.key for entry in declared(GasImagingSettings))
 
 
-CLASSES = (SENSORSCAPE_PT_sensor_details, SENSORSCAPE_PT_sensor_timing)
+CLASSES = (SENSORSCAPE_PT_presets, SENSORSCAPE_PT_sensor_details, SENSORSCAPE_PT_sensor_timing)

@@ -1,11 +1,10 @@
 """What the engine needs of whoever is at the other end of a channel."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..sim.errors import InputError, SensorscapeError, SensorscapeWarning
+from ..sim.errors import InputError, SensorscapeError, noted_warnings
 from ..sim.stepping import Listener
 from ..stage.live.session import Session
 from .channels import Channel, Data
@@ -42,8 +41,7 @@ class Peer(ABC):
 @contextmanager
 def guarded(session: Session, notes: list[str]) -> Iterator[None]:
     """Any failure becomes one of our errors, and warnings go into the notes."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", SensorscapeWarning)
+    with noted_warnings() as caught:
         try:
             yield
         except SensorscapeError:
@@ -63,4 +61,4 @@ def guarded(session: Session, notes: list[str]) -> Iterator[None]:
         except Exception as error:
             raise SensorscapeError(f"Unexpected {type(error).__name__}: {error}") from None
         finally:
-            notes += [str(own.message) for own in caught if own.category is SensorscapeWarning]
+            notes += caught

@@ -1,9 +1,11 @@
-"""Builds the extension's archive, with wheels, for one Blender version and one platform.
+"""Builds the extension's archives, with wheels: one for each Blender version and platform.
 
+python scripts/build_extension.py --all
 python scripts/build_extension.py --blender 5.2 --platform linux-x64
 """
 
 import argparse
+import itertools
 import json
 import platform
 import re
@@ -54,13 +56,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
+    parser.add_argument("--all", action="store_true", help="for every Blender and platform")
     parser.add_argument("--blender", choices=BLENDERS, default="5.2")
     parser.add_argument("--platform", choices=PLATFORM_TAGS, default=here)
     parser.add_argument("--python", help="for a Blender built on another Python, such as 3.14")
     parser.add_argument("--out", type=Path, default=ROOT / "dist", help="a folder")
     options = parser.parse_args()
     try:
-        print(build(options.blender, options.platform, options.out, options.python))
+        one = [(options.blender, options.platform)]
+        for blender, target in itertools.product(BLENDERS, PLATFORM_TAGS) if options.all else one:
+            print(build(blender, target, options.out, options.python), flush=True)
     except (OSError, ValueError) as error:
         print(f"error: the archive was not built: {error}", file=sys.stderr)
         return 1
@@ -106,7 +111,7 @@ def _download(requirements: list[str], python: str, target: str, folder: Path) -
 def _sources(packages: list[str]) -> list[Path]:
     folders = [ROOT.joinpath(*package.split(".")[1:]) for package in packages]
     files = sorted(path for folder in folders for path in folder.iterdir())
-    modules = [path for path in files if path.suffix in (".py", ".wgsl")]
+    modules = [path for path in files if path.suffix in (".py", ".wgsl", ".js")]
     return [ROOT / "LICENSE", ROOT / "README.md", *modules]
 
 

@@ -1,10 +1,8 @@
 """Finding our dependencies in a Blender that has no network and no pip."""
 
-import atexit
 import hashlib
 import importlib
 import importlib.util
-import os
 import platform
 import shutil
 import sys
@@ -13,6 +11,7 @@ import zipfile
 from pathlib import Path
 
 from ..sim.errors import SetupError
+from ..sim.user_folders import cache_folder
 
 _NEEDED = (
     "numba",
@@ -76,7 +75,7 @@ def _fits(wheel: str) -> bool:
 def _unpacked(wheels: list[Path]) -> Path:
     """Unpacks once into a cache. Several jobs of a farm may try that at the same moment."""
     key = hashlib.sha256(" ".join(path.name for path in wheels).encode()).hexdigest()[:16]
-    folder = _cache_folder() / f"wheels-{key}"
+    folder = cache_folder() / f"wheels-{key}"
     if folder.is_dir():
         return folder
     staging = Path(tempfile.mkdtemp(dir=folder.parent))
@@ -93,19 +92,4 @@ def _unpacked(wheels: list[Path]) -> Path:
             ) from error
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    return folder
-
-
-def _cache_folder() -> Path:
-    try:
-        base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
-        folder = Path(base or Path.home() / ".cache") / "sensorscape"
-        folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return folder
-    except (OSError, RuntimeError):  # a farm's user may have no home
-        pass
-    # A private folder: code from a guessable place in the shared one could be anybody's.
-    folder = Path(tempfile.mkdtemp(prefix="sensorscape-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder

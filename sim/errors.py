@@ -2,7 +2,8 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -60,6 +61,20 @@ class SensorscapeWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, SensorscapeWarning, stacklevel=3)
+
+
+@contextmanager
+def noted_warnings() -> Iterator[list[str]]:
+    """Gathers ours as they come, and shows none."""
+    notes: list[str] = []
+
+    def note(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+        if issubclass(category, SensorscapeWarning):
+            notes.append(str(message))
+
+    with warnings.catch_warnings(action="always", category=SensorscapeWarning):
+        warnings.showwarning = note
+        yield notes
 
 
 def suggest(word: str, known: Iterable[str], most_listed: int = 20) -> str:

@@ -1,6 +1,7 @@
 """Reading text as people save it, and writing files whole or not at all."""
 
 import codecs
+import glob
 import hashlib
 import os
 import secrets
@@ -15,6 +16,16 @@ from .errors import InputError, OutputError
 StrPath = str | os.PathLike[str]
 
 PARTIAL_SUFFIX = ".partial"
+
+
+def existing_matches(pattern: str, ignored_endings: tuple[str, ...] = ()) -> list[Path]:
+    """Of a glob pattern. A path that exists is never a pattern."""
+    if os.path.exists(path := Path(pattern).absolute()):  # noqa: PTH110  (it never raises)
+        return [path]
+    folder = next((own for own in path.parents if os.path.isdir(own)), path.parent)  # noqa: PTH112
+    below = str(path.relative_to(folder))
+    names = sorted(glob.glob(below, root_dir=folder, recursive=True))  # noqa: PTH207
+    return [folder / name for name in names if not name.lower().endswith(ignored_endings)]
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:

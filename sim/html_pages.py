@@ -1,4 +1,4 @@
-"""HTML pages of one file, with no script and nothing to fetch."""
+"""HTML pages of one file, with nothing to fetch."""
 
 import base64
 from html import escape
@@ -23,6 +23,8 @@ figure { margin: 0 0 .5rem } figcaption { font-size: .85rem }
 img, svg { display: block; width: 100%; max-width: max-content; border-radius: 4px }
 svg { max-width: none; font: 600 15px system-ui, sans-serif }
 svg text { fill: #fff; stroke: #000; stroke-width: 3px; paint-order: stroke }
+canvas { display: block; width: 100%; margin-bottom: .3rem; border-radius: 4px;
+  background: #16191f; cursor: grab; touch-action: none }
 .key { display: inline-block; margin-right: 1rem }
 .key i { display: inline-block; width: .8em; height: .8em; margin-right: .35em; border-radius: 2px }
 """

@@ -4,16 +4,21 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
 from .errors import InputError
+from .steps import checkpoint
+from .user_folders import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+_IS_EXTENSION = (Path(__file__).parents[1] / "wheels").is_dir()
 
 
 def kernel(function: Function) -> Function:
@@ -42,10 +47,15 @@ def _compiled(decorator: Callable[..., Any], function: Callable[..., Any]) -> An
     # A cache file imports the module that wrote it. These files are imported under one name as
     # a package and another as an extension, so each name needs cache files of its own.
     function.__qualname__ = f"{function.__module__}.{function.__qualname__}"
+    usual = numba.config.CACHE_DIR  # which other add-ons share
     try:
+        if _IS_EXTENSION and not usual:  # Blender keeps an extension's folder for its code alone
+            numba.config.CACHE_DIR = str(cache_folder() / "kernels")
         return decorator(cache=True, error_model="numpy")(function)
     except RuntimeError:  # no folder is writable
         return decorator(error_model="numpy")(function)
+    finally:
+        numba.config.CACHE_DIR = usual
 
 
 def thread_count() -> int:
@@ -63,10 +73,19 @@ def thread_count() -> int:
 
 def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     """`function` of each job, in the jobs' order. A worker does its own jobs in turn."""
+    checkpoint()
     jobs = list(jobs)
     if len(jobs) < 2 or hasattr(_thread, "is_worker"):
         return list(map(function, jobs))
-    return list(_pool(thread_count()).map(function, jobs))
+    count = thread_count()
+    if count not in _pools:
+        _pools[count] = workers(count)
+    return list(_pools[count].map(function, jobs))
+
+
+def end_threads() -> None:
+    while _pools:
+        _pools.popitem()[1].shutdown()
 
 
 def workers(count: int) -> ThreadPoolExecutor:
@@ -77,5 +96,5 @@ def workers(count: int) -> ThreadPoolExecutor:
 
 
 # Numba's own parallel loops would bind to whichever TBB Blender has loaded.
-_pool = cache(workers)
+_pools: dict[int, ThreadPoolExecutor] = {}
 _thread = threading.local()

@@ -2,10 +2,10 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from . import user_folders
 from .errors import InputError
 
 _DEFAULT_TIMEOUT_S = 30
@@ -37,8 +37,4 @@ def timeout_s() -> int:
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("SENSORSCAPE_CACHE"):
-        return Path(chosen)
-    usual = Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
-    named = os.environ.get("LOCALAPPDATA" if os.name == "nt" else "XDG_CACHE_HOME")
-    return Path(named or usual, "sensorscape")
+    return Path(os.environ.get("SENSORSCAPE_CACHE") or user_folders.cache_folder())

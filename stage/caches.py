@@ -26,6 +26,7 @@ FOCUS = "focus"
 FAULTS = "faults"
 REPAIRED = "repaired"
 PLAN = "plan"
+SCATTERED = (PLANTS, LEVELLED, STREAMED)
 
 
 class Apart(NamedTuple):

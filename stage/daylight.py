@@ -5,7 +5,7 @@ from datetime import datetime
 
 import bpy
 import numpy as np
-from bpy.types import Scene
+from bpy.types import Object, Scene
 
 from ..sim.errors import InputError
 from ..sim.settings.kinds import Moment
@@ -36,14 +36,7 @@ def add_daylight(scene: Scene) -> None:
     clouds, grey = scene.sensorscape.cloud_cover, _OVERCAST * np.mean(sky[0])
     strength, sky = strength * (1 - 0.92 * clouds), [own + clouds * (grey - own) for own in sky]
 
-    sun = next(
-        (
-            thing
-            for thing in scene.objects
-            if thing.name.startswith(_SUN_NAME) and thing.type == "LIGHT"
-        ),
-        None,
-    )
+    sun = next(filter(is_our_sun, scene.objects), None)
     if sun is None:
         sun = bpy.data.objects.new(_SUN_NAME, bpy.data.lights.new(_SUN_NAME, "SUN"))
         sun.location.z = 100
@@ -65,6 +58,10 @@ def add_daylight(scene: Scene) -> None:
     background = add_node(tree, "ShaderNodeBackground", {"Color": ramp.outputs["Color"]})
     add_node(tree, "ShaderNodeOutputWorld", {"Surface": background.outputs[0]})
     scene.view_settings.view_transform = "Standard"
+
+
+def is_our_sun(thing: Object) -> bool:
+    return bool(thing.type == "LIGHT" and thing.name.startswith(_SUN_NAME))
 
 
 def sun_in_scene_deg(scene: Scene) -> tuple[float, float]:

@@ -9,8 +9,9 @@ import bpy
 from bpy.app import handlers
 from bpy.types import Depsgraph, Scene
 
+from .. import sim
 from ..sim import network
-from . import caches
+from . import caches, overlays
 from .gas.scratch import retire_names
 from .models.objects import is_model
 from .property_groups import path_rows, relative_path
@@ -28,6 +29,7 @@ def register() -> None:
     network.vetoes.append(_offline_reason)
     if not bpy.app.background:
         bpy.app.timers.register(_follow_viewport, persistent=True)
+        overlays.register()
 
 
 def unregister() -> None:
@@ -37,7 +39,10 @@ def unregister() -> None:
     if bpy.app.timers.is_registered(_follow_viewport):
         bpy.app.timers.unregister(_follow_viewport)
     network.vetoes.remove(_offline_reason)
+    overlays.unregister()
     _forget_landscape()
+    if kernels := sys.modules.get(f"{sim.__name__}.kernels"):
+        kernels.end_threads()
 
 
 def all_path_rows() -> Iterator[Any]:

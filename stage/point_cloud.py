@@ -1,12 +1,13 @@
 """A sweep as an object to look at. It is hidden from renders, and so from sensors."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import bpy
 from bpy.types import Object, Scene
 
 from ..sim.colors import srgb_to_linear
-from ..sim.recording.pictures import ramp_colors
+from ..sim.recording.pictures import sweep_colors
 from ..sim.samples import Sweep
 from . import caches
 from .meshes import new_mesh, write_attribute
@@ -17,7 +18,7 @@ _SMALLEST_RADIUS_M = 0.02
 _SOLID_COLOR = (1.0, 0.25, 0.02, 1.0)
 
 
-def show_sweep(scene: Scene, sweep: Sweep) -> Object:
+def show_sweep(scene: Scene, sweep: Sweep, classes: Mapping[str, int]) -> Object:
     """Replaces the earlier scan's points."""
     caches.remove(caches.find(scene, caches.POINTS))
     points_m = sweep.xyz_world()
@@ -25,7 +26,8 @@ def show_sweep(scene: Scene, sweep: Sweep) -> Object:
     for name in ("range", "intensity", "ring", "semantic"):
         write_attribute(mesh, name, sweep[name])
     write_attribute(mesh, "dot_radius", sweep["range"] * _RADIUS_PER_RANGE + _SMALLEST_RADIUS_M)
-    write_attribute(mesh, "height_color", srgb_to_linear(ramp_colors(points_m[:, 2]) / 255))
+    colors = sweep_colors(sweep, scene.sensorscape.scan_color, classes)
+    write_attribute(mesh, "dot_color", srgb_to_linear(colors / 255))
     material = _glowing_material()
     mesh.materials.append(material)
 
@@ -46,7 +48,7 @@ def _glowing_material() -> Any:
     material = bpy.data.materials.new("Sensorscape scan")
     material.diffuse_color = _SOLID_COLOR
     tree = empty_tree(material)
-    color = add_node(tree, "ShaderNodeAttribute", attribute_name="height_color").outputs["Color"]
+    color = add_node(tree, "ShaderNodeAttribute", attribute_name="dot_color").outputs["Color"]
     glow = add_node(tree, "ShaderNodeEmission", {"Color": color})
     add_node(tree, "ShaderNodeOutputMaterial", {"Surface": glow.outputs[0]})
     return material

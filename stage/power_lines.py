@@ -14,6 +14,7 @@ from ..sim.power.network import Mast, read_network
 from ..sim.power.routes import longest_route
 from ..sim.power.settings import MAST_CLASS, WIRE_CLASS, PowerLineSettings
 from ..sim.power.wires import wire_mesh
+from ..sim.steps import Steps, aside, stepwise
 from . import caches, property_groups
 from .assets import instancing_tree
 from .ground import scene_ground
@@ -33,12 +34,14 @@ def are_power_lines_stale(scene: Scene) -> bool:
     return built_from != ({_digest(scene)} if power_line_settings(scene) else set())
 
 
-def build_power_lines(scene: Scene) -> None:
+@stepwise
+def build_power_lines(scene: Scene) -> Steps[None]:
     """Replaces them all. If that fails, the old ones stay."""
     settings, feet_m, lines = power_line_settings(scene), dict[Mast, float](), list[StrungLine]()
     if settings:
         ground = scene_ground(scene)
-        feet_m, lines = erect(read_network(settings, georeference(scene)), ground.height_m)
+        network = yield from aside("Reading the lines", read_network, settings, georeference(scene))
+        feet_m, lines = yield from aside("Erecting the masts", erect, network, ground.height_m)
     caches.remove(caches.find(scene, caches.POWER))
     for kind in sorted({mast.kind for mast in feet_m}):
         _add_masts(scene, kind, {mast: z for mast, z in feet_m.items() if mast.kind == kind})

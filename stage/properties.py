@@ -42,6 +42,7 @@ ROLES = (
     "magnetometer",
     "gnss",
 )
+SCAN_COLORS = ("height", "range", "intensity", "class")
 
 _OWNERS = (bpy.types.Scene, bpy.types.Object, bpy.types.Material, bpy.types.WindowManager)
 _registered: list[type] = []
@@ -81,7 +82,22 @@ def register() -> None:
             options=set(),
         ),
         export_format=props.EnumProperty(
-            name="Format", items=[(name, name, "") for name in FORMATS], options=set()
+            name="Format",
+            description="What Export writes",
+            items=[(name, name, "") for name in FORMATS],
+            options=set(),
+        ),
+        scan_color=props.EnumProperty(
+            name="Colour",
+            description="What the points of a scan and of the live preview are coloured by",
+            items=[(name, name.title(), "") for name in SCAN_COLORS],
+            options=set(),
+        ),
+        shows_fields=props.BoolProperty(
+            name="Fields of View",
+            description="Outline what the selected rig's sensors see",
+            default=True,
+            options=set(),
         ),
         active_layer=props.IntProperty(name="Active Layer", min=0, options=set()),
     )

@@ -32,6 +32,22 @@ def sensor_objects(rig: Object) -> list[Object]:
     return sorted((thing for thing in sensors if rig_of(thing) == rig), key=name_of)
 
 
+def chosen_lidar(scene: Scene, active: Object | None) -> Object | None:
+    """The active one, or else the first on the active rig, or else the first of all."""
+    carriers = filter(None, [rig_of(active), *rig_objects(scene)])
+    mounted = (sensor for carrier in carriers for sensor in sensor_objects(carrier))
+    lidars = [sensor for sensor in mounted if sensor.sensorscape.role == "lidar"]
+    return active if active in lidars else next(iter(lidars), None)
+
+
+def presets_folder(sensor: Object) -> str:
+    return f"sensorscape/{sensor.sensorscape.role}"
+
+
+def path_of(sensor: Object) -> str:
+    return f"{name_of(rig_of(sensor))}/{name_of(sensor)}"
+
+
 def is_sensor(thing: Object) -> bool:
     return thing.sensorscape.role in SENSOR_TYPES
 
@@ -74,22 +90,33 @@ def add_rig(scene: Scene, settings: RigSettings) -> Object:
     return rig
 
 
+def set_rig(scene: Scene, settings: RigSettings) -> Object:
+    """Adds it, or gives these settings to the scene's own of that name, and to its sensors."""
+    rig = next((own for own in rig_objects(scene) if name_of(own) == settings.name), None)
+    if rig is None or settings.object not in ("", rig.name):
+        return add_rig(scene, settings)
+    require_local(rig)
+    property_groups.write(rig.sensorscape.rig, settings)
+    mounted = {(own.sensorscape.role, name_of(own)): own for own in sensor_objects(rig)}
+    for sensor in settings.sensors:
+        if (thing := mounted.get((_kind_of(sensor), sensor.name))) is None:
+            add_sensor(scene, rig, sensor)
+        elif read_sensor(scene, thing) != sensor:
+            if isinstance(sensor, CameraSettings):
+                thing.data = new_camera(sensor, metres_per_unit(scene))
+            _mount(scene, thing, rig, sensor)
+    return rig
+
+
 def add_sensor(scene: Scene, rig: Object, settings: SensorSettings) -> Object:
-    kind = next(k for k, sensor in SENSOR_TYPES.items() if type(settings) is sensor.settings_type)
-    mount = pose(settings.offset_m, settings.rotation_deg)
     if isinstance(settings, CameraSettings):
         thing = bpy.data.objects.new(settings.name, new_camera(settings, metres_per_unit(scene)))
-        mount = mount @ SENSOR_FROM_BLENDER_CAMERA
         scene.camera = scene.camera or thing
     else:
         thing = bpy.data.objects.new(settings.name, None)
         thing.empty_display_type, thing.empty_display_size = "ARROWS", 0.5
     scene.collection.objects.link(thing)
-    thing.parent = rig
-    thing.matrix_parent_inverse = Matrix(np.linalg.pinv(_frame_of(rig)).tolist())
-    place(thing, mount, scene)
-    thing.sensorscape.role = kind
-    property_groups.write(getattr(thing.sensorscape, kind), settings)
+    _mount(scene, thing, rig, settings)
     return thing
 
 
@@ -162,6 +189,19 @@ def housing_of(scene: Scene, sensor: Object | None, named: str, path: str) -> li
 def world_matrix(thing: Object) -> np.ndarray:
     """By its parents, without constraints."""
     return _relative_matrix(thing, None)
+
+
+def _kind_of(settings: SensorSettings) -> str:
+    return next(kind for kind, own in SENSOR_TYPES.items() if type(settings) is own.settings_type)
+
+
+def _mount(scene: Scene, thing: Object, rig: Object, settings: SensorSettings) -> None:
+    mount = pose(settings.offset_m, settings.rotation_deg)
+    thing.parent = rig
+    thing.matrix_parent_inverse = Matrix(np.linalg.pinv(_frame_of(rig)).tolist())
+    place(thing, mount @ SENSOR_FROM_BLENDER_CAMERA if thing.type == "CAMERA" else mount, scene)
+    thing.sensorscape.role = _kind_of(settings)
+    property_groups.write(getattr(thing.sensorscape, thing.sensorscape.role), settings)
 
 
 def _links(sensor: Object, rig: Object | None) -> Iterator[Object]:

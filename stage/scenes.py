@@ -15,6 +15,7 @@ from ..sim.motions import rig_motion
 from ..sim.scenario import Scenario, load_scenario
 from ..sim.simulation import Simulation
 from ..sim.space.trajectories import PlannedPath
+from ..sim.steps import OnMainThread, Steps, aside, stepwise
 from . import caches, property_groups, rigs
 from .animation import forget_path, key_path
 from .blend_files import new_blend, open_blend
@@ -42,24 +43,27 @@ def build_scene(scenario: Scenario | StrPath) -> Scene:
     """Replaces the open file by the scenario's scene."""
     if not isinstance(scenario, Scenario):
         scenario = load_scenario(scenario)
-    if scenario.scene:
-        scene = open_blend(scenario.scene[0])
-    else:
-        scene = new_blend()
-        add_daylight(scene)
-        _light_outdoors_quickly(scene)
-        if any(gas.look == "volume" for gas in scenario.gas):
-            scene.cycles.denoising_prefilter = "ACCURATE"  # the fast one leaves it speckled
-        scene.frame_end = min(
-            1 + math.ceil(scenario.duration_s * frames_per_second(scene)), _LAST_FRAME
-        )
+    scene = open_blend(scenario.scene[0]) if scenario.scene else new_blend()
+    if not scenario.scene:
+        prepare_empty_scene(scene, scenario)
     apply_scenario(scene, scenario)
     if terrain := terrain_object(scene):
         show_terrain(bpy.data.screens, terrain, frame_it=not scenario.scene)
     return scene
 
 
-def apply_scenario(scene: Scene, scenario: Scenario) -> None:
+def prepare_empty_scene(scene: Scene, scenario: Scenario) -> None:
+    """Its light, its render settings and its last frame."""
+    add_daylight(scene)
+    _light_outdoors_quickly(scene)
+    if any(gas.look == "volume" for gas in scenario.gas):
+        scene.cycles.denoising_prefilter = "ACCURATE"  # the fast one leaves it speckled
+    frames = math.ceil(scenario.duration_s * frames_per_second(scene))
+    scene.frame_end = min(1 + frames, _LAST_FRAME)
+
+
+@stepwise
+def apply_scenario(scene: Scene, scenario: Scenario) -> Steps[None]:
     """Sets up a scene as the sidebar would. What the scenario leaves out stays as it is."""
     ensure_registered()
     settings = scene.sensorscape
@@ -82,9 +86,9 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
     property_groups.write(settings, dataclasses.replace(scenario, **kept))
 
     if scenario.terrain:
-        build_terrain(scene)
+        yield from build_terrain.steps(scene)
     for model in sorted(scenario.model, key=lambda own: own.above_ground):  # one may be the ground
-        add_model(scene, model)
+        yield from add_model.steps(scene, model)
     for label in scenario.object:
         if label.name not in bpy.data.objects:
             advice = suggest(label.name, bpy.data.objects.keys())
@@ -92,11 +96,11 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
         require_local(bpy.data.objects[label.name])
         property_groups.write(bpy.data.objects[label.name].sensorscape.label, label)
     if scenario.power_lines or are_power_lines_stale(scene):
-        build_power_lines(scene)
+        yield from build_power_lines.steps(scene)
     if scenario.time or scenario.sun_deg or scenario.cloud_cover:
         add_daylight(scene)
     if scenario.vegetation or (settings.vegetation and are_plants_stale(scene)):
-        scatter_plants(scene)
+        yield from scatter_plants.steps(scene)
     for entry in scenario.material:
         if entry.name not in bpy.data.materials:
             advice = suggest(entry.name, bpy.data.materials.keys())
@@ -109,8 +113,8 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> None:
     if scenario.gas:
         build_looks(scene)
     for rig in scenario.rig:
-        rigs.add_rig(scene, rig)
-    update_paths(scene)
+        rigs.set_rig(scene, rig)
+    yield from update_paths.steps(scene)
 
 
 def read_scenario(scene: Scene) -> Scenario:
@@ -128,11 +132,17 @@ def open_world(scene: Scene) -> Iterator[BlenderWorld]:
         yield world
 
 
-def update_paths(scene: Scene) -> dict[str, Any]:
+@stepwise
+def update_paths(scene: Scene) -> Steps[dict[str, Any]]:
     """Keys every rig and model that has a path along it. Gives the rigs' motions."""
     with open_world(scene) as world:
-        scenario = read_scenario(scene)
-        motions = {rig.name: rig_motion(world, rig, scenario.duration_s) for rig in scenario.rig}
+        scenario, motions = read_scenario(scene), {}
+        relayed: Any = OnMainThread(world)
+        for rig in scenario.rig:
+            title = f"Finding the way of {rig.name}"
+            motions[rig.name] = yield from aside(
+                title, rig_motion, relayed, rig, scenario.duration_s
+            )
         _key_paths(scene, scenario, motions)
     caches.remove(caches.find(scene, caches.PLAN))
     for thing, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import bpy
+from . import overlays
 
 running: list[Any] = []  # none, or one
 _shown: list[object] = []
@@ -11,7 +11,4 @@ _shown: list[object] = []
 def redraw_if_changed(*facts: object) -> None:
     if _shown != list(facts):
         _shown[:] = facts
-        for window in bpy.context.window_manager.windows:
-            for area in window.screen.areas:
-                if area.type == "VIEW_3D":
-                    area.tag_redraw()
+        overlays.redraw()

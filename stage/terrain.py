@@ -18,9 +18,10 @@ from ..sim.maps.land_cover import ground_picture
 from ..sim.maps.overlay import Overlay
 from ..sim.maps.settings import TerrainSettings
 from ..sim.maps.surface import triangulate
-from ..sim.maps.terrain import load_terrain, size_of
+from ..sim.maps.terrain import Terrain, load_terrain, size_of
 from ..sim.recording.png import decode_png
 from ..sim.scenario import Scenario
+from ..sim.steps import Steps, aside, stepwise
 from . import caches, property_groups
 from .ground_meshes import ground_material, ground_mesh, show_patches, users_material
 from .meshes import new_mesh, write_attribute
@@ -84,7 +85,7 @@ def streamed_ground(scene: Scene, store: Store | None = None) -> StreamedGround:
             "The terrain is streamed, but was not built from its present settings. "
             "Press Build Terrain."
         )
-    ground, facts = _open_ground(scene, settings, store), terrain_facts(scene)
+    ground, facts = _open_ground(settings, streaming_settings(scene), store), terrain_facts(scene)
     origins_m = [(facts or {})["georeference"]["origin"], ground.provider.georeference.origin_m]
     if np.ptp(origins_m, axis=0).max() > 1e-3:
         raise InputError(
@@ -94,24 +95,25 @@ def streamed_ground(scene: Scene, store: Store | None = None) -> StreamedGround:
     return ground
 
 
-def build_terrain(scene: Scene) -> Object:
+@stepwise
+def build_terrain(scene: Scene) -> Steps[Object]:
     """Builds the terrain, or rebuilds it in the same object. If that fails, the old one stays."""
     settings = terrain_settings(scene)
     if settings is None:
         raise InputError("Terrain: no elevation map is chosen. Choose one.")
-    return (_build_streamed if settings.is_streamed else _build_whole)(scene, settings)
+    build = _build_streamed if settings.is_streamed else _build_whole
+    return (yield from build(scene, settings))
 
 
-def _build_whole(scene: Scene, settings: TerrainSettings) -> Object:
-    terrain = load_terrain(settings)
-    surface = triangulate(terrain)
+def _build_whole(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
+    terrain = yield from aside("Reading the heights", load_terrain, settings)
+    surface = yield from aside("Making the surface", triangulate, terrain)
     if not len(surface.triangles):
         raise InputError(
             f"{settings.elevation[0]}: has no four neighbouring heights, so with open holes no "
             'ground is left. Set holes = "fill".'
         )
-    picture = ground_picture(settings, terrain.georeference, terrain.bounds_m)
-    imagery = picture.whole if picture else None
+    imagery = yield from aside("Reading the imagery", _whole_picture, settings, terrain)
     map_m = imagery.bounds_m if imagery else terrain.bounds_m
     mesh = ground_mesh("Terrain", surface.vertices_m, surface.triangles, map_m)
     write_attribute(mesh, "material_index", surface.filled * FILLED_SLOT, "FACE")
@@ -125,16 +127,20 @@ def _build_whole(scene: Scene, settings: TerrainSettings) -> Object:
     return _install(scene, settings, mesh, imagery, facts)
 
 
-def _build_streamed(scene: Scene, settings: TerrainSettings) -> Object:
+def _whole_picture(settings: TerrainSettings, terrain: Terrain) -> Overlay | None:
+    picture = ground_picture(settings, terrain.georeference, terrain.bounds_m)
+    return picture.whole if picture else None
+
+
+def _build_streamed(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
     """The object has just two corners. It holds the label and the material of all patches."""
-    ground = _open_ground(scene, settings)
-    box_m, place = (
-        np.column_stack([ground.bounds_m, ground.heights_m]),
-        ground.provider.georeference,
-    )
+    ground = yield from aside("Opening the maps", _open_ground, settings, streaming_settings(scene))
+    box_m = np.column_stack([ground.bounds_m, ground.heights_m])
+    place = ground.provider.georeference
     eye_m = np.array([0, 0, box_m[1, 2] + np.ptp(ground.bounds_m, axis=0).max() / 2])
-    patches = ground.patches(Outlook.all_round(eye_m, eye_m[None], 0))
-    ground.pictures(patches)
+    view = Outlook.all_round(eye_m, eye_m[None], 0)
+    patches = yield from aside("Reading the heights", ground.patches, view)
+    yield from aside("Reading the imagery", ground.pictures, patches)
     ground.provider.warn_of_doubts()
     facts = {
         "size_m": size_of(ground.outline_m),
@@ -152,10 +158,10 @@ def _build_streamed(scene: Scene, settings: TerrainSettings) -> Object:
 
 
 def _open_ground(
-    scene: Scene, settings: TerrainSettings, store: Store | None = None
+    settings: TerrainSettings, streaming: StreamingSettings, store: Store | None = None
 ) -> StreamedGround:
     providers_in_use.update(settings.provider)
-    return StreamedGround(settings, streaming_settings(scene), store or Store(_BRIEF_STORE_BYTES))
+    return StreamedGround(settings, streaming, store or Store(_BRIEF_STORE_BYTES))
 
 
 def _install(

@@ -7,6 +7,7 @@ from ..sim.errors import warn
 from ..sim.landscape.ground import StreamedGround
 from ..sim.landscape.growth import Growth
 from ..sim.settings.declaration import require_distinct
+from ..sim.steps import Step, Steps, aside, stepwise
 from ..sim.vegetation.probability import ProbabilityMap
 from ..sim.vegetation.scatter import scatter
 from ..sim.vegetation.settings import VegetationLayer
@@ -19,8 +20,6 @@ from .plant_models import FoundModel, find_models
 from .plant_objects import add_plants, facts_of
 from .power_lines import corridors
 from .terrain import georeference, terrain_facts, terrain_object
-
-_SCATTERED = (caches.PLANTS, caches.LEVELLED, caches.STREAMED)
 
 
 def vegetation_layers(scene: Scene) -> list[VegetationLayer]:
@@ -49,13 +48,15 @@ def baked_tiles(scene: Scene) -> set[Tile]:
 
 
 def are_plants_stale(scene: Scene) -> bool:
-    built_from = {thing.sensorscape.built_from for thing in caches.find(scene, *_SCATTERED)}
+    built_from = {thing.sensorscape.built_from for thing in caches.find(scene, *caches.SCATTERED)}
     return built_from != ({_digest(scene)} if scene.sensorscape.vegetation else set())
 
 
-def scatter_plants(scene: Scene) -> int:
+@stepwise
+def scatter_plants(scene: Scene) -> Steps[int]:
     """Replaces all but baked plants, and gives how many it stored. If that fails, the old stay."""
     layers = vegetation_layers(scene)
+    yield Step("Reading the plants and the ground")
     models = find_models(scene, layers)
     ground = scene_ground(scene) if layers else None
     stands = [Plants.joined([])] * len(models)
@@ -63,8 +64,8 @@ def scatter_plants(scene: Scene) -> int:
     if isinstance(ground, StreamedGround):
         growth_on(ground, scene, [found.species for found in models]).check()
     elif ground:
-        stands = _scattered(scene, layers, models, ground)
-    caches.remove(caches.find(scene, *_SCATTERED))
+        stands = yield from _scattered(scene, layers, models, ground)
+    caches.remove(caches.find(scene, *caches.SCATTERED))
     for number, (found, plants) in enumerate(zip(models, stands, strict=True)):
         kind = caches.LEVELLED if found.model.levels or found.model.cull_m else caches.PLANTS
         if isinstance(ground, StreamedGround):
@@ -93,17 +94,22 @@ def _warn_of_unreached_heights(scene: Scene, layers: list[VegetationLayer]) -> N
 
 def _scattered(
     scene: Scene, layers: list[VegetationLayer], models: list[FoundModel], ground: SceneGround
-) -> list[Plants]:
+) -> Steps[list[Plants]]:
     bounds_m, baked = ground.bounds_m[:, :2], baked_tiles(scene)
-    maps = [ProbabilityMap(layer, georeference(scene), bounds_m).whole() for layer in layers]
-    tiles = None
+    place, seed = georeference(scene), scene.sensorscape.seed
+    thin, tiles = _thinning(scene, layers, ground), None
     if baked:
         free = [tile for tile in tiles_over(bounds_m).tolist() if tuple(tile) not in baked]
         tiles = np.reshape(free, (-1, 2))
-    stands = scatter(layers, maps, bounds_m, ground.soil_height_m, scene.sensorscape.seed, tiles)
-    thin = _thinning(scene, layers, ground)
-    thin.check()
-    return [thin(own, found.species, bounds_m) for own, found in zip(stands, models, strict=True)]
+
+    def grow() -> list[Plants]:
+        maps = [ProbabilityMap(layer, place, bounds_m).whole() for layer in layers]
+        stands = scatter(layers, maps, bounds_m, ground.soil_height_m, seed, tiles)
+        thin.check()
+        pairs = zip(stands, models, strict=True)
+        return [thin(own, found.species, bounds_m) for own, found in pairs]
+
+    return (yield from aside("Scattering", grow))
 
 
 def _thinning(

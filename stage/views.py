@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from bpy.types import Object, Scene, Screen, Window
+from mathutils import Euler, Vector
 
 from .units import metres_per_unit
 
@@ -38,3 +39,12 @@ def show_terrain(screens: Iterable[Screen], terrain: Object, frame_it: bool) -> 
         if frame_it:
             view.region_3d.view_location, view.region_3d.view_distance = (0, 0, 0), 2.5 * reach
             view.shading.color_type = "TEXTURE"
+
+
+def look_from_behind(screen: Screen, thing: Object, distance: float) -> None:
+    """Over its right shoulder."""
+    turn = Euler((1.15, 0, thing.matrix_world.to_euler().z - 1.05))
+    for area in (area for area in screen.areas if area.type == "VIEW_3D"):
+        view = area.spaces.active.region_3d
+        view.view_location = thing.matrix_world @ Vector((distance / 4, 0, -distance / 8))
+        view.view_distance, view.view_rotation = distance, turn.to_quaternion()

@@ -6,8 +6,8 @@ import tomllib
 import pytest
 
 from sensorscape import LeakSettings, Scenario
-from sensorscape.scripts import demo_valley
 from sensorscape.scripts.reference import reference
+from sensorscape.sim import demo_valley
 from sensorscape.sim.files import write_whole
 from sensorscape.sim.settings.tables import from_table
 

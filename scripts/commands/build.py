@@ -1,4 +1,4 @@
-"""Build a scenario's scene and save it as a .blend file."""
+"""Build a scenario's scene and save it as a .blend file, or save a scene as a scenario."""
 
 import argparse
 from pathlib import Path
@@ -12,8 +12,14 @@ Region = tuple[tuple[float, float], ...]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("scenario", type=Path, help="a scenario file")
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE.blend", help="the scene")
+    parser.add_argument("scenario", type=Path, help="a scenario or a .blend file")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .blend or .toml")
+    parser.add_argument(
+        "--relink",
+        type=Path,
+        metavar="DIR",
+        help="where a .blend file's missing files have moved to",
+    )
     parser.add_argument(
         "--bake-gas",
         action="store_true",
@@ -30,7 +36,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> Outcome:
+    if is_blend(options.scenario):
+        return convert(options.scenario, options.out, options.relink)
+    if options.relink:
+        raise InputError(f"{options.scenario}: is no .blend file to relink. Edit its paths.")
     return build(options.scenario, options.out, options.bake_gas, options.bake_plants)
+
+
+def convert(source: Path, out: Path, moved_to: Path | None) -> Outcome:
+    if is_blend(out) and not moved_to:
+        raise InputError(f"{source}: is a scene already. Give a scenario, or record it with 'run'.")
+    check_output_file(out, (".toml", ".blend"))
+    scene = open_source(source)
+
+    from ...stage.blend_files import save_blend
+    from ...stage.relinking import missing_files, relink
+    from ...stage.scenario_files import save_scenario
+
+    with blaming(source, out):
+        found = relink(moved_to) if moved_to else 0
+        if is_blend(out):
+            save_blend(out)
+        else:
+            save_scenario(out, scene)
+    facts = {"out": str(out), "relinked": found, "missing": missing_files()}
+    return Outcome(facts, f"Found {found:,} files. " * bool(moved_to) + f"Saved {out}")
 
 
 def build(
@@ -38,8 +68,6 @@ def build(
 ) -> Outcome:
     from ...sim.scenario import load_scenario
 
-    if is_blend(source):
-        raise InputError(f"{source}: is a scene already. Give a scenario, or record it with 'run'.")
     check_output_file(out, (".blend",))
     if any(Path(start).resolve() == out.resolve() for start in load_scenario(source).scene):
         raise InputError(f"{out}: is the scene that {source} starts from. Choose another name.")

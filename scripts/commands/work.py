@@ -8,11 +8,10 @@ import queue
 import signal
 import sys
 import threading
-import warnings
 from contextlib import closing, suppress
 from typing import Any
 
-from ...sim.errors import InputError, SensorscapeError, SensorscapeWarning
+from ...sim.errors import InputError, SensorscapeError, noted_warnings
 from ...stage.console import print_past_silence
 from ..farm.children import MARK
 from ..outcome import Outcome
@@ -49,8 +48,7 @@ def _reply(desk: Any, request: dict[str, Any]) -> dict[str, Any]:
     """An error that is not ours ends the process, and so gets another try."""
     from ..farm.jobs import Job
 
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", SensorscapeWarning)
+    with noted_warnings() as notes:
         try:
             reply = {
                 "result": getattr(desk, request["action"])(
@@ -60,9 +58,7 @@ def _reply(desk: Any, request: dict[str, Any]) -> dict[str, Any]:
         except SensorscapeError as error:
             kind = InputError if isinstance(error, InputError) else type(error)
             reply = {"error": str(error), "kind": kind.__name__}
-    return reply | {
-        "warnings": [str(own.message) for own in caught if own.category is SensorscapeWarning]
-    }
+    return reply | {"warnings": notes}
 
 
 def _tell(message: dict[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """Maps on disk: finding their files, and reading them."""
 
-import glob
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
@@ -14,6 +13,7 @@ from rasterio.windows import Window
 
 from .. import network
 from ..errors import InputError
+from ..files import existing_matches
 from ..network import is_url
 from .ascii_grid import tidy_ascii_grid
 from .projection import GDAL_ERRORS
@@ -25,23 +25,15 @@ _GDAL_CACHE_MB = 128  # its default is 5 % of the machine's memory
 
 
 def find_files(patterns: Sequence[str]) -> list[Path]:
-    """The files that paths and glob patterns name. A path that exists is never a pattern."""
+    """The files that paths and glob patterns name."""
     found: list[Path] = []
     for pattern in patterns:
         if is_url(pattern):
             raise InputError(f"{pattern}: only rasters are read from URLs. Download it first.")
-        path = Path(pattern).absolute()
-        if path.exists():
-            found.append(path)
-            continue
-        folder = next(parent for parent in path.parents if parent.is_dir())
-        below = str(path.relative_to(folder))
-        names = sorted(glob.glob(below, root_dir=folder, recursive=True))  # noqa: PTH207
-        matches = [folder / name for name in names if not name.lower().endswith(_SIDE_FILES)]
-        if not matches:
+        if not (matches := existing_matches(pattern, _SIDE_FILES)):
             raise InputError(
-                f"{path}: no such file. Check the path; a relative one starts at the folder of "
-                "the scenario or .blend file."
+                f"{Path(pattern).absolute()}: no such file. Check the path; a relative one "
+                "starts at the folder of the scenario or .blend file."
             )
         found += matches
     if len(found) > MAX_TILES:

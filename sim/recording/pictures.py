@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..samples import Sweep
+
 _MOST_BOXES = 200
 BACKGROUND = (22, 25, 31)
 
@@ -26,10 +28,13 @@ def value_range(values: np.ndarray) -> tuple[float, float]:
 def ramp_colors(values: np.ndarray) -> np.ndarray:
     """Dark blue for the lowest values to yellow for the highest."""
     low, high = value_range(values)
-    share = np.nan_to_num((values - low) / max(high - low, 1e-6))
-    stops = np.linspace(0, 1, len(_RAMP))
-    colors = np.stack([np.interp(share, stops, channel) for channel in np.transpose(_RAMP)], -1)
-    return _blanked(colors, np.isnan(values))
+    return on_ramp((values - low) / max(high - low, 1e-6))
+
+
+def on_ramp(shares: np.ndarray) -> np.ndarray:
+    stops, known = np.linspace(0, 1, len(_RAMP)), np.nan_to_num(shares)
+    colors = np.stack([np.interp(known, stops, channel) for channel in np.transpose(_RAMP)], -1)
+    return _blanked(colors, np.isnan(shares))
 
 
 def grey_colors(values: np.ndarray) -> np.ndarray:
@@ -63,33 +68,11 @@ def class_colors(ids: np.ndarray, classes: Mapping[str, int]) -> np.ndarray:
     return colors
 
 
-def draw_points(points_m: np.ndarray, colors: np.ndarray, size_px: tuple[int, int]) -> np.ndarray:
-    """The points from the south-south-west and 30° above, shaded so that depth shows."""
-    width, height = size_px
-    picture = np.full((height, width, 3), BACKGROUND, np.uint8)
-    if not len(points_m):
-        return picture
-    yaw, pitch = np.radians([-20, 30])
-    right = np.array([np.cos(yaw), np.sin(yaw), 0])
-    ahead = np.array([-np.sin(yaw) * np.cos(pitch), np.cos(yaw) * np.cos(pitch), -np.sin(pitch)])
-    x, y, depth_m = np.array([right, np.cross(ahead, right), ahead]) @ points_m.T
-    (left, far_right), (top, bottom) = value_range(x), value_range(y)
-    pixel_m = max((far_right - left) / width, (bottom - top) / height, 1e-4) * 1.08
-    column = np.floor((x - (left + far_right) / 2) / pixel_m + width / 2).astype(int)
-    row = np.floor((y - (top + bottom) / 2) / pixel_m + height / 2).astype(int)
-
-    seen = np.flatnonzero((column >= 0) & (column < width) & (row >= 0) & (row < height))
-    seen = seen[np.argsort(depth_m[seen], kind="stable")]
-    nearest = seen[np.unique(row[seen] * width + column[seen], return_index=True)[1]]
-    row, column = row[nearest], column[nearest]
-    depths_m = np.full((height + 2, width + 2), np.inf)
-    depths_m[row + 1, column + 1] = depth_m[nearest]
-    around_m = np.array(
-        [depths_m[row + r, column + c] for r, c in ((0, 1), (2, 1), (1, 0), (1, 2))]
-    )
-    behind_px = np.clip((depth_m[nearest] - around_m) / pixel_m - 2, 0, 30).mean(axis=0)
-    picture[row, column] = colors[nearest] * (1 - behind_px / 45)[:, None]
-    return picture
+def sweep_colors(sweep: Sweep, by: str, classes: Mapping[str, int]) -> np.ndarray:
+    """By "height", "range", "intensity" or "class"."""
+    if by == "class":
+        return class_colors(sweep["semantic"], classes)
+    return ramp_colors(sweep.xyz_world()[:, 2] if by == "height" else sweep[by])
 
 
 def _blanked(colors: np.ndarray, nothing: np.ndarray) -> np.ndarray:

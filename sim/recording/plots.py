@@ -58,5 +58,10 @@ def rounded(value: float, span: float = 0) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
+def spread(count: int, most: int) -> list[int]:
+    """Up to `most` indices, evenly from the first to the last."""
+    return [round(index) for index in np.linspace(0, count - 1, min(count, most))]
+
+
 def _label(x: float, y: float, text: str, anchor: str) -> str:
     return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{text}</text>'

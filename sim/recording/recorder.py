@@ -1,6 +1,6 @@
 """Running a simulation into a folder, alone or beside other processes."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -42,7 +42,7 @@ def record(
 
 def record_in_steps(
     simulation: Simulation, folder: StrPath, *, inputs: str | None = None, overwrite: bool = False
-) -> Iterator[Progress]:
+) -> Generator[Progress, None, None]:
     """Writes a recording, yielding after each sample. Stopping early leaves whole files only.
 
     `inputs` identifies all that went into the simulation. A folder with a recording of the same

@@ -1,12 +1,18 @@
-"""Settings from a TOML file."""
+"""Settings from and to a TOML file."""
 
+import json
+import os
 import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
-from ..files import read_text
+from ..files import read_text, write_whole
 from ..network import is_url
+from .declaration import Section, Sections, Settings, declared
+from .kinds import Files
 from .tables import SomeSettings, from_table, with_paths
 
 MAX_FILE_BYTES = 16 << 20
@@ -28,6 +34,40 @@ def load_settings(settings_type: type[SomeSettings], path: Path) -> SomeSettings
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return with_paths(settings, lambda written: _resolve(written, path.absolute().parent))
+
+
+def save_settings(settings: Settings, path: Path) -> None:
+    """All but the defaults, with paths that start at the file's folder."""
+    portable = with_paths(settings, lambda own: _relative(own, path.absolute().parent))
+    write_whole(path, "\n".join(_lines(portable, "")).lstrip() + "\n")
+
+
+def _lines(settings: Settings, prefix: str) -> Iterator[str]:
+    values = ((entry, getattr(settings, entry.key)) for entry in declared(type(settings)))
+    changed = [(entry, value) for entry, value in values if value != entry.default]
+    for entry, value in changed:
+        if not isinstance(entry.kind, Section | Sections):
+            is_one_path = isinstance(entry.kind, Files) and len(value) == 1
+            yield f"{entry.key} = {_written(value[0] if is_one_path else value)}"
+    for entry, value in changed:
+        if isinstance(entry.kind, Section | Sections):
+            name, is_list = prefix + entry.key, isinstance(entry.kind, Sections)
+            for table in value if is_list else [value]:
+                yield f"\n[[{name}]]" if is_list else f"\n[{name}]"
+                yield from _lines(table, f"{name}.")
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {own}" for key, own in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _relative(written: str, folder: Path) -> str:
+    try:
+        return written if is_url(written) else Path(os.path.relpath(written, folder)).as_posix()
+    except ValueError:  # on another drive
+        return written
 
 
 def _resolve(written: str, folder: Path) -> str:

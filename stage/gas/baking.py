@@ -13,6 +13,7 @@ from bpy.types import Scene
 from ...sim.errors import InputError
 from ...sim.files import StrPath, whole_folder
 from ...sim.gas.plumes import Plume
+from ...sim.steps import Step, Steps, aside, checkpoint, stepwise
 from ..animation import add_keys
 from ..properties import ensure_registered
 from ..units import frames_per_second
@@ -26,7 +27,8 @@ MAX_BAKED_POINTS = 30_000_000
 _OUR_FILE = re.compile(r"\d+_\d{6,}\.vdb")
 
 
-def bake_gas(scene: Scene | None = None, folder: StrPath | None = None) -> int:
+@stepwise
+def bake_gas(scene: Scene | None = None, folder: StrPath | None = None) -> Steps[int]:
     """Bakes the scene's frames, and its duration if that is longer. Gives the logs' number.
 
     Puffs and arrows go into the file itself. Volumes go into `folder`, by default `<name>_gas`
@@ -44,9 +46,10 @@ def bake_gas(scene: Scene | None = None, folder: StrPath | None = None) -> int:
         _Bake(look, plume, times_s) for look in looks_in(scene) if (plume := look.plume(scene))
     ]
     volumes = [bake for bake in bakes if bake.look.kind == "volume"]
-    points = {bake: bake.points() for bake in bakes if bake not in volumes}
+    others = [bake for bake in bakes if bake not in volumes]
+    points = yield from aside("Baking puffs", lambda: {bake: bake.points() for bake in others})
     if volumes:
-        _bake_volumes(volumes, _checked_folder(folder), scene)
+        yield from _bake_volumes(volumes, _checked_folder(folder), scene)
     for bake, logs in points.items():
         tree = bake.look.thing.modifiers[0].node_group
         write_points(bake.look.thing.data, logs)
@@ -62,8 +65,9 @@ class _Bake:
         self._numbers = np.array([self.iterations[iteration] for iteration in by_frame])
 
     def points(self) -> list[dict[str, np.ndarray]]:
-        logs, count = [], 0
+        logs, count = list[dict[str, np.ndarray]](), 0
         for iteration in self.iterations:
+            checkpoint(len(logs), len(self.iterations))
             logs.append(POINTS_OF[self.look.kind](self.plume, iteration))
             if (count := count + len(logs[-1]["position"])) > MAX_BAKED_POINTS:
                 raise InputError(
@@ -79,13 +83,14 @@ class _Bake:
         dataclasses.replace(self.look, is_baked=True).store()
 
 
-def _bake_volumes(bakes: list[_Bake], folder: Path, scene: Scene) -> None:
+def _bake_volumes(bakes: list[_Bake], folder: Path, scene: Scene) -> Steps[None]:
     # Blender caches volumes by their paths, so a new bake takes new names.
     taken = (int(path.name.split("_")[0]) for path in folder.glob("*.vdb"))
     series = dict(enumerate(bakes, max(taken, default=0) + 1))
     with whole_folder(folder, replace=True) as draft:
         for prefix, bake in series.items():
             for iteration, number in bake.iterations.items():
+                yield Step(f"Baking volume {number + 1:,} of {len(bake.iterations):,}")
                 path = draft / f"{prefix}_{number + 1:06d}.vdb"
                 write_look(path, bake.plume, iteration)
     for prefix, bake in series.items():

@@ -1,12 +1,11 @@
 """Filling the looks that are not baked with the log of the moment."""
 
-import warnings
 from pathlib import Path
 
 import bpy
 from bpy.types import Object, Scene
 
-from ...sim.errors import InputError, SensorscapeError, SensorscapeWarning
+from ...sim.errors import InputError, SensorscapeError, noted_warnings
 from ...sim.gas.plumes import Plume
 from ...sim.gas.settings import GasSettings
 from .. import caches
@@ -61,8 +60,7 @@ def show_gas(scene: Scene, time_s: float) -> None:
 
 def follow_timeline(scene: Scene) -> None:
     """For a handler, which has nobody to report to. The panel shows what went wrong."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", SensorscapeWarning)  # building gave them
+    with noted_warnings():  # building gave them
         try:
             show_gas(scene, current_time_s(scene))
             problems.pop(scene.name, None)

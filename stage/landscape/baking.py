@@ -7,6 +7,7 @@ import numpy as np
 from bpy.types import Scene
 
 from ...sim.errors import InputError
+from ...sim.steps import Steps, aside, stepwise
 from ...sim.vegetation.scatter import slots_per_tile
 from .. import caches
 from ..plant_models import find_models
@@ -15,7 +16,8 @@ from ..vegetation import vegetation_layers
 from .opening import open_landscape, streamed_objects
 
 
-def bake_plants(scene: Scene, bounds_m: Sequence[Sequence[float]] | None = None) -> int:
+@stepwise
+def bake_plants(scene: Scene, bounds_m: Sequence[Sequence[float]] | None = None) -> Steps[int]:
     """Stores the plants of all tiles that reach into ((west, south), (east, north)).
 
     Without bounds, those of the whole ground. Gives their number.
@@ -25,7 +27,8 @@ def bake_plants(scene: Scene, bounds_m: Sequence[Sequence[float]] | None = None)
             "The scene has no streamed plants to bake. Stream the terrain, and scatter plants."
         )
     with closing(open_landscape(scene)) as landscape:
-        tiles, stands = landscape.grow_all(None if bounds_m is None else _checked(bounds_m))
+        region_m = None if bounds_m is None else _checked(bounds_m)
+        tiles, stands = yield from aside("Growing the plants", landscape.grow_all, region_m)
     layers = vegetation_layers(scene)
     facts = {"tiles": tiles, "slots": slots_per_tile(layers)}
     for found, plants in zip(find_models(scene, layers), stands, strict=True) if tiles else ():

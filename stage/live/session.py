@@ -61,7 +61,7 @@ class Session:
     @property
     def simulation(self) -> Simulation:
         if not bpy.app.background and time.monotonic() > self._checked + _CHECK_EVERY_S:
-            self._notice_users_edits()
+            self.notice_users_edits()
         if self._simulation is None:
             self._simulation = self._opened()
         return self._simulation
@@ -87,6 +87,13 @@ class Session:
         self.pilots.stepped(duration_s)
         frame, subframe = frame_at(self.scene, self.time_s)
         self.scene.frame_set(min(frame, 1_048_574), subframe=subframe)
+
+    def notice_users_edits(self) -> None:
+        self._checked = time.monotonic()
+        with suppress(SensorscapeError):
+            if self._read == (self.scene.session_uid, read_scenario(self.scene)):
+                return
+        self.invalidate()
 
     def invalidate(self) -> None:
         """The simulation is opened anew when it is next needed, at the same time."""
@@ -120,10 +127,3 @@ class Session:
             sensor.request(None if sensor.kind == "mox" else 0)
         self.pilots.board(simulation)
         return simulation
-
-    def _notice_users_edits(self) -> None:
-        self._checked = time.monotonic()
-        with suppress(SensorscapeError):
-            if self._read == (self.scene.session_uid, read_scenario(self.scene)):
-                return
-        self.invalidate()

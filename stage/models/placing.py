@@ -13,6 +13,7 @@ from ...sim.labels import ObjectLabel
 from ...sim.mesh.settings import ModelSettings
 from ...sim.paths import WaypointPath
 from ...sim.poses import pose, rigid, roll_pitch_yaw_deg
+from ...sim.steps import Steps, aside, stepwise
 from .. import property_groups
 from ..animation import forget_path, key_path
 from ..properties import ensure_registered
@@ -21,23 +22,28 @@ from ..units import metres_per_unit, place
 from .objects import model_objects
 
 
-def import_model(file: StrPath, scene: Scene | None = None, **settings: Any) -> Object:
+@stepwise
+def import_model(file: StrPath, scene: Scene | None = None, **settings: Any) -> Steps[Object]:
     """Adds a model to a scene, by default the active one. `settings` are a `[[model]]`'s keys."""
     ensure_registered()
     scene = scene or bpy.context.scene
-    thing = add_model(scene, ModelSettings(file=(str(Path(file).absolute()),), **settings))
+    model = ModelSettings(file=(str(Path(file).absolute()),), **settings)
+    thing = yield from add_model.steps(scene, model)
     key_model_paths(scene, scene.sensorscape.duration_s)
     return thing
 
 
-def add_model(scene: Scene, settings: ModelSettings) -> Object:
+@stepwise
+def add_model(scene: Scene, settings: ModelSettings) -> Steps[Object]:
     """In a collection of its own."""
     from ...io_collada_simplify.model_files import read_model
     from .importing import add_objects
 
     if settings.name and settings.name in bpy.data.objects:
         raise InputError(f"model: the scene already has an object '{settings.name}'. Rename one.")
-    model = read_model(settings.file[0], settings.up_axis, settings.unit_m)
+    model = yield from aside(
+        "Reading the model", read_model, settings.file[0], settings.up_axis, settings.unit_m
+    )
     if not (model.children or model.file):
         raise InputError(f"{settings.file[0]}: shows no geometry. Check that it is the right file.")
     name = settings.name or model.name

@@ -14,15 +14,17 @@ from ...sim.mesh.models import Shape, Weights
 from ...sim.mesh.simplify.pooling import Part
 from ...sim.mesh.simplify.settings import SimplifySettings
 from ...sim.mesh.simplify.simplifying import Simplified, simplify
+from ...sim.steps import Steps, aside, stepwise
 from ..meshes import gather, read_attribute, write_attribute
 from ..units import metres_per_unit
 from .objects import families
 from .textured_meshes import new_textured, read_textured, read_weights, source_faces, write_weights
 
 
+@stepwise
 def simplify_objects(
     objects: Object | Iterable[Object], settings: SimplifySettings
-) -> tuple[int, int]:
+) -> Steps[tuple[int, int]]:
     """Gives these objects and their children simpler meshes, from one budget.
 
     Other objects keep theirs. Gives the triangles before and after.
@@ -37,7 +39,7 @@ def simplify_objects(
         raise InputError("There is no mesh with faces to simplify. Select one.")
     weights = [read_weights(things[0]) for things in users.values()]
     parts = [_part(things, own) for things, own in zip(users.values(), weights, strict=True)]
-    results = simplify(parts, settings)
+    results = yield from aside("Simplifying", simplify, parts, settings)
     for things, part, result, own in zip(users.values(), parts, results, weights, strict=True):
         if result.mesh is not part.mesh:
             _replace_mesh(things, result, own)

@@ -7,9 +7,9 @@ import numpy as np
 from affine import Affine
 from rasterio.io import MemoryFile
 
-from ..sim.files import write_whole
-from ..sim.gas.leaks import load_leak
-from ..sim.gas.projects import simulate_leak
+from .files import write_whole
+from .gas.leaks import load_leak
+from .gas.projects import simulate_leak
 
 SCENARIO = """\
 # A drone flies up an invented valley, through a gas leak. Edit this file, then record it anew:

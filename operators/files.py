@@ -1,0 +1,67 @@
+"""The scene as a whole: the demo, scenario files, and files that have moved."""
+
+from pathlib import Path
+
+import bpy
+from bpy.props import StringProperty
+from bpy.types import Context
+from bpy_extras.io_utils import ExportHelper
+
+from ..sim.steps import Steps
+from ..stage import rigs
+from .base import ChoosesFiles, ReportingOperator
+from .long_work import LongOperator
+from .names import full_path
+from .rigs import select
+
+
+class SENSORSCAPE_OT_load_demo(LongOperator):
+    """Add a scene with a wooded valley, a power line, a gas leak and a drone"""
+
+    bl_idname = "sensorscape.load_demo"
+    bl_label = "Load Demo"
+    bl_options = {"UNDO"}
+
+    def steps(self, context: Context) -> Steps[str]:
+        from ..stage.demo import add_demo_scene
+
+        scene = yield from add_demo_scene(context.window or context.window_manager.windows[0])
+        select(context, rigs.rig_objects(scene)[0])
+        return "Press Live Preview, and play the timeline"
+
+
+class SENSORSCAPE_OT_save_scenario(ReportingOperator, ExportHelper):
+    """Write the scene's settings, rigs and sensors as a scenario file, for 'sensorscape run'"""
+
+    bl_idname = "sensorscape.save_scenario"
+    bl_label = "Save Scenario"
+    bl_options: set[str] = set()
+    filename_ext = ".toml"
+
+    filter_glob: StringProperty(default="*.toml", options={"HIDDEN"})
+
+    def perform(self, context: Context) -> str:
+        from ..stage.scenario_files import save_scenario
+
+        path = full_path(bpy.path.ensure_ext(self.filepath, ".toml"))
+        if not (start := save_scenario(path, context.scene).scene):
+            return f"Wrote {path.name}"
+        return f"Wrote {path.name}, which starts from {Path(start[0]).name} as it is saved"
+
+
+class SENSORSCAPE_OT_relink(ChoosesFiles, ReportingOperator):
+    """Look for missing maps, logs and textures in a folder and all below it"""
+
+    bl_idname = "sensorscape.relink"
+    bl_label = "Find Missing Files"
+    bl_options = {"UNDO"}
+
+    directory: StringProperty(name="Folder", description="Where to look", subtype="DIR_PATH")
+
+    def perform(self, context: Context) -> str:
+        from ..stage.relinking import relink
+
+        return f"Found {relink(full_path(self.directory)):,} files"
+
+
+CLASSES = (SENSORSCAPE_OT_load_demo, SENSORSCAPE_OT_save_scenario, SENSORSCAPE_OT_relink)

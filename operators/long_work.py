@@ -1,0 +1,88 @@
+"""Operators that keep the window alive, show their progress, and stop on Esc."""
+
+import time
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+from bpy.types import Context, Event
+
+from ..sim.errors import noted_warnings
+from ..sim.steps import Runner, Steps, Stopped, completed
+from ..stage import overlays
+from .base import FAILURES, ReportingOperator
+
+_TICK_S, _PATIENCE_S = 0.01, 0.03
+_BAR_UNITS = 18
+# An edit or an undo would change the scene under the work, so only the view may move.
+_NAVIGATION = ("MOUSEMOVE", "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "TIMER")
+
+
+class LongOperator(ReportingOperator):
+    """A script's call waits for it."""
+
+    def steps(self, context: Context) -> Steps[str]:
+        raise NotImplementedError
+
+    def perform(self, context: Context) -> str:
+        return completed(self.steps(context))
+
+    def execute(self, context: Context) -> set[str]:
+        if bpy.app.background or not self.options.is_invoke or self.options.is_repeat:
+            return super().execute(context)
+        self._runner, self._started = Runner(self.steps(bpy.context)), time.monotonic()
+        self._timer = context.window_manager.event_timer_add(_TICK_S, window=context.window)
+        self._listening = ExitStack()
+        self._notes = self._listening.enter_context(noted_warnings())
+        overlays.long_work.append(self)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Context, event: Event) -> set[str]:
+        if event.type == "ESC" and event.value == "PRESS":
+            self._runner.is_stopping = True
+        if event.type != "TIMER":
+            return {"PASS_THROUGH" if event.type.startswith(_NAVIGATION) else "RUNNING_MODAL"}
+        is_over = True
+        try:
+            is_over = self._advance()
+        finally:
+            if is_over:
+                self.cancel(context)
+        if not is_over:
+            context.workspace.status_text_set(lambda bar, _: self._draw_progress(bar.layout))
+        return {"FINISHED" if is_over else "PASS_THROUGH"}  # even a failure can be undone
+
+    def cancel(self, context: Context) -> None:
+        if self in overlays.long_work:
+            overlays.long_work.remove(self)
+            with self._listening:
+                self._runner.close()
+            context.window_manager.event_timer_remove(self._timer)
+            if context.workspace:
+                context.workspace.status_text_set(None)
+            overlays.redraw()
+
+    def _advance(self) -> bool:
+        try:
+            if not self._runner.advance(_PATIENCE_S):
+                return False
+            self.report_success(self._runner.result, self._notes)
+        except Stopped:
+            self.report({"WARNING"}, "Stopped")
+        except FAILURES as error:
+            self.report_failure(error)
+        return True
+
+    def _draw_progress(self, layout: Any) -> None:
+        runner, row = self._runner, layout.row()
+        title = "Stopping" if runner.is_stopping else runner.title
+        row.ui_units_x = _BAR_UNITS
+        text = f"{title}, {time.monotonic() - self._started:.0f} s"
+        row.progress(text=text, factor=runner.share, translate=False)
+        layout.label(text="Stop", icon="EVENT_ESC")
+
+
+def stop_all() -> None:
+    for operator in list(overlays.long_work):
+        operator.cancel(bpy.context)

@@ -1,0 +1,37 @@
+"""A user's own sensors, kept as Blender keeps any presets."""
+
+from bl_operators.presets import AddPresetBase
+from bpy.types import Context, Operator
+
+from ..stage import rigs
+
+_OF_THIS_ONE = ("name", "housing")
+
+
+class SENSORSCAPE_OT_add_preset(AddPresetBase, Operator):
+    """Keep the selected sensor's settings under a name, or remove such a preset"""
+
+    bl_idname = "sensorscape.add_preset"
+    bl_label = "Add Sensor Preset"
+    preset_menu = "SENSORSCAPE_PT_presets"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("Select a sensor")
+        return bool(context.object and rigs.is_sensor(context.object))
+
+    def execute(self, context: Context) -> set[str]:
+        kind = context.object.sensorscape.role
+        group = getattr(context.object.sensorscape, kind)
+        keys = [own for key in group.entries for own in (key, f"use_{key}") if hasattr(group, own)]
+        self.preset_subdir = rigs.presets_folder(context.object)
+        self.preset_defines = [f"sensor = bpy.context.object.sensorscape.{kind}"]
+        self.preset_values = [f"sensor.{key}" for key in keys if key not in _OF_THIS_ONE]
+        if context.object.type == "CAMERA":
+            self.preset_defines.append("camera = bpy.context.object.data")
+            lens = "sensor_fit", "sensor_width", "sensor_height", "lens", "shift_x", "shift_y"
+            self.preset_values += [f"camera.{key}" for key in lens]
+        return set(AddPresetBase.execute(self, context))
+
+
+CLASSES = (SENSORSCAPE_OT_add_preset,)

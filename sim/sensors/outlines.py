@@ -1,0 +1,68 @@
+"""Fields of view as lines, for people to look at."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ..lenses import Lens
+from ..poses import SENSOR_FROM_OPTICAL
+from .imaging.settings import CameraSettings
+from .scanning.settings import LidarSettings
+from .settings import SensorSettings
+from .tdlas import TdlasSettings
+
+_SECTORS, _SPOKES = 72, 8
+_BORDER_PX = 32
+
+
+@lru_cache(maxsize=64)
+def outline_of(settings: SensorSettings) -> tuple[np.ndarray, float]:
+    """(N, 2, 3) lines in the sensor's frame that reach to about 1, and the sensor's range."""
+    if isinstance(settings, LidarSettings):
+        model = settings.load_model()
+        directions = model.pattern.firings(0, settings.rate_hz).rays.directions
+        return _around(directions), model.max_range_m
+    if isinstance(settings, CameraSettings):
+        return _frustum(settings.load_lens()), settings.far_m
+    if isinstance(settings, TdlasSettings):
+        return _spokes(np.array([[1.0, 0, 0]])), settings.max_range_m
+    return np.empty((0, 2, 3)), 0.0
+
+
+def _around(directions: np.ndarray) -> np.ndarray:
+    """The lowest and the highest ray of each sector, joined."""
+    yaws = np.arctan2(directions[:, 1], directions[:, 0])
+    bins = ((yaws - yaws.min()) / (np.ptp(yaws) + 1e-6) * _SECTORS).astype(int)
+    order = np.lexsort((directions[:, 2], bins))
+    firsts = np.flatnonzero(np.diff(bins[order], prepend=-1))
+    lasts = np.append(firsts[1:], len(order)) - 1
+    sector_yaws = np.linspace(yaws.min(), yaws.max(), _SECTORS)[bins[order[firsts]]]
+    heights = directions[order[[firsts, lasts]], 2]
+    level = np.sqrt(np.maximum(1 - heights**2, 0))
+    low, high = np.stack([level * np.cos(sector_yaws), level * np.sin(sector_yaws), heights], -1)
+    chosen = np.linspace(0, len(low) - 1, _SPOKES + 1).astype(int)
+    uprights = np.stack([low[chosen], high[chosen]], axis=1)
+    return np.concatenate([_joined(low), _joined(high), uprights, _spokes(uprights[::2])])
+
+
+def _frustum(lens: Lens) -> np.ndarray:
+    """From a coarse lens whose outer pixels lie on the picture's edges."""
+    scale = (_BORDER_PX - 1) / np.array(lens.size_px)
+    intrinsics = lens.intrinsics.copy()
+    intrinsics[:2, 2] += 0.5
+    intrinsics[:2] *= scale[:, None]
+    rays = Lens((_BORDER_PX, _BORDER_PX), intrinsics, lens.distortion).pixel_rays()
+    lengths = np.linalg.norm(rays, axis=-1, keepdims=True)
+    rays = rays / (lengths if lens.distortion else lengths.max()) @ SENSOR_FROM_OPTICAL[:3, :3].T
+    sides = rays[0], rays[-1], rays[:, 0], rays[:, -1]
+    lines = np.concatenate([*map(_joined, sides), _spokes(rays[[0, 0, -1, -1], [0, -1, 0, -1]])])
+    return np.asarray(lines[np.isfinite(lines).all(axis=(1, 2))])
+
+
+def _joined(points: np.ndarray) -> np.ndarray:
+    return np.stack([points[:-1], points[1:]], axis=1)
+
+
+def _spokes(points: np.ndarray) -> np.ndarray:
+    points = points.reshape(-1, 3)
+    return np.stack([0 * points, points], axis=1)

@@ -1,0 +1,110 @@
+"""A scene as a scenario file."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ..sim.errors import InputError, warn
+from ..sim.files import StrPath, check_output_file
+from ..sim.labels import TERRAIN_CLASS, MaterialLabel, ObjectLabel
+from ..sim.scenario import Scenario
+from ..sim.sensors import RigSettings
+from ..sim.settings.toml_files import save_settings
+from . import caches, property_groups, rigs
+from .daylight import is_our_sun
+from .gas.objects import gas_of
+from .models.objects import is_model, model_of
+from .scenes import read_scenario
+from .units import metres_per_unit
+
+
+def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
+    """Writes one that records as the scene does, and gives it.
+
+    If the scene has more than a scenario can tell, such as meshes or keys of the user's, the
+    scenario starts from the saved .blend file, in which models and gas then stay.
+    """
+    check_output_file(path := Path(path), (".toml",))
+    scene = scene or bpy.context.scene
+    scenario = read_scenario(scene)
+    carriers = list(zip(rigs.rig_objects(scene), scenario.rig, strict=True))
+    untold = [own for own in scene.objects if not _can_be_told(own)]
+    untold += [thing for thing, rig in carriers if not _can_stand_alone(thing, rig)]
+    if not untold:
+        scenario = replace(
+            scenario,
+            rig=tuple(_standing_alone(scene, thing, rig) for thing, rig in carriers),
+            object=_object_labels(scene),
+            material=_material_labels(scene),
+        )
+        if any(own.type == "LIGHT" and not is_our_sun(own) for own in scene.objects):
+            warn(f"{path}: has a sun and a sky in place of the scene's own lights.")
+    elif not bpy.data.filepath:
+        raise InputError(
+            f"'{untold[0].name}' is more than a scenario can tell. Save the .blend file first, "
+            "and the scenario will start from it."
+        )
+    else:
+        scenario = replace(scenario, scene=(bpy.data.filepath,), gas=(), model=())
+    save_settings(scenario, path)
+    return scenario
+
+
+def _can_be_told(thing: Object) -> bool:
+    if thing.sensorscape.cache:
+        return bool(thing.sensorscape.cache != caches.BAKED)
+    if rigs.is_sensor(thing):
+        return rigs.is_fixed_to_rig(thing)
+    if thing.sensorscape.role == "rig" and thing.type == "EMPTY":
+        return True
+    if is_model(thing) and thing.sensorscape.model.waypoints_m:
+        return not thing.parent
+    if _is_driven(thing) or (is_model(thing) and thing.parent):
+        return False
+    is_gas = gas_of(thing) and (thing.sensorscape.role == "gas" or thing.sensorscape.built_from)
+    return bool(is_gas or model_of(thing) or thing.type in ("LIGHT", "CAMERA"))
+
+
+def _can_stand_alone(thing: Object, rig: RigSettings) -> bool:
+    if is_model(thing):
+        return True
+    if thing.type != "EMPTY" or thing.parent or thing.constraints or rig.curve:
+        return False
+    is_level = np.allclose(np.array(thing.matrix_basis)[:3, :3], np.eye(3))
+    return bool(rig.path_keys or (is_level and not _is_driven(thing)))
+
+
+def _standing_alone(scene: Scene, thing: Object, rig: RigSettings) -> RigSettings:
+    if is_model(thing):
+        return replace(rig, object=thing.name)
+    if rig.path_keys:
+        return rig
+    x, y, z = (property_groups.as_typed(own * metres_per_unit(scene)) for own in thing.location)
+    return replace(rig, waypoints_m=((x, y, z),), above_ground=False)
+
+
+def _is_driven(thing: Object) -> bool:
+    keys = thing.animation_data
+    return bool(thing.constraints or (keys and (keys.action or keys.drivers or keys.nla_tracks)))
+
+
+def _object_labels(scene: Scene) -> tuple[ObjectLabel, ...]:
+    """Of the terrain and of models' parts. A model has its own in its settings."""
+    things = [own for own in scene.objects if model_of(own) and not is_model(own)]
+    labels = (
+        property_groups.read(own.sensorscape.label, ObjectLabel, own.name, name=own.name)
+        for own in (*things, *caches.find(scene, caches.TERRAIN))
+    )
+    return tuple(own for own in labels if own.id or own.class_name not in ("", TERRAIN_CLASS))
+
+
+def _material_labels(scene: Scene) -> tuple[MaterialLabel, ...]:
+    slots = (slot for own in scene.objects for slot in own.material_slots if slot.material)
+    labels = (
+        property_groups.read(own.sensorscape, MaterialLabel, own.name, name=own.name)
+        for own in dict.fromkeys(slot.material for slot in slots)
+    )
+    return tuple(own for own in labels if own != MaterialLabel(name=own.name))
