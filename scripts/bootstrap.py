@@ -52,6 +52,8 @@ def run_task(blender: str, task: str, arguments: list[str]) -> int:
     )
     check_libraries(with_judges=task == "benchmark")
     python = str(environment(blender, extras))
+    # Nothing is compiled in advance, so with this set, every start would take twice as long.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if task == "test":
         return subprocess.call([python, "-m", "pytest", *arguments], cwd=ROOT)
     if task == "lint":

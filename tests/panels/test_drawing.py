@@ -18,6 +18,7 @@ def sidebar(scene, capfd):
 
     def draw():
         names = (name for name in dir(bpy.types) if name.startswith("SENSORSCAPE_PT_"))
+        names = (name for name in names if name != "SENSORSCAPE_PT_presets")  # a popover
         return "".join(describe(getattr(bpy.types, name)) for name in names)
 
     def describe(panel):

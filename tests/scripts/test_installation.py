@@ -3,21 +3,38 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import sysconfig
 import tomllib
 import zipfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
 from sensorscape import open_recording
 
 from support import ROOT, files_in, require
-from support.commands import write_small_scenario
+from support.collada import write_dae
 
 pytestmark = pytest.mark.install
+
+_IN_BOTH = (
+    "bpy",
+    "numpy",
+    "certifi",
+    "requests",
+    "urllib3",
+    "idna",
+    "charset_normalizer",
+    "zstandard",
+)
+SHIPPED = {
+    "4.5": _IN_BOTH,
+    "5.2": (*_IN_BOTH, "attr", "attrs", "cattr", "cattrs", "typing_extensions"),
+}
 
 
 def succeed(*command, **options):
@@ -77,7 +94,8 @@ def test_a_git_url_and_a_wheel_install_the_same_copy_which_runs_the_demo(reposit
 
 
 @pytest.mark.blender
-def test_the_extension_is_valid_and_runs_from_its_own_wheels(tmp_path):
+def test_the_extension_is_valid_installs_scans_and_leaves_nothing_behind(tmp_path):
+    """User reports 37 and 38."""
     import bpy
 
     version = "{}.{}".format(*bpy.app.version)
@@ -88,17 +106,32 @@ def test_the_extension_is_valid_and_runs_from_its_own_wheels(tmp_path):
     with zipfile.ZipFile(archive) as opened:
         opened.extractall(tmp_path / "unpacked")
     wheels = tomllib.loads((tmp_path / "unpacked" / "blender_manifest.toml").read_text())["wheels"]
-    assert not [wheel for wheel in wheels if wheel.startswith("./wheels/numpy")]
+    assert not [wheel for wheel in wheels if Path(wheel).name.split("-")[0] in SHIPPED[version]]
 
     # A Python with no more than a stock Blender has.
     (stock := tmp_path / "stock").mkdir()
     for package in Path(sysconfig.get_path("purelib")).iterdir():
-        if package.name in ("bpy", "numpy", "numpy.libs", "attr", "attrs", "certifi"):
+        if package.name.split(".")[0] in SHIPPED[version]:
             (stock / package.name).symlink_to(package)
     python = new_environment(tmp_path / "environment", stock) / "python"
+    places = {"XDG_CACHE_HOME": "cache", "BLENDER_USER_RESOURCES": "blender"}
+    own = os.environ | {key: str(tmp_path / name) for key, name in places.items()}
+    (tmp_path / "blender").mkdir()
+    command = [python, "-P", ROOT / "tests" / "support" / "installing.py", archive]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=own, text=True, **pipes) as blender:
+        facts = json.loads(next(line for line in blender.stdout if line.startswith("{")))
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection(("127.0.0.1", urlsplit(facts["url"]).port))
+    assert facts["points"] > 28_000 and facts["in_use"][0] and all(facts["in_use"][1])
+    assert facts["loaded"] == facts["left"] == []
+    assert list((tmp_path / "cache").rglob("*.nbi"))
+    assert not list((tmp_path / "blender" / "extensions" / "user_default").rglob("*.nbi"))
+
+    # Merely unpacked, as on a farm, and for a user without a home.
+    (tmp_path / "blender").rename(tmp_path / "unused")
     output = succeed(
-        python, tmp_path / "unpacked" / "scripts" / "run.py", "--", "scan",
-        write_small_scenario(tmp_path), "--at=0,0,3", "--out", tmp_path / "scan.laz", "--json",
-        env={**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}, cwd=tmp_path,
+        python, tmp_path / "unpacked" / "scripts" / "run.py", "--", "dae", "info", "--json",
+        write_dae(tmp_path / "a.dae"), env=own | {"XDG_CACHE_HOME": archive}, cwd=tmp_path,
     )  # fmt: skip
-    assert json.loads(output)["points"] > 1000
+    assert json.loads(output)["triangles"] == 2

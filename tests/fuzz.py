@@ -1,0 +1,79 @@
+"""Coverage-guided fuzzing of our parsers, with atheris, for so many seconds each.
+
+    python tests/fuzz.py SECONDS [NAME ...]
+
+An input that ends in anything but a result or one of our errors is kept in `fuzz-findings`.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import traceback
+import warnings
+from pathlib import Path
+
+import atheris
+
+FINDINGS = Path("fuzz-findings").absolute()
+
+
+def load_inputs():
+    from support import inputs
+
+    return inputs.TEXTS | inputs.WRITTEN_BY_PROGRAMS | inputs.stored_inputs()
+
+
+def fuzz(name, seconds, folder):
+    from sensorscape import SensorscapeError
+
+    sample = load_inputs()[name]
+    (corpus := folder / "corpus").mkdir()
+    (corpus / "sample").write_bytes(sample.write(folder).read_bytes())
+    warnings.simplefilter("ignore")
+    sample.read(folder / sample.file)
+    watch_our_functions()
+
+    def attempt(data):
+        (folder / sample.file).write_bytes(data)
+        try:
+            sample.read(folder / sample.file)
+        except SensorscapeError:
+            pass
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            place = "-".join(f"{Path(own.filename).stem}{own.lineno}" for own in frames[-2:])
+            (FINDINGS / f"{name}-{type(error).__name__}-{place}").write_bytes(data)
+
+    limits = f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=3000", "-max_len=8192"
+    atheris.Setup(
+        [sys.argv[0], corpus.name, f"-artifact_prefix={FINDINGS}/{name}-", *limits], attempt
+    )
+    os.chdir(folder)
+    atheris.Fuzz()
+
+
+def watch_our_functions():
+    """Not on import, as Numba cannot compile what is instrumented."""
+    modules = [own for name, own in sys.modules.items() if name.startswith("sensorscape.")]
+    members = [value for module in modules for value in vars(module).values()]
+    members += [value for own in members if isinstance(own, type) for value in vars(own).values()]
+    functions = (getattr(own, "__func__", own) for own in members)
+    for own in {own for own in functions if type(own) is type(fuzz)}:
+        if own.__module__.startswith("sensorscape."):
+            atheris.instrument_func(own)
+
+
+if __name__ == "__main__":
+    seconds, *names = sys.argv[1:]
+    FINDINGS.mkdir(exist_ok=True)
+    if scratch := os.environ.get("FUZZ_FOLDER"):  # libFuzzer ends the process, so each has its own
+        fuzz(*names, seconds, Path(scratch))
+    for name in names or load_inputs():
+        with tempfile.TemporaryDirectory() as scratch:
+            command = [sys.executable, __file__, seconds, name]
+            child = subprocess.run(
+                command, env=os.environ | {"FUZZ_FOLDER": scratch}, capture_output=True, text=True
+            )
+        told = [line for line in child.stderr.splitlines() if "DONE" in line or "ERROR" in line]
+        print(f"{name}: {told[-1] if told else child.stderr[-500:]}", flush=True)

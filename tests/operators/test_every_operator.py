@@ -1,0 +1,312 @@
+"""Each operator succeeds, can be undone if it changes data, and says why when it cannot work."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import bpy
+import pytest
+
+import sensorscape as ss
+from sensorscape.operators import serving
+from sensorscape.stage import overlays
+
+from support.blender import cube
+from support.collada import hill, write_dae
+from support.gas import write_logs
+from support.rasters import ramp, write_raster
+
+ops = bpy.ops.sensorscape
+pytestmark = pytest.mark.filterwarnings("ignore::sensorscape.SensorscapeWarning")
+
+
+def settings():
+    return bpy.context.scene.sensorscape
+
+
+def assign(path, value):
+    """Below the scene's settings, or with a leading dot, the active object's."""
+
+    def work():
+        *owners, key = path.strip(".").split(".")
+        group = bpy.context.object.sensorscape if path.startswith(".") else settings()
+        setattr(group.path_resolve(".".join(owners)) if owners else group, key, value)
+
+    return work
+
+
+def folder():
+    return Path(bpy.data.filepath).parent
+
+
+def elevation():
+    write_raster(folder() / "heights.tif", ramp() / 10, cell=2)
+    settings().terrain.elevation.add().path = "//heights.tif"
+
+
+def lose_elevation():
+    settings().terrain.elevation[0].path = "//gone.tif"
+
+
+def lines():
+    ends = "[[10, 60], [10.001, 60]]"
+    (folder() / "a.geojson").write_text(f'{{"type": "LineString", "coordinates": {ends}}}')
+    settings().power_lines.map.add().path = "//a.geojson"
+    settings().use_origin_lonlat, settings().origin_lonlat = True, "10, 60"
+    settings().ground = cube("Floor", size=(500, 500, 1)).name
+
+
+def lidar():
+    ops.add_rig()
+    ops.add_sensor(kind="lidar")
+    settings().duration_s = 0.1
+
+
+def goals():
+    cube("Floor", (0, 0, -0.5), (12, 12, 1))
+    ops.add_rig()
+    for x in (-3, 3):
+        bpy.context.scene.cursor.location = x, 0, 0
+        ops.add_goal()
+
+
+def gas():
+    ops.import_gas(filepath=str(write_logs(folder() / "logs")), look="puffs")
+
+
+def model():
+    write_dae(folder() / "a.dae", **hill())
+
+
+def box():
+    cube(size=2)
+    settings().cfd.cell_m = 0.25
+
+
+def solved_room():
+    box()
+    settings().cfd.domain, settings().cfd.inlets, settings().cfd.outlets = "indoors", "In", "Out"
+    for name, x in (("In", -1), ("Out", 1)):
+        cube(name, (x, 0, 0), (0.2, 1, 1))
+    ops.seed_at_cursor()
+    ops.export_cfd()
+    (latest := folder() / "cfd" / "openfoam" / "9").mkdir()
+    for name in "CU":
+        (latest / name).write_text("internalField nonuniform List<vector> 1((0.1 0 0));")
+
+
+def start_server():
+    bpy.context.window_manager.sensorscape.port = 0
+    ops.start_server()
+
+
+def lose(name):
+    return lambda: (folder() / name).rename(folder() / "elsewhere")
+
+
+def empty_scene():
+    bpy.data.batch_remove(list(bpy.data.objects))
+
+
+def save():
+    bpy.ops.wm.save_mainfile()
+
+
+class Case(NamedTuple):
+    """After `spoil`, or with the `bad` arguments, it must report `cause`."""
+
+    prepare: tuple[Callable, ...]
+    cause: str
+    spoil: Callable = lambda: None
+    good: dict = {}  # noqa: RUF012
+    bad: dict | None = None
+    makes: str = ""
+
+
+def edit_mode():
+    cube()
+    bpy.ops.object.mode_set(mode="EDIT")
+
+
+TERRAIN = elevation, ops.build_terrain
+STREAMED = elevation, assign("terrain.streamed", True), ops.build_terrain
+PLANTED = ops.add_layer, assign("vegetation[0].density", 0.02)
+MODELS, NO_LIST = {"path": "sensorscape.vegetation[0].models"}, {"path": "name"}
+CHOSEN = {"path": "sensorscape.terrain.imagery", "directory": "//"}
+CASES = {
+    "load_demo": Case((), "Object Mode", edit_mode),
+    "save_scenario": Case(
+        (lidar,),
+        "is a file",
+        good={"filepath": "//a"},
+        bad={"filepath": "//site.blend/a"},
+        makes="a.toml",
+    ),
+    "relink": Case(
+        (elevation, assign("terrain.elevation[0].path", "/gone/heights.tif")),
+        "no such folder",
+        good={"directory": "//"},
+        bad={"directory": "//gone"},
+    ),
+    "add_row": Case(PLANTED, "not a list", good=MODELS, bad=NO_LIST),
+    "remove_row": Case(PLANTED, "not a list", good=MODELS, bad=NO_LIST),
+    "choose_files": Case(
+        (), "No file is selected", good=CHOSEN | {"files": [{"name": "a.tif"}]}, bad=CHOSEN
+    ),
+    "build_terrain": Case((elevation,), "gone.tif: no such file", lose_elevation),
+    "add_daylight": Case((), "time: is 'noon'", assign("time", "noon")),
+    "build_power_lines": Case((lines,), "a.geojson: no such file", lose("a.geojson")),
+    "add_layer": Case((), "Object Mode", edit_mode),
+    "remove_layer": Case(PLANTED, "Select a layer", assign("active_layer", 5)),
+    "move_layer": Case((ops.add_layer, ops.add_layer), "Select a layer", assign("active_layer", 5)),
+    "scatter_plants": Case(
+        (*TERRAIN, *PLANTED), "pien", assign("vegetation[0].models[0].asset", "pien")
+    ),
+    "bake_plants": Case((*STREAMED, *PLANTED, ops.scatter_plants), "Build Terrain", lose_elevation),
+    "import_model": Case((model,), "a.dae: no such file", lose("a.dae"), {"filepath": "//a.dae"}),
+    "simplify": Case(
+        (model, lambda: ops.import_model(filepath="//a.dae")), "Select a mesh", empty_scene
+    ),
+    "export_dae": Case((box,), "no .*mesh", empty_scene, {"filepath": "//b.dae"}, makes="b.dae"),
+    "inspect_mesh": Case((lambda: bpy.ops.mesh.primitive_plane_add(),), "no .*", empty_scene),
+    "seed_at_cursor": Case((), "Object Mode", edit_mode),
+    "repair_mesh": Case((box,), "no .*", empty_scene),
+    "export_cfd": Case(
+        (box,), "holds other files", assign("cfd.output", "//"), makes="cfd/surface.stl"
+    ),
+    "use_cfd_wind": Case((solved_room,), "Export the air", lose("cfd")),
+    "import_gas": Case(
+        (lambda: write_logs(folder() / "logs"),), "logs: ", lose("logs"), {"filepath": "//logs"}
+    ),
+    "simulate_leak": Case(
+        (assign("leak.duration_s", 1),),
+        "holds other files",
+        assign("leak.output", "//"),
+        makes="leak/gaden.gproj",
+    ),
+    "update_gas": Case((gas, assign(".gas.look", "volume")), "logs: ", lose("logs")),
+    "bake_gas": Case((gas,), "logs: ", lose("logs")),
+    "remove_gas": Case((gas,), "Select a gas", cube),
+    "add_rig": Case((), "No object is active", empty_scene, bad={"use_active": True}),
+    "add_sensor": Case((ops.add_rig,), "Select a rig", cube),
+    "add_preset": Case(
+        (lidar,),
+        "Select a sensor",
+        cube,
+        {"name": "mine"},
+        makes="scripts/presets/sensorscape/lidar/mine.py",
+    ),
+    "add_waypoint": Case((ops.add_rig,), "Select a rig or a model", cube),
+    "update_paths": Case(
+        (ops.add_rig, ops.add_waypoint), "no ground", assign(".rig.above_ground", True)
+    ),
+    "select": Case(
+        (cube, ops.add_rig), "not in the view layer", good={"name": "Cube"}, bad={"name": "a"}
+    ),
+    "add_goal": Case((ops.add_rig,), "Select a rig", cube),
+    "plan_path": Case((goals,), "Rig 'rig': ", assign(".rig.goals_m[1].position_m", (900, 0, 0))),
+    "edit_plan": Case((goals, ops.plan_path), "has no plan", ops.add_rig),
+    "export_ros_map": Case(
+        (goals,),
+        "is a file",
+        good={"filepath": "//map"},
+        bad={"filepath": "//site.blend/a"},
+        makes="map.pgm",
+    ),
+    "scan": Case((lidar,), "vlp61", assign(".lidar.model", "vlp61")),
+    "toggle_preview": Case((lidar,), "Add a rig with a lidar", empty_scene),
+    "record": Case(
+        (lidar,), "holds other files", assign("output", "//"), makes="recording/report.html"
+    ),
+    "open_report": Case((lidar, ops.record), "Record first", lose("recording"), makes="opened"),
+    "export": Case(
+        (lidar, ops.record),
+        "needs a camera",
+        assign("export_format", "coco"),
+        makes="recording_rosbag2",
+    ),
+    "verify": Case(
+        (lidar, ops.record), "000000.npz is missing", lose("recording/rig/lidar/000000.npz")
+    ),
+    "pack": Case(
+        (save,),
+        "holds other files",
+        good={"directory": "//to"},
+        bad={"directory": "//"},
+        makes="to/scene.blend",
+    ),
+    "start_server": Case((), "It runs already", start_server),
+    "stop_server": Case((start_server,), "Start the server first", serving.stop),
+    "play_server": Case((start_server,), "Start the server first", serving.stop),
+    "copy_address": Case((start_server,), "Start the server first", serving.stop),
+}
+TESTED_ELSEWHERE = {"record_in_background"}
+
+
+@pytest.fixture
+def case(request, scene, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("BLENDER_USER_SCRIPTS", str(tmp_path / "scripts"))
+    monkeypatch.setattr("webbrowser.open", lambda url: (tmp_path / "opened").write_text(url))
+    bpy.context.window_manager.sensorscape.port = 0
+    ss.save_blend(tmp_path / "site.blend")
+    for step in CASES[request.param].prepare:
+        step()
+    yield getattr(ops, request.param), CASES[request.param]
+    serving.stop()
+    overlays.end_preview()
+
+
+def told(group):
+    """All of a group's values, however deep."""
+    if isinstance(group, bpy.types.PropertyGroup):
+        keys = (key for key in group.bl_rna.properties.keys() if key != "rna_type")  # noqa: SIM118
+        return [told(getattr(group, key)) for key in keys]
+    if isinstance(group, set):
+        return sorted(group)
+    return group if isinstance(group, str | int | float) else list(map(told, group))
+
+
+def data():
+    objects = [
+        (own.name, told(own.sensorscape), own.animation_data and bool(own.animation_data.action))
+        for own in bpy.data.objects
+    ]
+    meshes = [(own.name, len(own.vertices), len(own.attributes)) for own in bpy.data.meshes]
+    keyed = [own.name for own in bpy.data.node_groups if own.animation_data]
+    active = bpy.context.view_layer.objects.active
+    return (
+        objects,
+        meshes,
+        keyed,
+        [told(own.sensorscape) for own in bpy.data.scenes],
+        active and active.name,
+    )
+
+
+def test_none_is_left_out_and_all_have_tooltips(extension):
+    assert set(dir(ops)) == CASES.keys() | TESTED_ELSEWHERE
+    assert all(len(getattr(ops, name).get_rna_type().description) > 10 for name in dir(ops))
+
+
+@pytest.mark.parametrize("case", CASES, indirect=True)
+def test_it_works_and_undo_takes_back_what_it_changes(case, tmp_path):
+    operator, own = case
+    bpy.ops.ed.undo_push()
+    before = data()
+    assert operator("EXEC_DEFAULT", True, **own.good) == {"FINISHED"}
+    assert (tmp_path / own.makes).exists()
+    assert (data() != before) == ("UNDO" in operator.bl_options)
+    if "UNDO" in operator.bl_options:
+        bpy.ops.ed.undo()
+        assert data() == before
+
+
+@pytest.mark.parametrize("case", CASES, indirect=True)
+def test_it_says_why_it_cannot_work_and_changes_nothing(case):
+    operator, own = case
+    own.spoil()
+    before = data()
+    with pytest.raises(RuntimeError, match=own.cause) as failure:
+        operator(**own.good if own.bad is None else own.bad)
+    assert "Traceback" not in str(failure.value) and data() == before
