@@ -1,6 +1,5 @@
 """Importing, simulating, showing and baking gas."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -16,7 +15,7 @@ from ..stage.gas.objects import gas_objects, gas_of
 from ..stage.rigs import name_of
 from .base import ChoosesFiles, ReportingOperator
 from .long_work import LongOperator
-from .names import full_path, unused_name
+from .names import as_preferred, full_path, unused_name
 from .rigs import select
 
 
@@ -117,9 +116,7 @@ def _bring_in(context: Context, place: str, **options: Any) -> str:
         raise InputError("Nothing is chosen. Choose a GADEN project or a folder of logs.")
     name = unused_name("gas", map(name_of, gas_objects(context.scene)))
     gas, plumes = import_gas(context.scene, GasSettings(name=name, logs=(place,), **options))
-    if bpy.data.filepath and context.preferences.filepaths.use_relative_paths:
-        folder = str(Path(bpy.data.filepath).parent)
-        gas.sensorscape.gas.logs[0].path = property_groups.relative_path(place, folder)
+    gas.sensorscape.gas.logs[0].path = as_preferred(place)
     select(context, gas)
     logs = [plume.log for plume in plumes]
     return "; ".join(

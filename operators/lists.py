@@ -9,6 +9,7 @@ from bpy.types import Context, OperatorFileListElement
 
 from ..sim.errors import InputError
 from .base import ChoosesFiles, ReportingOperator
+from .names import as_preferred
 
 _HIDDEN = {"HIDDEN", "SKIP_SAVE"}
 
@@ -75,7 +76,7 @@ class SENSORSCAPE_OT_choose_files(ChoosesFiles, ListOperator):
         rows = self.rows(context)
         rows.clear()
         for name in names:
-            rows.add().path = str(Path(bpy.path.abspath(self.directory), name))
+            rows.add().path = as_preferred(str(Path(bpy.path.abspath(self.directory), name)))
         return ""
 
 

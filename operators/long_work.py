@@ -80,7 +80,7 @@ class LongOperator(ReportingOperator):
         row.ui_units_x = _BAR_UNITS
         text = f"{title}, {time.monotonic() - self._started:.0f} s"
         row.progress(text=text, factor=runner.share, translate=False)
-        layout.label(text="Stop", icon="EVENT_ESC")
+        layout.label(text="Esc stops")
 
 
 def stop_all() -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import bpy
 
 from ..sim.errors import InputError
+from ..stage.property_groups import relative_path
 
 
 def unused_name(stem: str, taken: Iterable[str]) -> str:
@@ -21,4 +22,11 @@ def full_path(written: str) -> Path:
             f"'{written}' has no place to start from. "
             "Save the .blend file, or choose a place by its full path."
         )
+    return path
+
+
+def as_preferred(path: str) -> str:
+    """Relative to the saved file, unless the user's preferences say otherwise."""
+    if bpy.data.filepath and bpy.context.preferences.filepaths.use_relative_paths:
+        return relative_path(path, str(Path(bpy.data.filepath).parent))
     return path

@@ -50,7 +50,9 @@ class SENSORSCAPE_PT_farm(SidebarPanel):
         draw_settings(
             layout, settings.variations, *(() if settings.variations.count else ("count",))
         )
-        layout.prop(settings, "workers")
+        row = layout.row()
+        row.use_property_split, row.use_property_decorate = True, False
+        row.prop(settings, "workers")
         layout.operator("sensorscape.record_in_background", icon="REC")
         row = layout.row(align=True)
         row.operator("sensorscape.verify", icon="CHECKMARK")

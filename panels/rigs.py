@@ -55,10 +55,9 @@ class SENSORSCAPE_PT_ground_truth(SidebarPanel):
 def _draw_rig(layout: UILayout, scene: Scene, rig: Any) -> None:
     draw_settings(layout, rig, "name")
     column = layout.column()
-    if rig.goals_m or rig.curve:
+    if (rig.goals_m or rig.curve) and not (rig.waypoints_m or rig.trajectory or rig.follow_line):
         draw_settings(column, rig, "speed_m_s", *(("above_ground",) if rig.planning.flies else ()))
-        if not (rig.waypoints_m or rig.trajectory or rig.follow_line):
-            return
+        return
     if not rig.trajectory:
         draw_settings(column, rig, "speed_m_s", "above_ground", "waypoints_m")
         column.operator("sensorscape.add_waypoint", icon="CURSOR")

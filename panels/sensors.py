@@ -13,6 +13,8 @@ from ..stage import rigs
 from .widgets import SidebarPanel, draw_settings
 
 _TIMING = ("window_s", "lag_s", "time_slices", "filter")
+_ON_THE_EARTH = ("gnss", "magnetometer")
+_DETAILED = (*rigs.LOOKING, *_ON_THE_EARTH)
 _USUAL = {
     "lidar": (
         "name",
@@ -41,10 +43,14 @@ class SensorPanel(SidebarPanel):
 class SENSORSCAPE_PT_sensor_details(SensorPanel):
     bl_label = "Details"
 
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return SensorPanel.poll(context) and context.object.sensorscape.role in _DETAILED
+
     def draw(self, context: Context) -> None:
         usual = (*_usual(context.object), *_TIMING)
         _draw(self.layout, context.object, lambda key: key not in usual)
-        if context.object.sensorscape.role in ("gnss", "magnetometer"):
+        if context.object.sensorscape.role in _ON_THE_EARTH:
             draw_settings(
                 self.layout, context.scene.sensorscape, "origin_lonlat", "origin_height_m"
             )
@@ -102,6 +108,7 @@ def _draw(layout: UILayout, thing: Object, is_shown: Callable[[str], bool]) -> N
 
 def _unused(role: str, group: Any) -> Iterator[str]:
     """The keys that other settings leave without effect."""
+    yield from ("housing",) if role not in rigs.LOOKING else ()
     if role == "lidar":
         yield from ("model",) if group.calibration else ()
         yield from (

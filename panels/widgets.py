@@ -19,7 +19,8 @@ _ICONS = {
     "camera": "CAMERA_DATA",
     "gas": "VOLUME_DATA",
 }
-_LONGEST_UNIT_SHOWN = 4  # longer ones are in the tooltip alone
+_LABELS_SHARE = 0.4  # as in Blender's own split
+_LONGEST_UNIT_SHOWN = 6  # longer ones are in the tooltip alone
 _MOST_ROWS_SHOWN = 30
 _CHARACTERS_PER_LINE = 30
 
@@ -62,6 +63,8 @@ def draw_staleness(layout: UILayout, scene: Scene, is_stale: Callable[[Scene], b
 
 
 def draw_problem(layout: UILayout, message: str) -> None:
+    if not message:
+        return
     column = layout.column(align=True)
     column.alert = True
     for line in textwrap.wrap(message, _CHARACTERS_PER_LINE):
@@ -85,8 +88,8 @@ def _draw_value(layout: UILayout, group: Any, entry: Declared, label: str) -> No
         layout.prop(group, entry.key, text="", placeholder=", ".join(entry.kind.axes))
     elif is_unsigned(entry):
         layout.prop(group, f"{entry.key}_text", text=label)
-    elif isinstance(number, kinds.Number) and 0 < len(number.unit) <= _LONGEST_UNIT_SHOWN:
-        layout.prop(group, entry.key, text=f"{label} ({number.unit})".strip())
+    elif isinstance(number, kinds.Number) and not isinstance(entry.kind, kinds.Color):
+        _draw_numbers(layout, group, entry, label, number.unit)
     elif isinstance(entry.kind, kinds.Choices):
         layout.use_property_split = False
         layout.label(text=label)
@@ -97,10 +100,24 @@ def _draw_value(layout: UILayout, group: Any, entry: Declared, label: str) -> No
         layout.prop(group, entry.key, text=label)
 
 
+def _draw_numbers(layout: UILayout, group: Any, entry: Declared, label: str, unit: str) -> None:
+    """A field names its axis, or else its unit, for which the label's column is too narrow."""
+    layout.use_property_split = False
+    split, unit = layout.split(factor=_LABELS_SHARE), unit * (len(unit) <= _LONGEST_UNIT_SHOWN)
+    left, fields = split.row(), split.column(align=True)
+    left.alignment = "RIGHT"
+    axes = entry.kind.axes if isinstance(entry.kind, kinds.Vector) else ()
+    left.label(text=f"{label} ({unit})" if axes and unit else label)
+    for index, axis in enumerate(axes):
+        fields.prop(group, entry.key, index=index, text=axis.capitalize())
+    if not axes:
+        fields.prop(group, entry.key, text=unit)
+
+
 def _draw_files(layout: UILayout, group: Any, entry: Declared) -> None:
     rows = getattr(group, entry.key)
     layout.use_property_split = False
-    header = layout.split(factor=0.4)
+    header = layout.split(factor=_LABELS_SHARE)
     header.label(text=entry.label)
     buttons = header.row(align=True)
     _list_button(buttons, "choose_files", group, entry, text="Choose...", icon="FILEBROWSER")

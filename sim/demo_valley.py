@@ -29,16 +29,23 @@ map = "maps/power_line.geojson"
 name = "conifers"
 map = "maps/landcover.tif"
 classes = { 42 = 0.85, 43 = 0.4, 71 = 0.004 }  # evergreen forest, mixed forest, meadow
-models = [
-    { asset = "pine", footprint_m = 5.0, weight = 3, scale = 1.15, scale_variation = 0.25 },
-    { asset = "pine", footprint_m = 5.0, weight = 1, scale = 0.65, scale_variation = 0.3 },
-]
+
+[[vegetation.models]]
+asset = "pine"
+footprint_m = 5.0
+scale_variation = 0.4
+levels = [{ from_m = 150 }, { from_m = 350 }]  # simpler far from a camera or the viewport
 
 [[vegetation]]
 name = "broadleaves"
 map = "maps/landcover.tif"
 classes = { 41 = 0.6, 42 = 0.15, 43 = 0.6, 71 = 0.008 }  # 41 is deciduous forest
-models = [{ asset = "birch", footprint_m = 5.0, scale_variation = 0.3 }]
+
+[[vegetation.models]]
+asset = "birch"
+footprint_m = 5.0
+scale_variation = 0.3
+levels = [{ from_m = 150 }, { from_m = 350 }]
 
 [[gas]]
 name = "leak"

@@ -47,7 +47,7 @@ class VariationSettings(Settings):
     """Makes `run` write many recordings, each with the next seed and with values drawn evenly."""
 
     count: int = setting(
-        "Count", Integer(0, 100_000), "How many recordings. With 0, nothing varies", 0
+        "Variations", Integer(0, 100_000), "How many recordings. With 0, nothing varies", 0
     )
     sun_azimuth_deg: tuple[float, float] | None = setting(
         "Sun Azimuth", _range(-360, 360, "°"), "Clockwise from north", None

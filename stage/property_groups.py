@@ -21,8 +21,22 @@ Suggestions = Callable[[Any, Any, str], list[str]]
 
 # Blender marks a path that starts with // as unsupported unless the property says otherwise.
 PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"}
-# What an optional vector shows when it is first switched on.
-_FIRST_VALUES = {
+# What an optional number or vector shows when it is first switched on.
+_FIRST_VALUES: dict[str, Any] = {
+    "columns": 1024,
+    "cull_m": 500.0,
+    "full_value": 100.0,
+    "nodata": -9999.0,
+    "max_range_m": 100.0,
+    "min_range_m": 0.5,
+    "range_noise_m": 0.02,
+    "range_step_m": 0.002,
+    "window_s": 0.1,
+    "cell_m": 0.1,
+    "gap_m": 0.1,
+    "speck_m": 0.1,
+    "tolerance_m": 0.01,
+    "seed_m": (0.0, 0.0, 1.0),
     "divergence_mrad": (3.0, 3.0),
     "slope_deg": (0.0, 35.0),
     "elevation_m": (0.0, 2000.0),
@@ -103,9 +117,12 @@ class PropertyGroups:
             case kinds.Integer() if is_unsigned(entry):
                 return props.IntProperty(default=1, **common)
             case kinds.Integer():
-                return props.IntProperty(**_span(kind), **common)
+                start = {"default": _FIRST_VALUES.get(entry.key, 0)}
+                return props.IntProperty(**_span(kind), **(start | common))
             case kinds.Number():
-                start = {"default": float(np.clip(1, kind.low, kind.high))}
+                start = {
+                    "default": float(np.clip(_FIRST_VALUES.get(entry.key, 1), kind.low, kind.high))
+                }
                 digits = 5 if 0 < common.get("default", 0) < 0.01 else 2 + entry.optional
                 return props.FloatProperty(precision=digits, **_span(kind), **(start | common))
             case kinds.Color():

@@ -18,7 +18,7 @@ from .checks import require_local
 from .property_groups import as_typed
 from .units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit, place
 
-_LOOKING = ("lidar", "camera", "tdlas")
+LOOKING = ("lidar", "camera", "tdlas")
 SENSOR_FROM_BLENDER_CAMERA = SENSOR_FROM_OPTICAL @ OPTICAL_FROM_BLENDER_CAMERA
 
 
@@ -175,7 +175,7 @@ def housing_of(scene: Scene, sensor: Object | None, named: str, path: str) -> li
         advice = suggest(named, scene.objects.keys())
         raise InputError(f"Sensor '{path}', housing: the scene has no object '{named}'. {advice}")
     rig = rig_of(sensor)
-    if sensor and rig and rig.type == "MESH" and not named and sensor.sensorscape.role in _LOOKING:
+    if sensor and rig and rig.type == "MESH" and not named and sensor.sensorscape.role in LOOKING:
         box, place_in_rig = np.array(rig.bound_box), _relative_matrix(sensor, rig)[:3, 3]
         if not place_in_rig.any() and (box.min(axis=0) < 0).all() and (box.max(axis=0) > 0).all():
             warn(f"Sensor '{path}' sits inside '{rig.name}'. Move it, or name that as its housing.")

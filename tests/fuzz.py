@@ -6,6 +6,8 @@ An input that ends in anything but a result or one of our errors is kept in `fuz
 """
 
 import os
+import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,18 @@ from pathlib import Path
 import atheris
 
 FINDINGS = Path("fuzz-findings").absolute()
+WORD = re.compile(rb"[-+\w.]+|\[[^][]*]|\{[^{}]*}|<[^<>]*/>")
+ODD_WORDS = [b"", *b'0 -1 0.5 3 1e-320 1e30 1e999 nan 4294967296 null true "" [] {} [[]]'.split()]
+
+
+def mutate(data, most, seed):
+    """Half of the time a whole word changes, since random bytes seldom get past the syntax."""
+    choose, words = random.Random(seed).choice, list(WORD.finditer(data))
+    if not words or choose((True, False)):
+        return atheris.Mutate(data, most)
+    word = choose(words)
+    other = choose((choose(ODD_WORDS), choose(ODD_WORDS), choose(words)[0], word[0] * 2))
+    return (data[: word.start()] + other + data[word.end() :])[:most]
 
 
 def load_inputs():
@@ -47,7 +61,9 @@ def fuzz(name, seconds, folder):
 
     limits = f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=3000", "-max_len=8192"
     atheris.Setup(
-        [sys.argv[0], corpus.name, f"-artifact_prefix={FINDINGS}/{name}-", *limits], attempt
+        [sys.argv[0], corpus.name, f"-artifact_prefix={FINDINGS}/{name}-", *limits],
+        attempt,
+        custom_mutator=mutate,
     )
     os.chdir(folder)
     atheris.Fuzz()
@@ -60,7 +76,7 @@ def watch_our_functions():
     members += [value for own in members if isinstance(own, type) for value in vars(own).values()]
     functions = (getattr(own, "__func__", own) for own in members)
     for own in {own for own in functions if type(own) is type(fuzz)}:
-        if own.__module__.startswith("sensorscape."):
+        if str(own.__module__).startswith("sensorscape."):
             atheris.instrument_func(own)
 
 

@@ -9,7 +9,7 @@ from bpy.app import handlers
 from ...sim.errors import SensorscapeError, noted_warnings
 from ...sim.recording.pictures import sweep_colors
 from .. import overlays, rigs
-from ..units import current_time_s, metres_per_unit
+from ..units import current_time_s, frames_per_second, metres_per_unit
 from .session import Session
 
 _POLL_S = 0.03
@@ -22,7 +22,9 @@ class Preview:
     def __init__(self) -> None:
         self.points, self.colors = np.empty((0, 3), "f4"), np.empty((0, 4), "f4")
         self.batch: Any = None  # whoever draws them keeps it here
-        self.problem, self._session = "", Session()
+        scene = bpy.context.scene
+        timeline_s = (scene.frame_end - scene.frame_start) / frames_per_second(scene)
+        self.problem, self._session = "", Session(timeline_s)
         self._shown: object = None
         self._was_edited = False
         self._timer = self._tick  # Blender knows it by its identity

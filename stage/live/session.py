@@ -28,8 +28,9 @@ _CHECK_EVERY_S = 1.0
 class Session:
     """`epoch` counts the files that it has been through. Close it after use."""
 
-    def __init__(self) -> None:
+    def __init__(self, paths_for_s: float = _PATHS_FOR_S) -> None:
         ensure_registered()
+        self._paths_for_s = paths_for_s
         self.time_s, self.epoch = 0.0, 0
         self.pilots = Pilots(self)
         self._open = ExitStack()
@@ -113,7 +114,7 @@ class Session:
 
     def _opened(self) -> Simulation:
         self._read = self.scene.session_uid, read_scenario(self.scene)
-        duration_s = max(self._read[1].duration_s, _PATHS_FOR_S)
+        duration_s = max(self._read[1].duration_s, self._paths_for_s)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Shorten duration_s")
             simulation = self._open.enter_context(
