@@ -120,9 +120,8 @@ class PropertyGroups:
                 start = {"default": _FIRST_VALUES.get(entry.key, 0)}
                 return props.IntProperty(**_span(kind), **(start | common))
             case kinds.Number():
-                start = {
-                    "default": float(np.clip(_FIRST_VALUES.get(entry.key, 1), kind.low, kind.high))
-                }
+                first = _FIRST_VALUES.get(entry.key, 1) if entry.optional else 1
+                start = {"default": float(np.clip(first, kind.low, kind.high))}
                 digits = 5 if 0 < common.get("default", 0) < 0.01 else 2 + entry.optional
                 return props.FloatProperty(precision=digits, **_span(kind), **(start | common))
             case kinds.Color():
