@@ -5,6 +5,7 @@ from collections.abc import Callable
 from bpy.types import Context, Event, Operator
 
 from ..sim.errors import SensorscapeError, noted_warnings
+from ..stage.undo import note_added_data
 
 FAILURES = SensorscapeError, MemoryError
 
@@ -47,6 +48,7 @@ class ReportingOperator(Operator):
             self.report({"WARNING"}, warning)
 
     def report_failure(self, error: Exception) -> None:
+        note_added_data()  # a failed repair shows where the air leaks
         lack = "Out of memory. Crop the maps, or ask for less detail."
         self.report({"ERROR"}, lack if isinstance(error, MemoryError) else str(error))
 

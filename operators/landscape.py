@@ -163,9 +163,7 @@ class SENSORSCAPE_OT_build_power_lines(LongOperator):
         from ..stage.power_lines import build_power_lines, power_line_counts
 
         yield from build_power_lines.steps(context.scene)
-        return "Built {lines:,} lines with {masts:,} masts".format(
-            **power_line_counts(context.scene)
-        )
+        return "Lines: {lines:,}, masts: {masts:,}".format(**power_line_counts(context.scene))
 
 
 CLASSES = (

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import CollectionProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringProperty
 from bpy.types import Context, OperatorFileListElement
 
 from ..sim.errors import InputError
@@ -68,6 +68,8 @@ class SENSORSCAPE_OT_choose_files(ChoosesFiles, ListOperator):
 
     directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
     files: CollectionProperty(type=OperatorFileListElement, options=_HIDDEN)
+    filename: StringProperty(subtype="FILE_NAME", options=_HIDDEN)  # in place of the .blend's
+    hide_props_region: BoolProperty(default=True, options=_HIDDEN)
 
     def perform(self, context: Context) -> str:
         names = [file.name for file in self.files if file.name]

@@ -51,7 +51,7 @@ class LongOperator(ReportingOperator):
                 self.cancel(context)
         if not is_over:
             context.workspace.status_text_set(lambda bar, _: self._draw_progress(bar.layout))
-        return {"FINISHED" if is_over else "PASS_THROUGH"}  # even a failure can be undone
+        return {"FINISHED" if is_over else "PASS_THROUGH"}  # so that even a stop can be undone
 
     def cancel(self, context: Context) -> None:
         if self in overlays.long_work:

@@ -78,6 +78,9 @@ class SENSORSCAPE_PT_vegetation(SidebarPanel):
         buttons.operator("sensorscape.remove_layer", text="", icon="REMOVE")
         buttons.operator("sensorscape.move_layer", text="", icon="TRIA_UP").step = -1
         buttons.operator("sensorscape.move_layer", text="", icon="TRIA_DOWN").step = 1
+        layout.operator("sensorscape.scatter_plants", icon="OUTLINER_OB_POINTCLOUD")
+        if settings.vegetation or caches.find(context.scene, *caches.SCATTERED):
+            _draw_plants_state(layout, context.scene)
         if settings.active_layer < len(settings.vegetation):
             layer = settings.vegetation[settings.active_layer]
             draw_settings(layout, layer, "map")
@@ -87,9 +90,6 @@ class SENSORSCAPE_PT_vegetation(SidebarPanel):
                 draw_settings(layout, layer, "full_value")
             draw_settings(layout, layer, "density", "models")
         draw_settings(layout, settings, "ground", "seed")
-        layout.operator("sensorscape.scatter_plants", icon="OUTLINER_OB_POINTCLOUD")
-        if settings.vegetation or caches.find(context.scene, *caches.SCATTERED):
-            _draw_plants_state(layout, context.scene)
 
 
 class SENSORSCAPE_PT_layer_limits(SidebarPanel):

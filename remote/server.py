@@ -8,6 +8,7 @@ from typing import Self
 from ..sim.errors import InputError, warn
 from ..sim.serving import ServerSettings
 from ..stage.live.session import Session
+from ..stage.undo import note_added_data
 from .calls import Calls
 from .channels import Channel
 from .engine import Engine
@@ -47,6 +48,7 @@ class Server:
 
     def frame(self) -> float:
         """Answers what has come, and advances the time if it is due. Gives the seconds to wait."""
+        note_added_data()
         wait_s = self.engine.frame(self._welcome)
         while self.engine.notes:
             warn(self.engine.notes.pop(0))

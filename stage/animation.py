@@ -10,7 +10,7 @@ from bpy.types import Depsgraph, Object, RenderEngine, Scene
 
 from ..sim.errors import InputError
 from ..sim.poses import Motion, roll_pitch_yaw_deg
-from . import caches
+from . import caches, undo
 from .render_scene import RenderScene
 from .rigs import SENSOR_FROM_BLENDER_CAMERA, name_of, sensor_poses
 from .units import frame_at, frames_per_second, metres_per_unit
@@ -88,6 +88,7 @@ def add_keys(
     index: int = 0,
 ) -> None:
     """Animates a property that has no keys yet, in an action of ours."""
+    undo.note_added_data()  # any simulation keys its paths
     animation = owner.animation_data_create()
     animation.action = animation.action or caches.ours(bpy.data.actions.new(owner.name))
     curve = animation.action.fcurve_ensure_for_datablock(owner, path, index=index)

@@ -11,11 +11,11 @@ from bpy.types import Depsgraph, Scene
 
 from .. import sim
 from ..sim import network
-from . import caches, overlays
+from . import caches, overlays, undo
 from .gas.scratch import retire_names
 from .models.objects import is_model
 from .property_groups import path_rows, relative_path
-from .render_scene import RenderScene
+from .render_scene import OWN_NAME, RenderScene
 from .views import largest_view
 
 _IDLE_S, _BUSY_S = 0.4, 0.1
@@ -46,8 +46,9 @@ def unregister() -> None:
 
 
 def all_path_rows() -> Iterator[Any]:
-    groups = [scene.sensorscape for scene in bpy.data.scenes]
-    groups += [scene.sensorscape.leak for scene in bpy.data.scenes]
+    # Our copies may go at any moment, and Blender crashes on a row that has gone.
+    scenes = [own.sensorscape for own in bpy.data.scenes if not own.name.startswith(OWN_NAME)]
+    groups = scenes + [own.leak for own in scenes]
     roles = ((thing.sensorscape, thing.sensorscape.role) for thing in bpy.data.objects)
     groups += [getattr(settings, role) for settings, role in roles if role != "none"]
     groups += [thing.sensorscape.model for thing in bpy.data.objects if is_model(thing)]
@@ -94,7 +95,19 @@ def _forget_landscape(*_: Any) -> None:
         following.forget()
 
 
+def _before_undo(*_: Any) -> None:
+    retire_names()
+    undo.before_undo()
+
+
+def _after_undo(*_: Any) -> None:
+    undo.after_undo()
+    _forget_landscape()
+    RenderScene.remove_leftovers()
+
+
 def _after_opening(*_: Any) -> None:
+    RenderScene.remove_leftovers()  # of an autosave
     for scene in bpy.data.scenes:
         _play_gas(scene)
 
@@ -120,9 +133,11 @@ def _point_paths_from(blend: str) -> None:
 _HANDLERS: dict[str, Any] = {
     "frame_change_pre": _play_gas,
     "frame_change_post": _follow_render,
-    **dict.fromkeys(("load_pre", "undo_post", "redo_post"), _forget_landscape),
+    "load_pre": _forget_landscape,
+    **dict.fromkeys(("undo_post", "redo_post"), _after_undo),
     "load_post": _after_opening,
-    **dict.fromkeys(("render_init", "render_complete", "render_cancel", "undo_pre"), retire_names),
+    **dict.fromkeys(("render_init", "render_complete", "render_cancel"), retire_names),
+    **dict.fromkeys(("undo_pre", "redo_pre"), _before_undo),
     "save_pre": _before_saving,
     "save_post": _after_saving,
     "save_post_fail": _after_saving,

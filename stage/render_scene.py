@@ -27,6 +27,7 @@ from .units import OPTICAL_FROM_BLENDER_CAMERA, frame_at, metres_per_unit, place
 Result = TypeVar("Result")
 Dress = Callable[[Collection], None]
 
+OWN_NAME = ".Sensorscape"  # of all that a copy makes. Blender hides names with a dot.
 EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
 
 
@@ -64,14 +65,14 @@ class RenderScene:
         self._mirrors_source = only is None
         self._temporary: list[Any] = []
         self._dress = dress
-        self._dressed = [self.own(bpy.data.collections.new(".Sensorscape"))] if dress else []
+        self._dressed = [self.own(bpy.data.collections.new(OWN_NAME))] if dress else []
         self.scene = source.copy()
-        self.scene.name = ".Sensorscape"
+        self.scene.name = OWN_NAME
         self._make_plain()
         if only is not None:
             self.scene.background_set = None
             self._hold(objects=only, collections=())
-        self.camera = self.add_object(bpy.data.cameras.new(".Sensorscape"))
+        self.camera = self.add_object(bpy.data.cameras.new(OWN_NAME))
         self.scene.camera = self.camera
 
     @staticmethod
@@ -79,12 +80,12 @@ class RenderScene:
         """An undo step brings back any copy that was open when the step was stored."""
         kinds = (bpy.data.scenes, bpy.data.objects, bpy.data.cameras, bpy.data.collections)
         bpy.data.batch_remove(
-            [own for kind in kinds for own in kind if own.name.startswith(".Sensorscape")]
+            [own for kind in kinds for own in kind if own.name.startswith(OWN_NAME)]
         )
 
     def add_object(self, data: Any = None) -> Object:
         """An object that goes away with the copy."""
-        thing = bpy.data.objects.new(".Sensorscape", data)
+        thing = bpy.data.objects.new(OWN_NAME, data)
         self.scene.collection.objects.link(thing)
         self._temporary += [thing, data] if data else [thing]
         return thing

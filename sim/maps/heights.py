@@ -1,6 +1,7 @@
 """Stored values to heights in metres: no-data values, scale, offset and unit."""
 
 import numpy as np
+from rasterio.enums import ColorInterp
 from rasterio.windows import Window
 
 from ..errors import InputError, warn
@@ -41,6 +42,11 @@ class HeightReader:
                 tile,
             )
             values[holes] = np.nan
+        if tile.colors[band - 1] in (ColorInterp.red, ColorInterp.palette):
+            self._doubts.setdefault(
+                "holds colours, which are taken as heights. Check that it is the elevation map.",
+                tile,
+            )
         heights_m = tile.scaled(values, band).astype(np.float64) * self._unit_m(tile)
         if self._settings.height_unit == "auto" and (heights_m > _HIGHEST_ON_EARTH_M).any():
             self._doubts.setdefault(

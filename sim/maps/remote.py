@@ -5,8 +5,6 @@ import io
 import itertools
 import re
 import string
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -19,6 +17,7 @@ from rasterio.windows import Window
 from .. import network
 from ..errors import InputError
 from ..files import write_whole
+from ..recording.archives import NPZ_DAMAGE
 from . import wms
 from .projection import GDAL_ERRORS
 from .sampling import between_centres
@@ -26,7 +25,7 @@ from .tile import Tile
 
 CHUNK = wms.BLOCK_PX
 _CACHE_FORMAT = "maps-1"
-_DAMAGE = (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (OSError, *NPZ_DAMAGE)
 
 
 class RemoteMap:
@@ -128,10 +127,8 @@ class RemoteMap:
         timeout_s, driver = network.timeout_s(), "GTiff"
         source = f"/vsicurl/{quote(self._url, string.punctuation, errors='replace')}"
         if self._is_wms:
-            source, driver = (
-                wms.description(self._url, self._name, self._has_colors, timeout_s),
-                "WMS",
-            )
+            source = wms.description(self._url, self._name, self._has_colors, timeout_s)
+            driver = "WMS"
         if needs_server and (veto := network.veto()):
             raise InputError(f"{self}: this part is not in the cache, and {veto}.")
         options = {

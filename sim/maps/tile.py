@@ -15,6 +15,8 @@ from rasterio.windows import Window
 from ..errors import InputError
 from .projection import is_on_earth
 
+_FARTHEST = 1e12  # in any unit of length
+
 
 class Source(Protocol):
     """A file or a URL. As text, it is its name for messages."""
@@ -50,6 +52,10 @@ class Tile:
                 "GeoTIFF, for example with gdal_translate."
             )
         is_placed = not dataset.transform.is_identity and not dataset.transform.is_degenerate
+        if not all(abs(number) < _FARTHEST for number in dataset.transform):
+            raise InputError(
+                f"{source}: its corner or its cells' size is no usable number. Mend it."
+            )
         dtype = np.dtype(dataset.dtypes[0])
         palette = None
         if dataset.colorinterp[0] == ColorInterp.palette:

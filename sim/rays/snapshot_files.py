@@ -1,8 +1,6 @@
 """A snapshot as an .npz file, so that a machine without Blender can trace it."""
 
 import json
-import zipfile
-import zlib
 from collections.abc import Mapping
 from itertools import zip_longest
 from pathlib import Path
@@ -11,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import StrPath, check_output_file, whole_file
+from ..recording.archives import NPZ_DAMAGE
 from .cutouts import RECORD_WORDS, Cutouts
 from .snapshot import Batch, Material, Mesh, Snapshot
 
@@ -57,7 +56,7 @@ def load_snapshot(path: StrPath) -> Snapshot:
             )
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
-    except (LookupError, TypeError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except NPZ_DAMAGE as error:
         raise InputError(f"{path}: is damaged, or is no snapshot. Save it again.") from error
     return Snapshot(batches, materials)
 

@@ -1,7 +1,9 @@
 """Arrays as an .npz file whose bytes depend on the arrays alone."""
 
 import io
+import tokenize
 import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,6 +11,12 @@ import numpy as np
 from numpy.lib import format as npy
 
 from ..files import whole_file
+
+# What reading a damaged one raises, in zipfile, in NumPy or in the code that takes it apart.
+NPZ_DAMAGE = (
+    LookupError, TypeError, ValueError, EOFError, RuntimeError, SyntaxError, tokenize.TokenError,
+    zipfile.BadZipFile, zlib.error,
+)  # fmt: skip
 
 
 def write_npz(path: Path, arrays: Mapping[str, np.ndarray]) -> None:

@@ -16,6 +16,7 @@ from typing import Any
 from ..errors import InputError
 from ..files import PARTIAL_SUFFIX, content_digest, write_whole
 from . import layout
+from .archives import NPZ_DAMAGE
 from .png import is_whole_png
 from .tasks import Task, sample_names, tasks_of
 
@@ -142,12 +143,5 @@ def _looks_whole(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        NotImplementedError,
-        RuntimeError,
-        ValueError,
-    ):
+    except NPZ_DAMAGE:
         return False

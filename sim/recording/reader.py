@@ -1,7 +1,5 @@
 """Reading a recording. This needs neither Blender nor a ray back end."""
 
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +13,7 @@ from ..maps.georeference import Georeference
 from ..poses import TimedPoses
 from ..samples import SAMPLE_TYPES, Sample
 from . import layout
+from .archives import NPZ_DAMAGE
 from .png import decode_png
 from .reading_tables import read_table, reading_in
 from .trajectories import read_trajectory
@@ -76,7 +75,7 @@ class Stream(Sequence[Any]):
                 arrays["color"] = decode_png(path.read_bytes())
         except FileNotFoundError:
             raise InputError(f"{path}: is missing. Repeat its 'run' to add it.") from None
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        except (OSError, *NPZ_DAMAGE) as error:
             raise InputError(f"{path}: is damaged. Repeat its 'run', after 'verify'.") from error
         return SAMPLE_TYPES.get(self.kind, Sample)(arrays)
 

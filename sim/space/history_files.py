@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import StrPath, check_output_file
-from ..recording.archives import write_npz
+from ..recording.archives import NPZ_DAMAGE, write_npz
 from .grid import Grid
 from .history import SpaceHistory
 from .layouts import Backdrop, Layout
@@ -24,15 +23,6 @@ from .tables import Table
 FORMAT, FORMAT_VERSION = "sensorscape-space", 1
 _MOST_BYTES = 8 << 30
 _TEXTS = ("name", "class_name")
-_DAMAGE = (
-    LookupError,
-    TypeError,
-    ValueError,
-    EOFError,
-    RecursionError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
 
 
 def save_space_history(history: SpaceHistory, path: StrPath) -> None:
@@ -85,7 +75,7 @@ def load_space_history(path: StrPath) -> SpaceHistory:
             return _history(index, arrays)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
-    except _DAMAGE as error:
+    except NPZ_DAMAGE as error:
         raise InputError(f"{path}: is damaged, or is no space history. Save it again.") from error
 
 

@@ -16,7 +16,7 @@ from ...sim.errors import InputError, SensorscapeError
 from ...sim.landscape.scenery import Landscape, Scenery
 from ...sim.landscape.views import Outlook
 from ...sim.settings.tables import paths_in
-from .. import caches
+from .. import caches, undo
 from ..ground_meshes import show_patches
 from ..plant_objects import show_plants
 from ..terrain import (
@@ -141,6 +141,7 @@ def _pictured(landscape: Landscape, view: Outlook) -> Scenery:
 
 def _show(scene: Scene, landscape: Landscape, scenery: Scenery) -> None:
     assert landscape.ground
+    undo.note_added_data()
     terrain = terrain_object(scene)
     patches = () if terrain is None or terrain.hide_render else scenery.patches
     show_patches(caches.home(scene, caches.SCENERY), terrain, landscape.ground, patches)

@@ -16,7 +16,6 @@ from ...sim.simulation import Simulation
 from ...sim.stepping import Listener
 from .. import rigs
 from ..properties import ensure_registered
-from ..render_scene import RenderScene
 from ..scenes import open_simulation, read_scenario
 from ..units import frame_at, frames_per_second
 from .pilots import Pilots
@@ -40,7 +39,6 @@ class Session:
         self._rigs: dict[str, Any] = {}
         self._handlers: dict[str, Callable[..., None]] = {
             **dict.fromkeys(("undo_pre", "redo_pre", "save_pre"), lambda *_: self.invalidate()),
-            **dict.fromkeys(("undo_post", "redo_post"), lambda *_: RenderScene.remove_leftovers()),
             "load_pre": lambda *_: self.restart(),
         }
         for event, handler in self._handlers.items():

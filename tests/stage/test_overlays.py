@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from sensorscape.stage import overlays
+from sensorscape.stage.handlers import all_path_rows
 
 from support.blender import cube, key_linearly
 
@@ -67,3 +68,20 @@ def test_the_preview_follows_the_timeline_edits_and_the_colouring(scene):
     finally:
         ops.toggle_preview()
     assert not overlays.previews and len(bpy.data.scenes) == 1
+
+
+def test_saving_and_undoing_under_a_preview_leave_no_copy_of_the_scene(scene, tmp_path):
+    cube("Room", size=9)
+    scene.sensorscape.terrain.imagery.add().path = str(tmp_path / "a.tif")
+    ops.add_rig()
+    ops.add_sensor(kind="lidar")
+    ops.toggle_preview()
+    overlays.previews[0].update()
+    for _ in range(2):
+        bpy.ops.ed.undo_push()
+    assert len(bpy.data.scenes) > 1 and len(list(all_path_rows())) == 1
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    assert len(bpy.data.scenes) == 1
+    ops.toggle_preview()
+    bpy.ops.ed.undo()
+    assert len(bpy.data.scenes) == 1

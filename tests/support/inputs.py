@@ -79,6 +79,11 @@ def _log(path):
     return frame.grid, frame.gas
 
 
+def _packed_log(path):
+    (packed := path.with_name("packed")).write_bytes(zlib.compress(path.read_bytes()))
+    return _log(packed)
+
+
 def _wind(path):
     return wind_files.read_wind_input(path, GRID, np.ones(GRID.shape, bool)).tolist()
 
@@ -211,8 +216,8 @@ TEXTS = {
     ),
 }
 WRITTEN_BY_PROGRAMS = {
-    "log 1": Input("iteration_0", gas.version_1(), _log),
-    "log 2": Input("iteration_0", gas.version_2(), _log),
+    "log 1": Input("iteration_0", gas.version_1(), _packed_log),
+    "log 2": Input("iteration_0", gas.version_2(), _packed_log),
     "log 3": Input("iteration_0", gas.envelope(gas.version_3(), method=0), _log),
     "packed log": Input("iteration_0", zlib.compress(gas.version_2()), _log),
     "text log": Input("iteration_0", gas.text_log("1 2 3 500 0 0 0\n"), _log),

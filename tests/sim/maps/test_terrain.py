@@ -207,3 +207,9 @@ def test_a_partial_download_is_named(tmp_path):
 def test_a_crop_off_the_map_says_where_the_map_is(tmp_path):
     with pytest.raises(InputError, match=r"does not overlap .* longitude from 15\.0000"):
         load(write_raster(tmp_path / "a.tif", ramp()), size_m=(9, 9), centre_lonlat=(48.7, 15))
+
+
+def test_a_picture_in_place_of_heights_is_pointed_out(tmp_path):
+    path = write_raster(tmp_path / "a.tif", np.full((3, 4, 4), 90, np.uint8), photometric="RGB")
+    with pytest.warns(SensorscapeWarning, match="holds colours"):
+        load_terrain(TerrainSettings(elevation=path))
