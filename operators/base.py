@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import bpy
 from bpy.types import Context, Event, Operator
 
 from ..sim.errors import SensorscapeError, noted_warnings
@@ -57,5 +58,7 @@ class ChoosesFiles:
     """For an operator that starts in the file browser."""
 
     def invoke(self, context: Context, event: Event) -> set[str]:
+        if getattr(self, "filepath", None) == "":  # or the browser offers the .blend file's name
+            self.filepath = bpy.path.abspath("//")
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}

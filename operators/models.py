@@ -20,12 +20,12 @@ from ..sim.mesh.settings import UP_AXES
 from ..sim.mesh.simplify.settings import SimplifySettings
 from ..sim.steps import Steps
 from ..stage.property_groups import as_typed
-from .base import ReportingOperator
+from .base import ChoosesFiles, ReportingOperator
 from .long_work import LongOperator
 from .rigs import select
 
 
-class SENSORSCAPE_OT_import_model(LongOperator, ImportHelper):
+class SENSORSCAPE_OT_import_model(ChoosesFiles, LongOperator, ImportHelper):
     """Bring in COLLADA files, Gazebo models, or glTF, OBJ and STL files"""
 
     bl_idname = "sensorscape.import_model"
@@ -49,7 +49,7 @@ class SENSORSCAPE_OT_import_model(LongOperator, ImportHelper):
     def invoke(self, context: Context, event: Event) -> set[str]:
         if self.directory and self.files:  # dropped
             return set(self.invoke_popup(context))
-        return set(ImportHelper.invoke(self, context, event))
+        return super().invoke(context, event)
 
     def steps(self, context: Context) -> Steps[str]:
         from ..stage.models.placing import import_model

@@ -122,7 +122,8 @@ class PropertyGroups:
             case kinds.Number():
                 first = _FIRST_VALUES.get(entry.key, 1) if entry.optional else 1
                 start = {"default": float(np.clip(first, kind.low, kind.high))}
-                digits = 5 if 0 < common.get("default", 0) < 0.01 else 2 + entry.optional
+                usual = common.get("default", 0.1) or 1
+                digits = 5 if 0 < usual < 0.01 else 3 if 0 < usual <= 0.1 else 2
                 return props.FloatProperty(precision=digits, **_span(kind), **(start | common))
             case kinds.Color():
                 return props.FloatVectorProperty(

@@ -18,6 +18,7 @@ _COLORS = {
     "wall": (0.75, 0.75, 0.72), "inlet": (0.1, 0.3, 0.9), "outlet": (0.9, 0.2, 0.1),
     "slip": (0.5, 0.8, 0.9), "fault": (1.0, 0.1, 0.6),
 }  # fmt: skip
+_OPENINGS_ALPHA = 0.15  # so that one can look into the air's box
 
 
 def show_faults(scene: Scene, inspection: Inspection) -> None:
@@ -31,7 +32,8 @@ def show_faults(scene: Scene, inspection: Inspection) -> None:
 
 
 def show_surface(scene: Scene, surface: Surface) -> Object:
-    caches.remove(caches.find(scene, caches.REPAIRED))
+    """In place of the faults, which would hide it."""
+    caches.remove(caches.find(scene, caches.REPAIRED, caches.FAULTS))
     thing = _add(scene, caches.REPAIRED, "CFD surface", surface.corners_m)
     write_attribute(thing.data, "material_index", surface.slots, "FACE")
     for patch in surface.patches:
@@ -63,4 +65,7 @@ def _add(scene: Scene, kind: str, name: str, places_m: np.ndarray) -> Object:
 
 def _material(kind: str) -> Any:
     name = f"CFD {kind}"
-    return bpy.data.materials.get(name) or caches.ours(new_matte_material(name, _COLORS[kind])[0])
+    if name not in bpy.data.materials:
+        material = caches.ours(new_matte_material(name, _COLORS[kind])[0])
+        material.diffuse_color[3] = 1 if kind in ("wall", "fault") else _OPENINGS_ALPHA
+    return bpy.data.materials[name]

@@ -1,5 +1,7 @@
 """The sidebar's buttons, pressed in the order in which a user presses them."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 import pytest
@@ -138,3 +140,16 @@ def test_the_saved_file_records_in_the_background_unless_its_physics_is_unbaked(
     bpy.ops.wm.save_mainfile()
     assert operators.record_in_background() == operators.verify() == {"FINISHED"}
     assert operators.pack() == {"FINISHED"} and (tmp_path / "packed/scene.blend").is_file()
+
+
+def test_a_preset_carries_a_sensor_to_another_but_not_its_name(scene, tmp_path, monkeypatch):
+    monkeypatch.setenv("BLENDER_USER_SCRIPTS", str(tmp_path))
+    first = add_lidar().sensorscape.lidar
+    first.model, first.use_max_range_m, first.max_range_m = "xt32", True, 42
+    first.filter.add().sigma = 0.5
+    ops.add_preset(name="Mine")
+    ops.add_sensor(kind="lidar")
+    (preset,) = tmp_path.rglob("*.py")
+    bpy.ops.script.execute_preset(filepath=str(preset), menu_idname="SENSORSCAPE_PT_presets")
+    ours, theirs = read_scenario(scene).rig[0].lidar
+    assert theirs == replace(ours, name="lidar_2") and theirs.max_range_m == 42
