@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import bpy
 from bpy.types import Context
 
 from ..sim.errors import InputError, warn
@@ -11,7 +12,7 @@ from ..stage import property_groups
 from ..stage.units import metres_per_unit
 from .base import ReportingOperator
 from .long_work import LongOperator
-from .names import full_path
+from .names import as_preferred, full_path
 from .rigs import select
 
 
@@ -96,6 +97,8 @@ class SENSORSCAPE_OT_use_cfd_wind(ReportingOperator):
         keys = ("source_m", "occupancy", "wind", "wind_m_s")
         given = {key: getattr(exported, key) for key in keys}
         property_groups.write(group, property_groups.read(group, LeakSettings, "Leak", **given))
+        for row in property_groups.path_rows(group):
+            row.path = as_preferred(bpy.path.abspath(row.path))
         return "Now set the source under Gas > Simulate a Leak"
 
 

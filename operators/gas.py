@@ -56,7 +56,7 @@ class SENSORSCAPE_OT_simulate_leak(LongOperator):
         folder = full_path(group.output)
         leak = property_groups.read(group, LeakSettings, "Leak")
         yield from aside("Simulating", simulate_leak, leak, folder, checkpoint)
-        return _bring_in(context, str(folder))
+        return _bring_in(context, str(folder), models=bool(leak.walls or leak.outlets))
 
 
 class SENSORSCAPE_OT_update_gas(ReportingOperator):

@@ -12,7 +12,7 @@ from ..sim.steps import Runner, Steps, Stopped, completed
 from ..stage import overlays
 from .base import FAILURES, ReportingOperator
 
-_TICK_S, _PATIENCE_S = 0.01, 0.03
+_TICK_S, _PATIENCE_S = 0.01, 0.1
 _BAR_UNITS = 18
 # An edit or an undo would change the scene under the work, so only the view may move.
 _NAVIGATION = ("MOUSEMOVE", "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "TIMER")

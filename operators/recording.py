@@ -83,7 +83,8 @@ class SENSORSCAPE_OT_record(LongOperator):
             closing(record_in_steps(simulation, folder, overwrite=overwrite)) as samples,
         ):
             for done in samples:
-                yield Step(f"Recording: {done.samples_done:,} of {done.samples_total:,} samples")
+                title = f"Recording: {done.samples_done:,} of {done.samples_total:,} samples"
+                yield Step(title, share=done.samples_done / done.samples_total)
         return f"Recorded {done.samples_written:,} samples in {folder}"
 
 

@@ -19,6 +19,7 @@ dd { margin: 0; overflow-wrap: anywhere }
   gap: .5rem }
 .small { grid-template-columns: repeat(auto-fill, minmax(240px, 1fr)) }
 .plots { grid-template-columns: repeat(auto-fill, minmax(420px, 1fr)) }
+.tall { grid-row: span 2 }
 figure { margin: 0 0 .5rem } figcaption { font-size: .85rem }
 img, svg { display: block; width: 100%; max-width: max-content; border-radius: 4px }
 svg { max-width: none; font: 600 15px system-ui, sans-serif }

@@ -22,6 +22,7 @@ class Step(NamedTuple):
 
     title: str
     work: Callable[[], Any] | None = None
+    share: float = 0.0  # of many small steps, that is done
 
 
 Steps = Generator[Step, Any, Result]
@@ -87,11 +88,13 @@ class Runner(Generic[Result]):
             self._steps.close()
             raise Stopped
         try:
-            self.title, work = _resumed(self._steps, self._outcome)
+            step = _resumed(self._steps, self._outcome)
+            while step.share and not step.work and time.monotonic() < deadline:
+                step = next(self._steps)
         except StopIteration as end:
             self.result = end.value
             return True
-        self.share, self._outcome = 0.0, _outcome_of(None)
+        (self.title, work, self.share), self._outcome = step, _outcome_of(None)
         if work:
             self._thread = threading.Thread(target=self._work, args=(work,), name="sensorscape")
             self._thread.start()

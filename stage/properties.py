@@ -20,7 +20,7 @@ from ..sim.sensors import SENSOR_TYPES, RigSettings
 from ..sim.serving import ServerSettings
 from ..sim.vegetation.trees import BUILT_IN
 from . import handlers
-from .property_groups import PATH_OPTIONS, PropertyGroups
+from .property_types import PATH_OPTIONS, PropertyGroups
 from .render_scene import InspectionEngine
 
 # These live in the sensor's own transform and in Blender's camera.

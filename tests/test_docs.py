@@ -1,11 +1,13 @@
 """The manual's examples run, its links lead somewhere, and its reference is current."""
 
 import re
+import shlex
+import shutil
 import tomllib
 
 import pytest
 
-from sensorscape import LeakSettings, Scenario
+from sensorscape import LeakSettings, Scenario, open_recording
 from sensorscape.scripts.reference import reference
 from sensorscape.sim import demo_valley
 from sensorscape.sim.files import write_whole
@@ -14,7 +16,7 @@ from sensorscape.sim.settings.tables import from_table
 from support import ROOT
 from support.commands import facts_of
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -50,3 +52,33 @@ def test_the_python_examples_run_in_the_demos_folder(scene, tmp_path, monkeypatc
     assert all(
         (folder / name).is_file() for name in ("wood.blend", "sweep.laz", "wood/report.html")
     )
+
+
+def walk_through(name, folder, scenario=""):
+    """Runs its commands, and gives what each has told."""
+    page = ROOT / "docs" / "walkthroughs" / f"{name}.md"
+    for text in blocks(page, "toml"):
+        (folder / scenario).write_text(text.replace("rate_hz = 1 ", "rate_hz = 1, samples = 1 "))
+    lines = [line for text in blocks(page, "sh") for line in text.splitlines()]
+    return [facts_of(*shlex.split(line)[1:], cwd=folder) for line in lines]
+
+
+def test_the_power_line_walk_through(tmp_path):
+    demo_valley.write_inputs(tmp_path)
+    assert walk_through("power-line", tmp_path, "site.toml")[-1]["samples"] == 10
+    recording = open_recording(tmp_path / "flight")
+    seen = set(recording["rig/lidar"][0].semantic)
+    assert {recording.classes[name] for name in ("wire", "mast")} <= seen
+
+
+def test_the_gas_leak_walk_through(gaden, tmp_path):
+    shutil.copytree(gaden / "v3_lab_walls", tmp_path / "lab")
+    walk_through("gas-leak", tmp_path, "lab.toml")
+    ppm = open_recording(tmp_path / "drive")["rig/pid"].table["true_ppm"]
+    assert ppm[0] == 0 and ppm.max() > 1
+
+
+def test_the_cfd_walk_through(models, tmp_path):
+    shutil.copytree(models / "gazebo" / "mars_rover", tmp_path / "mars_rover")
+    _, before, after = walk_through("gazebo-to-cfd", tmp_path)
+    assert not before["watertight"] and after["watertight"] and "openfoam" in str(after["files"])

@@ -1,6 +1,6 @@
 """All that programs may rely on. A line of `public_api.txt` may be added, but never changed.
 
-python tests/test_public_api.py > tests/public_api.txt
+Running this file writes that list anew.
 """
 
 import argparse
@@ -92,5 +92,5 @@ if __name__ == "__main__":
     import bpy  # noqa: F401
 
     ss.register()
-    print("\n".join(dict.fromkeys(public_api())), flush=True)
+    PINNED.write_text("".join(f"{line}\n" for line in dict.fromkeys(public_api())), "utf-8")
     ss.unregister()

@@ -110,10 +110,6 @@ class Snapshot:
     def meshes(self) -> tuple[Mesh, ...]:
         return tuple(dict.fromkeys(batch.mesh for batch in self.batches))
 
-    @property
-    def stored_triangles(self) -> int:
-        return sum(len(mesh.triangles) for mesh in self.meshes)
-
     def bounds_m(self) -> np.ndarray:
         """The lowest and highest corner of a box around everything; zeros for an empty scene."""
         boxes = [batch.boxes_m() for batch in self.batches if len(batch.mesh.triangles)]

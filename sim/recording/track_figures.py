@@ -57,7 +57,8 @@ def readings_map(recording: Recording, stream: Stream, column: str) -> str:
     shapes = [f'<use href="#overview" opacity="0.55" transform="{moved}"/>']
     low, high = values.min(), values.max()
     shares = (values[peaks] - low) / (high - low or 1)
-    for index, share, color in zip(peaks, shares, pictures.on_ramp(shares), strict=True):
+    colors = pictures.on_ramp(0.25 + 0.75 * shares)  # its darkest would not show
+    for index, share, color in zip(peaks, shares, colors, strict=True):
         x, y = in_view(places_m[index])
         shapes.append(
             f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{4 + 5 * share:.1f}" '
@@ -66,7 +67,7 @@ def readings_map(recording: Recording, stream: Stream, column: str) -> str:
         )
     caption = f"{column} along the track, from {rounded(low)} in blue to {rounded(high)} in yellow"
     figure = _svg(shapes, _SMALL_SIZE, scale, caption)
-    return f"<figure>{figure}<figcaption>{caption}</figcaption></figure>"
+    return f'<figure class="tall">{figure}<figcaption>{caption}</figcaption></figure>'
 
 
 def _svg(shapes: list[str], size: tuple[int, int], scale: float, description: str) -> str:

@@ -90,7 +90,7 @@ def _bake_volumes(bakes: list[_Bake], folder: Path, scene: Scene) -> Steps[None]
     with whole_folder(folder, replace=True) as draft:
         for prefix, bake in series.items():
             for iteration, number in bake.iterations.items():
-                yield Step(f"Baking volume {number + 1:,} of {len(bake.iterations):,}")
+                yield Step("Baking volumes", share=number / len(bake.iterations))
                 path = draft / f"{prefix}_{number + 1:06d}.vdb"
                 write_look(path, bake.plume, iteration)
     for prefix, bake in series.items():

@@ -16,7 +16,15 @@ from sensorscape import (
 )
 from sensorscape.stage.nodes import add_node
 
-from support.blender import cube, glowing, leaf_material, look_down, snapshot_of, world_of
+from support.blender import (
+    cube,
+    glowing,
+    leaf_material,
+    look_down,
+    snapshot_of,
+    stored_triangles,
+    world_of,
+)
 
 ALPHA = np.random.default_rng(0).choice([0.0, 1.0], (4, 5))
 
@@ -102,7 +110,7 @@ def test_only_the_slot_with_the_texture_is_cut_and_instances_share_it(scene):
     cube("Same shape", (10, 0, 0), size=2)
     snapshot = snapshot_of(scene)
     assert look_down(snapshot, [(0, 0), (5, 0), (10, 0)])[0] == pytest.approx([-1, -1, 1])
-    assert snapshot.stored_triangles == 24
+    assert stored_triangles(snapshot) == 24
 
 
 def test_an_edit_to_a_material_is_seen(scene):

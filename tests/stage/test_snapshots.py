@@ -20,6 +20,7 @@ from support.blender import (
     key_linearly,
     look_down,
     snapshot_of,
+    stored_triangles,
     world_of,
 )
 
@@ -71,7 +72,7 @@ def test_report_2_duplicates_odd_shaders_and_bare_objects_all_return_points(scen
     with open_simulation(scene) as simulation:
         sweep = simulation.scan((0, 0, 0))
         assert set(sweep.instance) == {simulation.world.object_id(name) for name in names}
-        assert simulation.world.snapshot(0).stored_triangles == 12
+        assert stored_triangles(simulation.world.snapshot(0)) == 12
     assert (sweep.intensity > 0).all()
 
 
@@ -96,7 +97,7 @@ def test_report_4_many_copies_of_a_tree_hold_its_triangles_once(scene):
     pine = built_in_variants("pine", "")[0]
     instancer("Forest", pine, np.random.default_rng(0).uniform(-800, 800, (100_000, 3)))
     snapshot = snapshot_of(scene)
-    assert snapshot.stored_triangles == len(pine.data.polygons)
+    assert stored_triangles(snapshot) == len(pine.data.polygons)
     assert sum(len(batch.instance_ids) for batch in snapshot.batches) == 100_000
 
 
@@ -151,10 +152,8 @@ def test_rays_see_what_a_render_sees_and_not_what_the_viewport_shows(scene):
 
 
 def test_what_cycles_hides_from_the_camera_is_hidden_from_rays(scene):
-    hidden, indirect = (
-        collection_of("Hidden", cube()),
-        collection_of("Indirect", cube(at=(3, 0, 0))),
-    )
+    hidden = collection_of("Hidden", cube())
+    indirect = collection_of("Indirect", cube(at=(3, 0, 0)))
     hidden.hide_render = True
     collection_instance(hidden, (0, 0, 0))
     scene.collection.children.link(indirect)

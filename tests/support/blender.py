@@ -99,3 +99,7 @@ def snapshot_of(scene, time_s=0.0):
 def look_down(snapshot, places):
     """The heights at (x, y) places, and what is there."""
     return Ground(snapshot).look_down(np.array(places, float))
+
+
+def stored_triangles(snapshot):
+    return sum(len(mesh.triangles) for mesh in snapshot.meshes)
