@@ -21,6 +21,7 @@ from .console import silenced_stdout
 from .gas.objects import gas_objects
 from .handlers import all_path_rows
 from .models.objects import model_objects
+from .physics import embed_node_bakes
 from .scenes import read_scenario
 from .vegetation import scatter_plants
 
@@ -34,6 +35,7 @@ def pack_scene(scene: Scene, folder: Path) -> None:
         warn(f"{url}: stays on its server, so the packed scene needs the network or a cache.")
     _embed_plants(scene)
     _embed_blenders_files()
+    embed_node_bakes(scene)
     for thing in model_objects(scene):  # its meshes and textures are in the scene
         thing.sensorscape.model.file[0].path = Path(thing.sensorscape.model.file[0].path).name
     for key, entry in scene.sensorscape.leak.entries.items():  # they only serve to make logs
@@ -47,8 +49,9 @@ def pack_scene(scene: Scene, folder: Path) -> None:
     places = [copies.of(row.path, _files_of(row, row in logs)) for row in rows]
     blocks = [own for own in _unpacked_blocks() if not _is_scratch(own.filepath)]
     places += [copies.of(own.filepath, _sequence_of(own)) for own in blocks]
-    if bpy.data.filepath and (cache := _point_cache(Path(bpy.data.filepath))).is_dir():
-        shutil.copytree(cache, _point_cache(folder / SCENE))
+    for file in _point_cache(Path(bpy.data.filepath)).glob("*.bphys") if bpy.data.filepath else ():
+        _point_cache(folder / SCENE).mkdir(exist_ok=True)
+        shutil.copy(file, _point_cache(folder / SCENE))
     save_blend(folder / SCENE)  # so that the paths below start here
     for owner, place in zip([*rows, *blocks], places, strict=True):
         setattr(owner, "path" if owner in rows else "filepath", place)
@@ -56,6 +59,8 @@ def pack_scene(scene: Scene, folder: Path) -> None:
         row.path = f"//{Path(row.path).name}"
     save_blend(folder / SCENE)
     (folder / f"{SCENE}1").unlink(missing_ok=True)
+    for cache in _modifiers_files(scene):
+        warn(f"{cache}: a modifier's cache is not packed. Keep it where the farm can read it.")
 
 
 class _Copies:
@@ -122,6 +127,15 @@ def _unpacked_blocks() -> list[Any]:
     films = (own for own in bpy.data.images if own.source in ("SEQUENCE", "MOVIE"))
     blocks = (*films, *bpy.data.volumes, *bpy.data.cache_files, *bpy.data.movieclips)
     return [own for own in blocks if own.filepath and own.users]
+
+
+def _modifiers_files(scene: Scene) -> list[Path]:
+    modifiers = [own for thing in scene.objects for own in thing.modifiers]
+    domains = [own.domain_settings for own in modifiers if own.type == "FLUID"]
+    written = [own.cache_directory for own in domains if own]
+    written += [own.filepath for own in modifiers if own.type == "MESH_CACHE"]
+    written += [own.filepath for own in modifiers if own.type == "OCEAN" and own.is_cached]
+    return [_absolute(own) for own in written if own]
 
 
 def _sequence_of(block: Any) -> list[Path]:

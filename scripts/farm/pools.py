@@ -55,9 +55,7 @@ def _dask_pool(settings: FarmSettings, run: str) -> Iterator[Pool]:
     try:
         from distributed import Client
     except ImportError:
-        raise SetupError(
-            "A scheduler needs Dask. Install it: pip install 'sensorscape[dask]'"
-        ) from None
+        raise SetupError("A scheduler needs Dask. Install it: pip install distributed") from None
     try:
         client = Client(settings.scheduler, timeout=20, set_as_default=False)
         client.wait_for_workers(1, timeout=settings.timeout_s)
