@@ -1,11 +1,14 @@
 """Turning our errors and warnings into Blender's reports."""
 
 from collections.abc import Callable
+from typing import Any
 
 import bpy
+from bpy.props import StringProperty
 from bpy.types import Context, Event, Operator
 
 from ..sim.errors import SensorscapeError, noted_warnings
+from ..stage.property_types import PATH_OPTIONS
 from ..stage.undo import note_added_data
 
 FAILURES = SensorscapeError, MemoryError
@@ -62,3 +65,8 @@ class ChoosesFiles:
             self.filepath = bpy.path.abspath("//")
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
+
+
+def path_property(subtype: str, *options: str, **texts: str) -> Any:
+    """An operator's argument that may start with //."""
+    return StringProperty(subtype=subtype, options={*options, *PATH_OPTIONS}, **texts)

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import StringProperty
 from bpy.types import Context, Event
 
 from ..sim.errors import SensorscapeError, warn
 from ..stage.launching import own_command
-from .base import ChoosesFiles, ReportingOperator
+from .base import ChoosesFiles, ReportingOperator, path_property
 from .recording import SENSORSCAPE_OT_record, output_folder
 
 
 class CommandOperator(ReportingOperator):
     bl_options: set[str] = set()
+    _status = ""
 
     @classmethod
     def obstacle(cls, context: Context) -> str:
@@ -50,8 +50,9 @@ class CommandOperator(ReportingOperator):
         elif event.type != "TIMER":
             return {"PASS_THROUGH"}
         elif self._process.poll() is None:
-            latest = (self._lines("progress") or ["Starting"])[-1]
-            context.workspace.status_text_set(f"{latest}. Esc stops.")
+            if (latest := (self._lines("progress") or ["Starting"])[-1]) != self._status:
+                context.workspace.status_text_set(f"{latest}. Esc stops.")
+                self._status = latest
             return {"PASS_THROUGH"}
         else:
             self.attempt(self._result)
@@ -140,7 +141,7 @@ class SENSORSCAPE_OT_pack(ChoosesFiles, CommandOperator):
     bl_idname = "sensorscape.pack"
     bl_label = "Pack"
 
-    directory: StringProperty(name="Folder", description="A new or empty one", subtype="DIR_PATH")
+    directory: path_property("DIR_PATH", name="Folder", description="A new or empty one")
 
     def arguments(self, context: Context) -> list[Any]:
         return ["pack", bpy.data.filepath, "--out", bpy.path.abspath(self.directory or "//packed")]

@@ -9,7 +9,7 @@ from bpy_extras.io_utils import ExportHelper
 
 from ..sim.steps import Steps
 from ..stage import rigs
-from .base import ChoosesFiles, ReportingOperator
+from .base import ChoosesFiles, ReportingOperator, path_property
 from .long_work import LongOperator
 from .names import full_path
 from .rigs import select
@@ -38,6 +38,7 @@ class SENSORSCAPE_OT_save_scenario(ReportingOperator, ExportHelper):
     bl_options: set[str] = set()
     filename_ext = ".toml"
 
+    filepath: path_property("FILE_PATH")
     filter_glob: StringProperty(default="*.toml", options={"HIDDEN"})
 
     def perform(self, context: Context) -> str:
@@ -56,7 +57,7 @@ class SENSORSCAPE_OT_relink(ChoosesFiles, ReportingOperator):
     bl_label = "Find Missing Files"
     bl_options = {"UNDO"}
 
-    directory: StringProperty(name="Folder", description="Where to look", subtype="DIR_PATH")
+    directory: path_property("DIR_PATH", name="Folder", description="Where to look")
 
     def perform(self, context: Context) -> str:
         from ..stage.relinking import relink

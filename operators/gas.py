@@ -3,7 +3,7 @@
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty
 from bpy.types import Context
 
 from ..sim.errors import InputError
@@ -13,7 +13,7 @@ from ..sim.steps import Steps, aside, checkpoint
 from ..stage import property_groups
 from ..stage.gas.objects import gas_objects, gas_of
 from ..stage.rigs import name_of
-from .base import ChoosesFiles, ReportingOperator
+from .base import ChoosesFiles, ReportingOperator, path_property
 from .long_work import LongOperator
 from .names import as_preferred, full_path, unused_name
 from .rigs import select
@@ -26,7 +26,7 @@ class SENSORSCAPE_OT_import_gas(ChoosesFiles, ReportingOperator):
     bl_label = "Import GADEN Logs"
     bl_options = {"UNDO"}
 
-    filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})
+    filepath: path_property("FILE_PATH", "SKIP_SAVE")
     look: EnumProperty(name="Look", items=[(look, look, "") for look in LOOKS])
     models: BoolProperty(name="Models", description="Bring in its STL models too", default=True)
     loop: BoolProperty(name="Loop", description="Repeat the logs")

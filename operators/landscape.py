@@ -8,7 +8,6 @@ from ..sim.bounds import OUTWARD
 from ..sim.steps import Steps
 from ..sim.vegetation.settings import PlantModel, VegetationLayer
 from ..stage import caches, property_groups
-from ..stage.daylight import add_daylight
 from ..stage.units import metres_per_unit
 from ..stage.views import show_terrain
 from .base import ReportingOperator
@@ -48,6 +47,8 @@ class SENSORSCAPE_OT_add_daylight(ReportingOperator):
     bl_label = "Add Sun and Sky"
 
     def perform(self, context: Context) -> str:
+        from ..stage.daylight import add_daylight
+
         add_daylight(context.scene)
         return ""
 

@@ -8,7 +8,7 @@ from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringPrope
 from bpy.types import Context, OperatorFileListElement
 
 from ..sim.errors import InputError
-from .base import ChoosesFiles, ReportingOperator
+from .base import ChoosesFiles, ReportingOperator, path_property
 from .names import as_preferred
 
 _HIDDEN = {"HIDDEN", "SKIP_SAVE"}
@@ -66,7 +66,7 @@ class SENSORSCAPE_OT_choose_files(ChoosesFiles, ListOperator):
     bl_idname = "sensorscape.choose_files"
     bl_label = "Choose Files"
 
-    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
+    directory: path_property("DIR_PATH", "HIDDEN")
     files: CollectionProperty(type=OperatorFileListElement, options=_HIDDEN)
     filename: StringProperty(subtype="FILE_NAME", options=_HIDDEN)  # in place of the .blend's
     hide_props_region: BoolProperty(default=True, options=_HIDDEN)

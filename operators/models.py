@@ -20,7 +20,7 @@ from ..sim.mesh.settings import UP_AXES
 from ..sim.mesh.simplify.settings import SimplifySettings
 from ..sim.steps import Steps
 from ..stage.property_groups import as_typed
-from .base import ChoosesFiles, ReportingOperator
+from .base import ChoosesFiles, ReportingOperator, path_property
 from .long_work import LongOperator
 from .rigs import select
 
@@ -32,10 +32,11 @@ class SENSORSCAPE_OT_import_model(ChoosesFiles, LongOperator, ImportHelper):
     bl_label = "Import Model"
     bl_options = {"UNDO", "PRESET"}
 
+    filepath: path_property("FILE_PATH")
     filter_glob: StringProperty(
         default="*.dae;*.sdf;*.world;*.stl;*.obj;*.glb;*.gltf", options={"HIDDEN"}
     )
-    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE"})
+    directory: path_property("DIR_PATH", "HIDDEN", "SKIP_SAVE")
     files: CollectionProperty(type=OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
     up_axis: EnumProperty(
         name="Up Axis",
@@ -83,6 +84,7 @@ class SENSORSCAPE_OT_export_dae(ReportingOperator, ExportHelper):
     bl_options = {"PRESET"}
     filename_ext = ".dae"
 
+    filepath: path_property("FILE_PATH")
     filter_glob: StringProperty(default="*.dae", options={"HIDDEN"})
     selected_only: BoolProperty(name="Selection Only", description="With the objects' children")
 

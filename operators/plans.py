@@ -9,7 +9,7 @@ from bpy.types import Context
 from ..sim.steps import Steps
 from ..stage import rigs
 from ..stage.units import metres_per_unit
-from .base import ChoosesFiles
+from .base import ChoosesFiles, path_property
 from .long_work import LongOperator
 from .rigs import RigOperator, select
 
@@ -74,7 +74,7 @@ class SENSORSCAPE_OT_export_ros_map(ChoosesFiles, RigOperator):
     bl_label = "Export ROS Map"
     bl_options = {"REGISTER"}
 
-    filepath: StringProperty(subtype="FILE_PATH", default="map.yaml")
+    filepath: path_property("FILE_PATH", default="map.yaml")
     filter_glob: StringProperty(default="*.yaml", options={"HIDDEN"})
 
     def perform(self, context: Context) -> str:

@@ -1,6 +1,7 @@
 """Progress on standard error: one line that updates on a terminal, a few lines in a log."""
 
 import sys
+import threading
 import time
 
 _SECONDS_BETWEEN_LOG_LINES = 10
@@ -24,25 +25,37 @@ class ProgressLine:
         self._first: tuple[float, int] | None = None  # what was done before does not tell the pace
         self._shown = -float("inf")
         self._on_terminal = sys.stderr.isatty()
+        self._unshown, self._lock = "", threading.RLock()
+        self._timer: threading.Timer | None = None
 
     def show(self, done: int, total: int) -> None:
         now = time.monotonic()
         started, done_before = self._first = self._first or (now, done)
-        pause = 0.1 if self._on_terminal else _SECONDS_BETWEEN_LOG_LINES
-        if done < total and now - self._shown < pause:
-            return
-        self._shown = now
         line = f"{self._label}: {done:,} of {total:,} {self.noun}, {duration_text(now - started)}"
         if done_before < done < total:
             line += (
                 f", {duration_text((now - started) * (total - done) / (done - done_before))} left"
             )
-        if self._on_terminal:
-            bar = "#" * (_BAR * done // max(total, 1))
-            print(f"\r[{bar:{_BAR}}] {line:57}", end="", file=sys.stderr, flush=True)
-        else:
-            announce(line)
+        bar = "#" * (_BAR * done // max(total, 1))
+        pause_s = 0.1 if self._on_terminal else _SECONDS_BETWEEN_LOG_LINES
+        with self._lock:
+            self._unshown = f"\r[{bar:{_BAR}}] {line:57}" if self._on_terminal else f"{line}\n"
+            if done >= total or now - self._shown >= pause_s:
+                self._flush()
+            elif not (self._timer and self._timer.is_alive()):  # the next sample may take long
+                self._timer = threading.Timer(self._shown + pause_s - now, self._flush)
+                self._timer.start()
 
     def close(self) -> None:
+        with self._lock:
+            self._unshown = ""
+        if self._timer:
+            self._timer.cancel()
         if self._on_terminal and self._shown > 0:
             print(file=sys.stderr)
+
+    def _flush(self) -> None:
+        with self._lock:
+            if self._unshown:
+                print(self._unshown, end="", file=sys.stderr, flush=True)
+                self._unshown, self._shown = "", time.monotonic()

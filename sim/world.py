@@ -3,15 +3,17 @@
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from .landscape.views import View
 from .lenses import Lens
-from .maps.georeference import Georeference
 from .poses import Motion
 from .rays import RayBackend, Snapshot
+
+if TYPE_CHECKING:  # GDAL is slow to load
+    from .maps.georeference import Georeference
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class World(Protocol):
     """Times are seconds from the scene's first frame, and lengths are metres."""
 
     @property
-    def georeference(self) -> Georeference: ...
+    def georeference(self) -> "Georeference": ...
 
     @property
     def classes(self) -> Mapping[str, int]: ...

@@ -9,8 +9,8 @@ import bpy
 from bpy.app import handlers
 from bpy.types import Depsgraph, Scene
 
-from .. import sim
 from ..sim import network
+from ..sim.threads import end_threads
 from . import caches, overlays, undo
 from .gas.scratch import retire_names
 from .models.objects import is_model
@@ -41,8 +41,7 @@ def unregister() -> None:
     network.vetoes.remove(_offline_reason)
     overlays.unregister()
     _forget_landscape()
-    if kernels := sys.modules.get(f"{sim.__name__}.kernels"):
-        kernels.end_threads()
+    end_threads()
 
 
 def all_path_rows() -> Iterator[Any]:

@@ -17,8 +17,8 @@ import numpy as np
 from bpy.types import Collection, Depsgraph, Object, RenderEngine, Scene
 
 from ..sim.errors import SensorscapeError
-from ..sim.kernels import thread_count
 from ..sim.lenses import Lens
+from ..sim.threads import thread_count
 from . import caches
 from .cameras import fit_camera
 from .console import silenced_stdout

@@ -70,9 +70,9 @@ def _projections() -> str:
 def _rays() -> str:
     import numpy as np
 
-    from ...sim.kernels import thread_count
     from ...sim.rays import Batch, Mesh, Snapshot, open_backend
     from ...sim.rays.ground import Ground
+    from ...sim.threads import thread_count
 
     # Hitting the second instance proves that we read hits as this Embree lays them out.
     triangle = Mesh.of(np.array([[-1, -1, 0], [1, -1, 0], [0, 1, 0]]), np.arange(3))

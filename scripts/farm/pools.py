@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from ...sim.errors import SetupError
-from ...sim.kernels import thread_count
+from ...sim.threads import thread_count
 from .children import Child, ChildError
 from .settings import FarmSettings
 

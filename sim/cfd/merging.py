@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import lean, parallel_map
+from ..kernels import lean
 from ..mesh.intersections import NONE, intersected
 from ..mesh.simplify.fans import (
     DEAD,
@@ -27,6 +27,7 @@ from ..mesh.simplify.fans import (
 from ..mesh.simplify.quadrics import best_place, error_at, store, stored, summed
 from ..mesh.simplify.soundness import changes_topology, keeps_facing
 from ..mesh.vectors import Vector, cross, dot, midway, minus, row, squared
+from ..threads import parallel_map
 
 _EXACT = 1e-3  # a sum of squared distances, in cells
 _CLEARANCE = 0.004  # cells, which outlasts rounding to 32 bits

@@ -7,12 +7,12 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..bounds import OUTWARD, bounds_of, touch
-from ..kernels import parallel_map
 from ..maps.height_field import HeightField
 from ..maps.imagery import BARE_GROUND_SRGB, Imagery
 from ..maps.land_cover import GroundColors, ground_picture
 from ..maps.overlay import OVERVIEW_SIDE, Overlay
 from ..maps.settings import TerrainSettings
+from ..threads import parallel_map
 from .patches import Patch, make_patch
 from .providers import MapProvider, Provider
 from .pyramid import BLOCK, Pyramid

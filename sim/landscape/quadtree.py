@@ -9,7 +9,7 @@ import numpy as np
 
 from ..bounds import bounds_of
 from ..errors import InputError
-from ..kernels import parallel_map
+from ..threads import parallel_map
 from .providers import Provider
 from .pyramid import Pyramid, doubled
 from .store import Store

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..bounds import OUTWARD, bounds_of
 from ..errors import InputError
-from ..kernels import parallel_map
+from ..threads import parallel_map
 from ..vegetation.scatter import MAX_PLANTS
 from ..vegetation.species import Plants, Species
 from ..vegetation.tiles import TILE_M, Tile, tiles_over

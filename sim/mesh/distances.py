@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import lean, parallel_map, thread_count
+from ..kernels import lean
 from ..rays.bvh import COUNT_SHIFT, LEAF, MAX_DEPTH, build_bvh
+from ..threads import parallel_map, thread_count
 from .textured import area_vectors, have_area
 from .vectors import Vector, cross, dot, minus, row, squared, times
 

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from ..kernels import lean, parallel_map, thread_count
+from ..kernels import lean
 from ..rays.bvh import LEAF
+from ..threads import parallel_map, thread_count
 from .distances import TriangleTree, leaf_span, new_stack, triangle_in, triangle_tree
 from .vectors import Vector, cross, dot, minus, plus, squared, times
 

@@ -10,7 +10,8 @@ from ..bounds import OUTWARD
 from ..errors import InputError, warn
 from ..maps.georeference import Georeference
 from ..maps.imagery import read_colors, white_level
-from ..maps.land_cover import drape_codes, table_of, warn_of_unknown
+from ..maps.land_cover import drape_codes, warn_of_unknown
+from ..maps.legends import table_of
 from ..maps.mosaic import Mosaic
 from ..maps.overlay import MAX_SIDE, Drape, Overlay
 from ..maps.tile import Tile

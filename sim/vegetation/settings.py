@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..maps.land_cover import TABLES
+from ..maps.legends import TABLES
 from ..maps.settings import METRES_PER_UNIT
 from ..settings import (
     Choice,

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from ...bounds import touch
-from ...kernels import parallel_map, thread_count
+from ...threads import parallel_map, thread_count
 from ..clearance import too_near
 from ..footprints import paint
 from ..free_space import FreeSpace
