@@ -30,6 +30,7 @@ class Child:
         )  # fmt: skip
         self._messages: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         self._last_words: deque[str] = deque(maxlen=3)
+        self._loaded: object = None  # the job whose simulation it has open
         threading.Thread(target=self._listen, daemon=True).start()
 
     @property
@@ -42,13 +43,16 @@ class Child:
         with suppress(OSError, ValueError):
             self._process.stdin.write(json.dumps(request).encode() + b"\n")
             self._process.stdin.flush()
-        patience_s = slow_s = max(timeout_s, _LEAST_LOADING_S)
+        slow_s, is_task = max(timeout_s, _LEAST_LOADING_S), request["action"] == "work"
+        patience_s = timeout_s if is_task and request["job"] == self._loaded else slow_s
+        self._loaded = None
         try:
             while message := self._messages.get(timeout=patience_s):
                 if "beat" not in message:
+                    self._loaded = request["job"] if is_task and "result" in message else None
                     return message
                 done, total = message["beat"]
-                patience_s = timeout_s if done < total else slow_s
+                patience_s = timeout_s if done < total or is_task else slow_s
         except queue.Empty:
             self.kill()
             raise ChildError(

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -71,6 +72,34 @@ def sweeps_in(folder):
     return len(list(folder.glob("cart/top/*.npz")))
 
 
+def lay_trap(source, out):
+    """Begins the recording, and puts a pipe in place of a sweep."""
+    facts_of("run", source, "--out", out, "--shard=0/20")
+    os.mkfifo(trap := out / "cart/top/000012.npz")
+    return trap
+
+
+@contextmanager
+def sprung(trap):
+    """Waits for a child to read the pipe. It hangs there, and the next finds no pipe."""
+
+    def other_end():
+        with suppress(OSError):
+            return os.open(trap, os.O_WRONLY | os.O_NONBLOCK)
+
+    with os.fdopen(eventually(other_end, 240), "wb"):
+        trap.unlink()
+        yield
+
+
+def holds_pipe(process, trap):
+    with suppress(OSError):
+        return any(
+            str(own.readlink()).startswith(str(trap))
+            for own in Path(f"/proc/{process.pid}/fd").iterdir()
+        )
+
+
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("farm")
@@ -120,6 +149,7 @@ def test_a_dask_run_outlives_a_killed_worker_and_a_hung_child(source, alone, tmp
     """User report 35."""
     local = "--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"
     found, out = f"--scheduler-file={tmp_path / 'scheduler.json'}", tmp_path / "out"
+    trap = lay_trap(source, out)
     with ExitStack() as stack:
 
         def start(role, *flags):
@@ -141,10 +171,11 @@ def test_a_dask_run_outlives_a_killed_worker_and_a_hung_child(source, alone, tmp
         run = stack.enter_context(
             started("run", source, "--out", out, "--scheduler", address, "--timeout=15", "--json")
         )
-        eventually(lambda: all(own.children() for own in workers) and sweeps_in(out), 180)
-        (orphan,), (hung,) = (own.children() for own in workers)
+        stack.enter_context(sprung(trap))
+        eventually(lambda: any(holds_pipe(c, trap) for own in workers for c in own.children()))
+        workers.sort(key=lambda own: any(holds_pipe(child, trap) for child in own.children()))
+        (hung,), (orphan,) = workers[1].children(), eventually(workers[0].children, 60)
         workers[0].kill()
-        hung.send_signal(signal.SIGSTOP)
         facts = json.loads(run.communicate(timeout=240)[0])
         assert run.returncode == 0 and any("was killed" in own for own in facts["warnings"])
         assert is_gone(orphan) and is_gone(hung) and not workers[1].children()
@@ -152,8 +183,9 @@ def test_a_dask_run_outlives_a_killed_worker_and_a_hung_child(source, alone, tmp
 
 
 def test_tasks_that_keep_failing_are_listed_and_the_status_says_so(source, tmp_path):
-    with started("run", source, "--out", tmp_path, "--workers=1", "--retries=0", "--json") as run:
-        eventually(lambda: sweeps_in(tmp_path), 120)
+    trap = lay_trap(source, tmp_path)
+    flags = "--out", tmp_path, "--workers=1", "--retries=0", "--json"
+    with started("run", source, *flags) as run, sprung(trap):
         run.children()[0].kill()
         facts = json.loads(run.communicate()[0])
     assert run.returncode == 1 and not facts["complete"] and sweeps_in(tmp_path) >= 19
