@@ -10,6 +10,7 @@ from ..sim.files import content_digest
 from ..sim.gas.summaries import logs_digest
 from ..sim.maps.map_files import files_behind, find_files
 from ..sim.network import is_url
+from ..sim.recording.destination import SOURCE_KIND
 from ..sim.scenario import load_scenario
 from ..sim.settings.tables import paths_in, to_table, with_paths
 from ..sim.version import VERSION
@@ -27,7 +28,8 @@ def input_parts(
     found: dict[str, list[str]] = {}
     parts = {
         "the release": VERSION,
-        "the variation": variation,
+        SOURCE_KIND: is_blend(source),
+        "the variations": variation,
         **{f"--{key}": own for key, own in changes.items()},
     }
     if not is_blend(source):

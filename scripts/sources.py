@@ -12,6 +12,8 @@ from .progress import announce
 
 
 def is_blend(source: Path) -> bool:
+    if (source / "scene.blend").is_file():
+        raise InputError(f"{source}: is a folder. Give {source / 'scene.blend'}.")
     return source.suffix.lower() == ".blend"
 
 
@@ -29,7 +31,7 @@ def blaming(source: Path, *unless_about: Path) -> Iterator[None]:
         raise InputError(f"{source}: {error}") from error
 
 
-def open_source(source: Path) -> Any:
+def open_source(source: Path, is_quiet: bool = False) -> Any:
     """Opens or builds the scene."""
     from ..sim.scenario import load_scenario
 
@@ -40,6 +42,7 @@ def open_source(source: Path) -> Any:
 
     if scenario is None:
         return open_blend(source)
-    announce(f"Building the scene of {source}")
+    if not is_quiet:
+        announce(f"Building the scene of {source}")
     with blaming(source):
         return build_scene(scenario)

@@ -106,3 +106,16 @@ class VariationSettings(Settings):
         for number in range(self.count):
             counts[chosen := np.argmax(shares * (number + 1) - counts)] += 1
             yield SPLITS[chosen]
+
+
+def outermost(drawn: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """For each choice of paths, those that are shifted furthest east, west, north and south."""
+    groups: dict[str, list[int]] = {}
+    for number, values in enumerate(drawn):
+        if "shift_m" in values:
+            groups.setdefault(str(values.get("paths")), []).append(number)
+    ends = set[int]()
+    for numbers in groups.values():
+        shifts_m = np.array([drawn[number]["shift_m"][:2] for number in numbers])
+        ends.update(numbers[n] for n in (*shifts_m.argmin(axis=0), *shifts_m.argmax(axis=0)))
+    return [drawn[number] for number in sorted(ends)]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Scene
 
-from ..sim.errors import InputError, suggest
+from ..sim.errors import InputError, suggest, warn
 from ..sim.scenario import Scenario
 from . import property_groups, rigs
 from .daylight import add_daylight, sun_in_scene_deg
@@ -26,6 +26,9 @@ def vary(scene: Scene, scenario: Scenario, values: dict[str, Any]) -> None:
         )
         group.use_sun_deg, group.cloud_cover = True, values.get("cloud_cover", group.cloud_cover)
         add_daylight(scene)
+        for camera in (own for rig in scenario.rig for own in rig.camera):
+            if camera.renderer == "preview" and "color" in camera.passes:
+                warn(f"The camera '{camera.name}' uses the renderer preview, whose sun is fixed.")
     for layer in group.vegetation:
         layer.density = min(layer.density * values.get("density", 1), 1)
     if group.vegetation:

@@ -81,4 +81,5 @@ def test_the_gas_leak_walk_through(gaden, tmp_path):
 def test_the_cfd_walk_through(models, tmp_path):
     shutil.copytree(models / "gazebo" / "mars_rover", tmp_path / "mars_rover")
     _, before, after = walk_through("gazebo-to-cfd", tmp_path)
-    assert not before["watertight"] and after["watertight"] and "openfoam" in str(after["files"])
+    assert any(before["faults"].values())
+    assert after["watertight"] and "openfoam" in str(after["files"])

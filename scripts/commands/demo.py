@@ -44,10 +44,10 @@ def execute(options: argparse.Namespace) -> Outcome:
 
 
 def _check_folder(folder: Path, scenario: Path, demo_text: str) -> None:
-    from ...sim.recording.destination import holds_work
+    from ...sim.recording.destination import work_in
 
     check_output_folder(folder)
-    if not holds_work(folder) or (
+    if not any(work_in(folder)) or (
         scenario.is_file() and scenario.read_bytes() == demo_text.encode()
     ):
         return

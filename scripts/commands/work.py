@@ -62,4 +62,6 @@ def _reply(desk: Any, request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tell(message: dict[str, Any]) -> None:
+    if bpy := sys.modules.get("bpy"):  # which cannot tidy up when it is killed
+        message["scratch"] = bpy.app.tempdir
     print_past_silence(MARK + json.dumps(message))

@@ -3,10 +3,12 @@
 import json
 import os
 import queue
+import shutil
 import subprocess
 import threading
 from collections import deque
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ...sim.errors import SensorscapeError
@@ -30,6 +32,7 @@ class Child:
         )  # fmt: skip
         self._messages: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         self._last_words: deque[str] = deque(maxlen=3)
+        self._scratch = Path()
         self._loaded: object = None  # the job whose simulation it has open
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -48,6 +51,7 @@ class Child:
         self._loaded = None
         try:
             while message := self._messages.get(timeout=patience_s):
+                self._scratch = Path(message.pop("scratch", ""))
                 if "beat" not in message:
                     self._loaded = request["job"] if is_task and "result" in message else None
                     return message
@@ -65,6 +69,8 @@ class Child:
     def kill(self) -> None:
         self._process.kill()
         self._process.wait()
+        if self._scratch.name.startswith("blender_"):  # failing its own, Blender takes a shared one
+            shutil.rmtree(self._scratch, ignore_errors=True)
         with suppress(OSError):
             assert self._process.stdin
             self._process.stdin.close()

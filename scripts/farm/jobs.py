@@ -13,7 +13,7 @@ from ...sim.errors import InputError
 from ...sim.recording import layout
 from ...sim.recording.destination import check_destination
 from ...sim.recording.ledger import Ledger
-from ...sim.recording.recorder import begin, finish, is_whole, write_tasks
+from ...sim.recording.recorder import begin, finish, is_whole, needs_manifest, write_tasks
 from ...sim.recording.tasks import Task, tasks_of
 from ...sim.recording.writing import SampleWriter
 from ...sim.settings.tables import to_table
@@ -46,20 +46,32 @@ class Desk:
         self._simulation: Simulation | None = None
 
     def describe(self, job: Job) -> Facts:
+        """The source's variations, and the inputs that they share."""
+        scene = self._scene_of(job)
         from ...stage.scenes import read_scenario
 
-        scenario = read_scenario(self._scene_of(job))
-        return {"seed": scenario.seed, "variations": to_table(scenario.variations)}
+        scenario = read_scenario(scene)
+        variations = to_table(scenario.variations)
+        ranges = {key: own for key, own in variations.items() if key not in ("count", "split")}
+        with blaming(source := Path(job.source)):
+            parts = input_parts(scene, source, job.changes, ranges) if scenario.variations else {}
+        return {"seed": scenario.seed, "variations": variations, "parts": parts}
+
+    def check(self, job: Job) -> Facts:
+        """That its rigs can take their paths."""
+        with blaming(Path(job.source)):
+            self._simulation_of(job, may_be_pinned=False)
+        return {}
 
     def begin(self, job: Job, shard: tuple[int, int], overwrite: bool) -> Facts:
         """Gives the shard's tasks that are not done."""
         self._scene_of(job)
         out = Path(job.out)
         check_destination(out, self._inputs, overwrite, self._parts)
-        if overwrite or not (out / layout.MANIFEST).is_file():
+        if overwrite or needs_manifest(out):
             with blaming(Path(job.source), out):
                 begin(
-                    self._simulation_of(job, may_be_pinned=False),
+                    self._simulation_of(job, may_be_pinned=not overwrite),
                     out,
                     self._inputs,
                     self._parts,
@@ -122,7 +134,7 @@ class Desk:
     def _scene_of(self, job: Job) -> Any:
         if job != self._job:
             self.close()
-            self._scene = open_source(Path(job.source))
+            self._scene = open_source(Path(job.source), is_quiet=bool(job.variation))
             from ...stage.checks import require_baked
             from ...stage.scenes import read_scenario
             from ...stage.variations import vary

@@ -13,6 +13,7 @@ from typing import Any, Protocol
 
 from ...sim.errors import SetupError
 from ...sim.threads import thread_count
+from ..progress import announce
 from .children import Child, ChildError
 from .settings import FarmSettings
 
@@ -58,6 +59,8 @@ def _dask_pool(settings: FarmSettings, run: str) -> Iterator[Pool]:
         raise SetupError("A scheduler needs Dask. Install it: pip install distributed") from None
     try:
         client = Client(settings.scheduler, timeout=20, set_as_default=False)
+        if not client.nthreads():
+            announce(f"Waiting for a worker to join {settings.scheduler}")
         client.wait_for_workers(1, timeout=settings.timeout_s)
     except (OSError, ValueError, TimeoutError) as error:
         raise SetupError(

@@ -17,7 +17,7 @@ from ...sim.recording.destination import check_destination
 from ...sim.recording.tasks import WHOLE, Task
 from ...sim.scenario import Scenario, load_scenario
 from ...sim.settings.tables import from_table
-from ...sim.variations import VariationSettings
+from ...sim.variations import VariationSettings, outermost
 from ..progress import ProgressLine
 from ..sources import is_blend
 from .jobs import Desk, Facts, Job
@@ -26,6 +26,8 @@ from .settings import FarmSettings
 
 _AHEAD = 3  # requests for each slot
 _MOST_FAILURES = 100
+_MOST_CHECKED = 20  # variations, in a dry run
+_REPORT_BYTES = 3_000_000  # with the overview, about
 _HOPELESS = ("OutputError", "SetupError")  # any other task would fail alike
 
 
@@ -96,13 +98,13 @@ class _Run:
         self._pool: Pool | None = None
 
     def record(self) -> RunResult:
-        entries, result = self._entries(), self._result
-        if not entries:
+        index, result = self._index(), self._result
+        if not index:
             result.is_complete = self._spread(self._job, self._farm.part)
             return result
+        entries = index.recordings
         result.recordings, result.has_variations = len(entries), True
-        if datasets.read_index(self._out) is None:
-            datasets.write_index(self._out, entries)
+        datasets.begin_dataset(self._out, index, self._overwrite)
         jobs, (number, count) = [self._job_of(own) for own in entries], self._farm.part
         shard = WHOLE if len(jobs) >= count else self._farm.part
         jobs = jobs[number::count] if shard == WHOLE else jobs
@@ -113,33 +115,48 @@ class _Run:
         return result
 
     def estimate(self) -> Facts:
-        entries = self._entries()
-        job, count = self._job_of(entries[0]) if entries else self._job, len(entries) or 1
+        job, count = self._job, 1
+        if index := self._index():
+            datasets.check_dataset_folder(self._out, None if self._overwrite else index.input_parts)
+            job, count = self._job_of(index.recordings[0]), len(index.recordings)
+            for entry in outermost(index.recordings)[:_MOST_CHECKED]:
+                try:
+                    self._ask("check", self._job_of(entry))
+                except InputError as error:
+                    raise InputError(
+                        f"{error} That is in variation {entry['folder']}, "
+                        f"whose paths are shifted by {entry['shift_m']} m."
+                    ) from None
         facts = self._ask("estimate", job, overwrite=self._overwrite)
         totals = {
             key: count * sum(own[key] for own in facts["sensors"].values())
             for key in ("samples", "seconds", "bytes")
         }
         totals["seconds"] += count * facts.pop("loading_s")
+        totals["bytes"] += count * _REPORT_BYTES
         return facts | totals | {"recordings": count}
 
     def close(self) -> None:
         self._open.close()
 
-    def _entries(self) -> list[Facts]:
-        """The variations, after the folder has been checked for them."""
+    def _index(self) -> datasets.Index | None:
+        """Of the variations, if there are any. A hopeless folder is refused before any loading."""
         if is_blend(source := Path(self._job.source)):
-            if datasets.read_index(self._out) is None:
+            try:
+                datasets.check_dataset_folder(self._out)
+            except InputError:
                 check_destination(self._out, None, overwrite=True)
-            told = self._ask("describe", self._job)
-            seed, variations = told["seed"], from_table(VariationSettings, told["variations"])
-        else:
-            seed, variations = (scenario := load_scenario(source)).seed, scenario.variations
-        if variations:
+        elif variations := load_scenario(source).variations:
             datasets.check_dataset_folder(self._out)
         else:
             check_destination(self._out, None, overwrite=True)
-        return datasets.dataset_entries(variations, seed)
+            if variations != VariationSettings():
+                warn(f"{source}: variations.count is 0, so nothing varies.")
+            return None
+        told = self._ask("describe", self._job)
+        if not (variations := from_table(VariationSettings, told["variations"])):
+            return None
+        return datasets.Index(told["parts"], datasets.dataset_entries(variations, told["seed"]))
 
     def _job_of(self, entry: Facts) -> Job:
         values = {key: value for key, value in entry.items() if key not in ("folder", "split")}
@@ -149,7 +166,12 @@ class _Run:
         """If there are enough, each goes whole to one child, so that it is loaded but once."""
         if not self._has_pool or len(jobs) < self._opened_pool().slots:
             for job in jobs:
-                self._spread(job, shard)
+                try:
+                    self._spread(job, shard)
+                except InputError as error:  # such as a path that its shift takes off the map
+                    self._result.failures.append(f"{job.out}: {error}")
+                    if len(self._result.failures) >= _MOST_FAILURES:
+                        return
                 yield
             return
         options = {"shard": shard, "overwrite": self._overwrite}

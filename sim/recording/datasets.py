@@ -1,27 +1,29 @@
-"""A folder of recordings that vary one scenario: their index, and a contact sheet."""
+"""A folder of recordings that vary one scenario, and their index."""
 
 import csv
 import io
 import json
-import math
-from html import escape
+import re
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from ..errors import InputError
+from ..errors import InputError, warn
 from ..files import check_output_folder, write_whole
-from ..html_pages import image, page
 from ..variations import VariationSettings
 from . import layout
-from .destination import holds_work
-from .png import decode_png
-from .reader import open_recording
+from .contact_sheet import contact_sheet
+from .destination import advice_on_changes, remove_recording, work_in
 
 FORMAT, FORMAT_VERSION = "sensorscape-dataset", 1
-INDEX, TABLE, SHEET = "index.json", "index.csv", "contact_sheet.html"
-_THUMBNAIL_PX, _MOST_THUMBNAILS = 400, 500
+TABLE, SHEET = "index.csv", "contact_sheet.html"
+_OWN_NAME = re.compile(rf"\d{{5}}|{TABLE}|{SHEET}|{layout.INDEX}")
+
+
+class Index(NamedTuple):
+    input_parts: Mapping[str, str]  # that all its recordings share
+    recordings: list[dict[str, Any]]
 
 
 def dataset_entries(variations: VariationSettings, seed: int) -> list[dict[str, Any]]:
@@ -31,73 +33,82 @@ def dataset_entries(variations: VariationSettings, seed: int) -> list[dict[str, 
     ]
 
 
-def read_index(folder: Path) -> list[dict[str, Any]] | None:
+def read_index(folder: Path) -> Index | None:
     """None if the folder is no dataset."""
-    if not (path := folder / INDEX).is_file():
+    if not (path := folder / layout.INDEX).is_file():
         return None
     try:
         index = json.loads(path.read_bytes())
         if (index["format"], index["format_version"]) != (FORMAT, FORMAT_VERSION):
             raise InputError(f"{path}: has another format or version. Upgrade Sensorscape.")
-        return [own | {"folder": f"{int(own['folder']):05d}"} for own in index["recordings"]]
+        entries = [own | {"folder": f"{int(own['folder']):05d}"} for own in index["recordings"]]
+        return Index(dict(index["input_parts"]), entries)
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
-        raise InputError(f"{path}: is damaged, or is not ours. Choose another folder.") from None
+        raise InputError(
+            f"{path}: is damaged, or is not ours. Delete it and repeat the run, "
+            "or choose another folder."
+        ) from None
 
 
-def check_dataset_folder(folder: Path) -> None:
+def check_dataset_folder(folder: Path, parts: Mapping[str, str] | None = None) -> None:
+    """Accepts a new folder, or variations. With `parts`, only those of the same inputs."""
     check_output_folder(folder)
-    if holds_work(folder) and read_index(folder) is None:
-        raise InputError(f"{folder}: holds other files, and no variations. Choose a new folder.")
+    if not (earlier := read_index(folder)):
+        if not all(_OWN_NAME.fullmatch(own.name) for own in work_in(folder)):
+            raise InputError(
+                f"{folder}: holds other files, and no variations. Choose a new folder."
+            )
+    elif parts is not None and parts != earlier.input_parts:
+        advice = advice_on_changes(earlier.input_parts, parts)
+        raise InputError(f"{folder}: holds variations of other inputs. {advice}")
 
 
-def write_index(folder: Path, entries: list[dict[str, Any]]) -> None:
-    index = {"format": FORMAT, "format_version": FORMAT_VERSION, "recordings": entries}
-    write_whole(folder / INDEX, json.dumps(index, indent=2) + "\n")
+def begin_dataset(folder: Path, index: Index, overwrite: bool) -> None:
+    """All old recordings go before any new one comes, so that the two never mix."""
+    check_dataset_folder(folder, None if overwrite else index.input_parts)
+    if (earlier := read_index(folder)) == index and not overwrite:
+        return
+    for name in (TABLE, SHEET):
+        (folder / name).unlink(missing_ok=True)
+    if earlier and overwrite:
+        for home in [own for own in work_in(folder) if own.name.isdecimal()]:
+            _remove(home)
+    elif earlier:
+        _warn_of_changes(folder, earlier.recordings, index.recordings)
+    content = {"format": FORMAT, "format_version": FORMAT_VERSION, **index._asdict()}
+    write_whole(folder / layout.INDEX, json.dumps(content, indent=2) + "\n")
 
 
 def complete_dataset(folder: Path, entries: list[dict[str, Any]]) -> bool:
-    """Writes the index anew, with the table and the sheet, if all its recordings are complete."""
+    """Writes the table and the sheet, if all its recordings are complete."""
     homes = [folder / entry["folder"] for entry in entries]
     if not all(
         (own / layout.MANIFEST).is_file() and layout.read_manifest(own)["complete"] for own in homes
     ):
         return False
-    write_index(folder, entries)
-    writer = csv.DictWriter(text := io.StringIO(), list(entries[0]), lineterminator="\n")
+    rows = [{key: _cell(value) for key, value in own.items()} for own in entries]
+    writer = csv.DictWriter(text := io.StringIO(), list(rows[0]), lineterminator="\n")
     writer.writeheader()
-    writer.writerows({key: _cell(value) for key, value in own.items()} for own in entries)
+    writer.writerows(rows)
     write_whole(folder / TABLE, text.getvalue())
-    shown = entries[:: math.ceil(len(entries) / _MOST_THUMBNAILS)]
-    figures = "".join(_figure(folder, entry) for entry in shown)
-    body = f"<h1>{len(shown):,} of {len(entries):,} recordings</h1>"
-    body += f'<div class="row small">{figures}</div>'
-    write_whole(folder / SHEET, page("Sensorscape dataset", body))
+    write_whole(folder / SHEET, contact_sheet(folder, rows))
     return True
+
+
+def _remove(home: Path) -> None:
+    remove_recording(home)
+    with suppress(OSError):
+        if list(home.iterdir()) == [home / layout.MANIFEST]:  # else it guards the user's files
+            (home / layout.MANIFEST).unlink()
+            home.rmdir()
+
+
+def _warn_of_changes(folder: Path, before: list[dict[str, Any]], now: list[dict[str, Any]]) -> None:
+    if moved := sum(old != new for old, new in zip(before, now, strict=False)):
+        warn(f"{folder}: {moved:,} of its recordings move to another split.")
+    if len(now) < len(before):
+        warn(f"{folder}: the recordings from {len(now):05d} on stay, but leave the index.")
 
 
 def _cell(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
-
-
-def _figure(folder: Path, entry: dict[str, Any]) -> str:
-    name = entry["folder"]
-    facts = ", ".join(f"{key} {_cell(value)}" for key, value in list(entry.items())[2:])
-    return (
-        f'<figure><a href="{name}/{layout.REPORT}">{image(_thumbnail(folder / name), name)}</a>'
-        f"<figcaption><b>{name}, {entry['split']}</b><br>{escape(facts)}</figcaption></figure>"
-    )
-
-
-def _thumbnail(folder: Path) -> np.ndarray:
-    """The middle colour frame, or else the scene from above."""
-    cameras = (own for own in open_recording(folder).values() if own.facts.get("color_device"))
-    camera = next(cameras, None)
-    pixels = (
-        camera[len(camera) // 2]["color"]
-        if camera
-        else decode_png((folder / layout.OVERVIEW).read_bytes())
-    )
-    step = min(math.ceil(pixels.shape[1] / _THUMBNAIL_PX), len(pixels))
-    height, width = np.floor_divide(pixels.shape[:2], step)
-    blocks = pixels[: height * step, : width * step].reshape(height, step, width, step, -1)
-    return np.asarray(blocks.mean(axis=(1, 3)).round().astype(np.uint8))

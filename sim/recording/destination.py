@@ -12,6 +12,8 @@ from ..errors import InputError, OutputError
 from ..files import PARTIAL_SUFFIX, check_output_folder, write_whole
 from . import layout
 
+SOURCE_KIND = "the kind of source"
+
 _LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _MOST_NAMED = 12
 _SAMPLE_NAME = re.compile(r"\d{6,}\.(npz|png)")
@@ -22,26 +24,33 @@ def check_destination(
 ) -> None:
     """Accepts a new or empty folder, a recording of the same `inputs`, or one to overwrite."""
     check_output_folder(folder)
-    if not holds_work(folder):
+    if not any(work_in(folder)):
         return
     try:
         earlier = layout.read_manifest(folder)
     except InputError:
+        if any((folder / name).exists() for name in (layout.CHECKSUMS, layout.WORK)):
+            raise
+        holds = "variations" if (folder / layout.INDEX).is_file() else "other files"
         raise InputError(
-            f"{folder}: holds other files, and no recording. Choose a new or empty folder."
+            f"{folder}: holds {holds}, and no recording. Choose a new or empty folder."
         ) from None
     if not overwrite and (inputs is None or earlier.get("inputs") != inputs):
-        before, now = earlier.get("input_parts") or {}, dict(parts or {})
-        changed = [name for name in before | now if before.get(name) != now.get(name)]
-        told = f"What has changed: {', '.join(changed[:_MOST_NAMED])}. " if before and now else ""
         raise InputError(
             f"{folder}: holds a recording of {'other' if inputs else 'possibly other'} inputs. "
-            f"{told}Choose a new or empty folder, or ask to overwrite it."
+            + advice_on_changes(earlier.get("input_parts") or {}, parts or {})
         )
 
 
-def holds_work(folder: Path) -> bool:
-    return folder.exists() and any(map(_is_work, folder.iterdir()))
+def advice_on_changes(before: Mapping[str, str], now: Mapping[str, str]) -> str:
+    changed = [name for name in {**before, **now} if before.get(name) != now.get(name)]
+    changed = [SOURCE_KIND] if SOURCE_KIND in changed else changed  # which explains all the rest
+    told = f"What has changed: {', '.join(changed[:_MOST_NAMED])}. " if before and now else ""
+    return f"{told}Choose a new or empty folder, or use Overwrite (--overwrite)."
+
+
+def work_in(folder: Path) -> Iterator[Path]:
+    return filter(_is_work, folder.iterdir() if folder.exists() else ())
 
 
 def remove_recording(folder: Path) -> None:

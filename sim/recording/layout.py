@@ -16,6 +16,7 @@ REPORT = "report.html"
 OVERVIEW = "overview.png"
 TRAJECTORY = "trajectory.tum"
 CHECKSUMS = "checksums.txt"
+INDEX = "index.json"  # of a folder of variations
 WORK = ".work"  # the receipts of an unfinished run
 
 _MAX_MANIFEST_BYTES = 64 << 20
@@ -40,6 +41,8 @@ def table_file(path: str) -> Path:
 
 def read_manifest(folder: Path) -> dict[str, Any]:
     path = folder / MANIFEST
+    if not path.is_file() and (folder / INDEX).is_file():
+        raise InputError(f"{folder}: holds variations. Give one, such as {folder / '00000'}.")
     if not path.is_file():
         raise InputError(
             f"{folder}: is not a recording, as it has no {MANIFEST}. "
@@ -48,7 +51,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads(read_text(path, _MAX_MANIFEST_BYTES))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: is damaged ({error}). Restore it, or record again.") from None
+        raise InputError(
+            f"{path}: is damaged ({error}). Restore it, or record into a new folder."
+        ) from None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise InputError(f"{path}: was not written by Sensorscape. Give a recording's folder.")
     if manifest.get("format_version") != FORMAT_VERSION:

@@ -4,6 +4,7 @@ A finished task leaves a receipt with its files' checksums, or with its rows. A 
 has one list of checksums in their place. Only a file newer than its checksum is read again.
 """
 
+import hashlib
 import json
 import shutil
 import zipfile
@@ -39,6 +40,14 @@ class Ledger:
             noted = path.stat().st_mtime_ns
             for line in path.read_text("utf-8").splitlines():
                 self._known[line[66:]] = line[:64], noted
+
+    def lacks_checksums(self) -> bool:
+        return not all(name in self._known for name in self.names())
+
+    def has_altered_manifest(self) -> bool:
+        is_listed = self.manifest.get("complete") and layout.MANIFEST in self._known
+        path = self.folder / layout.MANIFEST
+        return bool(is_listed) and content_digest(path) != self._known[layout.MANIFEST][0]
 
     def is_done(self, task: Task) -> bool:
         if "table" in self.manifest["sensors"][task.sensor]:
@@ -77,11 +86,13 @@ class Ledger:
         receipt = {"files": files, "rows": rows, "crc": zlib.crc32(rows.encode())}
         write_whole(self._receipt(task), json.dumps(receipt))
 
-    def write_checksums(self) -> None:
-        """As sha256sum writes them."""
+    def write_checksums(self, manifest_text: str) -> None:
+        """As sha256sum writes them. The manifest is written after them."""
         if missing := next((name for name in self.names() if not self.checksum(name)), None):
             raise InputError(f"{self.folder / missing}: is missing or damaged. Repeat the run.")
-        lines = (f"{self.checksum(name)}  {name}\n" for name in sorted(self.names()))
+        checksums = {name: self.checksum(name) for name in self.names()}
+        checksums[layout.MANIFEST] = hashlib.sha256(manifest_text.encode()).hexdigest()
+        lines = (f"{checksums[name]}  {name}\n" for name in sorted(checksums))
         write_whole(self.folder / layout.CHECKSUMS, "".join(lines))
 
     def suspect(self, names: list[str]) -> None:
@@ -118,7 +129,10 @@ class Ledger:
         if noted and is_trusted and status.st_size and status.st_mtime_ns < noted_at:
             return noted
         found = content_digest(path)
-        return found if (found == noted if noted else _looks_whole(path)) else None
+        if noted:
+            return found if found == noted else None
+        has_lost_it = self.manifest.get("complete") and path.suffix not in (".npz", ".png")
+        return found if _looks_whole(path) and not has_lost_it else None  # text has no checks
 
     def _receipt(self, task: Task) -> Path:
         return self.folder / layout.WORK / f"{self._numbers[task.sensor]}-{task.first}.json"

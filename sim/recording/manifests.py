@@ -78,8 +78,8 @@ def complete(simulation: Simulation, ledger: Ledger) -> None:
     write_report(Recording(folder, manifest))
     for name in (layout.OVERVIEW, layout.REPORT):
         ledger.note_written(name)
-    ledger.write_checksums()
-    write_manifest(folder, manifest | {"complete": True})
+    ledger.write_checksums(_text(manifest := manifest | {"complete": True}))
+    write_manifest(folder, manifest)
 
 
 def _text(manifest: dict[str, Any]) -> str:

@@ -72,9 +72,17 @@ def begin(
         write_manifest(folder, manifest)
     elif not claim_folder(folder, manifest):
         check_destination(folder, inputs, overwrite, parts)
-        return layout.read_manifest(folder)
+        if not needs_manifest(folder):
+            return layout.read_manifest(folder)
+        write_manifest(folder, manifest)
     _write_trajectories(simulation, Ledger(folder, manifest))
     return manifest
+
+
+def needs_manifest(folder: Path) -> bool:
+    if not (folder / layout.MANIFEST).is_file():
+        return True
+    return Ledger(folder, layout.read_manifest(folder)).has_altered_manifest()
 
 
 def write_tasks(simulation: Simulation, ledger: Ledger, tasks: list[Task]) -> Iterator[Progress]:
@@ -107,8 +115,7 @@ def finish(simulation: Simulation, folder: Path) -> bool:
 
 
 def is_whole(ledger: Ledger) -> bool:
-    has_checksums = (ledger.folder / layout.CHECKSUMS).is_file()
-    is_marked = ledger.manifest.get("complete") and has_checksums
+    is_marked = ledger.manifest.get("complete") and not ledger.lacks_checksums()
     return bool(is_marked and all(map(ledger.checksum, ledger.names())))
 
 

@@ -23,17 +23,18 @@ class Verdict:
         return self.is_finished and not self.missing and not self.damaged
 
     def __str__(self) -> str:
-        counts = f"{len(self.missing):,} files are missing and {len(self.damaged):,} damaged."
+        counts = f"Files missing: {len(self.missing):,}. Damaged: {len(self.damaged):,}."
         return "It is whole." if self else f"{counts} Repeat its 'run' to complete it."
 
 
 def verify(folder: StrPath) -> Verdict:
     """Reads every file. It notes the damaged ones for the next run, if it may write there."""
     folder = Path(folder)
-    if (entries := datasets.read_index(folder)) is None:
+    if (index := datasets.read_index(folder)) is None:
         return _of_recording(folder)
-    files, missing, damaged, is_finished = 0, [], [], (folder / datasets.SHEET).is_file()
-    for name in (entry["folder"] for entry in entries):
+    missing = [name for name in (datasets.TABLE, datasets.SHEET) if not (folder / name).is_file()]
+    files, damaged, is_finished = 0, [], not missing
+    for name in (entry["folder"] for entry in index.recordings):
         is_begun = (folder / name / layout.MANIFEST).is_file()
         own = _of_recording(folder / name) if is_begun else Verdict(1, [layout.MANIFEST], [], False)
         files, is_finished = files + own.files, is_finished and own.is_finished
@@ -44,10 +45,12 @@ def verify(folder: StrPath) -> Verdict:
 
 def _of_recording(folder: Path) -> Verdict:
     ledger = Ledger(folder, manifest := open_recording(folder).manifest, is_thorough=True)
+    faulty = [layout.CHECKSUMS] if ledger.lacks_checksums() else []
+    faulty += [layout.MANIFEST] if ledger.has_altered_manifest() else []
     for task in tasks_of(manifest):
         ledger.read_receipt(task)
     names = list(ledger.names())
-    faulty = [name for name in names if not ledger.checksum(name)]
+    faulty += [name for name in names if not ledger.checksum(name)]
     damaged = [name for name in faulty if (folder / name).exists()]
     if damaged:
         with suppress(OutputError):

@@ -1,4 +1,3 @@
-import csv
 import json
 import os
 import random
@@ -16,6 +15,7 @@ import pytest
 
 import sensorscape as ss
 
+from support import files_in
 from support.collada import hill, write_dae, write_picture
 from support.commands import facts_of, sensorscape, write_small_scenario
 from support.gas import PUFF, write_logs
@@ -43,12 +43,6 @@ pid = [{{ name = "pid", noise_ppm = 1 }}]
 anemometer = [{{ name = "vane", noise_deg = 3 }}]
 tdlas = [{{ name = "laser" }}]
 """
-
-
-def files_in(folder):
-    return {
-        p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()
-    }
 
 
 @contextmanager
@@ -227,52 +221,15 @@ def test_verify_finds_damage_and_the_next_run_redoes_just_that(source, alone, tm
 def test_changed_inputs_are_named_and_a_dry_run_writes_nothing(source, alone, tmp_path):
     shutil.copytree(source.parent, folder := tmp_path / "moved")
     facts = facts_of("run", folder / source.name, "--out", folder / "alone", "--dry-run")
-    size = sum(len(data) for name, data in files_in(alone).items() if name.startswith("cart/"))
+    size = sum(len(data) for name, data in files_in(alone).items() if name.parts[0] == "cart")
     assert facts["samples"] == sum(map(len, ss.open_recording(alone).values()))
-    assert 0.5 < facts["bytes"] / size < 2 and facts["seconds"] > 0
+    assert 0.5 < sum(own["bytes"] for own in facts["sensors"].values()) / size < 2
+    assert facts["seconds"] > 0
     (folder / source.name).write_text(SCENARIO.replace("seed = 5", "seed = 6"))
     (folder / "logs/sim.yaml").write_text("deltaTime: 0.25\nsaveDeltaTime: 0.95\n")
     refused = sensorscape("run", folder / source.name, "--out", folder / "alone")
     assert refused.returncode == 2 and "changed: seed, the logs of leak." in refused.stderr
     assert files_in(folder / "alone") == files_in(alone)
-
-
-def test_variations_give_recordings_with_an_index_and_a_sheet(tmp_path):
-    source = write_small_scenario(tmp_path)
-    varied = """
-[[rig.camera]]
-name = "eye"
-size_px = [32, 24]
-rate_hz = 1
-samples = 2
-denoise = false
-
-[variations]
-count = 3
-sun_elevation_deg = [0, 60]
-cloud_cover = [0, 1]
-density = [0.2, 2]
-shift_m = [2, 2, 0]
-path = [{ rig = "cart", waypoints_m = [[0, -9, 2]] }, { rig = "cart", waypoints_m = [[0, 9, 2]] }]
-split = [2, 1, 1]
-"""
-    source.write_text(text := source.read_text() + varied)
-    facts = facts_of("run", source, "--out", out := tmp_path / "out", "--workers=2")
-    assert facts["complete"] and facts["samples_written"] == 9 and ss.verify(out)
-    source.write_text(text.replace("count = 3", "count = 4"))
-    assert facts_of("run", source, "--out", out, "--shard=1/2")["samples_written"] == 3
-    rows = list(csv.DictReader((out / "index.csv").read_text().splitlines()))
-    assert [row["split"] for row in rows] == ["train", "validation", "test", "train"]
-    assert (out / "contact_sheet.html").read_text().count("<img") == 4
-    for row in rows:
-        recording = ss.open_recording(out / row["folder"])
-        told, (x, y, _) = recording.manifest["settings"], json.loads(row["shift_m"])
-        start = x, y + (-9, 9)[json.loads(row["paths"])["cart"]]
-        assert recording.trajectory("cart").matrices[0, :2, 3] == pytest.approx(start, abs=1e-5)
-        assert told["seed"] == 3 + int(row["folder"]) and told["cloud_cover"] == float(
-            row["cloud_cover"]
-        )
-        assert told["vegetation"][0]["density"] == pytest.approx(0.2 * float(row["density"]))
 
 
 def test_a_packed_scene_runs_with_its_originals_gone(source, alone, tmp_path):
@@ -287,4 +244,6 @@ def test_a_packed_scene_runs_with_its_originals_gone(source, alone, tmp_path):
     facts = facts_of("run", tmp_path / "moved/scene.blend", "--out", tmp_path / "out")
     ours, theirs = files_in(tmp_path / "out"), files_in(alone)
     assert not facts["warnings"]
-    assert all(ours[name] == theirs[name] for name in ("cart/mox.csv", "cart/top/000007.npz"))
+    assert all(
+        ours[name] == theirs[name] for name in map(Path, ("cart/mox.csv", "cart/top/000007.npz"))
+    )

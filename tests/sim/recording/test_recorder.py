@@ -1,12 +1,13 @@
 import json
 import re
+import shutil
 from html.parser import HTMLParser
 from itertools import islice
 
 import numpy as np
 import pytest
 
-from sensorscape import CameraSettings, InputError, LidarSettings, open_recording, record
+from sensorscape import CameraSettings, InputError, LidarSettings, open_recording, record, verify
 from sensorscape.sim.poses import pose, transform_points
 from sensorscape.sim.recording.recorder import record_in_steps
 
@@ -69,6 +70,23 @@ def test_an_interrupted_run_goes_on_to_the_same_bytes(folder, tmp_path):
         open_recording(tmp_path)["cart/top"][2]
     progress = record(simulation(), tmp_path, inputs="first")
     assert (progress.samples_kept, progress.samples_written) == (2, 3)
+    assert files_in(tmp_path) == files_in(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("checksums.txt", lambda data: data[:150]),
+        ("checksums.txt", lambda data: b""),
+        ("manifest.json", lambda data: data.replace(b'"rate_hz": 10', b'"rate_hz": 19')),
+    ],
+)
+def test_damaged_checksums_or_manifests_are_found_and_mended(folder, tmp_path, name, damage):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / name).write_bytes(damage((folder / name).read_bytes()))
+    (tmp_path / "cart" / "trajectory.tum").write_text("0 0 0 0 0 0 0 1\n")
+    assert {name, "cart/trajectory.tum"} <= set(verify(tmp_path).damaged)
+    assert record(simulation(), tmp_path, inputs="first").samples_written == 0
     assert files_in(tmp_path) == files_in(folder)
 
 
