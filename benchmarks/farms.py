@@ -39,7 +39,8 @@ def measure_long_run(seed: int) -> Figures:
         started = time.time()
         process, sizes = _start(source, out), []
         while process.poll() is None:
-            sizes.append((time.time(), process.memory_info().rss / 1e6))
+            memory = process.memory_info()  # less mapped files, which the system drops at will
+            sizes.append((time.time(), (memory.rss - getattr(memory, "shared", 0)) / 1e6))
             time.sleep(0.2)
         making_s = time.time() - started
         _wait(process)

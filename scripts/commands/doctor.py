@@ -11,7 +11,10 @@ from ...sim.version import VERSION
 from ..environment import BLENDER_FOR_PYTHON, require_blender
 from ..outcome import Outcome
 
-_PACKAGES = ("numpy", "numba", "rasterio", "laspy", "lazrs", "wgpu", "yaml", "rosbags")
+_PACKAGES = (
+    "numpy", "numba", "rasterio", "laspy", "lazrs", "wgpu", "yaml", "rosbags", "lxml", "manifold3d",
+    "websockets", "isal",
+)  # fmt: skip
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

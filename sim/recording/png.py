@@ -5,6 +5,7 @@ import warnings
 import zlib
 
 import numpy as np
+from isal import isal_zlib
 from rasterio.errors import NotGeoreferencedWarning
 from rasterio.io import MemoryFile
 
@@ -20,7 +21,7 @@ def encode_png(pixels: np.ndarray) -> bytes:
     filtered = np.full((height, 1 + rows.shape[1]), _UP_FILTER, np.uint8)
     filtered[:, 1:] = np.diff(rows, axis=0, prepend=np.uint8(0))
     header = struct.pack(">2I5B", width, height, 8, 2 if count == 3 else 0, 0, 0, 0)
-    chunks = (b"IHDR" + header, b"IDAT" + zlib.compress(filtered.data, 3), b"IEND")
+    chunks = (b"IHDR" + header, b"IDAT" + isal_zlib.compress(filtered.data, 2), b"IEND")
     return b"\x89PNG\r\n\x1a\n" + b"".join(
         struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
         for chunk in chunks

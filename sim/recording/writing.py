@@ -1,9 +1,11 @@
 """Encoding and writing samples while the next ones are taken."""
 
+import os
 import queue
 import threading
+from collections import deque
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +18,7 @@ from .png import encode_png
 from .reading_tables import check_columns, table_line
 
 QUEUE_SIZE = 8
+_CACHED_FILES = 4
 
 
 class SampleWriter:
@@ -29,6 +32,7 @@ class SampleWriter:
         self._folder = folder
         self._jobs: queue.Queue[Callable[[], None] | None] = queue.Queue(queue_size)
         self._error: BaseException | None = None
+        self._recent: deque[Path] = deque(maxlen=_CACHED_FILES)
         self._unfinished = ExitStack()
         self._tables: dict[str, tuple[BinaryIO, list[str]]] = {}
         self._thread = threading.Thread(target=self._work, name="sensorscape-writer", daemon=True)
@@ -44,9 +48,8 @@ class SampleWriter:
         if isinstance(sample, Reading):
             self._add_row(sensor, sample)
         else:
-            self._jobs.put(
-                lambda: _write_sample(self._folder / layout.sample_file(sensor, index), sample)
-            )
+            path = self._folder / layout.sample_file(sensor, index)
+            self._jobs.put(lambda: self._write_file(path, sample))
 
     def then(self, job: Callable[[], None]) -> None:
         """Once all that was handed over before is written."""
@@ -62,6 +65,14 @@ class SampleWriter:
         else:
             self._unfinished.__exit__(GeneratorExit, GeneratorExit(), None)
         self._raise_any_error()
+
+    def _write_file(self, path: Path, sample: Sample) -> None:
+        """Reusing a few pages of the system's cache costs far less than always taking new ones."""
+        if self._recent:
+            _uncache(self._recent[-1])  # which only starts it on its way to the disk
+            _uncache(self._recent[0])
+        _write_sample(path, sample)
+        self._recent.append(path)
 
     def _add_row(self, sensor: str, reading: Reading) -> None:
         path, is_first = self._folder / layout.table_file(sensor), sensor not in self._tables
@@ -99,3 +110,9 @@ def _write_sample(path: Path, sample: Sample) -> None:
         raise OutputError(
             f"{path}: cannot hold what a filter gave ({error}). Mend that."
         ) from error
+
+
+def _uncache(path: Path) -> None:
+    if hasattr(os, "posix_fadvise"):
+        with suppress(OSError), path.open("rb", buffering=0) as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
