@@ -88,7 +88,7 @@ def _simplify_file(source: Path, out: Path, job: _Job, overwrite: bool) -> None:
     for own in outs:
         check_output_file(own, (source.suffix.lower(),))
         if own.exists() and own.samefile(source) and not overwrite:
-            raise InputError(f"{own}: is the input. Choose another name, or ask to overwrite it.")
+            raise InputError(f"{own}: is the input. Choose another name, or use --overwrite.")
     folder, copies = out.parent.resolve(), dict[Path, Path]()
 
     def new_place(texture: Path) -> Path:
@@ -113,7 +113,7 @@ def _simplify_folder(
     root, real_out = source.resolve(), out.resolve()
     if not overwrite and out.is_dir() and any(out.iterdir()):
         cause = "is the input" if real_out == root else "holds other files"
-        raise InputError(f"{out}: {cause}. Choose a new or empty folder, or ask to overwrite it.")
+        raise InputError(f"{out}: {cause}. Choose a new or empty folder, or use --overwrite.")
     files = list(_files_in(root, real_out))
     if not (meshes := [own for own in files if own.suffix.lower() in suffixes]):
         raise InputError(f"{source}: holds no {' or '.join(suffixes)} file. Check the folder.")

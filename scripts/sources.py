@@ -1,6 +1,7 @@
 """A command's source, which is a scenario or a .blend file."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,7 +29,15 @@ def blaming(source: Path, *unless_about: Path) -> Iterator[None]:
             tuple(f"{path}{end}" for path in named for end in (":", ",", os.sep))
         ):
             raise
-        raise InputError(f"{source}: {error}") from error
+        raise InputError(f"{source}: {error}{_relinking_advice(source)}") from error
+
+
+def _relinking_advice(source: Path) -> str:
+    if not (is_blend(source) and "bpy" in sys.modules):
+        return ""
+    from ..stage.relinking import missing_files
+
+    return " Files of it are missing: 'build --relink' finds them." if missing_files() else ""
 
 
 def open_source(source: Path, is_quiet: bool = False) -> Any:

@@ -71,4 +71,6 @@ def files_in_use() -> list[Path]:
     paths = [bpy.data.filepath, *bpy.utils.blend_paths(absolute=True)]
     files = (Path(path).resolve() for path in dict.fromkeys(paths) if path)
     scratch = Path(bpy.app.tempdir).resolve()  # where a gas's volume of the moment lies
+    if brushes := bpy.utils.system_resource("DATAFILES", path="assets/brushes"):
+        files = (path for path in files if path.parent != Path(brushes).resolve())
     return [path for path in files if path.is_file() and path.parent != scratch]

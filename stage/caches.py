@@ -27,6 +27,7 @@ FAULTS = "faults"
 REPAIRED = "repaired"
 PLAN = "plan"
 SCATTERED = (PLANTS, LEVELLED, STREAMED)
+_UNIT = "sensorscape_unit_m"
 
 
 class Apart(NamedTuple):
@@ -76,10 +77,25 @@ def add(scene: Scene, kind: str, name: str, data: Any, built_from: str = "") -> 
     """A new object, whose data is in metres whatever the scene's unit."""
     thing = bpy.data.objects.new(name, data)
     thing.sensorscape.cache, thing.sensorscape.built_from = kind, built_from
-    thing.scale = (1 / metres_per_unit(scene),) * 3
+    fit_to_unit(scene, thing)
     thing.lock_location = thing.lock_rotation = thing.lock_scale = (True, True, True)
     scene.collection.objects.link(thing)
     return thing
+
+
+def fit_to_unit(scene: Scene, thing: Object) -> None:
+    """For one whose data is in metres. A scale of the user's stays while the unit does."""
+    if thing.get(_UNIT) != (unit_m := metres_per_unit(scene)):
+        thing[_UNIT], thing.scale = unit_m, (1 / unit_m,) * 3
+
+
+def fits_unit(scene: Scene, thing: Object) -> bool:
+    return bool(thing.get(_UNIT) in (None, metres_per_unit(scene)))
+
+
+def origin_of(scene: Scene, thing: Object) -> str | None:
+    """The digest of what it was built from, or None if the Unit Scale has changed since."""
+    return thing.sensorscape.built_from if fits_unit(scene, thing) else None
 
 
 def disown(thing: Object) -> None:
@@ -87,6 +103,7 @@ def disown(thing: Object) -> None:
     thing.sensorscape.cache = thing.sensorscape.built_from = ""
     thing.lock_location = thing.lock_rotation = thing.lock_scale = (False, False, False)
     thing.data.pop("sensorscape_cache", None)
+    thing.pop(_UNIT, None)
 
 
 def remove(things: list[Object]) -> None:

@@ -4,6 +4,7 @@ import bpy
 from bpy.types import Object, Scene
 
 from ..sim.errors import InputError, warn
+from . import caches
 from .physics import unbaked_physics
 
 
@@ -15,6 +16,12 @@ def check_scene(scene: Scene) -> None:
                 f"{bpy.path.abspath(block.library.filepath)}: this linked file is missing, or "
                 f"lacks '{block.name}'. Restore it, or remove what the scene links from it."
             )
+    shown = (own for own in scene.objects if own.data and not own.hide_render)
+    if misfit := next((own for own in shown if not caches.fits_unit(scene, own)), None):
+        warn(
+            f"'{misfit.name}' was made under another Unit Scale, and now has the wrong size. "
+            "Make it again, or set the scale back."
+        )
     if unbaked := next(unbaked_physics(scene), None):
         warn(f"{unbaked} not baked, so sensors may see them frozen. Bake them.")
 

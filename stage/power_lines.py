@@ -30,7 +30,7 @@ def power_line_settings(scene: Scene) -> PowerLineSettings:
 
 
 def are_power_lines_stale(scene: Scene) -> bool:
-    built_from = {thing.sensorscape.built_from for thing in caches.find(scene, caches.POWER)}
+    built_from = {caches.origin_of(scene, thing) for thing in caches.find(scene, caches.POWER)}
     return built_from != ({_digest(scene)} if power_line_settings(scene) else set())
 
 

@@ -45,7 +45,7 @@ def relink(folder: StrPath) -> int:
         with silenced_stdout():
             bpy.ops.file.find_missing_files(directory=str(folder))
     for lost in missing_files():
-        warn(f"{lost}: is still missing. Choose a folder that holds it once.")
+        warn(f"{lost}: is still missing, as the folder has none or several. Choose another.")
     return len(found)
 
 

@@ -16,7 +16,7 @@ from ..sim.settings.toml_files import save_settings
 from . import caches, property_groups, rigs
 from .daylight import is_our_sun
 from .gas.objects import gas_of
-from .models.objects import is_model, model_of
+from .models.objects import SIMPLIFIED, is_model, model_of
 from .scenes import read_scenario
 from .units import metres_per_unit
 
@@ -31,7 +31,8 @@ def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
     scene = scene or bpy.context.scene
     scenario = read_scenario(scene)
     carriers = list(zip(rigs.rig_objects(scene), scenario.rig, strict=True))
-    untold = [own for own in scene.objects if not _can_be_told(own)]
+    untold = [own for own in scene.objects if not _can_be_told(own) or _is_edited(scene, own)]
+    untold += _in_hidden_collections(scene)
     untold += [thing for thing, rig in carriers if not _can_stand_alone(thing, rig)]
     if not untold:
         scenario = replace(
@@ -49,6 +50,8 @@ def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
         )
     else:
         scenario = replace(scenario, scene=(bpy.data.filepath,), gas=(), model=())
+        if bpy.data.is_dirty and not bpy.app.background:  # where 4.5 never resets it
+            warn(f"{path}: starts from the saved .blend file. Save that too.")
     save_settings(scenario, path)
     return scenario
 
@@ -66,6 +69,32 @@ def _can_be_told(thing: Object) -> bool:
         return False
     is_gas = gas_of(thing) and (thing.sensorscape.role == "gas" or thing.sensorscape.built_from)
     return bool(is_gas or model_of(thing) or thing.type in ("LIGHT", "CAMERA"))
+
+
+def _is_edited(scene: Scene, thing: Object) -> bool:
+    """In a way that its settings do not hold."""
+    scale_m, own = np.multiply(thing.scale, metres_per_unit(scene)), thing.sensorscape
+    if own.cache == caches.TERRAIN:
+        is_in_place = not np.any([thing.location, thing.rotation_euler]) and np.allclose(scale_m, 1)
+        return bool(thing.hide_render or thing.parent or _is_driven(thing) or not is_in_place)
+    if own.role == "gas":
+        return not np.allclose(thing.scale, 1)
+    if is_model(thing) and not (scale_m[0] > 0 and np.allclose(scale_m / scale_m[0], 1)):
+        return True
+    if model_of(thing):
+        return bool(thing.hide_render or thing.modifiers or thing.get(SIMPLIFIED))
+    is_scenery = own.cache in (*caches.SCATTERED, caches.POWER, caches.GAS)
+    is_wall = gas_of(thing) and thing.display_type != "WIRE" and own.built_from
+    return bool(thing.hide_render and (is_scenery or is_wall))
+
+
+def _in_hidden_collections(scene: Scene) -> list[Object]:
+    layers, hidden = list(scene.view_layers[0].layer_collection.children), list[Object]()
+    for layer in layers:
+        layers += layer.children
+        if layer.exclude or layer.collection.hide_render:
+            hidden += layer.collection.all_objects
+    return hidden
 
 
 def _can_stand_alone(thing: Object, rig: RigSettings) -> bool:

@@ -66,7 +66,7 @@ def is_terrain_stale(scene: Scene) -> bool:
     settings, thing = terrain_settings(scene), terrain_object(scene)
     if settings is None:
         return False
-    return thing is None or thing.sensorscape.built_from != caches.digest(settings)
+    return thing is None or caches.origin_of(scene, thing) != caches.digest(settings)
 
 
 def is_streamed(scene: Scene) -> bool:
@@ -178,6 +178,7 @@ def _install(
     if thing:
         earlier, thing.data = thing.data, mesh
         caches.discard([earlier])
+        caches.fit_to_unit(scene, thing)
     else:
         thing = caches.add(scene, caches.TERRAIN, "Terrain", mesh)
         thing.sensorscape.label.class_name = TERRAIN_CLASS

@@ -69,7 +69,7 @@ def looks_in(scene: Scene) -> list[Look]:
 
 def are_looks_stale(scene: Scene) -> bool:
     built = {
-        (thing.parent, thing.sensorscape.built_from) for thing in caches.find(scene, caches.GAS)
+        (thing.parent, caches.origin_of(scene, thing)) for thing in caches.find(scene, caches.GAS)
     }
     settings = {gas: _look_settings(scene, gas) for gas in gas_objects(scene)}
     shown = {gas: s for gas, s in settings.items() if list(_kinds(s))}

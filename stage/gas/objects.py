@@ -114,7 +114,8 @@ def _add_model(
     material = bpy.data.materials.get("GADEN model")
     mesh.materials.append(material or new_matte_material("GADEN model", (0.6, 0.6, 0.6))[0])
     model = bpy.data.objects.new(name, mesh)
-    model.parent, model.scale = gas, (1 / metres_per_unit(scene),) * 3
+    model.parent = gas
+    caches.fit_to_unit(scene, model)
     if is_outlet:  # an opening, which neither light nor rays should meet
         model.display_type, model.hide_render = "WIRE", True
     scene.collection.objects.link(model)

@@ -7,6 +7,8 @@ from bpy.types import Object, Scene
 
 from ...sim.errors import InputError
 
+SIMPLIFIED = "sensorscape_simplified"  # marks a part that is no longer as its file holds it
+
 
 def is_model(thing: Object) -> bool:
     return bool(thing.sensorscape.model.file)

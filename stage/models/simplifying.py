@@ -17,7 +17,7 @@ from ...sim.mesh.simplify.simplifying import Simplified, simplify
 from ...sim.steps import Steps, aside, stepwise
 from ..meshes import gather, read_attribute, write_attribute
 from ..units import metres_per_unit
-from .objects import families
+from .objects import SIMPLIFIED, families, model_of
 from .textured_meshes import new_textured, read_textured, read_weights, source_faces, write_weights
 
 
@@ -43,6 +43,8 @@ def simplify_objects(
     for things, part, result, own in zip(users.values(), parts, results, weights, strict=True):
         if result.mesh is not part.mesh:
             _replace_mesh(things, result, own)
+            for thing in filter(model_of, things):
+                thing[SIMPLIFIED] = True
     return (
         sum(len(part.mesh.triangles) * part.copies for part in parts),
         sum(

@@ -12,6 +12,7 @@ from sensorscape.sim.settings.toml_files import save_settings
 
 from support import ROOT
 from support.blender import cube, key_linearly
+from support.collada import hill, write_dae
 from support.commands import facts_of, write_small_scenario
 from support.gas import write_logs
 from support.rasters import ramp, write_raster
@@ -62,6 +63,43 @@ def test_a_scene_with_more_is_the_start_of_a_scenario_that_can_be_edited(scene, 
     saved.write_text(saved.read_text() + 'model = "os1_64"\noffset_m = [0, 0, 1]\n')
     (lidar,) = ss.read_scenario(ss.build_scene(saved)).rig[0].lidar
     assert (lidar.model, lidar.offset_m) == ("os1_64", (0, 0, 1))
+
+
+EDITS = {
+    "mirrored": lambda model: setattr(model, "scale", (-1, 1, 1)),
+    "stretched": lambda model: setattr(model, "scale", (1, 3, 1)),
+    "hidden": lambda model: setattr(model.users_collection[0], "hide_render", True),
+    "simplified": lambda model: ss.simplify_objects(model, ss.SimplifySettings(ratio=0.1)),
+    "lowered": lambda _model: setattr(bpy.data.objects["Terrain"], "location", (0, 0, -3)),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_that_no_setting_holds_is_kept(scene, tmp_path, edit):
+    ss.build_scene(write_small_scenario(tmp_path))
+    model = ss.import_model(write_dae(tmp_path / "a.dae", **hill()), position_m=(-3, 0, 1))
+    ss.save_blend(tmp_path / "site.blend")
+    saved = tmp_path / "saved.toml"
+    assert not ss.save_scenario(saved).scene
+    EDITS[edit](model)
+    bpy.ops.sensorscape.scatter_plants()
+    ss.save_blend(tmp_path / "site.blend")
+    before = first_sweep()
+    assert ss.save_scenario(saved).scene
+    ss.build_scene(saved)
+    assert np.array_equal(first_sweep(), before)
+
+
+def test_a_new_unit_scale_is_pointed_out_until_all_is_built_again(scene, tmp_path):
+    scene = ss.build_scene(write_small_scenario(tmp_path))
+    before = first_sweep()
+    scene.unit_settings.scale_length = 0.5
+    for build in (bpy.ops.sensorscape.build_terrain, bpy.ops.sensorscape.scatter_plants):
+        with pytest.warns(ss.SensorscapeWarning) as notes:
+            first_sweep()
+        assert "another Unit Scale" in str(notes[0].message)
+        build()
+    assert first_sweep() == pytest.approx(before, abs=1e-3)
 
 
 def test_moved_files_are_found_by_name_and_by_their_folders(scene, tmp_path):
