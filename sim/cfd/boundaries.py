@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..mesh.distances import closest_points, distances, triangle_tree
+from ..mesh.distances import are_within, closest_points, triangle_tree
 from ..mesh.textured import area_vectors, normalised
 from .flooding import dilated
 from .lattice import Crossings, Lattice
@@ -37,7 +37,7 @@ class Sheets:
     ) -> None:
         self.reach, self.is_taken = thickness / 2, np.zeros(lattice.shape, bool)
         starts, ends = lattice.ends(crossings.edges)
-        found = np.flatnonzero(is_air.flat[starts] & is_air.flat[ends])
+        found = np.flatnonzero(is_air.take(starts) & is_air.take(ends))
         # An edge that goes in and out again beside a solid only grazes one of its corners.
         _, edges, counts = np.unique(
             crossings.edges[found], return_inverse=True, return_counts=True
@@ -51,7 +51,7 @@ class Sheets:
             self.tree = triangle_tree(corners[self.triangles])
             self.is_taken.flat[starts[found]] = self.is_taken.flat[ends[found]] = True
             near = np.flatnonzero(dilated(self.is_taken, int(self.reach + 0.5)) & is_air)
-            self.is_taken.flat[near] = distances(self.tree, lattice.places(near)) < self.reach
+            self.is_taken.flat[near] = are_within(self.tree, lattice.places(near), self.reach)
             is_air &= ~self.is_taken
 
 
@@ -69,22 +69,22 @@ def boundary_of(
         np.moveaxis(differs[..., axis], axis, 0)[:-1] = lines[1:] != lines[:-1]
     edges, facing = np.flatnonzero(differs), normalised(area_vectors(corners))
     starts, ends = lattice.ends(edges)
-    origins, ways, starts_in_air = lattice.places(starts), np.eye(3)[edges % 3], is_air.flat[starts]
+    origins, ways = lattice.places(starts), np.eye(3).take(edges % 3, axis=0)
+    starts_in_air = is_air.take(starts)
 
     # Of the crossings on an edge, the one that the air meets first.
-    own = np.flatnonzero(differs.flat[crossings.edges])
+    own = np.flatnonzero(differs.take(crossings.edges))
     rows = np.searchsorted(edges, crossings.edges[own])
     depths = np.where(starts_in_air[rows], crossings.shares[own], 1 - crossings.shares[own])
     depths -= _OPENINGS_LEAD * is_opening[crossings.triangles[own]]
     least = np.full(len(edges), np.inf)
     np.minimum.at(least, rows, depths)
     own, rows = own[depths == least[rows]], rows[depths == least[rows]]
-    triangles, points, weights = np.zeros(len(edges), int), origins + ways / 2, np.ones(len(edges))
-    triangles[rows] = crossings.triangles[own]
-    points[rows] = origins[rows] + ways[rows] * crossings.shares[own, None]
-    normals = facing[triangles]
+    triangles, shares, weights = np.zeros_like(edges), np.full(len(edges), 0.5), np.ones(len(edges))
+    triangles[rows], shares[rows] = crossings.triangles[own], crossings.shares[own]
+    points, normals = origins + ways * shares[:, None], facing.take(triangles, axis=0)
 
-    is_thickened = sheets.is_taken.flat[np.where(starts_in_air, ends, starts)]
+    is_thickened = sheets.is_taken.take(np.where(starts_in_air, ends, starts))
     if len(rows := np.flatnonzero(is_thickened)):
         in_air = origins[rows] + ways[rows] * ~starts_in_air[rows, None]
         closest, found = closest_points(sheets.tree, in_air)
@@ -96,8 +96,8 @@ def boundary_of(
             points[rows], ways[rows], closest, facing[triangles[rows]]
         )
     with np.errstate(all="ignore"):
-        shares = ((points - origins) * normals).sum(axis=1) / (ways * normals).sum(axis=1)
-    offsets = -(points * normals).sum(axis=1)
+        shares = _dots(points - origins, normals) / _dots(ways, normals)
+    offsets = -_dots(points, normals)
     return Boundary(
         edges, np.nan_to_num(shares, nan=0.5).clip(0, 1), normals, offsets, weights, triangles
     )
@@ -111,9 +111,11 @@ def _caps(
     A plane that misses the edge by far is no guide: it may be that of the solid's other side.
     """
     offsets = middles - closest
-    is_in_plane = (
-        np.abs((offsets * facing).sum(axis=1)) < np.abs((ways * facing).sum(axis=1)) / 2 + 0.5
-    )
-    is_level = np.abs((offsets * ways).sum(axis=1)) <= 0.5
+    is_in_plane = np.abs(_dots(offsets, facing)) < np.abs(_dots(ways, facing)) / 2 + 0.5
+    is_level = np.abs(_dots(offsets, ways)) <= 0.5
     points = np.where((is_in_plane | is_level)[:, None], closest, middles)
     return points, np.where(is_in_plane[:, None], facing, ways), np.where(is_in_plane, 1, _GUESSED)
+
+
+def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.asarray(np.einsum("ij,ij->i", first, second))

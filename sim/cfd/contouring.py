@@ -7,7 +7,6 @@ vertices and the edge's ends (Ju and Udeshi, 2006). So the surface cannot cut it
 
 import itertools
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,18 +15,11 @@ from ..mesh.simplify.quadrics import best_place, store, stored, with_plane
 from ..mesh.vectors import Vector, cross, dot, minus, row, times
 from .boundaries import Boundary
 from .lattice import Lattice
+from .planar import Planar
 
 _INSET = 0.03  # of a vertex from its cell's faces
 _LEAST_VOLUME = 2e-4
-
-
-class Contour(NamedTuple):
-    """In cells, facing the air."""
-
-    points: np.ndarray
-    triangles: np.ndarray
-    rows: np.ndarray  # of the boundary, for each triangle
-    quadrics: np.ndarray  # (V, 10) of each vertex's planes
+_STAR = 2  # a quad is split along diagonal 0 or 1, or around a vertex of its own
 
 
 def make_manifold(is_air: np.ndarray) -> None:
@@ -36,6 +28,7 @@ def make_manifold(is_air: np.ndarray) -> None:
     steps, flat = np.indices((2, 2, 2)).reshape(3, -1).T @ strides, is_air.reshape(-1)
     codes = _cell_codes(is_air).ravel()
     cells = np.flatnonzero((codes != 0) & (codes != 255))
+    cells = cells[_cures()[codes[cells]] >= 0]
     while len(cells):
         codes = np.packbits(flat[cells[:, None] + steps], axis=1, bitorder="little")[:, 0]
         cures = _cures()[codes]
@@ -44,36 +37,33 @@ def make_manifold(is_air: np.ndarray) -> None:
         cells = np.unique(nodes[:, None] - steps)
 
 
-def contour(lattice: Lattice, is_air: np.ndarray, boundary: Boundary) -> Contour:
-    starts, axes = boundary.edges // 3, boundary.edges % 3
-    u, v = lattice.strides[(axes + 1) % 3], lattice.strides[(axes + 2) % 3]
-    around = starts[:, None] - np.column_stack([u + v, v, 0 * u, u])
-    numbers = np.zeros(is_air.size, np.int32)
-    numbers[around] = 1
-    cells = np.flatnonzero(numbers)
+def contour(lattice: Lattice, is_air: np.ndarray, boundary: Boundary) -> Planar:
+    """It faces the air, and its planes are the boundary's rows."""
+    starts, axes = np.divmod(boundary.edges, 3)
+    u, v = np.roll(lattice.strides, -1), np.roll(lattice.strides, -2)
+    around = starts[:, None] - np.column_stack([u + v, v, 0 * u, u]).take(axes, axis=0)
+    is_passed, numbers = np.zeros(is_air.size, bool), np.empty(is_air.size, np.int32)
+    is_passed[around] = True
+    cells = np.flatnonzero(is_passed)
     numbers[cells] = np.arange(len(cells))
-    lows, highs = lattice.places(starts), lattice.places(starts) + np.eye(3)[axes]
-    on_edges = lows + (highs - lows) * boundary.shares.clip(_INSET, 1 - _INSET)[:, None]
+    lows, ways = lattice.places(starts), np.eye(3).take(axes, axis=0)
+    on_edges = lows + ways * boundary.shares.clip(_INSET, 1 - _INSET)[:, None]
     quads, points, quadrics = numbers[around], lattice.places(cells), np.zeros((len(cells), 10))
     _place_vertices(quads, boundary, on_edges, points, quadrics, np.zeros((len(cells), 4)))
 
     splits = np.zeros(len(quads), np.int8)
-    _choose_splits(quads, points, lows, highs, splits)
-    rows, starred = np.flatnonzero(splits < 2), np.flatnonzero(splits == 2)
-    halves = np.array([[0, 1, 2, 0, 2, 3], [1, 2, 3, 1, 3, 0]])[splits[rows]]
-    hubs = np.repeat(len(points) + np.arange(len(starred)), 4)
-    rims = quads[starred][:, [0, 1, 1, 2, 2, 3, 3, 0]].reshape(-1, 2)
-    triangles = np.vstack(
-        [np.take_along_axis(quads[rows], halves, 1).reshape(-1, 3), np.column_stack([hubs, rims])]
-    )
-    rows = np.append(rows.repeat(2), starred.repeat(4))
-    order = np.argsort(rows, kind="stable")  # so that neighbours lie together in memory
-    rows, triangles = rows[order], triangles[order]
-    triangles = np.where(is_air.flat[starts[rows]][:, None], triangles[:, ::-1], triangles)
+    _choose_splits(quads, points, lows, lows + ways, splits)
+    starred = np.flatnonzero(splits == _STAR)
+    rows = np.arange(len(quads), dtype=np.int32).repeat(np.where(splits == _STAR, 4, 2))
+    triangles = np.empty((len(rows), 3), np.int32)
+    _split_quads(quads, splits, is_air.take(starts), len(points), triangles)
     quadrics = np.vstack([quadrics, np.zeros((len(starred), 10))])
     planes = (own[starred] for own in (boundary.normals, boundary.offsets, boundary.weights))
-    add_planes(quadrics, hubs[::4].copy(), *planes)
-    return Contour(np.vstack([points, on_edges[starred]]), triangles, rows, quadrics)
+    add_planes(quadrics, len(points) + np.arange(len(starred)), *planes)
+    points = np.vstack([points, on_edges[starred]])
+    return Planar(
+        points, triangles, rows, quadrics, np.column_stack([boundary.normals, boundary.offsets])
+    )
 
 
 @lean
@@ -94,7 +84,7 @@ def _cell_codes(is_air: np.ndarray) -> np.ndarray:
     codes = is_air.astype(np.uint8)
     for axis, shift in ((2, 1), (1, 2), (0, 4)):
         lines = np.moveaxis(codes, axis, 0)
-        lines[:-1] |= lines[1:] << shift
+        lines[:-1] |= lines[1:] * np.uint8(1 << shift)  # NumPy shifts bytes one by one
         lines[-1] = 0
     return codes
 
@@ -157,13 +147,30 @@ def _place_vertices(
 def _choose_splits(
     quads: np.ndarray, points: np.ndarray, lows: np.ndarray, highs: np.ndarray, splits: np.ndarray
 ) -> None:
-    """The first diagonal, the second, or neither."""
     for edge in range(len(quads)):
         a, b = row(points, quads[edge, 0]), row(points, quads[edge, 1])
         c, d = row(points, quads[edge, 2]), row(points, quads[edge, 3])
         low, high = row(lows, edge), row(highs, edge)
         first, second = _room(a, b, c, d, low, high), _room(b, c, d, a, low, high)
-        splits[edge] = 2 if max(first, second) < _LEAST_VOLUME else second > first
+        splits[edge] = _STAR if max(first, second) < _LEAST_VOLUME else second > first
+
+
+@lean
+def _split_quads(
+    quads: np.ndarray, splits: np.ndarray, is_turned: np.ndarray, hub: int, triangles: np.ndarray
+) -> None:
+    """The stars' own vertices are numbered from `hub` on."""
+    count = 0
+    for edge in range(len(quads)):
+        is_star = splits[edge] == _STAR
+        apex = hub if is_star else quads[edge, splits[edge]]
+        for side in range(4) if is_star else range(splits[edge] + 1, splits[edge] + 3):
+            a, b, c = apex, quads[edge, side % 4], quads[edge, (side + 1) % 4]
+            triangles[count, 0], triangles[count, 1], triangles[count, 2] = a, b, c
+            if is_turned[edge]:
+                triangles[count, 0], triangles[count, 2] = c, a
+            count += 1
+        hub += is_star
 
 
 @lean

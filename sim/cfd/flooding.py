@@ -96,10 +96,23 @@ def mostly_enclosed(lattice: Lattice, crossings: Crossings) -> np.ndarray:
         is_along, depths = crossings.edges % 3 == axis, np.zeros(lattice.shape, np.int8)
         signs = 2 * crossings.enters[is_along].view(np.int8) - 1
         np.add.at(depths.reshape(-1), lattice.ends(crossings.edges[is_along])[1], signs)
-        np.cumsum(depths, axis, out=depths)
-        votes += depths > 0
-        votes += depths > depths.take([-1], axis)
+        shape = (-1, lattice.shape[axis], lattice.strides[axis])
+        _vote(depths.reshape(shape), votes.reshape(shape))
     return votes >= 5
+
+
+@lean
+def _vote(depths: np.ndarray, votes: np.ndarray) -> None:
+    """Along the middle axis, and back. `depths` come as their changes."""
+    slabs, length, lines = depths.shape
+    for slab in range(slabs):
+        for step in range(1, length):
+            for line in range(lines):
+                depths[slab, step, line] += depths[slab, step - 1, line]
+        for step in range(length):
+            for line in range(lines):
+                depth = depths[slab, step, line]
+                votes[slab, step, line] += (depth > 0) + (depth > depths[slab, length - 1, line])
 
 
 @lean

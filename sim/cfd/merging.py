@@ -1,174 +1,133 @@
-"""Merging a contour's vertices as far as their planes allow, without ever cutting itself.
+"""Merging a contour's vertices in stages, without ever letting it cut itself.
 
-A vertex keeps the planes of all that went into it, so flat walls end as a few triangles, and
-corners return to where their planes meet.
+A stage works in pieces with fixed borders, so that a fault costs only its own piece a second try.
+Each stage has other borders than the one before.
 """
 
 import itertools
-import operator
-from functools import partial
+import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
+from ..bounds import OUTWARD, bounds_of, touch
 from ..kernels import lean
-from ..mesh.intersections import NONE, intersected
-from ..mesh.simplify.fans import (
-    DEAD,
-    Fan,
-    Work,
-    find_rings,
-    following,
-    gather_fan,
-    new_fan,
-    preceding,
-    triangle_at,
-)
-from ..mesh.simplify.quadrics import best_place, error_at, store, stored, summed
-from ..mesh.simplify.soundness import changes_topology, keeps_facing
-from ..mesh.vectors import Vector, cross, dot, midway, minus, row, squared
+from ..mesh.intersections import NONE, intersected, mark_touching
+from ..mesh.simplify.quadrics import stored
+from ..mesh.vectors import dot, row, squared
 from ..threads import parallel_map
+from .collapsing import CLEARANCE, collapsed
+from .planar import Piece, Planar, pieces_of
 
 _EXACT = 1e-3  # a sum of squared distances, in cells
-_CLEARANCE = 0.004  # cells, which outlasts rounding to 32 bits
-_SMALL_VOLUME = 3.0  # six times that which a triangle may sweep in any case, to restore a corner
-_FEWEST_A_SWEEP = 0.004  # of the triangles
 _MOST_SWEEPS = 100
-_TRIANGLES_A_STRIP, _MOST_STRIPS = 8000, 16
-_FREE, _MOVED, _FROZEN = 0, 1, 2
+_TRIANGLES_A_PIECE = 4000
+_ERROR_SHARES = (0.05, 0.05, 1)  # the second stage clears the first one's borders
+_GRID_SHIFT = 0.618  # of a cube, from stage to stage, so that no border comes back
+_WORTH_ANOTHER = 0.93  # a last sweep is repeated while it leaves less than this share
 
 
-class Planar(NamedTuple):
-    """A closed surface, in cells, whose vertices know their planes."""
+class _Result(NamedTuple):
+    """What has become of a piece. All numbers of vertices are those in the whole."""
 
-    points: np.ndarray
     triangles: np.ndarray
-    slots: np.ndarray  # (T,) into the planes
+    slots: np.ndarray
+    corners: np.ndarray
+    bounds: np.ndarray
+    is_changed: np.ndarray  # (T,)
+    moved: np.ndarray
+    points: np.ndarray  # of those that have moved
     quadrics: np.ndarray
-    planes: np.ndarray  # (any, 4) normals and offsets
+    heirs: np.ndarray  # of each of the piece's vertices
 
 
 def merged(surface: Planar, tolerance: float) -> Planar:
-    """In stages. The first only thins out what is flat, and so needs no check."""
-    is_bent = np.zeros(len(surface.points), bool)
-    _mark_bent(surface, is_bent)
-    surface, _ = _swept(surface, _EXACT, is_bent, _MOST_SWEEPS)
-    for error in dict.fromkeys(max(share * tolerance**2, _EXACT) for share in (0.05, 1)):
-        surface, was_held = _stage(surface, error, np.zeros(len(surface.points), bool))
+    """The first stage only thins out what is flat, and so needs no check."""
+    area, stages = len(surface.triangles) / 2, itertools.count()
+
+    def split(surface: Planar) -> tuple[list[Piece], np.ndarray]:
+        shares = len(surface.triangles) / _TRIANGLES_A_PIECE
+        side = math.sqrt(area / shares) if shares > 1 else math.inf
+        return pieces_of(surface, side, next(stages) * _GRID_SHIFT % 1)
+
+    pieces, is_frozen = split(surface)
+    _mark_bent(surface, is_frozen)
+    surface = _joined(surface, _results(surface, pieces, _EXACT, is_frozen, _MOST_SWEEPS))
+    for share in _ERROR_SHARES:
+        error = max(share * tolerance**2, _EXACT)
+        surface, was_held = _stage(surface, *split(surface), error, _MOST_SWEEPS)
     while was_held:  # one sweep at a time holds back only the few vertices that are to blame
         count = len(surface.points)
-        surface, _ = _stage(surface, error, np.zeros(count, bool), most_sweeps=1)
-        was_held = len(surface.points) < 0.93 * count
+        surface, _ = _stage(surface, *split(surface), error, most_sweeps=1)
+        was_held = len(surface.points) < _WORTH_ANOTHER * count
     return surface
 
 
 def _stage(
-    surface: Planar, error: float, is_frozen: np.ndarray, most_sweeps: int = _MOST_SWEEPS
+    surface: Planar, pieces: list[Piece], is_frozen: np.ndarray, error: float, most_sweeps: int
 ) -> tuple[Planar, bool]:
     """Where the result cuts itself, the vertices behind that are held back. Tells if any are."""
-    while True:
-        result, heirs = _swept(surface, error, is_frozen, most_sweeps)
-        has_moved = np.bincount(heirs, minlength=len(result.points)) > 1
-        changed = np.flatnonzero(has_moved[result.triangles].any(axis=1))
-        met = intersected(result.points[result.triangles], changed, _CLEARANCE)
-        if (met == NONE).all():
-            return result, bool(is_frozen.any())
-        is_faulty = np.zeros(len(result.points), bool)
-        is_faulty[result.triangles[np.append(changed[met != NONE], met[met != NONE])]] = True
-        is_frozen = is_frozen | is_faulty[heirs]
+    results: dict[int, _Result] = {}
+    stale = list(range(len(pieces)))
+    while stale:
+        fresh = _results(surface, [pieces[own] for own in stale], error, is_frozen, most_sweeps)
+        results.update(zip(stale, fresh, strict=True))
+        is_faulty, stale = np.zeros(len(surface.points), bool), []
+        is_faulty[_faulty(results.values(), fresh)] = True
+        for number, piece in enumerate(pieces):
+            blamed = piece.vertices[is_faulty[results[number].heirs]]
+            if not is_frozen[blamed].all():
+                is_frozen[blamed] = True
+                stale.append(number)
+    return _joined(surface, results.values()), bool(is_frozen.any())
 
 
-def _swept(
-    surface: Planar, error: float, is_frozen: np.ndarray, most_sweeps: int
-) -> tuple[Planar, np.ndarray]:
-    """Also gives the vertex that each has ended in."""
-    points, quadrics, heirs = (
-        surface.points.copy(),
-        surface.quadrics.copy(),
-        np.arange(len(is_frozen)),
-    )
-    corners, slots = surface.triangles.astype(np.int32).ravel(), surface.slots.astype(np.int32)
-    work = Work(
-        points, corners, slots, np.zeros((0, 0), np.float32), np.zeros(len(corners), np.float32),
-        np.zeros(1, np.int64), np.zeros((0, 0, 2)), np.zeros(len(points) + 1, np.int64),
-        np.zeros(len(corners), np.int64),
-    )  # fmt: skip
-    for _ in range(most_sweeps):
-        find_rings(work)
-        sweep = partial(
-            _sweep, work, quadrics, surface.planes, is_frozen * np.int8(_FROZEN), heirs, error
+def _results(
+    surface: Planar, pieces: list[Piece], error: float, is_frozen: np.ndarray, most_sweeps: int
+) -> list[_Result]:
+    def result(piece: Piece) -> _Result:
+        own, heirs = collapsed(surface, piece, error, is_frozen, most_sweeps)
+        has_moved = np.bincount(heirs, minlength=len(heirs)) > 1
+        return _Result(
+            piece.vertices[own.triangles],
+            own.slots,
+            own.points.take(own.triangles, axis=0),
+            bounds_of(own.points),
+            has_moved[own.triangles].any(axis=1),
+            piece.vertices[has_moved],
+            own.points[has_moved],
+            own.quadrics[has_moved],
+            piece.vertices[heirs],
         )
-        strips = min(1 + len(work.slots) // _TRIANGLES_A_STRIP, _MOST_STRIPS)
-        ends = 3 * np.linspace(0, len(work.slots), strips + 1).astype(int)
-        jobs = [partial(sweep, new_fan(work), *span) for span in itertools.pairwise(ends)]
-        count = sum(parallel_map(operator.call, jobs))
-        is_alive = work.corners != DEAD
-        work = work._replace(corners=work.corners[is_alive], slots=work.slots[is_alive[::3]])
-        if count <= _FEWEST_A_SWEEP * len(work.slots):
-            break
-    while not np.array_equal(later := heirs[heirs], heirs):
-        heirs = later
-    is_kept = heirs == np.arange(len(heirs))
-    numbers = np.cumsum(is_kept) - 1
-    triangles = numbers[work.corners].reshape(-1, 3)
-    return Planar(
-        points[is_kept], triangles, work.slots, quadrics[is_kept], surface.planes
-    ), numbers[heirs]
+
+    return parallel_map(result, pieces)
 
 
-@lean
-def _sweep(
-    work: Work,
-    quadrics: np.ndarray,
-    planes: np.ndarray,
-    states: np.ndarray,
-    heirs: np.ndarray,
-    error: float,
-    fan: Fan,
-    first: int,
-    last: int,
-) -> int:
-    """Collapses what it can within a strip of edges, each vertex once at most. Gives how many."""
-    done = 0
-    for edge in range(first, last):
-        start, end = work.corners[edge], work.corners[following(edge)]
-        if start >= end or states[start] != _FREE or states[end] != _FREE:
-            continue
-        if not (_lies_within(work, start, first, last) and _lies_within(work, end, first, last)):
-            continue
-        quadric, (a, b, _) = (
-            summed(stored(quadrics, start), stored(quadrics, end)),
-            triangle_at(work, edge),
-        )
-        middle, count = midway(a, b), 0
-        best = best_place(quadric, middle, 1e-6 * (quadric[0][0] + quadric[0][1] + quadric[0][2]))
-        if error_at(quadric, best) > error:
-            continue
-        for place in (best, a, b):
-            is_near = squared(minus(place, middle)) < 2 + squared(minus(b, a)) / 4
-            if not is_near or error_at(quadric, place) > error:
-                continue
-            count = count or gather_fan(work, fan, edge)
-            if (
-                count
-                and keeps_facing(work, fan, count, place)
-                and _keeps_shape(work, fan, count, place, planes, error)
-            ):
-                if not changes_topology(work, fan, count):
-                    store(quadrics, start, quadric)
-                    work.points[start, 0], work.points[start, 1], work.points[start, 2] = place
-                    _merge(work, fan, count, start)
-                    states[start], heirs[end] = _MOVED, start
-                    done += 1
-                break
-    return done
+def _faulty(results: Collection[_Result], fresh: list[_Result]) -> np.ndarray:
+    """The vertices of triangles that meet others. Only the fresh pieces can be the cause."""
+    reaches = np.array([own.bounds for own in fresh]) + CLEARANCE * OUTWARD
+    parts = []
+    for own in results:
+        is_near = np.zeros(len(own.corners), bool)
+        mark_touching(own.corners, reaches[touch(reaches, own.bounds)], is_near)
+        parts.append((own.triangles[is_near], own.corners[is_near], own.is_changed[is_near]))
+    triangles, corners, is_changed = map(np.concatenate, zip(*parts, strict=True))
+    changed = np.flatnonzero(is_changed)
+    met = intersected(corners, changed, CLEARANCE)
+    return np.asarray(triangles[np.append(changed[met != NONE], met[met != NONE])])
 
 
-@lean
-def _lies_within(work: Work, vertex: int, first: int, last: int) -> bool:
-    """With all its triangles, so that no other thread has any."""
-    starts = work.ring_starts
-    return bool(first <= work.rings[starts[vertex]] and work.rings[starts[vertex + 1] - 1] < last)
+def _joined(surface: Planar, results: Collection[_Result]) -> Planar:
+    triangles = np.concatenate([own.triangles for own in results])
+    is_kept = np.zeros(len(surface.points), bool)
+    is_kept[triangles] = True
+    numbers = np.cumsum(is_kept, dtype=np.int32) - 1
+    points, quadrics = (own.compress(is_kept, axis=0) for own in (surface.points, surface.quadrics))
+    for own in results:
+        points[numbers[own.moved]], quadrics[numbers[own.moved]] = own.points, own.quadrics
+    slots = np.concatenate([own.slots for own in results])
+    return Planar(points, numbers[triangles], slots, quadrics, surface.planes)
 
 
 @lean
@@ -185,34 +144,3 @@ def _mark_bent(surface: Planar, is_bent: np.ndarray) -> None:
             is_bent[vertex] |= (
                 is_off or squared(squares) + 2 * squared(mixed) < (1 - 1e-9) * weight**2
             )
-
-
-@lean
-def _keeps_shape(
-    work: Work, fan: Fan, count: int, place: Vector, planes: np.ndarray, error: float
-) -> bool:
-    """Whether large triangles tilt only towards their planes, and none gets too thin to round."""
-    for entry in range(count):
-        if fan.dies[entry]:
-            continue
-        a, b, c = triangle_at(work, fan.corners[entry])
-        ab, ac, normal = minus(b, place), minus(c, place), cross(minus(b, a), minus(c, a))
-        longest = max(squared(ab), squared(ac), squared(minus(c, b)))
-        if squared(cross(ab, ac)) < _CLEARANCE**2 * longest:
-            return False
-        if dot(normal, ab) ** 2 > max(error * squared(normal), _SMALL_VOLUME**2):
-            slot = work.slots[fan.corners[entry] // 3]
-            before = abs(dot(row(planes, slot), a) + planes[slot, 3])
-            if abs(dot(row(planes, slot), place) + planes[slot, 3]) > before - _CLEARANCE:
-                return False
-    return True
-
-
-@lean
-def _merge(work: Work, fan: Fan, count: int, vertex: int) -> None:
-    for entry in range(count):
-        corner = fan.corners[entry]
-        work.corners[corner] = vertex
-        if fan.dies[entry]:
-            for own in (corner, following(corner), preceding(corner)):
-                work.corners[own] = DEAD

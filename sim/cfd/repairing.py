@@ -10,11 +10,12 @@ from ..mesh import topology
 from ..mesh.textured import area_vectors, have_area, normalised
 from .boundaries import Boundary, Sheets, boundary_of
 from .caps import with_caps
-from .contouring import Contour, add_planes, contour, make_manifold
+from .contouring import add_planes, contour, make_manifold
 from .inspection import Welded, is_sound
 from .lattice import Lattice, check_size, crossings_of
-from .merging import Planar, merged
+from .merging import merged
 from .patches import WALLS, Surface, enclosed, in_patches
+from .planar import Planar
 from .regions import air_around, air_within, gap_reach
 from .settings import CfdSettings
 from .soups import Soup
@@ -72,7 +73,10 @@ def repair(soup: Soup, settings: CfdSettings) -> Repair:
     if not len(boundary.edges):
         raise _too_coarse(cell_m)
     tolerance = 0.25 if settings.tolerance_m is None else settings.tolerance_m / cell_m
-    planar = merged(_with_borders(contour(lattice, is_air, boundary), boundary, slots), tolerance)
+    found = contour(lattice, is_air, boundary)
+    if len(whole.patches) > 1:
+        _add_borders(found, boundary, slots)
+    planar = merged(found, tolerance)
     triangles = planar.triangles[:, ::-1] if makes_air else planar.triangles
     corners_m = _as_stored(lattice.in_metres(_jostled(planar.points, triangles)))[triangles]
     surface = Surface(corners_m, slots[boundary.triangles[planar.slots]], whole.patches)
@@ -82,9 +86,9 @@ def repair(soup: Soup, settings: CfdSettings) -> Repair:
     return Repair(settings, source, surface, soup.foliage_m, inside_m)
 
 
-def _with_borders(found: Contour, boundary: Boundary, slots: np.ndarray) -> Planar:
-    """Adds planes that hold the borders between patches, where no crease does."""
-    slots = slots[boundary.triangles[found.rows]]
+def _add_borders(found: Planar, boundary: Boundary, slots: np.ndarray) -> None:
+    """Planes that hold the borders between patches, where no crease does."""
+    slots = slots[boundary.triangles[found.slots]]
     some_slot = np.zeros(len(found.points), slots.dtype)
     some_slot[found.triangles] = slots[:, None]
     is_mixed = np.zeros(len(found.points), bool)
@@ -92,15 +96,13 @@ def _with_borders(found: Contour, boundary: Boundary, slots: np.ndarray) -> Plan
     near = np.flatnonzero(is_mixed[found.triangles].any(axis=1))
     pairs = topology.edge_pairs(found.triangles[near])
     first, second = near[pairs // 3].T
-    ours, theirs = boundary.normals[found.rows[first]], boundary.normals[found.rows[second]]
+    ours, theirs = boundary.normals[found.slots[first]], boundary.normals[found.slots[second]]
     is_border = (slots[first] != slots[second]) & (np.abs((ours * theirs).sum(axis=1)) > 0.9)
     ends = topology.edge_ends(found.triangles[near])[pairs[is_border, 0]]
     across = normalised(np.cross(ours[is_border], np.diff(found.points[ends], axis=1)[:, 0]))
     offsets = -(across * found.points[ends[:, 0]]).sum(axis=1)
     for vertices in ends.T.astype(np.int64, order="C"):
         add_planes(found.quadrics, vertices, across, offsets, np.full(len(ends), _BORDER_WEIGHT))
-    planes = np.column_stack([boundary.normals, boundary.offsets])
-    return Planar(found.points, found.triangles, found.rows, found.quadrics, planes)
 
 
 def _jostled(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:

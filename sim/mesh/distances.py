@@ -8,9 +8,10 @@ import numpy as np
 from ..kernels import lean
 from ..rays.bvh import COUNT_SHIFT, LEAF, MAX_DEPTH, build_bvh
 from ..threads import parallel_map, thread_count
-from .textured import area_vectors, have_area
+from .textured import area_vectors, have_area, triangle_boxes
 from .vectors import Vector, cross, dot, minus, row, squared, times
 
+_MOST_HALVED = 10_000  # these trees serve few queries, so building them is most of their cost
 _SAMPLES = 30_000
 _MOST_CORNERS = 200_000
 
@@ -29,8 +30,8 @@ class Deviation(NamedTuple):
 
 def triangle_tree(corners: np.ndarray) -> TriangleTree:
     """Of one or more (T, 3, 3) triangles."""
-    nodes, order = build_bvh(corners.min(axis=1), corners.max(axis=1), most_per_leaf=4)
-    ordered = corners[order].reshape(-1, 3).astype(float)
+    nodes, order = build_bvh(*triangle_boxes(corners), most_per_leaf=4, most_halved=_MOST_HALVED)
+    ordered = corners.take(order, axis=0).reshape(-1, 3).astype(float, copy=False)
     return TriangleTree(nodes.view(np.float32), nodes, ordered, order)
 
 
@@ -40,6 +41,14 @@ def new_stack() -> np.ndarray:
 
 def distances(tree: TriangleTree, points: np.ndarray) -> np.ndarray:
     return np.asarray(np.linalg.norm(closest_points(tree, points)[0] - points, axis=1))
+
+
+def are_within(tree: TriangleTree, points: np.ndarray, reach: float) -> np.ndarray:
+    """Quicker than their distances."""
+    points, found = np.ascontiguousarray(points, np.float64), np.zeros(len(points), bool)
+    shares = zip(*(np.array_split(own, thread_count()) for own in (points, found)), strict=True)
+    parallel_map(lambda share: _mark_within(tree, new_stack(), reach**2, *share), shares)
+    return found
 
 
 def closest_points(tree: TriangleTree, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -129,6 +138,15 @@ def _squared_to_box(boxes: np.ndarray, low: int, point: Vector) -> float:
     for axis in range(3):
         total += max(boxes[low, axis] - point[axis], point[axis] - boxes[low + 1, axis], 0.0) ** 2
     return total
+
+
+@lean
+def _mark_within(
+    tree: TriangleTree, stack: np.ndarray, limit: float, points: np.ndarray, found: np.ndarray
+) -> None:
+    for number in range(len(points)):
+        gap, _ = nearest_in_tree(tree, stack, row(points, number), (1 - 1e-12) * limit, limit)
+        found[number] = gap < limit
 
 
 @lean

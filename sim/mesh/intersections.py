@@ -8,11 +8,11 @@ from ..kernels import lean
 from ..rays.bvh import LEAF
 from ..threads import parallel_map, thread_count
 from .distances import TriangleTree, leaf_span, new_stack, triangle_in, triangle_tree
-from .vectors import Vector, cross, dot, minus, plus, squared, times
+from .vectors import Vector, cross, dot, minus, plus, row, squared, times
 
 NONE = -1
 _SHRINK = 1e-5  # which parts triangles that only share a corner or an edge
-_OPPOSED = -0.5  # others are near each other merely because they are neighbours
+_OPPOSED = -0.5  # others with a common corner are near each other merely as neighbours
 _FOLDED = -0.9995  # the cosine between the normals at an edge
 
 Triangle = tuple[Vector, Vector, Vector]
@@ -23,7 +23,8 @@ def intersected(
 ) -> np.ndarray:
     """For each chosen triangle, by default all, another that it meets, or `NONE`.
 
-    Two that face opposite ways also meet within the margin, away from their common corners.
+    Two also meet within the margin if they have no common corner, or else face opposite ways and
+    are so near away from it.
     """
     chosen = np.arange(len(corners)) if chosen is None else chosen
     return first_met(triangle_tree(corners), corners[chosen], chosen, margin)
@@ -39,6 +40,16 @@ def first_met(
         lambda own: _find(tree, new_stack(), own[0].reshape(-1, 3), own[1], float(margin)), shares
     )
     return found
+
+
+@lean
+def mark_touching(corners: np.ndarray, boxes: np.ndarray, found: np.ndarray) -> None:
+    """Whether the box of each triangle touches one of a few (N, 2, 3) boxes."""
+    corners, limits = corners.reshape(-1, 3), boxes.reshape(-1, 3)
+    for number in range(len(found)):
+        own = _box(triangle_in(corners, number), 0.0)
+        for low in range(0, len(limits), 2):
+            found[number] |= _overlap(own, (row(limits, low), row(limits, low + 1)))
 
 
 @lean
@@ -82,8 +93,7 @@ def _meet(first: Triangle, second: Triangle, margin: float) -> bool:
     cosine = dot(a, b) / math.sqrt(squared(a) * squared(b))
     if shared == 2 and (margin > 0 or cosine > 0):
         return margin > 0 and cosine < _FOLDED
-    margin = margin if cosine < _OPPOSED else 0.0
-    if shared == 1 and margin > 0:
+    if shared == 1 and margin > 0 and cosine < _OPPOSED:
         if _are_near(_far_part(first, ours), second, margin):
             return True
         if _are_near(first, _far_part(second, theirs), margin):

@@ -50,6 +50,12 @@ def area_vectors(corners: np.ndarray) -> np.ndarray:
     return np.asarray(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2)
 
 
+def triangle_boxes(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Their lowest and highest corners. NumPy's own reduction over so short an axis is slow."""
+    a, b, c = corners.transpose(1, 0, 2)
+    return np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+
+
 def have_area(corners: np.ndarray) -> np.ndarray:
     """More than rounding could give them."""
     sides = ((corners - np.roll(corners, 1, axis=1)) ** 2).sum(axis=(1, 2))

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..kernels import kernel
+from ..kernels import lean
 
 LEAF, COUNT_SHIFT = 0x80000000, 28
 ROWS_PER_NODE = 4
@@ -17,24 +17,41 @@ _BINS = 16
 
 
 def build_bvh(
-    low: np.ndarray, high: np.ndarray, most_per_leaf: int
+    low: np.ndarray, high: np.ndarray, most_per_leaf: int, most_halved: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For one or more finite boxes: the nodes as (R, 4) uint32, and the items' order."""
-    # The margin covers the rounding of a ray that runs along a box's very face.
-    margin = 3e-7 * np.maximum(np.abs(low), np.abs(high)).max(axis=1, keepdims=True) + 1e-12
-    boxes = np.hstack([low - margin, high + margin]).astype(np.float32)
+    """For one or more finite boxes: the nodes as (R, 4) uint32, and the items' order.
+
+    Nodes of up to `most_halved` items are cut in the middle, which is quicker but worse for rays.
+    """
+    boxes = np.empty((len(low), 6), np.float32)
+    _widen(np.ascontiguousarray(low, float), np.ascontiguousarray(high, float), boxes)
     order = np.arange(len(boxes))
     nodes = np.zeros((len(boxes), 2, 8), np.float32)
     tasks, bins = np.zeros((MAX_DEPTH + 2, 4), np.int64), np.zeros((_BINS + 2, 8))
-    count = _build(boxes, order, most_per_leaf, nodes, nodes.view(np.uint32), tasks, bins)
-    return nodes[:count].view(np.uint32).reshape(-1, 4).copy(), order
+    links = nodes.view(np.uint32)
+    count = _build(boxes, order, most_per_leaf, most_halved, nodes, links, tasks, bins)
+    return links[:count].reshape(-1, 4).copy(), order
 
 
-@kernel
+@lean
+def _widen(low: np.ndarray, high: np.ndarray, boxes: np.ndarray) -> None:
+    """The margin covers the rounding of a ray that runs along a box's very face."""
+    for item in range(len(boxes)):
+        farthest = 0.0
+        for axis in range(3):
+            farthest = max(farthest, -low[item, axis], high[item, axis])
+        margin = 3e-7 * farthest + 1e-12
+        for axis in range(3):
+            boxes[item, axis] = low[item, axis] - margin
+            boxes[item, 3 + axis] = high[item, axis] + margin
+
+
+@lean
 def _build(
     boxes: np.ndarray,
     order: np.ndarray,
     most_per_leaf: int,
+    most_halved: int,
     nodes: np.ndarray,
     links: np.ndarray,
     tasks: np.ndarray,
@@ -48,7 +65,10 @@ def _build(
         start, stop, node, depth = tasks[waiting]
         middle = (start + stop) // 2
         if stop - start > 2 and depth + math.log2(stop - start) < MAX_DEPTH - 1:
-            middle = _split(boxes, order, start, stop, bins)
+            if stop - start > most_halved:
+                middle = _split(boxes, order, start, stop, bins)
+            else:
+                middle = _halve(boxes, order, start, stop)
         for side in range(2):
             # A lone item is both children of the root.
             first, last = (middle, stop) if side else (start, max(middle, start + 1))
@@ -70,15 +90,12 @@ def _build(
     return count
 
 
-@kernel
+@lean
 def _split(boxes: np.ndarray, order: np.ndarray, start: int, stop: int, bins: np.ndarray) -> int:
     """Partitions at the cheapest plane. A bin is a box, a count and the cost beyond it."""
-    best_cost, best_axis, best_bin, best_least, best_scale = math.inf, -1, 0, 0.0, 0.0
+    best_cost, best_axis, best_plane = math.inf, 0, -math.inf
     for axis in range(3):
-        least, most = math.inf, -math.inf
-        for item in range(start, stop):
-            centre = boxes[item, axis] + boxes[item, 3 + axis]
-            least, most = min(least, centre), max(most, centre)
+        least, most = _span(boxes, start, stop, axis)
         if most <= least:
             continue
         scale = 0.9999 * _BINS / (most - least)
@@ -93,28 +110,46 @@ def _split(boxes: np.ndarray, order: np.ndarray, start: int, stop: int, bins: np
         for row in range(_BINS - 1):
             cost = _cost_with(bins, _BINS + 1, row) + bins[row, 7]
             if cost < best_cost:
-                best_cost, best_axis, best_bin, best_least, best_scale = (
-                    cost,
-                    axis,
-                    row,
-                    least,
-                    scale,
-                )
-    if best_axis < 0:
-        return (start + stop) // 2
+                best_cost, best_axis, best_plane = cost, axis, least + (row + 1) / scale
+    return _partition(boxes, order, start, stop, best_axis, best_plane)
 
+
+@lean
+def _halve(boxes: np.ndarray, order: np.ndarray, start: int, stop: int) -> int:
+    longest, best_axis, plane = 0.0, 0, -math.inf
+    for axis in range(3):
+        least, most = _span(boxes, start, stop, axis)
+        if most - least > longest:
+            longest, best_axis, plane = most - least, axis, (least + most) / 2
+    return _partition(boxes, order, start, stop, best_axis, plane)
+
+
+@lean
+def _span(boxes: np.ndarray, start: int, stop: int, axis: int) -> tuple[float, float]:
+    """Of the centres, which are doubled throughout."""
+    least, most = math.inf, -math.inf
+    for item in range(start, stop):
+        centre = boxes[item, axis] + boxes[item, 3 + axis]
+        least, most = min(least, centre), max(most, centre)
+    return least, most
+
+
+@lean
+def _partition(
+    boxes: np.ndarray, order: np.ndarray, start: int, stop: int, axis: int, plane: float
+) -> int:
+    """Gives where the second side starts. Neither is empty."""
     middle = start
     for item in range(start, stop):
-        centre = boxes[item, best_axis] + boxes[item, 3 + best_axis]
-        if int((centre - best_least) * best_scale) <= best_bin:
+        if boxes[item, axis] + boxes[item, 3 + axis] < plane:
             order[item], order[middle] = order[middle], order[item]
             for k in range(6):
                 boxes[item, k], boxes[middle, k] = boxes[middle, k], boxes[item, k]
             middle += 1
-    return middle
+    return middle if start < middle < stop else (start + stop) // 2
 
 
-@kernel
+@lean
 def _cost_with(bins: np.ndarray, total: int, row: int) -> float:
     """Adds a bin to the running total, and gives that total's area times its count."""
     _grow(bins, total, bins, row)
@@ -127,14 +162,14 @@ def _cost_with(bins: np.ndarray, total: int, row: int) -> float:
     return float((x * y + y * z + z * x) * bins[total, 6])
 
 
-@kernel
+@lean
 def _empty(bins: np.ndarray, row: int) -> None:
     for axis in range(3):
         bins[row, axis], bins[row, 3 + axis] = math.inf, -math.inf
     bins[row, 6] = 0
 
 
-@kernel
+@lean
 def _grow(bins: np.ndarray, row: int, boxes: np.ndarray, item: int) -> None:
     for axis in range(3):
         bins[row, axis] = min(bins[row, axis], boxes[item, axis])

@@ -82,8 +82,7 @@ def test_a_sheet_gets_the_chosen_thickness(judge):
     assert done.volume_m3 == pytest.approx(4 * 3 * 0.2 + 14 * np.pi * 0.01 / 2, rel=0.02)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_randomly_damaged_meshes_come_out_sound(judge, seed):
+def damaged(seed):
     random = np.random.default_rng(seed)
     shapes = [
         fine_box(4),
@@ -99,9 +98,19 @@ def test_randomly_damaged_meshes_come_out_sound(judge, seed):
     is_flipped = random.random(len(corners)) < 0.1
     corners[is_flipped] = corners[is_flipped, ::-1]
     corners = np.vstack([corners, corners[::9], corners[::11, [0, 0, 1]]])
-    done = repaired(corners + random.normal(0, 0.004 * (seed % 2), corners.shape), cell_m=0.05)
+    return corners + random.normal(0, 0.004 * (seed % 2), corners.shape)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_randomly_damaged_meshes_come_out_sound(judge, seed):
+    done = repaired(damaged(seed), cell_m=0.05)
     judge(done)
     assert np.mean(cells_off(done) < 1) > 0.8  # the rest is caps and the rims of sheets
+
+
+@pytest.mark.parametrize("seed", [152, 260])
+def test_no_corner_is_merged_on_to_a_face_that_it_meets_steeply(judge, seed):
+    judge(repaired(damaged(seed), cell_m=0.02))
 
 
 @pytest.mark.parametrize(
@@ -112,6 +121,21 @@ def test_real_models_come_out_sound_and_within_a_cell(judge, models, name, cell_
     done = repair_models(models / "gazebo" / name, CfdSettings(cell_m=cell_m))
     judge(done)
     assert np.mean(cells_off(done) < 1) > 0.97
+
+
+def test_a_box_of_many_pieces_keeps_no_trace_of_their_borders(judge):
+    done = repaired(fine_box(4)[1:] @ TURN, cell_m=0.01)
+    judge(done)
+    assert len(done.surface.corners_m) < 40
+
+
+def test_the_result_does_not_depend_on_the_threads(monkeypatch):
+    corners = np.vstack([solids.capsule(0.5, 0.3).corners, box((1.4, 0.5, 0.02))]) @ TURN
+    results = []
+    for count in "13":
+        monkeypatch.setenv("SENSORSCAPE_THREADS", count)
+        results.append(repaired(corners, cell_m=0.015).surface.corners_m)
+    assert np.array_equal(*results)
 
 
 def test_a_closed_surface_without_sheets_stays_within_a_cell_everywhere():
