@@ -6,34 +6,40 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from websockets.exceptions import ConnectionClosed
+from websockets.protocol import State
+
+from .protocol import Parts
 
 _MOST_WAITING_IN, _MOST_WAITING_OUT = 4 << 20, 32 << 20  # bytes; one message may go beyond them
 _BYTES_A_MESSAGE = 1024  # counted on top, so that tiny ones are bounded too
 _LAST_MESSAGES_S = 3.0  # those of a peer that has left are served for so long
+_MOST_COPIED_BYTES = 1 << 16
+_LONG_BINARY_FRAME = b"\x82\x7f"  # and eight bytes of length, by RFC 6455
 
 Data = bytes | str
+Message = TypeVar("Message", bound=Data | Parts)
 
 
-class _Queue:
+class _Queue(Generic[Message]):
     """Between two threads, each of which writes only its own count."""
 
     def __init__(self, most_bytes: int) -> None:
-        self.items: deque[Data] = deque()
+        self.items: deque[Message] = deque()
         self._most_bytes, self._added, self._removed = most_bytes, 0, 0
 
     @property
     def is_full(self) -> bool:
         return self._added - self._removed > self._most_bytes
 
-    def put(self, data: Data) -> None:
-        self._added += len(data) + _BYTES_A_MESSAGE
+    def put(self, data: Message) -> None:
+        self._added += _size(data) + _BYTES_A_MESSAGE
         self.items.append(data)
 
     def drop_first(self) -> None:
-        self._removed += len(self.items.popleft()) + _BYTES_A_MESSAGE
+        self._removed += _size(self.items.popleft()) + _BYTES_A_MESSAGE
 
 
 class Channel:
@@ -43,7 +49,10 @@ class Channel:
         self.role, self.is_closed = role, False
         self._expires = math.inf
         self._wake, self._loop = wake, asyncio.get_running_loop()
-        self._in, self._out = _Queue(_MOST_WAITING_IN), _Queue(_MOST_WAITING_OUT)
+        self._in, self._out = (
+            _Queue[Data](_MOST_WAITING_IN),
+            _Queue[Data | Parts](_MOST_WAITING_OUT),
+        )
         self._has_room, self._has_output = asyncio.Event(), asyncio.Event()
 
     @property
@@ -62,7 +71,7 @@ class Channel:
             self._signal(self._has_room)
         return data
 
-    def send(self, data: Data) -> None:
+    def send(self, data: Data | Parts) -> None:
         if not self.is_closed:
             self._out.put(data)
             self._signal(self._has_output)
@@ -98,7 +107,7 @@ class Channel:
             while await self._has_output.wait():
                 self._has_output.clear()
                 while self._out.items:
-                    await socket.send(self._out.items[0])
+                    await _send(socket, self._out.items[0])
                     was_full = self._out.is_full
                     self._out.drop_first()
                     if was_full:
@@ -107,3 +116,20 @@ class Channel:
     def _signal(self, event: asyncio.Event) -> None:
         with suppress(RuntimeError):  # the server has stopped
             self._loop.call_soon_threadsafe(event.set)
+
+
+def _size(message: Data | Parts) -> int:
+    return sum(map(len, message)) if isinstance(message, list) else len(message)
+
+
+async def _send(socket: Any, message: Data | Parts) -> None:
+    """Large arrays go past the library, which would copy them twice."""
+    if not isinstance(message, list):
+        await socket.send(message)
+    elif (size := _size(message)) <= _MOST_COPIED_BYTES or socket.state is not State.OPEN:
+        await socket.send(b"".join(message))
+    else:
+        head, *arrays = message
+        for part in filter(len, [_LONG_BINARY_FRAME + size.to_bytes(8) + head, *arrays]):
+            socket.transport.write(part)
+        await socket.pong()  # which needs no answer, and waits for room as a send does

@@ -11,7 +11,7 @@ from ..sim.samples import Sample
 from ..sim.sensors import Sensor
 from ..sim.sensors.buffers import Buffer, Outbox
 from .channels import Channel
-from .protocol import encode, error_facts
+from .protocol import encoded_parts, error_facts
 
 PATIENCE_S = 10.0  # with a subscriber that the clock waits for
 
@@ -106,11 +106,13 @@ class Subscription:
                 self.dropped += 1
             else:
                 self.room -= 1
-                self._channel.send(encode({"subscription": self._number, **facts}))
+                self._channel.send(encoded_parts({"subscription": self._number, **facts}))
 
     def end(self, error: SensorscapeError) -> None:
         if self.is_open:
-            self._channel.send(encode({"subscription": self._number, "error": error_facts(error)}))
+            self._channel.send(
+                encoded_parts({"subscription": self._number, "error": error_facts(error)})
+            )
         self.close()
 
     def close(self) -> None:

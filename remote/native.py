@@ -18,7 +18,7 @@ from .channels import Channel, Data
 from .engine import SAME_TIME_S
 from .feeds import Newest, Subscription, buffer_facts
 from .peers import Peer, guarded
-from .protocol import decode, encode, error_facts
+from .protocol import decode, encoded_parts, error_facts
 
 _MOST_SUBSCRIPTIONS, _MOST_NOTES = 64, 20
 
@@ -114,7 +114,7 @@ class NativePeer(Peer):
 
     def _reply(self, number: int | None, **outcome: Any) -> None:
         notes = {"warnings": self._notes} if self._notes else {}
-        self.channel.send(encode({"id": number, **outcome, **notes}))
+        self.channel.send(encoded_parts({"id": number, **outcome, **notes}))
         self._notes.clear()
 
 

@@ -16,6 +16,8 @@ VERSION = 1
 PATH, ROS_PATH = f"/v{VERSION}", "/ros"
 MOST_REQUEST_BYTES = 16 << 20
 
+Parts = list[bytes | memoryview]
+
 _ALIGNMENT = 16
 _SAMPLES: dict[str, type[Sample]] = {own.__name__: own for own in (Sweep, Frame, Reading)}
 _DTYPES = {"|b1", "|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<u8", "<i8", "<f2", "<f4", "<f8"}
@@ -23,10 +25,15 @@ _MALFORMED = (ValueError, TypeError, LookupError, OverflowError, RecursionError,
 
 
 def encode(message: Any) -> bytes:
-    parts: list[Any] = []
+    return b"".join(encoded_parts(message))
+
+
+def encoded_parts(message: Any) -> Parts:
+    """Those of samples, which never change, share their memory."""
+    parts: Parts = []
     size = 0
 
-    def plain(value: Any) -> Any:
+    def plain(value: Any, is_lasting: bool = False) -> Any:
         nonlocal size
         if value is None or isinstance(value, str | int | float):
             return value
@@ -37,7 +44,8 @@ def encode(message: Any) -> bytes:
         if isinstance(value, dict):
             return {key: plain(own) for key, own in value.items()}
         if isinstance(value, Sample):
-            return {"$": type(value).__name__, "arrays": plain(dict(value))}
+            arrays = {key: plain(own, is_lasting=True) for key, own in value.items()}
+            return {"$": type(value).__name__, "arrays": arrays}
         if isinstance(value, np.generic):
             return value.item()
         array = np.asarray(value)
@@ -45,17 +53,17 @@ def encode(message: Any) -> bytes:
             raise InputError(
                 f"A {type(value).__name__} cannot be sent. Give numbers, text or arrays."
             )
-        array, start = array.astype(array.dtype.newbyteorder("<"), "C", copy=False), size
+        array, start = array.astype(array.dtype.newbyteorder("<"), "C", copy=not is_lasting), size
         parts.extend((array.reshape(-1).view(np.uint8).data, bytes(-array.nbytes % _ALIGNMENT)))
         size += array.nbytes + len(parts[-1])
         return {"$": "array", "dtype": array.dtype.str, "shape": array.shape, "start": start}
 
     head = json.dumps(plain(message), separators=(",", ":")).encode()
     head += b" " * (-(len(head) + 4) % _ALIGNMENT)
-    return b"".join([struct.pack("<I", len(head)), head, *parts])
+    return [struct.pack("<I", len(head)) + head, *parts]
 
 
-def decode(data: bytes | str) -> dict[str, Any]:
+def decode(data: bytes | memoryview | str) -> dict[str, Any]:
     """A text frame is a head alone. Arrays are read-only views of the data."""
 
     def revived(table: dict[str, Any]) -> Any:
@@ -77,10 +85,11 @@ def decode(data: bytes | str) -> dict[str, Any]:
         return _SAMPLES[table["$"]](table["arrays"])
 
     try:
-        head, body = data, memoryview(b"")
-        if not isinstance(data, str):
+        if isinstance(data, str):
+            head, body = data, memoryview(b"")
+        else:
             end = 4 + struct.unpack_from("<I", data)[0]
-            head, body = data[4:end], memoryview(data)[end:]
+            head, body = str(data[4:end], "utf-8"), memoryview(data)[end:]
         message = json.loads(head, object_hook=revived)
         if not isinstance(message, dict):
             raise ValueError("it is no JSON object")

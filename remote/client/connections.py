@@ -5,17 +5,17 @@ import os
 import queue
 import threading
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
-from websockets.sync.client import connect
+from websockets.exceptions import InvalidState, InvalidStatus, WebSocketException
 
 from ...sim.errors import AccessError, InputError, RemoteError, warn
 from ..protocol import MOST_REQUEST_BYTES, PATH, decode, encode, error_from
+from .wires import Wire
 
-_READ_BYTES = 1 << 20
+_CLOSING_S = 2
 _LOST = "The connection to the server is closed. Connect again."
 
 
@@ -26,9 +26,7 @@ class Connection:
         self.numbers = itertools.count(1)
         self._waiting: dict[int, Future[Any]] = {}
         self._notes: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._open = ExitStack()
-        self._socket = self._opened(url, token)
-        self._socket.recv_bufsize = _READ_BYTES
+        self._wire = self._opened(url, token)
         self._reader = threading.Thread(target=self._read, name="sensorscape-client", daemon=True)
         self._lost: dict[str, Any] = {}
         self._reader.start()
@@ -61,10 +59,13 @@ class Connection:
         self._send({"call": call, "arguments": arguments})
 
     def close(self) -> None:
-        self._open.close()
+        impatience = threading.Timer(_CLOSING_S, self._wire.cut)
+        impatience.start()
+        self._wire.close()
         self._reader.join()
+        impatience.cancel()
 
-    def _opened(self, url: str, token: str | None) -> Any:
+    def _opened(self, url: str, token: str | None) -> Wire:
         place = url.partition("?")[0]
         try:
             parts = urlsplit(url if "://" in url else f"ws://{url}")
@@ -72,13 +73,7 @@ class Connection:
                 token
                 or parse_qs(parts.query).get("token", [os.environ.get("SENSORSCAPE_TOKEN", "")])[0]
             )
-            opening = connect(
-                f"{parts.scheme}://{parts.netloc}{PATH}",
-                additional_headers={"Authorization": f"Bearer {token.strip()}"},
-                compression=None, proxy=None, ping_interval=None, max_size=None, max_queue=None,
-                close_timeout=2, open_timeout=30,
-            )  # fmt: skip
-            return self._open.enter_context(opening)
+            return Wire(f"{parts.scheme}://{parts.netloc}{PATH}", token.strip())
         except InvalidStatus as error:
             kind = AccessError if error.response.status_code == 401 else RemoteError
             raise kind(
@@ -92,15 +87,15 @@ class Connection:
     def _send(self, request: dict[str, Any]) -> None:
         if len(data := encode(request)) > MOST_REQUEST_BYTES:
             raise InputError(f"A request may have {MOST_REQUEST_BYTES >> 20} MB. Send it in parts.")
-        with suppress(ConnectionClosed):
+        with suppress(OSError, InvalidState):
             if not self._lost:
-                self._socket.send(data)
+                self._wire.send(data)
                 return
         raise RemoteError(_LOST)
 
     def _read(self) -> None:
-        with suppress(ConnectionClosed, InputError):
-            for data in self._socket:
+        with suppress(OSError, MemoryError, ValueError, InputError):
+            for data in self._wire.messages():
                 self._deliver(decode(data))
         self._lost = {"error": {"type": "RemoteError", "message": _LOST}}
         for number in list(self._waiting):
