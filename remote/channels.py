@@ -5,9 +5,12 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
+from websockets.asyncio.connection import Connection
+from websockets.asyncio.server import broadcast
 from websockets.exceptions import ConnectionClosed
 from websockets.protocol import State
 
@@ -45,15 +48,15 @@ class _Queue(Generic[Message]):
 class Channel:
     """Make it on the sockets' thread. `role` is "native", "ros" or "rosbridge"."""
 
-    def __init__(self, role: str, wake: threading.Event) -> None:
-        self.role, self.is_closed = role, False
+    def __init__(self, socket: Connection, role: str, wake: threading.Event) -> None:
+        self._socket, self.role, self.is_closed = socket, role, False
         self._expires = math.inf
         self._wake, self._loop = wake, asyncio.get_running_loop()
         self._in, self._out = (
             _Queue[Data](_MOST_WAITING_IN),
             _Queue[Data | Parts](_MOST_WAITING_OUT),
         )
-        self._has_room, self._has_output = asyncio.Event(), asyncio.Event()
+        self._has_room, self._is_backed_up = asyncio.Event(), asyncio.Event()
 
     @property
     def is_congested(self) -> bool:
@@ -68,19 +71,19 @@ class Channel:
         data = self._in.items[0]
         self._in.drop_first()
         if not self._has_room.is_set():
-            self._signal(self._has_room)
+            self._soon(self._has_room.set)
         return data
 
     def send(self, data: Data | Parts) -> None:
         if not self.is_closed:
             self._out.put(data)
-            self._signal(self._has_output)
+            self._soon(self._flush)
 
-    async def pump(self, socket: Any) -> None:
+    async def pump(self) -> None:
         """Until the socket closes."""
         tasks = [
             asyncio.create_task(own)
-            for own in (self._read(socket), self._write(socket), socket.wait_closed())
+            for own in (self._read(), self._catch_up(), self._socket.wait_closed())
         ]
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -91,10 +94,10 @@ class Channel:
             self.is_closed, self._expires = True, time.monotonic() + _LAST_MESSAGES_S
             self._wake.set()
 
-    async def _read(self, socket: Any) -> None:
+    async def _read(self) -> None:
         self._has_room.set()
         with suppress(ConnectionClosed):
-            async for data in socket:
+            async for data in self._socket:
                 self._in.put(data)
                 self._wake.set()
                 while self._in.is_full:
@@ -102,34 +105,42 @@ class Channel:
                     if self._in.is_full:
                         await self._has_room.wait()
 
-    async def _write(self, socket: Any) -> None:
-        with suppress(ConnectionClosed):
-            while await self._has_output.wait():
-                self._has_output.clear()
-                while self._out.items:
-                    await _send(socket, self._out.items[0])
-                    was_full = self._out.is_full
-                    self._out.drop_first()
-                    if was_full:
-                        self._wake.set()
+    def _flush(self) -> None:
+        transport = self._socket.transport
+        while self._out.items and not transport.is_closing():
+            if transport.get_write_buffer_size() > transport.get_write_buffer_limits()[1]:
+                self._is_backed_up.set()
+                return
+            _write(self._socket, self._out.items[0])
+            was_full = self._out.is_full
+            self._out.drop_first()
+            if was_full:
+                self._wake.set()
 
-    def _signal(self, event: asyncio.Event) -> None:
+    async def _catch_up(self) -> None:
+        with suppress(ConnectionClosed):
+            while await self._is_backed_up.wait():
+                self._is_backed_up.clear()
+                await self._socket.pong()  # which needs no answer, and waits for room
+                self._flush()
+
+    def _soon(self, action: Callable[[], None]) -> None:
         with suppress(RuntimeError):  # the server has stopped
-            self._loop.call_soon_threadsafe(event.set)
+            self._loop.call_soon_threadsafe(action)
 
 
 def _size(message: Data | Parts) -> int:
     return sum(map(len, message)) if isinstance(message, list) else len(message)
 
 
-async def _send(socket: Any, message: Data | Parts) -> None:
+def _write(socket: Connection, message: Data | Parts) -> None:
     """Large arrays go past the library, which would copy them twice."""
     if not isinstance(message, list):
-        await socket.send(message)
-    elif (size := _size(message)) <= _MOST_COPIED_BYTES or socket.state is not State.OPEN:
-        await socket.send(b"".join(message))
-    else:
+        broadcast([socket], message)  # its only send that does not wait
+    elif (size := _size(message)) <= _MOST_COPIED_BYTES:
+        broadcast([socket], b"".join(message))
+    elif socket.state is State.OPEN:
         head, *arrays = message
-        for part in filter(len, [_LONG_BINARY_FRAME + size.to_bytes(8) + head, *arrays]):
-            socket.transport.write(part)
-        await socket.pong()  # which needs no answer, and waits for room as a send does
+        for part in (_LONG_BINARY_FRAME + size.to_bytes(8) + head, *arrays):
+            if not socket.transport.is_closing():  # or asyncio would log each write
+                socket.transport.write(part)

@@ -125,9 +125,9 @@ class Sockets:
             await asyncio.sleep(_RETRY_S)
 
     async def _pump(self, connection: Any, role: str) -> None:
-        self.arrivals.append(channel := Channel(role, self.wake))
+        self.arrivals.append(channel := Channel(connection, role, self.wake))
         self.wake.set()
-        await channel.pump(connection)
+        await channel.pump()
 
 
 def _check_addresses(settings: ServerSettings) -> None:

@@ -8,7 +8,7 @@ import socket
 import ssl
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import numpy as np
 from websockets.client import ClientProtocol
@@ -57,7 +57,8 @@ class Wire:
     def messages(self) -> Iterator[memoryview]:
         """Until the socket closes."""
         fragments = []
-        with self._socket, self._socket.makefile("rb") as stream:
+        with self._socket, self._socket.makefile("rb") as stream, ExitStack() as ending:
+            ending.callback(self.cut)  # which frees a send that is stuck
             while len(start := stream.read(2)) == 2:
                 more = stream.read(_LENGTH_BYTES.get(start[1], 0))
                 data = np.empty(int.from_bytes(more) if more else start[1], np.uint8).data

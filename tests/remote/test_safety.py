@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
@@ -86,6 +87,20 @@ def test_a_client_that_never_reads_stalls_nobody_and_costs_bounded_memory(live, 
         assert app.step(20) == pytest.approx(20)
         assert resident_mb(live.pid) < before_mb + 150  # its frames would take 2,000
     eventually(lambda: app.status["clients"] == 1)
+
+
+def test_a_slow_reader_gets_large_and_small_replies_whole_and_in_order(live, app):
+    app.sensors["cart/left"].size_px = 640, 480
+    expected = app.capture("cart/left")["cart/left"]
+    calls = [{"call": "capture", "arguments": {"sensors": ["cart/left"]}}, {"call": "status"}] * 8
+    with raw(live, max_queue=1, max_size=None) as slow:
+        for number, call in enumerate(calls):
+            slow.send(encode({"id": number, **call}))
+        time.sleep(1)
+        replies = [decode(slow.recv(60)) for _ in calls]
+    assert [own["id"] for own in replies] == list(range(16))
+    for reply in replies[::2]:
+        np.testing.assert_equal(dict(reply["result"]["cart/left"]), dict(expected))
 
 
 def test_a_subscriber_holds_the_time_only_so_long(live, app):
