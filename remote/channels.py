@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from websockets.asyncio.server import broadcast
 from websockets.exceptions import ConnectionClosed
 from websockets.protocol import State
 
+from .bells import Bell
 from .protocol import Parts
 
 _MOST_WAITING_IN, _MOST_WAITING_OUT = 4 << 20, 32 << 20  # bytes; one message may go beyond them
@@ -48,10 +48,10 @@ class _Queue(Generic[Message]):
 class Channel:
     """Make it on the sockets' thread. `role` is "native", "ros" or "rosbridge"."""
 
-    def __init__(self, socket: Connection, role: str, wake: threading.Event) -> None:
+    def __init__(self, socket: Connection, role: str, bell: Bell) -> None:
         self._socket, self.role, self.is_closed = socket, role, False
         self._expires = math.inf
-        self._wake, self._loop = wake, asyncio.get_running_loop()
+        self._bell, self._loop = bell, asyncio.get_running_loop()
         self._in, self._out = (
             _Queue[Data](_MOST_WAITING_IN),
             _Queue[Data | Parts](_MOST_WAITING_OUT),
@@ -92,14 +92,14 @@ class Channel:
             for task in tasks:
                 task.cancel()
             self.is_closed, self._expires = True, time.monotonic() + _LAST_MESSAGES_S
-            self._wake.set()
+            self._bell.ring()
 
     async def _read(self) -> None:
         self._has_room.set()
         with suppress(ConnectionClosed):
             async for data in self._socket:
                 self._in.put(data)
-                self._wake.set()
+                self._bell.ring()
                 while self._in.is_full:
                     self._has_room.clear()
                     if self._in.is_full:
@@ -115,7 +115,7 @@ class Channel:
             was_full = self._out.is_full
             self._out.drop_first()
             if was_full:
-                self._wake.set()
+                self._bell.ring()
 
     async def _catch_up(self) -> None:
         with suppress(ConnectionClosed):

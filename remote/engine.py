@@ -32,7 +32,6 @@ class Engine:
         """Gives how long the next may wait, unless a message comes."""
         if self.session.is_busy:
             return _IDLE_S
-        self._sockets.wake.clear()
         while self._sockets.arrivals:
             self.peers.append(welcome(self._sockets.arrivals.popleft()))
         for peer in list(self.peers):
@@ -53,7 +52,7 @@ class Engine:
     def _turn(self, peer: Peer) -> None:
         """A lock makes it last until the peer lets go, asks for a step, or runs out of time."""
         peer.begin_turn()
-        started, waited_s, wake, was_woken = time.monotonic(), 0.0, self._sockets.wake, False
+        started, waited_s, bell, was_woken = time.monotonic(), 0.0, self._sockets.bell, False
         while peer.until_s is None:
             now = time.monotonic()
             left_s = min(peer.lock_patience_s - waited_s, started + self._max_lock_s - now)
@@ -63,13 +62,12 @@ class Engine:
             elif peer.channel.has_message and (peer.lock_depth or now < started + _TURN_S):
                 peer.handle(peer.channel.take())
             elif peer.lock_depth and not peer.channel.is_closed:
-                was_woken |= wake.wait(left_s)
-                wake.clear()
+                was_woken |= bell.wait(left_s)
                 waited_s += time.monotonic() - now
             else:
                 break
         if was_woken:  # perhaps by another peer
-            wake.set()
+            bell.ring()
 
     def _advance(self) -> bool:
         now, session = time.monotonic(), self.session

@@ -21,6 +21,7 @@ Parts = list[bytes | memoryview]
 _ALIGNMENT = 16
 _SAMPLES: dict[str, type[Sample]] = {own.__name__: own for own in (Sweep, Frame, Reading)}
 _DTYPES = {"|b1", "|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<u8", "<i8", "<f2", "<f4", "<f8"}
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _MALFORMED = (ValueError, TypeError, LookupError, OverflowError, RecursionError, struct.error)
 
 
@@ -49,16 +50,16 @@ def encoded_parts(message: Any) -> Parts:
         if isinstance(value, np.generic):
             return value.item()
         array = np.asarray(value)
-        if array.dtype.newbyteorder("<").str not in _DTYPES:
+        if (dtype := array.dtype.newbyteorder("<").str) not in _DTYPES:
             raise InputError(
                 f"A {type(value).__name__} cannot be sent. Give numbers, text or arrays."
             )
-        array, start = array.astype(array.dtype.newbyteorder("<"), "C", copy=not is_lasting), size
+        array, start = array.astype(dtype, "C", copy=not is_lasting), size
         parts.extend((array.reshape(-1).view(np.uint8).data, bytes(-array.nbytes % _ALIGNMENT)))
         size += array.nbytes + len(parts[-1])
-        return {"$": "array", "dtype": array.dtype.str, "shape": array.shape, "start": start}
+        return {"$": "array", "dtype": dtype, "shape": array.shape, "start": start}
 
-    head = json.dumps(plain(message), separators=(",", ":")).encode()
+    head = _to_json(plain(message)).encode()
     head += b" " * (-(len(head) + 4) % _ALIGNMENT)
     return [struct.pack("<I", len(head)) + head, *parts]
 

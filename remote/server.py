@@ -57,7 +57,7 @@ class Server:
     def run(self) -> None:
         """Until it is interrupted."""
         while True:
-            self._sockets.wake.wait(self.frame())
+            self._sockets.bell.wait(self.frame())
 
     def close(self) -> None:
         self._sockets.close()

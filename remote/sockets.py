@@ -20,6 +20,7 @@ from websockets.uri import parse_uri
 from ..sim import network
 from ..sim.errors import InputError, SetupError, warn
 from ..sim.serving import ServerSettings
+from .bells import Bell
 from .channels import Channel
 from .protocol import MOST_REQUEST_BYTES, PATH, ROS_PATH
 
@@ -35,11 +36,11 @@ _LIMITS: dict[str, Any] = {
 
 
 class Sockets:
-    """New channels turn up in `arrivals`, and `wake` is set whenever there is news."""
+    """New channels turn up in `arrivals`, and `bell` rings whenever there is news."""
 
     def __init__(self, settings: ServerSettings, token: str) -> None:
         self.arrivals: deque[Channel] = deque()
-        self.wake = threading.Event()
+        self.bell = Bell()
         self._settings, self._token = settings, token.encode()
         self._origins = {own.strip().rstrip("/").lower() for own in settings.origins.split(",")} - {
             ""
@@ -125,8 +126,8 @@ class Sockets:
             await asyncio.sleep(_RETRY_S)
 
     async def _pump(self, connection: Any, role: str) -> None:
-        self.arrivals.append(channel := Channel(connection, role, self.wake))
-        self.wake.set()
+        self.arrivals.append(channel := Channel(connection, role, self.bell))
+        self.bell.ring()
         await channel.pump()
 
 

@@ -4,6 +4,7 @@ import itertools
 import os
 import queue
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
@@ -18,40 +19,49 @@ from .wires import Wire
 _CLOSING_S = 2
 _LOST = "The connection to the server is closed. Connect again."
 
+Message = dict[str, Any]
+
 
 class Connection:
     def __init__(self, url: str, token: str | None, timeout_s: float | None) -> None:
         self.timeout_s = timeout_s
-        self.feeds: dict[int, queue.SimpleQueue[dict[str, Any]]] = {}
+        self.feeds: dict[int, queue.SimpleQueue[Message]] = {}
         self.numbers = itertools.count(1)
-        self._waiting: dict[int, Future[Any]] = {}
+        self._waiting: dict[int, Callable[[Message], None]] = {}
         self._notes: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._wire = self._opened(url, token)
         self._reader = threading.Thread(target=self._read, name="sensorscape-client", daemon=True)
-        self._lost: dict[str, Any] = {}
+        self._lost: Message = {}
         self._reader.start()
 
     def call(self, call: str, /, **arguments: Any) -> Any:
-        future = self.ask(call, **arguments)
+        replies: queue.SimpleQueue[Message] = (
+            queue.SimpleQueue()
+        )  # which wakes sooner than a future
+        self._request(call, arguments, replies.put)
         try:
-            return future.result(self.timeout_s)
-        except TimeoutError:
+            reply = replies.get(timeout=self.timeout_s)
+        except queue.Empty:
             raise RemoteError(
                 f"No reply to '{call}' came in {self.timeout_s:g} s. Raise timeout_s."
             ) from None
         finally:
             while not self._notes.empty():
                 warn(self._notes.get())
+        if "error" in reply:
+            raise error_from(reply["error"])
+        return reply["result"]
 
     def ask(self, call: str, /, **arguments: Any) -> Future[Any]:
+        def settle(reply: Message) -> None:
+            if "error" in reply:
+                future.set_exception(error_from(reply["error"]))
+            else:
+                future.set_result(reply["result"])
+
         future: Future[Any] = Future()
         future.set_running_or_notify_cancel()
-        self._waiting[number := next(self.numbers)] = future
-        try:
-            self._send({"id": number, "call": call, "arguments": arguments})
-        except BaseException:
-            self._waiting.pop(number, None)
-            raise
+        self._request(call, arguments, settle)
         return future
 
     def tell(self, call: str, /, **arguments: Any) -> None:
@@ -84,7 +94,15 @@ class Connection:
                 f"{place}: cannot be reached ({error}). Check that it is served."
             ) from None
 
-    def _send(self, request: dict[str, Any]) -> None:
+    def _request(self, call: str, arguments: Message, receive: Callable[[Message], None]) -> None:
+        self._waiting[number := next(self.numbers)] = receive
+        try:
+            self._send({"id": number, "call": call, "arguments": arguments})
+        except BaseException:
+            self._waiting.pop(number, None)
+            raise
+
+    def _send(self, request: Message) -> None:
         if len(data := encode(request)) > MOST_REQUEST_BYTES:
             raise InputError(f"A request may have {MOST_REQUEST_BYTES >> 20} MB. Send it in parts.")
         with suppress(OSError, InvalidState):
@@ -103,13 +121,10 @@ class Connection:
         for feed in list(self.feeds.values()):
             feed.put(self._lost)
 
-    def _deliver(self, message: dict[str, Any]) -> None:
+    def _deliver(self, message: Message) -> None:
         for note in message.get("warnings", ()):
             self._notes.put(note)
         if feed := self.feeds.get(message.get("subscription", 0)):
             feed.put(message)
-        elif future := self._waiting.pop(message.get("id", 0), None):
-            if "error" in message:
-                future.set_exception(error_from(message["error"]))
-            else:
-                future.set_result(message["result"])
+        elif receive := self._waiting.pop(message.get("id", 0), None):
+            receive(message)

@@ -199,23 +199,23 @@ class Reflection:
             raise GoneError(
                 f"'{reference.name}' was deleted, or another file was loaded. Look it up again."
             )
-        if reference.path not in _paths(block):
+        if reference.path and reference.path not in _paths(block):
             raise AccessError(f"'{reference.path[:80]}' {_OUT_OF_REACH}")
         return block.path_resolve(reference.path) if reference.path else block
 
 
 def _paths(block: Any) -> Iterable[str]:
     if isinstance(block, bpy.types.Scene):
-        return "", "collection"
+        return ("collection",)
     if not isinstance(block, bpy.types.Object):
-        return ("",)
+        return ()
     role = block.sensorscape.role
     own = [
         "label",
         *([] if role in ("none", "gas") else [role]),
         *(["rig.planning"] * (role == "rig")),
     ]
-    return "", *(f"sensorscape.{name}" for name in own)
+    return [f"sensorscape.{name}" for name in own]
 
 
 def _property(owner: Any, key: str) -> Property:
