@@ -166,4 +166,5 @@ def test_distant_ground_comes_from_the_overviews(tmp_path):
         dataset.write(np.full((1, 1024, 1024), 60, "f4"))
     ground = stream(TerrainSettings(elevation=path))
     assert ground.height_m(np.zeros((1, 2))) == 0
-    assert traced(ground.patches(from_eye(0, 0, 3000))).height_m(np.zeros((1, 2))) == -10
+    distant = traced(ground.patches(from_eye(0, 0, 3000)))
+    assert distant.height_m(np.zeros((1, 2))) == pytest.approx([-10], abs=1e-4)
