@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+
 from .errors import InputError
 from .steps import checkpoint
 
@@ -36,6 +38,12 @@ def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list
     if count not in _pools:
         _pools[count] = workers(count)
     return list(_pools[count].map(function, jobs))
+
+
+def in_shares(function: Callable[..., object], *arrays: np.ndarray) -> None:
+    """Calls it on each thread with a view of that thread's rows of the arrays."""
+    shares = zip(*(np.array_split(own, thread_count()) for own in arrays), strict=True)
+    parallel_map(lambda share: function(*share), shares)
 
 
 def end_threads() -> None:

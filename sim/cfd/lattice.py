@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..kernels import lean
-from ..mesh.textured import area_vectors
+from ..mesh.textured import area_vectors, triangle_boxes
 
 # Walls at round numbers then stay well clear of the nodes, and no diagonal runs through any.
 _OFFSET = np.array([0.43817, 0.46291, 0.57743])
@@ -59,7 +59,8 @@ class Crossings(NamedTuple):
 def check_size(corners_m: np.ndarray, bounds_m: np.ndarray, cell_m: float, spare_m: float) -> None:
     """Refuses a cell size that the memory or 32-bit numbers cannot serve."""
     sizes_m, memory = np.ptp(bounds_m, axis=0) + 2 * spare_m, _usable_bytes()
-    is_within = (corners_m.max(axis=1) >= bounds_m[0]) & (corners_m.min(axis=1) <= bounds_m[1])
+    lows_m, highs_m = triangle_boxes(corners_m)
+    is_within = (highs_m >= bounds_m[0]) & (lows_m <= bounds_m[1])
     shadows_m2 = np.abs(area_vectors(corners_m[is_within.all(axis=1)])).sum(axis=1)
     area_m2 = np.minimum(shadows_m2, sizes_m @ np.roll(sizes_m, 1)).sum()
 

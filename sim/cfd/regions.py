@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..mesh.distances import distances, triangle_tree
 from ..mesh.intersections import NONE, first_met
+from ..mesh.textured import triangle_boxes
 from .flooding import Flood, mostly_enclosed
 from .lattice import Crossings, Lattice
 from .settings import CfdSettings
@@ -72,7 +73,8 @@ def _nodes_in_sight(lattice: Lattice, corners: np.ndarray, seed: np.ndarray) -> 
     """Of those around the seed, nearest first."""
     places = np.floor(seed) + np.indices((2, 2, 2)).reshape(3, -1).T
     places = places[np.argsort(np.linalg.norm(places - seed, axis=1))]
-    is_near = ((corners.min(axis=1) < seed + 1) & (corners.max(axis=1) > seed - 1)).all(axis=1)
+    lows, highs = triangle_boxes(corners)
+    is_near = ((lows < seed + 1) & (highs > seed - 1)).all(axis=1)
     if is_near.any():
         needles = np.stack(np.broadcast_arrays(seed, places, places + _NEEDLE_WIDTH), axis=1)
         met = first_met(triangle_tree(corners[is_near]), needles, np.full(len(places), NONE), 0)

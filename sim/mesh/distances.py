@@ -7,11 +7,10 @@ import numpy as np
 
 from ..kernels import lean
 from ..rays.bvh import COUNT_SHIFT, LEAF, MAX_DEPTH, build_bvh
-from ..threads import parallel_map, thread_count
+from ..threads import in_shares
 from .textured import area_vectors, have_area, triangle_boxes
 from .vectors import Vector, cross, dot, minus, row, squared, times
 
-_MOST_HALVED = 10_000  # these trees serve few queries, so building them is most of their cost
 _SAMPLES = 30_000
 _MOST_CORNERS = 200_000
 
@@ -28,9 +27,9 @@ class Deviation(NamedTuple):
     largest: float
 
 
-def triangle_tree(corners: np.ndarray) -> TriangleTree:
+def triangle_tree(corners: np.ndarray, most_halved: int = 0) -> TriangleTree:
     """Of one or more (T, 3, 3) triangles."""
-    nodes, order = build_bvh(*triangle_boxes(corners), most_per_leaf=4, most_halved=_MOST_HALVED)
+    nodes, order = build_bvh(*triangle_boxes(corners), most_per_leaf=4, most_halved=most_halved)
     ordered = corners.take(order, axis=0).reshape(-1, 3).astype(float, copy=False)
     return TriangleTree(nodes.view(np.float32), nodes, ordered, order)
 
@@ -46,16 +45,14 @@ def distances(tree: TriangleTree, points: np.ndarray) -> np.ndarray:
 def are_within(tree: TriangleTree, points: np.ndarray, reach: float) -> np.ndarray:
     """Quicker than their distances."""
     points, found = np.ascontiguousarray(points, np.float64), np.zeros(len(points), bool)
-    shares = zip(*(np.array_split(own, thread_count()) for own in (points, found)), strict=True)
-    parallel_map(lambda share: _mark_within(tree, new_stack(), reach**2, *share), shares)
+    in_shares(lambda *share: _mark_within(tree, new_stack(), reach**2, *share), points, found)
     return found
 
 
 def closest_points(tree: TriangleTree, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Them, and their triangles."""
     found, triangles = np.array(points, np.float64, order="C"), np.zeros(len(points), np.int64)
-    shares = zip(*(np.array_split(own, thread_count()) for own in (found, triangles)), strict=True)
-    parallel_map(lambda share: _move_to_closest(tree, new_stack(), *share), shares)
+    in_shares(lambda *share: _move_to_closest(tree, new_stack(), *share), found, triangles)
     return found, triangles
 
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from ..kernels import lean
 from ..rays.bvh import LEAF
-from ..threads import parallel_map, thread_count
+from ..threads import in_shares
 from .distances import TriangleTree, leaf_span, new_stack, triangle_in, triangle_tree
 from .vectors import Vector, cross, dot, minus, plus, row, squared, times
 
 NONE = -1
+_MOST_HALVED = 10_000  # with one query a triangle at most, building the tree is half the cost
 _SHRINK = 1e-5  # which parts triangles that only share a corner or an edge
 _OPPOSED = -0.5  # others with a common corner are near each other merely as neighbours
 _FOLDED = -0.9995  # the cosine between the normals at an edge
@@ -27,7 +28,7 @@ def intersected(
     are so near away from it.
     """
     chosen = np.arange(len(corners)) if chosen is None else chosen
-    return first_met(triangle_tree(corners), corners[chosen], chosen, margin)
+    return first_met(triangle_tree(corners, _MOST_HALVED), corners[chosen], chosen, margin)
 
 
 def first_met(
@@ -35,10 +36,7 @@ def first_met(
 ) -> np.ndarray:
     """For each of some triangles, one of the tree's but the `ignored` one, or `NONE`."""
     found, corners = np.array(ignored, np.int64), np.ascontiguousarray(corners, np.float64)
-    shares = zip(*(np.array_split(own, thread_count()) for own in (corners, found)), strict=True)
-    parallel_map(
-        lambda own: _find(tree, new_stack(), own[0].reshape(-1, 3), own[1], float(margin)), shares
-    )
+    in_shares(lambda *share: _find(tree, new_stack(), float(margin), *share), corners, found)
     return found
 
 
@@ -54,8 +52,9 @@ def mark_touching(corners: np.ndarray, boxes: np.ndarray, found: np.ndarray) -> 
 
 @lean
 def _find(
-    tree: TriangleTree, stack: np.ndarray, corners: np.ndarray, found: np.ndarray, margin: float
+    tree: TriangleTree, stack: np.ndarray, margin: float, corners: np.ndarray, found: np.ndarray
 ) -> None:
+    corners = corners.reshape(-1, 3)
     for number in range(len(found)):
         own, ignored = triangle_in(corners, number), found[number]
         low, high = _box(own, margin)

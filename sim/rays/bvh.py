@@ -21,7 +21,7 @@ def build_bvh(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For one or more finite boxes: the nodes as (R, 4) uint32, and the items' order.
 
-    Nodes of up to `most_halved` items are cut in the middle, which is quicker but worse for rays.
+    Nodes of up to `most_halved` items are cut in the middle: quick to build, slower to search.
     """
     boxes = np.empty((len(low), 6), np.float32)
     _widen(np.ascontiguousarray(low, float), np.ascontiguousarray(high, float), boxes)

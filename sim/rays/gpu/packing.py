@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import InputError
+from ...mesh.textured import triangle_boxes
 from ..bvh import COUNT_SHIFT, LEAF, ROWS_PER_NODE, build_bvh
 from ..cutouts import MASK_START, RECORD_WORDS, SOLID
 from ..snapshot import Batch, Mesh
@@ -45,7 +46,7 @@ def pieces_of(mesh: Mesh, most_rows: int) -> list[Piece]:
 
 def _piece(mesh: Mesh, chosen: np.ndarray) -> Piece:
     corners = mesh.vertices_m[mesh.triangles[chosen]]
-    low, high = corners.min(axis=1), corners.max(axis=1)
+    low, high = triangle_boxes(corners)
     nodes, order = build_bvh(low, high, _TRIANGLES_PER_LEAF)
     _point_leaves_at_rows(nodes, _ROWS_PER_TRIANGLE)
     triangles = np.zeros((len(order), _ROWS_PER_TRIANGLE, 4), np.uint32)
