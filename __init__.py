@@ -7,10 +7,10 @@ that reading a recording needs no bpy.
 import importlib
 from typing import Any
 
-from .sim.version import VERSION as __version__
+from .sim.base.version import VERSION as __version__
 
 _PUBLIC = {
-    ".sim.errors": (
+    ".sim.base.errors": (
         "SensorscapeError", "InputError", "SetupError", "OutputError", "FilterError",
         "SensorscapeWarning", "PlanError", "UnreachableError", "AccessError", "GoneError",
         "RemoteError", "LockBrokenError",
@@ -55,7 +55,7 @@ _PUBLIC = {
     ".sim.exports.exporting": ("export",),
     ".sim.simulation": ("Simulation",),
     ".sim.rays": ("open_backend", "RayTable"),
-    ".sim.poses": ("TimedPoses",),
+    ".sim.geometry.poses": ("TimedPoses",),
     ".sim.rays.snapshot_files": ("save_snapshot", "load_snapshot"),
     ".sim.samples": ("Sweep", "Frame", "Reading"),
     ".sim.recording.recorder": ("record",),

@@ -7,7 +7,7 @@ import numpy as np
 from measuring import Figures, medians, times_in_turn
 from reference_forest import MAX_RANGE_M, SENSOR_M, Forest, sweep_rays
 
-from sensorscape.sim.poses import TimedPoses, pose
+from sensorscape.sim.geometry.poses import TimedPoses, pose
 from sensorscape.sim.rays import open_backend
 from sensorscape.sim.rays.gpu.adapters import adapters, is_hardware
 from sensorscape.sim.rays.gpu.backend import GpuBackend

@@ -7,7 +7,7 @@ from measuring import Figures, medians, times_in_turn
 from reference_forest import MAX_RANGE_M, SENSOR_M, Forest, sweep_rays
 
 import sensorscape
-from sensorscape.sim.poses import TimedPoses, pose
+from sensorscape.sim.geometry.poses import TimedPoses, pose
 
 _RAYS_FOR_RAY_CAST = 100
 

@@ -12,7 +12,7 @@ from measuring import Figures, in_new_process, medians, times_in_turn
 from reference_forest import MAX_RANGE_M, SENSOR_M, Forest, sweep_rays
 
 import sensorscape
-from sensorscape.sim.poses import TimedPoses, pose
+from sensorscape.sim.geometry.poses import TimedPoses, pose
 
 
 def measure(seed: int) -> Figures:

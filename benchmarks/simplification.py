@@ -12,6 +12,7 @@ from measuring import Figures, in_new_process
 from PIL import Image
 
 from sensorscape.io_collada_simplify.model_files import read_model
+from sensorscape.sim.geometry.poses import transform_points
 from sensorscape.sim.mesh.simplify.pooling import Part
 from sensorscape.sim.mesh.simplify.settings import SimplifySettings
 from sensorscape.sim.mesh.simplify.simplifying import simplify
@@ -22,7 +23,6 @@ from sensorscape.sim.mesh.textured import (
     diagonal,
     normalised,
 )
-from sensorscape.sim.poses import transform_points
 
 _DATA = os.environ.get("SENSORSCAPE_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data"
 MODELS = Path(_DATA, "collada")

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..sim.files import read_bytes
+from ..sim.base.files import read_bytes
+from ..sim.geometry.poses import transform_points
 from ..sim.mesh.distances import Deviation, deviation
 from ..sim.mesh.models import Node, Shape
 from ..sim.mesh.settings import ModelSource
@@ -14,7 +15,6 @@ from ..sim.mesh.simplify.pooling import Part
 from ..sim.mesh.simplify.settings import SimplifySettings
 from ..sim.mesh.simplify.simplifying import Progress, simplify
 from ..sim.mesh.stl import MAX_STL_BYTES, binary_stl
-from ..sim.poses import transform_points
 from .documents import ColladaFile
 from .model_files import read_mesh
 from .rewriting import retarget_images, simplify_geometries

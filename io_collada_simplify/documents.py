@@ -3,11 +3,11 @@
 from functools import cached_property
 from pathlib import Path
 
+from ..sim.formats.xml_files import Element, XmlFile, child, children, text_of
 from .geometries import Geometry, read_geometry
 from .looks import LookReader
 from .primitives import PrimitiveReader
 from .skins import Skin, read_skin
-from .xml_files import Element, XmlFile, child, children, text_of
 
 MAX_BYTES = 1 << 30
 

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 from lxml import etree
 
+from ..sim.base.version import VERSION
+from ..sim.formats.xml_files import Element
 from ..sim.mesh.models import Look, Node, Shape, Texture
 from ..sim.mesh.textured import Channel, ChannelKind
-from ..sim.version import VERSION
 from .mesh_writing import add_element, as_text, write_mesh
 from .primitives import Input, Primitive
-from .xml_files import Element
 
 _NAMESPACE = "http://www.collada.org/2005/11/COLLADASchema"
 _LIBRARIES = ("images", "effects", "materials", "geometries", "visual_scenes")

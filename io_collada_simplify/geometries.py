@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..sim.formats.xml_files import Element, tag_of
 from ..sim.mesh.models import Shape
 from ..sim.mesh.textured import Channel, ChannelKind, TexturedMesh, area_vectors, normalised
 from .primitives import PRIMITIVE_TAGS, Input, Primitive, PrimitiveReader
-from .xml_files import Element, tag_of
 
 _TITLES = {"uv": "UVMap", "normal": "Normal", "color": "Color", "tangent": "Tangent"}
 

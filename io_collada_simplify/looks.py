@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..sim.errors import warn
+from ..sim.base.errors import warn
+from ..sim.formats.xml_files import Element, XmlFile, child, children, tag_of, text_of
 from ..sim.mesh.models import Look, Texture
 from ..sim.rays.snapshot import LUMINANCE
 from .primitives import Primitive
 from .references import find_texture
-from .xml_files import Element, XmlFile, child, children, tag_of, text_of
 
 _SHADINGS = ("phong", "blinn", "lambert", "constant")
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ..sim.errors import InputError, warn
-from ..sim.files import StrPath
+from ..sim.base.errors import InputError, warn
+from ..sim.base.files import StrPath
 from ..sim.mesh.models import Z_UP_FROM, Node, Shape, scaling
 from ..sim.mesh.settings import ModelSource
 from ..sim.mesh.stl import read_stl

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..sim.errors import warn
-from ..sim.files import read_bytes
+from ..sim.base.errors import warn
+from ..sim.base.files import read_bytes
 from ..sim.mesh.models import Look, Texture
 from .references import find_texture
 

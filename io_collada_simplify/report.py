@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-from ..sim.html_pages import image, page
+from ..sim.formats.html_pages import image, page
 from ..sim.mesh.portraits import portrait
 from .conversions import Conversion
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..sim.errors import warn
+from ..sim.base.errors import warn
+from ..sim.formats.xml_files import children, text_of
 from ..sim.mesh.models import Node, Shape
 from ..sim.mesh.simplify.pooling import Part
 from ..sim.mesh.simplify.settings import SimplifySettings
@@ -17,7 +18,6 @@ from .geometries import Geometry
 from .looks import reference_in
 from .mesh_writing import write_mesh
 from .references import find_texture, reference_to
-from .xml_files import children, text_of
 
 
 def simplify_geometries(

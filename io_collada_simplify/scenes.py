@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from ..sim.errors import warn
+from ..sim.base.errors import warn
+from ..sim.formats.xml_files import Element, children, tag_of
 from ..sim.mesh.models import MAX_NODES, MAX_PLACED_TRIANGLES, Z_UP_FROM, Node, scaling
 from .documents import ColladaFile
 from .geometries import Geometry
 from .transforms import node_matrix
-from .xml_files import Element, children, tag_of
 
 MAX_DEPTH = 200
 

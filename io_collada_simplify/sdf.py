@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..sim.errors import InputError, warn
+from ..sim.base.errors import InputError, warn
+from ..sim.formats.xml_files import Element, XmlFile, child, children, tag_of, text_of
+from ..sim.geometry.poses import matrices_of, pose
 from ..sim.mesh.models import MAX_NODES, MAX_PLACED_TRIANGLES, Node
-from ..sim.poses import matrices_of, pose
 from .references import find_path
 from .sdf_visuals import MeshReader, linked_path, read_visual
-from .xml_files import Element, XmlFile, child, children, tag_of, text_of
 
 MAX_BYTES = 64 << 20
 MAX_DEPTH = 32

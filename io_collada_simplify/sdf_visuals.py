@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..sim.errors import suggest, warn
+from ..sim.base.errors import suggest, warn
+from ..sim.formats.xml_files import Element, XmlFile, child, children, tag_of, text_of
+from ..sim.geometry.poses import pose
 from ..sim.mesh import solids
 from ..sim.mesh.models import Look, Node, Shape, Texture, scaling
 from ..sim.mesh.textured import TexturedMesh, normalised
-from ..sim.poses import pose
 from .ogre_scripts import scripted_look
 from .references import find_path, find_texture
-from .xml_files import Element, XmlFile, child, children, tag_of, text_of
 
 MeshReader = Callable[[Path], Node]
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from ..sim.errors import InputError, warn
-from ..sim.files import StrPath, check_output_file, content_digest, merged_into, write_whole
+from ..sim.base.errors import InputError, warn
+from ..sim.base.files import StrPath, check_output_file, content_digest, merged_into, write_whole
 from ..sim.mesh.settings import ModelSource
 from ..sim.mesh.simplify.settings import SimplifySettings
 from ..sim.mesh.simplify.simplifying import Progress

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..sim.formats.xml_files import Element, XmlFile, child, children, text_of
 from ..sim.mesh.models import Weights
 from ..sim.mesh.polygons import runs
 from .primitives import PrimitiveReader
-from .xml_files import Element, XmlFile, child, children, text_of
 
 
 @dataclass(frozen=True, eq=False)

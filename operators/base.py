@@ -7,7 +7,7 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Context, Event, Operator
 
-from ..sim.errors import SensorscapeError, noted_warnings
+from ..sim.base.errors import SensorscapeError, noted_warnings
 from ..stage.property_types import PATH_OPTIONS
 from ..stage.undo import note_added_data
 

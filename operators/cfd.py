@@ -6,8 +6,8 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
-from ..sim.errors import InputError, warn
-from ..sim.steps import Steps, aside
+from ..sim.base.errors import InputError, warn
+from ..sim.base.steps import Steps, aside
 from ..stage import property_groups
 from ..stage.units import metres_per_unit
 from .base import ReportingOperator
@@ -70,8 +70,8 @@ class SENSORSCAPE_OT_export_cfd(LongOperator):
     bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
+        from ..sim.base.files import check_new_folder
         from ..sim.cfd.exporting import export_cfd
-        from ..sim.files import check_new_folder
 
         check_new_folder(folder := _folder(context))
         done = yield from _repair(context)

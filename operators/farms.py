@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, Event
 
-from ..sim.errors import SensorscapeError, warn
+from ..sim.base.errors import SensorscapeError, warn
 from ..stage.launching import own_command
 from .base import ChoosesFiles, ReportingOperator, path_property
 from .recording import SENSORSCAPE_OT_record, output_folder

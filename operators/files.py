@@ -7,7 +7,7 @@ from bpy.props import StringProperty
 from bpy.types import Context
 from bpy_extras.io_utils import ExportHelper
 
-from ..sim.steps import Steps
+from ..sim.base.steps import Steps
 from ..stage import rigs
 from .base import ChoosesFiles, ReportingOperator, path_property
 from .long_work import LongOperator

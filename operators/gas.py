@@ -6,10 +6,10 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 from bpy.types import Context
 
-from ..sim.errors import InputError
+from ..sim.base.errors import InputError
+from ..sim.base.steps import Steps, aside, checkpoint
 from ..sim.gas.leaks import LeakSettings
 from ..sim.gas.settings import LOOKS, GasSettings
-from ..sim.steps import Steps, aside, checkpoint
 from ..stage import property_groups
 from ..stage.gas.objects import gas_objects, gas_of
 from ..stage.rigs import name_of

@@ -4,8 +4,8 @@ import numpy as np
 from bpy.props import FloatVectorProperty, IntProperty
 from bpy.types import Context, Event
 
-from ..sim.bounds import OUTWARD
-from ..sim.steps import Steps
+from ..sim.base.steps import Steps
+from ..sim.geometry.bounds import OUTWARD
 from ..sim.vegetation.settings import PlantModel, VegetationLayer
 from ..stage import caches, property_groups
 from ..stage.units import metres_per_unit

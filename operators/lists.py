@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringProperty
 from bpy.types import Context, OperatorFileListElement
 
-from ..sim.errors import InputError
+from ..sim.base.errors import InputError
 from .base import ChoosesFiles, ReportingOperator, path_property
 from .names import as_preferred
 

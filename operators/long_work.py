@@ -7,8 +7,8 @@ from typing import Any
 import bpy
 from bpy.types import Context, Event
 
-from ..sim.errors import noted_warnings
-from ..sim.steps import Runner, Steps, Stopped, completed
+from ..sim.base.errors import noted_warnings
+from ..sim.base.steps import Runner, Steps, Stopped, completed
 from ..stage import overlays
 from .base import FAILURES, ReportingOperator
 

@@ -15,10 +15,10 @@ from bpy.props import (
 from bpy.types import Context, Event, FileHandler, OperatorFileListElement
 from bpy_extras.io_utils import ExportHelper, ImportHelper, poll_file_object_drop
 
-from ..sim.errors import InputError
+from ..sim.base.errors import InputError
+from ..sim.base.steps import Steps
 from ..sim.mesh.settings import UP_AXES
 from ..sim.mesh.simplify.settings import SimplifySettings
-from ..sim.steps import Steps
 from ..stage.property_groups import as_typed
 from .base import ChoosesFiles, ReportingOperator, path_property
 from .long_work import LongOperator

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 
-from ..sim.errors import InputError
+from ..sim.base.errors import InputError
 from ..stage.property_groups import relative_path
 
 

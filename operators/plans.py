@@ -6,7 +6,7 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Context
 
-from ..sim.steps import Steps
+from ..sim.base.steps import Steps
 from ..stage import rigs
 from ..stage.units import metres_per_unit
 from .base import ChoosesFiles, path_property

@@ -6,8 +6,8 @@ from pathlib import Path
 import bpy
 from bpy.types import Context, Scene
 
+from ..sim.base.steps import Step, Steps, aside, checkpoint
 from ..sim.recording import layout
-from ..sim.steps import Step, Steps, aside, checkpoint
 from ..stage import overlays, rigs
 from ..stage.units import current_time_s
 from .base import ReportingOperator

@@ -3,10 +3,10 @@
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Object
 
-from ..sim.errors import InputError
+from ..sim.base.errors import InputError
+from ..sim.base.steps import Steps
 from ..sim.samples import sensor_title
 from ..sim.sensors import SENSOR_TYPES, RigSettings
-from ..sim.steps import Steps
 from ..stage import rigs
 from ..stage.models.objects import has_own_path, model_of
 from ..stage.units import metres_per_unit

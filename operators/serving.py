@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
-from ..sim.errors import SensorscapeWarning
+from ..sim.base.errors import SensorscapeWarning
 from ..sim.serving import ServerSettings
 from ..stage import overlays, property_groups, serving
 from .base import ReportingOperator

@@ -7,7 +7,7 @@ from typing import Any
 from bpy.types import Context, Object, Panel, Scene, UILayout
 
 from ..sim import settings as kinds
-from ..sim.errors import InputError
+from ..sim.base.errors import InputError
 from ..sim.sensors.filters import KEYS_OF
 from ..sim.settings import Declared
 from ..stage import rigs

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..sim.errors import AccessError, InputError, suggest
+from ..sim.base.errors import AccessError, InputError, suggest
+from ..sim.base.network import is_url
+from ..sim.base.version import VERSION
+from ..sim.geometry.poses import matrices_of, pose
 from ..sim.maps.map_files import find_files
-from ..sim.network import is_url
-from ..sim.poses import matrices_of, pose
 from ..sim.references import Reference
 from ..sim.samples import Sample
 from ..sim.scenario import load_scenario
@@ -24,7 +25,6 @@ from ..sim.space.grid import as_places
 from ..sim.space.maps import SpaceMap
 from ..sim.space.planning import Plan
 from ..sim.space.settings import PlanSettings
-from ..sim.version import VERSION
 from ..stage import rigs
 from ..stage.blend_files import open_blend
 from ..stage.live.reflection import Reflection

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from ..sim.errors import SensorscapeError
+from ..sim.base.errors import SensorscapeError
 from ..stage.live.session import Session
 from .channels import Channel
 from .peers import Peer, guarded

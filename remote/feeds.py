@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from ..sim.errors import RemoteError, SensorscapeError
+from ..sim.base.errors import RemoteError, SensorscapeError
 from ..sim.samples import Sample
 from ..sim.sensors import Sensor
 from ..sim.sensors.buffers import Buffer, Outbox

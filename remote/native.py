@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..sim.errors import (
+from ..sim.base.errors import (
     AccessError,
     GoneError,
     InputError,

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..sim.errors import InputError, SensorscapeError, noted_warnings
+from ..sim.base.errors import InputError, SensorscapeError, noted_warnings
 from ..sim.stepping import Listener
 from ..stage.live.session import Session
 from .channels import Channel, Data

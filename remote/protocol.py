@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..sim import errors
-from ..sim.errors import InputError, SensorscapeError
+from ..sim.base import errors
+from ..sim.base.errors import InputError, SensorscapeError
 from ..sim.references import Reference
 from ..sim.samples import Frame, Reading, Sample, Sweep
 

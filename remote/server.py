@@ -5,7 +5,7 @@ import secrets
 from pathlib import Path
 from typing import Self
 
-from ..sim.errors import InputError, warn
+from ..sim.base.errors import InputError, warn
 from ..sim.serving import ServerSettings
 from ..stage.live.session import Session
 from ..stage.undo import note_added_data

@@ -17,8 +17,8 @@ from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import InvalidURI, WebSocketException
 from websockets.uri import parse_uri
 
-from ..sim import network
-from ..sim.errors import InputError, SetupError, warn
+from ..sim.base import network
+from ..sim.base.errors import InputError, SetupError, warn
 from ..sim.serving import ServerSettings
 from .bells import Bell
 from .channels import Channel

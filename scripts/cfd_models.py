@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ..io_collada_simplify.model_files import read_model
+from ..sim.base.errors import InputError
 from ..sim.cfd.inspection import Inspection, inspect
 from ..sim.cfd.repairing import Repair, repair
 from ..sim.cfd.settings import CfdSettings
 from ..sim.cfd.soups import Piece, Soup, pieces_of
-from ..sim.errors import InputError
 from .environment import require_blender
 from .sources import is_blend, open_source
 

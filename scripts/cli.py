@@ -10,8 +10,8 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from ..sim.errors import InputError, SensorscapeError, SensorscapeWarning, suggest
-from ..sim.version import VERSION
+from ..sim.base.errors import InputError, SensorscapeError, SensorscapeWarning, suggest
+from ..sim.base.version import VERSION
 from ..stage.console import discard_stdout, silenced_stdout
 from .commands import (
     build,

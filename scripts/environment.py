@@ -2,7 +2,7 @@
 
 import sys
 
-from ..sim.errors import SetupError
+from ..sim.base.errors import SetupError
 from . import system_libraries
 
 BLENDER_FOR_PYTHON = {(3, 11): "4.5", (3, 13): "5.2"}

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..sim import settings as kinds
-from ..sim.errors import InputError
+from ..sim.base.errors import InputError
 
 Spellings = Mapping[str, str]  # of the flags that do not follow from their keys
 

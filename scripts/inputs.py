@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..sim.files import content_digest
+from ..sim.base.files import content_digest
+from ..sim.base.network import is_url
+from ..sim.base.version import VERSION
 from ..sim.gas.summaries import logs_digest
 from ..sim.maps.map_files import files_behind, find_files
-from ..sim.network import is_url
 from ..sim.recording.destination import SOURCE_KIND
 from ..sim.scenario import load_scenario
 from ..sim.settings.tables import paths_in, to_table, with_paths
-from ..sim.version import VERSION
 from .sources import is_blend
 
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..sim.errors import InputError
+from ..sim.base.errors import InputError
+from ..sim.base.progress import announce
 from .environment import require_blender
-from .progress import announce
 
 
 def is_blend(source: Path) -> bool:

@@ -10,8 +10,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from ..sim.errors import SetupError
-from ..sim.user_folders import cache_folder
+from ..sim.base.errors import SetupError
+from ..sim.base.user_folders import cache_folder
 
 _NEEDED = (
     "numba",

@@ -7,7 +7,7 @@ import numpy as np
 from affine import Affine
 from rasterio.io import MemoryFile
 
-from .files import write_whole
+from .base.files import write_whole
 from .gas.leaks import load_leak
 from .gas.projects import simulate_leak
 

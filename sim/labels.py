@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .errors import InputError
+from .base.errors import InputError
 from .settings import Integer, Name, Number, Settings, Text, setting
 
 AUTOMATIC_OBJECT_IDS = range(2**20, 2**24)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from .errors import InputError, warn
+from .base.errors import InputError, warn
+from .geometry.poses import Motion, TimedPoses, knot_times
 from .paths import WaypointPath
 from .piloting import Piloted
-from .poses import Motion, TimedPoses, knot_times
 from .sensors import RigSettings
 from .space.scenes.planning import plan_along, plan_in_scene
 from .space.trajectories import PlannedPath

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .errors import InputError
-from .spline import Spline
+from .base.errors import InputError
+from .geometry.spline import Spline
 
 GroundHeight = Callable[[np.ndarray], np.ndarray]  # (N, 2) places to N heights, NaN off the ground
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .poses import Motion, TimedPoses, knot_times
+from .geometry.poses import Motion, TimedPoses, knot_times
 
 _MOST_LEGS = 4000
 _KEPT_S = 1.0  # of the motion before, which outlasts a sweep that is under way

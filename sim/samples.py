@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .errors import InputError
-from .lenses import Lens
-from .poses import TimedPoses, transform_points
+from .base.errors import InputError
+from .geometry.lenses import Lens
+from .geometry.poses import TimedPoses, transform_points
 
 _STAMPS = ("time_s", "world_from_sensor", "pose_time_s", "pose_world_from_sensor", "K", "D")
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from .files import StrPath
+from .base.files import StrPath
 from .gas.settings import GasSettings
 from .labels import ClassId, MaterialLabel, ObjectLabel
 from .landscape.settings import StreamingSettings

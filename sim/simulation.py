@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .errors import InputError, suggest, warn
+from .base.errors import InputError, suggest, warn
+from .geometry.poses import Motion, pose
 from .motions import Mounted, Steered, rig_motion
-from .poses import Motion, pose
 from .rays import RENDERERS, open_backend
 from .samples import Sample, Sweep
 from .scenario import Scenario

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from .errors import InputError
-from .files import read_text
-from .number_tables import MAX_TABLE_BYTES, Table, has_titles, parse_table
-from .poses import matrices_of, quaternions_of, rotations_of
+from .base.errors import InputError
+from .base.files import read_text
+from .formats.number_tables import MAX_TABLE_BYTES, Table, has_titles, parse_table
+from .geometry.poses import matrices_of, quaternions_of, rotations_of
+from .geometry.spline import Spline
 from .settings.kinds import MAX_COORDINATE_M
-from .spline import Spline
 
 MAX_DURATION_S = 1e6
 _STRIDE_M = 0.25

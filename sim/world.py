@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from .landscape.views import View
-from .lenses import Lens
-from .poses import Motion
+from .geometry.lenses import Lens
+from .geometry.poses import Motion
+from .geometry.views import View
 from .rays import RayBackend, Snapshot
 
 if TYPE_CHECKING:  # GDAL is slow to load

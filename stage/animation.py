@@ -8,8 +8,8 @@ import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object, RenderEngine, Scene
 
-from ..sim.errors import InputError
-from ..sim.poses import Motion, roll_pitch_yaw_deg
+from ..sim.base.errors import InputError
+from ..sim.geometry.poses import Motion, roll_pitch_yaw_deg
 from . import caches, undo
 from .render_scene import RenderScene
 from .rigs import SENSOR_FROM_BLENDER_CAMERA, name_of, sensor_poses

@@ -6,8 +6,8 @@ import bpy
 from bpy.types import Collection, Object
 
 from ..io_collada_simplify.model_files import read_model
-from ..sim.errors import InputError, suggest
-from ..sim.files import content_digest
+from ..sim.base.errors import InputError, suggest
+from ..sim.base.files import content_digest
 from ..sim.mesh.models import Node
 from .console import silenced_stdout
 from .models.importing import add_objects

@@ -8,8 +8,8 @@ import bpy
 import numpy as np
 from bpy.types import Collection, Object
 
-from ..sim.errors import InputError, suggest
-from ..sim.poses import transform_points
+from ..sim.base.errors import InputError, suggest
+from ..sim.geometry.poses import transform_points
 from ..sim.vegetation.trees import BUILT_IN
 from . import caches
 from .asset_files import load_asset

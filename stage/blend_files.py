@@ -5,8 +5,8 @@ from pathlib import Path
 import bpy
 from bpy.types import Scene
 
-from ..sim.errors import InputError, OutputError
-from ..sim.files import StrPath, check_output_file
+from ..sim.base.errors import InputError, OutputError
+from ..sim.base.files import StrPath, check_output_file
 from .console import silenced_stdout
 from .handlers import all_path_rows
 from .properties import ensure_registered

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ..sim.colors import linear_to_srgb
+from ..sim.geometry.colors import linear_to_srgb
 from ..sim.rays import Material
 from ..sim.vegetation.sprigs import CARD_UVS
 from ..sim.vegetation.trees import BUILT_IN, VARIANTS, Tree

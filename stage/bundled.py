@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ..sim.errors import SetupError
+from ..sim.base.errors import SetupError
 
 
 def bundled_module(name: str) -> Any:

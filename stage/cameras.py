@@ -6,8 +6,8 @@ from typing import Any
 import bpy
 from bpy.types import Object, Scene
 
-from ..sim.errors import InputError
-from ..sim.lenses import Lens
+from ..sim.base.errors import InputError
+from ..sim.geometry.lenses import Lens
 from ..sim.sensors import CameraSettings
 from .property_groups import as_typed
 from .units import metres_per_unit

@@ -3,7 +3,7 @@
 import bpy
 from bpy.types import Object, Scene
 
-from ..sim.errors import InputError, warn
+from ..sim.base.errors import InputError, warn
 from . import caches
 from .physics import unbaked_physics
 

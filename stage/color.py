@@ -3,8 +3,8 @@
 import numpy as np
 from bpy.types import Scene
 
-from ..sim.errors import warn
-from ..sim.recording.png import decode_png
+from ..sim.base.errors import warn
+from ..sim.formats.png import decode_png
 from ..sim.world import ColorRequest
 from .cycles_devices import choose_device, has_denoiser, rendering_on
 from .render_scene import EEVEE, Dress, RenderScene

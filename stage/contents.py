@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Collection, Object
 
-from ..sim.errors import InputError
+from ..sim.base.errors import InputError
 from ..sim.rays import Mesh
 from .cutouts import CutoutReader
 from .meshes import MeshReader, read_attribute

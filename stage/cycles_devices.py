@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.types import Scene
 
-from ..sim.errors import SetupError
+from ..sim.base.errors import SetupError
 from ..sim.rays.gpu.adapters import own_gpus
 from .console import silenced_stdout
 

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Scene
 
-from ..sim.poses import TimedPoses
+from ..sim.geometry.poses import TimedPoses
 from ..sim.rays import Hits, RayTable, Snapshot
 from ..sim.rays.query import NUDGE, in_the_world
 from ..sim.rays.surfaces import SurfaceLabeller, Surfaces

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..sim.errors import InputError
+from ..sim.base.errors import InputError
 from ..sim.settings.kinds import Moment
 from ..sim.sun import sun_position_deg
 from . import caches

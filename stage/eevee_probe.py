@@ -6,7 +6,7 @@ from functools import cache
 
 import bpy
 
-from ..sim.errors import SetupError
+from ..sim.base.errors import SetupError
 
 _TIME_LIMIT_S = 120
 _MARK = "Sensorscape's device: "

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 from bpy.types import Scene
 
-from ..sim.poses import TimedPoses
+from ..sim.geometry.poses import TimedPoses
 from ..sim.rays import Hits, RayTable, Snapshot
 from ..sim.rays.depth_views import View, plan_views
 from ..sim.rays.query import in_the_world

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..sim.errors import InputError, suggest
+from ..sim.base.errors import InputError, suggest
 from ..sim.landscape.ground import StreamedGround
 from ..sim.rays import Snapshot
 from ..sim.rays.ground import Ground

@@ -9,8 +9,8 @@ import bpy
 from bpy.app import handlers
 from bpy.types import Depsgraph, Scene
 
-from ..sim import network
-from ..sim.threads import end_threads
+from ..sim.base import network
+from ..sim.base.threads import end_threads
 from . import caches, overlays, undo
 from .gas.scratch import retire_names
 from .models.objects import is_model

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..sim.colors import srgb_to_linear
+from ..sim.geometry.colors import srgb_to_linear
 from ..sim.rays.snapshot import LUMINANCE
 
 LEVELS = np.linspace(0, 1, 255 * 16 + 1)  # of a texture, at which its opacity is tabulated

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..sim.errors import SensorscapeError
+from ..sim.base.errors import SensorscapeError
 from ..sim.sensors.outlines import outline_of
 from . import rigs
 from .units import metres_per_unit

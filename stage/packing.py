@@ -9,10 +9,10 @@ from typing import Any
 import bpy
 from bpy.types import Scene
 
-from ..sim.errors import InputError, warn
+from ..sim.base.errors import InputError, warn
+from ..sim.base.network import is_url
 from ..sim.gas.summaries import files_to_play
 from ..sim.maps.map_files import files_behind, find_files
-from ..sim.network import is_url
 from ..sim.settings import Files
 from ..sim.settings.tables import paths_in
 from .asset_files import load_asset

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Scene
 
-from ..sim.errors import InputError
+from ..sim.base.errors import InputError
 from ..sim.vegetation.settings import PlantModel, VegetationLayer
 from ..sim.vegetation.species import Species
 from .assets import Asset, asset_extent, find_variants

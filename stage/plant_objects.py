@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..sim.errors import InputError
+from ..sim.base.errors import InputError
 from ..sim.labels import FIRST_PLANT_ID
 from ..sim.vegetation.species import Plants, Species
 from ..sim.vegetation.tiles import wang_hash

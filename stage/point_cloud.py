@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Object, Scene
 
-from ..sim.colors import srgb_to_linear
+from ..sim.geometry.colors import srgb_to_linear
 from ..sim.recording.pictures import sweep_colors
 from ..sim.samples import Sweep
 from . import caches

@@ -7,14 +7,14 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..sim.errors import InputError, suggest
+from ..sim.base.errors import InputError, suggest
+from ..sim.base.steps import Steps, aside, stepwise
 from ..sim.power.erecting import StrungLine, erect
 from ..sim.power.masts import shape_of
 from ..sim.power.network import Mast, read_network
 from ..sim.power.routes import longest_route
 from ..sim.power.settings import MAST_CLASS, WIRE_CLASS, PowerLineSettings
 from ..sim.power.wires import wire_mesh
-from ..sim.steps import Steps, aside, stepwise
 from . import caches, property_groups
 from .assets import instancing_tree
 from .ground import scene_ground

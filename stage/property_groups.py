@@ -8,8 +8,8 @@ import bpy
 import numpy as np
 
 from ..sim import settings as kinds
-from ..sim.errors import InputError
-from ..sim.network import is_url
+from ..sim.base.errors import InputError
+from ..sim.base.network import is_url
 from ..sim.settings import Declared, SettingError, Settings
 from ..sim.settings.kinds import MAX_INTEGER
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import bpy
 
-from ..sim.errors import InputError, warn
-from ..sim.files import StrPath, existing_matches
+from ..sim.base.errors import InputError, warn
+from ..sim.base.files import StrPath, existing_matches
 from .console import silenced_stdout
 from .handlers import all_path_rows
 from .models.objects import is_model

@@ -16,9 +16,9 @@ import bpy
 import numpy as np
 from bpy.types import Collection, Depsgraph, Object, RenderEngine, Scene
 
-from ..sim.errors import SensorscapeError
-from ..sim.lenses import Lens
-from ..sim.threads import thread_count
+from ..sim.base.errors import SensorscapeError
+from ..sim.base.threads import thread_count
+from ..sim.geometry.lenses import Lens
 from . import caches
 from .cameras import fit_camera
 from .console import silenced_stdout

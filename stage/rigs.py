@@ -8,8 +8,8 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Matrix
 
-from ..sim.errors import InputError, suggest, warn
-from ..sim.poses import SENSOR_FROM_OPTICAL, pose, rigid, roll_pitch_yaw_deg
+from ..sim.base.errors import InputError, suggest, warn
+from ..sim.geometry.poses import SENSOR_FROM_OPTICAL, pose, rigid, roll_pitch_yaw_deg
 from ..sim.samples import sensor_title
 from ..sim.sensors import SENSOR_TYPES, CameraSettings, RigSettings, SensorSettings
 from . import property_groups

@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..sim.errors import InputError, warn
-from ..sim.files import StrPath, check_output_file
+from ..sim.base.errors import InputError, warn
+from ..sim.base.files import StrPath, check_output_file
 from ..sim.labels import TERRAIN_CLASS, MaterialLabel, ObjectLabel
 from ..sim.scenario import Scenario
 from ..sim.sensors import RigSettings

@@ -9,13 +9,13 @@ from typing import Any
 import bpy
 from bpy.types import Scene
 
-from ..sim.errors import InputError, suggest, warn
-from ..sim.files import StrPath
+from ..sim.base.errors import InputError, suggest, warn
+from ..sim.base.files import StrPath
+from ..sim.base.steps import OnMainThread, Steps, aside, stepwise
 from ..sim.motions import rig_motion
 from ..sim.scenario import Scenario, load_scenario
 from ..sim.simulation import Simulation
 from ..sim.space.trajectories import PlannedPath
-from ..sim.steps import OnMainThread, Steps, aside, stepwise
 from . import caches, property_groups, rigs
 from .animation import forget_path, key_path
 from .blend_files import new_blend, open_blend

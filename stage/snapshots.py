@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Depsgraph, Material, Object, RenderEngine, Scene
 
-from ..sim.errors import warn
+from ..sim.base.errors import warn
 from ..sim.rays import Batch, Snapshot
 from .contents import GEOMETRY_TYPES, ContentReader, Contents, is_only_a_template
 from .cutouts import CutoutReader

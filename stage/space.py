@@ -7,8 +7,8 @@ import numpy as np
 from bpy.types import Object, Scene, Spline
 from mathutils.geometry import interpolate_bezier
 
-from ..sim.errors import InputError, suggest
-from ..sim.poses import transform_points
+from ..sim.base.errors import InputError, suggest
+from ..sim.geometry.poses import transform_points
 from ..sim.world import Inventory
 from . import caches, rigs
 from .contents import GEOMETRY_TYPES

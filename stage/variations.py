@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Scene
 
-from ..sim.errors import InputError, suggest, warn
+from ..sim.base.errors import InputError, suggest, warn
 from ..sim.scenario import Scenario
 from . import property_groups, rigs
 from .daylight import add_daylight, sun_in_scene_deg

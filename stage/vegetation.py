@@ -3,11 +3,11 @@
 import numpy as np
 from bpy.types import Scene
 
-from ..sim.errors import warn
+from ..sim.base.errors import warn
+from ..sim.base.steps import Step, Steps, aside, stepwise
 from ..sim.landscape.ground import StreamedGround
 from ..sim.landscape.growth import Growth
 from ..sim.settings.declaration import require_distinct
-from ..sim.steps import Step, Steps, aside, stepwise
 from ..sim.vegetation.probability import ProbabilityMap
 from ..sim.vegetation.scatter import scatter
 from ..sim.vegetation.settings import VegetationLayer

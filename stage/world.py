@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..sim.errors import InputError
+from ..sim.base.errors import InputError
+from ..sim.geometry.poses import Motion
+from ..sim.geometry.views import View
 from ..sim.landscape.ground import StreamedGround
-from ..sim.landscape.views import View
 from ..sim.maps.georeference import Georeference
-from ..sim.poses import Motion
 from ..sim.rays import RayBackend, Snapshot
 from ..sim.world import ColorRequest, Inventory
 from . import caches, power_lines, rigs, space, terrain

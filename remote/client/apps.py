@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...sim.errors import RemoteError, SensorscapeError
-from ...sim.files import StrPath
+from ...sim.base.errors import RemoteError, SensorscapeError
+from ...sim.base.files import StrPath
 from ...sim.references import Reference
 from ...sim.samples import Sample
 from .connections import Connection

@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from websockets.exceptions import InvalidState, InvalidStatus, WebSocketException
 
-from ...sim.errors import AccessError, InputError, RemoteError, warn
+from ...sim.base.errors import AccessError, InputError, RemoteError, warn
 from ..protocol import MOST_REQUEST_BYTES, PATH, decode, encode, error_from
 from .wires import Wire
 

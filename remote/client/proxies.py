@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...sim.errors import InputError, suggest
+from ...sim.base.errors import InputError, suggest
 from ...sim.references import Reference
 from ...sim.samples import Sample
 from ...sim.sensors.buffers import Buffer

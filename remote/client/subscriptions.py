@@ -4,7 +4,7 @@ import queue
 from contextlib import suppress
 from typing import Any, Self
 
-from ...sim.errors import RemoteError
+from ...sim.base.errors import RemoteError
 from ...sim.sensors.buffers import Buffer
 from ..protocol import error_from
 from .connections import Connection

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.errors import InputError, suggest
+from ...sim.base.errors import InputError, suggest
 from ...sim.exports import ros_messages as ros
 from ...sim.samples import Frame, Reading, Sample, Sweep
 from ...sim.sensors import Sensor

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.errors import InputError, SensorscapeError, suggest
+from ...sim.base.errors import InputError, SensorscapeError, suggest
 from ...sim.exports import ros_messages as ros
 from ...sim.exports.ros_names import WORLD
 from ...sim.samples import Sample

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...sim.exports import ros_messages as ros
 from ...sim.exports.ros_names import WORLD, ros_name, ros_names, sensor_names, stereo_baseline_m
+from ...sim.geometry.poses import SENSOR_FROM_OPTICAL
 from ...sim.motions import Mounted
-from ...sim.poses import SENSOR_FROM_OPTICAL
 from ...sim.samples import Sample
 from ...sim.sensors import Camera, Sensor
 from ...sim.simulation import Simulation

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ...sim.errors import InputError
-from ...sim.files import check_output_file
+from ...sim.base.errors import InputError
+from ...sim.base.files import check_output_file
 from ..outcome import Outcome
 from ..sources import blaming, is_blend, open_source
 

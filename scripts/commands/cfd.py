@@ -4,13 +4,13 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from ...sim.base.errors import InputError, warn
+from ...sim.base.files import check_new_folder, write_whole
+from ...sim.base.progress import announce
 from ...sim.cfd.settings import KEYS_OF_DOMAIN, CfdSettings
-from ...sim.errors import InputError, warn
-from ...sim.files import check_new_folder, write_whole
 from ...sim.mesh.settings import UP_AXES
 from ..flags import add_setting_flags, given_settings, naming_flags
 from ..outcome import Outcome
-from ..progress import announce
 
 _FLAGS = {
     "cell_m": "cell-size",

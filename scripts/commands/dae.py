@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.bounds import bounds_of
-from ...sim.errors import InputError
+from ...sim.base.errors import InputError
+from ...sim.base.progress import ProgressLine
+from ...sim.geometry.bounds import bounds_of
 from ...sim.mesh.settings import UP_AXES
 from ...sim.mesh.simplify.settings import SimplifySettings
 from ..outcome import Outcome
-from ..progress import ProgressLine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from ...sim.errors import InputError
-from ...sim.files import check_output_folder, write_whole
+from ...sim.base.errors import InputError
+from ...sim.base.files import check_output_folder, write_whole
+from ...sim.base.progress import announce
 from ..environment import require_blender
 from ..outcome import Outcome
-from ..progress import announce
 from .run import outcome_of
 
 

@@ -6,8 +6,8 @@ import platform
 from collections.abc import Callable
 from functools import partial
 
-from ...sim.errors import SensorscapeError, SetupError
-from ...sim.version import VERSION
+from ...sim.base.errors import SensorscapeError, SetupError
+from ...sim.base.version import VERSION
 from ..environment import BLENDER_FOR_PYTHON, require_blender
 from ..outcome import Outcome
 
@@ -73,9 +73,9 @@ def _projections() -> str:
 def _rays() -> str:
     import numpy as np
 
+    from ...sim.base.threads import thread_count
     from ...sim.rays import Batch, Mesh, Snapshot, open_backend
     from ...sim.rays.ground import Ground
-    from ...sim.threads import thread_count
 
     # Hitting the second instance proves that we read hits as this Embree lays them out.
     triangle = Mesh.of(np.array([[-1, -1, 0], [1, -1, 0], [0, 1, 0]]), np.arange(3))

@@ -4,9 +4,9 @@ import argparse
 from contextlib import closing
 from pathlib import Path
 
+from ...sim.base.progress import ProgressLine
 from ...sim.exports import FORMATS, POINT_LAYOUTS
 from ..outcome import Outcome
-from ..progress import ProgressLine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

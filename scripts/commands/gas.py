@@ -5,11 +5,11 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from ...sim.errors import InputError
-from ...sim.files import check_output_file, write_whole
+from ...sim.base.errors import InputError
+from ...sim.base.files import check_output_file, write_whole
+from ...sim.base.progress import ProgressLine
 from ..environment import require_blender
 from ..outcome import Outcome
-from ..progress import ProgressLine
 from ..sources import blaming
 
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ...sim.files import StrPath, check_new_folder, whole_folder
+from ...sim.base.files import StrPath, check_new_folder, whole_folder
 from ..outcome import Outcome
 from ..sources import blaming, open_source
 

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ...sim.errors import InputError, PlanError
-from ...sim.files import check_output_file
+from ...sim.base.errors import InputError, PlanError
+from ...sim.base.files import check_output_file
 from ...sim.space.settings import PlanSettings
 from ..flags import add_setting_flags, given_settings, naming_flags, numbers
 from ..outcome import Outcome

@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from ...sim.errors import warn
+from ...sim.base.errors import warn
+from ...sim.base.progress import duration_text
 from ..farm.settings import FarmSettings
 from ..flags import add_setting_flags, given_settings, naming_flags
 from ..outcome import Outcome
-from ..progress import duration_text
 
 _FLAGS = {"timeout_s": "timeout"}
 

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ...sim.errors import InputError
-from ...sim.files import check_output_file
+from ...sim.base.errors import InputError
+from ...sim.base.files import check_output_file
 from ...sim.settings.kinds import POSITION
 from ..outcome import Outcome
 from ..sources import blaming, open_source
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> Outcome:
-    from ...sim.poses import pose
+    from ...sim.geometry.poses import pose
     from ...sim.recording.point_clouds import SUFFIXES, write_point_cloud
     from ...sim.simulation import scanning_lidar
 

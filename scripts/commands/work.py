@@ -11,7 +11,7 @@ import threading
 from contextlib import closing, suppress
 from typing import Any
 
-from ...sim.errors import InputError, SensorscapeError, noted_warnings
+from ...sim.base.errors import InputError, SensorscapeError, noted_warnings
 from ...stage.console import print_past_silence
 from ..farm.children import MARK
 from ..outcome import Outcome

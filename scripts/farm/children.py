@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...sim.errors import SensorscapeError
+from ...sim.base.errors import SensorscapeError
 from ...stage.launching import own_command
 
 MARK = "@sensorscape "  # starts the lines that are messages, among Blender's own

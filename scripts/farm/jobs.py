@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.errors import InputError
+from ...sim.base.errors import InputError
 from ...sim.recording import layout
 from ...sim.recording.destination import check_destination
 from ...sim.recording.ledger import Ledger

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
-from ...sim.errors import SetupError
-from ...sim.threads import thread_count
-from ..progress import announce
+from ...sim.base.errors import SetupError
+from ...sim.base.progress import announce
+from ...sim.base.threads import thread_count
 from .children import Child, ChildError
 from .settings import FarmSettings
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import lean
+from ..base.kernels import lean
+from ..geometry.vectors import Vector, cross, dot, midway, minus, row, squared
 from ..mesh.simplify.fans import (
     DEAD,
     Fan,
@@ -23,7 +24,6 @@ from ..mesh.simplify.fans import (
 )
 from ..mesh.simplify.quadrics import best_place, error_at, store, stored, summed
 from ..mesh.simplify.soundness import keeps_facing
-from ..mesh.vectors import Vector, cross, dot, midway, minus, row, squared
 from .planar import Piece, Planar
 
 CLEARANCE = 0.004  # cells, which outlasts rounding to 32 bits

@@ -10,9 +10,9 @@ from functools import cache
 
 import numpy as np
 
-from ..kernels import lean
+from ..base.kernels import lean
+from ..geometry.vectors import Vector, cross, dot, minus, row, times
 from ..mesh.simplify.quadrics import best_place, store, stored, with_plane
-from ..mesh.vectors import Vector, cross, dot, minus, row, times
 from .boundaries import Boundary
 from .lattice import Lattice
 from .planar import Planar

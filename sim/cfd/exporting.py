@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import warn
-from ..files import StrPath, whole_folder, write_whole
+from ..base.errors import warn
+from ..base.files import StrPath, whole_folder, write_whole
 from ..gas.gaden.text_grids import OCCUPANCY
 from ..gas.grid import FREE
 from ..gas.projects import CONFIGURATION, write_environment

@@ -6,7 +6,7 @@ with the open spaces that it did not reach, so that the two meet in the gaps bet
 
 import numpy as np
 
-from ..kernels import lean
+from ..base.kernels import lean
 from .lattice import Crossings, Lattice
 
 _NARROW, _OPEN, _AIR, _SOLID, _BORDER, _TRIED, _TAKEN = range(7)

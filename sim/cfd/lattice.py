@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
-from ..kernels import lean
+from ..base.errors import InputError
+from ..base.kernels import lean
 from ..mesh.textured import area_vectors, triangle_boxes
 
 # Walls at round numbers then stay well clear of the nodes, and no diagonal runs through any.

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bounds import OUTWARD, bounds_of, touch
-from ..kernels import lean
+from ..base.kernels import lean
+from ..base.threads import parallel_map
+from ..geometry.bounds import OUTWARD, bounds_of, touch
+from ..geometry.vectors import dot, row, squared
 from ..mesh.intersections import NONE, intersected, mark_touching
 from ..mesh.simplify.quadrics import stored
-from ..mesh.vectors import dot, row, squared
-from ..threads import parallel_map
 from .collapsing import CLEARANCE, collapsed
 from .planar import Piece, Planar, pieces_of
 

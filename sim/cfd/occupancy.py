@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..bounds import bounds_of
-from ..errors import InputError
+from ..base.errors import InputError
 from ..gas.grid import FREE, OBSTACLE, OUTLET, Grid
+from ..geometry.bounds import bounds_of
 from ..mesh.voxels import reachable, touched_cells
 from .flooding import mostly_enclosed
 from .lattice import Lattice, crossings_of

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..bounds import bounds_of
+from ..geometry.bounds import bounds_of
 from ..mesh.text_formats import ascii_stl
 from ..mesh.textured import area_vectors
 from .patches import Patch

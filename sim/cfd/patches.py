@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from ..bounds import OUTWARD, bounds_of
-from ..errors import InputError, suggest
+from ..base.errors import InputError, suggest
+from ..geometry.bounds import OUTWARD, bounds_of
 from ..mesh import solids
 from .settings import CfdSettings
 from .soups import Soup

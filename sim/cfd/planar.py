@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import lean
+from ..base.kernels import lean
 
 _UNSEEN = -1
 

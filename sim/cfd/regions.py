@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..errors import InputError
+from ..base.errors import InputError
 from ..mesh.distances import distances, triangle_tree
 from ..mesh.intersections import NONE, first_met
 from ..mesh.textured import triangle_boxes

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError, warn
+from ..base.errors import InputError, warn
 from ..mesh import topology
 from ..mesh.textured import area_vectors, have_area, normalised
 from .boundaries import Boundary, Sheets, boundary_of

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..bounds import bounds_of
-from ..errors import InputError
+from ..base.errors import InputError
+from ..geometry.bounds import bounds_of
 from ..mesh.models import Node
 
 MAX_TRIANGLES = 20_000_000

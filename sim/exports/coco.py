@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, warn
-from ..files import whole_file, whole_folder, write_whole
+from ..base.errors import InputError, warn
+from ..base.files import whole_file, whole_folder, write_whole
+from ..base.version import VERSION
+from ..formats.png import encode_png
 from ..recording import layout
-from ..recording.png import encode_png
 from ..samples import Frame
-from ..version import VERSION
 from .exporting import Job
 
 

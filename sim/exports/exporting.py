@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, suggest
-from ..files import StrPath
+from ..base.errors import InputError, suggest
+from ..base.files import StrPath
 from ..recording.reader import Recording, Stream, open_recording
 from . import FORMATS, POINT_LAYOUTS
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError, warn
-from ..files import whole_folder, write_whole
-from ..poses import SENSOR_FROM_OPTICAL
-from ..recording.png import encode_png
+from ..base.errors import InputError, warn
+from ..base.files import whole_folder, write_whole
+from ..formats.png import encode_png
+from ..geometry.poses import SENSOR_FROM_OPTICAL
 from ..recording.reader import Stream
 from .exporting import Job
 from .id_tables import IdTable, csv_text

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..errors import InputError
-from ..files import check_output_file, whole_folder
+from ..base.errors import InputError
+from ..base.files import check_output_file, whole_folder
 from ..labels import TERRAIN_CLASS
 from ..recording import layout
 from ..recording.las import write_las

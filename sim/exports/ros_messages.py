@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from ..poses import quaternions_of
+from ..geometry.poses import quaternions_of
 from ..samples import Frame, Reading, Sweep
 
 LIVOX_CLOUD = "livox_ros_driver2/msg/CustomMsg"

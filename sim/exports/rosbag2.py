@@ -9,9 +9,9 @@ import numpy as np
 from rosbags import interfaces
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from ..errors import InputError
-from ..files import whole_folder
-from ..poses import TimedPoses, knot_times
+from ..base.errors import InputError
+from ..base.files import whole_folder
+from ..geometry.poses import TimedPoses, knot_times
 from ..recording.reader import Stream
 from ..samples import Frame, Sweep
 from . import ros_messages as ros

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..kernels import kernel
+from ..base.kernels import kernel
 from .walls import Walls, is_box_free, is_in_sight, is_open
 
 RAYS_PER_BUNDLE = 256

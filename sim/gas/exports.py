@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..files import whole_folder, write_whole
+from ..base.errors import InputError
+from ..base.files import whole_folder, write_whole
 from .logs import GasLog
 
 FORMAT, FORMAT_VERSION = "sensorscape-gas-grids", 1

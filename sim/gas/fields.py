@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..errors import InputError
-from ..threads import parallel_map, thread_count
+from ..base.errors import InputError
+from ..base.threads import parallel_map, thread_count
 from . import columns
 from .filament_sums import Bins, add_to_layers, sum_at_points
 from .frames import GasFrame

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import kernel
+from ..base.kernels import kernel
 from .walls import Walls, is_box_free, is_in_sight, is_open
 
 _MOST_BINS_AN_AXIS = 128

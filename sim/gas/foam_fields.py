@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError, warn
-from ..files import read_bytes
+from ..base.errors import InputError, warn
+from ..base.files import read_bytes
 
 _MAX_BYTES = 2 << 30
 _LIST = re.compile(rb"internalField\s+nonuniform\s+List<vector>\s*(\d{1,12})\s*\(")

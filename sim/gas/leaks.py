@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..files import StrPath
+from ..base.files import StrPath
 from ..settings import (
     Files,
     Flag,

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError, warn
-from ..files import StrPath
+from ..base.errors import InputError, warn
+from ..base.files import StrPath
 from .fields import CellField, FilamentField, GasField
 from .frames import GasFrame
 from .gaden.clocks import Clock, clock_of

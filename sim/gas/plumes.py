@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..errors import InputError, warn
-from ..poses import Motion, transform_points
+from ..base.errors import InputError, warn
+from ..geometry.poses import Motion, transform_points
 from .logs import GasLog, open_gas_logs
 from .settings import GasSettings
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError, warn
-from ..number_tables import read_columns
+from ..base.errors import InputError, warn
+from ..formats.number_tables import read_columns
 from .logs import GasLog
 
 _ASKED = ("iteration", "x", "y", "z")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ..files import StrPath, whole_folder, write_whole
+from ..base.files import StrPath, whole_folder, write_whole
 from .gaden.binary_logs import version_3_payload
 from .gaden.payloads import wrap
 from .gaden.text_grids import OCCUPANCY, occupancy_text

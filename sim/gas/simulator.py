@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..kernels import kernel
+from ..base.kernels import kernel
 from .fields import GAUSSIAN_VOLUME
 from .frames import GasFrame
 from .gaden.clocks import drifting_saves

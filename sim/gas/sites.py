@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..base.errors import InputError
 from ..mesh.stl import read_stl
 from ..mesh.voxels import reachable, touched_cells
 from .gaden.text_grids import read_occupancy

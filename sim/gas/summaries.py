@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from ..files import content_digest
+from ..base.files import content_digest
 from .gaden.folders import Run, runs_to_play
 from .logs import GasLog
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import inlined, kernel
+from ..base.kernels import inlined, kernel
 from .grid import FREE, Grid
 
 

@@ -6,13 +6,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ..bounds import OUTWARD, bounds_of, touch
+from ..base.threads import parallel_map
+from ..geometry.bounds import OUTWARD, bounds_of, touch
+from ..geometry.views import View
 from ..maps.height_field import HeightField
 from ..maps.imagery import BARE_GROUND_SRGB, Imagery
 from ..maps.land_cover import GroundColors, ground_picture
 from ..maps.overlay import OVERVIEW_SIDE, Overlay
 from ..maps.settings import TerrainSettings
-from ..threads import parallel_map
 from .patches import Patch, make_patch
 from .providers import MapProvider, Provider
 from .pyramid import BLOCK, Pyramid
@@ -20,7 +21,6 @@ from .quadtree import Leaf, Quadtree
 from .settings import StreamingSettings
 from .store import Store
 from .user_provider import UserProvider
-from .views import View
 
 _PICTURE_SIDE = 512
 _FINEST_PICTURE_SIDE = 1024  # imagery is often much finer than the heights

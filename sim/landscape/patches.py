@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..bounds import bounds_of
+from ..geometry.bounds import bounds_of
 from ..maps.surface import is_mirrored, surface_of
 from ..rays import Mesh
 from .providers import Provider

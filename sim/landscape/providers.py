@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from rasterio.enums import Resampling
 
-from ..bounds import OUTWARD
+from ..geometry.bounds import OUTWARD
 from ..maps.georeference import Georeference
 from ..maps.heights import HeightReader
 from ..maps.lattice import MapLattice

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError
+from ..base.errors import InputError
 from ..maps.fill import fill_holes
 from ..maps.sampling import between_centres
 from .providers import Provider

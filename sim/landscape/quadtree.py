@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bounds import bounds_of
-from ..errors import InputError
-from ..threads import parallel_map
+from ..base.errors import InputError
+from ..base.threads import parallel_map
+from ..geometry.bounds import bounds_of
+from ..geometry.views import Area, Outlook, View
 from .providers import Provider
 from .pyramid import Pyramid, doubled
 from .store import Store
-from .views import Area, Outlook, View
 
 SIDE = 64  # quads along a square, at every level
 MAX_SQUARES = 5000

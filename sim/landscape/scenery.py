@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..bounds import OUTWARD, bounds_of
-from ..errors import InputError
-from ..threads import parallel_map
+from ..base.errors import InputError
+from ..base.threads import parallel_map
+from ..geometry.bounds import OUTWARD, bounds_of
+from ..geometry.views import Area, Outlook, View
 from ..vegetation.scatter import MAX_PLANTS
 from ..vegetation.species import Plants, Species
 from ..vegetation.tiles import TILE_M, Tile, tiles_over
@@ -17,7 +18,6 @@ from .ground import StreamedGround
 from .growth import Growth
 from .patches import Patch
 from .store import Store
-from .views import Area, Outlook, View
 
 MAX_TILES = 40_000
 _MOST_CANDIDATES = 50 * MAX_TILES

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import CancelledError, Future
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from ..threads import thread_count, workers
+from ..base.threads import thread_count, workers
 
 _MOST_WORKERS = 4
 _OVERHEAD_BYTES = 1000

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, suggest
-from ..files import read_bytes
+from ..base.errors import InputError, suggest
+from ..base.files import read_bytes
 from ..maps.georeference import Georeference
 from ..maps.overlay import Overlay
 from ..maps.settings import TerrainSettings

@@ -12,8 +12,8 @@ import numpy as np
 import rasterio
 from rasterio.crs import CRS
 
-from ..errors import InputError, warn
-from ..files import read_text
+from ..base.errors import InputError, warn
+from ..base.files import read_text
 from .georeference import Georeference
 from .projection import GDAL_ERRORS, WGS84, carry
 

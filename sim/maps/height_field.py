@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..kernels import inlined, kernel
+from ..base.kernels import inlined, kernel
 from .surface import TWIST_TOLERANCE, is_mirrored
 
 _MOST_STEPS = 12

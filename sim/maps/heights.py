@@ -4,7 +4,7 @@ import numpy as np
 from rasterio.enums import ColorInterp
 from rasterio.windows import Window
 
-from ..errors import InputError, warn
+from ..base.errors import InputError, warn
 from .projection import vertical_unit_m
 from .settings import METRES_PER_UNIT, TerrainSettings
 from .tile import Tile

@@ -6,7 +6,7 @@ import numpy as np
 from rasterio.enums import ColorInterp, Resampling
 from rasterio.windows import Window
 
-from ..bounds import OUTWARD
+from ..geometry.bounds import OUTWARD
 from .georeference import Georeference
 from .mosaic import Mosaic
 from .overlay import MAX_SIDE, Drape, Overlay

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from rasterio.enums import Resampling
 
-from ..bounds import OUTWARD
-from ..errors import warn
+from ..base.errors import warn
+from ..geometry.bounds import OUTWARD
 from .georeference import Georeference
 from .imagery import BARE_GROUND_SRGB, Imagery, with_bare_rim
 from .legends import LEGENDS

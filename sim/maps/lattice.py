@@ -6,7 +6,7 @@ import numpy as np
 from affine import Affine
 from rasterio.crs import CRS
 
-from ..errors import InputError, warn
+from ..base.errors import InputError, warn
 from .georeference import Georeference
 from .mosaic import Grid, Mosaic, apply, compose
 from .projection import WGS84, carry, crs_text, metric_crs_at

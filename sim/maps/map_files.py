@@ -11,10 +11,10 @@ from rasterio.enums import Resampling
 from rasterio.errors import NotGeoreferencedWarning
 from rasterio.windows import Window
 
-from .. import network
-from ..errors import InputError
-from ..files import existing_matches
-from ..network import is_url
+from ..base import network
+from ..base.errors import InputError
+from ..base.files import existing_matches
+from ..base.network import is_url
 from .ascii_grid import tidy_ascii_grid
 from .projection import GDAL_ERRORS
 from .tile import Tile

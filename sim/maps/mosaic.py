@@ -12,9 +12,9 @@ from rasterio.crs import CRS
 from rasterio.enums import Resampling
 from rasterio.windows import Window
 
-from ..bounds import bounds_of, touch
-from ..errors import InputError
-from ..network import is_url
+from ..base.errors import InputError
+from ..base.network import is_url
+from ..geometry.bounds import bounds_of, touch
 from .map_files import MapFile, find_files
 from .projection import carry
 from .remote import RemoteMap

@@ -11,7 +11,7 @@ from rasterio.crs import CRS
 from rasterio.enums import Resampling
 from rasterio.windows import Window
 
-from ..errors import InputError, warn
+from ..base.errors import InputError, warn
 from .georeference import Georeference
 from .mosaic import Grid, Mosaic, TileReader, apply, outline, resample
 from .projection import WGS84, carry

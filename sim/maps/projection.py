@@ -8,7 +8,7 @@ from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
 from rasterio.errors import CRSError, RasterioError
 
-from ..errors import InputError
+from ..base.errors import InputError
 
 WGS84 = CRS.from_epsg(4326)
 GDAL_ERRORS = (RasterioError, CRSError, CPLE_BaseError)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..bounds import OUTWARD, bounds_of, touch
+from ..geometry.bounds import OUTWARD, bounds_of, touch
 
 
 class Places:

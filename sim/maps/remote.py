@@ -14,10 +14,10 @@ import numpy as np
 import rasterio
 from rasterio.windows import Window
 
-from .. import network
-from ..errors import InputError
-from ..files import write_whole
-from ..recording.archives import NPZ_DAMAGE
+from ..base import network
+from ..base.errors import InputError
+from ..base.files import write_whole
+from ..formats.archives import NPZ_DAMAGE
 from . import wms
 from .projection import GDAL_ERRORS
 from .sampling import between_centres

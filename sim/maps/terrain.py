@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from rasterio.enums import Resampling
 
-from ..bounds import bounds_of
-from ..errors import InputError
+from ..base.errors import InputError
+from ..geometry.bounds import bounds_of
 from .fill import fill_holes
 from .georeference import Georeference
 from .heights import HeightReader

@@ -12,7 +12,7 @@ from rasterio.crs import CRS
 from rasterio.enums import ColorInterp
 from rasterio.windows import Window
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .projection import is_on_earth
 
 _FARTHEST = 1e12  # in any unit of length

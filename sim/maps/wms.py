@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from rasterio.crs import CRS, epsg_treats_as_latlong, epsg_treats_as_northingeasting
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .projection import GDAL_ERRORS
 
 BLOCK_PX = 512

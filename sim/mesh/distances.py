@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import lean
-from ..rays.bvh import COUNT_SHIFT, LEAF, MAX_DEPTH, build_bvh
-from ..threads import in_shares
+from ..base.kernels import lean
+from ..base.threads import in_shares
+from ..geometry.bvh import COUNT_SHIFT, LEAF, MAX_DEPTH, build_bvh
+from ..geometry.vectors import Vector, cross, dot, minus, row, squared, times
 from .textured import area_vectors, have_area, triangle_boxes
-from .vectors import Vector, cross, dot, minus, row, squared, times
 
 _SAMPLES = 30_000
 _MOST_CORNERS = 200_000

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from ..kernels import lean
-from ..rays.bvh import LEAF
-from ..threads import in_shares
+from ..base.kernels import lean
+from ..base.threads import in_shares
+from ..geometry.bvh import LEAF
+from ..geometry.vectors import Vector, cross, dot, minus, plus, row, squared, times
 from .distances import TriangleTree, leaf_span, new_stack, triangle_in, triangle_tree
-from .vectors import Vector, cross, dot, minus, plus, row, squared, times
 
 NONE = -1
 _MOST_HALVED = 10_000  # with one query a triangle at most, building the tree is half the cost

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..bounds import bounds_of
-from ..files import content_digest
-from ..poses import transform_points
+from ..base.files import content_digest
+from ..geometry.bounds import bounds_of
+from ..geometry.poses import transform_points
 from .textured import TexturedMesh
 
 MAX_NODES = 200_000

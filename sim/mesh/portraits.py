@@ -11,9 +11,9 @@ import numpy as np
 import rasterio
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
-from ..colors import linear_to_srgb, srgb_to_linear
-from ..kernels import lean
-from ..poses import SENSOR_FROM_OPTICAL, pose, transform_points
+from ..base.kernels import lean
+from ..geometry.colors import linear_to_srgb, srgb_to_linear
+from ..geometry.poses import SENSOR_FROM_OPTICAL, pose, transform_points
 from .models import Look, Node, Texture
 from .textured import TexturedMesh, area_vectors, normalised
 

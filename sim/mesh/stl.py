@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..files import read_bytes
+from ..base.errors import InputError
+from ..base.files import read_bytes
 from .textured import area_vectors, normalised
 
 MAX_STL_BYTES = 1 << 30

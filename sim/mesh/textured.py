@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..bounds import bounds_of
+from ..geometry.bounds import bounds_of
 
 # A tangent is carried along, and has no say in how a mesh is simplified.
 ChannelKind = Literal["uv", "normal", "color", "tangent"]

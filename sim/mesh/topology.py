@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels import lean
+from ..base.kernels import lean
 
 
 def edge_ends(triangles: np.ndarray) -> np.ndarray:

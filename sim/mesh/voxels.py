@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels import kernel
+from ..base.kernels import kernel
 
 # A face that lies exactly between two cells marks only the one behind it.
 _SHIFT, _HALF = 2e-4, 0.5 - 1e-5

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError, warn
+from ..base.errors import InputError, warn
 from .masts import shape_of
 from .network import Line, Mast, Network
 from .wires import catenary

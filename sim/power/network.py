@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError, warn
+from ..base.errors import InputError, warn
 from ..maps.geojson import Shape, read_shapes
 from ..maps.georeference import Georeference
 from ..maps.map_files import find_files

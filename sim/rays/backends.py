@@ -1,6 +1,6 @@
 """Choosing a back end by name."""
 
-from ..errors import InputError, suggest
+from ..base.errors import InputError, suggest
 from .gpu.adapters import choose_adapter
 from .interface import RayBackend
 

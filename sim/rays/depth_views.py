@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError
-from ..kernels import kernel
+from ..base.errors import InputError
+from ..base.kernels import kernel
 from .interface import PixelGrid
 
 PIXEL_DEG = 0.1  # in the middle of a view; further out, pixels are finer

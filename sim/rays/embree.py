@@ -3,8 +3,8 @@
 import ctypes
 from collections import Counter
 
-from ..poses import TimedPoses
-from ..threads import parallel_map, thread_count
+from ..base.threads import parallel_map, thread_count
+from ..geometry.poses import TimedPoses
 from . import embree_library as rtc
 from .embree_kernel import thread_packet, trace_packets
 from .embree_scenes import BatchScene, MeshScene

@@ -9,7 +9,7 @@ import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..kernels import callback, kernel
+from ..base.kernels import callback, kernel
 from .cutouts import (
     CLIP,
     EXTEND,

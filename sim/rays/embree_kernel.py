@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from ..kernels import kernel
+from ..base.kernels import kernel
 from .embree_scenes import HitTables
 from .query import NUDGE, HitArrays, Query, write_miss
 

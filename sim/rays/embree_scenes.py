@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import SensorscapeError
+from ..base.errors import SensorscapeError
 from . import embree_library as rtc
 from .embree_filter import compiled_filter, user_data
 from .snapshot import Batch, Mesh

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..poses import TimedPoses, pose
+from ..geometry.poses import TimedPoses, pose
 from .backends import open_backend
 from .interface import Hits, RayTable
 from .snapshot import Snapshot

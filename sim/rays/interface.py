@@ -7,8 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..lenses import Lens
-from ..poses import TimedPoses
+from ..geometry.lenses import Lens
+from ..geometry.poses import TimedPoses
 from .snapshot import Snapshot
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..kernels import kernel
+from ..base.kernels import kernel
 
 _CENTRE_WEIGHT = 1e-3  # so that the distance to a box's centre only breaks ties
 

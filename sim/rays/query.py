@@ -5,8 +5,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..kernels import kernel
-from ..poses import TimedPoses, transform_points
+from ..base.kernels import kernel
+from ..geometry.poses import TimedPoses, transform_points
 from .interface import RayTable
 
 # Embree, which Cycles uses too, can lose a ray within a rounding error of a shared vertex. Round

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..files import StrPath, check_output_file, whole_file
-from ..recording.archives import NPZ_DAMAGE
+from ..base.errors import InputError
+from ..base.files import StrPath, check_output_file, whole_file
+from ..formats.archives import NPZ_DAMAGE
 from .cutouts import RECORD_WORDS, Cutouts
 from .snapshot import Batch, Material, Mesh, Snapshot
 

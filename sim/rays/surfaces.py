@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..poses import TimedPoses
+from ..geometry.poses import TimedPoses
 from .embree import EmbreeBackend
 from .interface import Hits, RayTable
 from .name_hashes import name_hash

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..errors import InputError
-from ..files import StrPath
-from ..poses import TimedPoses, knot_times
+from ..base.errors import InputError
+from ..base.files import StrPath
+from ..geometry.poses import TimedPoses, knot_times
 from ..samples import Reading, Sample
 from ..sensors import Sensor
 from ..sensors.readings import ReadingSensor

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..html_pages import image, page
+from ..formats.html_pages import image, page
+from ..formats.png import decode_png
 from . import layout
-from .png import decode_png
 from .reader import open_recording
 
 _THUMBNAIL_PX, _MOST_THUMBNAILS = 400, 500

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import InputError, warn
-from ..files import check_output_folder, write_whole
+from ..base.errors import InputError, warn
+from ..base.files import check_output_folder, write_whole
 from ..variations import VariationSettings
 from . import layout
 from .contact_sheet import contact_sheet

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, OutputError
-from ..files import PARTIAL_SUFFIX, check_output_folder, write_whole
+from ..base.errors import InputError, OutputError
+from ..base.files import PARTIAL_SUFFIX, check_output_folder, write_whole
 from . import layout
 
 SOURCE_KIND = "the kind of source"

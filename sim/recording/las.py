@@ -9,8 +9,8 @@ import numpy as np
 from laspy.vlrs.known import WktCoordinateSystemVlr
 from rasterio.crs import CRS
 
-from ..errors import InputError
-from ..files import whole_file
+from ..base.errors import InputError
+from ..base.files import whole_file
 from ..labels import FIRST_PLANT_ID
 from ..maps.georeference import Georeference
 from ..samples import Sweep

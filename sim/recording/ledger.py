@@ -14,11 +14,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..files import PARTIAL_SUFFIX, content_digest, write_whole
+from ..base.errors import InputError
+from ..base.files import PARTIAL_SUFFIX, content_digest, write_whole
+from ..formats.archives import NPZ_DAMAGE
+from ..formats.png import is_whole_png
 from . import layout
-from .archives import NPZ_DAMAGE
-from .png import is_whole_png
 from .tasks import Task, sample_names, tasks_of
 
 _DAMAGED = "damaged.json"

@@ -6,18 +6,18 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..files import PARTIAL_SUFFIX, write_whole
+from ..base.files import PARTIAL_SUFFIX, write_whole
+from ..base.version import VERSION
+from ..formats.png import encode_png
+from ..geometry.poses import SENSOR_FROM_OPTICAL
 from ..motions import Mounted
-from ..poses import SENSOR_FROM_OPTICAL
 from ..sensors import Camera, Sensor
 from ..sensors.readings import ReadingSensor
 from ..settings.tables import to_table, with_paths
 from ..simulation import Simulation
-from ..version import VERSION
 from . import layout
 from .ledger import Ledger
 from .overview import draw_overview
-from .png import encode_png
 from .reader import Recording
 from .report import write_report
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..colors import linear_to_srgb
-from ..landscape.views import Area
-from ..poses import TimedPoses, pose
+from ..geometry.colors import linear_to_srgb
+from ..geometry.poses import TimedPoses, pose
+from ..geometry.views import Area
 from ..rays import RENDERERS, RayTable, Snapshot, neighbour_order, open_backend
 from ..simulation import Simulation
 from .pictures import BACKGROUND

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files import StrPath, check_output_file, write_whole
+from ..base.files import StrPath, check_output_file, write_whole
+from ..formats.archives import write_npz
 from ..maps.georeference import Georeference
 from ..samples import Sweep
-from .archives import write_npz
 
 SUFFIXES = (".npz", ".ply", ".pcd", ".laz", ".las")
 

@@ -7,14 +7,14 @@ from typing import Any, overload
 
 import numpy as np
 
-from ..errors import InputError, suggest
-from ..files import StrPath
+from ..base.errors import InputError, suggest
+from ..base.files import StrPath
+from ..formats.archives import NPZ_DAMAGE
+from ..formats.png import decode_png
+from ..geometry.poses import TimedPoses
 from ..maps.georeference import Georeference
-from ..poses import TimedPoses
 from ..samples import SAMPLE_TYPES, Sample
 from . import layout
-from .archives import NPZ_DAMAGE
-from .png import decode_png
 from .reading_tables import read_table, reading_in
 from .trajectories import read_trajectory
 

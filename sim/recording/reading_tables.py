@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError, OutputError
-from ..poses import matrices_of, quaternions_of
+from ..base.errors import InputError, OutputError
+from ..geometry.poses import matrices_of, quaternions_of
 from ..samples import Reading
 
 _POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, OutputError, SensorscapeError
-from ..files import StrPath, whole_file
+from ..base.errors import InputError, OutputError, SensorscapeError
+from ..base.files import StrPath, whole_file
 from ..simulation import Simulation
 from . import layout
 from .destination import check_destination, remove_recording

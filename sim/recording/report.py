@@ -6,8 +6,8 @@ from html import escape
 import numpy as np
 from rasterio.crs import CRS
 
-from ..files import write_whole
-from ..html_pages import image, page
+from ..base.files import write_whole
+from ..formats.html_pages import image, page
 from ..maps.projection import WGS84, carry
 from ..samples import Frame, sensor_title
 from . import layout, pictures

@@ -5,7 +5,7 @@ from html import escape
 
 import numpy as np
 
-from ..html_pages import data_url
+from ..formats.html_pages import data_url
 from . import layout, pictures
 from .plots import rounded, spread
 from .reader import Recording, Stream

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..files import whole_file
-from ..poses import Motion, TimedPoses, knot_times, matrices_of, quaternions_of
+from ..base.errors import InputError
+from ..base.files import whole_file
+from ..geometry.poses import Motion, TimedPoses, knot_times, matrices_of, quaternions_of
 
 _POSES_PER_BLOCK = 100_000
 

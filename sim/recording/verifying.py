@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import OutputError
-from ..files import StrPath
+from ..base.errors import OutputError
+from ..base.files import StrPath
 from . import datasets, layout
 from .ledger import Ledger
 from .reader import open_recording

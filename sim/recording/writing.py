@@ -9,12 +9,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import OutputError
-from ..files import whole_file, write_failure, write_whole
+from ..base.errors import OutputError
+from ..base.files import whole_file, write_failure, write_whole
+from ..formats.archives import write_npz
+from ..formats.png import encode_png
 from ..samples import Reading, Sample
 from . import layout
-from .archives import write_npz
-from .png import encode_png
 from .reading_tables import check_columns, table_line
 
 QUEUE_SIZE = 8

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..poses import POSE_RATE_HZ, Motion
+from ..geometry.poses import POSE_RATE_HZ, Motion
 from ..settings import Choice, Flag, Number, setting
 from .base import Surroundings
 from .readings import ReadingSensor, require_gas

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from ..errors import FilterError, InputError
+from ..base.errors import FilterError, InputError
 from ..gas.settings import GasSettings
-from ..landscape.views import View
-from ..poses import Motion, TimedPoses
+from ..geometry.poses import Motion, TimedPoses
+from ..geometry.views import View
 from ..rays import Hits, RayBackend, RayTable, Snapshot
 from ..samples import Sample
 from ..world import World

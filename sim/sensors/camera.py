@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..bounds import OUTWARD, bounds_of
-from ..colors import linear_to_srgb, srgb_to_linear
-from ..errors import InputError, warn
-from ..landscape.views import Outlook
-from ..poses import SENSOR_FROM_OPTICAL, Motion, TimedPoses, transform_points
+from ..base.errors import InputError, warn
+from ..geometry.bounds import OUTWARD, bounds_of
+from ..geometry.colors import linear_to_srgb, srgb_to_linear
+from ..geometry.poses import SENSOR_FROM_OPTICAL, Motion, TimedPoses, transform_points
+from ..geometry.views import Outlook
 from ..rays import Hits, PixelGrid, RayTable, Snapshot, neighbour_order
 from ..samples import Frame
 from ..world import ColorRequest

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, suggest
+from ..base.errors import InputError, suggest
 from ..rays.snapshot import LUMINANCE
 from ..samples import Frame, Sample, Sweep
 from ..settings import Flag, Integer, Number, Preset, SettingError, Settings, Text, Vector, setting

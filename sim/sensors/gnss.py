@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..poses import Motion
+from ..base.errors import InputError
+from ..geometry.poses import Motion
 from ..settings import Number, Vector, setting
 from .base import Surroundings
 from .drift import Errors

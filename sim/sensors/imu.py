@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..poses import Motion, rotation_vectors
+from ..geometry.poses import Motion, rotation_vectors
 from ..settings import Number, setting
 from .base import Surroundings
 from .drift import Errors

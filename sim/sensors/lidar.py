@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import InputError, warn
-from ..landscape.views import Area
-from ..poses import Motion, TimedPoses, knot_times
+from ..base.errors import InputError, warn
+from ..geometry.poses import Motion, TimedPoses, knot_times
+from ..geometry.views import Area
 from ..rays import Hits
 from ..samples import Sweep
 from ..settings import SettingError

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError
-from ..poses import Motion
+from ..base.errors import InputError
+from ..geometry.poses import Motion
 from ..settings import Number, Vector, setting
 from .base import Surroundings
 from .drift import Errors

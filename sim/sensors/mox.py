@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..errors import warn
-from ..poses import Motion
+from ..base.errors import warn
+from ..geometry.poses import Motion
 from ..settings import Number, Preset, setting
 from .base import Surroundings
 from .readings import ReadingSensor, require_gas

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..lenses import Lens
-from ..poses import SENSOR_FROM_OPTICAL
+from ..geometry.lenses import Lens
+from ..geometry.poses import SENSOR_FROM_OPTICAL
 from .imaging.settings import CameraSettings
 from .scanning.settings import LidarSettings
 from .settings import SensorSettings

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..poses import Motion
+from ..geometry.poses import Motion
 from ..settings import Flag, Number, setting
 from .base import Surroundings
 from .readings import ReadingSensor, require_gas

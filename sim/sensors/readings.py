@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from ..errors import InputError, suggest
+from ..base.errors import InputError, suggest
 from ..samples import Reading
 from .base import OwnSettings, Sensor, Surroundings
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..gas.gases import GASES
-from ..landscape.views import Area
-from ..poses import Motion, TimedPoses
+from ..geometry.poses import Motion, TimedPoses
+from ..geometry.views import Area
 from ..rays import RayTable
 from ..settings import Number, Preset, setting
 from .base import Surroundings

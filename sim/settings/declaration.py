@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import MISSING, dataclass
 from typing import Any
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .kinds import Kind
 
 

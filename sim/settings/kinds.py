@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from ..errors import suggest
+from ..base.errors import suggest
 
 MAX_INTEGER = 2**31 - 1  # the most that a Blender property holds
 MAX_COORDINATE_M = 1e6

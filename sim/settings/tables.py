@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ..errors import InputError, suggest
+from ..base.errors import InputError, suggest
 from .declaration import Declared, Section, Sections, SettingError, Settings, declared
 from .kinds import Files
 

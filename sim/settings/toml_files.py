@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..files import read_text, write_whole
-from ..network import is_url
+from ..base.errors import InputError
+from ..base.files import read_text, write_whole
+from ..base.network import is_url
 from .declaration import Section, Sections, Settings, declared
 from .kinds import Files
 from .tables import SomeSettings, from_table, with_paths

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..kernels import kernel, lean
+from ..base.kernels import kernel, lean
 
 _ON_A_LINE = 1e-6
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..kernels import kernel, lean
+from ..base.kernels import kernel, lean
 from .grid import Grid
 from .objects import bounding_boxes_m
 

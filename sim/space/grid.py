@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import InputError
-from ..poses import pose
+from ..base.errors import InputError
+from ..geometry.poses import pose
 
 MOST_CELLS = 2**26
 

@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..errors import InputError
+from ..base.errors import InputError
 from ..settings import Number
 from ..settings.declaration import checked
 from .maps import SpaceMap

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..files import StrPath, check_output_file
-from ..recording.archives import NPZ_DAMAGE, write_npz
+from ..base.errors import InputError
+from ..base.files import StrPath, check_output_file
+from ..formats.archives import NPZ_DAMAGE, write_npz
 from .grid import Grid
 from .history import SpaceHistory
 from .layouts import Backdrop, Layout

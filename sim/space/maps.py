@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import InputError, suggest
+from ..base.errors import InputError, suggest
 from ..settings import Number, SettingError
 from ..settings.declaration import checked
 from . import relations

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .grid import as_places
 
 Name = str | int

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError, warn
-from ..files import StrPath, check_output_file, write_whole
+from ..base.errors import InputError, warn
+from ..base.files import StrPath, check_output_file, write_whole
+from ..formats.png import encode_png
 from ..paths import GroundHeight
-from ..recording.png import encode_png
 from .free_space import FreeSpace, in_3d
 from .pictures import picture_of
 from .planners.astar import EXACT, reached_from, shortest_way

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..errors import PlanError, UnreachableError
+from ..base.errors import PlanError, UnreachableError
 from .free_space import FreeSpace
 from .grid import place_text
 from .planners.astar import reached_from

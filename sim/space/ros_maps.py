@@ -9,10 +9,10 @@ import numpy as np
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import MemoryFile
 
-from ..errors import InputError, suggest
-from ..files import StrPath, check_output_file, read_bytes, whole_file, write_whole
-from ..marked_documents import Marked, read_document
-from ..recording.png import encode_png
+from ..base.errors import InputError, suggest
+from ..base.files import StrPath, check_output_file, read_bytes, whole_file, write_whole
+from ..formats.marked_documents import Marked, read_document
+from ..formats.png import encode_png
 from ..settings.declaration import checked
 from .free_space import FreeSpace
 from .grid import MOST_CELLS, Grid

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .objects import in_own_frames
 from .settings import PlanSettings
 

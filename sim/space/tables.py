@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..kernels import kernel
+from ..base.kernels import kernel
+from ..geometry.bvh import LEAF, build_bvh
 from ..mesh.distances import leaf_span, new_stack
-from ..rays.bvh import LEAF, build_bvh
 from .footprints import NO_RUNS, box_runs, spans
 from .grid import Grid
 from .objects import BOX, ROW, bounding_boxes_m

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..geometry.poses import rotations_of
+from ..geometry.spline import Spline
 from ..paths import GroundHeight
-from ..poses import rotations_of
 from ..settings import Settings, setting
-from ..spline import Spline
 from .free_space import FreeSpace
 from .settings import ACCELERATION, SPEED, TURN_RATE
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import inlined, kernel
+from ..base.kernels import inlined, kernel
 from .tiles import TILE_M, advanced, share_of
 
 

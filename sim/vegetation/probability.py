@@ -6,8 +6,8 @@ import numpy as np
 from rasterio.enums import Resampling
 from rasterio.windows import Window
 
-from ..bounds import OUTWARD
-from ..errors import InputError, warn
+from ..base.errors import InputError, warn
+from ..geometry.bounds import OUTWARD
 from ..maps.georeference import Georeference
 from ..maps.imagery import read_colors, white_level
 from ..maps.land_cover import drape_codes, warn_of_unknown

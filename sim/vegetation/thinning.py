@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from rasterio.enums import Resampling
 
-from ..bounds import bounds_of, touch
+from ..geometry.bounds import bounds_of, touch
 from ..maps.geojson import read_shapes
 from ..maps.georeference import Georeference
 from ..maps.map_files import find_files

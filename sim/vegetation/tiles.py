@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels import inlined
+from ..base.kernels import inlined
 
 # Most round footprints divide this. Ids and places follow from it, so it must never change.
 TILE_M = 120.0

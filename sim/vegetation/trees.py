@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..bounds import bounds_of
+from ..geometry.bounds import bounds_of
 from ..mesh.tubes import mesh_of, tubes, unit
 from ..rays import Material, Mesh
 from . import sprigs

@@ -9,11 +9,11 @@ import bpy
 import numpy as np
 from bpy.types import Scene
 
+from ...sim.base.errors import InputError
 from ...sim.cfd.settings import CfdSettings
 from ...sim.cfd.soups import Piece, Soup
-from ...sim.errors import InputError
+from ...sim.geometry.views import Area
 from ...sim.labels import FIRST_PLANT_ID
-from ...sim.landscape.views import Area
 from ...sim.rays import Snapshot
 from ...sim.rays.cutouts import MASK_START, SOLID
 from .. import property_groups

@@ -10,10 +10,10 @@ import bpy
 import numpy as np
 from bpy.types import Scene
 
-from ...sim.errors import InputError
-from ...sim.files import StrPath, whole_folder
+from ...sim.base.errors import InputError
+from ...sim.base.files import StrPath, whole_folder
+from ...sim.base.steps import Step, Steps, aside, checkpoint, stepwise
 from ...sim.gas.plumes import Plume
-from ...sim.steps import Step, Steps, aside, checkpoint, stepwise
 from ..animation import add_keys
 from ..properties import ensure_registered
 from ..units import frames_per_second

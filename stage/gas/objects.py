@@ -6,13 +6,13 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...sim.errors import InputError, suggest, warn
-from ...sim.files import content_digest
+from ...sim.base.errors import InputError, suggest, warn
+from ...sim.base.files import content_digest
 from ...sim.gas.gaden.folders import runs_to_play
 from ...sim.gas.gaden.text_grids import read_occupancy
 from ...sim.gas.settings import GasSettings
+from ...sim.geometry.poses import pose, rigid, roll_pitch_yaw_deg
 from ...sim.mesh.stl import read_stl
-from ...sim.poses import pose, rigid, roll_pitch_yaw_deg
 from .. import caches, property_groups
 from ..meshes import new_mesh
 from ..nodes import new_matte_material

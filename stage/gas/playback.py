@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 from bpy.types import Object, Scene
 
-from ...sim.errors import InputError, SensorscapeError, noted_warnings
+from ...sim.base.errors import InputError, SensorscapeError, noted_warnings
 from ...sim.gas.plumes import Plume
 from ...sim.gas.settings import GasSettings
 from .. import caches

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...sim.errors import OutputError
+from ...sim.base.errors import OutputError
 from ...sim.gas.grid import Grid
 from ...sim.gas.logs import GasLog
 from ...sim.gas.plumes import Plume

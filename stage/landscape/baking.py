@@ -6,8 +6,8 @@ from contextlib import closing
 import numpy as np
 from bpy.types import Scene
 
-from ...sim.errors import InputError
-from ...sim.steps import Steps, aside, stepwise
+from ...sim.base.errors import InputError
+from ...sim.base.steps import Steps, aside, stepwise
 from ...sim.vegetation.scatter import slots_per_tile
 from .. import caches
 from ..plant_models import find_models

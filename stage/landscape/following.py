@@ -11,10 +11,10 @@ import bpy
 import numpy as np
 from bpy.types import Depsgraph, Scene
 
-from ...sim.bounds import bounds_of
-from ...sim.errors import InputError, SensorscapeError
+from ...sim.base.errors import InputError, SensorscapeError
+from ...sim.geometry.bounds import bounds_of
+from ...sim.geometry.views import Outlook
 from ...sim.landscape.scenery import Landscape, Scenery
-from ...sim.landscape.views import Outlook
 from ...sim.settings.tables import paths_in
 from .. import caches, undo
 from ..ground_meshes import show_patches

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...sim.errors import InputError, warn
+from ...sim.base.errors import InputError, warn
 from ...sim.landscape.scenery import Landscape
 from ...sim.landscape.store import Store
 from ...sim.vegetation.scatter import slots_per_tile

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Collection, Object, Scene
 
+from ...sim.base.memory import release_freed_memory
+from ...sim.geometry.views import View
 from ...sim.landscape.ground import colors_at
 from ...sim.landscape.patches import Patch
 from ...sim.landscape.scenery import Scenery
-from ...sim.landscape.views import View
-from ...sim.memory import release_freed_memory
 from ...sim.rays import Batch, Snapshot
 from ...sim.vegetation.species import Plants
 from .. import caches

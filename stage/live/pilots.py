@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
-from ...sim.errors import InputError
+from ...sim.base.errors import InputError
 from ...sim.piloting import Piloted
 from ...sim.simulation import Simulation
 from ...sim.space.planning import Plan

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from bpy.app import handlers
 
-from ...sim.errors import SensorscapeError, noted_warnings
+from ...sim.base.errors import SensorscapeError, noted_warnings
 from ...sim.recording.pictures import sweep_colors
 from .. import overlays, rigs
 from ..units import current_time_s, frames_per_second, metres_per_unit

@@ -9,7 +9,7 @@ import numpy as np
 from mathutils import Color, Euler, Matrix, Quaternion, Vector
 
 from ...sim import settings as kinds
-from ...sim.errors import AccessError, GoneError, InputError, suggest, warn
+from ...sim.base.errors import AccessError, GoneError, InputError, suggest, warn
 from ...sim.mesh import solids
 from ...sim.references import Reference
 from ...sim.settings.kinds import Name

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
-from ...sim.errors import InputError, SensorscapeError, suggest
+from ...sim.base.errors import InputError, SensorscapeError, suggest
 from ...sim.scenario import Scenario
 from ...sim.simulation import Simulation
 from ...sim.stepping import Listener

@@ -10,8 +10,8 @@ from bpy.types import Object
 
 from ...io_collada_simplify.exporting import collada_of
 from ...io_collada_simplify.references import reference_to
-from ...sim.errors import InputError
-from ...sim.files import StrPath, check_output_file, write_whole
+from ...sim.base.errors import InputError
+from ...sim.base.files import StrPath, check_output_file, write_whole
 from ...sim.mesh.models import MAX_NODES, Look, Node, Shape, scaling
 from ..units import metres_per_unit
 from .looks import LookMaker

@@ -9,7 +9,7 @@ import numpy as np
 from bpy.types import Collection, Object
 from mathutils import Matrix
 
-from ...sim.errors import InputError, warn
+from ...sim.base.errors import InputError, warn
 from ...sim.mesh.models import Z_UP_FROM, Node
 from ..console import silenced_stdout
 from .materials import MaterialMaker

@@ -9,8 +9,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...sim.colors import linear_to_srgb
-from ...sim.errors import warn
+from ...sim.base.errors import warn
+from ...sim.geometry.colors import linear_to_srgb
 from ...sim.mesh.models import Look, Texture
 
 _SUFFIXES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg"}

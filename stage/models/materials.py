@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...sim.errors import warn
+from ...sim.base.errors import warn
 from ...sim.mesh.models import Look, Texture
 from ...sim.mesh.textured import TexturedMesh
 from ..console import silenced_stdout

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import bpy
 from bpy.types import Object, Scene
 
-from ...sim.errors import InputError
+from ...sim.base.errors import InputError
 
 SIMPLIFIED = "sensorscape_simplified"  # marks a part that is no longer as its file holds it
 

@@ -7,13 +7,13 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...sim.errors import InputError
-from ...sim.files import StrPath
+from ...sim.base.errors import InputError
+from ...sim.base.files import StrPath
+from ...sim.base.steps import Steps, aside, stepwise
+from ...sim.geometry.poses import pose, rigid, roll_pitch_yaw_deg
 from ...sim.labels import ObjectLabel
 from ...sim.mesh.settings import ModelSettings
 from ...sim.paths import WaypointPath
-from ...sim.poses import pose, rigid, roll_pitch_yaw_deg
-from ...sim.steps import Steps, aside, stepwise
 from .. import property_groups
 from ..animation import forget_path, key_path
 from ..properties import ensure_registered

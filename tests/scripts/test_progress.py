@@ -1,7 +1,7 @@
 import time
 from contextlib import closing
 
-from sensorscape.scripts import progress
+from sensorscape.sim.base import progress
 
 
 def test_a_log_gets_the_latest_count_while_a_slow_sample_is_taken(monkeypatch, capsys):

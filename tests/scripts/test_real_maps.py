@@ -19,8 +19,8 @@ from sensorscape import (
     open_recording,
     open_simulation,
 )
+from sensorscape.sim.geometry.poses import pose
 from sensorscape.sim.labels import FIRST_PLANT_ID
-from sensorscape.sim.poses import pose
 from sensorscape.stage.terrain import terrain_facts
 
 from support import ROOT

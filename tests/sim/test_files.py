@@ -1,7 +1,7 @@
 import pytest
 
 from sensorscape import OutputError
-from sensorscape.sim.files import whole_file, write_whole
+from sensorscape.sim.base.files import whole_file, write_whole
 
 
 def test_an_interrupted_write_leaves_the_earlier_file_and_nothing_else(tmp_path):

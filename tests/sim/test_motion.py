@@ -4,8 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sensorscape import InputError
+from sensorscape.sim.geometry.poses import (
+    TimedPoses,
+    matrices_of,
+    pose,
+    quaternions_of,
+    roll_pitch_yaw_deg,
+)
 from sensorscape.sim.paths import WaypointPath
-from sensorscape.sim.poses import TimedPoses, matrices_of, pose, quaternions_of, roll_pitch_yaw_deg
 
 ANGLES = st.tuples(*[st.floats(-180, 180)] * 3)
 CORNERS = [(0, 0, 5), (40, 0, 5), (40, 30, 9), (0, 30, 5)]

@@ -1,7 +1,7 @@
 import pytest
 
 from sensorscape import InputError
-from sensorscape.sim.number_tables import read_columns
+from sensorscape.sim.formats.number_tables import read_columns
 
 COLUMNS = [("x",), ("y", "north")]
 

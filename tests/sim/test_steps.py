@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 
 from sensorscape import InputError
-from sensorscape.sim.steps import OnMainThread, Runner, Stopped, aside, checkpoint, stepwise
+from sensorscape.sim.base.steps import OnMainThread, Runner, Stopped, aside, checkpoint, stepwise
 
 
 def ended(runner):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import sensorscape as ss
-from sensorscape.sim.poses import pose
+from sensorscape.sim.geometry.poses import pose
 
 from support.worlds import StillWorld, simulate
 

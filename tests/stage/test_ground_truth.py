@@ -15,7 +15,7 @@ from sensorscape import (
     apply_scenario,
     open_simulation,
 )
-from sensorscape.sim.poses import transform_points
+from sensorscape.sim.geometry.poses import transform_points
 from sensorscape.stage.cycles_devices import gpu_names
 
 from support import require

@@ -8,7 +8,7 @@ from lxml import etree
 
 import sensorscape as ss
 from sensorscape.scripts.inputs import input_parts
-from sensorscape.sim.bounds import bounds_of
+from sensorscape.sim.geometry.bounds import bounds_of
 from sensorscape.sim.mesh import solids
 from sensorscape.sim.mesh.stl import binary_stl
 from sensorscape.stage.blend_files import new_blend

@@ -23,7 +23,7 @@ from sensorscape import (
     open_simulation,
     record,
 )
-from sensorscape.sim.poses import pose
+from sensorscape.sim.geometry.poses import pose
 from sensorscape.stage.cycles_devices import gpu_names
 from sensorscape.stage.nodes import add_node, empty_tree, new_matte_material
 

@@ -16,7 +16,7 @@ from sensorscape import (
     open_simulation,
     read_scenario,
 )
-from sensorscape.sim.poses import pose
+from sensorscape.sim.geometry.poses import pose
 
 from support.blender import cube, empty, key_linearly
 

@@ -7,7 +7,7 @@ import pytest
 
 import sensorscape as s
 from sensorscape import InputError
-from sensorscape.sim.recording.png import decode_png
+from sensorscape.sim.formats.png import decode_png
 from sensorscape.stage import caches
 from sensorscape.stage.landscape import following
 from sensorscape.stage.plant_objects import read_plants

@@ -3,7 +3,7 @@
 import numpy as np
 
 import sensorscape as ss
-from sensorscape.sim.poses import pose
+from sensorscape.sim.geometry.poses import pose
 from sensorscape.sim.rays import Batch, Mesh
 
 from .flights import flight, ground_m, write_flight

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from sensorscape import Georeference, RigSettings, Scenario, Simulation
-from sensorscape.sim.poses import pose
+from sensorscape.sim.geometry.poses import pose
 from sensorscape.sim.rays import Batch, Material, Mesh, RayTable, Snapshot
 
 CUBE = Mesh.of(

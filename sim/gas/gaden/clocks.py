@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import InputError, warn
-from ...kernels import kernel
+from ...base.errors import InputError, warn
+from ...base.kernels import kernel
 from .documents import Document, launch_parameters, substituted
 from .folders import Run
 

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import yaml
 
-from ...errors import InputError
-from ...files import read_text
+from ...base.errors import InputError
+from ...base.files import read_text
 
 _MAX_BYTES = 1 << 20
 _MOST_VALUES = 100_000

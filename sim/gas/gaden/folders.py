@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...errors import InputError, warn
+from ...base.errors import InputError, warn
 from .documents import Document
 from .text_grids import OCCUPANCY
 

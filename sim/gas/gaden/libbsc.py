@@ -7,7 +7,7 @@ import struct
 import zlib
 from functools import cache
 
-from ...errors import SetupError
+from ...base.errors import SetupError
 
 # The block's size, the original's, its mode, its index, and checksums of original, body and header.
 _HEADER = struct.Struct("<7I")

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ...errors import InputError, SetupError
-from ...files import read_bytes
+from ...base.errors import InputError, SetupError
+from ...base.files import read_bytes
 from ..frames import GasFrame
 from .binary_logs import parse_binary
 from .payloads import MAX_PAYLOAD_BYTES, unwrap

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import InputError
-from ...files import read_text
+from ...base.errors import InputError
+from ...base.files import read_text
 from ..grid import FREE, OBSTACLE, OUTLET, Grid
 
 OCCUPANCY = "OccupancyGrid3D.csv"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import InputError, warn
-from ...files import read_bytes, read_text
-from ...number_tables import read_columns
+from ...base.errors import InputError, warn
+from ...base.files import read_bytes, read_text
+from ...formats.number_tables import read_columns
 from ..foam_fields import read_solved_wind
 from ..grid import Grid
 from .text_grids import MAX_TEXT_BYTES, cells_in

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels import lean
-from ..vectors import Vector, midway, minus, plus
+from ...base.kernels import lean
+from ...geometry.vectors import Vector, midway, minus, plus
 from .costs import Cost, cheapest_place, cost_of, near_tie, price_at
 from .fans import DEAD, Fan, Work, far_vertices, following, gather_fan, preceding, triangle_at
 from .lines import mark_line

@@ -6,8 +6,8 @@ for lost volume after Lindstrom and Turk (1998).
 
 import math
 
-from ...kernels import lean
-from ..vectors import Vector, cross, dot, minus, plus, row, squared, times
+from ...base.kernels import lean
+from ...geometry.vectors import Vector, cross, dot, minus, plus, row, squared, times
 from .fans import Fan, Work, following, preceding, triangle_at
 from .quadrics import NOTHING, Quadric, best_place, error_at, with_plane
 from .wedges import find_wedges, less_wedge_means, with_values

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels import lean
-from ..vectors import Vector, row
+from ...base.kernels import lean
+from ...geometry.vectors import Vector, row
 
 DEAD = -1
 MAX_FAN = 512  # an edge among more triangles waits until their other edges have thinned them

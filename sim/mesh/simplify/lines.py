@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ...kernels import lean
-from ..vectors import cross, dot, minus, squared
+from ...base.kernels import lean
+from ...geometry.vectors import cross, dot, minus, squared
 from .fans import DEAD, Work, following, preceding, triangle_at
 
 # Moving a line sideways counts so many times as much as moving the surface off itself.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...kernels import lean
-from ..vectors import Vector, cross, dot, plus, times
+from ...base.kernels import lean
+from ...geometry.vectors import Vector, cross, dot, plus, times
 
 # The matrix's diagonal; its entries xy, yz and zx; half the linear terms; and the constant.
 Quadric = tuple[Vector, Vector, Vector, float]

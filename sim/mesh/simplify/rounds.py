@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...threads import parallel_map, thread_count
+from ...base.threads import parallel_map, thread_count
 from .collapses import MOVED, QUIET, Ledger, collapse_edges, price_edges
 from .fans import DEAD, Work, find_rings, new_fan
 from .lines import mark_all_lines

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...errors import InputError, warn
+from ...base.errors import InputError, warn
 from ..textured import Channel, TexturedMesh, area_vectors, have_area, normalised
 from .pooling import Part, Pool, channel_keys, pool_of
 from .rounds import Collapsing

@@ -2,8 +2,8 @@
 
 import math
 
-from ...kernels import lean
-from ..vectors import Vector, cross, dot, minus, squared
+from ...base.kernels import lean
+from ...geometry.vectors import Vector, cross, dot, minus, squared
 from .fans import Fan, Work, far_vertices, preceding, touches, triangle_at
 from .lines import OUTLINE
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels import lean
+from ...base.kernels import lean
+from ...geometry.vectors import Vector, minus, plus, row, squared, times
 from ..distances import (
     TriangleTree,
     nearest_in_tree,
@@ -17,7 +18,6 @@ from ..distances import (
     triangle_tree,
 )
 from ..polygons import runs
-from ..vectors import Vector, minus, plus, row, squared, times
 from .fans import Fan, Work, triangle_at
 from .soundness import is_flat
 

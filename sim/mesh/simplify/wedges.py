@@ -5,8 +5,8 @@ Each wedge takes the value that suits its own triangles best, so nothing crosses
 
 import math
 
-from ...kernels import lean
-from ..vectors import Vector, dot, plus, times
+from ...base.kernels import lean
+from ...geometry.vectors import Vector, dot, plus, times
 from .fans import Fan, Work, following, preceding
 from .quadrics import Quadric, with_plane
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from ...errors import SetupError, warn
+from ...base.errors import SetupError, warn
 
 _HARDWARE = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU")  # the best first
 

@@ -9,9 +9,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...kernels import kernel
-from ...poses import TimedPoses
-from ...threads import parallel_map
+from ...base.kernels import kernel
+from ...base.threads import parallel_map
+from ...geometry.poses import TimedPoses
 from ..interface import Hits, RayTable
 from ..query import HitArrays, Query, checked_query, write_miss
 from ..snapshot import Snapshot

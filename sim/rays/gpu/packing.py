@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...errors import InputError
+from ...base.errors import InputError
+from ...geometry.bvh import COUNT_SHIFT, LEAF, ROWS_PER_NODE, build_bvh
 from ...mesh.textured import triangle_boxes
-from ..bvh import COUNT_SHIFT, LEAF, ROWS_PER_NODE, build_bvh
 from ..cutouts import MASK_START, RECORD_WORDS, SOLID
 from ..snapshot import Batch, Mesh
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import wgpu
 
-from ...errors import SensorscapeError
+from ...base.errors import SensorscapeError
 
 _RAYS_PER_GROUP = 64  # the shader's workgroup size
 

@@ -4,7 +4,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...poses import rigid
+from ...geometry.poses import rigid
 from ...rays import Batch, Mesh, Snapshot
 
 _CORNERS = np.indices((2, 2, 2)).reshape(3, 8).T

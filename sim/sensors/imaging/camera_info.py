@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...lenses import Lens
-from ...marked_documents import read_document
+from ...formats.marked_documents import read_document
+from ...geometry.lenses import Lens
 
 MAX_SIDE_PX, MAX_PIXELS = 16384, 8192 * 8192
 _COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4, "fisheye": 4}

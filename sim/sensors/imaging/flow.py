@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...poses import TimedPoses, transform_points
+from ...geometry.poses import TimedPoses, transform_points
 from ...rays import Batch, Hits, Mesh, RayTable, Snapshot, open_backend
 
 _TRIANGLES_PER_PIECE = 2**16  # as many as there are material slots

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...colors import linear_to_srgb, srgb_to_linear
+from ...geometry.colors import linear_to_srgb, srgb_to_linear
 from ...rays import Hits, Snapshot
 from ...world import World
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...lenses import Lens
+from ...geometry.lenses import Lens
 from ...rays import CYCLES_DEVICES
 from ...settings import Choice, Choices, Flag, Integer, Number, SettingError, Vector, setting
 from ...settings.kinds import File

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...lenses import Lens
+from ...geometry.lenses import Lens
 
 _MOST_OVERSIZE = 8  # in pixels; a fisheye's rim would need a pinhole picture without end
 _FINENESS = 1.25  # makes up for the blur of interpolating

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
-from ...marked_documents import Marked, read_document
-from ...number_tables import read_table
+from ...base.errors import InputError
+from ...formats.marked_documents import Marked, read_document
+from ...formats.number_tables import read_table
 from .patterns import FixedColumns, FixedRate
 from .presets import MODELS, LidarModel
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...kernels import kernel
+from ...base.kernels import kernel
 
 _STRONGEST, _FIRST, _LAST, _DUAL = range(4)  # as in `settings.RETURNS`
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels import kernel
+from ...base.kernels import kernel
 from ...rays import Hits
 from .firings import Firings
 

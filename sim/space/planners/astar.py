@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...kernels import kernel, lean
+from ...base.kernels import kernel, lean
 from .heaps import pop, push
 
 NO_GOAL = -1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...kernels import kernel, lean
+from ...base.kernels import kernel, lean
 from .astar import EXACT, NO_GOAL, UNSEEN, Moves, free_length, search, way_back
 
 Cell = tuple[int, int]

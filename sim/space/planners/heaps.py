@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels import lean
+from ...base.kernels import lean
 
 
 @lean

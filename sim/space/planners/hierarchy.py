@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels import kernel, lean
-from ...threads import parallel_map
+from ...base.kernels import kernel, lean
+from ...base.threads import parallel_map
 from .astar import Moves, free_length, moves_in, shortest_way
 from .clusters import Cell, lengths_from, straight_way, survey, way_within
 from .heaps import pop, push

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from ...bounds import touch
-from ...threads import parallel_map, thread_count
+from ...base.threads import parallel_map, thread_count
+from ...geometry.bounds import touch
 from ..clearance import too_near
 from ..footprints import paint
 from ..free_space import FreeSpace

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels import kernel, lean
+from ...base.kernels import kernel, lean
+from ...geometry.vectors import Vector, cross, dot, minus, row
 from ...mesh.intersections import Triangle
-from ...mesh.vectors import Vector, cross, dot, minus, row
 
 _HALF = 0.5 + 1e-6
 _NUDGE = 1e-3  # so that a face between two cells marks only the one behind it

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from ...bounds import bounds_of
-from ...errors import InputError, warn
-from ...kernels import kernel
+from ...base.errors import InputError, warn
+from ...base.kernels import kernel
+from ...geometry.bounds import bounds_of
 from ...rays import Batch
 from ...world import World
 from ..footprints import runs_of

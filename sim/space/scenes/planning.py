@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...bounds import OUTWARD, bounds_of
-from ...errors import InputError, UnreachableError, warn
+from ...base.errors import InputError, UnreachableError, warn
+from ...geometry.bounds import OUTWARD, bounds_of
 from ...rays import Snapshot
 from ...rays.ground import Ground
 from ...world import World

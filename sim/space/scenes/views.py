@@ -8,10 +8,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...bounds import bounds_of, touch
+from ...base.errors import InputError
 from ...cfd.inspection import Welded
-from ...errors import InputError
-from ...landscape.views import Area
+from ...geometry.bounds import bounds_of, touch
+from ...geometry.views import Area
 from ...mesh.topology import part_volumes
 from ...rays import Batch, Mesh, Snapshot
 from ...rays.ground import Ground

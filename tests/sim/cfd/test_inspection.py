@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sensorscape.sim.cfd.inspection import inspect, is_sound
-from sensorscape.sim.poses import pose
+from sensorscape.sim.geometry.poses import pose
 
 from support.cfd import box, fine_box
 

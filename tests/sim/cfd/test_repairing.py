@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from sensorscape import AirLeakError, CfdSettings, InputError, repair_models
-from sensorscape.sim.bounds import bounds_of
+from sensorscape.sim.geometry.bounds import bounds_of
+from sensorscape.sim.geometry.poses import pose
 from sensorscape.sim.mesh import solids
 from sensorscape.sim.mesh.distances import distances, triangle_tree
 from sensorscape.sim.mesh.textured import area_vectors
-from sensorscape.sim.poses import pose
 
 from support.cfd import box, check_by_judges, fine_box, repaired, room
 from support.collada import grid

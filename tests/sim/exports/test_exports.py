@@ -10,7 +10,7 @@ from PIL import Image
 from rosbags.highlevel import AnyReader
 
 import sensorscape as ss
-from sensorscape.sim.poses import matrices_of
+from sensorscape.sim.geometry.poses import matrices_of
 from sensorscape.sim.rays import Batch
 
 from support import files_in

@@ -7,7 +7,7 @@ import pytest
 
 from sensorscape import GasSettings, InputError, SensorscapeWarning, open_gas_logs
 from sensorscape.sim.gas.plumes import open_plumes
-from sensorscape.sim.poses import pose
+from sensorscape.sim.geometry.poses import pose
 
 from support import gas
 from support.gas import PEAK_PPM, PUFF, write_logs

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sensorscape import InputError
+from sensorscape.sim.geometry.poses import pose
 from sensorscape.sim.mesh.stl import read_stl
 from sensorscape.sim.mesh.voxels import reachable, touched_cells
-from sensorscape.sim.poses import pose
 
 from support.worlds import CUBE
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from sensorscape.sim.poses import TimedPoses, pose
+from sensorscape.sim.geometry.poses import TimedPoses, pose
 from sensorscape.sim.rays import RENDERERS, Batch, Material, Mesh, RayTable, Snapshot
 from sensorscape.sim.rays.cutouts import Cutouts, Mask
 

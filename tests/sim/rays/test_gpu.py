@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from sensorscape import SensorscapeWarning, SetupError, TimedPoses, open_backend
+from sensorscape.sim.geometry.bvh import LEAF, MAX_DEPTH, build_bvh
 from sensorscape.sim.rays import Snapshot
-from sensorscape.sim.rays.bvh import LEAF, MAX_DEPTH, build_bvh
 from sensorscape.sim.rays.cutouts import Cutouts, Mask
 from sensorscape.sim.rays.gpu import adapters
 from sensorscape.sim.rays.gpu.backend import GpuBackend

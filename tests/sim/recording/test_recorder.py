@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from sensorscape import CameraSettings, InputError, LidarSettings, open_recording, record, verify
-from sensorscape.sim.poses import pose, transform_points
+from sensorscape.sim.geometry.poses import pose, transform_points
 from sensorscape.sim.recording.recorder import record_in_steps
 
 from support import files_in

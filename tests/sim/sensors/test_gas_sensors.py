@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import sensorscape as ss
-from sensorscape.sim.poses import pose
+from sensorscape.sim.geometry.poses import pose
 from sensorscape.sim.sensors.mox import MODELS
 from sensorscape.sim.sensors.pid import pid_reading_ppm
 

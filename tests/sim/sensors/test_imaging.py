@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sensorscape import CameraSettings, SensorscapeWarning, filters
-from sensorscape.sim.poses import pose
+from sensorscape.sim.geometry.poses import pose
 from sensorscape.sim.rays import Batch, Material, Mesh
 
 from support.worlds import CUBE, ChangingWorld, StillWorld, box, room, simulate, wall

@@ -5,7 +5,7 @@ from html import escape
 
 import numpy as np
 
-from .recording.png import encode_png
+from .png import encode_png
 
 _STYLE = """
 :root { color-scheme: dark }

@@ -11,7 +11,7 @@ from .user_folders import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_IS_EXTENSION = (Path(__file__).parents[1] / "wheels").is_dir()
+_IS_EXTENSION = (Path(__file__).parents[2] / "wheels").is_dir()
 
 
 def kernel(function: Function) -> Function:

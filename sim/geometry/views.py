@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..bounds import bounds_of, touch
-from ..poses import transform_points
+from .bounds import bounds_of, touch
+from .poses import transform_points
 
 _NEAR_M = 0.01
 _DISTANCE_PER_CELL = 200  # from where a camera's pixel is about as large as a map's cell

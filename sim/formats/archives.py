@@ -10,7 +10,7 @@ import numpy as np
 from isal import isal_zlib
 from numpy.lib import format as npy
 
-from ..files import whole_file
+from ..base.files import whole_file
 
 # What reading a damaged one raises, in zipfile, in NumPy or in the code that takes it apart.
 NPZ_DAMAGE = (

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 import numpy as np
 from lxml import etree
 
-from ..sim.errors import InputError
-from ..sim.files import read_bytes
+from ..base.errors import InputError
+from ..base.files import read_bytes
 
 Element: TypeAlias = Any
 

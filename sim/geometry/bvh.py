@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..kernels import lean
+from ..base.kernels import lean
 
 LEAF, COUNT_SHIFT = 0x80000000, 28
 ROWS_PER_NODE = 4

@@ -10,8 +10,8 @@ from xml.parsers import expat
 
 import yaml
 
-from .errors import InputError
-from .files import read_text
+from ..base.errors import InputError
+from ..base.files import read_text
 
 MAX_DOCUMENT_BYTES = 1 << 20
 _MOST_DEPTH = 64

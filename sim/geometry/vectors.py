@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels import lean
+from ..base.kernels import lean
 
 Vector = tuple[float, float, float]
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .errors import InputError
-from .files import read_text
+from ..base.errors import InputError
+from ..base.files import read_text
 
 Columns = Sequence[Sequence[str]]  # each by the titles that it may have
 

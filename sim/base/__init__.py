@@ -1,0 +1,1 @@
+"""What every other package uses: errors, files, threads, compiled kernels and long jobs."""

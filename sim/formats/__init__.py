@@ -1,0 +1,1 @@
+"""General file formats that several subjects read or write."""

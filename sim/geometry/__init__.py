@@ -1,0 +1,1 @@
+"""Poses, bounds, lenses, splines, colours and the regions that sensors view."""
