@@ -10,9 +10,9 @@ import numpy as np
 from measuring import Figures, in_new_process, medians, times_in_turn
 from reference_forest import MAX_RANGE_M, SENSOR_M, Forest, sweep_rays
 
+from sensorscape.sim.backends.choosing import open_backend
 from sensorscape.sim.base.threads import thread_count
 from sensorscape.sim.geometry.poses import TimedPoses, pose
-from sensorscape.sim.rays import open_backend
 
 SMALL, LARGE = 2_500, 250_000
 SWEEPS = 10

@@ -7,12 +7,12 @@ import numpy as np
 from measuring import Figures, medians, times_in_turn
 from reference_forest import MAX_RANGE_M, SENSOR_M, Forest, sweep_rays
 
+from sensorscape.sim.backends.choosing import open_backend
+from sensorscape.sim.backends.gpu.adapters import adapters, is_hardware
+from sensorscape.sim.backends.gpu.backend import GpuBackend
+from sensorscape.sim.backends.gpu.packing import ROW_BYTES
+from sensorscape.sim.backends.ground import Ground
 from sensorscape.sim.geometry.poses import TimedPoses, pose
-from sensorscape.sim.rays import open_backend
-from sensorscape.sim.rays.gpu.adapters import adapters, is_hardware
-from sensorscape.sim.rays.gpu.backend import GpuBackend
-from sensorscape.sim.rays.gpu.packing import ROW_BYTES
-from sensorscape.sim.rays.ground import Ground
 from sensorscape.sim.rays.query import checked_query
 from sensorscape.sim.rays.snapshot_files import load_snapshot
 

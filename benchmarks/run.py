@@ -22,8 +22,8 @@ import simplification
 from measuring import Figures, in_new_process
 
 from sensorscape import SensorscapeError
+from sensorscape.sim.backends.gpu.adapters import adapters, name_of
 from sensorscape.sim.base.threads import thread_count
-from sensorscape.sim.rays.gpu.adapters import adapters, name_of
 
 _RUN_ONCE = (
     "landscape",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from .backends.choosing import BACKENDS, CYCLES_DEVICES
 from .base.files import StrPath
 from .gas.settings import GasSettings
 from .labels import ClassId, MaterialLabel, ObjectLabel
@@ -10,7 +11,6 @@ from .landscape.settings import StreamingSettings
 from .maps.settings import TerrainSettings
 from .mesh.settings import ModelSettings
 from .power.settings import PowerLineSettings
-from .rays import BACKENDS, CYCLES_DEVICES
 from .sensors import RigSettings
 from .settings import (
     Choice,

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .backends.choosing import RENDERERS, open_backend
 from .base.errors import InputError, suggest, warn
 from .geometry.poses import Motion, pose
 from .motions import Mounted, Steered, rig_motion
-from .rays import RENDERERS, open_backend
 from .samples import Sample, Sweep
 from .scenario import Scenario
 from .sensors import SENSOR_TYPES, Lidar, LidarSettings, Sensor, SensorSettings

@@ -7,8 +7,8 @@ from typing import Any
 import bpy
 from bpy.types import Scene
 
+from ..sim.backends.gpu.adapters import own_gpus
 from ..sim.base.errors import SetupError
-from ..sim.rays.gpu.adapters import own_gpus
 from .console import silenced_stdout
 
 GPU_KINDS = ("optix", "cuda", "hip", "metal", "oneapi")

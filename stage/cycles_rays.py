@@ -7,10 +7,10 @@ import bpy
 import numpy as np
 from bpy.types import Scene
 
+from ..sim.backends.surfaces import SurfaceLabeller, Surfaces
 from ..sim.geometry.poses import TimedPoses
 from ..sim.rays import Hits, RayTable, Snapshot
 from ..sim.rays.query import NUDGE, in_the_world
-from ..sim.rays.surfaces import SurfaceLabeller, Surfaces
 from .color import CLEAR_LAYERS
 from .cycles_devices import choose_device, rendering_on
 from .meshes import new_mesh

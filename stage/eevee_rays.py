@@ -4,11 +4,11 @@ import bpy
 import numpy as np
 from bpy.types import Scene
 
+from ..sim.backends.depth_views import View, plan_views
+from ..sim.backends.surfaces import SurfaceLabeller, Surfaces, with_ranges
 from ..sim.geometry.poses import TimedPoses
 from ..sim.rays import Hits, RayTable, Snapshot
-from ..sim.rays.depth_views import View, plan_views
 from ..sim.rays.query import in_the_world
-from ..sim.rays.surfaces import SurfaceLabeller, Surfaces, with_ranges
 from .eevee_probe import eevee_device
 from .passes import PassRenderer, name_hashes
 from .render_scene import EEVEE, Dress

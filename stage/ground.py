@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from bpy.types import Object, Scene
 
+from ..sim.backends.ground import Ground
 from ..sim.base.errors import InputError, suggest
 from ..sim.landscape.ground import StreamedGround
 from ..sim.rays import Snapshot
-from ..sim.rays.ground import Ground
 from . import caches
 from .labelling import Labelling
 from .snapshots import SnapshotReader

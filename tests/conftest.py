@@ -87,7 +87,7 @@ def open3d():
 @pytest.fixture(scope="session")
 def adapter():
     """A GPU, or else a software adapter such as Mesa's."""
-    from sensorscape.sim.rays.gpu.adapters import adapters
+    from sensorscape.sim.backends.gpu.adapters import adapters
 
     require(adapters(), "needs a Vulkan, Metal or Direct3D 12 driver, such as mesa-vulkan-drivers")
     return adapters()[0]

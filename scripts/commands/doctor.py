@@ -73,9 +73,10 @@ def _projections() -> str:
 def _rays() -> str:
     import numpy as np
 
+    from ...sim.backends.choosing import open_backend
+    from ...sim.backends.ground import Ground
     from ...sim.base.threads import thread_count
-    from ...sim.rays import Batch, Mesh, Snapshot, open_backend
-    from ...sim.rays.ground import Ground
+    from ...sim.rays import Batch, Mesh, Snapshot
 
     # Hitting the second instance proves that we read hits as this Embree lays them out.
     triangle = Mesh.of(np.array([[-1, -1, 0], [1, -1, 0], [0, 1, 0]]), np.arange(3))
@@ -89,7 +90,7 @@ def _rays() -> str:
 
 
 def _gpu() -> str:
-    from ...sim.rays.gpu.adapters import adapters, choose_adapter, name_of
+    from ...sim.backends.gpu.adapters import adapters, choose_adapter, name_of
 
     found = "; ".join(map(name_of, adapters())) or "none"
     chosen = choose_adapter(required=False)

@@ -1,13 +1,9 @@
 """The scene as arrays, and the one interface through which rays are traced against it."""
 
-from .backends import BACKENDS, CYCLES_DEVICES, RENDERERS, open_backend
 from .interface import Hits, PixelGrid, RayBackend, RayTable, neighbour_order
 from .snapshot import Batch, Material, Mesh, Snapshot
 
 __all__ = [
-    "BACKENDS",
-    "CYCLES_DEVICES",
-    "RENDERERS",
     "Batch",
     "Hits",
     "Material",
@@ -17,5 +13,4 @@ __all__ = [
     "RayTable",
     "Snapshot",
     "neighbour_order",
-    "open_backend",
 ]

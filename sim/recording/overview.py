@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..backends.choosing import RENDERERS, open_backend
 from ..geometry.colors import linear_to_srgb
 from ..geometry.poses import TimedPoses, pose
 from ..geometry.views import Area
-from ..rays import RENDERERS, RayTable, Snapshot, neighbour_order, open_backend
+from ..rays import RayTable, Snapshot, neighbour_order
 from ..simulation import Simulation
 from .pictures import BACKGROUND
 

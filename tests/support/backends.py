@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from sensorscape.sim.rays import RENDERERS, cutouts, open_backend
-from sensorscape.sim.rays.gpu.backend import GpuBackend
+from sensorscape.sim.backends.choosing import RENDERERS, open_backend
+from sensorscape.sim.backends.gpu.backend import GpuBackend
+from sensorscape.sim.rays import cutouts
 
 
 def backend_for(name, request, snapshot):

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 import bpy
 import numpy as np
 
-from sensorscape.sim.rays.ground import Ground
+from sensorscape.sim.backends.ground import Ground
 from sensorscape.stage.meshes import new_mesh
 from sensorscape.stage.nodes import add_node, empty_tree, new_geometry_tree
 from sensorscape.stage.world import BlenderWorld

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ...backends.choosing import CYCLES_DEVICES
 from ...geometry.lenses import Lens
-from ...rays import CYCLES_DEVICES
 from ...settings import Choice, Choices, Flag, Integer, Number, SettingError, Vector, setting
 from ...settings.kinds import File
 from ..settings import SensorSettings

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...backends.ground import Ground
 from ...base.errors import InputError, UnreachableError, warn
 from ...geometry.bounds import OUTWARD, bounds_of
 from ...rays import Snapshot
-from ...rays.ground import Ground
 from ...world import World
 from ..free_space import FreeSpace
 from ..grid import Grid, as_places, place_text

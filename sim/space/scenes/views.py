@@ -8,13 +8,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ...backends.ground import Ground
 from ...base.errors import InputError
 from ...cfd.inspection import Welded
 from ...geometry.bounds import bounds_of, touch
 from ...geometry.views import Area
 from ...mesh.topology import part_volumes
 from ...rays import Batch, Mesh, Snapshot
-from ...rays.ground import Ground
 from ...world import Inventory, World
 from ..grid import Grid
 from ..settings import PlanSettings

@@ -6,14 +6,15 @@ import rasterio
 from affine import Affine
 
 from sensorscape import InputError, StreamingSettings, TerrainSettings
+from sensorscape.sim.backends.choosing import open_backend
+from sensorscape.sim.backends.ground import Ground
 from sensorscape.sim.geometry.poses import TimedPoses, pose
 from sensorscape.sim.geometry.views import Area, Outlook
 from sensorscape.sim.landscape.ground import StreamedGround, colors_at
 from sensorscape.sim.landscape.store import Store
 from sensorscape.sim.maps.surface import triangulate
 from sensorscape.sim.maps.terrain import load_terrain
-from sensorscape.sim.rays import Batch, Mesh, RayTable, Snapshot, open_backend
-from sensorscape.sim.rays.ground import Ground
+from sensorscape.sim.rays import Batch, Mesh, RayTable, Snapshot
 
 from support.rasters import UTM, write_raster
 from support.sites import hills, site

@@ -6,8 +6,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from sensorscape.sim.backends.choosing import RENDERERS
 from sensorscape.sim.geometry.poses import TimedPoses, pose
-from sensorscape.sim.rays import RENDERERS, Batch, Material, Mesh, RayTable, Snapshot
+from sensorscape.sim.rays import Batch, Material, Mesh, RayTable, Snapshot
 from sensorscape.sim.rays.cutouts import Cutouts, Mask
 
 from support.backends import backend_for

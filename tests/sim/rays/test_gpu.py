@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from sensorscape import SensorscapeWarning, SetupError, TimedPoses, open_backend
+from sensorscape.sim.backends.gpu import adapters
+from sensorscape.sim.backends.gpu.backend import GpuBackend
 from sensorscape.sim.geometry.bvh import LEAF, MAX_DEPTH, build_bvh
 from sensorscape.sim.rays import Snapshot
 from sensorscape.sim.rays.cutouts import Cutouts, Mask
-from sensorscape.sim.rays.gpu import adapters
-from sensorscape.sim.rays.gpu.backend import GpuBackend
 
 from support.worlds import agreement, box, random_rays, thicket
 
@@ -35,7 +35,7 @@ def traced(backend, snapshot, rays):
 
 @pytest.mark.parametrize("buffer_bytes", [None, 30_000], ids=["whole", "split"])
 def test_it_agrees_with_embree_however_the_scene_is_split(adapter, buffer_bytes, monkeypatch):
-    monkeypatch.setattr("sensorscape.sim.rays.gpu.backend._RAYS_PER_CHUNK", 4096)
+    monkeypatch.setattr("sensorscape.sim.backends.gpu.backend._RAYS_PER_CHUNK", 4096)
     snapshot = Snapshot((leafy_thicket(), box((0, 0, -9), (99, 99, 1), animated=True)))
     rays = random_rays(30_001)
     ours = traced(GpuBackend(adapter, buffer_bytes), snapshot, rays)

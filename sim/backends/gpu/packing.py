@@ -8,8 +8,8 @@ import numpy as np
 from ...base.errors import InputError
 from ...geometry.bvh import COUNT_SHIFT, LEAF, ROWS_PER_NODE, build_bvh
 from ...mesh.textured import triangle_boxes
-from ..cutouts import MASK_START, RECORD_WORDS, SOLID
-from ..snapshot import Batch, Mesh
+from ...rays.cutouts import MASK_START, RECORD_WORDS, SOLID
+from ...rays.snapshot import Batch, Mesh
 
 ROW_BYTES = 16
 _ROWS_PER_TRIANGLE, _ROWS_PER_RECORD, _ROWS_PER_INSTANCE = 3, RECORD_WORDS // 4, 4

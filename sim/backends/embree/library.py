@@ -6,7 +6,7 @@ from ctypes import c_char_p, c_int, c_size_t, c_ssize_t, c_uint, c_void_p
 from functools import cache
 from pathlib import Path
 
-from ..base.errors import SetupError
+from ...base.errors import SetupError
 
 # From Embree's rtcore headers.
 GEOMETRY_TRIANGLE = 0

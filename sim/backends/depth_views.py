@@ -8,7 +8,7 @@ import numpy as np
 
 from ..base.errors import InputError
 from ..base.kernels import kernel
-from .interface import PixelGrid
+from ..rays.interface import PixelGrid
 
 PIXEL_DEG = 0.1  # in the middle of a view; further out, pixels are finer
 EYE_SPREAD_M = 0.1  # how far apart, along any axis, the rays of one view may start

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry.poses import TimedPoses
-from .embree import EmbreeBackend
-from .interface import Hits, RayTable
+from ..rays.interface import Hits, RayTable
+from ..rays.snapshot import Snapshot
+from .embree.backend import EmbreeBackend
 from .name_hashes import name_hash
 from .nearest import nearest_boxes
-from .snapshot import Snapshot
 
 IN_THE_WORLD = TimedPoses.single(np.eye(4))
 

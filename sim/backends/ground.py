@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..geometry.poses import TimedPoses, pose
-from .backends import open_backend
-from .interface import Hits, RayTable
-from .snapshot import Snapshot
+from ..rays.interface import Hits, RayTable
+from ..rays.snapshot import Snapshot
+from .choosing import open_backend
 
 
 class Ground:

@@ -1,8 +1,8 @@
 """Choosing a back end by name."""
 
 from ..base.errors import InputError, suggest
+from ..rays.interface import RayBackend
 from .gpu.adapters import choose_adapter
-from .interface import RayBackend
 
 RENDERERS = ("cycles", "eevee")  # these need the scene itself, so the `World` opens them
 BACKENDS = ("auto", "embree", "gpu", *RENDERERS)
@@ -23,6 +23,6 @@ def open_backend(name: str = "auto") -> RayBackend:
         from .gpu.backend import GpuBackend
 
         return GpuBackend(adapter)
-    from .embree import EmbreeBackend
+    from .embree.backend import EmbreeBackend
 
     return EmbreeBackend()

@@ -12,9 +12,9 @@ import numpy as np
 from ...base.kernels import kernel
 from ...base.threads import parallel_map
 from ...geometry.poses import TimedPoses
-from ..interface import Hits, RayTable
-from ..query import HitArrays, Query, checked_query, write_miss
-from ..snapshot import Snapshot
+from ...rays.interface import Hits, RayTable
+from ...rays.query import HitArrays, Query, checked_query, write_miss
+from ...rays.snapshot import Snapshot
 from .adapters import device_of, name_of
 from .packing import ROW_BYTES
 from .scene import GpuScene

@@ -7,9 +7,9 @@ from functools import cache
 
 import numpy as np
 
-from ..base.kernels import kernel
-from .embree_scenes import HitTables
-from .query import NUDGE, HitArrays, Query, write_miss
+from ...base.kernels import kernel
+from ...rays.query import NUDGE, HitArrays, Query, write_miss
+from .scenes import HitTables
 
 # The rows of an RTCRayHit4, 8 or 16, each with one lane a ray. Embree is built with one level of
 # instancing unless asked otherwise. The last row is ours, for the mask of valid lanes.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..snapshot import Batch, Mesh, Snapshot
+from ...rays.snapshot import Batch, Mesh, Snapshot
 from .packing import Labels, Piece, pieces_of, top_levels
 from .shader import Shader
 

@@ -3,14 +3,14 @@
 import ctypes
 from collections import Counter
 
-from ..base.threads import parallel_map, thread_count
-from ..geometry.poses import TimedPoses
-from . import embree_library as rtc
-from .embree_kernel import thread_packet, trace_packets
-from .embree_scenes import BatchScene, MeshScene
-from .interface import Hits, RayTable
-from .query import HitArrays, checked_query
-from .snapshot import Mesh, Snapshot
+from ...base.threads import parallel_map, thread_count
+from ...geometry.poses import TimedPoses
+from ...rays.interface import Hits, RayTable
+from ...rays.query import HitArrays, checked_query
+from ...rays.snapshot import Mesh, Snapshot
+from . import library as rtc
+from .kernel import thread_packet, trace_packets
+from .scenes import BatchScene, MeshScene
 
 # A multiple of every packet width, so that packets never depend on the number of threads.
 _RAYS_PER_BLOCK = 1024

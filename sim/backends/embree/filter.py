@@ -9,8 +9,8 @@ import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..base.kernels import callback, kernel
-from .cutouts import (
+from ...base.kernels import callback, kernel
+from ...rays.cutouts import (
     CLIP,
     EXTEND,
     EXTENSION,

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.errors import SensorscapeError
-from . import embree_library as rtc
-from .embree_filter import compiled_filter, user_data
-from .snapshot import Batch, Mesh
+from ...base.errors import SensorscapeError
+from ...rays.snapshot import Batch, Mesh
+from . import library as rtc
+from .filter import compiled_filter, user_data
 
 # Above this size, the better tree takes longer to build than it saves in a typical recording.
 _MOST_TRIANGLES_FOR_HIGH_QUALITY = 100_000

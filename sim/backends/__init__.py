@@ -1,0 +1,1 @@
+"""The ray back ends that need no Blender, and helpers for those that do."""

@@ -1,0 +1,1 @@
+"""The CPU back end, which drives Embree's C interface from Numba."""
