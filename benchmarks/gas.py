@@ -13,7 +13,7 @@ import psutil
 from measuring import Figures, in_new_process, medians, times_in_turn
 
 import sensorscape
-from sensorscape.sim.gas.fields import FilamentField
+from sensorscape.sim.gas.concentration.fields import FilamentField
 
 DATA = Path(os.environ.get("SENSORSCAPE_TEST_DATA") or Path(__file__).parents[2] / "shared/data")
 DENSE = DATA / "gaden/v3_central_obstacle/environment_configurations/config1/simulations/dense"

@@ -5,9 +5,9 @@ from measuring import Figures, medians, times_in_turn
 
 import sensorscape
 from sensorscape.sim.backends.ground import Ground
-from sensorscape.sim.maps.height_field import HeightField
 from sensorscape.sim.maps.overlay import Overlay
 from sensorscape.sim.rays import Batch, Mesh, Snapshot
+from sensorscape.sim.terrain.height_field import HeightField
 from sensorscape.sim.vegetation.scatter import scatter
 
 _SIDE_M, _NODES, _MAP_CELLS = 4000, 401, 1000

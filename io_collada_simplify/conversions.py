@@ -9,12 +9,12 @@ import numpy as np
 from ..sim.base.files import read_bytes
 from ..sim.geometry.poses import transform_points
 from ..sim.mesh.distances import Deviation, deviation
-from ..sim.mesh.models import Node, Shape
-from ..sim.mesh.settings import ModelSource
 from ..sim.mesh.simplify.pooling import Part
 from ..sim.mesh.simplify.settings import SimplifySettings
 from ..sim.mesh.simplify.simplifying import Progress, simplify
 from ..sim.mesh.stl import MAX_STL_BYTES, binary_stl
+from ..sim.models.nodes import Node, Shape
+from ..sim.models.settings import ModelSource
 from .documents import ColladaFile
 from .model_files import read_mesh
 from .rewriting import retarget_images, simplify_geometries

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..sim.base.errors import warn
 from ..sim.formats.xml_files import Element, XmlFile, child, children, tag_of, text_of
-from ..sim.mesh.models import Look, Texture
+from ..sim.models.nodes import Look, Texture
+from ..sim.models.references import find_texture
 from ..sim.rays.snapshot import LUMINANCE
 from .primitives import Primitive
-from .references import find_texture
 
 _SHADINGS = ("phong", "blinn", "lambert", "constant")
 

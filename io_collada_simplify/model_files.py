@@ -5,10 +5,10 @@ from typing import Any
 
 from ..sim.base.errors import InputError, warn
 from ..sim.base.files import StrPath
-from ..sim.mesh.models import Z_UP_FROM, Node, Shape, scaling
-from ..sim.mesh.settings import ModelSource
 from ..sim.mesh.stl import read_stl
 from ..sim.mesh.textured import TexturedMesh
+from ..sim.models.nodes import Z_UP_FROM, Node, Shape, scaling
+from ..sim.models.settings import ModelSource
 from .documents import ColladaFile
 from .scenes import scene_of
 from .sdf import SdfReader, is_sdf

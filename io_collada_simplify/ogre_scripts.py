@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ..sim.base.errors import warn
 from ..sim.base.files import read_bytes
-from ..sim.mesh.models import Look, Texture
-from .references import find_texture
+from ..sim.models.nodes import Look, Texture
+from ..sim.models.references import find_texture
 
 _MAX_BYTES = 1 << 20
 _NUMBER = r"[ \t]+(\d*\.?\d+)\.?"

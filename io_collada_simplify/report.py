@@ -5,7 +5,7 @@ from html import escape
 from pathlib import Path
 
 from ..sim.formats.html_pages import image, page
-from ..sim.mesh.portraits import portrait
+from ..sim.models.portraits import portrait
 from .conversions import Conversion
 
 _SIDE_PX = 300

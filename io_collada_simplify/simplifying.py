@@ -10,9 +10,9 @@ from xml.sax.saxutils import escape
 
 from ..sim.base.errors import InputError, warn
 from ..sim.base.files import StrPath, check_output_file, content_digest, merged_into, write_whole
-from ..sim.mesh.settings import ModelSource
 from ..sim.mesh.simplify.settings import SimplifySettings
 from ..sim.mesh.simplify.simplifying import Progress
+from ..sim.models.settings import ModelSource
 from .conversions import convert
 from .report import Report, SimplifiedFile
 

@@ -87,8 +87,8 @@ class SENSORSCAPE_OT_use_cfd_wind(ReportingOperator):
 
     def perform(self, context: Context) -> str:
         from ..sim.cfd.exporting import LEAK
-        from ..sim.gas.leaks import LeakSettings, load_leak
-        from ..sim.gas.sites import Site
+        from ..sim.gas.simulator.leaks import LeakSettings, load_leak
+        from ..sim.gas.simulator.sites import Site
 
         if not (path := _folder(context) / LEAK).is_file():
             raise InputError(f"{path}: no such file. Export the air, indoors or outdoors, first.")

@@ -8,8 +8,8 @@ from bpy.types import Context
 
 from ..sim.base.errors import InputError
 from ..sim.base.steps import Steps, aside, checkpoint
-from ..sim.gas.leaks import LeakSettings
 from ..sim.gas.settings import LOOKS, GasSettings
+from ..sim.gas.simulator.leaks import LeakSettings
 from ..stage import property_groups
 from ..stage.gas.objects import gas_objects, gas_of
 from ..stage.rigs import name_of
@@ -50,7 +50,7 @@ class SENSORSCAPE_OT_simulate_leak(LongOperator):
     bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..sim.gas.projects import simulate_leak
+        from ..sim.gas.simulator.projects import simulate_leak
 
         group = context.scene.sensorscape.leak
         folder = full_path(group.output)

@@ -17,8 +17,8 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper, poll_file_object_dro
 
 from ..sim.base.errors import InputError
 from ..sim.base.steps import Steps
-from ..sim.mesh.settings import UP_AXES
 from ..sim.mesh.simplify.settings import SimplifySettings
+from ..sim.models.settings import UP_AXES
 from ..stage.property_groups import as_typed
 from .base import ChoosesFiles, ReportingOperator, path_property
 from .long_work import LongOperator

@@ -21,7 +21,7 @@ from ..sim.settings import Choice, Number, Vector
 from ..sim.settings.declaration import checked
 from ..sim.settings.kinds import POSITION
 from ..sim.settings.tables import from_table, paths_in
-from ..sim.space.grid import as_places
+from ..sim.space.grids.grid import as_places
 from ..sim.space.maps import SpaceMap
 from ..sim.space.planning import Plan
 from ..sim.space.settings import PlanSettings

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator
 
 from ..sim.cfd.settings import CfdSettings
-from ..sim.gas.leaks import LeakSettings
+from ..sim.gas.simulator.leaks import LeakSettings
 from ..sim.scenario import Scenario
 from ..sim.serving import ServerSettings
 from ..sim.settings import Declared, Section, Sections, declared

@@ -8,8 +8,8 @@ from affine import Affine
 from rasterio.io import MemoryFile
 
 from .base.files import write_whole
-from .gas.leaks import load_leak
-from .gas.projects import simulate_leak
+from .gas.simulator.leaks import load_leak
+from .gas.simulator.projects import simulate_leak
 
 SCENARIO = """\
 # A drone flies up an invented valley, through a gas leak. Edit this file, then record it anew:

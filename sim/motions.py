@@ -8,13 +8,13 @@ import numpy as np
 
 from .base.errors import InputError, warn
 from .geometry.poses import Motion, TimedPoses, knot_times
-from .paths import WaypointPath
-from .piloting import Piloted
+from .motion.paths import WaypointPath
+from .motion.piloting import Piloted
+from .motion.trajectory_files import FileTrajectory
 from .sensors import RigSettings
 from .space.scenes.planning import plan_along, plan_in_scene
 from .space.trajectories import PlannedPath
-from .trajectory_files import FileTrajectory
-from .world import World
+from .world.protocols import World
 
 _MOST_REMEMBERED = 2000  # poses; several seconds, which outlasts any sweep
 

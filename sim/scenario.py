@@ -6,10 +6,8 @@ from pathlib import Path
 from .backends.choosing import BACKENDS, CYCLES_DEVICES
 from .base.files import StrPath
 from .gas.settings import GasSettings
-from .labels import ClassId, MaterialLabel, ObjectLabel
 from .landscape.settings import StreamingSettings
-from .maps.settings import TerrainSettings
-from .mesh.settings import ModelSettings
+from .models.settings import ModelSettings
 from .power.settings import PowerLineSettings
 from .sensors import RigSettings
 from .settings import (
@@ -30,8 +28,10 @@ from .settings import (
 from .settings.declaration import require_distinct
 from .settings.kinds import Moment
 from .settings.toml_files import load_settings
+from .terrain.settings import TerrainSettings
 from .variations import VariationSettings
 from .vegetation.settings import VegetationLayer
+from .world.labels import ClassId, MaterialLabel, ObjectLabel
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,7 +22,7 @@ from .space.scenes.ground_maps import LiveSpaceMap
 from .space.scenes.planning import live_map, plan_in_scene
 from .space.settings import PlanSettings
 from .stepping import Clock
-from .world import World
+from .world.protocols import World
 
 if TYPE_CHECKING:
     from .gas.plumes import Atmosphere

@@ -8,7 +8,7 @@ from bpy.types import Collection, Object
 from ..io_collada_simplify.model_files import read_model
 from ..sim.base.errors import InputError, suggest
 from ..sim.base.files import content_digest
-from ..sim.mesh.models import Node
+from ..sim.models.nodes import Node
 from .console import silenced_stdout
 from .models.importing import add_objects
 from .units import metres_per_unit

@@ -5,7 +5,7 @@ from bpy.types import Scene
 
 from ..sim.base.errors import warn
 from ..sim.formats.png import decode_png
-from ..sim.world import ColorRequest
+from ..sim.world.protocols import ColorRequest
 from .cycles_devices import choose_device, has_denoiser, rendering_on
 from .render_scene import EEVEE, Dress, RenderScene
 

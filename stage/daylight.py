@@ -8,8 +8,8 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ..sim.base.errors import InputError
+from ..sim.daylight.sun import sun_position_deg
 from ..sim.settings.kinds import Moment
-from ..sim.sun import sun_position_deg
 from . import caches
 from .nodes import add_node, empty_tree
 from .terrain import georeference

@@ -11,8 +11,8 @@ from ..sim.formats.png import encode_png
 from ..sim.geometry.colors import srgb_to_linear
 from ..sim.landscape.ground import StreamedGround
 from ..sim.landscape.patches import Patch
-from ..sim.maps.imagery import BARE_GROUND_SRGB
 from ..sim.maps.overlay import Overlay
+from ..sim.terrain.imagery import BARE_GROUND_SRGB
 from . import caches
 from .meshes import new_mesh, write_attribute
 from .nodes import add_node, new_matte_material

@@ -7,8 +7,15 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..sim.labels import DEFAULT_CLASS, FIRST_PLANT_ID, INSTANCE_IDS, ClassId, ClassTable, IdTable
 from ..sim.rays import Material
+from ..sim.world.labels import (
+    DEFAULT_CLASS,
+    FIRST_PLANT_ID,
+    INSTANCE_IDS,
+    ClassId,
+    ClassTable,
+    IdTable,
+)
 from . import caches, property_groups
 from .contents import Contents, Part
 from .models.objects import model_of

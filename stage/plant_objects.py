@@ -8,9 +8,9 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ..sim.base.errors import InputError
-from ..sim.labels import FIRST_PLANT_ID
 from ..sim.vegetation.species import Plants, Species
 from ..sim.vegetation.tiles import wang_hash
+from ..sim.world.labels import FIRST_PLANT_ID
 from . import caches
 from .assets import instancing_tree
 from .built_in_plants import LUCK

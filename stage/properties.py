@@ -11,14 +11,14 @@ from bpy import props
 
 from ..sim.cfd.settings import CfdSettings
 from ..sim.exports import FORMATS
-from ..sim.gas.leaks import LeakSettings
 from ..sim.gas.settings import GasSettings
-from ..sim.labels import MaterialLabel, ObjectLabel
-from ..sim.mesh.settings import ModelSettings
+from ..sim.gas.simulator.leaks import LeakSettings
+from ..sim.models.settings import ModelSettings
 from ..sim.scenario import Scenario
 from ..sim.sensors import SENSOR_TYPES, RigSettings
 from ..sim.serving import ServerSettings
 from ..sim.vegetation.trees import BUILT_IN
+from ..sim.world.labels import MaterialLabel, ObjectLabel
 from . import handlers
 from .property_types import PATH_OPTIONS, PropertyGroups
 from .render_scene import InspectionEngine

@@ -9,7 +9,7 @@ from mathutils.geometry import interpolate_bezier
 
 from ..sim.base.errors import InputError, suggest
 from ..sim.geometry.poses import transform_points
-from ..sim.world import Inventory
+from ..sim.world.protocols import Inventory
 from . import caches, rigs
 from .contents import GEOMETRY_TYPES
 from .ground import ground_object

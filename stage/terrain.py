@@ -11,17 +11,17 @@ from ..sim.base.errors import InputError
 from ..sim.base.steps import Steps, aside, stepwise
 from ..sim.formats.png import decode_png
 from ..sim.geometry.views import Outlook
-from ..sim.labels import TERRAIN_CLASS
 from ..sim.landscape.ground import StreamedGround
 from ..sim.landscape.settings import StreamingSettings
 from ..sim.landscape.store import Store
 from ..sim.maps.georeference import Georeference
-from ..sim.maps.land_cover import ground_picture
 from ..sim.maps.overlay import Overlay
-from ..sim.maps.settings import TerrainSettings
-from ..sim.maps.surface import triangulate
-from ..sim.maps.terrain import Terrain, load_terrain, size_of
 from ..sim.scenario import Scenario
+from ..sim.terrain.land_cover import ground_picture
+from ..sim.terrain.settings import TerrainSettings
+from ..sim.terrain.surface import triangulate
+from ..sim.terrain.terrain import Terrain, load_terrain, size_of
+from ..sim.world.labels import TERRAIN_CLASS
 from . import caches, property_groups
 from .ground_meshes import ground_material, ground_mesh, show_patches, users_material
 from .meshes import new_mesh, write_attribute

@@ -13,7 +13,7 @@ from ..sim.geometry.views import View
 from ..sim.landscape.ground import StreamedGround
 from ..sim.maps.georeference import Georeference
 from ..sim.rays import RayBackend, Snapshot
-from ..sim.world import ColorRequest, Inventory
+from ..sim.world.protocols import ColorRequest, Inventory
 from . import caches, power_lines, rigs, space, terrain
 from .animation import AnimationReader
 from .color import ColorRenderer

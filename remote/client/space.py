@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...sim.space.grid import Grid
-from ...sim.space.objects import Name, SpaceObject
+from ...sim.space.grids.grid import Grid
+from ...sim.space.grids.objects import Name, SpaceObject
 from .connections import Connection
 
 

@@ -8,7 +8,7 @@ from ...sim.base.errors import InputError, warn
 from ...sim.base.files import check_new_folder, write_whole
 from ...sim.base.progress import announce
 from ...sim.cfd.settings import KEYS_OF_DOMAIN, CfdSettings
-from ...sim.mesh.settings import UP_AXES
+from ...sim.models.settings import UP_AXES
 from ..flags import add_setting_flags, given_settings, naming_flags
 from ..outcome import Outcome
 

@@ -11,8 +11,8 @@ import numpy as np
 from ...sim.base.errors import InputError
 from ...sim.base.progress import ProgressLine
 from ...sim.geometry.bounds import bounds_of
-from ...sim.mesh.settings import UP_AXES
 from ...sim.mesh.simplify.settings import SimplifySettings
+from ...sim.models.settings import UP_AXES
 from ..outcome import Outcome
 
 

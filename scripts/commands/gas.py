@@ -101,8 +101,8 @@ def _export(options: argparse.Namespace) -> Outcome:
 
 def _simulate(options: argparse.Namespace) -> Outcome:
     """Simulate a leak, and write it as a GADEN 3 project."""
-    from ...sim.gas.leaks import LeakSettings, load_leak
-    from ...sim.gas.projects import simulate_leak
+    from ...sim.gas.simulator.leaks import LeakSettings, load_leak
+    from ...sim.gas.simulator.projects import simulate_leak
 
     leak = load_leak(options.leak) if options.leak else LeakSettings()
     with (

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..base.errors import warn
 from ..base.files import StrPath, whole_folder, write_whole
+from ..gas.concentration.grid import FREE
 from ..gas.gaden.text_grids import OCCUPANCY
-from ..gas.grid import FREE
-from ..gas.projects import CONFIGURATION, write_environment
+from ..gas.simulator.projects import CONFIGURATION, write_environment
 from ..mesh.stl import binary_stl
 from ..mesh.text_formats import ascii_stl, obj_text
 from .occupancy import gaden_surface, occupancy

@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..base.errors import InputError
-from ..gas.grid import FREE, OBSTACLE, OUTLET, Grid
+from ..gas.concentration.grid import FREE, OBSTACLE, OUTLET, Grid
 from ..geometry.bounds import bounds_of
 from ..mesh.voxels import reachable, touched_cells
-from .flooding import mostly_enclosed
-from .lattice import Lattice, crossings_of
 from .patches import Surface
+from .remeshing.flooding import mostly_enclosed
+from .remeshing.lattice import Lattice, crossings_of
 from .repairing import Repair
 
 

@@ -8,8 +8,8 @@ from ..base.errors import InputError
 from ..mesh.distances import distances, triangle_tree
 from ..mesh.intersections import NONE, first_met
 from ..mesh.textured import triangle_boxes
-from .flooding import Flood, mostly_enclosed
-from .lattice import Crossings, Lattice
+from .remeshing.flooding import Flood, mostly_enclosed
+from .remeshing.lattice import Crossings, Lattice
 from .settings import CfdSettings
 
 _NEEDLE_WIDTH = np.array([1e-6, 2e-6, 3e-6])

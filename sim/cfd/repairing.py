@@ -8,15 +8,15 @@ import numpy as np
 from ..base.errors import InputError, warn
 from ..mesh import topology
 from ..mesh.textured import area_vectors, have_area, normalised
-from .boundaries import Boundary, Sheets, boundary_of
 from .caps import with_caps
-from .contouring import add_planes, contour, make_manifold
 from .inspection import Welded, is_sound
-from .lattice import Lattice, check_size, crossings_of
-from .merging import merged
 from .patches import WALLS, Surface, enclosed, in_patches
-from .planar import Planar
 from .regions import air_around, air_within, gap_reach
+from .remeshing.boundaries import Boundary, Sheets, boundary_of
+from .remeshing.contouring import add_planes, contour, make_manifold
+from .remeshing.lattice import Lattice, check_size, crossings_of
+from .remeshing.merging import merged
+from .remeshing.planar import Planar
 from .settings import CfdSettings
 from .soups import Soup
 

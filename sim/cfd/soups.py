@@ -7,7 +7,7 @@ import numpy as np
 
 from ..base.errors import InputError
 from ..geometry.bounds import bounds_of
-from ..mesh.models import Node
+from ..models.nodes import Node
 
 MAX_TRIANGLES = 20_000_000
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from ..base.errors import InputError, warn
 from ..base.files import StrPath
-from .fields import CellField, FilamentField, GasField
-from .frames import GasFrame
+from .concentration.fields import CellField, FilamentField, GasField
+from .concentration.frames import GasFrame
+from .concentration.walls import Walls
 from .gaden.clocks import Clock, clock_of
 from .gaden.folders import Run, runs_to_play
 from .gaden.log_files import read_log
 from .gaden.text_grids import OCCUPANCY, read_occupancy
 from .gaden.wind_files import read_wind, wind_file
-from .walls import Walls
 
 
 class GasLog:

@@ -9,11 +9,11 @@ import numpy as np
 from ..base.threads import parallel_map
 from ..geometry.bounds import OUTWARD, bounds_of, touch
 from ..geometry.views import View
-from ..maps.height_field import HeightField
-from ..maps.imagery import BARE_GROUND_SRGB, Imagery
-from ..maps.land_cover import GroundColors, ground_picture
 from ..maps.overlay import OVERVIEW_SIDE, Overlay
-from ..maps.settings import TerrainSettings
+from ..terrain.height_field import HeightField
+from ..terrain.imagery import BARE_GROUND_SRGB, Imagery
+from ..terrain.land_cover import GroundColors, ground_picture
+from ..terrain.settings import TerrainSettings
 from .patches import Patch, make_patch
 from .providers import MapProvider, Provider
 from .pyramid import BLOCK, Pyramid

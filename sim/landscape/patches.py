@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry.bounds import bounds_of
-from ..maps.surface import is_mirrored, surface_of
 from ..rays import Mesh
+from ..terrain.surface import is_mirrored, surface_of
 from .providers import Provider
 from .pyramid import Pyramid
 from .quadtree import SIDE, Leaf

@@ -7,12 +7,12 @@ from rasterio.enums import Resampling
 
 from ..geometry.bounds import OUTWARD
 from ..maps.georeference import Georeference
-from ..maps.heights import HeightReader
-from ..maps.lattice import MapLattice
 from ..maps.mosaic import outline
 from ..maps.overlay import Overlay
 from ..maps.sampling import between_centres
-from ..maps.settings import TerrainSettings
+from ..terrain.heights import HeightReader
+from ..terrain.lattice import MapLattice
+from ..terrain.settings import TerrainSettings
 
 
 class Provider(ABC):

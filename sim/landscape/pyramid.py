@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.errors import InputError
-from ..maps.fill import fill_holes
 from ..maps.sampling import between_centres
+from ..terrain.fill import fill_holes
 from .providers import Provider
 from .store import Store
 

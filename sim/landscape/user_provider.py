@@ -15,7 +15,7 @@ from ..base.errors import InputError, suggest
 from ..base.files import read_bytes
 from ..maps.georeference import Georeference
 from ..maps.overlay import Overlay
-from ..maps.settings import TerrainSettings
+from ..terrain.settings import TerrainSettings
 from .providers import Provider
 
 _MAX_FILE_BYTES = 16 << 20

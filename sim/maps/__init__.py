@@ -1,1 +1,1 @@
-"""Rasters in any CRS, brought into the scene's metres."""
+"""Raster and vector maps from files and servers, and their coordinate systems."""

@@ -11,9 +11,9 @@ from rasterio.crs import CRS
 
 from ..base.errors import InputError
 from ..base.files import whole_file
-from ..labels import FIRST_PLANT_ID
 from ..maps.georeference import Georeference
 from ..samples import Sweep
+from ..world.labels import FIRST_PLANT_ID
 
 _EXTRAS = {"range": np.float32, "ring": np.uint16, "instance": np.uint32, "semantic": np.uint32}
 _UNCLASSIFIED, _GROUND, _HIGH_VEGETATION = 1, 2, 5

@@ -16,7 +16,7 @@ from ..geometry.poses import Motion, TimedPoses
 from ..geometry.views import View
 from ..rays import Hits, RayBackend, RayTable, Snapshot
 from ..samples import Sample
-from ..world import World
+from ..world.protocols import World
 from .buffers import Buffer, Outbox
 from .filters import FilterSettings
 from .settings import SensorSettings

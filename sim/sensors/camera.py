@@ -13,7 +13,7 @@ from ..geometry.poses import SENSOR_FROM_OPTICAL, Motion, TimedPoses, transform_
 from ..geometry.views import Outlook
 from ..rays import Hits, PixelGrid, RayTable, Snapshot, neighbour_order
 from ..samples import Frame
-from ..world import ColorRequest
+from ..world.protocols import ColorRequest
 from .base import Sensor, Surroundings
 from .imaging.boxes import boxes
 from .imaging.flow import points_later

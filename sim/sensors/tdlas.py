@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..gas.gases import GASES
+from ..gas.concentration.gases import GASES
 from ..geometry.poses import Motion, TimedPoses
 from ..geometry.views import Area
 from ..rays import RayTable

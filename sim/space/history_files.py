@@ -12,13 +12,13 @@ import numpy as np
 from ..base.errors import InputError
 from ..base.files import StrPath, check_output_file
 from ..formats.archives import NPZ_DAMAGE, write_npz
-from .grid import Grid
+from .grids.grid import Grid
+from .grids.objects import REMOVED, ROW
+from .grids.tables import Table
 from .history import SpaceHistory
 from .layouts import Backdrop, Layout
 from .maps import SpaceMap
-from .objects import REMOVED, ROW
 from .settings import CELL, RADIUS
-from .tables import Table
 
 FORMAT, FORMAT_VERSION = "sensorscape-space", 1
 _MOST_BYTES = 8 << 30

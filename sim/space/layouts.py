@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .clearance import too_near
-from .footprints import paint
-from .free_space import FreeSpace
-from .grid import Grid, window
-from .objects import REMOVED, ROW, distances_m
+from .grids.clearance import too_near
+from .grids.footprints import paint
+from .grids.free_space import FreeSpace
+from .grids.grid import Grid, window
+from .grids.objects import REMOVED, ROW, distances_m
+from .grids.tables import Table
 from .planners.hierarchy import Hierarchy
-from .tables import Table
 
 _EMPTY = Table(np.zeros(0, ROW))
 _MOST_CHANGED, _MOST_STEPS = 4000, 2000

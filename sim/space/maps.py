@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 from ..base.errors import InputError, suggest
 from ..settings import Number, SettingError
 from ..settings.declaration import checked
-from . import relations
-from .footprints import spans
-from .free_space import FreeSpace
-from .grid import Grid, as_places
+from .grids import relations
+from .grids.footprints import spans
+from .grids.free_space import FreeSpace
+from .grids.grid import Grid, as_places
+from .grids.objects import REMOVED, Name, SpaceObject, key_of, new_rows
+from .grids.tables import Table
 from .layouts import Backdrop, Layout
-from .objects import REMOVED, Name, SpaceObject, key_of, new_rows
 from .planning import Plan, plan_through
 from .settings import CELL, RADIUS, PlanSettings
-from .tables import Table
 
 _DISTANCE = Number(0, np.inf, "m")
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .free_space import FreeSpace
+from .grids.free_space import FreeSpace
 
 _SIDE_PX, _PROFILE_PX = 1200, 260
 _FREE, _NEAR, _OCCUPIED = (250, 250, 247), (205, 212, 222), (52, 58, 70)

@@ -9,8 +9,8 @@ import numpy as np
 from ..base.errors import InputError, warn
 from ..base.files import StrPath, check_output_file, write_whole
 from ..formats.png import encode_png
-from ..paths import GroundHeight
-from .free_space import FreeSpace, in_3d
+from ..motion.paths import GroundHeight
+from .grids.free_space import FreeSpace, in_3d
 from .pictures import picture_of
 from .planners.astar import EXACT, reached_from, shortest_way
 from .planners.hierarchy import Hierarchy

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ..base.errors import PlanError, UnreachableError
-from .free_space import FreeSpace
-from .grid import place_text
+from .grids.free_space import FreeSpace
+from .grids.grid import place_text
 from .planners.astar import reached_from
 
 Lift = Callable[[np.ndarray], np.ndarray]  # from (N, 3) places as the user gives them to the scene

@@ -14,8 +14,8 @@ from ..base.files import StrPath, check_output_file, read_bytes, whole_file, wri
 from ..formats.marked_documents import Marked, read_document
 from ..formats.png import encode_png
 from ..settings.declaration import checked
-from .free_space import FreeSpace
-from .grid import MOST_CELLS, Grid
+from .grids.free_space import FreeSpace
+from .grids.grid import MOST_CELLS, Grid
 from .layouts import Backdrop, Layout
 from .maps import SpaceMap
 from .settings import CELL, RADIUS

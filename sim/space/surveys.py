@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..base.errors import InputError
-from .objects import in_own_frames
+from .grids.objects import in_own_frames
 from .settings import PlanSettings
 
 _MOST_POINTS = 200_000

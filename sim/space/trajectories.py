@@ -11,9 +11,9 @@ import numpy as np
 
 from ..geometry.poses import rotations_of
 from ..geometry.spline import Spline
-from ..paths import GroundHeight
+from ..motion.paths import GroundHeight
 from ..settings import Settings, setting
-from .free_space import FreeSpace
+from .grids.free_space import FreeSpace
 from .settings import ACCELERATION, SPEED, TURN_RATE
 
 _PEAK = 1.5  # a smoothstep's steepest slope

@@ -9,12 +9,12 @@ from rasterio.windows import Window
 from ..base.errors import InputError, warn
 from ..geometry.bounds import OUTWARD
 from ..maps.georeference import Georeference
-from ..maps.imagery import read_colors, white_level
-from ..maps.land_cover import drape_codes, warn_of_unknown
-from ..maps.legends import table_of
 from ..maps.mosaic import Mosaic
 from ..maps.overlay import MAX_SIDE, Drape, Overlay
 from ..maps.tile import Tile
+from ..terrain.imagery import read_colors, white_level
+from ..terrain.land_cover import drape_codes, warn_of_unknown
+from ..terrain.legends import table_of
 from .settings import VegetationLayer
 
 _PART_SIDE = 1280

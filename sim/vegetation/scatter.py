@@ -7,8 +7,8 @@ import numpy as np
 
 from ..base.errors import InputError
 from ..base.threads import parallel_map
-from ..labels import FIRST_PLANT_ID
 from ..maps.overlay import Overlay
+from ..world.labels import FIRST_PLANT_ID
 from . import planting
 from .settings import PlantModel, VegetationLayer
 from .tiles import TILE_M, tile_ids, tile_seeds, tiles_over, wang_hash

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from ..maps.legends import TABLES
-from ..maps.settings import METRES_PER_UNIT
 from ..settings import (
     Choice,
     File,
@@ -20,6 +18,8 @@ from ..settings import (
     Vector,
     setting,
 )
+from ..terrain.legends import TABLES
+from ..terrain.settings import METRES_PER_UNIT
 
 MAX_LEVELS = 4
 

@@ -12,7 +12,7 @@ from ..maps.map_files import find_files
 from ..maps.mosaic import Mosaic
 from ..maps.overlay import MAX_SIDE, OVERVIEW_SIDE, Drape, Overlay
 from ..maps.regions import Places
-from ..maps.settings import METRES_PER_UNIT
+from ..terrain.settings import METRES_PER_UNIT
 from .scatter import Stand
 from .settings import VegetationLayer
 from .species import Plants, Species

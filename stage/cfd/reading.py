@@ -13,9 +13,9 @@ from ...sim.base.errors import InputError
 from ...sim.cfd.settings import CfdSettings
 from ...sim.cfd.soups import Piece, Soup
 from ...sim.geometry.views import Area
-from ...sim.labels import FIRST_PLANT_ID
 from ...sim.rays import Snapshot
 from ...sim.rays.cutouts import MASK_START, SOLID
+from ...sim.world.labels import FIRST_PLANT_ID
 from .. import property_groups
 from ..models.placing import import_model
 from ..properties import ensure_registered

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.gas.optics import optical_depth_per_ppm_m
+from ...sim.gas.concentration.optics import optical_depth_per_ppm_m
+from ...sim.gas.concentration.puffs import merged
 from ...sim.gas.plumes import Plume
-from ...sim.gas.puffs import merged
 from ..meshes import write_attribute
 from .materials import PUFF_SIGMAS
 

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ...sim.base.errors import OutputError
-from ...sim.gas.grid import Grid
+from ...sim.gas.concentration.grid import Grid
 from ...sim.gas.logs import GasLog
 from ...sim.gas.plumes import Plume
 from ..bundled import bundled_module

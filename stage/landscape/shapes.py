@@ -7,9 +7,9 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...sim.labels import FIRST_PLANT_ID
 from ...sim.rays import Batch, Snapshot
 from ...sim.vegetation.species import Plants, Species
+from ...sim.world.labels import FIRST_PLANT_ID
 from .. import caches
 from ..labelling import Labelling
 from ..plant_objects import SENSED_TREE, points_mesh

@@ -9,9 +9,9 @@ import bpy
 import numpy as np
 
 from ...sim import settings as kinds
-from ...sim.labels import ObjectLabel
 from ...sim.sensors import SENSOR_TYPES, RigSettings
 from ...sim.space.settings import PlanSettings
+from ...sim.world.labels import ObjectLabel
 from .. import property_groups
 from ..labelling import base_color, color_socket
 from ..meshes import read_attribute

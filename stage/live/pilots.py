@@ -8,7 +8,7 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ...sim.base.errors import InputError
-from ...sim.piloting import Piloted
+from ...sim.motion.piloting import Piloted
 from ...sim.simulation import Simulation
 from ...sim.space.planning import Plan
 from .. import caches, rigs

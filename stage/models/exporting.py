@@ -9,10 +9,10 @@ import numpy as np
 from bpy.types import Object
 
 from ...io_collada_simplify.exporting import collada_of
-from ...io_collada_simplify.references import reference_to
 from ...sim.base.errors import InputError
 from ...sim.base.files import StrPath, check_output_file, write_whole
-from ...sim.mesh.models import MAX_NODES, Look, Node, Shape, scaling
+from ...sim.models.nodes import MAX_NODES, Look, Node, Shape, scaling
+from ...sim.models.references import reference_to
 from ..units import metres_per_unit
 from .looks import LookMaker
 from .objects import families

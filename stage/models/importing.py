@@ -10,7 +10,7 @@ from bpy.types import Collection, Object
 from mathutils import Matrix
 
 from ...sim.base.errors import InputError, warn
-from ...sim.mesh.models import Z_UP_FROM, Node
+from ...sim.models.nodes import Z_UP_FROM, Node
 from ..console import silenced_stdout
 from .materials import MaterialMaker
 from .textured_meshes import new_textured, write_weights

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...sim.base.errors import warn
 from ...sim.geometry.colors import linear_to_srgb
-from ...sim.mesh.models import Look, Texture
+from ...sim.models.nodes import Look, Texture
 
 _SUFFIXES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg"}
 

@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 
 from ...sim.base.errors import warn
-from ...sim.mesh.models import Look, Texture
 from ...sim.mesh.textured import TexturedMesh
+from ...sim.models.nodes import Look, Texture
 from ..console import silenced_stdout
 from ..nodes import add_node, calculate, empty_tree
 

@@ -11,9 +11,9 @@ from ...sim.base.errors import InputError
 from ...sim.base.files import StrPath
 from ...sim.base.steps import Steps, aside, stepwise
 from ...sim.geometry.poses import pose, rigid, roll_pitch_yaw_deg
-from ...sim.labels import ObjectLabel
-from ...sim.mesh.settings import ModelSettings
-from ...sim.paths import WaypointPath
+from ...sim.models.settings import ModelSettings
+from ...sim.motion.paths import WaypointPath
+from ...sim.world.labels import ObjectLabel
 from .. import property_groups
 from ..animation import forget_path, key_path
 from ..properties import ensure_registered

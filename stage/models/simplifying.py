@@ -11,10 +11,10 @@ from bpy.types import Object
 
 from ...sim.base.errors import InputError
 from ...sim.base.steps import Steps, aside, stepwise
-from ...sim.mesh.models import Shape, Weights
 from ...sim.mesh.simplify.pooling import Part
 from ...sim.mesh.simplify.settings import SimplifySettings
 from ...sim.mesh.simplify.simplifying import Simplified, simplify
+from ...sim.models.nodes import Shape, Weights
 from ..meshes import gather, read_attribute, write_attribute
 from ..units import metres_per_unit
 from .objects import SIMPLIFIED, families, model_of

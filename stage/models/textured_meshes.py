@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ...sim.mesh.models import Shape, Weights
 from ...sim.mesh.textured import (
     Channel,
     TexturedMesh,
@@ -13,6 +12,7 @@ from ...sim.mesh.textured import (
     first_equal_rows,
     normalised,
 )
+from ...sim.models.nodes import Shape, Weights
 from ..meshes import gather, new_mesh, read_attribute, triangle_corners, write_attribute
 
 _MOST_UV_MAPS = 8  # Blender's limit

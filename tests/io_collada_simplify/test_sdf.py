@@ -3,7 +3,7 @@ import pytest
 
 from sensorscape import InputError, SensorscapeWarning, model_facts
 from sensorscape.io_collada_simplify.model_files import read_model
-from sensorscape.sim.mesh.portraits import portrait
+from sensorscape.sim.models.portraits import portrait
 
 from support.collada import hill, write_dae, write_picture
 

@@ -20,7 +20,7 @@ from sensorscape import (
     open_simulation,
 )
 from sensorscape.sim.geometry.poses import pose
-from sensorscape.sim.labels import FIRST_PLANT_ID
+from sensorscape.sim.world.labels import FIRST_PLANT_ID
 from sensorscape.stage.terrain import terrain_facts
 
 from support import ROOT

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sensorscape.sim.labels import INSTANCE_IDS, ClassId, ClassTable, IdTable
+from sensorscape.sim.world.labels import INSTANCE_IDS, ClassId, ClassTable, IdTable
 
 
 def test_adding_an_object_renumbers_no_other():

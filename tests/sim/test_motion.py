@@ -11,7 +11,7 @@ from sensorscape.sim.geometry.poses import (
     quaternions_of,
     roll_pitch_yaw_deg,
 )
-from sensorscape.sim.paths import WaypointPath
+from sensorscape.sim.motion.paths import WaypointPath
 
 ANGLES = st.tuples(*[st.floats(-180, 180)] * 3)
 CORNERS = [(0, 0, 5), (40, 0, 5), (40, 30, 9), (0, 30, 5)]

@@ -18,7 +18,7 @@ from sensorscape import (
     build_scene,
     open_simulation,
 )
-from sensorscape.sim.labels import FIRST_PLANT_ID
+from sensorscape.sim.world.labels import FIRST_PLANT_ID
 from sensorscape.stage.terrain import build_terrain
 
 from support.blender import collection_of, cube, empty, glowing, look_down, snapshot_of

@@ -13,17 +13,17 @@ import sensorscape as ss
 from sensorscape.io_collada_simplify.ogre_scripts import scripted_look
 from sensorscape.remote import protocol
 from sensorscape.sim.formats.number_tables import read_columns
-from sensorscape.sim.gas.foam_fields import read_solved_wind
+from sensorscape.sim.gas.concentration.grid import Grid
 from sensorscape.sim.gas.gaden import documents, log_files, text_grids, wind_files
-from sensorscape.sim.gas.grid import Grid
+from sensorscape.sim.gas.gaden.foam_fields import read_solved_wind
 from sensorscape.sim.maps.geojson import read_shapes
-from sensorscape.sim.maps.terrain import load_terrain
 from sensorscape.sim.mesh.stl import read_stl
+from sensorscape.sim.motion.trajectory_files import FileTrajectory
 from sensorscape.sim.recording import reading_tables, trajectories
 from sensorscape.sim.sensors.imaging.camera_info import read_camera_info
 from sensorscape.sim.sensors.scanning.calibrations import read_calibration
 from sensorscape.sim.settings.tables import to_table, with_paths
-from sensorscape.sim.trajectory_files import FileTrajectory
+from sensorscape.sim.terrain.terrain import load_terrain
 
 from . import ROOT, collada, gas
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..frames import GasFrame
-from ..gases import GASES, gas_of_number
-from ..grid import Grid
+from ..concentration.frames import GasFrame
+from ..concentration.gases import GASES, gas_of_number
+from ..concentration.grid import Grid
 
 _SHAPE_FLOATS = {b"point": 0, b"box": 3, b"line": 3, b"sphere": 1, b"cylinder": 2}
 _CM = np.array([1, 1, 1, 0.01])  # a filament's place is in metres, and its sigma in centimetres

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...base.errors import InputError, SetupError
 from ...base.files import read_bytes
-from ..frames import GasFrame
+from ..concentration.frames import GasFrame
 from .binary_logs import parse_binary
 from .payloads import MAX_PAYLOAD_BYTES, unwrap
 from .text_logs import parse_text

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...base.errors import InputError
 from ...base.files import read_text
-from ..grid import FREE, OBSTACLE, OUTLET, Grid
+from ..concentration.grid import FREE, OBSTACLE, OUTLET, Grid
 
 OCCUPANCY = "OccupancyGrid3D.csv"
 MAX_TEXT_BYTES = 512 << 20

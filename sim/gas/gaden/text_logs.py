@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..frames import GasFrame
-from ..gases import air_mol_cm3, gas_of_label
-from ..grid import Grid
+from ..concentration.frames import GasFrame
+from ..concentration.gases import air_mol_cm3, gas_of_label
+from ..concentration.grid import Grid
 from .text_grids import labelled_numbers, numbers_in
 
 _LABELS = ("env_min", "env_max", "numcells", "cellsizes", "gassourcelocation")

@@ -8,8 +8,8 @@ import numpy as np
 from ...base.errors import InputError, warn
 from ...base.files import read_bytes, read_text
 from ...formats.number_tables import read_columns
-from ..foam_fields import read_solved_wind
-from ..grid import Grid
+from ..concentration.grid import Grid
+from .foam_fields import read_solved_wind
 from .text_grids import MAX_TEXT_BYTES, cells_in
 
 _MAX_BYTES = 4 << 30

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...gas.gases import GASES
-from ...gas.optics import black_body, optical_depth_per_ppm_m
+from ...gas.concentration.gases import GASES
+from ...gas.concentration.optics import black_body, optical_depth_per_ppm_m
 from ...rays import RayTable
 from ...settings import Choice, Number, Preset, Settings, setting
 from ..base import Surroundings

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...geometry.colors import linear_to_srgb, srgb_to_linear
 from ...rays import Hits, Snapshot
-from ...world import World
+from ...world.protocols import World
 
 _SUN = np.array([-0.45, -0.65, 0.61])
 _HORIZON, _ZENITH = np.array([0.70, 0.80, 0.92]), np.array([0.20, 0.36, 0.74])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...base.kernels import kernel
-from ..clearance import is_clear
+from ..grids.clearance import is_clear
 
 
 def corners_of(places: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..clearance import is_clear
+from ..grids.clearance import is_clear
 
 Cell = tuple[int, int]
 

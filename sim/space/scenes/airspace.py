@@ -6,10 +6,10 @@ import numpy as np
 
 from ...base.threads import parallel_map, thread_count
 from ...geometry.bounds import touch
-from ..clearance import too_near
-from ..footprints import paint
-from ..free_space import FreeSpace
-from ..grid import Grid
+from ..grids.clearance import too_near
+from ..grids.footprints import paint
+from ..grids.free_space import FreeSpace
+from ..grids.grid import Grid
 from .cells import mark_voxels
 from .views import SceneView
 

@@ -9,14 +9,14 @@ from ...base.errors import InputError, warn
 from ...base.kernels import kernel
 from ...geometry.bounds import bounds_of
 from ...rays import Batch
-from ...world import World
-from ..footprints import runs_of
-from ..grid import Grid
+from ...world.protocols import World
+from ..grids.footprints import runs_of
+from ..grids.grid import Grid
+from ..grids.objects import BOX, REMOVED, ROW, in_own_frames, key_of, new_rows
+from ..grids.tables import Table
 from ..layouts import Backdrop, Layout
 from ..maps import SpaceMap
-from ..objects import BOX, REMOVED, ROW, in_own_frames, key_of, new_rows
 from ..settings import PlanSettings
-from ..tables import Table
 from .cells import band_cells
 from .views import SceneView
 

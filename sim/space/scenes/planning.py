@@ -12,9 +12,9 @@ from ...backends.ground import Ground
 from ...base.errors import InputError, UnreachableError, warn
 from ...geometry.bounds import OUTWARD, bounds_of
 from ...rays import Snapshot
-from ...world import World
-from ..free_space import FreeSpace
-from ..grid import Grid, as_places, place_text
+from ...world.protocols import World
+from ..grids.free_space import FreeSpace
+from ..grids.grid import Grid, as_places, place_text
 from ..planners.hierarchy import Hierarchy
 from ..planners.smoothing import corners_of
 from ..planning import Plan, plan_through

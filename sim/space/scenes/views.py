@@ -15,8 +15,8 @@ from ...geometry.bounds import bounds_of, touch
 from ...geometry.views import Area
 from ...mesh.topology import part_volumes
 from ...rays import Batch, Mesh, Snapshot
-from ...world import Inventory, World
-from ..grid import Grid
+from ...world.protocols import Inventory, World
+from ..grids.grid import Grid
 from ..settings import PlanSettings
 from .cells import Shape, filled_spans
 

@@ -7,10 +7,10 @@ import pytest
 import sensorscape as ss
 from sensorscape.sim.cfd.repairing import repair
 from sensorscape.sim.cfd.soups import Piece, Soup
+from sensorscape.sim.gas.concentration.grid import FREE, OBSTACLE, OUTLET, Grid
 from sensorscape.sim.gas.gaden.text_grids import read_occupancy
 from sensorscape.sim.gas.gaden.wind_files import read_wind_input
-from sensorscape.sim.gas.grid import FREE, OBSTACLE, OUTLET, Grid
-from sensorscape.sim.gas.sites import Site
+from sensorscape.sim.gas.simulator.sites import Site
 from sensorscape.sim.mesh.stl import binary_stl, read_stl
 
 from support.cfd import box, repaired, room

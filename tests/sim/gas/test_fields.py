@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sensorscape import open_gas_logs
-from sensorscape.sim.gas.puffs import merged
+from sensorscape.sim.gas.concentration.puffs import merged
 
 from support import gas
 from support.gas import PEAK_PPM, PUFF, puff_column_ppm_m, write_logs

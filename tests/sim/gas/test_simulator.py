@@ -6,7 +6,7 @@ import pytest
 from sensorscape import InputError, LeakSettings, SensorscapeWarning, open_gas_logs, simulate_leak
 from sensorscape.sim.gas.gaden.text_grids import read_occupancy
 from sensorscape.sim.gas.gaden.wind_files import read_wind_input
-from sensorscape.sim.gas.sites import Site
+from sensorscape.sim.gas.simulator.sites import Site
 
 from support import files_in, gas
 

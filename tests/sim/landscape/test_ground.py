@@ -12,9 +12,9 @@ from sensorscape.sim.geometry.poses import TimedPoses, pose
 from sensorscape.sim.geometry.views import Area, Outlook
 from sensorscape.sim.landscape.ground import StreamedGround, colors_at
 from sensorscape.sim.landscape.store import Store
-from sensorscape.sim.maps.surface import triangulate
-from sensorscape.sim.maps.terrain import load_terrain
 from sensorscape.sim.rays import Batch, Mesh, RayTable, Snapshot
+from sensorscape.sim.terrain.surface import triangulate
+from sensorscape.sim.terrain.terrain import load_terrain
 
 from support.rasters import UTM, write_raster
 from support.sites import hills, site

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sensorscape import InputError, TerrainSettings
-from sensorscape.sim.maps.terrain import load_terrain
+from sensorscape.sim.terrain.terrain import load_terrain
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no CRS")
 

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from sensorscape import Georeference, InputError
-from sensorscape.sim.maps.imagery import BARE_GROUND_SRGB, Imagery
+from sensorscape.sim.terrain.imagery import BARE_GROUND_SRGB, Imagery
 
 from support.rasters import CORNER, UTM, write_raster
 

@@ -3,9 +3,9 @@ import pytest
 import rasterio.shutil
 
 from sensorscape import Georeference, InputError, TerrainSettings, load_scenario
-from sensorscape.sim.maps.imagery import Imagery
 from sensorscape.sim.maps.mosaic import Mosaic
-from sensorscape.sim.maps.terrain import load_terrain
+from sensorscape.sim.terrain.imagery import Imagery
+from sensorscape.sim.terrain.terrain import load_terrain
 
 from support.rasters import CORNER, UTM, write_raster
 

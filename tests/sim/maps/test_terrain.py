@@ -9,9 +9,9 @@ from affine import Affine
 from rasterio.windows import Window
 
 from sensorscape import InputError, SensorscapeWarning, TerrainSettings
-from sensorscape.sim.maps.fill import fill_holes
-from sensorscape.sim.maps.surface import triangulate
-from sensorscape.sim.maps.terrain import load_terrain
+from sensorscape.sim.terrain.fill import fill_holes
+from sensorscape.sim.terrain.surface import triangulate
+from sensorscape.sim.terrain.terrain import load_terrain
 
 from support.rasters import CORNER, UTM, ramp, write_raster
 
@@ -157,7 +157,7 @@ def test_report_27_a_crop_of_a_huge_raster_reads_only_its_window(tmp_path):
     ) as dataset:  # fmt: skip
         dataset.write(np.full((400, 400), 77, "f4"), 1, window=Window(9800, 9800, 400, 400))
     code = (
-        "import sys, tracemalloc, sensorscape, sensorscape.sim.maps.terrain as t\n"
+        "import sys, tracemalloc, sensorscape, sensorscape.sim.terrain.terrain as t\n"
         "tracemalloc.start()\n"
         "settings = sensorscape.TerrainSettings(elevation=sys.argv[1], size_m=(300, 300))\n"
         "print(*t.load_terrain(settings).elevation_m, tracemalloc.get_traced_memory()[1])"

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 import sensorscape as ss
 from sensorscape.sim.base.threads import parallel_map
-from sensorscape.sim.space.clearance import is_clear_through
-from sensorscape.sim.space.free_space import in_3d
+from sensorscape.sim.space.grids.clearance import is_clear_through
+from sensorscape.sim.space.grids.free_space import in_3d
 from sensorscape.sim.space.planners.astar import shortest_way
 from sensorscape.sim.space.planners.hierarchy import Hierarchy
 from sensorscape.sim.space.planners.tangent_bug import tangent_bug

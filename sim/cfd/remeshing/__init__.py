@@ -1,0 +1,1 @@
+"""Rebuilding a surface on a lattice: flooding, contouring and merging."""

@@ -1,0 +1,195 @@
+"""Collapsing the edges of one piece, as far as their vertices' planes allow.
+
+A vertex keeps the planes of all that went into it, so flat walls end as a few triangles, and
+corners return to where their planes meet.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...base.kernels import lean
+from ...geometry.vectors import Vector, cross, dot, midway, minus, row, squared
+from ...mesh.simplify.fans import (
+    DEAD,
+    Fan,
+    Work,
+    far_vertices,
+    find_rings,
+    following,
+    gather_fan,
+    new_fan,
+    preceding,
+    triangle_at,
+)
+from ...mesh.simplify.quadrics import best_place, error_at, store, stored, summed
+from ...mesh.simplify.soundness import keeps_facing
+from .planar import Piece, Planar
+
+CLEARANCE = 0.004  # cells, which outlasts rounding to 32 bits
+_SMALL_VOLUME = 3.0  # six times that which a triangle may sweep in any case, to restore a corner
+
+
+class Collapsed(NamedTuple):
+    """A piece afterwards. Its vertices keep their numbers, though some are no longer used."""
+
+    surface: Planar
+    heirs: np.ndarray  # the vertex that each has ended in
+
+
+class _Vertices(NamedTuple):
+    quadrics: np.ndarray
+    is_frozen: np.ndarray
+    heirs: np.ndarray
+    moved_in: np.ndarray  # the last sweep in which each did
+    disturbed_in: np.ndarray  # the last in which it or a neighbour did
+
+
+def collapsed(
+    whole: Planar, piece: Piece, error: float, is_frozen: np.ndarray, most_sweeps: int
+) -> Collapsed:
+    """`error` is a sum of squared distances. The piece's border must be frozen."""
+    points, quadrics = (own.take(piece.vertices, axis=0) for own in (whole.points, whole.quadrics))
+    corners, slots, count = piece.triangles.flatten(), piece.slots.copy(), len(points)
+    work = Work(
+        points, corners, slots, np.zeros((0, 0), np.float32), np.zeros(0, np.float32),
+        np.zeros(1, np.int64), np.zeros((0, 0, 2)), np.empty(count + 1, np.int32),
+        np.empty(len(corners), np.int32),
+    )  # fmt: skip
+    vertices = _Vertices(
+        quadrics, is_frozen[piece.vertices], np.arange(count), *np.zeros((2, count), np.int32)
+    )
+    left = _collapse_all(work, new_fan(work), vertices, whole.planes, error, most_sweeps)
+    triangles = corners[: 3 * left].reshape(-1, 3)
+    return Collapsed(
+        Planar(points, triangles, slots[:left], quadrics, whole.planes), vertices.heirs
+    )
+
+
+@lean
+def _collapse_all(
+    work: Work, fan: Fan, vertices: _Vertices, planes: np.ndarray, error: float, most_sweeps: int
+) -> int:
+    """A sweep moves each vertex once at most. Gives how many triangles are left."""
+    for sweep in range(1, most_sweeps + 1):
+        find_rings(work)
+        for edge in range(len(work.corners)):
+            start, end = work.corners[edge], work.corners[following(edge)]
+            if start < end and _is_due(vertices, start, end, sweep):
+                _try_edge(work, fan, vertices, planes, error, edge, sweep)
+        before, work = len(work.slots), _without_dead(work)
+        if len(work.slots) == before:
+            break
+    heirs = vertices.heirs
+    for vertex in range(len(heirs)):  # an heir has the lower number
+        heirs[vertex] = heirs[heirs[vertex]]
+    return len(work.slots)
+
+
+@lean
+def _is_due(vertices: _Vertices, start: int, end: int, sweep: int) -> bool:
+    """An edge that was refused is tried again only when something near it has moved."""
+    return bool(
+        not (vertices.is_frozen[start] | vertices.is_frozen[end])
+        and max(vertices.moved_in[start], vertices.moved_in[end]) < sweep
+        and max(vertices.disturbed_in[start], vertices.disturbed_in[end]) >= sweep - 1
+    )
+
+
+@lean
+def _try_edge(
+    work: Work,
+    fan: Fan,
+    vertices: _Vertices,
+    planes: np.ndarray,
+    error: float,
+    edge: int,
+    sweep: int,
+) -> None:
+    start, end = work.corners[edge], work.corners[following(edge)]
+    quadric = summed(stored(vertices.quadrics, start), stored(vertices.quadrics, end))
+    a, b = row(work.points, start), row(work.points, end)
+    middle, count = midway(a, b), 0
+    best = best_place(quadric, middle, 1e-6 * (quadric[0][0] + quadric[0][1] + quadric[0][2]))
+    if error_at(quadric, best) > error:
+        return
+    for place in (best, a, b):
+        is_near = squared(minus(place, middle)) < 2 + squared(minus(b, a)) / 4
+        if not is_near or error_at(quadric, place) > error:
+            continue
+        count = count or gather_fan(work, fan, edge)
+        if (
+            count
+            and keeps_facing(work, fan, count, place)
+            and _keeps_shape(work, fan, count, place, planes, error)
+        ):
+            if not _pinches(work, fan, count):
+                store(vertices.quadrics, start, quadric)
+                work.points[start, 0], work.points[start, 1], work.points[start, 2] = place
+                vertices.moved_in[start], vertices.heirs[end] = sweep, start
+                _merge(work, fan, count, vertices, start)
+            return
+
+
+@lean
+def _keeps_shape(
+    work: Work, fan: Fan, count: int, place: Vector, planes: np.ndarray, error: float
+) -> bool:
+    """Whether large triangles tilt only towards their planes, and none gets too thin to round."""
+    for entry in range(count):
+        if fan.dies[entry]:
+            continue
+        a, b, c = triangle_at(work, fan.corners[entry])
+        ab, ac, normal = minus(b, place), minus(c, place), cross(minus(b, a), minus(c, a))
+        longest = max(squared(ab), squared(ac), squared(minus(c, b)))
+        if squared(cross(ab, ac)) < CLEARANCE**2 * longest:
+            return False
+        if dot(normal, ab) ** 2 > max(error * squared(normal), _SMALL_VOLUME**2):
+            slot = work.slots[fan.corners[entry] // 3]
+            before = abs(dot(row(planes, slot), a) + planes[slot, 3])
+            if abs(dot(row(planes, slot), place) + planes[slot, 3]) > before - CLEARANCE:
+                return False
+    return True
+
+
+@lean
+def _pinches(work: Work, fan: Fan, count: int) -> bool:
+    """On a closed surface, the ends may share only the two neighbours beside their edge."""
+    at_start = common = 0
+    while work.corners[fan.corners[at_start]] == work.corners[fan.corners[0]]:
+        at_start += 1
+    for entry in range(at_start):
+        neighbour = work.corners[following(fan.corners[entry])]
+        for other in range(at_start, count):
+            common += neighbour == work.corners[following(fan.corners[other])]
+    is_tetrahedron = count == 6
+    return common != 2 or is_tetrahedron
+
+
+@lean
+def _merge(work: Work, fan: Fan, count: int, vertices: _Vertices, heir: int) -> None:
+    for entry in range(count):
+        corner = fan.corners[entry]
+        if work.corners[corner] == DEAD:
+            continue
+        for neighbour in far_vertices(work, corner):
+            vertices.disturbed_in[neighbour] = vertices.moved_in[heir]
+        work.corners[corner] = heir
+        if fan.dies[entry]:
+            for own in (corner, following(corner), preceding(corner)):
+                work.corners[own] = DEAD
+    vertices.disturbed_in[heir] = vertices.moved_in[heir]
+
+
+@lean
+def _without_dead(work: Work) -> Work:
+    corners, slots, count = work.corners, work.slots, 0
+    for triangle in range(len(slots)):
+        for corner in range(3):
+            corners[3 * count + corner] = corners[3 * triangle + corner]
+        slots[count] = slots[triangle]
+        count += corners[3 * count] != DEAD
+    return Work(
+        work.points, corners[: 3 * count], slots[:count], work.values, work.lines, work.columns,
+        work.weights, work.ring_starts, work.rings,
+    )  # fmt: skip

@@ -1,0 +1,142 @@
+"""Which nodes are air: those that it reaches without crossing a triangle or a narrow gap.
+
+Air first fills the open space, away from all triangles. It then advances to the walls in step
+with the open spaces that it did not reach, so that the two meet in the gaps between them.
+"""
+
+import numpy as np
+
+from ...base.kernels import lean
+from .lattice import Crossings, Lattice
+
+_NARROW, _OPEN, _AIR, _SOLID, _BORDER, _TRIED, _TAKEN = range(7)
+
+
+class Flood:
+    """Gaps of up to twice `reach` nodes are closed. `taken` nodes are solid from the start."""
+
+    def __init__(
+        self, lattice: Lattice, crossings: Crossings, reach: int, taken: np.ndarray | None
+    ) -> None:
+        self._lattice, self._reach = lattice, reach
+        self._walls = np.zeros(np.prod(lattice.shape), np.uint8)  # a bit for each way out of a node
+        starts, ends = lattice.ends(crossings.edges)
+        for axis in range(3):
+            is_along = crossings.edges % 3 == axis
+            self._walls[starts[is_along]] |= np.uint8(1 << 2 * axis)
+            self._walls[ends[is_along]] |= np.uint8(2 << 2 * axis)
+        is_narrow = np.zeros(lattice.shape, bool)
+        is_narrow.flat[np.where(crossings.shares < 0.5, starts, ends)] = reach > 0
+        states = (~dilated(is_narrow, reach)).view(np.uint8)
+        if taken is not None:
+            # Those beside a wall must not spread: they would be out of its cracks before the air.
+            states[taken] = np.where(states[taken] == _OPEN, _SOLID, _TAKEN)
+        for axis in range(3):
+            np.moveaxis(states, axis, 0)[[0, -1]] = _BORDER
+        self._states, self._ways = states.ravel(), np.zeros(states.size, np.uint8)
+        self._steps = np.column_stack([lattice.strides, -lattice.strides]).ravel()
+        self._queue = np.empty(states.size, np.int32)
+
+    def open_node_near(self, node: int) -> int | None:
+        """The nearest open one that can be walked to."""
+        states = self._states.copy()
+        if states[node] != _NARROW:
+            return node if states[node] == _OPEN else None
+        states[node], self._queue[0] = _TRIED, node
+        tried = self._queue[: self._spread(states, 1, _NARROW, 3 * self._reach + 2)]
+        is_passable = self._walls[tried, None] >> np.arange(6) & 1 == 0
+        around = (tried[:, None] + self._steps)[is_passable]
+        return next(iter(around[states[around] == _OPEN].tolist()), None)
+
+    def fill_from(self, node: int) -> np.ndarray:
+        """Gives the open nodes that the air reaches, nearest first."""
+        self._states[node], self._queue[0] = _AIR, node
+        return self._queue[: self._spread(self._states, 1, _OPEN, 2**31)]
+
+    def way_to(self, node: int, start: int) -> np.ndarray:
+        nodes = [node]
+        while nodes[-1] != start:
+            nodes.append(nodes[-1] - self._steps[self._ways[nodes[-1]]])
+        return np.array(nodes[::-1])
+
+    def air(self, is_outside: bool) -> np.ndarray:
+        """Call it once, after `fill_from`."""
+        states, shape = self._states, self._lattice.shape
+        states[states == _OPEN] = _SOLID
+        if self._reach:
+            is_front = dilated((states == _NARROW).reshape(shape), 1).ravel()
+            front = np.flatnonzero(is_front & ((states == _AIR) | (states == _SOLID)))
+            self._queue[: len(front)] = front
+            self._spread(states, len(front), _NARROW, 3 * self._reach + 4)
+        return np.asarray(((states == _AIR) | (is_outside & (states == _BORDER))).reshape(shape))
+
+    def _spread(self, states: np.ndarray, count: int, into: int, most_steps: int) -> int:
+        return _spread(
+            states, self._walls, self._ways, self._steps, self._queue, count, into, most_steps
+        )
+
+
+def dilated(nodes: np.ndarray, reach: int) -> np.ndarray:
+    """By a cube."""
+    nodes = nodes.copy()
+    for axis in range(3):
+        lines, done = np.moveaxis(nodes, axis, 0), 0
+        while done < reach:
+            step, before = min(done + 1, reach - done), lines.copy(order="K")
+            lines[step:] |= before[:-step]
+            lines[:-step] |= before[step:]
+            done += step
+    return nodes
+
+
+def mostly_enclosed(lattice: Lattice, crossings: Crossings) -> np.ndarray:
+    """Nodes from which at least five of the six ways out leave through more backs than fronts."""
+    votes = np.zeros(lattice.shape, np.int8)
+    for axis in range(3):
+        is_along, depths = crossings.edges % 3 == axis, np.zeros(lattice.shape, np.int8)
+        signs = 2 * crossings.enters[is_along].view(np.int8) - 1
+        np.add.at(depths.reshape(-1), lattice.ends(crossings.edges[is_along])[1], signs)
+        shape = (-1, lattice.shape[axis], lattice.strides[axis])
+        _vote(depths.reshape(shape), votes.reshape(shape))
+    return votes >= 5
+
+
+@lean
+def _vote(depths: np.ndarray, votes: np.ndarray) -> None:
+    """Along the middle axis, and back. `depths` come as their changes."""
+    slabs, length, lines = depths.shape
+    for slab in range(slabs):
+        for step in range(1, length):
+            for line in range(lines):
+                depths[slab, step, line] += depths[slab, step - 1, line]
+        for step in range(length):
+            for line in range(lines):
+                depth = depths[slab, step, line]
+                votes[slab, step, line] += (depth > 0) + (depth > depths[slab, length - 1, line])
+
+
+@lean
+def _spread(
+    states: np.ndarray,
+    walls: np.ndarray,
+    ways: np.ndarray,
+    steps: np.ndarray,
+    queue: np.ndarray,
+    count: int,
+    into: int,
+    most_steps: int,
+) -> int:
+    """The first nodes of the queue hand their states on. Gives the queue's new length."""
+    done = 0
+    for _ in range(most_steps):
+        first, done = done, count
+        for place in range(first, done):
+            node = queue[place]
+            for way in range(6):
+                other = node + steps[way]
+                if states[other] == into and not walls[node] >> way & 1:
+                    states[other], ways[other], queue[count] = states[node], way, other
+                    count += 1
+        if done == count:
+            break
+    return count

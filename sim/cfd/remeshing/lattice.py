@@ -1,0 +1,142 @@
+"""A cubic lattice of nodes, and where triangles cross its edges.
+
+Edge 3 n + k leads from node n one step along axis k. Arrays over nodes are [x, y, z].
+"""
+
+import math
+import os
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...base.errors import InputError
+from ...base.kernels import lean
+from ...mesh.textured import area_vectors, triangle_boxes
+
+# Walls at round numbers then stay well clear of the nodes, and no diagonal runs through any.
+_OFFSET = np.array([0.43817, 0.46291, 0.57743])
+_BYTES_A_NODE, _BYTES_A_CROSSING = 16, 900
+_MOST_NODES = 2**31 - 1
+_FARTHEST_CELLS = 15_000  # from the origin, for 32-bit STL
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    low_m: np.ndarray
+    cell_m: float
+    shape: tuple[int, ...]
+
+    @classmethod
+    def around(cls, bounds_m: np.ndarray, cell_m: float, spare: int) -> "Lattice":
+        counts = np.ceil(np.ptp(bounds_m, axis=0) / cell_m) + 2 * spare + 3
+        return cls(bounds_m[0] - (spare + _OFFSET) * cell_m, cell_m, tuple(map(int, counts)))
+
+    @property
+    def strides(self) -> np.ndarray:
+        return np.array([self.shape[1] * self.shape[2], self.shape[2], 1])
+
+    def in_cells(self, points_m: np.ndarray) -> np.ndarray:
+        return np.asarray((points_m - self.low_m) / self.cell_m)
+
+    def in_metres(self, points: np.ndarray) -> np.ndarray:
+        return np.asarray(self.low_m + points * self.cell_m)
+
+    def places(self, nodes: np.ndarray) -> np.ndarray:
+        return np.column_stack(np.unravel_index(nodes, self.shape)).astype(np.float64)
+
+    def ends(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return edges // 3, edges // 3 + self.strides[edges % 3]
+
+
+class Crossings(NamedTuple):
+    edges: np.ndarray
+    shares: np.ndarray  # of the way along the edge
+    triangles: np.ndarray
+    enters: np.ndarray  # whether the edge goes in through the triangle's front
+
+
+def check_size(corners_m: np.ndarray, bounds_m: np.ndarray, cell_m: float, spare_m: float) -> None:
+    """Refuses a cell size that the memory or 32-bit numbers cannot serve."""
+    sizes_m, memory = np.ptp(bounds_m, axis=0) + 2 * spare_m, _usable_bytes()
+    lows_m, highs_m = triangle_boxes(corners_m)
+    is_within = (highs_m >= bounds_m[0]) & (lows_m <= bounds_m[1])
+    shadows_m2 = np.abs(area_vectors(corners_m[is_within.all(axis=1)])).sum(axis=1)
+    area_m2 = np.minimum(shadows_m2, sizes_m @ np.roll(sizes_m, 1)).sum()
+
+    def needed(size_m: float) -> float:
+        nodes = float(np.prod(sizes_m / size_m + 12))
+        crossings = min(2 * area_m2 / size_m**2, nodes)
+        return (
+            math.inf
+            if nodes > _MOST_NODES
+            else _BYTES_A_NODE * nodes + _BYTES_A_CROSSING * crossings
+        )
+
+    fitting_m = cell_m
+    while needed(fitting_m) > memory:
+        fitting_m = float(f"{1.12 * fitting_m:.2g}")
+    if fitting_m > cell_m:
+        size = " × ".join(f"{side_m:.4g}" for side_m in sizes_m)
+        raise InputError(
+            f"cell_m: {cell_m:g} m over {size} m needs more than the {memory / 1e9:.0f} GB that "
+            f"there is room for. Use {fitting_m:g} m or more, and check that all is in metres."
+        )
+    if (farthest_m := np.abs(bounds_m).max()) > _FARTHEST_CELLS * cell_m:
+        raise InputError(
+            f"The models reach {farthest_m:,.0f} m from the origin, too far for STL to hold cells "
+            f"of {cell_m:g} m. Move them near the origin."
+        )
+
+
+def crossings_of(lattice: Lattice, corners: np.ndarray) -> Crossings:
+    """For (T, 3, 3) corners in cells."""
+    corners, shape, count = np.ascontiguousarray(corners), np.array(lattice.shape), 0
+    for _ in ("count", "fill"):
+        found = Crossings(
+            *(np.empty(count, kind) for kind in (np.int64, np.float64, np.int64, bool))
+        )
+        count = _cross(corners, shape, lattice.strides, found)
+    return found
+
+
+def _usable_bytes() -> float:
+    try:
+        return 0.6 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    except (AttributeError, ValueError):  # Windows
+        return 8e9
+
+
+@lean
+def _cross(corners: np.ndarray, shape: np.ndarray, strides: np.ndarray, found: Crossings) -> int:
+    count = 0
+    for triangle in range(len(corners)):
+        for axis in range(3):
+            u, v = (axis + 1) % 3, (axis + 2) % 3
+            au, bu, cu = corners[triangle, 0, u], corners[triangle, 1, u], corners[triangle, 2, u]
+            av, bv, cv = corners[triangle, 0, v], corners[triangle, 1, v], corners[triangle, 2, v]
+            area = (bu - au) * (cv - av) - (bv - av) * (cu - au)
+            last_i, last_j = (
+                min(max(au, bu, cu), shape[u] - 1.0),
+                min(max(av, bv, cv), shape[v] - 1.0),
+            )
+            for i in range(
+                math.ceil(max(min(au, bu, cu), 0.0)), math.floor(last_i) + 1 if area else 0
+            ):
+                for j in range(math.ceil(max(min(av, bv, cv), 0.0)), math.floor(last_j) + 1):
+                    # Neighbours work out their common edge from the same products.
+                    p = (bu - i) * (cv - j) - (bv - j) * (cu - i)
+                    q = (cu - i) * (av - j) - (cv - j) * (au - i)
+                    r = (au - i) * (bv - j) - (av - j) * (bu - i)
+                    if min(p, q, r) < 0 < max(p, q, r):
+                        continue
+                    along = p * corners[triangle, 0, axis] + q * corners[triangle, 1, axis]
+                    along = (along + r * corners[triangle, 2, axis]) / (p + q + r)
+                    if not 0 <= along < shape[axis] - 1:
+                        continue
+                    if count < len(found.edges):
+                        node = i * strides[u] + j * strides[v] + int(along) * strides[axis]
+                        found.edges[count], found.shares[count] = 3 * node + axis, along % 1
+                        found.triangles[count], found.enters[count] = triangle, area < 0
+                    count += 1
+    return count

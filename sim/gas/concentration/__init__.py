@@ -1,0 +1,1 @@
+"""The concentration of one moment, at points, on grids and along rays."""

@@ -1,0 +1,148 @@
+"""The concentration of one log file, in the logs' own coordinates."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from ...base.errors import InputError
+from ...base.threads import parallel_map, thread_count
+from . import columns
+from .filament_sums import Bins, add_to_layers, sum_at_points
+from .frames import GasFrame
+from .grid import Grid
+from .walls import Walls, are_open
+
+_POINTS_PER_JOB = 4096
+GAUSSIAN_VOLUME = (2 * np.pi) ** 1.5  # over its peak and the cube of its sigma
+
+
+class GasField(ABC):
+    def __init__(self, frame: GasFrame, walls: Walls) -> None:
+        self.frame = frame
+        self.grid = frame.grid
+        self.walls = walls
+
+    @abstractmethod
+    def ppm(self, points_m: np.ndarray) -> np.ndarray:
+        """At (N, 3) points. In solids and outside the grid it is 0."""
+
+    @abstractmethod
+    def voxels_ppm(self, voxel_m: float | None = None) -> np.ndarray:
+        """Float32 by [z, y, x], at the centres of `voxels(voxel_m)`."""
+
+    @abstractmethod
+    def puffs(self) -> np.ndarray:
+        """Gaussians that show the gas: rows of x, y, z and sigma in metres, and the peak in ppm."""
+
+    @abstractmethod
+    def _integrals(
+        self, origins: np.ndarray, directions: np.ndarray, spans: np.ndarray
+    ) -> np.ndarray: ...
+
+    def voxels(self, voxel_m: float | None = None) -> Grid:
+        """A lattice from the grid's corner; by default the grid itself."""
+        if voxel_m is None:
+            return self.grid
+        try:
+            return Grid.covering(np.array(self.grid.low_m), self.grid.far_corner_m, voxel_m)
+        except ValueError as error:
+            raise InputError(
+                f"Voxels of {voxel_m:g} m make no grid, as {error}. Choose larger ones."
+            ) from None
+
+    def column_ppm_m(
+        self, origins_m: np.ndarray, directions: np.ndarray, lengths_m: np.ndarray
+    ) -> np.ndarray:
+        """Along rays with unit directions. It is quickest if neighbours follow one another."""
+        origins, directions = self._in_cells(origins_m), np.asarray(directions, float)
+        lengths = np.asarray(lengths_m) / self.grid.cell_m
+        spans = columns.clipped(origins, directions, lengths, self.walls.extent)
+        inside = np.flatnonzero(spans[:, 0] < spans[:, 1])
+        cuts = np.flatnonzero(np.diff(inside // columns.RAYS_PER_BUNDLE)) + 1
+        sums = np.zeros(len(origins))
+
+        def integrate(rays: np.ndarray) -> None:
+            sums[rays] = self._integrals(origins[rays], directions[rays], spans[rays])
+
+        parallel_map(integrate, np.split(inside, cuts) if len(inside) else [])
+        return sums * self.grid.cell_m
+
+    def _in_cells(self, points_m: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(
+            (np.asarray(points_m, float) - self.grid.low_m) / self.grid.cell_m
+        )
+
+
+class FilamentField(GasField):
+    def __init__(self, frame: GasFrame, walls: Walls) -> None:
+        super().__init__(frame, walls)
+        assert frame.filaments is not None
+        places, sigmas_m = self._in_cells(frame.filaments[:, :3]), frame.filaments[:, 3]
+        peaks_ppm = frame.filament_ppm_m3 / (GAUSSIAN_VOLUME * sigmas_m**3)
+        rows = np.column_stack([places, sigmas_m / self.grid.cell_m, peaks_ppm])
+        # Version 3 rounds towards zero, so its filaments can be up to a cell below the grid.
+        in_first_cell = (places > -1) & (places < 0) & (not walls.is_old_rule)
+        self._filaments = rows[are_open(walls, np.where(in_first_cell, 0, places))]
+
+    def ppm(self, points_m: np.ndarray) -> np.ndarray:
+        places, scene = self._in_cells(points_m), (self._filaments, self._bins, self.walls)
+        parts = np.array_split(places, len(places) // _POINTS_PER_JOB + 1)
+        sums = parallel_map(lambda part: sum_at_points(*scene, self.walls.cut_off, part), parts)
+        return np.concatenate(sums)
+
+    def voxels_ppm(self, voxel_m: float | None = None) -> np.ndarray:
+        voxels, threads = self.voxels(voxel_m), thread_count()
+        sums, step = np.zeros(voxels.shape), voxels.cell_m / self.grid.cell_m
+        scene = (self._filaments, self.walls, self.walls.cut_off)
+        parallel_map(
+            lambda first: add_to_layers(*scene, step, sums, first, threads), range(threads)
+        )
+        return sums.astype(np.float32)
+
+    def puffs(self) -> np.ndarray:
+        cell_m = self.grid.cell_m
+        return np.asarray(self._filaments * (*[cell_m] * 4, 1) + (*self.grid.low_m, 0, 0))
+
+    @cached_property
+    def _bins(self) -> Bins:
+        return Bins.of(self._filaments, self.walls)
+
+    def _integrals(
+        self, origins: np.ndarray, directions: np.ndarray, spans: np.ndarray
+    ) -> np.ndarray:
+        scene = (self._filaments, self.walls, self.walls.cut_off)
+        return columns.through_filaments(*scene, origins, directions, spans)
+
+
+class CellField(GasField):
+    _MOST_PUFFS = 4000
+    _PUFF_SIGMA = 0.6  # of the distance between puffs, so that they blend
+
+    def __init__(self, frame: GasFrame, walls: Walls) -> None:
+        super().__init__(frame, walls)
+        assert frame.cells_ppm is not None
+        self._cells_ppm = np.where(walls.blocked, 0, frame.cells_ppm).astype(np.float32)
+
+    def ppm(self, points_m: np.ndarray) -> np.ndarray:
+        return self.grid.look_up(self._cells_ppm, np.asarray(points_m, float))
+
+    def voxels_ppm(self, voxel_m: float | None = None) -> np.ndarray:
+        return self.grid.resampled(self._cells_ppm, self.voxels(voxel_m))
+
+    def puffs(self) -> np.ndarray:
+        """One for each block of cells that holds gas, with all of the block's gas."""
+        sums, width_m = self._cells_ppm, self.grid.cell_m
+        while np.count_nonzero(sums) > self._MOST_PUFFS:
+            for axis, count in enumerate(sums.shape):
+                sums = np.add.reduceat(sums, np.arange(0, count, 2), axis)
+            width_m *= 2
+        blocks, sigma_m = np.argwhere(sums > 0), self._PUFF_SIGMA * width_m
+        peaks_ppm = sums[sums > 0] * (self.grid.cell_m / sigma_m) ** 3 / GAUSSIAN_VOLUME
+        places_m = (blocks[:, ::-1] + 0.5) * width_m + self.grid.low_m
+        return np.column_stack([places_m, np.full(len(blocks), sigma_m), peaks_ppm])
+
+    def _integrals(
+        self, origins: np.ndarray, directions: np.ndarray, spans: np.ndarray
+    ) -> np.ndarray:
+        return columns.through_cells(self._cells_ppm, origins, directions, spans)

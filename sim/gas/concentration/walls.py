@@ -1,0 +1,72 @@
+"""GADEN's rule for which filaments reach a point: those in sight of it, through free cells."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...base.kernels import inlined, kernel
+from .grid import FREE, Grid
+
+
+class Walls(NamedTuple):
+    """Kernels measure places in cells from the grid's corner."""
+
+    blocked: np.ndarray  # uint8, by [z, y, x]
+    summed: np.ndarray  # int32: the number of blocked cells below each corner of a cell
+    extent: tuple[float, float, float]  # beyond which there is no gas
+    is_old_rule: bool  # that of the players up to 2.6
+
+    @classmethod
+    def of(cls, grid: Grid, states: np.ndarray | None, is_old_rule: bool) -> "Walls":
+        blocked = np.zeros(grid.shape, bool) if states is None else states != FREE
+        summed = np.pad(blocked, (1, 0)).astype(np.int32)
+        for axis in range(3):
+            summed.cumsum(axis, out=summed)
+        model = np.subtract(grid.high_m, grid.low_m) / grid.cell_m
+        x, y, z = np.minimum(grid.cells, model if is_old_rule else np.inf).tolist()
+        return cls(blocked.view(np.uint8), summed, (x, y, z), is_old_rule)
+
+    @property
+    def cut_off(self) -> float:
+        """How many sigmas a filament reaches."""
+        return 5.0 if self.is_old_rule else 3.0
+
+
+@inlined
+def is_open(walls: Walls, x: float, y: float, z: float) -> bool:
+    wide, deep, high = walls.extent
+    is_inside = 0 <= x < wide and 0 <= y < deep and 0 <= z < high
+    return is_inside and not walls.blocked[int(z), int(y), int(x)]
+
+
+@kernel
+def are_open(walls: Walls, places: np.ndarray) -> np.ndarray:
+    return np.array([is_open(walls, p[0], p[1], p[2]) for p in places], np.bool_)
+
+
+@inlined
+def is_box_free(s: np.ndarray, i: int, j: int, k: int, to_i: int, to_j: int, to_k: int) -> bool:
+    """Whether `Walls.summed` has only free cells in the box with these two at its corners."""
+    x0, x1 = np.uint32(min(i, to_i)), np.uint32(max(i, to_i) + 1)
+    y0, y1 = np.uint32(min(j, to_j)), np.uint32(max(j, to_j) + 1)
+    z0, z1 = np.uint32(min(k, to_k)), np.uint32(max(k, to_k) + 1)
+    upper = s[z1, y1, x1] - s[z1, y1, x0] - s[z1, y0, x1] + s[z1, y0, x0]
+    return bool(upper == s[z0, y1, x1] - s[z0, y1, x0] - s[z0, y0, x1] + s[z0, y0, x0])
+
+
+@inlined
+def is_in_sight(
+    walls: Walls, x: float, y: float, z: float, fx: float, fy: float, fz: float
+) -> bool:
+    """From an open point to a filament in an open place. Like GADEN's, it can miss a thin wall."""
+    if is_box_free(walls.summed, int(x), int(y), int(z), int(fx), int(fy), int(fz)):
+        return True
+    dx, dy, dz = fx - x, fy - y, fz - z
+    length = math.sqrt(dx * dx + dy * dy + dz * dz)
+    divisions = math.ceil(length) if walls.is_old_rule else math.floor(length)
+    for step in range(1, divisions - walls.is_old_rule):
+        share = step / divisions
+        if walls.blocked[int(z + dz * share), int(y + dy * share), int(x + dx * share)]:
+            return False
+    return True

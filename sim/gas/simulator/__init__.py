@@ -1,0 +1,1 @@
+"""Simulating a leak with the filament model."""

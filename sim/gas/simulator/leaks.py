@@ -1,0 +1,116 @@
+"""What the user says about a leak that is to be simulated, and the file that holds it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...base.files import StrPath
+from ...settings import (
+    Files,
+    Flag,
+    Integer,
+    Number,
+    Preset,
+    SettingError,
+    Settings,
+    Vector,
+    setting,
+)
+from ...settings.kinds import POSITION
+from ...settings.toml_files import load_settings
+from ..concentration.gases import GASES
+
+MAX_FILAMENTS = 20_000_000
+MAX_STEPS = 10_000_000
+_AXES = ("x", "y", "z")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeakSettings(Settings):
+    """A source of gas in a wind."""
+
+    gas: str = setting("Gas", Preset(GASES), "What leaks", "methane")
+    source_m: tuple[float, float, float] = setting(
+        "Source", POSITION, "The source's middle", (0.0, 0.0, 1.0)
+    )
+    source_size_m: tuple[float, float, float] = setting(
+        "Source Size", Vector(Number(0, 1e4, "m"), _AXES), "Its box; by default a point", (0.0,) * 3
+    )
+    duration_s: float = setting("Duration", Number(0.01, 1e5, "s"), "How long to simulate", 30.0)
+    step_s: float = setting("Step", Number(0.001, 100, "s"), "The time step", 0.1)
+    save_interval_s: float = setting(
+        "Save Interval", Number(0, 1e5, "s"), "A log is saved once more than this has passed", 0.45
+    )
+    filaments_per_s: float = setting(
+        "Filaments", Number(0.001, 1e6, "1/s"), "How many the source gives off a second", 20.0
+    )
+    peak_ppm: float = setting(
+        "Peak", Number(1e-6, 1e6, "ppm"), "The concentration in a new filament's middle", 20.0
+    )
+    sigma_m: float = setting("Sigma", Number(0.001, 100, "m"), "A new filament's sigma", 0.1)
+    growth_m2_s: float = setting(
+        "Growth", Number(0, 100, "m²/s"), "How fast the square of a filament's sigma grows", 0.001
+    )
+    diffusivity_m2_s: float = setting(
+        "Diffusivity", Number(0, 100, "m²/s"), "Of the filaments' random walk", 0.005
+    )
+    buoyancy: bool = setting(
+        "Buoyancy", Flag(), "Whether light gas rises and heavy gas sinks", True
+    )
+    temperature_k: float = setting("Temperature", Number(100, 2000, "K"), "The air's", 298.0)
+    pressure_atm: float = setting("Pressure", Number(0.001, 1000, "atm"), "The air's", 1.0)
+    wind_m_s: tuple[float, float, float] = setting(
+        "Wind",
+        Vector(Number(-200, 200, "m/s"), _AXES),
+        "Uniform; used without wind files",
+        (0.5, 0.0, 0.0),
+    )
+    wind: tuple[str, ...] = setting(
+        "Wind Files",
+        Files(),
+        "An OpenFOAM case, or CSV exports or GADEN's files, which play in turn",
+        (),
+    )
+    wind_interval_s: float = setting(
+        "Wind Interval", Number(0.001, 1e5, "s"), "How long each wind file lasts", 1.0
+    )
+    wind_loop: bool = setting("Loop Wind", Flag(), "Whether they repeat, or the last stays", False)
+    low_m: tuple[float, float, float] = setting(
+        "Low Corner",
+        POSITION,
+        "Of an open site",
+        (-5.0, -10.0, 0.0),
+    )
+    high_m: tuple[float, float, float] = setting(
+        "High Corner", POSITION, "The opposite corner of that site", (25.0, 10.0, 10.0)
+    )
+    open_site: bool = setting(
+        "Open Site", Flag(), "Whether walls stand within those corners, or bound the site", False
+    )
+    cell_m: float = setting("Cell Size", Number(0.001, 1000, "m"), "Used without occupancy", 0.25)
+    walls: tuple[str, ...] = setting(
+        "Walls", Files(), "STL files in metres, which gas slides along", ()
+    )
+    outlets: tuple[str, ...] = setting(
+        "Outlets", Files(), "STL files, through which gas leaves", ()
+    )
+    occupancy: tuple[str, ...] = setting(
+        "Occupancy", Files(), "A GADEN OccupancyGrid3D.csv, in place of cells from the models", ()
+    )
+    seed: int = setting("Seed", Integer(0, 2**31 - 1), "Decides the random walk", 0)
+
+    def check(self) -> None:
+        if not all(low < high for low, high in zip(self.low_m, self.high_m, strict=True)):
+            raise SettingError("high_m", "must be above low_m in x, y and z.")
+        if len(self.occupancy) > 1:
+            raise SettingError("occupancy", "names several files. Give one.")
+        if self.duration_s / self.step_s > MAX_STEPS:
+            raise SettingError("step_s", f"makes more than {MAX_STEPS:,} steps. Raise it.")
+        if self.duration_s * self.filaments_per_s < 1:
+            raise SettingError("filaments_per_s", "makes no filament in that time. Raise it.")
+        if self.duration_s * self.filaments_per_s > MAX_FILAMENTS:
+            raise SettingError("filaments_per_s", f"makes more than {MAX_FILAMENTS:,}. Lower it.")
+
+
+def load_leak(path: StrPath) -> LeakSettings:
+    """Reads and checks a TOML file. Its paths come back absolute."""
+    return load_settings(LeakSettings, Path(path))

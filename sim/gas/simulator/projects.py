@@ -1,0 +1,117 @@
+"""Simulating a leak into a GADEN 3 project."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from ...base.files import StrPath, whole_folder, write_whole
+from ..concentration.gases import GASES
+from ..concentration.grid import Grid
+from ..gaden.binary_logs import version_3_payload
+from ..gaden.payloads import wrap
+from ..gaden.text_grids import OCCUPANCY, occupancy_text
+from ..gaden.wind_files import wind_bytes, wind_file
+from .filaments import simulate
+from .leaks import LeakSettings
+from .sites import Site
+
+_CONFIGURATIONS = "environment_configurations"
+CONFIGURATION = f"{_CONFIGURATIONS}/config1"
+
+
+@dataclass(frozen=True)
+class LeakResult:
+    """The gas that was released is that which is present, plus that which has left."""
+
+    logs: int
+    released_mol: float
+    present_mol: float
+    left_mol: float
+
+
+def simulate_leak(
+    leak: LeakSettings, folder: StrPath, progress: Callable[[int, int], None] | None = None
+) -> LeakResult:
+    """Writes a project into a new or empty folder. `progress` gets the logs done and in all."""
+    with whole_folder(Path(folder)) as draft:
+        site, simulation = Site.of(leak), draft / CONFIGURATION / "simulations" / "sim1"
+        _write_site(site, leak, draft)
+        _write_yaml(simulation / "sim.yaml", _simulation_table(leak, site))
+        for saved in simulate(leak, site):
+            payload = version_3_payload(saved.frame, leak.source_size_m)
+            write_whole(simulation / "result" / f"iteration_{saved.number}", wrap(payload))
+            if progress:
+                progress(saved.number + 1, saved.count)
+    assert saved.frame.filaments is not None
+    counts = (saved.released, len(saved.frame.filaments), saved.left)
+    return LeakResult(saved.count, *(count * saved.frame.filament_mol for count in counts))
+
+
+def write_environment(
+    project: Path,
+    grid: Grid,
+    states: np.ndarray,
+    walls: Mapping[str, bytes],
+    outlets: Mapping[str, bytes],
+    empty_m: Sequence[float],
+) -> None:
+    """A project with its cells and its STL models, which go by name, but no simulation yet."""
+    versions = {"versionMajor": 3, "versionMinor": 0}
+    _write_yaml(project / "gaden.gproj", {**versions, "configurationsDirectory": _CONFIGURATIONS})
+    write_whole(project / CONFIGURATION / OCCUPANCY, occupancy_text(grid, states))
+    table: dict[str, Any] = {}
+    for key, models in (("models", walls), ("outlets_models", outlets)):
+        table[key] = [f"../../cad_models/{name}.stl" for name in models]
+        for name, data in models.items():
+            write_whole(project / "cad_models" / f"{name}.stl", data)
+    table |= {"empty_point": list(empty_m), "cell_size": grid.cell_m}
+    _write_yaml(project / CONFIGURATION / "config.yaml", table)
+
+
+def _write_site(site: Site, leak: LeakSettings, project: Path) -> None:
+    for index in range(max(len(site.winds), 1)):
+        wind = wind_bytes(site.wind_m_s(index))
+        write_whole(wind_file(project / CONFIGURATION / "wind", index), wind)
+    walls, outlets, names = dict[str, bytes](), dict[str, bytes](), set[str]()
+    for models, paths in ((walls, site.walls), (outlets, site.outlets)):
+        for path in paths:
+            name = f"{path.stem}_{len(names)}" if path.stem.casefold() in names else path.stem
+            names.add(name.casefold())
+            models[name] = path.read_bytes()
+    write_environment(project, site.grid, site.states, walls, outlets, leak.source_m)
+
+
+def _simulation_table(leak: LeakSettings, site: Site) -> dict[str, Any]:
+    source = {
+        "sourceType": "point",
+        "position": list(leak.source_m),
+        "gasType": GASES.index(leak.gas),
+    }
+    if any(leak.source_size_m):
+        source |= {"sourceType": "box", "size": list(leak.source_size_m)}
+    return {
+        "source": source,
+        "deltaTime": leak.step_s,
+        "windIterationDeltaTime": leak.wind_interval_s,
+        "temperature": leak.temperature_k,
+        "pressure": leak.pressure_atm,
+        "filamentPPMcenter": leak.peak_ppm,
+        "filamentInitialSigma": 100 * leak.sigma_m,
+        "filamentGrowthGamma": 1e4 * leak.growth_m2_s,
+        "filamentNoise_std": math.sqrt(2 * leak.diffusivity_m2_s / leak.step_s) / 10,
+        "numFilaments_sec": leak.filaments_per_s,
+        "expectedNumIterations": math.ceil(leak.duration_s / leak.step_s),
+        "saveResults": True,
+        "saveDeltaTime": leak.save_interval_s,
+        "preCalculateConcentrations": False,
+        "windLooping": {"loop": leak.wind_loop, "from": 0, "to": max(len(site.winds) - 1, 0)},
+    }
+
+
+def _write_yaml(path: Path, table: dict[str, Any]) -> None:
+    write_whole(path, yaml.safe_dump(table, sort_keys=False, allow_unicode=True))

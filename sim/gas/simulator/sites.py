@@ -1,0 +1,88 @@
+"""The cells and the wind in which a leak is simulated."""
+
+import glob
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...base.errors import InputError
+from ...mesh.stl import read_stl
+from ...mesh.voxels import reachable, touched_cells
+from ..concentration.grid import FREE, OBSTACLE, OUTLET, Grid
+from ..gaden.text_grids import read_occupancy
+from ..gaden.wind_files import read_wind_input
+from .leaks import LeakSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    grid: Grid
+    states: np.ndarray
+    walls: list[Path]
+    outlets: list[Path]
+    winds: list[Path]  # none for a uniform wind
+    uniform_m_s: tuple[float, ...]
+
+    @classmethod
+    def of(cls, leak: LeakSettings) -> "Site":
+        walls, outlets, winds = map(_files, (leak.walls, leak.outlets, leak.wind))
+        winds = [p for p in winds if not p.name.endswith(("_V", "_W"))] or winds  # read with the _U
+        if leak.occupancy:
+            grid, states = read_occupancy(Path(leak.occupancy[0]))
+        else:
+            grid, states = _cells_of(walls, outlets, leak)
+        inside, cell = grid.locate(np.array([leak.source_m]))
+        if not inside.all() or states.flat[cell[0]] != FREE:
+            where = "in a wall's cell" if inside.all() else f"outside the site, which has {grid}"
+            raise InputError(
+                f"source_m: {list(leak.source_m)} lies {where}. "
+                "Move it, or set open_site and its corners."
+            )
+        if not leak.occupancy:
+            start = tuple(map(int, np.unravel_index(cell[0], grid.shape)))
+            states[(states == FREE) & ~reachable(states == FREE, start)] = OBSTACLE
+        return cls(grid, states, walls, outlets, winds, leak.wind_m_s)
+
+    def wind_m_s(self, index: int) -> np.ndarray:
+        is_free = self.states == FREE
+        if self.winds:
+            return read_wind_input(self.winds[index], self.grid, is_free)
+        return np.asarray(is_free[..., None] * np.array(self.uniform_m_s, np.float32))
+
+
+def _cells_of(
+    walls: list[Path], outlets: list[Path], leak: LeakSettings
+) -> tuple[Grid, np.ndarray]:
+    models = [(read_stl(path), OBSTACLE) for path in walls]
+    models += [(read_stl(path), OUTLET) for path in outlets]  # last, as they lie in the walls
+    corners = [corners_m.reshape(-1, 3) for corners_m, _ in models]
+    if leak.open_site or not walls:
+        corners.append(np.array([leak.low_m, leak.high_m]))
+    bounds_m = np.concatenate(corners)
+    try:
+        grid = Grid.covering(bounds_m.min(axis=0), bounds_m.max(axis=0), leak.cell_m)
+    except ValueError as error:
+        raise InputError(
+            f"cell_m: makes no usable grid, as {error}. Raise it, and check that all is in metres."
+        ) from None
+    states = np.full(grid.shape, FREE, np.uint8)
+    for corners_m, state in models:
+        states[touched_cells((corners_m - grid.low_m) / grid.cell_m, grid.shape)] = state
+    return grid, states
+
+
+def _files(patterns: tuple[str, ...]) -> list[Path]:
+    """The matches of a pattern are in the order of their numbers: 2 before 10."""
+
+    def numbered(name: str) -> list[str]:
+        return [part.zfill(20) for part in re.split(r"(\d+)", name)]
+
+    files: list[Path] = []
+    for pattern in patterns:
+        matches = [pattern] if Path(pattern).exists() else glob.glob(pattern)  # noqa: PTH207
+        if not matches:
+            raise InputError(f"{pattern}: no such file. Check the path.")
+        files += map(Path, sorted(matches, key=numbered))
+    return files

@@ -1,0 +1,124 @@
+"""Quick pictures of a model with its textures, made without Blender."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import rasterio
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+
+from ..base.kernels import lean
+from ..geometry.colors import linear_to_srgb, srgb_to_linear
+from ..geometry.poses import SENSOR_FROM_OPTICAL, pose, transform_points
+from ..mesh.textured import TexturedMesh, area_vectors, normalised
+from .nodes import Look, Node, Texture
+
+_BACKGROUND = (0.035, 0.04, 0.05)
+_TEXTURE_SIDE = 1024
+_DRIVERS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".tif": "GTiff", ".bmp": "BMP"}
+_VIEW_FROM_WORLD = (pose((0, 0, 0), (0, 22, 145)) @ SENSOR_FROM_OPTICAL)[:3, :3].T
+_TO_LIGHT = normalised(np.array([-0.35, -0.6, -0.7]))
+
+
+class _Surface(NamedTuple):
+    """Triangles of one look, in the view."""
+
+    corners: np.ndarray
+    values: np.ndarray  # at the corners: u, v, the normal and the colour
+    texels: np.ndarray  # (H, W, 4)
+
+
+def portrait(model: Node, bounds: np.ndarray, side_px: int) -> np.ndarray:
+    """(side, side, 3) uint8, in parallel projection and framed on the bounds."""
+    side, view = 2 * side_px, np.eye(4)
+    reach = (np.abs(_VIEW_FROM_WORLD) @ np.ptp(bounds, axis=0))[:2].max() or 1
+    view[:3, :3] = _VIEW_FROM_WORLD * 0.98 * side / reach
+    view[:3, 3] = side / 2 - view[:3, :3] @ bounds.mean(axis=0)
+    depths, values = np.full((side, side), np.inf), np.zeros((side, side, 8))
+    for surface in _surfaces(model, view):
+        _draw(*surface, depths, values)
+    light = 0.25 + 0.85 * np.abs(normalised(values[..., 2:5]) @ _TO_LIGHT)
+    colors = np.where(depths[..., None] < np.inf, values[..., 5:] * light[..., None], _BACKGROUND)
+    colors = colors.reshape(side_px, 2, side_px, 2, 3).mean(axis=(1, 3))
+    return (255 * linear_to_srgb(colors)).round().astype(np.uint8)
+
+
+def _surfaces(model: Node, view: np.ndarray) -> Iterator[_Surface]:
+    for shape, node, matrix in model.placed_shapes():
+        for slot, look in enumerate(node.looks or [None]):
+            yield _surface(shape.mesh.take(shape.mesh.slots == slot), look or Look(), view @ matrix)
+
+
+def _surface(mesh: TexturedMesh, look: Look, matrix: np.ndarray) -> _Surface:
+    corners = transform_points(matrix, mesh.corners.reshape(-1, 3)).astype(float).reshape(-1, 3, 3)
+    values, uvs, texels = (
+        np.zeros((len(corners), 3, 8)),
+        mesh.of_kind("uv"),
+        np.ones((1, 1, 4), "f4"),
+    )
+    values[..., 2:5], values[..., 5:] = normalised(area_vectors(corners))[:, None], look.color
+    for normals in mesh.of_kind("normal")[:1]:
+        values[..., 2:5] = normalised(normals.values[..., :3] @ np.linalg.pinv(matrix[:3, :3]))
+    for colors in mesh.of_kind("color")[:1]:
+        values[..., 5:] = colors.values[..., :3]
+    if uvs and look.texture and (found := _texels(look.texture, bool(look.cutout))) is not None:
+        values[..., :2] = uvs[min(look.texture.uv_set, len(uvs) - 1)].values[..., :2]
+        values[..., 5:], texels = 1, found
+    return _Surface(corners, values, texels)
+
+
+@lru_cache(16)
+def _texels(texture: Texture, is_cut_out: bool) -> np.ndarray | None:
+    try:
+        bands = _read_picture(texture.path)
+    except (RasterioError, OSError, KeyError):
+        return None
+    texels = np.ones((*bands.shape[1:], 4), np.float32)
+    texels[..., :3] = srgb_to_linear(bands[: 3 if len(bands) > 2 else 1].transpose(1, 2, 0))
+    if is_cut_out and len(bands) in (2, 4):
+        texels[..., 3] = bands[-1]
+    return texels
+
+
+def _read_picture(path: Path) -> np.ndarray:
+    """(bands, H, W), from 0 to 1. The driver is named, since others would follow URLs."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotGeoreferencedWarning)
+        with rasterio.open(path, driver=_DRIVERS[path.suffix.lower()]) as file:
+            bands = file.read(out_shape=tuple(np.minimum(file.shape, _TEXTURE_SIDE)))
+            if file.colorinterp[0].name == "palette":
+                palette = np.array(list(file.colormap(1).values()), np.uint8)
+                bands = palette.take(bands[0], axis=0, mode="clip").transpose(2, 0, 1)
+    return np.asarray(bands / (np.iinfo(bands.dtype).max if bands.dtype.kind in "iu" else 1))
+
+
+@lean
+def _draw(
+    corners: np.ndarray, values: np.ndarray, texels: np.ndarray, depths: np.ndarray, out: np.ndarray
+) -> None:
+    last, (height, width, _) = len(depths) - 1.0, texels.shape
+    for triangle in range(len(corners)):
+        a, b, c = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2]
+        area, own = (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]), values[triangle]
+        left, right = max(min(a[0], b[0], c[0]), 0.0), min(max(a[0], b[0], c[0]), last)
+        top, bottom = max(min(a[1], b[1], c[1]), 0.0), min(max(a[1], b[1], c[1]), last)
+        for y in range(math.ceil(top), math.floor(bottom) + 1 if area else 0):
+            for x in range(math.ceil(left), math.floor(right) + 1):
+                q = ((x - a[0]) * (c[1] - a[1]) - (y - a[1]) * (c[0] - a[0])) / area
+                r = ((b[0] - a[0]) * (y - a[1]) - (b[1] - a[1]) * (x - a[0])) / area
+                p = 1 - q - r
+                depth = p * a[2] + q * b[2] + r * c[2]
+                if min(p, q, r) < -1e-9 or not depth < depths[y, x]:
+                    continue
+                u = p * own[0, 0] + q * own[1, 0] + r * own[2, 0]
+                v = p * own[0, 1] + q * own[1, 1] + r * own[2, 1]
+                texel = texels[math.floor(-v * height) % height, math.floor(u * width) % width]
+                if texel[3] > 0.5:
+                    depths[y, x] = depth
+                    for k in range(2, 8):
+                        out[y, x, k] = p * own[0, k] + q * own[1, k] + r * own[2, k]
+                        out[y, x, k] *= texel[k - 5] if k >= 5 else 1.0

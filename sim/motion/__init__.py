@@ -1,0 +1,1 @@
+"""Motion along waypoints, from trajectory files, and under live control."""

@@ -1,0 +1,1 @@
+"""The ground from elevation maps, with its imagery and land cover."""

@@ -1,0 +1,133 @@
+"""Instance ids and class ids. Both are uint32, and 0 means that nothing was hit."""
+
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.errors import InputError
+from ..settings import Integer, Name, Number, Settings, Text, setting
+
+AUTOMATIC_OBJECT_IDS = range(2**20, 2**24)
+INSTANCE_IDS = range(2**30, 2**31)
+FIRST_PLANT_ID = 2**31
+
+DEFAULT_CLASS = "object"
+TERRAIN_CLASS = "terrain"
+_FIXED_CLASSES = {DEFAULT_CLASS: 1, TERRAIN_CLASS: 2}
+_FIRST_USER_CLASS = 10
+_FEWEST_BLOCKS = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObjectLabel(Settings):
+    """The ground truth of one object."""
+
+    name: str = setting("Object", Text(), "The object's name in Blender")
+    id: int | None = setting(
+        "Id",
+        Integer(1, 2**32 - 1),
+        "Its instance id. Without one, the id follows from the object's name",
+        None,
+    )
+    class_name: str = setting(
+        "Class", Text(), f"Its class. If empty, '{DEFAULT_CLASS}' is taken", ""
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaterialLabel(Settings):
+    """What sensors make of one material."""
+
+    name: str = setting("Material", Text(), "The material's name in Blender")
+    class_name: str = setting(
+        "Class", Text(), "The class of its faces, whatever their object's", ""
+    )
+    reflectance: float | None = setting(
+        "Reflectance",
+        Number(0, 1000),
+        "For lidars, in place of its colour's luminance. A retroreflector's is above 1",
+        None,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassId(Settings):
+    """Pins the number of a class, so that it is the same in all the scenes of a dataset."""
+
+    name: str = setting("Class", Name(), "The class")
+    id: int = setting("Id", Integer(1, 2**31 - 1), "Its number in the semantic arrays")
+
+
+class ClassTable:
+    """Numbers classes: pinned ones as asked, the others in the order of their names."""
+
+    def __init__(self, names: Iterable[str], pinned: Iterable[ClassId] = ()) -> None:
+        self.ids = {entry.name: entry.id for entry in pinned}
+        for name, number in _FIXED_CLASSES.items():
+            if number not in self.ids.values():
+                self.ids.setdefault(name, number)
+        for name in sorted({*_FIXED_CLASSES, *names} - {""}):
+            self.id_of(name)
+
+    def id_of(self, name: str) -> int:
+        if name not in self.ids:
+            taken = set(self.ids.values())
+            self.ids[name] = next(n for n in range(_FIRST_USER_CLASS, 2**32) if n not in taken)
+        return self.ids[name]
+
+
+class IdTable:
+    """Gives each object an id, and each object that makes instances a block of ids for them.
+
+    Both start from a checksum of the name, so that adding an object does not renumber the rest.
+    """
+
+    def __init__(self, chosen: Mapping[str, int | None], instancers: Iterable[str]) -> None:
+        instancer_names = sorted(instancers)
+        block_count = max(_FEWEST_BLOCKS, 1 << len(instancer_names).bit_length())
+        self._block_size = len(INSTANCE_IDS) // block_count
+        self._blocks = _Allotment(INSTANCE_IDS[:: self._block_size], {})
+        self._objects = _Allotment(
+            AUTOMATIC_OBJECT_IDS, {name: number for name, number in chosen.items() if number}
+        )
+        for name in sorted(chosen):
+            self._objects.number_of(name)
+        for name in instancer_names:
+            self._blocks.number_of(name)
+
+    def object_id(self, name: str) -> int:
+        return self._objects.number_of(name)
+
+    def instance_ids(self, name: str, keys: np.ndarray) -> np.ndarray:
+        """Distinct ids for an object's instances. Each follows from its key, barring clashes."""
+        if len(keys) > self._block_size:
+            raise InputError(
+                f"Object '{name}' has {len(keys):,} instances, but ids for {self._block_size:,}. "
+                "Share the instances among several objects."
+            )
+        slots = keys.astype(np.int64) % self._block_size
+        order = np.argsort(slots, kind="stable")
+        rank = np.arange(len(slots))
+        spread = np.maximum.accumulate(slots[order] - rank)  # a clash moves to the next free slot
+        slots[order] = np.minimum(spread, self._block_size - len(slots)) + rank
+        return (self._blocks.number_of(name) + slots).astype(np.uint32)
+
+
+class _Allotment:
+    def __init__(self, numbers: range, given: dict[str, int]) -> None:
+        self._numbers = numbers
+        self._given = given
+        self._taken = set(given.values())
+
+    def number_of(self, name: str) -> int:
+        if name not in self._given:
+            start, count = zlib.crc32(name.encode(errors="replace")), len(self._numbers)
+            candidates = (self._numbers[(start + step) % count] for step in range(count))
+            number = next((n for n in candidates if n not in self._taken), None)
+            if number is None:
+                raise InputError(f"No id is left for '{name}'. Open the simulation anew.")
+            self._given[name] = number
+            self._taken.add(number)
+        return self._given[name]

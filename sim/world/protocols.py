@@ -1,0 +1,95 @@
+"""What a simulation needs to know of a scene. `stage/` answers from Blender."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from ..geometry.lenses import Lens
+from ..geometry.poses import Motion
+from ..geometry.views import View
+from ..rays import RayBackend, Snapshot
+
+if TYPE_CHECKING:  # GDAL is slow to load
+    from ..maps.georeference import Georeference
+
+
+@dataclass(frozen=True, eq=False)
+class ColorRequest:
+    world_from_optical: np.ndarray
+    pinhole: Lens  # without distortion
+    near_m: float
+    far_m: float
+    renderer: str
+    samples: int
+    denoise: bool
+    device: str
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Inventory:
+    """What the instance ids of a snapshot stand for."""
+
+    names: Mapping[int, str]  # of the objects; instances have none
+    on_rigs: np.ndarray
+    ground_id: int | None
+    streamed_m: np.ndarray | None  # the bounds of a ground that snapshots hold only in part
+
+
+class World(Protocol):
+    """Times are seconds from the scene's first frame, and lengths are metres."""
+
+    @property
+    def georeference(self) -> "Georeference": ...
+
+    @property
+    def classes(self) -> Mapping[str, int]: ...
+
+    def snapshot(self, time_s: float) -> Snapshot:
+        """The geometry as it renders. The very same object if nothing has changed."""
+
+    def inventory(self) -> Inventory: ...
+
+    def curve_m(self, name: str) -> np.ndarray:
+        """(N, 3) points along a curve."""
+
+    def open_renderer(self, name: str, cycles_device: str) -> RayBackend:
+        """One of the `RENDERERS`, as a back end for this world's snapshots."""
+
+    def rig_motion(self, rig: str) -> Motion:
+        """The motion that the scene itself gives to a rig."""
+
+    def mount_motion(self, rig: str, sensor: str) -> Motion | None:
+        """The sensor's pose on its rig, if the scene moves it there, as on a gimbal."""
+
+    def without_housing(self, sensor: str, named: str) -> AbstractContextManager[None]:
+        """Hides what belongs to "rig/sensor", and a named object, from snapshots and renders."""
+
+    def seen_from(
+        self, viewer: str, view: Callable[[float], View | None]
+    ) -> AbstractContextManager[None]:
+        """Adds streamed ground and plants to snapshots and renders, as far as `view(0)` needs them.
+
+        The view is asked for by the seconds from now, so that later pieces can be prepared.
+        """
+
+    def gas_placement(self, name: str) -> Motion:
+        """The matrices, with any scale, from a gas's logs to the world."""
+
+    def mast_tops_m(self, line: str) -> np.ndarray:
+        """The (N, 3) tops of a power line's masts."""
+
+    def ground_height_m(self, places_m: np.ndarray, /) -> np.ndarray:
+        """The ground's height at (N, 2) places, NaN off the ground."""
+
+    def ground_srgb(self, places_m: np.ndarray, instance_ids: np.ndarray, /) -> np.ndarray:
+        """The (N, 3) imagery from 0 to 1 where the instance is a draped terrain, else NaN."""
+
+    def color_device(self, renderer: str, wanted: str) -> str:
+        """The name of the device that would render. Raises `SetupError` if there is none."""
+
+    def render_color(self, time_s: float, request: ColorRequest) -> np.ndarray:
+        """An (H, W, 3) uint8 picture."""
