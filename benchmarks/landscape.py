@@ -73,7 +73,7 @@ def sweeps(site: Path, flight_m: float, streamed: bool) -> Figures:
 
 
 def flight(site: Path, out: Path, has_camera: bool) -> Figures:
-    from sensorscape.sim.recording.recorder import record_in_steps
+    from sensorscape.sim.recorder.recorder import record_in_steps
 
     cameras, process = (_CAMERA,) * has_camera, psutil.Process()
     sensorscape.build_scene(scenario(site, _FLIGHT_M, lidar=_LIDAR, camera=cameras))

@@ -10,11 +10,11 @@ from measuring import Figures, medians, times_in_turn
 from reference_forest import SENSOR_M, Forest
 
 import sensorscape
+from sensorscape.sim.recorder.manifests import new_manifest
+from sensorscape.sim.recorder.recorder import write_tasks
 from sensorscape.sim.recording.ledger import Ledger
-from sensorscape.sim.recording.manifests import new_manifest
-from sensorscape.sim.recording.recorder import write_tasks
 from sensorscape.sim.recording.tasks import tasks_of
-from sensorscape.sim.simulation import Simulation
+from sensorscape.sim.simulation.simulation import Simulation
 
 _DURATION_S = 4.0
 _SENSORS = {

@@ -74,7 +74,7 @@ class SENSORSCAPE_OT_record(LongOperator):
         return "" if has_sensor else "Add a rig with a sensor"
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..sim.recording.recorder import record_in_steps
+        from ..sim.recorder.recorder import record_in_steps
         from ..stage.scenes import open_simulation
 
         folder, overwrite = output_folder(context.scene), context.scene.sensorscape.overwrite

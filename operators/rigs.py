@@ -5,8 +5,9 @@ from bpy.types import Context, Object
 
 from ..sim.base.errors import InputError
 from ..sim.base.steps import Steps
-from ..sim.samples import sensor_title
-from ..sim.sensors import SENSOR_TYPES, RigSettings
+from ..sim.rigs.settings import RigSettings
+from ..sim.samples.types import sensor_title
+from ..sim.sensors import SENSOR_TYPES
 from ..stage import rigs
 from ..stage.models.objects import has_own_path, model_of
 from ..stage.units import metres_per_unit

@@ -7,7 +7,7 @@ import bpy
 from bpy.types import Context
 
 from ..sim.base.errors import SensorscapeWarning
-from ..sim.serving import ServerSettings
+from ..sim.live.settings import ServerSettings
 from ..stage import overlays, property_groups, serving
 from .base import ReportingOperator
 

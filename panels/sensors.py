@@ -6,8 +6,8 @@ from typing import Any
 from bl_ui.utils import PresetPanel
 from bpy.types import Context, Object, Panel, UILayout
 
-from ..sim.samples import sensor_title
-from ..sim.sensors.imaging.gas import GAS_PASSES, GasImagingSettings
+from ..sim.samples.types import sensor_title
+from ..sim.sensors.camera.gas import GAS_PASSES, GasImagingSettings
 from ..sim.settings import declared
 from ..stage import rigs
 from .widgets import SidebarPanel, draw_settings

@@ -12,15 +12,16 @@ from ..sim.base.errors import AccessError, InputError, suggest
 from ..sim.base.network import is_url
 from ..sim.base.version import VERSION
 from ..sim.geometry.poses import matrices_of, pose
+from ..sim.live.references import Reference
 from ..sim.maps.map_files import find_files
-from ..sim.references import Reference
-from ..sim.samples import Sample
-from ..sim.scenario import load_scenario
-from ..sim.sensors import SENSOR_TYPES, RigSettings
+from ..sim.rigs.settings import RigSettings
+from ..sim.samples.types import Sample
+from ..sim.sensors import SENSOR_TYPES
 from ..sim.settings import Choice, Number, Vector
 from ..sim.settings.declaration import checked
 from ..sim.settings.kinds import POSITION
 from ..sim.settings.tables import from_table, paths_in
+from ..sim.simulation.scenario import load_scenario
 from ..sim.space.grids.grid import as_places
 from ..sim.space.maps import SpaceMap
 from ..sim.space.planning import Plan

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..sim.base.errors import RemoteError, SensorscapeError
-from ..sim.samples import Sample
+from ..sim.samples.types import Sample
 from ..sim.sensors import Sensor
 from ..sim.sensors.buffers import Buffer, Outbox
 from .channels import Channel

@@ -12,7 +12,7 @@ from ..sim.base.errors import (
 )
 from ..sim.settings import Choice, Integer, Number
 from ..sim.settings.declaration import checked
-from ..sim.stepping import Listener
+from ..sim.simulation.stepping import Listener
 from .calls import Calls, offered
 from .channels import Channel, Data
 from .engine import SAME_TIME_S

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..sim.base.errors import InputError, SensorscapeError, noted_warnings
-from ..sim.stepping import Listener
+from ..sim.simulation.stepping import Listener
 from ..stage.live.session import Session
 from .channels import Channel, Data
 

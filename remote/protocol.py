@@ -9,8 +9,8 @@ import numpy as np
 
 from ..sim.base import errors
 from ..sim.base.errors import InputError, SensorscapeError
-from ..sim.references import Reference
-from ..sim.samples import Frame, Reading, Sample, Sweep
+from ..sim.live.references import Reference
+from ..sim.samples.types import Frame, Reading, Sample, Sweep
 
 VERSION = 1
 PATH, ROS_PATH = f"/v{VERSION}", "/ros"

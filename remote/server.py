@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from ..sim.base.errors import InputError, warn
-from ..sim.serving import ServerSettings
+from ..sim.live.settings import ServerSettings
 from ..stage.live.session import Session
 from ..stage.undo import note_added_data
 from .calls import Calls

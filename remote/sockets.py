@@ -19,7 +19,7 @@ from websockets.uri import parse_uri
 
 from ..sim.base import network
 from ..sim.base.errors import InputError, SetupError, warn
-from ..sim.serving import ServerSettings
+from ..sim.live.settings import ServerSettings
 from .bells import Bell
 from .channels import Channel
 from .protocol import MOST_REQUEST_BYTES, PATH, ROS_PATH

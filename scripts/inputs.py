@@ -12,8 +12,8 @@ from ..sim.base.version import VERSION
 from ..sim.gas.summaries import logs_digest
 from ..sim.maps.map_files import files_behind, find_files
 from ..sim.recording.destination import SOURCE_KIND
-from ..sim.scenario import load_scenario
 from ..sim.settings.tables import paths_in, to_table, with_paths
+from ..sim.simulation.scenario import load_scenario
 from .sources import is_blend
 
 

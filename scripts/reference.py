@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from ..sim.cfd.settings import CfdSettings
 from ..sim.gas.simulator.leaks import LeakSettings
-from ..sim.scenario import Scenario
-from ..sim.serving import ServerSettings
+from ..sim.live.settings import ServerSettings
 from ..sim.settings import Declared, Section, Sections, declared
+from ..sim.simulation.scenario import Scenario
 from .farm.settings import FarmSettings
 
 _INTRODUCTION = """\

@@ -42,7 +42,7 @@ def _relinking_advice(source: Path) -> str:
 
 def open_source(source: Path, is_quiet: bool = False) -> Any:
     """Opens or builds the scene."""
-    from ..sim.scenario import load_scenario
+    from ..sim.simulation.scenario import load_scenario
 
     scenario = None if is_blend(source) else load_scenario(source)
     require_blender()

@@ -3,12 +3,12 @@
 import bpy
 from bpy.types import Scene, Window
 
-from ..sim import demo_valley
 from ..sim.base.files import write_whole
 from ..sim.base.steps import Steps, aside
 from ..sim.base.user_folders import cache_folder
 from ..sim.base.version import VERSION
-from ..sim.scenario import load_scenario
+from ..sim.demo import valley as demo_valley
+from ..sim.simulation.scenario import load_scenario
 from . import rigs
 from .scenes import apply_scenario, prepare_empty_scene
 from .terrain import terrain_object

@@ -7,8 +7,8 @@ import bpy
 from bpy.types import Object, Scene
 
 from ..sim.geometry.colors import srgb_to_linear
-from ..sim.recording.pictures import sweep_colors
-from ..sim.samples import Sweep
+from ..sim.report.pictures import sweep_colors
+from ..sim.samples.types import Sweep
 from . import caches
 from .meshes import new_mesh, write_attribute
 from .nodes import add_node, empty_tree, named_attribute, new_geometry_tree

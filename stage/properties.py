@@ -13,10 +13,11 @@ from ..sim.cfd.settings import CfdSettings
 from ..sim.exports import FORMATS
 from ..sim.gas.settings import GasSettings
 from ..sim.gas.simulator.leaks import LeakSettings
+from ..sim.live.settings import ServerSettings
 from ..sim.models.settings import ModelSettings
-from ..sim.scenario import Scenario
-from ..sim.sensors import SENSOR_TYPES, RigSettings
-from ..sim.serving import ServerSettings
+from ..sim.rigs.settings import RigSettings
+from ..sim.sensors import SENSOR_TYPES
+from ..sim.simulation.scenario import Scenario
 from ..sim.vegetation.trees import BUILT_IN
 from ..sim.world.labels import MaterialLabel, ObjectLabel
 from . import handlers

@@ -10,8 +10,9 @@ from mathutils import Matrix
 
 from ..sim.base.errors import InputError, suggest, warn
 from ..sim.geometry.poses import SENSOR_FROM_OPTICAL, pose, rigid, roll_pitch_yaw_deg
-from ..sim.samples import sensor_title
-from ..sim.sensors import SENSOR_TYPES, CameraSettings, RigSettings, SensorSettings
+from ..sim.rigs.settings import RigSettings
+from ..sim.samples.types import sensor_title
+from ..sim.sensors import SENSOR_TYPES, CameraSettings, SensorSettings
 from . import property_groups
 from .cameras import lens_settings, new_camera
 from .checks import require_local

@@ -9,9 +9,9 @@ from bpy.types import Object, Scene
 
 from ..sim.base.errors import InputError, warn
 from ..sim.base.files import StrPath, check_output_file
-from ..sim.scenario import Scenario
-from ..sim.sensors import RigSettings
+from ..sim.rigs.settings import RigSettings
 from ..sim.settings.toml_files import save_settings
+from ..sim.simulation.scenario import Scenario
 from ..sim.world.labels import TERRAIN_CLASS, MaterialLabel, ObjectLabel
 from . import caches, property_groups, rigs
 from .daylight import is_our_sun

@@ -12,9 +12,9 @@ from bpy.types import Scene
 from ..sim.base.errors import InputError, suggest, warn
 from ..sim.base.files import StrPath
 from ..sim.base.steps import OnMainThread, Steps, aside, stepwise
-from ..sim.motions import rig_motion
-from ..sim.scenario import Scenario, load_scenario
-from ..sim.simulation import Simulation
+from ..sim.rigs.motions import rig_motion
+from ..sim.simulation.scenario import Scenario, load_scenario
+from ..sim.simulation.simulation import Simulation
 from ..sim.space.trajectories import PlannedPath
 from . import caches, property_groups, rigs
 from .animation import forget_path, key_path

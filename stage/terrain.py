@@ -16,7 +16,7 @@ from ..sim.landscape.settings import StreamingSettings
 from ..sim.landscape.store import Store
 from ..sim.maps.georeference import Georeference
 from ..sim.maps.overlay import Overlay
-from ..sim.scenario import Scenario
+from ..sim.simulation.scenario import Scenario
 from ..sim.terrain.land_cover import ground_picture
 from ..sim.terrain.settings import TerrainSettings
 from ..sim.terrain.surface import triangulate

@@ -6,7 +6,7 @@ import numpy as np
 from bpy.types import Scene
 
 from ..sim.base.errors import InputError, suggest, warn
-from ..sim.scenario import Scenario
+from ..sim.simulation.scenario import Scenario
 from . import property_groups, rigs
 from .daylight import add_daylight, sun_in_scene_deg
 from .vegetation import scatter_plants

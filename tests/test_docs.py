@@ -9,8 +9,8 @@ import pytest
 
 from sensorscape import LeakSettings, Scenario, open_recording
 from sensorscape.scripts.reference import reference
-from sensorscape.sim import demo_valley
 from sensorscape.sim.base.files import write_whole
+from sensorscape.sim.demo import valley as demo_valley
 from sensorscape.sim.settings.tables import from_table
 
 from support import ROOT

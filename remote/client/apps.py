@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from ...sim.base.errors import RemoteError, SensorscapeError
 from ...sim.base.files import StrPath
-from ...sim.references import Reference
-from ...sim.samples import Sample
+from ...sim.live.references import Reference
+from ...sim.samples.types import Sample
 from .connections import Connection
 from .proxies import Members, SensorProxy, proxy_class
 from .space import RemoteSpaceMap

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...sim.base.errors import InputError, suggest
-from ...sim.references import Reference
-from ...sim.samples import Sample
+from ...sim.live.references import Reference
+from ...sim.samples.types import Sample
 from ...sim.sensors.buffers import Buffer
 from .connections import Connection
 

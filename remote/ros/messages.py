@@ -8,7 +8,7 @@ import numpy as np
 
 from ...sim.base.errors import InputError, suggest
 from ...sim.exports import ros_messages as ros
-from ...sim.samples import Frame, Reading, Sample, Sweep
+from ...sim.samples.types import Frame, Reading, Sample, Sweep
 from ...sim.sensors import Sensor
 
 _IN_ROS_1 = {

@@ -12,10 +12,10 @@ import numpy as np
 from ...sim.base.errors import InputError, SensorscapeError, suggest
 from ...sim.exports import ros_messages as ros
 from ...sim.exports.ros_names import WORLD
-from ...sim.samples import Sample
+from ...sim.live.settings import ServerSettings
+from ...sim.samples.types import Sample
 from ...sim.sensors import Sensor
-from ...sim.serving import ServerSettings
-from ...sim.stepping import Listener
+from ...sim.simulation.stepping import Listener
 from ..calls import Calls
 from ..channels import Channel, Data
 from ..peers import Peer, guarded

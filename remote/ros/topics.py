@@ -8,10 +8,10 @@ import numpy as np
 from ...sim.exports import ros_messages as ros
 from ...sim.exports.ros_names import WORLD, ros_name, ros_names, sensor_names, stereo_baseline_m
 from ...sim.geometry.poses import SENSOR_FROM_OPTICAL
-from ...sim.motions import Mounted
-from ...sim.samples import Sample
+from ...sim.rigs.motions import Mounted
+from ...sim.samples.types import Sample
 from ...sim.sensors import Camera, Sensor
-from ...sim.simulation import Simulation
+from ...sim.simulation.simulation import Simulation
 from .messages import sample_messages
 
 INPUTS = {"cmd_vel": "geometry_msgs/msg/Twist", "set_pose": "geometry_msgs/msg/PoseStamped"}

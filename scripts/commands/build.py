@@ -66,7 +66,7 @@ def convert(source: Path, out: Path, moved_to: Path | None) -> Outcome:
 def build(
     source: Path, out: Path, bakes_gas: bool = False, baked_m: Region | None = None
 ) -> Outcome:
-    from ...sim.scenario import load_scenario
+    from ...sim.simulation.scenario import load_scenario
 
     check_output_file(out, (".blend",))
     if any(Path(start).resolve() == out.resolve() for start in load_scenario(source).scene):

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> Outcome:
-    from ...sim import demo_valley
+    from ...sim.demo import valley as demo_valley
 
     folder: Path = options.out
     scenario, blend = folder / "scenario.toml", folder / "scene.blend"

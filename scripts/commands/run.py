@@ -39,7 +39,7 @@ def add_ray_arguments(parser: argparse.ArgumentParser) -> None:
 
 def ray_changes(options: argparse.Namespace) -> dict[str, Any]:
     """The settings that the arguments replace, checked before any work is done."""
-    from ...sim.scenario import Scenario
+    from ...sim.simulation.scenario import Scenario
 
     keys = ("backend", "cycles_device", "ideal")
     changes = {key: value for key in keys if (value := getattr(options, key))}
@@ -59,7 +59,8 @@ def execute(options: argparse.Namespace) -> Outcome:
 
 
 def outcome_of(result: Any, out: Path) -> Outcome:
-    from ...sim.recording import datasets, layout
+    from ...sim.recorder import datasets
+    from ...sim.recording import layout
 
     report = out / (datasets.SHEET if result.has_variations else layout.REPORT)
     keys = "backend", "device", "samples_written", "samples_kept", "recordings", "failures"

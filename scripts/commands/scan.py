@@ -26,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> Outcome:
+    from ...sim.exports.point_clouds import SUFFIXES, write_point_cloud
     from ...sim.geometry.poses import pose
-    from ...sim.recording.point_clouds import SUFFIXES, write_point_cloud
-    from ...sim.simulation import scanning_lidar
+    from ...sim.simulation.simulation import scanning_lidar
 
     at_m, changes = _position(options.at), ray_changes(options)
     settings = scanning_lidar(options.lidar)

@@ -5,7 +5,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from ...sim.serving import ServerSettings
+from ...sim.live.settings import ServerSettings
 from ...stage.console import print_past_silence
 from ..environment import require_blender
 from ..flags import add_setting_flags, given_settings, naming_flags

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> Outcome:
-    from ...sim.recording.verifying import verify
+    from ...sim.recorder.verifying import verify
 
     verdict = verify(options.folder)
     facts = {

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...sim.base.errors import InputError
+from ...sim.recorder.recorder import begin, finish, is_whole, needs_manifest, write_tasks
 from ...sim.recording import layout
 from ...sim.recording.destination import check_destination
 from ...sim.recording.ledger import Ledger
-from ...sim.recording.recorder import begin, finish, is_whole, needs_manifest, write_tasks
 from ...sim.recording.tasks import Task, tasks_of
 from ...sim.recording.writing import SampleWriter
 from ...sim.settings.tables import to_table
-from ...sim.simulation import Simulation
+from ...sim.simulation.simulation import Simulation
 from ..inputs import input_parts, inputs_digest
 from ..sources import blaming, open_source
 

@@ -13,12 +13,12 @@ from ...sim.base import errors
 from ...sim.base.errors import InputError, SensorscapeError, warn
 from ...sim.base.files import StrPath
 from ...sim.base.progress import ProgressLine
-from ...sim.recording import datasets
+from ...sim.recorder import datasets
 from ...sim.recording.destination import check_destination
 from ...sim.recording.tasks import WHOLE, Task
-from ...sim.scenario import Scenario, load_scenario
 from ...sim.settings.tables import from_table
-from ...sim.variations import VariationSettings, outermost
+from ...sim.simulation.scenario import Scenario, load_scenario
+from ...sim.simulation.variations import VariationSettings, outermost
 from ..sources import is_blend
 from .jobs import Desk, Facts, Job
 from .pools import Message, Pool, open_pool

@@ -11,7 +11,7 @@ from ..base.files import whole_file, whole_folder, write_whole
 from ..base.version import VERSION
 from ..formats.png import encode_png
 from ..recording import layout
-from ..samples import Frame
+from ..samples.types import Frame
 from .exporting import Job
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from ..base.errors import InputError
 from ..base.files import check_output_file, whole_folder
 from ..recording import layout
-from ..recording.las import write_las
 from ..recording.reader import Stream
 from ..world.labels import TERRAIN_CLASS
 from .exporting import Job
+from .las import write_las
 
 _SUFFIXES = (".laz", ".las")
 

@@ -9,7 +9,7 @@ import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from ..geometry.poses import quaternions_of
-from ..samples import Frame, Reading, Sweep
+from ..samples.types import Frame, Reading, Sweep
 
 LIVOX_CLOUD = "livox_ros_driver2/msg/CustomMsg"
 _LIVOX_TYPES = {

@@ -13,7 +13,7 @@ from ..base.errors import InputError
 from ..base.files import whole_folder
 from ..geometry.poses import TimedPoses, knot_times
 from ..recording.reader import Stream
-from ..samples import Frame, Sweep
+from ..samples.types import Frame, Sweep
 from . import ros_messages as ros
 from .exporting import Job
 from .ros_names import WORLD, ros_name, ros_names, sensor_names, stereo_baseline_m

@@ -1,1 +1,1 @@
-"""Recordings on disk: writing, reading, the report and point-cloud files."""
+"""A recording's files: their layout, and how they are written and read."""

@@ -13,7 +13,7 @@ from ..formats.archives import NPZ_DAMAGE
 from ..formats.png import decode_png
 from ..geometry.poses import TimedPoses
 from ..maps.georeference import Georeference
-from ..samples import SAMPLE_TYPES, Sample
+from ..samples.types import SAMPLE_TYPES, Sample
 from . import layout
 from .reading_tables import read_table, reading_in
 from .trajectories import read_trajectory

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..base.errors import InputError, OutputError
 from ..geometry.poses import matrices_of, quaternions_of
-from ..samples import Reading
+from ..samples.types import Reading
 
 _POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 

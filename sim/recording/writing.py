@@ -13,7 +13,7 @@ from ..base.errors import OutputError
 from ..base.files import whole_file, write_failure, write_whole
 from ..formats.archives import write_npz
 from ..formats.png import encode_png
-from ..samples import Reading, Sample
+from ..samples.types import Reading, Sample
 from . import layout
 from .reading_tables import check_columns, table_line
 

@@ -1,19 +1,18 @@
 """Sensors and rigs. A new sensor is a module here, an entry below and a field of `RigSettings`."""
 
-from .anemometer import Anemometer, AnemometerSettings
 from .base import Sensor
-from .camera import Camera
-from .gnss import Gnss, GnssSettings
-from .imaging.settings import CameraSettings
-from .imu import Imu, ImuSettings
-from .lidar import Lidar
-from .magnetometer import Magnetometer, MagnetometerSettings
-from .mox import Mox, MoxSettings
-from .pid import Pid, PidSettings
-from .rig import RigSettings
-from .scanning.settings import LidarSettings
+from .camera.sensor import Camera
+from .camera.settings import CameraSettings
+from .gas.anemometer import Anemometer, AnemometerSettings
+from .gas.mox import Mox, MoxSettings
+from .gas.pid import Pid, PidSettings
+from .gas.tdlas import Tdlas, TdlasSettings
+from .lidar.sensor import Lidar
+from .lidar.settings import LidarSettings
+from .navigation.gnss import Gnss, GnssSettings
+from .navigation.imu import Imu, ImuSettings
+from .navigation.magnetometer import Magnetometer, MagnetometerSettings
 from .settings import SensorSettings
-from .tdlas import Tdlas, TdlasSettings
 
 SENSOR_TYPES: dict[str, type[Sensor]] = {
     sensor.kind: sensor
@@ -22,6 +21,6 @@ SENSOR_TYPES: dict[str, type[Sensor]] = {
 
 __all__ = [
     "SENSOR_TYPES", "AnemometerSettings", "Camera", "CameraSettings", "GnssSettings", "ImuSettings",
-    "Lidar", "LidarSettings", "MagnetometerSettings", "MoxSettings", "PidSettings", "RigSettings",
+    "Lidar", "LidarSettings", "MagnetometerSettings", "MoxSettings", "PidSettings",
     "Sensor", "SensorSettings", "TdlasSettings",
 ]  # fmt: skip

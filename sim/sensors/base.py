@@ -15,7 +15,7 @@ from ..gas.settings import GasSettings
 from ..geometry.poses import Motion, TimedPoses
 from ..geometry.views import View
 from ..rays import Hits, RayBackend, RayTable, Snapshot
-from ..samples import Sample
+from ..samples.types import Sample
 from ..world.protocols import World
 from .buffers import Buffer, Outbox
 from .filters import FilterSettings

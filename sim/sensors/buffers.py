@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..base.errors import InputError
-from ..samples import Frame, Sample, Sweep
+from ..samples.types import Frame, Sample, Sweep
 
 
 class Buffer(Mapping[str, np.ndarray]):

@@ -12,9 +12,9 @@ import numpy as np
 
 from ..base.errors import InputError, suggest
 from ..rays.snapshot import LUMINANCE
-from ..samples import Frame, Sample, Sweep
+from ..samples.resizing import resized
+from ..samples.types import Frame, Sample, Sweep
 from ..settings import Flag, Integer, Number, Preset, SettingError, Settings, Text, Vector, setting
-from .imaging.resizing import resized
 
 Filter = Callable[[Any, np.random.Generator], Any]
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..geometry.lenses import Lens
 from ..geometry.poses import SENSOR_FROM_OPTICAL
-from .imaging.settings import CameraSettings
-from .scanning.settings import LidarSettings
+from .camera.settings import CameraSettings
+from .gas.tdlas import TdlasSettings
+from .lidar.settings import LidarSettings
 from .settings import SensorSettings
-from .tdlas import TdlasSettings
 
 _SECTORS, _SPOKES = 72, 8
 _BORDER_PX = 32

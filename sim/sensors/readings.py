@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from ..base.errors import InputError, suggest
-from ..samples import Reading
+from ..samples.types import Reading
 from .base import OwnSettings, Sensor, Surroundings
 
 

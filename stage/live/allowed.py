@@ -9,7 +9,8 @@ import bpy
 import numpy as np
 
 from ...sim import settings as kinds
-from ...sim.sensors import SENSOR_TYPES, RigSettings
+from ...sim.rigs.settings import RigSettings
+from ...sim.sensors import SENSOR_TYPES
 from ...sim.space.settings import PlanSettings
 from ...sim.world.labels import ObjectLabel
 from .. import property_groups

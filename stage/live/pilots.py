@@ -9,7 +9,7 @@ from mathutils import Matrix
 
 from ...sim.base.errors import InputError
 from ...sim.motion.piloting import Piloted
-from ...sim.simulation import Simulation
+from ...sim.simulation.simulation import Simulation
 from ...sim.space.planning import Plan
 from .. import caches, rigs
 from ..animation import forget_path

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.app import handlers
 
 from ...sim.base.errors import SensorscapeError, noted_warnings
-from ...sim.recording.pictures import sweep_colors
+from ...sim.report.pictures import sweep_colors
 from .. import overlays, rigs
 from ..units import current_time_s, frames_per_second, metres_per_unit
 from .session import Session

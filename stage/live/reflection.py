@@ -10,8 +10,8 @@ from mathutils import Color, Euler, Matrix, Quaternion, Vector
 
 from ...sim import settings as kinds
 from ...sim.base.errors import AccessError, GoneError, InputError, suggest, warn
+from ...sim.live.references import Reference
 from ...sim.mesh import solids
-from ...sim.references import Reference
 from ...sim.settings.kinds import Name
 from .. import rigs
 from ..meshes import new_mesh

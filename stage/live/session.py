@@ -11,9 +11,9 @@ import bpy
 from bpy.app import handlers
 
 from ...sim.base.errors import InputError, SensorscapeError, suggest
-from ...sim.scenario import Scenario
-from ...sim.simulation import Simulation
-from ...sim.stepping import Listener
+from ...sim.simulation.scenario import Scenario
+from ...sim.simulation.simulation import Simulation
+from ...sim.simulation.stepping import Listener
 from .. import rigs
 from ..properties import ensure_registered
 from ..scenes import open_simulation, read_scenario

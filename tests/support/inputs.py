@@ -20,8 +20,8 @@ from sensorscape.sim.maps.geojson import read_shapes
 from sensorscape.sim.mesh.stl import read_stl
 from sensorscape.sim.motion.trajectory_files import FileTrajectory
 from sensorscape.sim.recording import reading_tables, trajectories
-from sensorscape.sim.sensors.imaging.camera_info import read_camera_info
-from sensorscape.sim.sensors.scanning.calibrations import read_calibration
+from sensorscape.sim.sensors.camera.camera_info import read_camera_info
+from sensorscape.sim.sensors.lidar.calibrations import read_calibration
 from sensorscape.sim.settings.tables import to_table, with_paths
 from sensorscape.sim.terrain.terrain import load_terrain
 

@@ -9,7 +9,7 @@ import pytest
 
 from sensorscape import CameraSettings, InputError, LidarSettings, open_recording, record, verify
 from sensorscape.sim.geometry.poses import pose, transform_points
-from sensorscape.sim.recording.recorder import record_in_steps
+from sensorscape.sim.recorder.recorder import record_in_steps
 
 from support import files_in
 from support.worlds import StillWorld, room, simulate

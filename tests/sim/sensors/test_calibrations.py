@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sensorscape import CameraSettings, InputError, LidarSettings, load_scenario
-from sensorscape.sim.sensors.scanning.calibrations import read_calibration
+from sensorscape.sim.sensors.lidar.calibrations import read_calibration
 
 from support.worlds import StillWorld, room, simulate
 

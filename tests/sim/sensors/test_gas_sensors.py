@@ -6,8 +6,8 @@ import pytest
 
 import sensorscape as ss
 from sensorscape.sim.geometry.poses import pose
-from sensorscape.sim.sensors.mox import MODELS
-from sensorscape.sim.sensors.pid import pid_reading_ppm
+from sensorscape.sim.sensors.gas.mox import MODELS
+from sensorscape.sim.sensors.gas.pid import pid_reading_ppm
 
 from support.gas import AIR, PEAK_PPM, PUFF, puff_column_ppm_m, write_logs
 from support.worlds import StillWorld, simulate, wall

@@ -3,7 +3,7 @@ import pytest
 
 from sensorscape import InputError, LidarSettings, SensorscapeWarning, filters
 from sensorscape.sim.rays import Material
-from sensorscape.sim.sensors.scanning.presets import MODELS
+from sensorscape.sim.sensors.lidar.presets import MODELS
 
 from support.worlds import StillWorld, box, room, simulate, wall
 

@@ -1,0 +1,74 @@
+"""Sweeps as LAS 1.4 or LAZ, in the map's coordinates."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import laspy
+import numpy as np
+from laspy.vlrs.known import WktCoordinateSystemVlr
+from rasterio.crs import CRS
+
+from ..base.errors import InputError
+from ..base.files import whole_file
+from ..maps.georeference import Georeference
+from ..samples.types import Sweep
+from ..world.labels import FIRST_PLANT_ID
+
+_EXTRAS = {"range": np.float32, "ring": np.uint16, "instance": np.uint32, "semantic": np.uint32}
+_UNCLASSIFIED, _GROUND, _HIGH_VEGETATION = 1, 2, 5
+
+
+def write_las(
+    path: Path,
+    sweeps: Iterable[tuple[int, Sweep]],
+    georeference: Georeference,
+    centre_m: np.ndarray,
+    terrain_class: int | None = None,
+) -> None:
+    """Each sweep comes with its source's number. They are never all in memory."""
+    header = laspy.LasHeader(version="1.4", point_format=6)
+    header.generating_software = "Sensorscape"
+    header.scales, header.offsets = np.full(3, 0.0001), np.round(centre_m + georeference.origin_m)
+    header.global_encoding.wkt = True
+    if georeference.crs:
+        header.vlrs.append(WktCoordinateSystemVlr(CRS.from_user_input(georeference.crs).to_wkt()))
+    header.add_extra_dims([laspy.ExtraBytesParams(*extra) for extra in _EXTRAS.items()])
+    options = {"header": header, "do_compress": path.suffix.lower() == ".laz", "closefd": False}
+    with whole_file(path) as stream:
+        try:
+            with laspy.open(stream, "w", **options) as writer:
+                for source, sweep in sweeps:
+                    if len(sweep["range"]):
+                        writer.write_points(
+                            _points(header, source, sweep, georeference, terrain_class)
+                        )
+        except OverflowError:
+            raise InputError(
+                f"{path}: cannot hold points over 200 km apart. Export a shorter run."
+            ) from None
+        except RuntimeError as error:  # the compressor wraps a full disk in an error of its own
+            raise OSError(str(error)) from error
+
+
+def _points(
+    header: Any, source: int, sweep: Sweep, georeference: Georeference, terrain_class: int | None
+) -> Any:
+    count = len(sweep["range"])
+    points = laspy.ScaleAwarePointRecord.zeros(count, header=header)
+    points.x, points.y, points.z = (sweep.xyz_world() + georeference.origin_m).T
+    kinds = [sweep["instance"] >= FIRST_PLANT_ID, sweep["semantic"] == terrain_class]
+    fields = {
+        "intensity": np.round(np.clip(sweep["intensity"], 0, 1) * 65535).astype(np.uint16),
+        "gps_time": sweep.time_s + sweep["time"].astype(np.float64),
+        "classification": np.select(kinds, [_HIGH_VEGETATION, _GROUND], _UNCLASSIFIED),
+        "point_source_id": np.full(count, source),
+        **{
+            n: sweep.get(n, np.ones(count, np.uint8))
+            for n in ("return_number", "number_of_returns")
+        },
+        **{name: sweep[name] for name in _EXTRAS},
+    }
+    for name, values in fields.items():
+        points[name] = values
+    return points

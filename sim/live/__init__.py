@@ -1,0 +1,1 @@
+"""What the live server and its clients share."""

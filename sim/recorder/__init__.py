@@ -1,0 +1,1 @@
+"""Running a simulation into a recording, and verifying the result."""

@@ -1,0 +1,121 @@
+"""Recording a simulation live, while a program steps it."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ..base.errors import InputError
+from ..base.files import StrPath
+from ..geometry.poses import TimedPoses, knot_times
+from ..recording import layout
+from ..recording.destination import check_destination, remove_recording
+from ..recording.ledger import Ledger
+from ..recording.trajectories import write_trajectory
+from ..recording.writing import QUEUE_SIZE, SampleWriter
+from ..samples.types import Reading, Sample
+from ..sensors import Sensor
+from ..sensors.readings import ReadingSensor
+from ..simulation.simulation import Simulation
+from .manifests import complete, new_manifest, write_manifest
+
+
+class Capture:
+    """Writes what the sensors collect in the simulation's steps from now on. Close it after use.
+
+    `frames` is how many samples each sensor gives; without it there is no end. While the queue is
+    full, steps `wait` or they `drop` samples. `written` and `dropped` count by sensor.
+    """
+
+    def __init__(
+        self,
+        simulation: Simulation,
+        folder: StrPath,
+        sensors: Sequence[str] | None = None,
+        *,
+        frames: int | None = None,
+        when_full: str = "wait",
+        queue_size: int = QUEUE_SIZE,
+        overwrite: bool = False,
+    ) -> None:
+        if when_full not in ("wait", "drop"):
+            raise InputError(f"when_full: is {when_full!r}. Give 'wait' or 'drop'.")
+        if min(queue_size, 1 if frames is None else frames) < 1:
+            raise InputError("frames and queue_size must be 1 or more.")
+        paths = [sensors] if isinstance(sensors, str) else sensors or simulation.sensors
+        chosen = [simulation[path] for path in paths]
+        if not chosen:
+            raise InputError("There is no sensor to capture. Add a rig with a sensor.")
+        self.folder, self._simulation = Path(folder), simulation
+        check_destination(self.folder, None, overwrite)
+        if overwrite:
+            remove_recording(self.folder)
+        self.written, self.dropped = ({sensor.path: 0 for sensor in chosen} for _ in range(2))
+        self._frames, self._drops = frames or math.inf, when_full == "drop"
+        self._manifest = new_manifest(simulation, chosen, None)
+        for sensor in chosen:
+            self._manifest["sensors"][sensor.path]["first_index"] = sensor.outbox.next_index
+        write_manifest(self.folder, self._counted())
+        # A sweep that is under way began before now.
+        self._start_s = min(simulation.time_s, *(s.time_s(s.outbox.next_index) for s in chosen))
+        self._knots_s: list[float] = []
+        self._poses: dict[str, list[np.ndarray]] = {rig: [] for rig in simulation.rigs}
+        self.stepped(simulation.time_s)
+        self._writer = SampleWriter(self.folder, queue_size)
+        simulation.clock.listeners.append(self)
+
+    @property
+    def is_done(self) -> bool:
+        """Whether every sensor has given its `frames`."""
+        return min(self.written.values()) >= self._frames
+
+    def close(self) -> None:
+        """Waits for the queue, and completes the recording."""
+        if self not in self._simulation.clock.listeners:
+            return
+        self._simulation.clock.listeners.remove(self)
+        self._writer.close()
+        for rig, poses in self._poses.items():
+            track = TimedPoses(np.array(self._knots_s), np.array(poses))
+            path = self.folder / layout.folder_of(rig) / layout.TRAJECTORY
+            write_trajectory(path, track.at, self._knots_s[-1], self._knots_s[0])
+        write_manifest(self.folder, self._counted())
+        complete(self._simulation, Ledger(self.folder, self._counted()))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def wants(self, sensor: Sensor) -> bool:
+        return self.written.get(sensor.path, math.inf) < self._frames
+
+    def receive(self, sensor: Sensor, sample: Callable[[], Sample]) -> None:
+        if self._drops and self._writer.is_full and not isinstance(sensor, ReadingSensor):
+            self.dropped[sensor.path] += 1
+            return
+        taken = sample()
+        for array in () if isinstance(taken, Reading) else taken.values():
+            array.flags.writeable = False  # the program gets the very same arrays
+        self._writer.write(sensor.path, self.written[sensor.path], taken)
+        self.written[sensor.path] += 1
+
+    def stepped(self, time_s: float) -> None:
+        """The poses are noted now, because the program may move a rig before its next step."""
+        knots_s = knot_times(self._knots_s[-1] if self._knots_s else self._start_s, time_s)
+        knots_s = knots_s[bool(self._knots_s) :]
+        if len(knots_s):
+            self._knots_s += knots_s.tolist()
+            for rig, poses in self._poses.items():
+                poses += list(self._simulation.rigs[rig](knots_s))
+
+    def _counted(self) -> dict[str, Any]:
+        sensors = {
+            path: facts | {"samples": self.written[path], "dropped": self.dropped[path]}
+            for path, facts in self._manifest["sensors"].items()
+        }
+        settings = self._manifest["settings"] | {"duration_s": round(self._simulation.time_s, 9)}
+        return self._manifest | {"sensors": sensors, "settings": settings}

@@ -1,0 +1,107 @@
+"""A recording's manifest as a simulation gives it, and the last steps of any recording."""
+
+import json
+import secrets
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..base.files import PARTIAL_SUFFIX, write_whole
+from ..base.version import VERSION
+from ..formats.png import encode_png
+from ..geometry.poses import SENSOR_FROM_OPTICAL
+from ..recording import layout
+from ..recording.ledger import Ledger
+from ..recording.reader import Recording
+from ..report.overview import draw_overview
+from ..report.page import write_report
+from ..rigs.motions import Mounted
+from ..sensors import Camera, Sensor
+from ..sensors.readings import ReadingSensor
+from ..settings.tables import to_table, with_paths
+from ..simulation.simulation import Simulation
+
+
+def new_manifest(
+    simulation: Simulation,
+    sensors: Iterable[Sensor],
+    inputs: str | None,
+    parts: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
+    scenario, backend = simulation.scenario, simulation.surroundings.backend
+    return {
+        "format": layout.FORMAT,
+        "format_version": layout.FORMAT_VERSION,
+        "sensorscape": VERSION,
+        "complete": False,
+        "inputs": inputs,
+        "input_parts": dict(parts or {}),
+        "backend": backend.name,
+        "device": backend.device,
+        "georeference": simulation.world.georeference.to_json(),
+        "classes": dict(simulation.world.classes),
+        "rigs": list(simulation.rigs),
+        "sensors": {sensor.path: _facts_of(sensor, scenario.duration_s) for sensor in sensors},
+        # Recordings get shared, and the folders of this machine mean nothing elsewhere.
+        "settings": to_table(with_paths(scenario, lambda path: Path(path).name or path)),
+    }
+
+
+def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+    write_whole(folder / layout.MANIFEST, _text(manifest))
+
+
+def claim_folder(folder: Path, manifest: dict[str, Any]) -> bool:
+    """Writes the manifest, unless another process has been quicker."""
+    if (path := folder / layout.MANIFEST).exists():
+        return False
+    write_whole(draft := folder / f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}", _text(manifest))
+    try:
+        path.hardlink_to(draft)
+    except FileExistsError:
+        return False
+    except OSError:  # a file system without links
+        write_manifest(folder, manifest)
+    finally:
+        draft.unlink(missing_ok=True)
+    return True
+
+
+def complete(simulation: Simulation, ledger: Ledger) -> None:
+    """Adds the overview, the report and the checksums, once all else is there."""
+    folder, manifest = ledger.folder, dict(ledger.manifest)
+    recording = Recording(folder, manifest)
+    tracks = [recording.trajectory(rig).matrices[:, :2, 3] for rig in recording.rigs]
+    picture, bounds_m = draw_overview(simulation, tracks)
+    write_whole(folder / layout.OVERVIEW, encode_png(picture))
+    manifest |= {"classes": dict(simulation.world.classes), "overview_m": bounds_m.tolist()}
+    write_report(Recording(folder, manifest))
+    for name in (layout.OVERVIEW, layout.REPORT):
+        ledger.note_written(name)
+    ledger.write_checksums(_text(manifest := manifest | {"complete": True}))
+    write_manifest(folder, manifest)
+
+
+def _text(manifest: dict[str, Any]) -> str:
+    return json.dumps(manifest, indent=2) + "\n"
+
+
+def _facts_of(sensor: Sensor, duration_s: float) -> dict[str, Any]:
+    if isinstance(sensor, ReadingSensor):
+        place = {"table": layout.table_file(sensor.path).as_posix()}
+    else:
+        place = {"folder": layout.folder_of(sensor.path).as_posix()}
+    mount = None
+    if isinstance(sensor.motion, Mounted) and not sensor.motion.gimbal:
+        mount = sensor.motion.fixed
+        mount = (mount @ SENSOR_FROM_OPTICAL if isinstance(sensor, Camera) else mount).tolist()
+    return {
+        "kind": sensor.kind,
+        **place,
+        "rate_hz": sensor.settings.rate_hz,
+        "window_s": sensor.window_s,
+        "lag_s": sensor.settings.lag_s,
+        "samples": sensor.count(duration_s),
+        "rig_from_sensor": mount,
+        **sensor.describe(),
+    }

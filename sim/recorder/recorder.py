@@ -1,0 +1,167 @@
+"""Running a simulation into a folder, alone or beside other processes."""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..base.errors import InputError, OutputError, SensorscapeError
+from ..base.files import StrPath, whole_file
+from ..recording import layout
+from ..recording.destination import check_destination, remove_recording
+from ..recording.ledger import Ledger
+from ..recording.reading_tables import table_text
+from ..recording.tasks import Task, sample_names, tasks_of
+from ..recording.trajectories import write_trajectory
+from ..recording.writing import SampleWriter
+from ..simulation.simulation import Simulation
+from .manifests import claim_folder, complete, new_manifest, write_manifest
+
+
+@dataclass(frozen=True)
+class Progress:
+    samples_written: int
+    samples_kept: int
+    samples_total: int
+
+    @property
+    def samples_done(self) -> int:
+        return self.samples_written + self.samples_kept
+
+
+def record(
+    simulation: Simulation, folder: StrPath, *, inputs: str | None = None, overwrite: bool = False
+) -> Progress:
+    """Writes the whole recording. See `record_in_steps` for the arguments."""
+    for progress in record_in_steps(simulation, folder, inputs=inputs, overwrite=overwrite):
+        last = progress
+    return last
+
+
+def record_in_steps(
+    simulation: Simulation, folder: StrPath, *, inputs: str | None = None, overwrite: bool = False
+) -> Generator[Progress, None, None]:
+    """Writes a recording, yielding after each sample. Stopping early leaves whole files only.
+
+    `inputs` identifies all that went into the simulation. A folder with a recording of the same
+    inputs keeps its samples and gains the missing ones. With `overwrite`, any earlier recording
+    is replaced. A folder with anything else is refused.
+    """
+    manifest = begin(simulation, Path(folder), inputs, overwrite=overwrite)
+    yield from write_tasks(simulation, Ledger(Path(folder), manifest), tasks_of(manifest))
+    finish(simulation, Path(folder))
+
+
+def begin(
+    simulation: Simulation,
+    folder: Path,
+    inputs: str | None,
+    parts: Mapping[str, str] | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Gives the folder's manifest, which is that of whoever came first."""
+    if not simulation.sensors:
+        raise InputError("There is no sensor to record. Add a rig with a sensor.")
+    check_destination(folder, inputs, overwrite, parts)
+    simulation.world.snapshot(0.0)  # a scene that cannot be read must leave the folder alone
+    manifest = new_manifest(simulation, simulation.sensors.values(), inputs, parts)
+    if overwrite:
+        remove_recording(folder)
+        write_manifest(folder, manifest)
+    elif not claim_folder(folder, manifest):
+        check_destination(folder, inputs, overwrite, parts)
+        if not needs_manifest(folder):
+            return layout.read_manifest(folder)
+        write_manifest(folder, manifest)
+    _write_trajectories(simulation, Ledger(folder, manifest))
+    return manifest
+
+
+def needs_manifest(folder: Path) -> bool:
+    if not (folder / layout.MANIFEST).is_file():
+        return True
+    return Ledger(folder, layout.read_manifest(folder)).has_altered_manifest()
+
+
+def write_tasks(simulation: Simulation, ledger: Ledger, tasks: list[Task]) -> Iterator[Progress]:
+    """What they lack. Each sample is written while the next is taken, and none is dropped."""
+    total, open_tasks = _samples_in(tasks), [task for task in tasks if not ledger.is_done(task)]
+    written, kept = 0, total - _samples_in(open_tasks)
+    yield Progress(written, kept, total)
+    with closing(SampleWriter(ledger.folder)) as writer:
+        for task in open_tasks:
+            for is_new in _write_task(simulation, ledger, task, writer):
+                written, kept = written + is_new, kept + (not is_new)
+                yield Progress(written, kept, total)
+
+
+def finish(simulation: Simulation, folder: Path) -> bool:
+    """Completes the recording if all its tasks are done, and tells whether it is complete."""
+    ledger = Ledger(folder, layout.read_manifest(folder))
+    if not is_whole(ledger):
+        try:
+            if not all(map(ledger.is_done, tasks_of(ledger.manifest))):
+                return is_whole(Ledger(folder, layout.read_manifest(folder)))
+            _write_trajectories(simulation, ledger)
+            _write_tables(ledger)
+            complete(simulation, ledger)
+        except SensorscapeError:  # another process may have done it, and tidied up under this one
+            if not is_whole(Ledger(folder, layout.read_manifest(folder))):
+                raise
+    ledger.tidy()
+    return True
+
+
+def is_whole(ledger: Ledger) -> bool:
+    is_marked = ledger.manifest.get("complete") and not ledger.lacks_checksums()
+    return bool(is_marked and all(map(ledger.checksum, ledger.names())))
+
+
+def _write_task(
+    simulation: Simulation, ledger: Ledger, task: Task, writer: SampleWriter
+) -> Iterator[bool]:
+    sensor, readings = simulation[task.sensor], []
+    for index in task.indices:
+        if "table" in ledger.manifest["sensors"][task.sensor]:
+            readings.append(sensor.sample(index))
+            yield True
+            continue
+        names = sample_names(ledger.manifest, task.sensor, index)
+        if is_new := not all(map(ledger.checksum, names)):
+            writer.write(task.sensor, index, sensor.sample(index))
+            for name in names:
+                writer.then(partial(ledger.note_written, name))
+        yield is_new
+    rows = table_text(readings, ledger.folder / layout.table_file(task.sensor))
+    writer.then(partial(ledger.write_receipt, task, rows))
+
+
+def _write_tables(ledger: Ledger) -> None:
+    for path, facts in ledger.manifest["sensors"].items():
+        if "table" not in facts or ledger.checksum(name := layout.table_file(path).as_posix()):
+            continue
+        with whole_file(ledger.folder / name) as stream:
+            first_titles = ""
+            for task in (own for own in tasks_of(ledger.manifest) if own.sensor == path):
+                titles, end, rows = ledger.rows(task).partition("\n")
+                if not rows or titles != (first_titles := first_titles or titles):
+                    raise OutputError(
+                        f"{ledger.folder / name}: the rows of {task} do not fit. Repeat the run."
+                    )
+                stream.write(((titles + end) * (not task.first) + rows).encode())
+        ledger.note_written(name)
+
+
+def _write_trajectories(simulation: Simulation, ledger: Ledger) -> None:
+    duration_s = simulation.scenario.duration_s
+    ends_s = [sensor.end_s(sensor.count(duration_s) - 1) for sensor in simulation.sensors.values()]
+    for rig, motion in simulation.rigs.items():
+        if not ledger.checksum(name := (layout.folder_of(rig) / layout.TRAJECTORY).as_posix()):
+            write_trajectory(ledger.folder / name, motion, max(duration_s, *ends_s))
+            ledger.note_written(name)
+
+
+def _samples_in(tasks: Iterable[Task]) -> int:
+    return sum(len(task.indices) for task in tasks)

@@ -1,0 +1,84 @@
+"""A lidar's points as a figure that the reader can turn."""
+
+import base64
+import json
+from collections.abc import Mapping, Sequence
+from html import escape
+from pathlib import Path
+
+import numpy as np
+
+from ..recording.reader import Stream
+from . import pictures
+from .plots import rounded
+
+_MOST_POINTS = 200_000
+_SIZE_PX = (1230, 640)
+_LARGEST = 2**15 - 1
+_SHADES = 64
+
+
+def viewer_script() -> str:
+    return f"<script>{Path(__file__).with_name('cloud_viewer.js').read_text('utf-8')}</script>"
+
+
+def cloud_figure(stream: Stream, indices: Sequence[int], classes: Mapping[str, int]) -> str:
+    """Of these sweeps, thinned at random."""
+    parts = [_thinned(stream, index, _MOST_POINTS // len(indices)) for index in indices]
+    points_m, ranges_m, intensities, labels = map(np.concatenate, zip(*parts, strict=True))
+    if not len(points_m):
+        return "<p>No ray has hit anything.</p>"
+    spans_m = np.array([pictures.value_range(axis) for axis in points_m.T])
+    around_m = points_m - spans_m.mean(axis=1)
+    step_m = max(np.abs(around_m).max() / _LARGEST, 1e-6)
+    colorings = dict(
+        [
+            _ramp("Height", points_m[:, 2], " m"),
+            _ramp("Range", ranges_m, " m"),
+            _ramp("Intensity", intensities, ""),
+        ]
+    )
+    palette, numbers = np.unique(
+        pictures.class_colors(labels, classes), return_inverse=True, axis=0
+    )
+    colorings["Class"] = palette, numbers.ravel()
+    east_m, north_m, up_m = np.ptp(spans_m, axis=1)
+    shown_m = max(east_m + 0.35 * north_m, (0.5 * north_m + 0.2 * east_m + up_m) * 1.9)
+    facts = {
+        "reach": max(0.52 * shown_m / step_m, 1),
+        "palettes": [own.tolist() for own, _ in colorings.values()],
+    }
+    data = {
+        "facts": escape(json.dumps(facts)),
+        "places": _packed(np.rint(around_m / step_m).astype("<i2")),
+        "shades": _packed(np.array([own for _, own in colorings.values()], np.uint8)),
+    }
+    attributes = " ".join(f'data-{key}="{value}"' for key, value in data.items())
+    options = "".join(f"<option>{title}</option>" for title in colorings)
+    return (
+        f'<figure class="cloud" {attributes}><canvas width="{_SIZE_PX[0]}" height="{_SIZE_PX[1]}" '
+        'tabindex="0" role="img" aria-label="The point cloud">It needs JavaScript.</canvas>'
+        f'<figcaption><select aria-label="Colour by">{options}</select> {len(points_m):,} points '
+        f"from {len(indices)} sweeps. Drag to turn, with Shift to move. Click and scroll to zoom. "
+        "Double-click to reset.</figcaption></figure>"
+    )
+
+
+def _thinned(stream: Stream, index: int, most: int) -> list[np.ndarray]:
+    sweep = stream[index]
+    chosen = np.random.default_rng(index).permutation(len(sweep["range"]))[:most]
+    fields = sweep.xyz_world(), sweep["range"], sweep["intensity"], sweep["semantic"]
+    return [own[chosen] for own in fields]
+
+
+def _ramp(name: str, values: np.ndarray, unit: str) -> tuple[str, tuple[np.ndarray, np.ndarray]]:
+    """A title, with a palette and each point's place in it."""
+    low, high = pictures.value_range(values)
+    shares = np.clip((values - low) / max(high - low, 1e-6), 0, 1)
+    palette = pictures.ramp_colors(np.arange(_SHADES, dtype=float))
+    title = f"{name}, {rounded(low)} to {rounded(high)}{unit}"
+    return title, (palette, np.rint(shares * (_SHADES - 1)))
+
+
+def _packed(values: np.ndarray) -> str:
+    return base64.b64encode(values.tobytes()).decode()

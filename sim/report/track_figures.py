@@ -1,0 +1,81 @@
+"""The scene from above, with rigs' tracks or with readings along them, as SVG."""
+
+import math
+from html import escape
+
+import numpy as np
+
+from ..formats.html_pages import data_url
+from ..recording import layout
+from ..recording.reader import Recording, Stream
+from . import pictures
+from .plots import rounded, spread
+
+_WIDTH, _SMALL_SIZE = 1120, (620, 380)
+_TRACK_COLORS = ("#ff5a36", "#ffd23f", "#3fd2ff", "#ff6fd8")
+_MOST_TRACK_POINTS, _MOST_DOTS = 2000, 300
+_LEAST_SPAN = 0.1  # of the overview, whose pixels would show otherwise
+
+
+def track_map(recording: Recording) -> str:
+    """It holds the picture that `readings_map` refers to."""
+    (west, south), (east, north) = recording.manifest["overview_m"]
+    scale = _WIDTH / (east - west)
+    height = round((north - south) * scale)
+    source = data_url((recording.folder / layout.OVERVIEW).read_bytes())
+    shapes = [f'<image id="overview" href="{source}" width="{_WIDTH}" height="{height}"/>']
+    for number, rig in enumerate(recording.rigs):
+        track_m = recording.trajectory(rig).matrices[:, :2, 3]
+        track = track_m[spread(len(track_m), _MOST_TRACK_POINTS)] - (west, north)
+        track *= scale, -scale
+        points = " ".join(f"{x:.1f},{y:.1f}" for x, y in track)
+        color, (x, y) = _TRACK_COLORS[number % len(_TRACK_COLORS)], track[0]
+        shapes += [
+            f'<polyline points="{points}" fill="none" stroke="#000" stroke-width="6"/>',
+            f'<polyline points="{points}" fill="none" stroke="{color}" stroke-width="3.5"/>',
+            f'<circle cx="{x:.1f}" cy="{y:.1f}" r="6" fill="{color}" stroke="#000"/>',
+            f'<text x="{x + 8:.1f}" y="{y - 12:.1f}">{escape(rig)}</text>',
+        ]
+    return _svg(shapes, (_WIDTH, height), scale, "The track on the map")
+
+
+def readings_map(recording: Recording, stream: Stream, column: str) -> str:
+    """A dot for the peak of each stretch. Stronger ones are larger, brighter and on top."""
+    values, times_s = np.nan_to_num(stream.table[column]), stream.table["time_s"]
+    places_m = np.column_stack([stream.table["x"], stream.table["y"]])
+    stretches = np.array_split(np.arange(len(values)), min(len(values), _MOST_DOTS))
+    peaks = np.array([own[np.argmax(values[own])] for own in stretches])
+    peaks = peaks[np.argsort(values[peaks], kind="stable")]
+    (west, _), (east, north) = recording.manifest["overview_m"]
+    spans_m = np.maximum(1.25 * np.ptp(places_m, axis=0), _LEAST_SPAN * (east - west))
+    scale, middle_m = min(_SMALL_SIZE / spans_m), (places_m.min(0) + places_m.max(0)) / 2
+
+    def in_view(own_m: np.ndarray) -> np.ndarray:
+        return np.asarray((own_m - middle_m) * (scale, -scale) + np.divide(_SMALL_SIZE, 2))
+
+    (left, top), zoom = in_view(np.array([west, north])), scale * (east - west) / _WIDTH
+    moved = f"translate({left:.2f} {top:.2f}) scale({zoom:.5f})"
+    shapes = [f'<use href="#overview" opacity="0.55" transform="{moved}"/>']
+    low, high = values.min(), values.max()
+    shares = (values[peaks] - low) / (high - low or 1)
+    colors = pictures.on_ramp(0.25 + 0.75 * shares)  # its darkest would not show
+    for index, share, color in zip(peaks, shares, colors, strict=True):
+        x, y = in_view(places_m[index])
+        shapes.append(
+            f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{4 + 5 * share:.1f}" '
+            f'fill="#{color.tobytes().hex()}" stroke="#000" stroke-opacity="0.4">'
+            f"<title>{rounded(values[index])} at {times_s[index]:g} s</title></circle>"
+        )
+    caption = f"{column} along the track, from {rounded(low)} in blue to {rounded(high)} in yellow"
+    figure = _svg(shapes, _SMALL_SIZE, scale, caption)
+    return f'<figure class="tall">{figure}<figcaption>{caption}</figcaption></figure>'
+
+
+def _svg(shapes: list[str], size: tuple[int, int], scale: float, description: str) -> str:
+    width, height = size
+    bar_m = 10 ** math.floor(math.log10(width / scale / 3))
+    return (
+        f'<svg viewBox="0 0 {width} {height}" role="img" aria-label="{description}">'
+        f'{"".join(shapes)}<rect x="20" y="{height - 24}" width="{bar_m * scale:.1f}" height="5" '
+        f'fill="#fff" stroke="#000"/><text x="20" y="{height - 32}">{bar_m:g} m</text></svg>'
+    )

@@ -1,0 +1,1 @@
+"""Rigs, which move through the scene and carry sensors."""

@@ -1,0 +1,44 @@
+"""A frame at another size, with intrinsics, flow and boxes that still fit it."""
+
+import numpy as np
+
+from .boxes import boxes_2d
+from .types import Frame
+
+
+def resized(frame: Frame, size_px: tuple[int, int]) -> Frame:
+    """Colour is averaged. Every other pass takes the nearest pixel, so that none is a blend."""
+    old_px = frame.size_px
+    scale = np.divide(size_px, old_px)
+    columns, rows = (
+        ((np.arange(n) + 0.5) / s).astype(int) for n, s in zip(size_px, scale, strict=True)
+    )
+    changes = {name: frame[name][rows[:, None], columns] for name in frame.pictures}
+    if "color" in frame:
+        color = _averaged(_averaged(frame["color"], size_px[1]).swapaxes(0, 1), size_px[0])
+        changes["color"] = np.rint(color.swapaxes(0, 1)).astype(np.uint8, order="C")
+    if "flow" in frame:
+        changes["flow"] = changes["flow"] * scale.astype(np.float32)
+    if "box_2d" in frame and "instance" in frame:
+        fresh = boxes_2d(changes["instance"], changes["instance"])
+        rows = np.searchsorted(frame["box_instance"], fresh["box_instance"])
+        changes |= {name: frame[name][rows] for name in frame if name.startswith("box_")}
+        changes |= {name: fresh[name] for name in ("box_2d", "box_pixels")}
+    elif "box_2d" in frame:
+        changes["box_pixels"] = np.ceil(frame["box_pixels"] * scale.prod()).astype(np.int32)
+        edges = (frame["box_2d"] + (0, 0, 1, 1)) * np.tile(scale, 2)
+        changes["box_2d"] = np.hstack(
+            [np.floor(edges[:, :2]), np.ceil(edges[:, 2:] - 1e-9) - 1]
+        ).astype(np.int32)
+    new_from_old = np.diag([*scale, 1])
+    new_from_old[:2, 2] = (scale - 1) / 2
+    return frame.replace(K=new_from_old @ frame["K"], **changes)
+
+
+def _averaged(values: np.ndarray, count: int) -> np.ndarray:
+    """The means over `count` equal stretches of the first axis."""
+    sums = np.concatenate([np.zeros_like(values[:1], float), values.cumsum(axis=0, dtype=float)])
+    edges = np.linspace(0, len(values), count + 1)
+    whole = np.minimum(edges.astype(int), len(values) - 1)
+    upto = sums[whole] + (edges - whole)[:, None, None] * values[whole]
+    return np.asarray(np.diff(upto, axis=0) * count / len(values))

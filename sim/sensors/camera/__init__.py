@@ -1,0 +1,1 @@
+"""The camera: its lens, its ground-truth passes and its gas imaging."""

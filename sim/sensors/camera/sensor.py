@@ -1,0 +1,188 @@
+"""A camera: colour from a renderer, and ground truth from rays through the same lens."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...base.errors import InputError, warn
+from ...geometry.bounds import OUTWARD, bounds_of
+from ...geometry.colors import linear_to_srgb, srgb_to_linear
+from ...geometry.poses import SENSOR_FROM_OPTICAL, Motion, TimedPoses, transform_points
+from ...geometry.views import Outlook
+from ...rays import Hits, PixelGrid, RayTable, Snapshot, neighbour_order
+from ...samples.boxes import boxes
+from ...samples.types import Frame
+from ...world.protocols import ColorRequest
+from ..base import Sensor, Surroundings
+from .flow import points_later
+from .gas import GAS_PASSES, GasImager
+from .preview import preview
+from .settings import CameraSettings
+from .warping import Warp
+
+
+class Camera(Sensor[CameraSettings, Frame]):
+    kind = "camera"
+    settings_type = CameraSettings
+
+    def __init__(
+        self, path: str, settings: CameraSettings, motion: Motion, surroundings: Surroundings
+    ) -> None:
+        super().__init__(path, settings, motion, surroundings)
+        self.lens = settings.load_lens()
+        self._color_device = self._gas_imager = None
+        if set(settings.passes) & set(GAS_PASSES):
+            self._gas_imager = GasImager(path, settings, surroundings)
+        if "color" in settings.passes:
+            self._color_device = "preview"
+            if settings.renderer != "preview":
+                self._color_device = surroundings.world.color_device(
+                    settings.renderer, settings.device
+                )
+        through = self.lens.pixel_rays()
+        self._is_blind = np.isnan(through[..., 0]).ravel()
+        if self._is_blind.all():
+            raise InputError(f"Camera '{path}': its distortion leaves no pixel a ray. Check it.")
+        if self._is_blind.any():
+            warn(
+                f"Camera '{path}': its lens gives {self._is_blind.sum():,} pixels no ray, so they "
+                "stay empty. The distortion folds over there, or they look over 87° aside."
+            )
+        self._tangents = bounds_of(through[..., :2]) + OUTWARD / self.lens.focal_px
+        self._warp = Warp(self.lens, through) if self.lens.distortion else None
+
+    def describe(self) -> dict[str, Any]:
+        band = {"band": self.settings.band} if "gas_band" in self.settings.passes else {}
+        return {
+            "color_device": self._color_device,
+            "normal_frame": self.settings.normal_frame,
+            **band,
+        }
+
+    def view(self, start_s: float) -> Outlook:
+        poses = self.poses_from(start_s) @ SENSOR_FROM_OPTICAL
+        return Outlook.of_camera(poses, self._tangents, self.settings.far_m)
+
+    def measure(self, index: int) -> Frame:
+        time_s, wanted = self.time_s(index), self.settings.passes
+        frame = {
+            "time_s": time_s,
+            "world_from_sensor": self._pose(time_s),
+            "K": self.lens.intrinsics.copy(),
+        }
+        if self.lens.distortion:
+            frame["D"] = np.array(self.lens.distortion)
+        is_traced = self.settings.renderer == "preview" and not self.window_s
+        traced = {name for name in wanted if name != "color" or is_traced}
+        passes = self._traced_passes(time_s, traced) if traced else {}
+        if "color" in wanted and not is_traced:
+            passes["color"] = self._exposed(index)
+        names = [name for name in wanted if name != "boxes"] or ["instance"]
+        names += [name for name in passes if name.startswith("box_")]
+        return Frame(frame | {name: passes[name] for name in names})
+
+    def _pose(self, time_s: float) -> np.ndarray:
+        return np.asarray(self.motion(np.array([time_s]))[0] @ SENSOR_FROM_OPTICAL)
+
+    @cached_property
+    def _rays(self) -> tuple[RayTable, np.ndarray]:
+        """Rays that start on the near plane, where Cycles' do, and their length per unit depth."""
+        (width, height), (fx, fy) = self.lens.size_px, self.lens.focal_px
+        through = self.lens.pixel_rays().reshape(-1, 3)
+        through[self._is_blind] = 0, 0, 1
+        lengths = np.linalg.norm(through, axis=1)
+        is_centred = self.lens.intrinsics[:2, 2].tolist() == [(width - 1) / 2, (height - 1) / 2]
+        is_plain = is_centred and fx == fy and not self.lens.distortion
+        rays = RayTable(
+            (through / lengths[:, None]).astype(np.float32),
+            origins_m=(through * self.settings.near_m).astype(np.float32),
+            order=neighbour_order(height, width),
+            grid=PixelGrid(self.lens.size_px, fx) if is_plain else None,
+        )
+        return rays, lengths.astype(np.float32)
+
+    def _traced_passes(self, time_s: float, wanted: set[str]) -> dict[str, np.ndarray]:
+        (rays, lengths), (width, height) = self._rays, self.lens.size_px
+        near_m, far_m, pose = self.settings.near_m, self.settings.far_m, self._pose(time_s)
+        poses = TimedPoses.single(pose, time_s)
+        hits, scene = self.surroundings.trace(time_s, rays, poses, 0, far_m * float(lengths.max()))
+        depth_m = hits.range_m / lengths + np.float32(near_m)
+        is_unseen = np.flatnonzero((depth_m > far_m) | self._is_blind)
+        hits.forget(is_unseen)
+        depth_m[is_unseen] = np.nan
+        passes = {
+            "depth": depth_m,
+            "range": depth_m * lengths,
+            "normal": hits.normal,
+            "instance": hits.instance,
+            "semantic": hits.semantic,
+        }
+        if self.settings.normal_frame == "camera":
+            passes["normal"] = hits.normal @ pose[:3, :3].astype(np.float32)
+        if wanted & {"color", "flow", *GAS_PASSES}:
+            passes |= self._placed_passes(poses, scene, hits, depth_m, wanted)
+        passes = {name: v.reshape(height, width, *v.shape[1:]) for name, v in passes.items()}
+        if "boxes" in wanted:
+            passes |= boxes(scene, passes["instance"], passes["semantic"])
+        return passes
+
+    def _placed_passes(
+        self, poses: TimedPoses, scene: Snapshot, hits: Hits, depth_m: np.ndarray, wanted: set[str]
+    ) -> dict[str, np.ndarray]:
+        """Those that need the rays in the world's frame."""
+        (rays, lengths), (width, height) = self._rays, self.lens.size_px
+        (time_s,), (pose,), passes = poses.times_s, poses.matrices, {}
+        directions = rays.directions @ pose[:3, :3].T
+        points_m = directions * (depth_m * lengths)[:, None] + pose[:3, 3]
+        if "color" in wanted:
+            passes["color"] = preview(self.surroundings.world, scene, hits, points_m, directions)
+            passes["color"][self._is_blind] = 0
+        if "flow" in wanted:
+            later_s = time_s + 1 / self.settings.rate_hz
+            if scene.animated:
+                later = self.surroundings.world.snapshot(later_s)
+                points_m = points_later(scene, later, rays, poses, hits, points_m)
+            later_px = self.lens.project(
+                transform_points(np.linalg.inv(self._pose(later_s)), points_m)
+            )
+            passes["flow"] = (later_px - np.indices((height, width))[::-1].reshape(2, -1).T).astype(
+                np.float32
+            )
+        if self._gas_imager and wanted & set(GAS_PASSES):
+            near_m, order = self.settings.near_m, neighbour_order(height, width, (16, 16))
+            placed = RayTable(
+                directions, directions * (near_m * lengths)[:, None] + pose[:3, 3], order=order
+            )
+            lengths_m = (np.fmin(depth_m, self.settings.far_m) - near_m) * lengths * ~self._is_blind
+            passes |= self._gas_imager.passes(time_s, placed, lengths_m, np.isnan(depth_m))
+        return passes
+
+    def _exposed(self, index: int) -> np.ndarray:
+        """Over a window, the mean of several pictures, which share the samples."""
+        times_s, random = self.instants_s(index), self.random(index, "render")
+        samples = math.ceil(self.settings.samples / len(times_s))
+        pictures = (self._color(time_s, samples, int(random.integers(2**31))) for time_s in times_s)
+        if len(times_s) == 1:
+            return next(pictures)
+        light = sum(srgb_to_linear(picture / 255) for picture in pictures)
+        return np.rint(255 * linear_to_srgb(np.divide(light, len(times_s)))).astype(np.uint8)
+
+    def _color(self, time_s: float, samples: int, seed: int) -> np.ndarray:
+        settings = self.settings
+        if settings.renderer == "preview":
+            return self._traced_passes(time_s, {"color"})["color"]
+        request = ColorRequest(
+            world_from_optical=self._pose(time_s),
+            pinhole=self._warp.pinhole if self._warp else self.lens,
+            near_m=settings.near_m,
+            far_m=settings.far_m,
+            renderer=settings.renderer,
+            samples=samples,
+            denoise=settings.denoise,
+            device=settings.device,
+            seed=seed,
+        )
+        picture = self.surroundings.world.render_color(time_s, request)
+        return self._warp(picture) if self._warp else picture

@@ -1,0 +1,1 @@
+"""Sensors of gas and wind."""

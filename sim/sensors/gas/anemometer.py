@@ -1,0 +1,68 @@
+"""An anemometer that measures the wind's speed and direction in one plane."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...geometry.poses import POSE_RATE_HZ, Motion
+from ...settings import Choice, Flag, Number, setting
+from ..base import Surroundings
+from ..readings import ReadingSensor, require_gas
+from ..settings import SensorSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnemometerSettings(SensorSettings):
+    """An anemometer."""
+
+    direction: str = setting(
+        "Direction",
+        Choice(("upwind", "downwind")),
+        "Whether it points to where the air comes from, or to where it goes",
+        "upwind",
+    )
+    frame: str = setting(
+        "Frame", Choice(("sensor", "world")), "In whose x and y it measures", "sensor"
+    )
+    own_motion: bool = setting(
+        "Own Motion", Flag(), "Whether it feels the airflow of its own motion too", True
+    )
+    noise_m_s: float = setting("Speed Noise", Number(0, 100, "m/s"), "The standard deviation", 0.0)
+    noise_deg: float = setting(
+        "Direction Noise", Number(0, 180, "°"), "The standard deviation", 0.0
+    )
+
+
+class Anemometer(ReadingSensor[AnemometerSettings]):
+    kind = "anemometer"
+    settings_type = AnemometerSettings
+
+    def __init__(
+        self, path: str, settings: AnemometerSettings, motion: Motion, surroundings: Surroundings
+    ) -> None:
+        super().__init__(path, settings, motion, surroundings)
+        require_gas(surroundings, path)
+        surroundings.atmosphere.wind_m_s(np.zeros(3), 0.0)  # a missing file shows before the run
+
+    def values(self, index: int) -> dict[str, float]:
+        settings = self.settings
+        true_m_s, felt_m_s = np.mean([self._winds_m_s(*m) for m in self.moments(index)], axis=0)
+        x, y, _ = (-felt_m_s if settings.direction == "upwind" else felt_m_s) + 0.0
+        error_m_s, error = self.noise(index, settings.noise_m_s, math.radians(settings.noise_deg))
+        return {
+            "speed_m_s": max(math.hypot(x, y) + error_m_s, 0.0),
+            "direction_rad": math.remainder(math.atan2(y, x) + error, math.tau),
+            **{f"true_{axis}_m_s": speed for axis, speed in zip("uvw", true_m_s, strict=True)},
+        }
+
+    def _winds_m_s(self, time_s: float, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The true one, and the one that is felt."""
+        (true_m_s,) = self.surroundings.atmosphere.wind_m_s(pose[:3, 3], time_s)
+        felt_m_s = true_m_s - (self._velocity_m_s(time_s) if self.settings.own_motion else 0)
+        return true_m_s, felt_m_s @ pose[:3, :3] if self.settings.frame == "sensor" else felt_m_s
+
+    def _velocity_m_s(self, time_s: float) -> np.ndarray:
+        times_s = np.array([max(time_s - 1 / POSE_RATE_HZ, 0), time_s + 1 / POSE_RATE_HZ])
+        before_m, after_m = self.motion(times_s)[:, :3, 3]
+        return np.asarray((after_m - before_m) / np.ptp(times_s))

@@ -1,0 +1,93 @@
+"""Figaro's metal-oxide sensors, as GADEN models them. Their resistance falls in gas."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ...base.errors import warn
+from ...geometry.poses import Motion
+from ...settings import Number, Preset, setting
+from ..base import Surroundings
+from ..readings import ReadingSensor, require_gas
+from ..settings import SensorSettings
+
+_AS_METHANE = ("propanol", "chlorine", "fluorine", "acetone")
+_LEAST_RATIO = 0.01
+
+
+@dataclass(frozen=True)
+class MoxModel:
+    """Ratios are resistances over `reference_ohm`. A gas's curve is (A, B) in A × ppm^B."""
+
+    reference_ohm: float
+    ratio_in_air: float
+    rise_s: float
+    decay_s: float
+    ethanol: tuple[float, float]
+    methane: tuple[float, float]
+    hydrogen: tuple[float, float]
+
+    def curve(self, gas: str) -> tuple[float, float] | None:
+        curves = {"ethanol": self.ethanol, "methane": self.methane, "hydrogen": self.hydrogen}
+        return curves.get("methane" if gas in _AS_METHANE else gas)
+
+    def next_ratio(self, ratio: float, ppm: Mapping[str, float], step_s: float) -> float:
+        target = self.ratio_in_air
+        for gas, value in ppm.items():
+            if value > 0 and (curve := self.curve(gas)):
+                target -= max(self.ratio_in_air - curve[0] * value ** curve[1], 0)
+        target = target if target > 0 else _LEAST_RATIO
+        lag_s = self.rise_s if target < ratio else self.decay_s
+        return ratio + (target - ratio) * step_s / (lag_s + step_s)
+
+
+MODELS = {
+    "tgs2620": MoxModel(
+        3000, 21, 2.96, 15.71, (62.32, -0.7155), (120.6, -0.4877), (24.45, -0.5546)
+    ),
+    "tgs2600": MoxModel(
+        50000, 1, 4.8, 18.75, (0.6796, -0.3196), (1.018, -0.07284), (0.6821, -0.3532)
+    ),
+    "tgs2611": MoxModel(3740, 8.8, 3.44, 6.35, (51.11, -0.3658), (38.46, -0.4289), (41.3, -0.3614)),
+    "tgs2610": MoxModel(
+        3740, 10.3, 3.44, 6.35, (106.1, -0.5008), (63.91, -0.5372), (66.78, -0.4888)
+    ),
+    "tgs2612": MoxModel(4500, 19.5, 3.44, 6.35, (31.35, -0.09115), (146.2, -0.5916), (19.5, 0)),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class MoxSettings(SensorSettings):
+    """A metal-oxide gas sensor."""
+
+    model: str = setting("Model", Preset(tuple(MODELS)), "Figaro's part", "tgs2620")
+    noise: float = setting(
+        "Noise", Number(0, 1), "The resistance's standard deviation, as a share of it", 0.0
+    )
+
+
+class Mox(ReadingSensor[MoxSettings]):
+    kind = "mox"
+    settings_type = MoxSettings
+
+    def __init__(
+        self, path: str, settings: MoxSettings, motion: Motion, surroundings: Surroundings
+    ) -> None:
+        super().__init__(path, settings, motion, surroundings)
+        self.model = MODELS[settings.model]
+        self._ratios = [self.model.ratio_in_air]  # of the samples so far
+        for gas in require_gas(surroundings, path):
+            if not self.model.curve(gas):
+                warn(
+                    f"Sensor '{path}': the {settings.model} has no curve for {gas}, and ignores it."
+                )
+
+    def values(self, index: int) -> dict[str, float]:
+        step_s = 1 / self.settings.rate_hz
+        for missing in range(len(self._ratios), index + 1):
+            ppm = self.mean_ppm(missing)
+            self._ratios.append(self.model.next_ratio(self._ratios[-1], ppm, step_s))
+        (error,) = self.noise(index, self.settings.noise)
+        return {
+            "resistance_ohm": self._ratios[index] * self.model.reference_ohm * max(1 + error, 0),
+            "true_ppm": sum(self.mean_ppm(index).values()),
+        }

@@ -1,0 +1,55 @@
+"""A laser gas sensor: the gas along one ray, up to the surface that sends it back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...gas.concentration.gases import GASES
+from ...geometry.poses import Motion, TimedPoses
+from ...geometry.views import Area
+from ...rays import RayTable
+from ...settings import Number, Preset, setting
+from ..base import Surroundings
+from ..readings import ReadingSensor, require_gas
+from ..settings import SensorSettings
+
+_AHEAD = RayTable(np.array([[1, 0, 0]], np.float32))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TdlasSettings(SensorSettings):
+    """A tunable diode laser absorption sensor, which looks along its x."""
+
+    gas: str = setting("Gas", Preset(("all", *GASES)), "The gas that its laser is tuned to", "all")
+    max_range_m: float = setting(
+        "Maximum Range", Number(0.01, 1e5, "m"), "Where the ray ends if it meets nothing", 100.0
+    )
+    noise_ppm_m: float = setting("Noise", Number(0, 1e6, "ppm·m"), "The standard deviation", 0.0)
+
+
+class Tdlas(ReadingSensor[TdlasSettings]):
+    kind = "tdlas"
+    settings_type = TdlasSettings
+
+    def __init__(
+        self, path: str, settings: TdlasSettings, motion: Motion, surroundings: Surroundings
+    ) -> None:
+        super().__init__(path, settings, motion, surroundings)
+        gases = require_gas(surroundings, path, settings.gas)
+        self._is_sensed = [plume.log.gas in gases for plume in surroundings.atmosphere.plumes]
+
+    def view(self, start_s: float) -> Area:
+        return Area.around(self.poses_from(start_s)[:, :3, 3], self.settings.max_range_m)
+
+    def values(self, index: int) -> dict[str, float]:
+        true_ppm_m, range_m = np.mean([self._look(*m) for m in self.moments(index)], axis=0)
+        (error,) = self.noise(index, self.settings.noise_ppm_m)
+        column_ppm_m = max(true_ppm_m + error, 0.0)
+        return {"column_ppm_m": column_ppm_m, "true_ppm_m": true_ppm_m, "range_m": range_m}
+
+    def _look(self, time_s: float, pose: np.ndarray) -> tuple[float, float]:
+        far_m = self.settings.max_range_m
+        hits, _ = self.surroundings.trace(time_s, _AHEAD, TimedPoses.single(pose, time_s), 0, far_m)
+        ray = pose[None, :3, 3], pose[None, :3, 0], np.fmin(hits.range_m, far_m)
+        columns = self.surroundings.atmosphere.columns_ppm_m(*ray, time_s)
+        return float(columns[self._is_sensed].sum()), float(hits.range_m[0])

@@ -1,0 +1,1 @@
+"""The lidar: its scan patterns, presets, calibration files and echoes."""

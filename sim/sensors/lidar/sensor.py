@@ -1,0 +1,155 @@
+"""A lidar whose every firing has its own time and pose."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...base.errors import InputError, warn
+from ...geometry.poses import Motion, TimedPoses, knot_times
+from ...geometry.views import Area
+from ...rays import Hits
+from ...samples.types import Sweep
+from ...settings import SettingError
+from ..base import Sensor, Surroundings
+from .firings import Firings
+from .patterns import Spinning
+from .settings import RETURNS, LidarSettings
+
+if TYPE_CHECKING:
+    from .returns import Echoes
+
+_DARK_REFLECTANCE = 0.1
+_SLACK_M = 1.0  # beams may start beside the origin
+
+
+class Lidar(Sensor[LidarSettings, Sweep]):
+    kind = "lidar"
+    settings_type = LidarSettings
+
+    def __init__(
+        self, path: str, settings: LidarSettings, motion: Motion, surroundings: Surroundings
+    ) -> None:
+        super().__init__(path, settings, motion, surroundings)
+        try:
+            self.model = settings.load_model()
+        except SettingError as error:
+            raise InputError(f"Lidar '{path}': {error}") from None
+        self._is_ideal = settings.ideal or surroundings.is_ideal
+        self._sub_rays = 1 if self._is_ideal else settings.sub_rays
+        if settings.rate_hz == LidarSettings.rate_hz != self.model.rate_hz:
+            warn(f"Lidar '{path}' is made for {self.model.rate_hz:g} Hz, not 10. Set its rate_hz.")
+        grid_keys = ("beams", "sector_deg", "elevation_deg")
+        changed = [
+            key for key in grid_keys if getattr(settings, key) != getattr(LidarSettings, key)
+        ]
+        if changed and (settings.model != "grid" or settings.calibration):
+            warn(
+                f"Lidar '{path}' ignores {', '.join(changed)}. Choose the model 'grid' to use them."
+            )
+        if settings.sub_rays == 1 and (settings.returns != "strongest" or settings.divergence_mrad):
+            warn(f"Lidar '{path}' has one thin ray a beam, and so one echo. Raise its sub_rays.")
+
+    @property
+    def window_s(self) -> float:
+        return (
+            1 / self.settings.rate_hz if self.settings.window_s is None else self.settings.window_s
+        )
+
+    def firings(self, index: int) -> Firings:
+        rate_hz = self.settings.rate_hz
+        return self.model.pattern.firings(index, rate_hz, self.window_s * rate_hz)
+
+    def ray_count(self, index: int) -> int:
+        return len(self.firings(index).rays) * self._sub_rays
+
+    def view(self, start_s: float) -> Area:
+        return Area.around(self.poses_from(start_s)[:, :3, 3], self.model.max_range_m + _SLACK_M)
+
+    def measure(self, index: int) -> Sweep:
+        start_s, firings = self.time_s(index), self.firings(index)
+        knots_s = knot_times(start_s, self.end_s(index))
+        track = TimedPoses(knots_s, self.motion(knots_s))
+        times_s = start_s + firings.times_s.astype(np.float64)
+        poses = TimedPoses(times_s, track.at(times_s))
+        beams = firings.widened(self._sub_rays, self.model.divergence_mrad)
+        return Sweep(
+            {
+                "time_s": start_s,
+                "world_from_sensor": track.at(np.array([start_s]))[0],
+                **self._rows(index, firings, *self._trace(start_s, beams, poses)),
+                "pose_time_s": track.times_s,
+                "pose_world_from_sensor": track.matrices,
+            }
+        )
+
+    def finish(self, sample: Sweep) -> Sweep:
+        if self.settings.deskewed:
+            sample = sample.replace(xyz_deskewed=sample.deskewed())
+        if self.settings.range_image:
+            pattern = self.model.pattern
+            assert isinstance(pattern, Spinning)
+            shape = len(pattern.rings), pattern.image_width(self.settings.rate_hz)
+            points = np.full(shape, -1, np.int32)
+            rows = np.arange(len(sample["ring"]))[::-1]  # of two returns, the nearer is put last
+            points[::-1][sample["ring"][rows], sample["column"][rows]] = rows
+            ranges_m = np.append(sample["range"], np.float32("nan"))[points]
+            sample = sample.replace(range_image=ranges_m, point_image=points)
+        return sample
+
+    def _trace(self, start_s: float, beams: Firings, poses: TimedPoses) -> tuple[Hits, np.ndarray]:
+        """The hits and their brightness. Each slice meets the scene as it is at its middle."""
+        count = self.settings.time_slices if self.surroundings.is_animated and self.window_s else 1
+        slice_s, limits_m = self.window_s / count, (self.model.min_range_m, self.model.max_range_m)
+        parts, reflectances = [], []
+        for number, rays in enumerate(beams.in_slices(count, slice_s)):
+            time_s = start_s + (number + 0.5) * slice_s
+            hits, scene = self.surroundings.trace(time_s, rays, poses, *limits_m)
+            table = np.array([material.reflectance for material in scene.materials], np.float32)
+            parts.append(hits)
+            reflectances.append(table.take(hits.material))
+        hits = Hits.joined(parts)
+        return hits, np.concatenate(reflectances) * hits.cos_incidence
+
+    def _rows(
+        self, index: int, firings: Firings, hits: Hits, brightness: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        from .returns import Readout, rows_of  # late, so that settings load without Numba
+
+        settings, model, random = self.settings, self.model, self.random(index, "noise")
+        echoes = self._echoes(hits, brightness, random)
+        noise_m, step_m = np.zeros(len(echoes.rays), np.float32), 0.0
+        if not self._is_ideal:
+            random.standard_normal(dtype=np.float32, out=noise_m)
+            noise_m, step_m = noise_m * np.float32(model.range_noise_m), float(model.range_step_m)
+        offset_m = float(model.pattern.range_offset_m)
+        readout = Readout(self._sub_rays, offset_m, step_m, settings.half_intensity_m)
+        rows = rows_of(firings, hits, echoes, readout, noise_m)
+        if settings.returns == "dual":
+            is_second = np.diff(echoes.rays // self._sub_rays, prepend=-1) == 0
+            rows["return_number"] = (1 + is_second).astype(np.uint8)
+            rows["number_of_returns"] = (1 + (is_second | np.roll(is_second, -1))).astype(np.uint8)
+        if settings.range_image and isinstance(model.pattern, Spinning):
+            directions = firings.rays.directions[echoes.rays // self._sub_rays]
+            rows["column"] = model.pattern.image_columns(directions, settings.rate_hz)
+        return rows
+
+    def _echoes(self, hits: Hits, brightness: np.ndarray, random: np.random.Generator) -> "Echoes":
+        from .echoes import echoes_of
+        from .returns import Echoes, thin_echoes
+
+        settings, dark_m = self.settings, self.model.dark_range_m
+        faintest = _DARK_REFLECTANCE / dark_m**2 if dark_m and not self._is_ideal else 0.0
+        if self._sub_rays == 1:
+            echoes = thin_echoes(hits.range_m, brightness, faintest)
+        else:
+            range_m, brightness = (
+                v.reshape(-1, self._sub_rays) for v in (hits.range_m, brightness)
+            )
+            mode = RETURNS.index(settings.returns)
+            echoes = Echoes(
+                *echoes_of(range_m, brightness, mode, settings.echo_separation_m, faintest)
+            )
+        if settings.dropout and not self._is_ideal:
+            is_kept = random.random(len(echoes.rays)) >= settings.dropout
+            echoes = Echoes(*(values[is_kept] for values in echoes))
+        return echoes

@@ -1,0 +1,1 @@
+"""The IMU, the magnetometer and the GNSS receiver."""

@@ -1,0 +1,69 @@
+"""A magnetometer in the Earth's field."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...base.errors import InputError
+from ...geometry.poses import Motion
+from ...settings import Number, Vector, setting
+from ..base import Surroundings
+from ..readings import ReadingSensor
+from ..settings import SensorSettings
+from .drift import Errors
+
+COLUMNS = tuple(f"field_{axis}_ut" for axis in "xyz")
+_DIPOLE_UT = np.array([-1.4509, 4.6525, -29.4048])  # IGRF's g11, h11 and g10 for 2020
+
+
+@dataclass(frozen=True, kw_only=True)
+class MagnetometerSettings(SensorSettings):
+    """A three-axis magnetometer."""
+
+    rate_hz: float = setting("Rate", Number(0.001, 1000, "Hz"), "Samples a second", 50.0)
+    field_ut: tuple[float, float, float] | None = setting(
+        "Field",
+        Vector(Number(-1e4, 1e4, "µT"), ("east", "north", "up")),
+        "The site's. Without it, that of a tilted dipole",
+        None,
+    )
+    noise_ut: float = setting("Noise", Number(0, 1e4, "µT"), "The standard deviation", 0.3)
+    bias_ut: float = setting("Bias", Number(0, 1e4, "µT"), "At the start, as a deviation", 0.5)
+    walk_ut: float = setting("Walk", Number(0, 1e4, "µT/√s"), "The bias's drift", 0.01)
+
+
+class Magnetometer(ReadingSensor[MagnetometerSettings]):
+    kind = "magnetometer"
+    settings_type = MagnetometerSettings
+
+    def __init__(
+        self, path: str, settings: MagnetometerSettings, motion: Motion, surroundings: Surroundings
+    ) -> None:
+        super().__init__(path, settings, motion, surroundings)
+        place = surroundings.world.georeference
+        if place.crs:
+            origin, north = place.lonlat_deg(np.zeros(3)), place.true_north()
+            local_ut = settings.field_ut or _dipole_ut(*np.radians(origin))
+        elif settings.field_ut:
+            local_ut, north = settings.field_ut, np.array([0.0, 1.0, 0.0])
+        else:
+            raise InputError(
+                f"Magnetometer '{path}': the scene has no place on the Earth. Give it a map with "
+                "a CRS or an origin_lonlat, or set field_ut."
+            )
+        self._field_ut = np.array(local_ut) @ [np.cross(north, (0, 0, 1)), north, (0, 0, 1)]
+        sigmas = (settings.noise_ut, settings.bias_ut, settings.walk_ut)
+        white, start, walk = ([sigma] * 3 for sigma in sigmas)
+        self._errors = Errors(self, white, start, walk)
+
+    def values(self, index: int) -> dict[str, float]:
+        true = (self._field_ut @ self.motion(self.instants_s(index))[:, :3, :3]).mean(axis=0)
+        names = (*COLUMNS, *(f"true_{name}" for name in COLUMNS))
+        return dict(zip(names, (*(true + self._errors[index]), *true), strict=True))
+
+
+def _dipole_ut(longitude: float, latitude: float) -> np.ndarray:
+    """East, north and up."""
+    east = np.array([-np.sin(longitude), np.cos(longitude), 0])
+    up = np.array([east[1] * np.cos(latitude), -east[0] * np.cos(latitude), np.sin(latitude)])
+    return np.asarray([east, np.cross(up, east), up] @ (3 * (_DIPOLE_UT @ up) * up - _DIPOLE_UT))

@@ -1,0 +1,140 @@
+"""The scenario: all the settings of a scene, and the TOML file that holds them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..backends.choosing import BACKENDS, CYCLES_DEVICES
+from ..base.files import StrPath
+from ..gas.settings import GasSettings
+from ..landscape.settings import StreamingSettings
+from ..models.settings import ModelSettings
+from ..power.settings import PowerLineSettings
+from ..rigs.settings import RigSettings
+from ..settings import (
+    Choice,
+    Files,
+    Flag,
+    Integer,
+    Number,
+    Preset,
+    Section,
+    Sections,
+    SettingError,
+    Settings,
+    Text,
+    Vector,
+    setting,
+)
+from ..settings.declaration import require_distinct
+from ..settings.kinds import Moment
+from ..settings.toml_files import load_settings
+from ..terrain.settings import TerrainSettings
+from ..vegetation.settings import VegetationLayer
+from ..world.labels import ClassId, MaterialLabel, ObjectLabel
+from .variations import VariationSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scenario(Settings):
+    """Everything that makes a scene and a recording of it."""
+
+    seed: int = setting(
+        "Seed", Integer(0, 2**31 - 1), "Decides where plants stand, and all noise", 0
+    )
+    duration_s: float = setting("Duration", Number(0.001, 1e6, "s"), "How long to record", 1.0)
+    backend: str = setting("Back End", Preset(BACKENDS), "What traces the rays", "auto")
+    cycles_device: str = setting(
+        "Cycles Device",
+        Choice(CYCLES_DEVICES),
+        "Where the back end cycles runs. With gpu, on any kind. A missing device is an error",
+        "cpu",
+    )
+    ideal: bool = setting(
+        "Ideal", Flag(), "Makes every lidar ideal, and takes the noise from all sensors", False
+    )
+    origin_lonlat: tuple[float, float] | None = setting(
+        "Origin",
+        Vector(Number(-180, 360, "°"), ("longitude", "latitude"), needs_float64=True),
+        "Places a scene without a map's CRS on the Earth, in WGS 84",
+        None,
+    )
+    origin_height_m: float = setting("Origin Height", Number(-1e4, 1e5, "m"), "Goes with it", 0.0)
+    scene: tuple[str, ...] = setting("Scene", Files(), "One .blend file to start from", ())
+    ground: str = setting(
+        "Ground",
+        Text(),
+        "An object of your own for plants and rigs to stand on, in place of the terrain",
+        "",
+    )
+    terrain: TerrainSettings | None = setting(
+        "Terrain", Section(TerrainSettings), "The ground, from maps", None
+    )
+    streaming: StreamingSettings = setting(
+        "Streaming",
+        Section(StreamingSettings),
+        "How much of a streamed terrain is loaded",
+        StreamingSettings(),
+    )
+    vegetation: tuple[VegetationLayer, ...] = setting(
+        "Layers", Sections(VegetationLayer, most=64), "The layers of plants, in order", ()
+    )
+    power_lines: PowerLineSettings = setting(
+        "Power Lines",
+        Section(PowerLineSettings),
+        "Masts and wires, from a map",
+        PowerLineSettings(),
+    )
+    time: str = setting(
+        "Time", Moment(), "The date and time that the sun and the sky follow, with its zone", ""
+    )
+    sun_deg: tuple[float, float] | None = setting(
+        "Sun",
+        Vector(Number(-360, 360, "°"), ("azimuth", "elevation")),
+        "Clockwise from north, and up, in place of where the time puts it",
+        None,
+    )
+    cloud_cover: float = setting(
+        "Cloud Cover", Number(0, 1), "Softens the sun, and greys the sky. 1 is overcast", 0.0
+    )
+    variations: VariationSettings = setting(
+        "Variations",
+        Section(VariationSettings),
+        "What differs among many recordings",
+        VariationSettings(),
+    )
+    model: tuple[ModelSettings, ...] = setting(
+        "Models", Sections(ModelSettings, most=10_000), "Models from files, standing or moving", ()
+    )
+    gas: tuple[GasSettings, ...] = setting(
+        "Gas", Sections(GasSettings, most=64), "The gas logs that play together", ()
+    )
+    rig: tuple[RigSettings, ...] = setting("Rigs", Sections(RigSettings), "The rigs", ())
+    object: tuple[ObjectLabel, ...] = setting(
+        "Objects",
+        Sections(ObjectLabel, most=100_000),
+        "Ids and classes for the scene's objects",
+        (),
+    )
+    material: tuple[MaterialLabel, ...] = setting(
+        "Materials", Sections(MaterialLabel, most=10_000), "Classes and reflectances for them", ()
+    )
+    class_id: tuple[ClassId, ...] = setting(
+        "Class Ids", Sections(ClassId, most=10_000), "Fixed numbers for classes", ()
+    )
+
+    def check(self) -> None:
+        if len(self.scene) > 1:
+            raise SettingError("scene", "names several files. Give one.")
+        if self.origin_lonlat and abs(self.origin_lonlat[1]) > 90:
+            raise SettingError(
+                "origin_lonlat", "has a latitude beyond 90°. Put the longitude first."
+            )
+        require_distinct("vegetation", (layer.name for layer in self.vegetation))
+        require_distinct("gas", (gas.name for gas in self.gas))
+        require_distinct("rig", (rig.name for rig in self.rig))
+        require_distinct("class_id", (entry.name for entry in self.class_id))
+
+
+def load_scenario(path: StrPath) -> Scenario:
+    """Reads and checks a scenario file. Its paths come back absolute."""
+    return load_settings(Scenario, Path(path))

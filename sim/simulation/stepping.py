@@ -1,0 +1,59 @@
+"""A simulation's clock, for programs that drive it step by step."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Protocol
+
+from ..samples.types import Sample
+from ..sensors import Sensor
+from ..sensors.buffers import Buffer
+
+_TOLERANCE_S = 1e-7  # a sum of steps is never quite round
+
+
+class Listener(Protocol):
+    def wants(self, sensor: Sensor) -> bool: ...
+
+    def receive(self, sensor: Sensor, sample: Callable[[], Sample]) -> None:
+        """It calls `sample` only if it has room for one."""
+
+    def stepped(self, time_s: float) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Clock:
+    def __init__(self) -> None:
+        self.time_s = 0.0
+        self.listeners: list[Listener] = []
+
+    def step(self, sensors: Iterable[Sensor], duration_s: float) -> None:
+        """Takes the samples whose windows end by then, of the scene as it is now."""
+        sensors, until_s = list(sensors), self.time_s + duration_s
+        ticks = [(s.end_s(i), n, i) for n, s in enumerate(sensors) for i in _ending(s, until_s)]
+        for _, number, index in sorted(ticks):
+            self._collect(sensors[number], index, until_s)
+        self.time_s = until_s
+        for sensor in sensors:
+            sensor.outbox.release(until_s + _TOLERANCE_S)
+        for listener in list(self.listeners):
+            listener.stepped(until_s)
+
+    def _collect(self, sensor: Sensor, index: int, until_s: float) -> None:
+        outbox, sample = sensor.outbox, cache(lambda: sensor.sample(index))
+        for listener in list(self.listeners):
+            if listener.wants(sensor):
+                listener.receive(sensor, sample)
+        if outbox.wanted:
+            is_overtaken = outbox.wanted > 1 and sensor.due_s(index + 1) <= until_s + _TOLERANCE_S
+            if not is_overtaken:
+                outbox.put(sensor.due_s(index), Buffer(sample(), index, sensor.end_s(index)))
+            outbox.wanted -= 1
+        outbox.next_index = index + 1
+
+
+def _ending(sensor: Sensor, until_s: float) -> Iterator[int]:
+    index = sensor.outbox.next_index
+    while sensor.end_s(index) <= until_s + _TOLERANCE_S:
+        yield index
+        index += 1
