@@ -38,7 +38,7 @@ _PUBLIC = {
     ".sim.cfd.settings": ("CfdSettings",),
     ".sim.cfd.regions": ("AirLeakError",),
     ".sim.cfd.exporting": ("export_cfd",),
-    ".scripts.cfd_models": ("inspect_models", "repair_models"),
+    ".stage.cfd.repairing": ("inspect_models", "repair_models"),
     ".sim.space.settings": ("PlanSettings",),
     ".sim.space.grids.objects": ("SpaceObject",),
     ".sim.space.maps": ("SpaceMap",),
@@ -63,15 +63,15 @@ _PUBLIC = {
     ".sim.recorder.recorder": ("record",),
     ".sim.recorder.verifying": ("verify",),
     ".sim.simulation.variations": ("VariationSettings", "PathChoice"),
-    ".scripts.farm.settings": ("FarmSettings",),
-    ".scripts.farm.runs": ("run", "estimate_run"),
+    ".stage.farm.settings": ("FarmSettings",),
+    ".stage.farm.runs": ("run", "estimate_run"),
     ".scripts.commands.pack": ("pack",),
     ".sim.recording.reader": ("open_recording", "Recording"),
     ".sim.exports.point_clouds": ("write_point_cloud",),
-    ".stage.scenes": ("build_scene", "apply_scenario", "read_scenario", "open_simulation"),
-    ".stage.scenario_files": ("save_scenario",),
-    ".stage.relinking": ("missing_files", "relink"),
-    ".stage.blend_files": ("open_blend", "save_blend"),
+    ".stage.scenes.scenes": ("build_scene", "apply_scenario", "read_scenario", "open_simulation"),
+    ".stage.files.scenario_files": ("save_scenario",),
+    ".stage.files.relinking": ("missing_files", "relink"),
+    ".stage.scenes.blend_files": ("open_blend", "save_blend"),
     ".stage.models.placing": ("import_model",),
     ".stage.models.exporting": ("export_dae",),
     ".stage.models.simplifying": ("simplify_objects",),
@@ -88,7 +88,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if _MODULE_OF[name].startswith((".stage", ".remote.server")):
-        from .scripts.environment import require_blender
+        from .stage.runtime.environment import require_blender
 
         require_blender()
     return getattr(importlib.import_module(_MODULE_OF[name], __name__), name)
@@ -102,7 +102,7 @@ def register() -> None:
     """Adds the settings, the sidebar and the command to Blender."""
     from . import operators, panels
     from .scripts import blender_command
-    from .stage import properties
+    from .stage.addon import properties
 
     for part in (properties, operators, panels, blender_command):
         part.register()
@@ -111,7 +111,7 @@ def register() -> None:
 def unregister() -> None:
     from . import operators, panels
     from .scripts import blender_command
-    from .stage import properties
+    from .stage.addon import properties
 
     for part in (blender_command, panels, operators, properties):
         part.unregister()

@@ -74,8 +74,8 @@ def measure(seed: int) -> Figures:
 def plant(forest: Forest) -> None:
     import bpy
 
-    from sensorscape.stage.meshes import new_mesh
-    from sensorscape.stage.nodes import add_node, new_geometry_tree
+    from sensorscape.stage.data.meshes import new_mesh
+    from sensorscape.stage.data.nodes import add_node, new_geometry_tree
 
     ground, crown, places = (
         bpy.data.objects.new(name, new_mesh(name, *arrays))

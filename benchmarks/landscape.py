@@ -47,7 +47,7 @@ def _in_turn(*jobs: tuple) -> np.ndarray:
 
 
 def count(site: Path) -> Figures:
-    from sensorscape.stage.vegetation import plant_counts
+    from sensorscape.stage.vegetation.vegetation import plant_counts
 
     scene = sensorscape.build_scene(scenario(site, _FLIGHT_M))
     sensorscape.bake_plants(scene)

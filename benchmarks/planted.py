@@ -67,7 +67,7 @@ def measure_scan(blend: Path) -> Figures:
     from numba.core import event
 
     from sensorscape.scripts.cli import main
-    from sensorscape.stage.console import silenced_stdout
+    from sensorscape.stage.runtime.console import silenced_stdout
 
     arguments = ["scan", str(blend), "--at=0,0,8", "--out", str(blend.with_suffix(".npz"))]
     statuses: list[int] = []

@@ -8,10 +8,10 @@ from measuring import Figures, medians, times_in_turn
 from simplification import MODELS
 
 import sensorscape
-from sensorscape.scripts.cfd_models import read_soup
 from sensorscape.sim.cfd.repairing import repair
 from sensorscape.sim.mesh.distances import distances, triangle_tree
 from sensorscape.sim.mesh.textured import TexturedMesh, area_vectors
+from sensorscape.stage.cfd.repairing import read_soup
 
 _LAB = ("walls", "tables", "wardrobes", "doors", "windows")
 _CASES = {
@@ -35,7 +35,7 @@ def measure(_seed: int) -> Figures:
 def _measure(name: str, paths: list[Path], settings: Any) -> Figures:
     import bpy
 
-    from sensorscape.stage.meshes import MeshReader, new_mesh
+    from sensorscape.stage.data.meshes import MeshReader, new_mesh
 
     soup = read_soup(paths, settings, up_axis="z")
     welded = TexturedMesh.of_corners(soup.corners_m)

@@ -18,8 +18,8 @@ _DISTANCE_M, _DENSITY = 2.0, 0.0935  # which give Geometry Nodes as many points
 def measure(seed: int) -> Figures:
     import bpy
 
-    from sensorscape.stage.meshes import new_mesh
-    from sensorscape.stage.nodes import add_node, new_geometry_tree
+    from sensorscape.stage.data.meshes import new_mesh
+    from sensorscape.stage.data.nodes import add_node, new_geometry_tree
 
     x, y = np.meshgrid(*[np.linspace(-_SIDE_M / 2, _SIDE_M / 2, _NODES)] * 2)
     cells = np.arange(x.size).reshape(x.shape)[:-1, :-1].reshape(-1, 1)

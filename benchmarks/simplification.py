@@ -134,7 +134,7 @@ def meshlab(mesh: TexturedMesh, goal: int) -> Result:
 def decimate(mesh: TexturedMesh, goal: int) -> Result:
     import bpy
 
-    from sensorscape.stage.meshes import new_mesh, read_attribute, write_attribute
+    from sensorscape.stage.data.meshes import new_mesh, read_attribute, write_attribute
 
     thing = bpy.data.objects.new("Model", new_mesh("Model", mesh.vertices, mesh.triangles))
     write_attribute(thing.data, "UVMap", _result(mesh).uvs.reshape(-1, 2), "CORNER")

@@ -8,8 +8,8 @@ from bpy.props import StringProperty
 from bpy.types import Context, Event, Operator
 
 from ..sim.base.errors import SensorscapeError, noted_warnings
-from ..stage.property_types import PATH_OPTIONS
-from ..stage.undo import note_added_data
+from ..stage.data.property_types import PATH_OPTIONS
+from ..stage.data.undo import note_added_data
 
 FAILURES = SensorscapeError, MemoryError
 

@@ -8,8 +8,8 @@ from bpy.types import Context
 
 from ..sim.base.errors import InputError, warn
 from ..sim.base.steps import Steps, aside
-from ..stage import property_groups
-from ..stage.units import metres_per_unit
+from ..stage.data import property_groups
+from ..stage.data.units import metres_per_unit
 from .base import ReportingOperator
 from .long_work import LongOperator
 from .names import as_preferred, full_path

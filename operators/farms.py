@@ -10,7 +10,7 @@ import bpy
 from bpy.types import Context, Event
 
 from ..sim.base.errors import SensorscapeError, warn
-from ..stage.launching import own_command
+from ..stage.runtime.launching import own_command
 from .base import ChoosesFiles, ReportingOperator, path_property
 from .recording import SENSORSCAPE_OT_record, output_folder
 

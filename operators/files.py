@@ -8,7 +8,7 @@ from bpy.types import Context
 from bpy_extras.io_utils import ExportHelper
 
 from ..sim.base.steps import Steps
-from ..stage import rigs
+from ..stage.rigs import rigs
 from .base import ChoosesFiles, ReportingOperator, path_property
 from .long_work import LongOperator
 from .names import full_path
@@ -23,7 +23,7 @@ class SENSORSCAPE_OT_load_demo(LongOperator):
     bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.demo import add_demo_scene
+        from ..stage.scenes.demo import add_demo_scene
 
         scene = yield from add_demo_scene(context.window or context.window_manager.windows[0])
         select(context, rigs.rig_objects(scene)[0])
@@ -42,7 +42,7 @@ class SENSORSCAPE_OT_save_scenario(ReportingOperator, ExportHelper):
     filter_glob: StringProperty(default="*.toml", options={"HIDDEN"})
 
     def perform(self, context: Context) -> str:
-        from ..stage.scenario_files import save_scenario
+        from ..stage.files.scenario_files import save_scenario
 
         path = full_path(bpy.path.ensure_ext(self.filepath, ".toml"))
         if not (start := save_scenario(path, context.scene).scene):
@@ -60,7 +60,7 @@ class SENSORSCAPE_OT_relink(ChoosesFiles, ReportingOperator):
     directory: path_property("DIR_PATH", name="Folder", description="Where to look")
 
     def perform(self, context: Context) -> str:
-        from ..stage.relinking import relink
+        from ..stage.files.relinking import relink
 
         return f"Found {relink(full_path(self.directory)):,} files"
 

@@ -10,9 +10,9 @@ from ..sim.base.errors import InputError
 from ..sim.base.steps import Steps, aside, checkpoint
 from ..sim.gas.settings import LOOKS, GasSettings
 from ..sim.gas.simulator.leaks import LeakSettings
-from ..stage import property_groups
+from ..stage.data import property_groups
 from ..stage.gas.objects import gas_objects, gas_of
-from ..stage.rigs import name_of
+from ..stage.rigs.rigs import name_of
 from .base import ChoosesFiles, ReportingOperator, path_property
 from .long_work import LongOperator
 from .names import as_preferred, full_path, unused_name

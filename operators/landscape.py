@@ -7,9 +7,9 @@ from bpy.types import Context, Event
 from ..sim.base.steps import Steps
 from ..sim.geometry.bounds import OUTWARD
 from ..sim.vegetation.settings import PlantModel, VegetationLayer
-from ..stage import caches, property_groups
-from ..stage.units import metres_per_unit
-from ..stage.views import show_terrain
+from ..stage.data import caches, property_groups
+from ..stage.data.units import metres_per_unit
+from ..stage.viewport.views import show_terrain
 from .base import ReportingOperator
 from .long_work import LongOperator
 from .names import unused_name
@@ -29,7 +29,7 @@ class SENSORSCAPE_OT_build_terrain(LongOperator):
         return "" if is_chosen else "Choose an elevation map"
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.terrain import build_terrain, terrain_object
+        from ..stage.terrain.terrain import build_terrain, terrain_object
 
         is_first = terrain_object(context.scene) is None
         terrain = yield from build_terrain.steps(context.scene)
@@ -47,7 +47,7 @@ class SENSORSCAPE_OT_add_daylight(ReportingOperator):
     bl_label = "Add Sun and Sky"
 
     def perform(self, context: Context) -> str:
-        from ..stage.daylight import add_daylight
+        from ..stage.daylight.daylight import add_daylight
 
         add_daylight(context.scene)
         return ""
@@ -113,7 +113,7 @@ class SENSORSCAPE_OT_scatter_plants(LongOperator):
     bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.vegetation import scatter_plants
+        from ..stage.vegetation.vegetation import scatter_plants
 
         count = yield from scatter_plants.steps(context.scene)
         is_streamed = caches.find(context.scene, caches.STREAMED)
@@ -161,7 +161,7 @@ class SENSORSCAPE_OT_build_power_lines(LongOperator):
     bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.power_lines import build_power_lines, power_line_counts
+        from ..stage.power.power_lines import build_power_lines, power_line_counts
 
         yield from build_power_lines.steps(context.scene)
         return "Lines: {lines:,}, masts: {masts:,}".format(**power_line_counts(context.scene))

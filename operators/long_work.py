@@ -9,7 +9,7 @@ from bpy.types import Context, Event
 
 from ..sim.base.errors import noted_warnings
 from ..sim.base.steps import Runner, Steps, Stopped, completed
-from ..stage import overlays
+from ..stage.viewport import overlays
 from .base import FAILURES, ReportingOperator
 
 _TICK_S, _PATIENCE_S = 0.01, 0.1

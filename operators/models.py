@@ -19,7 +19,7 @@ from ..sim.base.errors import InputError
 from ..sim.base.steps import Steps
 from ..sim.mesh.simplify.settings import SimplifySettings
 from ..sim.models.settings import UP_AXES
-from ..stage.property_groups import as_typed
+from ..stage.data.property_groups import as_typed
 from .base import ChoosesFiles, ReportingOperator, path_property
 from .long_work import LongOperator
 from .rigs import select

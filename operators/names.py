@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 
 from ..sim.base.errors import InputError
-from ..stage.property_groups import relative_path
+from ..stage.data.property_groups import relative_path
 
 
 def unused_name(stem: str, taken: Iterable[str]) -> str:

@@ -7,8 +7,8 @@ from bpy.props import StringProperty
 from bpy.types import Context
 
 from ..sim.base.steps import Steps
-from ..stage import rigs
-from ..stage.units import metres_per_unit
+from ..stage.data.units import metres_per_unit
+from ..stage.rigs import rigs
 from .base import ChoosesFiles, path_property
 from .long_work import LongOperator
 from .rigs import RigOperator, select
@@ -47,7 +47,7 @@ class SENSORSCAPE_OT_plan_path(LongOperator, RigOperator):
         return "" if has_way else "Add a start and a goal, or choose a curve"
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.scenes import update_paths
+        from ..stage.scenes.scenes import update_paths
 
         name = rigs.name_of(self.rig(context))
         path = (yield from update_paths.steps(context.scene))[name]
@@ -61,7 +61,7 @@ class SENSORSCAPE_OT_edit_plan(RigOperator):
     bl_label = "Edit as Curve"
 
     def perform(self, context: Context) -> str:
-        from ..stage.space import hand_over_plan
+        from ..stage.space.plans import hand_over_plan
 
         select(context, hand_over_plan(context.scene, self.rig(context)))
         return "Edit the curve, then select the rig and press Plan"
@@ -80,7 +80,7 @@ class SENSORSCAPE_OT_export_ros_map(ChoosesFiles, RigOperator):
     def perform(self, context: Context) -> str:
         from ..sim.space.ros_maps import write_ros_map
         from ..sim.space.scenes.planning import live_map
-        from ..stage.scenes import open_world
+        from ..stage.scenes.scenes import open_world
 
         path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".yaml"))
         settings = rigs.read_rig(context.scene, self.rig(context)).planning

@@ -3,7 +3,7 @@
 from bl_operators.presets import AddPresetBase
 from bpy.types import Context, Operator
 
-from ..stage import rigs
+from ..stage.rigs import rigs
 
 _OF_THIS_ONE = ("name", "housing")
 

@@ -8,8 +8,9 @@ from bpy.types import Context, Scene
 
 from ..sim.base.steps import Step, Steps, aside, checkpoint
 from ..sim.recording import layout
-from ..stage import overlays, rigs
-from ..stage.units import current_time_s
+from ..stage.data.units import current_time_s
+from ..stage.rigs import rigs
+from ..stage.viewport import overlays
 from .base import ReportingOperator
 from .long_work import LongOperator
 from .names import full_path, unused_name
@@ -27,8 +28,8 @@ class SENSORSCAPE_OT_scan(LongOperator):
         return "" if rigs.chosen_lidar(context.scene, context.object) else "Add a rig with a lidar"
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.point_cloud import show_sweep
-        from ..stage.scenes import open_simulation
+        from ..stage.scenes.scenes import open_simulation
+        from ..stage.viewport.point_cloud import show_sweep
 
         thing = rigs.chosen_lidar(context.scene, context.object)
         yield Step("Scanning")
@@ -75,7 +76,7 @@ class SENSORSCAPE_OT_record(LongOperator):
 
     def steps(self, context: Context) -> Steps[str]:
         from ..sim.recorder.recorder import record_in_steps
-        from ..stage.scenes import open_simulation
+        from ..stage.scenes.scenes import open_simulation
 
         folder, overwrite = output_folder(context.scene), context.scene.sensorscape.overwrite
         with (

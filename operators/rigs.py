@@ -8,9 +8,9 @@ from ..sim.base.steps import Steps
 from ..sim.rigs.settings import RigSettings
 from ..sim.samples.types import sensor_title
 from ..sim.sensors import SENSOR_TYPES
-from ..stage import rigs
-from ..stage.models.objects import has_own_path, model_of
-from ..stage.units import metres_per_unit
+from ..stage.data.model_objects import has_own_path, model_of
+from ..stage.data.units import metres_per_unit
+from ..stage.rigs import rigs
 from .base import ReportingOperator
 from .long_work import LongOperator
 from .names import unused_name
@@ -104,7 +104,7 @@ class SENSORSCAPE_OT_update_paths(LongOperator, PathOperator):
     bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.scenes import update_paths
+        from ..stage.scenes.scenes import update_paths
 
         yield from update_paths.steps(context.scene)
         return ""

@@ -8,7 +8,9 @@ from bpy.types import Context
 
 from ..sim.base.errors import SensorscapeWarning
 from ..sim.live.settings import ServerSettings
-from ..stage import overlays, property_groups, serving
+from ..stage.data import property_groups
+from ..stage.live import serving
+from ..stage.viewport import overlays
 from .base import ReportingOperator
 
 _POLL_S = 0.005

@@ -3,7 +3,7 @@
 from bpy.types import Context
 
 from ..sim.cfd.settings import KEYS_OF_DOMAIN
-from ..stage import caches
+from ..stage.data import caches
 from .widgets import SidebarPanel, draw_settings
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from bpy.types import Context
 
-from ..stage.relinking import missing_files
+from ..stage.files.relinking import missing_files
 from .widgets import SidebarPanel
 
 _MOST_LISTED = 3

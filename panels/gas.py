@@ -4,7 +4,7 @@ from typing import Any
 
 from bpy.types import Context, UILayout
 
-from ..stage import caches
+from ..stage.data import caches
 from ..stage.gas.objects import gas_objects, gas_of
 from .widgets import SidebarPanel, draw_choice, draw_problem, draw_settings, draw_staleness
 

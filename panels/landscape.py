@@ -2,7 +2,7 @@
 
 from bpy.types import Context, Scene, UILayout
 
-from ..stage import caches
+from ..stage.data import caches
 from .widgets import SidebarPanel, draw_problem, draw_settings, draw_staleness
 
 
@@ -130,7 +130,7 @@ class SENSORSCAPE_PT_power_lines(SidebarPanel):
 
 def _draw_terrains_state(layout: UILayout, scene: Scene) -> None:
     from ..stage.landscape.following import problems
-    from ..stage.terrain import is_terrain_stale, terrain_facts
+    from ..stage.terrain.terrain import is_terrain_stale, terrain_facts
 
     draw_staleness(layout, scene, is_terrain_stale)
     draw_problem(layout, problems.get(scene.name, ""))
@@ -141,7 +141,7 @@ def _draw_terrains_state(layout: UILayout, scene: Scene) -> None:
 
 
 def _draw_lines_state(layout: UILayout, scene: Scene) -> None:
-    from ..stage.power_lines import are_power_lines_stale, power_line_counts
+    from ..stage.power.power_lines import are_power_lines_stale, power_line_counts
 
     draw_staleness(layout, scene, are_power_lines_stale)
     if (counts := power_line_counts(scene))["masts"]:
@@ -149,7 +149,7 @@ def _draw_lines_state(layout: UILayout, scene: Scene) -> None:
 
 
 def _draw_plants_state(layout: UILayout, scene: Scene) -> None:
-    from ..stage.vegetation import are_plants_stale, plant_counts, streamed_layers
+    from ..stage.vegetation.vegetation import are_plants_stale, plant_counts, streamed_layers
 
     draw_staleness(layout, scene, are_plants_stale)
     count = sum((counts := plant_counts(scene)).values())

@@ -2,7 +2,7 @@
 
 from bpy.types import Context
 
-from ..stage.models.objects import model_of
+from ..stage.data.model_objects import model_of
 from .widgets import SidebarPanel, draw_settings
 
 

@@ -2,7 +2,7 @@
 
 from bpy.types import Context
 
-from ..stage import overlays
+from ..stage.viewport import overlays
 from .widgets import SidebarPanel, draw_problem, draw_settings
 
 

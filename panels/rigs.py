@@ -4,7 +4,7 @@ from typing import Any
 
 from bpy.types import Context, Scene, UILayout
 
-from ..stage import rigs
+from ..stage.rigs import rigs
 from . import sensors
 from .widgets import SidebarPanel, draw_choice, draw_settings
 

@@ -9,7 +9,7 @@ from bpy.types import Context, Object, Panel, UILayout
 from ..sim.samples.types import sensor_title
 from ..sim.sensors.camera.gas import GAS_PASSES, GasImagingSettings
 from ..sim.settings import declared
-from ..stage import rigs
+from ..stage.rigs import rigs
 from .widgets import SidebarPanel, draw_settings
 
 _TIMING = ("window_s", "lag_s", "time_slices", "filter")

@@ -2,7 +2,7 @@
 
 from bpy.types import Context
 
-from ..stage import serving
+from ..stage.live import serving
 from .widgets import SidebarPanel, draw_problem, draw_settings
 
 

@@ -10,8 +10,8 @@ from ..sim import settings as kinds
 from ..sim.base.errors import InputError
 from ..sim.sensors.filters import KEYS_OF
 from ..sim.settings import Declared
-from ..stage import rigs
-from ..stage.property_groups import has_switch, is_unsigned
+from ..stage.data.property_groups import has_switch, is_unsigned
+from ..stage.rigs import rigs
 
 _ICONS = {
     "rig": "EMPTY_ARROWS",

@@ -26,10 +26,10 @@ from ..sim.space.grids.grid import as_places
 from ..sim.space.maps import SpaceMap
 from ..sim.space.planning import Plan
 from ..sim.space.settings import PlanSettings
-from ..stage import rigs
-from ..stage.blend_files import open_blend
 from ..stage.live.reflection import Reflection
-from ..stage.scenes import build_scene
+from ..stage.rigs import rigs
+from ..stage.scenes.blend_files import open_blend
+from ..stage.scenes.scenes import build_scene
 from .engine import Engine
 
 RATES = Vector(Number(-1e4, 1e4), ("x", "y", "z"))

@@ -7,8 +7,8 @@ from typing import Self
 
 from ..sim.base.errors import InputError, warn
 from ..sim.live.settings import ServerSettings
+from ..stage.data.undo import note_added_data
 from ..stage.live.session import Session
-from ..stage.undo import note_added_data
 from .calls import Calls
 from .channels import Channel
 from .engine import Engine

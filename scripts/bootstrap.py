@@ -64,7 +64,7 @@ def run_task(blender: str, task: str, arguments: list[str]) -> int:
 
 
 def check_libraries(with_judges: bool) -> None:
-    libraries = runpy.run_path(str(ROOT / "scripts" / "system_libraries.py"))
+    libraries = runpy.run_path(str(ROOT / "stage" / "runtime" / "system_libraries.py"))
     needed = [*libraries["FOR_BLENDER"], *(libraries["FOR_JUDGES"] if with_judges else ())]
     missing = libraries["missing"](needed)
     if missing:

@@ -12,8 +12,9 @@ from typing import Any, NoReturn
 
 from ..sim.base.errors import InputError, SensorscapeError, SensorscapeWarning, suggest
 from ..sim.base.version import VERSION
-from ..stage.console import discard_stdout, silenced_stdout
+from ..stage.runtime.console import discard_stdout, silenced_stdout
 from .commands import (
+    Outcome,
     build,
     cfd,
     dae,
@@ -29,7 +30,6 @@ from .commands import (
     verify,
     work,
 )
-from .outcome import Outcome
 
 COMMANDS = {
     "demo": demo,

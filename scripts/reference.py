@@ -11,7 +11,7 @@ from ..sim.gas.simulator.leaks import LeakSettings
 from ..sim.live.settings import ServerSettings
 from ..sim.settings import Declared, Section, Sections, declared
 from ..sim.simulation.scenario import Scenario
-from .farm.settings import FarmSettings
+from ..stage.farm.settings import FarmSettings
 
 _INTRODUCTION = """\
 # Scenario reference

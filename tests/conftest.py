@@ -96,7 +96,7 @@ def adapter():
 @pytest.fixture(scope="session")
 def eevee():
     from sensorscape import SetupError
-    from sensorscape.stage.eevee_probe import eevee_device
+    from sensorscape.stage.rendering.eevee_probe import eevee_device
 
     try:
         return eevee_device()
@@ -116,7 +116,7 @@ def extension():
 @pytest.fixture
 def scene(extension):
     """An empty scene in a new file."""
-    from sensorscape.stage.blend_files import new_blend
+    from sensorscape.stage.scenes.blend_files import new_blend
 
     return new_blend()
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ...sim.base.errors import InputError
 from ...sim.base.files import check_output_file
-from ..outcome import Outcome
-from ..sources import blaming, is_blend, open_source
+from ...stage.files.sources import blaming, is_blend, open_source
+from . import Outcome
 
 Region = tuple[tuple[float, float], ...]
 
@@ -49,9 +49,9 @@ def convert(source: Path, out: Path, moved_to: Path | None) -> Outcome:
     check_output_file(out, (".toml", ".blend"))
     scene = open_source(source)
 
-    from ...stage.blend_files import save_blend
-    from ...stage.relinking import missing_files, relink
-    from ...stage.scenario_files import save_scenario
+    from ...stage.files.relinking import missing_files, relink
+    from ...stage.files.scenario_files import save_scenario
+    from ...stage.scenes.blend_files import save_blend
 
     with blaming(source, out):
         found = relink(moved_to) if moved_to else 0
@@ -73,12 +73,12 @@ def build(
         raise InputError(f"{out}: is the scene that {source} starts from. Choose another name.")
     scene = open_source(source)
 
-    from ...stage.blend_files import save_blend
     from ...stage.gas.baking import bake_gas
     from ...stage.landscape.baking import bake_plants
-    from ...stage.power_lines import power_line_counts
-    from ...stage.terrain import terrain_facts
-    from ...stage.vegetation import plant_counts, streamed_layers
+    from ...stage.power.power_lines import power_line_counts
+    from ...stage.scenes.blend_files import save_blend
+    from ...stage.terrain.terrain import terrain_facts
+    from ...stage.vegetation.vegetation import plant_counts, streamed_layers
 
     if bakes_gas:
         bake_gas(scene, out.with_name(f"{out.stem}_gas"))

@@ -9,8 +9,8 @@ from ...sim.base.files import check_new_folder, write_whole
 from ...sim.base.progress import announce
 from ...sim.cfd.settings import KEYS_OF_DOMAIN, CfdSettings
 from ...sim.models.settings import UP_AXES
-from ..flags import add_setting_flags, given_settings, naming_flags
-from ..outcome import Outcome
+from . import Outcome
+from .flags import add_setting_flags, given_settings, naming_flags
 
 _FLAGS = {
     "cell_m": "cell-size",
@@ -38,7 +38,7 @@ def execute(options: argparse.Namespace) -> Outcome:
     from ...sim.cfd.inspection import Welded, fault_title, inspect
     from ...sim.cfd.regions import AirLeakError
     from ...sim.cfd.repairing import repair
-    from ..cfd_models import read_soup
+    from ...stage.cfd.repairing import read_soup
 
     with naming_flags(CfdSettings, _FLAGS):
         settings = _settings(options)

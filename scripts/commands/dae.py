@@ -13,7 +13,7 @@ from ...sim.base.progress import ProgressLine
 from ...sim.geometry.bounds import bounds_of
 from ...sim.mesh.simplify.settings import SimplifySettings
 from ...sim.models.settings import UP_AXES
-from ..outcome import Outcome
+from . import Outcome
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 from ...sim.base.errors import InputError
 from ...sim.base.files import check_output_folder, write_whole
 from ...sim.base.progress import announce
-from ..environment import require_blender
-from ..outcome import Outcome
+from ...stage.runtime.environment import require_blender
+from . import Outcome
 from .run import outcome_of
 
 
@@ -28,9 +28,9 @@ def execute(options: argparse.Namespace) -> Outcome:
     scenario, blend = folder / "scenario.toml", folder / "scene.blend"
     _check_folder(folder, scenario, demo_valley.SCENARIO)
     require_blender()
-    from ...stage.blend_files import open_scene, save_blend
-    from ...stage.vegetation import plant_counts
-    from ..farm.runs import run
+    from ...stage.farm.runs import run
+    from ...stage.scenes.blend_files import open_scene, save_blend
+    from ...stage.vegetation.vegetation import plant_counts
 
     announce("Making the maps and the leak")
     write_whole(scenario, demo_valley.SCENARIO)

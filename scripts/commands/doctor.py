@@ -8,8 +8,8 @@ from functools import partial
 
 from ...sim.base.errors import SensorscapeError, SetupError
 from ...sim.base.version import VERSION
-from ..environment import BLENDER_FOR_PYTHON, require_blender
-from ..outcome import Outcome
+from ...stage.runtime.environment import BLENDER_FOR_PYTHON, require_blender
+from . import Outcome
 
 _PACKAGES = (
     "numpy", "numba", "rasterio", "laspy", "lazrs", "wgpu", "yaml", "rosbags", "lxml", "manifold3d",
@@ -110,7 +110,7 @@ def _blender() -> str:
 
 def _cycles() -> str:
     require_blender()
-    from ...stage.cycles_devices import GPU_KINDS, gpu_names, has_denoiser
+    from ...stage.rendering.cycles_devices import GPU_KINDS, gpu_names, has_denoiser
 
     gpus = [f"{name} ({kind})" for kind in GPU_KINDS for name in gpu_names(kind)]
     return ", ".join(["CPU", *gpus]) + ("" if has_denoiser() else "; built without a denoiser")
@@ -118,7 +118,7 @@ def _cycles() -> str:
 
 def _eevee() -> str:
     require_blender()
-    from ...stage.eevee_probe import eevee_device
+    from ...stage.rendering.eevee_probe import eevee_device
 
     try:
         return eevee_device()

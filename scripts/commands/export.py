@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...sim.base.progress import ProgressLine
 from ...sim.exports import FORMATS, POINT_LAYOUTS
-from ..outcome import Outcome
+from . import Outcome
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,9 +8,9 @@ from typing import Any
 from ...sim.base.errors import InputError
 from ...sim.base.files import check_output_file, write_whole
 from ...sim.base.progress import ProgressLine
-from ..environment import require_blender
-from ..outcome import Outcome
-from ..sources import blaming
+from ...stage.files.sources import blaming
+from ...stage.runtime.environment import require_blender
+from . import Outcome
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from ...sim.base.files import StrPath, check_new_folder, whole_folder
-from ..outcome import Outcome
-from ..sources import blaming, open_source
+from ...stage.files.sources import blaming, open_source
+from . import Outcome
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def pack(source: StrPath, folder: StrPath) -> Path:
     """Gives the packed .blend file. The source replaces the file that is open in this process."""
     check_new_folder(Path(folder))
     scene = open_source(Path(source))
-    from ...stage.packing import SCENE, pack_scene
+    from ...stage.files.packing import SCENE, pack_scene
 
     with whole_folder(Path(folder)) as draft, blaming(Path(source)):
         pack_scene(scene, draft)

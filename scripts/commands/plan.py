@@ -7,9 +7,9 @@ from typing import Any
 from ...sim.base.errors import InputError, PlanError
 from ...sim.base.files import check_output_file
 from ...sim.space.settings import PlanSettings
-from ..flags import add_setting_flags, given_settings, naming_flags, numbers
-from ..outcome import Outcome
-from ..sources import open_source
+from ...stage.files.sources import open_source
+from . import Outcome
+from .flags import add_setting_flags, given_settings, naming_flags, numbers
 
 _FLAGS = {"cell_m": "cell-size", "max_slope_deg": "max-slope", "sensing_m": "sensing-range"}
 _OF_A_MAP = ("radius_m", "method", "sensing_m", "smooth", "survey", "spacing_m")
@@ -97,7 +97,7 @@ def _plan(options: argparse.Namespace, is_map: bool) -> Any:
     scene = open_source(options.source)
     scene.sensorscape.ground = options.ground or scene.sensorscape.ground
 
-    from ...stage.scenes import open_world
+    from ...stage.scenes.scenes import open_world
 
     with open_world(scene) as world:
         return plan_in_scene(world, goals_m, settings, options.above_ground)

@@ -7,9 +7,9 @@ from typing import Any
 
 from ...sim.base.errors import warn
 from ...sim.base.progress import duration_text
-from ..farm.settings import FarmSettings
-from ..flags import add_setting_flags, given_settings, naming_flags
-from ..outcome import Outcome
+from ...stage.farm.settings import FarmSettings
+from . import Outcome
+from .flags import add_setting_flags, given_settings, naming_flags
 
 _FLAGS = {"timeout_s": "timeout"}
 
@@ -48,7 +48,7 @@ def ray_changes(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def execute(options: argparse.Namespace) -> Outcome:
-    from ..farm.runs import estimate_run, run
+    from ...stage.farm.runs import estimate_run, run
 
     with naming_flags(FarmSettings, _FLAGS):
         farm = FarmSettings(**given_settings(options, FarmSettings))

@@ -6,8 +6,8 @@ from pathlib import Path
 from ...sim.base.errors import InputError
 from ...sim.base.files import check_output_file
 from ...sim.settings.kinds import POSITION
-from ..outcome import Outcome
-from ..sources import blaming, open_source
+from ...stage.files.sources import blaming, open_source
+from . import Outcome
 from .run import add_ray_arguments, ray_changes
 
 
@@ -35,7 +35,7 @@ def execute(options: argparse.Namespace) -> Outcome:
     check_output_file(options.out, SUFFIXES)
     scene = open_source(options.source)
 
-    from ...stage.scenes import open_simulation
+    from ...stage.scenes.scenes import open_simulation
 
     with blaming(options.source), open_simulation(scene, **changes) as simulation:
         lidar = simulation.standing_lidar(settings, pose(at_m))

@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...sim.live.settings import ServerSettings
-from ...stage.console import print_past_silence
-from ..environment import require_blender
-from ..flags import add_setting_flags, given_settings, naming_flags
-from ..outcome import Outcome
-from ..sources import blaming, open_source
+from ...stage.files.sources import blaming, open_source
+from ...stage.runtime.console import print_past_silence
+from ...stage.runtime.environment import require_blender
+from . import Outcome
+from .flags import add_setting_flags, given_settings, naming_flags
 
 _FLAGS = {"max_lock_s": "max-lock"}
 
@@ -25,7 +25,7 @@ def execute(options: argparse.Namespace) -> Outcome:
         settings = ServerSettings(**given_settings(options, ServerSettings))
     require_blender()
     from ...remote.server import Server
-    from ...stage.blend_files import new_blend
+    from ...stage.scenes.blend_files import new_blend
 
     open_source(options.source) if options.source else new_blend()
     with Server(settings) as server, suppress(KeyboardInterrupt):

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..outcome import Outcome
+from . import Outcome
 
 _MOST_LISTED = 20
 

@@ -12,9 +12,9 @@ from contextlib import closing, suppress
 from typing import Any
 
 from ...sim.base.errors import InputError, SensorscapeError, noted_warnings
-from ...stage.console import print_past_silence
-from ..farm.children import MARK
-from ..outcome import Outcome
+from ...stage.farm.children import MARK
+from ...stage.runtime.console import print_past_silence
+from . import Outcome
 
 _IDLE_S = 900  # a Dask worker outlives a run that was killed
 _PR_SET_PDEATHSIG = 1
@@ -30,7 +30,7 @@ def execute(options: argparse.Namespace) -> Outcome:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    from ..farm.jobs import Desk
+    from ...stage.farm.jobs import Desk
 
     with closing(Desk(lambda *counts: _tell({"beat": counts}))) as desk, suppress(queue.Empty):
         while True:
@@ -46,7 +46,7 @@ def _listen(requests: queue.SimpleQueue[bytes]) -> None:
 
 def _reply(desk: Any, request: dict[str, Any]) -> dict[str, Any]:
     """An error that is not ours ends the process, and so gets another try."""
-    from ..farm.jobs import Job
+    from ...stage.farm.jobs import Job
 
     with noted_warnings() as notes:
         try:

@@ -16,11 +16,11 @@ from ...sim.geometry.views import Area
 from ...sim.rays import Snapshot
 from ...sim.rays.cutouts import MASK_START, SOLID
 from ...sim.world.labels import FIRST_PLANT_ID
-from .. import property_groups
+from ..addon.properties import ensure_registered
+from ..data import property_groups
 from ..models.placing import import_model
-from ..properties import ensure_registered
-from ..terrain import is_streamed
-from ..world import BlenderWorld
+from ..scenes.world import BlenderWorld
+from ..terrain.terrain import is_streamed
 
 _IMPORTED = ("scenes", "collections", "objects", "meshes", "materials", "images")
 _EVERYWHERE = Area((-1e6, -1e6), (1e6, 1e6))

@@ -10,9 +10,9 @@ from bpy.types import Object, Scene
 from ...sim.cfd.inspection import Inspection, fault_title
 from ...sim.cfd.patches import Surface
 from ...sim.mesh.textured import distinct_rows
-from .. import caches
-from ..meshes import new_mesh, write_attribute
-from ..nodes import new_matte_material
+from ..data import caches
+from ..data.meshes import new_mesh, write_attribute
+from ..data.nodes import new_matte_material
 
 _COLORS = {
     "wall": (0.75, 0.75, 0.72), "inlet": (0.1, 0.3, 0.9), "outlet": (0.9, 0.2, 0.1),

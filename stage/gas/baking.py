@@ -14,9 +14,9 @@ from ...sim.base.errors import InputError
 from ...sim.base.files import StrPath, whole_folder
 from ...sim.base.steps import Step, Steps, aside, checkpoint, stepwise
 from ...sim.gas.plumes import Plume
-from ..animation import add_keys
-from ..properties import ensure_registered
-from ..units import frames_per_second
+from ..addon.properties import ensure_registered
+from ..data.units import frames_per_second
+from ..rigs.animation import add_keys
 from .instancing import SHOWN
 from .looks import POINTS_OF, Look, looks_in
 from .playback import build_looks

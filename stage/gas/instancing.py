@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from .. import caches
-from ..nodes import add_node, calculate, named_attribute, new_geometry_tree
+from ..data import caches
+from ..data.nodes import add_node, calculate, named_attribute, new_geometry_tree
 
 SHOWN = "Shown Log"  # a Value node; only points whose attribute `log` equals it are used
 

@@ -13,9 +13,9 @@ from bpy.types import Object, Scene
 
 from ...sim.gas.plumes import Plume, open_plumes
 from ...sim.gas.settings import GasSettings
-from .. import caches
-from ..nodes import new_matte_material
-from ..units import frames_per_second, metres_per_unit
+from ..data import caches
+from ..data.nodes import new_matte_material
+from ..data.units import frames_per_second, metres_per_unit
 from .instancing import arrow_tree, puff_tree
 from .materials import puff_material, volume_material
 from .objects import gas_objects, read_gas

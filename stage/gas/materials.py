@@ -6,8 +6,8 @@ from typing import Any
 
 import bpy
 
-from .. import caches
-from ..nodes import add_node, calculate, empty_tree
+from ..data import caches
+from ..data.nodes import add_node, calculate, empty_tree
 
 PUFF_SIGMAS = 3.0  # the radius of a puff
 _NOISE_SCALE, _NOISE_CONTRAST, _NOISE_ORBIT = 2.2, 9.0, 0.55

@@ -13,12 +13,12 @@ from ...sim.gas.gaden.text_grids import read_occupancy
 from ...sim.gas.settings import GasSettings
 from ...sim.geometry.poses import pose, rigid, roll_pitch_yaw_deg
 from ...sim.mesh.stl import read_stl
-from .. import caches, property_groups
-from ..meshes import new_mesh
-from ..nodes import new_matte_material
-from ..property_groups import as_typed
-from ..rigs import name_of
-from ..units import metres_per_unit, place
+from ..data import caches, property_groups
+from ..data.meshes import new_mesh
+from ..data.nodes import new_matte_material
+from ..data.property_groups import as_typed
+from ..data.units import metres_per_unit, place
+from ..rigs.rigs import name_of
 
 
 def gas_objects(scene: Scene) -> list[Object]:
@@ -96,7 +96,7 @@ def add_gas(scene: Scene, settings: GasSettings) -> Object:
 
 
 def _ground_height_m(scene: Scene, settings: GasSettings) -> float:
-    from ..ground import scene_ground
+    from ..terrain.ground import scene_ground
 
     (height_m,) = scene_ground(scene).height_m(np.array([settings.position_m[:2]]))
     if np.isnan(height_m):

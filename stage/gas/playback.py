@@ -8,9 +8,9 @@ from bpy.types import Object, Scene
 from ...sim.base.errors import InputError, SensorscapeError, noted_warnings
 from ...sim.gas.plumes import Plume
 from ...sim.gas.settings import GasSettings
-from .. import caches
-from ..color import CLEAR_LAYERS
-from ..units import current_time_s
+from ..data import caches
+from ..data.units import current_time_s
+from ..rendering.color import CLEAR_LAYERS
 from . import scratch
 from .looks import POINTS_OF, Look, looks_in, plumes_of, replace_looks
 from .objects import add_gas

@@ -8,7 +8,7 @@ import numpy as np
 from ...sim.gas.concentration.optics import optical_depth_per_ppm_m
 from ...sim.gas.concentration.puffs import merged
 from ...sim.gas.plumes import Plume
-from ..meshes import write_attribute
+from ..data.meshes import write_attribute
 from .materials import PUFF_SIGMAS
 
 Points = dict[str, np.ndarray]

@@ -9,10 +9,10 @@ from bpy.types import Scene
 from ...sim.base.errors import InputError
 from ...sim.base.steps import Steps, aside, stepwise
 from ...sim.vegetation.scatter import slots_per_tile
-from .. import caches
-from ..plant_models import find_models
-from ..plant_objects import add_plants, show_plants
-from ..vegetation import vegetation_layers
+from ..data import caches
+from ..vegetation.plant_models import find_models
+from ..vegetation.plant_objects import add_plants, show_plants
+from ..vegetation.vegetation import vegetation_layers
 from .opening import open_landscape, streamed_objects
 
 

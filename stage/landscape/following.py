@@ -16,17 +16,17 @@ from ...sim.geometry.bounds import bounds_of
 from ...sim.geometry.views import Outlook
 from ...sim.landscape.scenery import Landscape, Scenery
 from ...sim.settings.tables import paths_in
-from .. import caches, undo
-from ..ground_meshes import show_patches
-from ..plant_objects import show_plants
-from ..terrain import (
+from ..data import caches, undo
+from ..data.units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit
+from ..terrain.ground_meshes import show_patches
+from ..terrain.terrain import (
     is_streamed,
     providers_in_use,
     streaming_settings,
     terrain_object,
     terrain_settings,
 )
-from ..units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit
+from ..vegetation.plant_objects import show_plants
 from .opening import open_landscape, streamed_objects
 
 _LEAST_MOVE_M = 4.0

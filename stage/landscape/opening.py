@@ -9,10 +9,10 @@ from ...sim.base.errors import InputError, warn
 from ...sim.landscape.scenery import Landscape
 from ...sim.landscape.store import Store
 from ...sim.vegetation.scatter import slots_per_tile
-from .. import caches
-from ..plant_objects import facts_of, read_plants, species_of
-from ..terrain import is_streamed, streamed_ground, streaming_settings
-from ..vegetation import are_plants_stale, baked_tiles, growth_on, vegetation_layers
+from ..data import caches
+from ..terrain.terrain import is_streamed, streamed_ground, streaming_settings
+from ..vegetation.plant_objects import facts_of, read_plants, species_of
+from ..vegetation.vegetation import are_plants_stale, baked_tiles, growth_on, vegetation_layers
 
 _LOWEST_SUN_DEG = 5.0
 _HIGHEST_SUN_DEG = 45.0  # plants also keep the sky's light from their neighbours

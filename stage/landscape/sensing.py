@@ -14,12 +14,12 @@ from ...sim.landscape.patches import Patch
 from ...sim.landscape.scenery import Scenery
 from ...sim.rays import Batch, Snapshot
 from ...sim.vegetation.species import Plants
-from .. import caches
-from ..contents import Part
-from ..ground_meshes import show_patches, users_material
-from ..labelling import Labelling
-from ..plant_objects import show_plants
-from ..terrain import is_streamed, terrain_object
+from ..data import caches
+from ..reading.contents import Part
+from ..reading.labelling import Labelling
+from ..terrain.ground_meshes import show_patches, users_material
+from ..terrain.terrain import is_streamed, terrain_object
+from ..vegetation.plant_objects import show_plants
 from .opening import open_landscape, streamed_objects
 from .shapes import Shapes, sensed_object
 

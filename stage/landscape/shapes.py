@@ -10,10 +10,10 @@ from bpy.types import Object, Scene
 from ...sim.rays import Batch, Snapshot
 from ...sim.vegetation.species import Plants, Species
 from ...sim.world.labels import FIRST_PLANT_ID
-from .. import caches
-from ..labelling import Labelling
-from ..plant_objects import SENSED_TREE, points_mesh
-from ..snapshots import SnapshotReader
+from ..data import caches
+from ..reading.labelling import Labelling
+from ..reading.snapshots import SnapshotReader
+from ..vegetation.plant_objects import SENSED_TREE, points_mesh
 
 _MOST_SEPARATE_COPIES = 8  # of a part within one plant, such as an instanced leaf
 _MOST_MERGED_TRIANGLES = 10_000_000

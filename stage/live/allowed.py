@@ -13,10 +13,10 @@ from ...sim.rigs.settings import RigSettings
 from ...sim.sensors import SENSOR_TYPES
 from ...sim.space.settings import PlanSettings
 from ...sim.world.labels import ObjectLabel
-from .. import property_groups
-from ..labelling import base_color, color_socket
-from ..meshes import read_attribute
-from ..properties import NATIVE_SENSOR_KEYS
+from ..addon.properties import NATIVE_SENSOR_KEYS
+from ..data import property_groups
+from ..data.meshes import read_attribute
+from ..reading.labelling import base_color, color_socket
 
 # Of Blender's own properties: those that may be set, and those that may only be read.
 _NATIVE = {

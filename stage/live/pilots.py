@@ -11,10 +11,11 @@ from ...sim.base.errors import InputError
 from ...sim.motion.piloting import Piloted
 from ...sim.simulation.simulation import Simulation
 from ...sim.space.planning import Plan
-from .. import caches, rigs
-from ..animation import forget_path
-from ..terrain import terrain_object
-from ..units import metres_per_unit
+from ..data import caches
+from ..data.units import metres_per_unit
+from ..rigs import rigs
+from ..rigs.animation import forget_path
+from ..terrain.terrain import terrain_object
 
 if TYPE_CHECKING:
     from .session import Session

@@ -8,8 +8,9 @@ from bpy.app import handlers
 
 from ...sim.base.errors import SensorscapeError, noted_warnings
 from ...sim.report.pictures import sweep_colors
-from .. import overlays, rigs
-from ..units import current_time_s, frames_per_second, metres_per_unit
+from ..data.units import current_time_s, frames_per_second, metres_per_unit
+from ..rigs import rigs
+from ..viewport import overlays
 from .session import Session
 
 _POLL_S = 0.03

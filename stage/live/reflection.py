@@ -13,9 +13,9 @@ from ...sim.base.errors import AccessError, GoneError, InputError, suggest, warn
 from ...sim.live.references import Reference
 from ...sim.mesh import solids
 from ...sim.settings.kinds import Name
-from .. import rigs
-from ..meshes import new_mesh
-from ..nodes import new_matte_material
+from ..data.meshes import new_mesh
+from ..data.nodes import new_matte_material
+from ..rigs import rigs
 from .allowed import Property, allow_list, type_help, type_of
 from .session import Session
 

@@ -14,10 +14,10 @@ from ...sim.base.errors import InputError, SensorscapeError, suggest
 from ...sim.simulation.scenario import Scenario
 from ...sim.simulation.simulation import Simulation
 from ...sim.simulation.stepping import Listener
-from .. import rigs
-from ..properties import ensure_registered
-from ..scenes import open_simulation, read_scenario
-from ..units import frame_at, frames_per_second
+from ..addon.properties import ensure_registered
+from ..data.units import frame_at, frames_per_second
+from ..rigs import rigs
+from ..scenes.scenes import open_simulation, read_scenario
 from .pilots import Pilots
 
 _PATHS_FOR_S = 600.0  # at least; a recording's duration is mostly far shorter than its paths

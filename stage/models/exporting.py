@@ -13,9 +13,9 @@ from ...sim.base.errors import InputError
 from ...sim.base.files import StrPath, check_output_file, write_whole
 from ...sim.models.nodes import MAX_NODES, Look, Node, Shape, scaling
 from ...sim.models.references import reference_to
-from ..units import metres_per_unit
+from ..data.model_objects import families
+from ..data.units import metres_per_unit
 from .looks import LookMaker
-from .objects import families
 from .textured_meshes import read_textured
 
 

@@ -11,7 +11,7 @@ from mathutils import Matrix
 
 from ...sim.base.errors import InputError, warn
 from ...sim.models.nodes import Z_UP_FROM, Node
-from ..console import silenced_stdout
+from ..runtime.console import silenced_stdout
 from .materials import MaterialMaker
 from .textured_meshes import new_textured, write_weights
 

@@ -9,8 +9,8 @@ import numpy as np
 from ...sim.base.errors import warn
 from ...sim.mesh.textured import TexturedMesh
 from ...sim.models.nodes import Look, Texture
-from ..console import silenced_stdout
-from ..nodes import add_node, calculate, empty_tree
+from ..data.nodes import add_node, calculate, empty_tree
+from ..runtime.console import silenced_stdout
 
 _BUMP_M = 0.002
 

@@ -14,12 +14,12 @@ from ...sim.geometry.poses import pose, rigid, roll_pitch_yaw_deg
 from ...sim.models.settings import ModelSettings
 from ...sim.motion.paths import WaypointPath
 from ...sim.world.labels import ObjectLabel
-from .. import property_groups
-from ..animation import forget_path, key_path
-from ..properties import ensure_registered
-from ..property_groups import as_typed
-from ..units import metres_per_unit, place
-from .objects import model_objects
+from ..addon.properties import ensure_registered
+from ..data import property_groups
+from ..data.model_objects import model_objects
+from ..data.property_groups import as_typed
+from ..data.units import metres_per_unit, place
+from ..rigs.animation import forget_path, key_path
 
 
 @stepwise
@@ -101,6 +101,6 @@ def _key_path(scene: Scene, thing: Object, settings: ModelSettings, duration_s: 
 
 
 def _ground(scene: Scene) -> Any:
-    from ..ground import scene_ground
+    from ..terrain.ground import scene_ground
 
     return scene_ground(scene)

@@ -15,9 +15,9 @@ from ...sim.mesh.simplify.pooling import Part
 from ...sim.mesh.simplify.settings import SimplifySettings
 from ...sim.mesh.simplify.simplifying import Simplified, simplify
 from ...sim.models.nodes import Shape, Weights
-from ..meshes import gather, read_attribute, write_attribute
-from ..units import metres_per_unit
-from .objects import SIMPLIFIED, families, model_of
+from ..data.meshes import gather, read_attribute, write_attribute
+from ..data.model_objects import SIMPLIFIED, families, model_of
+from ..data.units import metres_per_unit
 from .textured_meshes import new_textured, read_textured, read_weights, source_faces, write_weights
 
 

@@ -13,7 +13,7 @@ from ...sim.mesh.textured import (
     normalised,
 )
 from ...sim.models.nodes import Shape, Weights
-from ..meshes import gather, new_mesh, read_attribute, triangle_corners, write_attribute
+from ..data.meshes import gather, new_mesh, read_attribute, triangle_corners, write_attribute
 
 _MOST_UV_MAPS = 8  # Blender's limit
 _FLAT = 0.9999  # the cosine between a face's normal and its corners'

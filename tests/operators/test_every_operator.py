@@ -9,7 +9,7 @@ import pytest
 
 import sensorscape as ss
 from sensorscape.operators import serving
-from sensorscape.stage import overlays
+from sensorscape.stage.viewport import overlays
 
 from support.blender import cube
 from support.collada import hill, write_dae

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from sensorscape import open_recording, read_scenario, save_blend
-from sensorscape.stage.meshes import read_attribute
-from sensorscape.stage.vegetation import plant_counts
+from sensorscape.stage.data.meshes import read_attribute
+from sensorscape.stage.vegetation.vegetation import plant_counts
 
 from support import files_in
 from support.blender import cube

@@ -170,7 +170,7 @@ def test_gas_the_space_map_and_plans_can_be_asked(app):
 def test_the_sidebar_serves_a_scene_that_is_saved_meanwhile(scene, tmp_path):
     import bpy
 
-    from sensorscape.stage.serving import running
+    from sensorscape.stage.live.serving import running
 
     def client():
         with ss.connect(running[0].url, running[0].token) as app:

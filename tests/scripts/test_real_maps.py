@@ -21,7 +21,7 @@ from sensorscape import (
 )
 from sensorscape.sim.geometry.poses import pose
 from sensorscape.sim.world.labels import FIRST_PLANT_ID
-from sensorscape.stage.terrain import terrain_facts
+from sensorscape.stage.terrain.terrain import terrain_facts
 
 from support import ROOT
 from support.blender import snapshot_of

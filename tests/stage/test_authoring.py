@@ -6,8 +6,8 @@ import pytest
 
 import sensorscape as ss
 from sensorscape.sim.vegetation.trees import VARIANTS, pine
-from sensorscape.stage.meshes import read_attribute
-from sensorscape.stage.terrain import draped_imagery
+from sensorscape.stage.data.meshes import read_attribute
+from sensorscape.stage.terrain.terrain import draped_imagery
 
 from support.blender import cube
 from support.rasters import write_features, write_raster

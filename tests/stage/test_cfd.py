@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import sensorscape as ss
-from sensorscape.stage.meshes import new_mesh, read_attribute
+from sensorscape.stage.data.meshes import new_mesh, read_attribute
 
 from support.blender import cube, snapshot_of
 from support.cfd import box, room

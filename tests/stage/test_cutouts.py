@@ -14,7 +14,7 @@ from sensorscape import (
     apply_scenario,
     open_simulation,
 )
-from sensorscape.stage.nodes import add_node
+from sensorscape.stage.data.nodes import add_node
 
 from support.blender import (
     cube,

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import sensorscape as ss
+from sensorscape.stage.data.nodes import add_node, empty_tree
 from sensorscape.stage.gas.looks import looks_in
 from sensorscape.stage.gas.playback import problems
 from sensorscape.stage.gas.scratch import NAMES_PER_VOLUME
-from sensorscape.stage.nodes import add_node, empty_tree
 
 from support.blender import cube
 from support.gas import AIR, PUFF, puff_column_ppm_m, write_logs

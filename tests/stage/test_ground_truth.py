@@ -16,7 +16,7 @@ from sensorscape import (
     open_simulation,
 )
 from sensorscape.sim.geometry.poses import transform_points
-from sensorscape.stage.cycles_devices import gpu_names
+from sensorscape.stage.rendering.cycles_devices import gpu_names
 
 from support import require
 from support.blender import (

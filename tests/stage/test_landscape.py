@@ -19,7 +19,7 @@ from sensorscape import (
     open_simulation,
 )
 from sensorscape.sim.world.labels import FIRST_PLANT_ID
-from sensorscape.stage.terrain import build_terrain
+from sensorscape.stage.terrain.terrain import build_terrain
 
 from support.blender import collection_of, cube, empty, glowing, look_down, snapshot_of
 from support.rasters import ramp, write_raster

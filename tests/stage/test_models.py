@@ -7,12 +7,12 @@ import pytest
 from lxml import etree
 
 import sensorscape as ss
-from sensorscape.scripts.inputs import input_parts
 from sensorscape.sim.geometry.bounds import bounds_of
 from sensorscape.sim.mesh import solids
 from sensorscape.sim.mesh.stl import binary_stl
-from sensorscape.stage.blend_files import new_blend
-from sensorscape.stage.meshes import read_attribute, write_attribute
+from sensorscape.stage.data.meshes import read_attribute, write_attribute
+from sensorscape.stage.farm.inputs import input_parts
+from sensorscape.stage.scenes.blend_files import new_blend
 
 from support.blender import cube, snapshot_of
 from support.collada import (

@@ -4,8 +4,8 @@ import bpy
 import numpy as np
 import pytest
 
-from sensorscape.stage import overlays
-from sensorscape.stage.handlers import all_path_rows
+from sensorscape.stage.addon.handlers import all_path_rows
+from sensorscape.stage.viewport import overlays
 
 from support.blender import cube, key_linearly
 

@@ -6,8 +6,8 @@ import bpy
 import pytest
 
 from sensorscape import InputError, SensorscapeWarning, open_blend, pack, save_blend
-from sensorscape.stage.checks import require_baked
-from sensorscape.stage.nodes import add_node, new_geometry_tree
+from sensorscape.stage.data.checks import require_baked
+from sensorscape.stage.data.nodes import add_node, new_geometry_tree
 
 from support.blender import cube, look_down, snapshot_of
 

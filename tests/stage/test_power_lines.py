@@ -6,8 +6,8 @@ import pyproj
 import pytest
 
 import sensorscape as ss
-from sensorscape.stage.meshes import read_attribute
-from sensorscape.stage.power_lines import power_line_counts
+from sensorscape.stage.data.meshes import read_attribute
+from sensorscape.stage.power.power_lines import power_line_counts
 
 from support.rasters import write_features, write_raster
 

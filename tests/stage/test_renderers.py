@@ -24,8 +24,8 @@ from sensorscape import (
     record,
 )
 from sensorscape.sim.geometry.poses import pose
-from sensorscape.stage.cycles_devices import gpu_names
-from sensorscape.stage.nodes import add_node, empty_tree, new_matte_material
+from sensorscape.stage.data.nodes import add_node, empty_tree, new_matte_material
+from sensorscape.stage.rendering.cycles_devices import gpu_names
 
 from support import require
 from support.blender import collection_of, cube, instancer, key_linearly, leaf_material

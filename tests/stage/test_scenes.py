@@ -21,7 +21,7 @@ from sensorscape import (
     record,
     save_blend,
 )
-from sensorscape.stage.render_scene import RenderScene
+from sensorscape.stage.reading.render_scene import RenderScene
 
 from support.blender import cube, key_linearly
 from support.commands import write_small_scenario

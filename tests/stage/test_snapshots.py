@@ -8,8 +8,8 @@ from mathutils import Matrix
 from mathutils.bvhtree import BVHTree
 
 from sensorscape import SensorscapeWarning, open_simulation
-from sensorscape.stage.built_in_plants import built_in_variants
-from sensorscape.stage.nodes import add_node, empty_tree
+from sensorscape.stage.assets.built_in_plants import built_in_variants
+from sensorscape.stage.data.nodes import add_node, empty_tree
 
 from support.blender import (
     collection_of,

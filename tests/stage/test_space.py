@@ -5,7 +5,7 @@ import pytest
 import sensorscape as ss
 from sensorscape.sim.mesh.distances import distances, triangle_tree
 from sensorscape.sim.mesh.textured import have_area
-from sensorscape.stage.meshes import new_mesh
+from sensorscape.stage.data.meshes import new_mesh
 
 from support.blender import cube, instancer, key_linearly
 from support.commands import facts_of

@@ -8,10 +8,10 @@ import pytest
 import sensorscape as s
 from sensorscape import InputError
 from sensorscape.sim.formats.png import decode_png
-from sensorscape.stage import caches
+from sensorscape.stage.data import caches
 from sensorscape.stage.landscape import following
-from sensorscape.stage.plant_objects import read_plants
-from sensorscape.stage.vegetation import plant_counts, scatter_plants
+from sensorscape.stage.vegetation.plant_objects import read_plants
+from sensorscape.stage.vegetation.vegetation import plant_counts, scatter_plants
 
 from support.blender import cube, glowing
 from support.rasters import CORNER, UTM, write_features

@@ -13,9 +13,9 @@ def backend_for(name, request, snapshot):
     if name not in RENDERERS:
         return open_backend(name)
 
-    from sensorscape.stage.blend_files import new_blend
-    from sensorscape.stage.cycles_rays import CyclesBackend
-    from sensorscape.stage.eevee_rays import EeveeBackend
+    from sensorscape.stage.rendering.cycles_rays import CyclesBackend
+    from sensorscape.stage.rendering.eevee_rays import EeveeBackend
+    from sensorscape.stage.scenes.blend_files import new_blend
 
     request.getfixturevalue("extension")
     if name == "eevee":
@@ -30,7 +30,7 @@ def _add_objects(scene, batch):
     import bpy
     from mathutils import Matrix
 
-    from sensorscape.stage.meshes import new_mesh
+    from sensorscape.stage.data.meshes import new_mesh
 
     mesh = new_mesh("Mesh", batch.mesh.vertices_m, batch.mesh.triangles)
     if cut := batch.mesh.cutouts:
@@ -44,7 +44,7 @@ def _add_objects(scene, batch):
 
 
 def _material_of(mask):
-    from sensorscape.stage.nodes import add_node
+    from sensorscape.stage.data.nodes import add_node
 
     from .blender import leaf_material
 

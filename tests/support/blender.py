@@ -6,9 +6,9 @@ import bpy
 import numpy as np
 
 from sensorscape.sim.backends.ground import Ground
-from sensorscape.stage.meshes import new_mesh
-from sensorscape.stage.nodes import add_node, empty_tree, new_geometry_tree
-from sensorscape.stage.world import BlenderWorld
+from sensorscape.stage.data.meshes import new_mesh
+from sensorscape.stage.data.nodes import add_node, empty_tree, new_geometry_tree
+from sensorscape.stage.scenes.world import BlenderWorld
 
 
 def cube(name="Cube", at=(0, 0, 0), size=1.0):

@@ -1,0 +1,1 @@
+"""What enabling the extension registers: its properties and its handlers."""

@@ -1,0 +1,187 @@
+"""What a .blend stores: `scene.sensorscape`, `object.sensorscape` and `material.sensorscape`.
+
+A property that was never set reads as its default, so changing a default changes saved files.
+"""
+
+import atexit
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ...sim.cfd.settings import CfdSettings
+from ...sim.exports import FORMATS
+from ...sim.gas.settings import GasSettings
+from ...sim.gas.simulator.leaks import LeakSettings
+from ...sim.live.settings import ServerSettings
+from ...sim.models.settings import ModelSettings
+from ...sim.rigs.settings import RigSettings
+from ...sim.sensors import SENSOR_TYPES
+from ...sim.simulation.scenario import Scenario
+from ...sim.vegetation.trees import BUILT_IN
+from ...sim.world.labels import MaterialLabel, ObjectLabel
+from ..data.property_types import PATH_OPTIONS, PropertyGroups
+from ..reading.render_scene import InspectionEngine
+from . import handlers
+
+# These live in the sensor's own transform and in Blender's camera.
+NATIVE_SENSOR_KEYS = ("offset_m", "rotation_deg", "fov_deg", "shift", "near_m", "far_m")
+NATIVE_GAS_KEYS = ("position_m", "rotation_deg", "above_ground", "object")
+NATIVE_MODEL_KEYS = ("name", "position_m", "scale", "class_name", "id")
+# A .blend stores the position, so new ones go last.
+ROLES = (
+    "none",
+    "rig",
+    "lidar",
+    "camera",
+    "mox",
+    "pid",
+    "anemometer",
+    "tdlas",
+    "gas",
+    "imu",
+    "magnetometer",
+    "gnss",
+)
+SCAN_COLORS = ("height", "range", "intensity", "class")
+
+_OWNERS = (bpy.types.Scene, bpy.types.Object, bpy.types.Material, bpy.types.WindowManager)
+_registered: list[type] = []
+
+
+def register() -> None:
+    if _registered:  # by a script's first call
+        return
+    groups = PropertyGroups(
+        {
+            "asset": _suggest_assets,
+            "ground": _suggest_objects,
+            "housing": _suggest_objects,
+            "follow_line": _suggest_lines,
+            "curve": _suggest_curves,
+        }
+    )
+    scene = groups.of(
+        Scenario,
+        without=("scene", "model", "gas", "rig", "object", "material"),
+        leak=props.PointerProperty(
+            type=groups.of(LeakSettings, output=_folder("the logs are", "//leak"))
+        ),
+        cfd=props.PointerProperty(
+            type=groups.of(CfdSettings, output=_folder("the files are", "//cfd"))
+        ),
+        output=_folder("the recording is", "//recording"),
+        overwrite=props.BoolProperty(
+            name="Overwrite", description="Replace an earlier recording there", options=set()
+        ),
+        workers=props.IntProperty(
+            name="Workers",
+            description="Processes that record in the background",
+            min=1,
+            max=1024,
+            default=2,
+            options=set(),
+        ),
+        export_format=props.EnumProperty(
+            name="Format",
+            description="What Export writes",
+            items=[(name, name, "") for name in FORMATS],
+            options=set(),
+        ),
+        scan_color=props.EnumProperty(
+            name="Colour",
+            description="What the points of a scan and of the live preview are coloured by",
+            items=[(name, name.title(), "") for name in SCAN_COLORS],
+            options=set(),
+        ),
+        shows_fields=props.BoolProperty(
+            name="Fields of View",
+            description="Outline what the selected rig's sensors see",
+            default=True,
+            options=set(),
+        ),
+        active_layer=props.IntProperty(name="Active Layer", min=0, options=set()),
+    )
+    sensors = {
+        kind: props.PointerProperty(type=groups.of(sensor.settings_type, NATIVE_SENSOR_KEYS))
+        for kind, sensor in SENSOR_TYPES.items()
+    }
+    rig = groups.of(RigSettings, without=("object", *SENSOR_TYPES))
+    thing = groups.new(
+        "Object",
+        {
+            "role": props.EnumProperty(
+                name="Role", items=[(role, role.title(), "") for role in ROLES], options=set()
+            ),
+            "label": props.PointerProperty(type=groups.of(ObjectLabel, without=("name",))),
+            "rig": props.PointerProperty(type=rig),
+            **sensors,
+            "gas": props.PointerProperty(type=groups.of(GasSettings, NATIVE_GAS_KEYS)),
+            "model": props.PointerProperty(type=groups.of(ModelSettings, NATIVE_MODEL_KEYS)),
+            "cache": props.StringProperty(description="Which of our derived objects this is"),
+            "built_from": props.StringProperty(description="A digest of the settings behind it"),
+            "facts": props.StringProperty(description="What was found in building it, as JSON"),
+        },
+    )
+    material = groups.of(MaterialLabel, without=("name",))
+    # Not in the scene, so that no file from elsewhere decides who may connect.
+    folder_path = props.StringProperty(
+        name="Folder",
+        description="Clients may load the scenes within it",
+        subtype="DIR_PATH",
+        options=PATH_OPTIONS,
+    )
+    server = groups.of(ServerSettings, without=("folder",), folder_path=folder_path)
+
+    _registered[:] = [*groups.classes, InspectionEngine]
+    for registered in _registered:
+        bpy.utils.register_class(registered)
+    for owner, group in zip(_OWNERS, (scene, thing, material, server), strict=True):
+        owner.sensorscape = props.PointerProperty(type=group)
+    handlers.register()
+
+
+def unregister() -> None:
+    if not _registered:
+        return
+    handlers.unregister()
+    for owner in _OWNERS:
+        del owner.sensorscape
+    while _registered:
+        bpy.utils.unregister_class(_registered.pop())
+
+
+def ensure_registered() -> None:
+    """For scripts, in which nobody has enabled the extension."""
+    if not hasattr(bpy.types.Scene, "sensorscape"):
+        register()
+        atexit.register(unregister)  # bpy 4.5 hangs on exit while an engine is registered
+
+
+def _folder(what: str, default: str) -> Any:
+    return props.StringProperty(
+        name="Folder",
+        description=f"Where {what} written",
+        default=default,
+        subtype="DIR_PATH",
+        options=PATH_OPTIONS,
+    )
+
+
+def _suggest_objects(_group: Any, context: Any, _text: str) -> list[str]:
+    return [thing.name for thing in context.scene.objects if thing.type == "MESH"]
+
+
+def _suggest_curves(_group: Any, context: Any, _text: str) -> list[str]:
+    return [t.name for t in context.scene.objects if t.type == "CURVE" and not t.sensorscape.cache]
+
+
+def _suggest_assets(_group: Any, _context: Any, _text: str) -> list[str]:
+    own = [thing.name for thing in bpy.data.objects if not thing.sensorscape.cache]
+    return [*BUILT_IN, *(collection.name for collection in bpy.data.collections), *own]
+
+
+def _suggest_lines(_group: Any, context: Any, _text: str) -> list[str]:
+    from ..power.power_lines import line_names  # late, as it loads Numba
+
+    return line_names(context.scene)

@@ -1,0 +1,1 @@
+"""The objects and collections that plants and masts are instances of."""

@@ -1,0 +1,79 @@
+"""Assets from .blend files and models, copied into the open file with their textures."""
+
+from pathlib import Path
+
+import bpy
+from bpy.types import Collection, Object
+
+from ...io_collada_simplify.model_files import read_model
+from ...sim.base.errors import InputError, suggest
+from ...sim.base.files import content_digest
+from ...sim.models.nodes import Node
+from ..data.units import metres_per_unit
+from ..models.importing import add_objects
+from ..runtime.console import silenced_stdout
+
+_MARK = "sensorscape_loaded_from"
+
+
+def load_asset(path: Path, name: str) -> Object | Collection:
+    """A .blend file's collection or object of that name, or all of any other model.
+
+    It stays out of the scene, and is loaded anew only if the file has changed.
+    """
+    if path.suffix.lower() == ".blend" and not path.is_file():
+        raise InputError(f"{path}: no such file. Check the path.")
+    model = None if path.suffix.lower() == ".blend" else read_model(path)
+    key = f"{model.digest() if model else content_digest(path)}/{name}"
+    for asset in (*bpy.data.collections, *bpy.data.objects):
+        if asset.get(_MARK) == key:
+            return asset
+    images = set(bpy.data.images)
+    try:
+        with silenced_stdout():
+            asset = _imported(model) if model else _appended(path, name)
+            for image in set(bpy.data.images) - images:
+                if image.source == "FILE" and not image.packed_file:
+                    image.pack()
+    except (OSError, RuntimeError) as error:
+        cause = str(error).strip().splitlines()[-1].removeprefix("Error: ")[:200]
+        raise InputError(
+            f"{path}: cannot be loaded ({cause}). Check that it is whole, with its textures."
+        ) from None
+    asset[_MARK], asset.use_fake_user = key, True
+    return asset
+
+
+def asset_digests() -> list[str]:
+    return sorted(own[_MARK] for own in (*bpy.data.collections, *bpy.data.objects) if _MARK in own)
+
+
+def _appended(path: Path, name: str) -> Object | Collection:
+    """An object comes with its children, which only loading them all can tell."""
+    with bpy.data.libraries.load(str(path)) as (there, here):
+        names = [*there.collections, *there.objects]
+        if name in there.collections:
+            here.collections = [name]
+        elif name in there.objects:
+            here.objects = [name, *(other for other in there.objects if other != name)]
+    if name not in names:
+        raise InputError(f"{path}: has no collection or object '{name}'. {suggest(name, names)}")
+    if here.collections:
+        return here.collections[0]
+    asset, *others = here.objects
+    family = set(asset.children_recursive)
+    bpy.data.batch_remove([thing for thing in others if thing not in family])
+    return asset
+
+
+def _imported(model: Node) -> Collection:
+    """It joins the scene for a moment, so that Blender works out where its parts are."""
+    asset, top = bpy.data.collections.new(model.name), bpy.context.scene.collection
+    top.children.link(asset)
+    try:
+        root = add_objects(model, model.name, asset)
+        root.scale = (1 / metres_per_unit(bpy.context.scene),) * 3
+        bpy.context.view_layer.update()
+    finally:
+        top.children.unlink(asset)
+    return asset

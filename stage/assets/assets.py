@@ -1,0 +1,130 @@
+"""The objects and collections that plants and masts are instances of."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import bpy
+import numpy as np
+from bpy.types import Collection, Object
+
+from ...sim.base.errors import InputError, suggest
+from ...sim.geometry.poses import transform_points
+from ...sim.vegetation.trees import BUILT_IN
+from ..data import caches
+from ..data.meshes import read_attribute
+from ..data.nodes import add_node, calculate, named_attribute, new_geometry_tree
+from ..reading.contents import GEOMETRY_TYPES, is_only_a_template
+from .asset_files import load_asset
+from .built_in_plants import built_in_variants
+
+Asset: TypeAlias = Object | Collection
+
+
+def find_variants(name: str, file: Sequence[str], trunk_class: str) -> list[Asset]:
+    """The one in the file, or the user's own of that name, or else a built-in plant's."""
+    if file:
+        found = load_asset(Path(file[0]), name)
+    elif not (found := bpy.data.objects.get(name) or bpy.data.collections.get(name)):
+        if name.lower() in BUILT_IN:
+            return built_in_variants(name.lower(), trunk_class)
+        own = [
+            thing.name
+            for thing in bpy.data.objects
+            if thing.users_scene and not thing.sensorscape.cache
+        ]
+        known = [*BUILT_IN, *own, *bpy.data.collections.keys()]
+        raise InputError(
+            f"asset: there is no object, collection or built-in plant '{name}'. "
+            + suggest(name, known)
+        )
+    if any(
+        part.sensorscape.cache in (caches.PLANTS, *caches.SCENERY.kinds) for part in _members(found)
+    ):
+        raise InputError(f"asset: '{name}' holds scattered plants itself. Choose one plant.")
+    if not _parts(found):
+        raise InputError(f"asset: '{name}' holds no geometry. Choose one with a mesh in it.")
+    return [found]
+
+
+def instancing_tree(name: str, variants: Sequence[Asset], units_m: Sequence[float]) -> Any:
+    tree, points = new_geometry_tree(name)
+    add_node(tree, "NodeGroupOutput", {0: add_instances(tree, points, variants, units_m)})
+    return caches.ours(tree)
+
+
+def add_instances(
+    tree: Any, points: Any, variants: Sequence[Asset], units_m: Sequence[float]
+) -> Any:
+    """Puts an asset on each point, by its attributes `heading`, `size` and `variant`."""
+    whole = add_node(tree, "GeometryNodeJoinGeometry")
+    turn = add_node(tree, "ShaderNodeCombineXYZ", {"Z": named_attribute(tree, "heading")})
+    size, variant = named_attribute(tree, "size"), named_attribute(tree, "variant")
+    for number, (asset, unit_m) in enumerate(zip(variants, units_m, strict=True)):
+        inputs = {
+            "Points": points,
+            "Selection": calculate(tree, "COMPARE", variant, number, 0.5),
+            "Instance": _add_asset_nodes(tree, asset),
+            "Rotation": turn.outputs[0],
+            "Scale": size if unit_m == 1 else calculate(tree, "MULTIPLY", size, unit_m),
+        }
+        instances = add_node(tree, "GeometryNodeInstanceOnPoints", inputs)
+        tree.links.new(instances.outputs[0], whole.inputs[0])
+    return whole.outputs[0]
+
+
+def asset_extent(asset: Asset) -> tuple[float, float]:
+    """How far it reaches above its origin, and to the sides, in its own units."""
+    bpy.context.view_layer.update()
+    foot = (
+        asset.instance_offset if isinstance(asset, Collection) else asset.matrix_world.translation
+    )
+    offsets = [np.zeros((1, 3))]
+    for part in _parts(asset):
+        is_plain = part.type == "MESH" and not part.modifiers
+        points = read_attribute(part.data, "position") if is_plain else np.array(part.bound_box)
+        if points is not None:
+            offsets.append(transform_points(np.array(part.matrix_world), points) - foot[:])
+    x, y, z = np.concatenate(offsets).T
+    return float(max(z.max(), 1e-3)), float(np.hypot(x, y).max())
+
+
+def materials_of(assets: Sequence[Asset]) -> list[Any]:
+    slots = (slot for asset in assets for part in _parts(asset) for slot in part.material_slots)
+    return list(dict.fromkeys(slot.material for slot in slots if slot.material))
+
+
+def _add_asset_nodes(tree: Any, asset: Asset) -> Any:
+    """The socket with the asset's geometry around its origin.
+
+    Parts are instanced one by one, because Blender draws no instance of a hidden collection.
+    They keep their rotation and scale, as imported models need.
+    """
+    if isinstance(asset, Collection):
+        origin = asset.instance_offset[:]
+    else:
+        origin = add_node(tree, "GeometryNodeObjectInfo", {"Object": asset}).outputs["Location"]
+    placed = []
+    for part in _parts(asset):
+        info = add_node(tree, "GeometryNodeObjectInfo", {"Object": part, "As Instance": True})
+        place = {0: info.outputs["Location"], 1: origin}
+        offset = add_node(tree, "ShaderNodeVectorMath", place, operation="SUBTRACT").outputs[0]
+        kept = {key: info.outputs[key] for key in ("Geometry", "Rotation", "Scale")}
+        placed.append(add_node(tree, "GeometryNodeTransform", {**kept, "Translation": offset}))
+    whole = add_node(tree, "GeometryNodeJoinGeometry")
+    for node in placed:
+        tree.links.new(node.outputs[0], whole.inputs[0])
+    return whole.outputs[0]
+
+
+def _members(asset: Asset) -> list[Object]:
+    if isinstance(asset, Collection):
+        return list(asset.all_objects)
+    return [asset, *asset.children_recursive]
+
+
+def _parts(asset: Asset) -> list[Object]:
+    """Hidden parts are left out, unless the user has hidden the whole original."""
+    solid = [m for m in _members(asset) if m.type in GEOMETRY_TYPES or m.instance_collection]
+    solid = [member for member in solid if member == asset or not is_only_a_template(member)]
+    return [m for m in solid if not m.hide_render or m == asset] or solid

@@ -1,0 +1,66 @@
+"""Inspecting and repairing files or a scene. Blender is loaded only for what needs it."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ...io_collada_simplify.model_files import read_model
+from ...sim.base.errors import InputError
+from ...sim.cfd.inspection import Inspection, inspect
+from ...sim.cfd.repairing import Repair, repair
+from ...sim.cfd.settings import CfdSettings
+from ...sim.cfd.soups import Piece, Soup, pieces_of
+from ..files.sources import is_blend, open_source
+from ..runtime.environment import require_blender
+
+
+def inspect_models(
+    models: Any, settings: CfdSettings | None = None, **overrides: Any
+) -> Inspection:
+    """`models` is a Blender scene, a path or several. `overrides` are `up_axis` and `unit_m`."""
+    settings = settings or CfdSettings()
+    return inspect(read_soup(models, settings, **overrides).corners_m, settings.thinnest_m)
+
+
+def repair_models(models: Any, settings: CfdSettings, **overrides: Any) -> Repair:
+    """Takes what `inspect_models` takes."""
+    return repair(read_soup(models, settings, **overrides), settings)
+
+
+def read_soup(models: Any, settings: CfdSettings, **overrides: Any) -> Soup:
+    models = [models] if isinstance(models, str | PathLike) else models
+    pieces = (
+        _of_files(list(map(Path, models)), overrides)
+        if isinstance(models, Sequence)
+        else _of_scene(models)
+    )
+    return Soup.of(pieces, settings.foliage == "solid")
+
+
+def _of_files(paths: list[Path], overrides: dict[str, Any]) -> list[Piece]:
+    scenes = [path for path in paths if is_blend(path) or path.suffix.lower() == ".toml"]
+    if scenes[1:]:
+        raise InputError(f"{scenes[1]}: is a second scene. Give one, with any number of models.")
+    if scenes == paths and (overrides.get("unit_m") or overrides.get("up_axis", "auto") != "auto"):
+        raise InputError(f"{scenes[0]}: a scene has its own unit and axes. Change them in Blender.")
+    pieces = _of_scene(open_source(scenes[0])) if scenes else []
+    for path in (own for own in paths if own not in scenes):
+        model = read_model(path, **overrides)
+        needs_blender = any(node.file for node, _ in model.walk())
+        pieces += _through_blender(path, overrides) if needs_blender else pieces_of(model)
+    return pieces
+
+
+def _of_scene(scene: Any) -> list[Piece]:
+    require_blender()
+    from .reading import scene_pieces
+
+    return scene_pieces(scene)
+
+
+def _through_blender(path: Path, overrides: dict[str, Any]) -> list[Piece]:
+    require_blender()
+    from .reading import file_pieces
+
+    return file_pieces(path, overrides)

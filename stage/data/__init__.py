@@ -1,0 +1,1 @@
+"""Helpers for Blender's data: properties, meshes, nodes, units and undo."""

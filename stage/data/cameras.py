@@ -1,0 +1,56 @@
+"""Blender's cameras to and from our lenses."""
+
+import math
+from typing import Any
+
+import bpy
+from bpy.types import Object, Scene
+
+from ...sim.base.errors import InputError
+from ...sim.geometry.lenses import Lens
+from ...sim.sensors import CameraSettings
+from .property_groups import as_typed
+from .units import metres_per_unit
+
+
+def fit_camera(camera: Any, lens: Lens) -> None:
+    """All but the pixels' aspect, which is the scene's, and the distortion."""
+    (width, height), (fx, fy), (cx, cy) = lens.size_px, lens.focal_px, lens.intrinsics[:2, 2]
+    camera.sensor_fit = "HORIZONTAL"
+    camera.lens = fx * camera.sensor_width / width
+    camera.shift_x = ((width - 1) / 2 - cx) / width
+    camera.shift_y = (cy - (height - 1) / 2) / width * fx / fy
+
+
+def new_camera(settings: CameraSettings, unit_m: float) -> Any:
+    lens = settings.load_lens()
+    camera = bpy.data.cameras.new(settings.name)
+    fit_camera(camera, lens)
+    camera.clip_start, camera.clip_end = settings.near_m / unit_m, settings.far_m / unit_m
+    return camera
+
+
+def lens_settings(scene: Scene, thing: Object, place_name: str) -> dict[str, Any]:
+    """The settings that live in Blender's camera."""
+    camera, own, unit_m = thing.data, thing.sensorscape.camera, metres_per_unit(scene)
+    if thing.type != "CAMERA" or camera.type != "PERSP":
+        raise InputError(
+            f"{place_name}: only a perspective camera can be recorded. Set its type to "
+            "Perspective. For a fisheye, give a camera_info file."
+        )
+    scene_aspect = as_typed(scene.render.pixel_aspect_x / scene.render.pixel_aspect_y)
+    aspect = as_typed(own.pixel_aspect) if own.use_pixel_aspect else scene_aspect
+    wideness = own.size_px[0] * aspect / own.size_px[1]
+    is_upright = camera.sensor_fit == "VERTICAL" or (camera.sensor_fit == "AUTO" and wideness < 1)
+    width_in_fits = wideness if is_upright else 1  # shifts count in the side that is fitted
+    fitted_mm = camera.sensor_height if camera.sensor_fit == "VERTICAL" else camera.sensor_width
+    fov_deg = math.degrees(2 * math.atan(fitted_mm * width_in_fits / 2 / camera.lens))
+    return {
+        "fov_deg": round(fov_deg, 4),
+        "shift": [
+            as_typed(shift / width_in_fits) + 0.0 for shift in (camera.shift_x, camera.shift_y)
+        ],
+        "pixel_aspect": aspect if own.use_pixel_aspect or aspect != 1 else None,
+        "near_m": max(round(as_typed(camera.clip_start * unit_m), 6), 0.001),
+        "far_m": min(as_typed(camera.clip_end * unit_m), 1e7),
+    }

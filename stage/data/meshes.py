@@ -1,0 +1,92 @@
+"""Triangles to and from Blender's meshes, in bulk."""
+
+import hashlib
+from typing import Any
+from weakref import WeakValueDictionary
+
+import bpy
+import numpy as np
+
+from ...sim.rays import Mesh
+
+_FIELDS = {"FLOAT_VECTOR": ("vector", 3), "FLOAT2": ("vector", 2), "FLOAT4X4": ("value", 16)}
+
+
+def read_attribute(owner: Any, name: str) -> np.ndarray | None:
+    """An attribute of whole numbers or floats, with a row an element."""
+    attribute = owner.attributes.get(name)
+    if attribute is None or attribute.data_type not in ("INT", "FLOAT", *_FIELDS):
+        return None
+    field, width = _FIELDS.get(attribute.data_type, ("value", 1))
+    dtype = np.int32 if attribute.data_type == "INT" else np.float32
+    values = gather(attribute.data, field, dtype, width)
+    return values.reshape(-1, width) if width > 1 else values
+
+
+def write_attribute(owner: Any, name: str, values: np.ndarray, domain: str = "POINT") -> None:
+    if values.dtype.kind in "iu":
+        data_type, values = "INT", values.astype(np.int32)
+    else:
+        data_type = "FLOAT" if values.ndim == 1 else ("FLOAT2", "FLOAT_VECTOR")[values.shape[1] - 2]
+        values = values.astype(np.float32)
+    attribute = owner.attributes.get(name) or owner.attributes.new(name, data_type, domain)
+    attribute.data.foreach_set(_FIELDS.get(data_type, ("value",))[0], values.ravel())
+
+
+def new_mesh(
+    name: str,
+    vertices: np.ndarray,
+    triangles: np.ndarray | None = None,
+    lines: np.ndarray | None = None,
+) -> Any:
+    mesh = bpy.data.meshes.new(name)
+    mesh.vertices.add(len(vertices))
+    write_attribute(mesh, "position", vertices)
+    if lines is not None and len(lines):
+        mesh.edges.add(len(lines))
+        mesh.edges.foreach_set("vertices", lines.astype(np.int32).ravel())
+    if triangles is not None and len(triangles):
+        mesh.loops.add(triangles.size)
+        mesh.polygons.add(len(triangles))
+        write_attribute(mesh, ".corner_vert", triangles.ravel(), "CORNER")
+        mesh.polygons.foreach_set("loop_start", np.arange(0, triangles.size, 3, dtype=np.int32))
+    mesh.update(calc_edges=True)
+    return mesh
+
+
+class MeshReader:
+    """Gives one `Mesh` for equal geometry, however often and wherever it turns up."""
+
+    def __init__(self) -> None:
+        self._known: WeakValueDictionary[bytes, Mesh] = WeakValueDictionary()
+
+    def read(self, source: Any) -> Mesh | None:
+        """The triangles of a Blender mesh, or None if it has no face."""
+        if source is None or not len(source.polygons):
+            return None
+        vertices, corners = (read_attribute(source, name) for name in ("position", ".corner_vert"))
+        assert vertices is not None and corners is not None
+        triangles = corners[triangle_corners(source)]
+        slots = read_attribute(source, "material_index")
+        if slots is not None:
+            faces = gather(source.loop_triangle_polygons, "value", np.int32, 1)
+            slots = np.clip(slots, 0, 2**16 - 1)[faces]
+        return self.shared(Mesh.of(vertices, triangles, slots))
+
+    def shared(self, mesh: Mesh) -> Mesh:
+        digest = hashlib.sha256(str(len(mesh.vertices_m)).encode())
+        cutouts = vars(mesh.cutouts).values() if mesh.cutouts else ()
+        for array in (mesh.vertices_m, mesh.triangles, mesh.material_slots, *cutouts):
+            digest.update(array.ravel().data)
+        return self._known.setdefault(digest.digest(), mesh)
+
+
+def triangle_corners(mesh: Any) -> np.ndarray:
+    """For each triangle, its three among the corners of all faces."""
+    return gather(mesh.loop_triangles, "loops", np.uint32, 3).reshape(-1, 3)
+
+
+def gather(elements: Any, field: str, dtype: type, width: int) -> np.ndarray:
+    values: np.ndarray = np.empty(len(elements) * width, dtype)
+    elements.foreach_get(field, values)
+    return values

@@ -1,0 +1,91 @@
+"""Blender's own simulations, whose frames depend on those before unless they are baked."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import Scene
+
+from ..runtime.console import silenced_stdout
+
+
+def unbaked_physics(scene: Scene) -> Iterator[str]:
+    """Each as the start of a sentence."""
+    physics = scene.rigidbody_world
+    bodies = [thing.rigid_body for thing in scene.objects if thing.rigid_body]
+    is_simulated = any(body.type == "ACTIVE" and not body.kinematic for body in bodies)
+    if is_simulated and physics and physics.enabled and not physics.point_cache.is_baked:
+        yield "The rigid bodies are"
+    for thing in (own for own in scene.objects if not own.hide_render):
+        for modifier in thing.modifiers:
+            if modifier.show_render and _lacks_bake(modifier):
+                yield f"The physics of '{modifier.name}' on '{thing.name}' are"
+
+
+def embed_node_bakes(scene: Scene) -> None:
+    """Moves into the open file what Geometry Nodes have baked to disk."""
+    modifiers = (own for thing in scene.objects for own in thing.modifiers if own.type == "NODES")
+    for modifier in modifiers:
+        for bake in modifier.bakes:
+            if _is_on_disk(modifier, bake):
+                bpy.ops.object.geometry_node_bake_pack_single(**_address_of(modifier, bake))
+            bake.directory = ""
+        modifier.bake_directory = ""
+
+
+def _lacks_bake(modifier: Any) -> bool:
+    match modifier.type:
+        case "CLOTH" | "SOFT_BODY":
+            return not modifier.point_cache.is_baked
+        case "PARTICLE_SYSTEM":
+            own = modifier.particle_system
+            moves = (
+                own.settings.physics_type not in ("NO", "KEYED") and own.settings.type == "EMITTER"
+            )
+            return bool(moves or own.use_hair_dynamics) and not own.point_cache.is_baked
+        case "FLUID" if modifier.domain_settings:
+            return not modifier.domain_settings.has_cache_baked_any
+        case "DYNAMIC_PAINT" if modifier.canvas_settings:
+            return not all(
+                own.point_cache.is_baked for own in modifier.canvas_settings.canvas_surfaces
+            )
+        case "NODES":
+            return not all(
+                _is_on_disk(modifier, bake) or _is_packed(modifier, bake)
+                for bake in modifier.bakes
+                if bake.node and bake.node.type == "SIMULATION_OUTPUT" and not bake.node.mute
+            )
+    return False
+
+
+def _is_on_disk(modifier: Any, bake: Any) -> bool:
+    in_common = modifier.bake_directory and f"{modifier.bake_directory}/{bake.bake_id}"
+    if not (written := bake.directory if bake.use_custom_path else in_common):
+        return False
+    folder = Path(bpy.path.abspath(written, library=modifier.id_data.library))
+    return any(folder.glob("meta/*.json"))
+
+
+def _is_packed(modifier: Any, bake: Any) -> bool:
+    """No property tells, so a copy is unpacked, to a folder that seems to hold the frames."""
+    copy = modifier.id_data.copy()
+    try:
+        with tempfile.TemporaryDirectory() as folder, silenced_stdout():
+            Path(folder, "meta").mkdir()
+            Path(folder, "meta", "00001_00000.json").touch()
+            twin = copy.modifiers[modifier.name]
+            own = next(own for own in twin.bakes if own.bake_id == bake.bake_id)
+            own.use_custom_path, own.directory = True, folder
+            unpack = bpy.ops.object.geometry_node_bake_unpack_single
+            return "FINISHED" in unpack(**_address_of(twin, own), method="USE_ORIGINAL")
+    except RuntimeError:  # there is something to unpack, but the file is not saved
+        return True
+    finally:
+        bpy.data.objects.remove(copy)
+
+
+def _address_of(modifier: Any, bake: Any) -> dict[str, Any]:
+    owner = modifier.id_data.session_uid
+    return {"session_uid": owner, "modifier_name": modifier.name, "bake_id": bake.bake_id}

@@ -1,0 +1,146 @@
+"""Settings to and from the property groups that hold them."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import bpy
+import numpy as np
+
+from ...sim import settings as kinds
+from ...sim.base.errors import InputError
+from ...sim.base.network import is_url
+from ...sim.settings import Declared, SettingError, Settings
+from ...sim.settings.kinds import MAX_INTEGER
+
+SomeSettings = TypeVar("SomeSettings", bound=Settings)
+
+
+def has_switch(entry: Declared) -> bool:
+    """Whether a checkbox `use_<key>` says if the setting is set."""
+    return entry.optional and not isinstance(entry.kind, kinds.Section | kinds.Probabilities)
+
+
+def is_unsigned(entry: Declared) -> bool:
+    """Whether it needs all 32 bits, which Blender keeps as signed and shows as `<key>_text`."""
+    return isinstance(entry.kind, kinds.Integer) and entry.kind.high > MAX_INTEGER
+
+
+def as_signed(number: int) -> int:
+    return (number + 2**31) % 2**32 - 2**31
+
+
+def read(group: Any, settings_type: type[SomeSettings], place: str, **others: Any) -> SomeSettings:
+    """The settings in a group, with `others` in place of its own. `place` names it in errors."""
+    try:
+        own = {k: read_value(group, e, place) for k, e in group.entries.items() if k not in others}
+        return settings_type(**own, **others)
+    except SettingError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def write(group: Any, settings: Settings) -> None:
+    for key, entry in group.entries.items():
+        write_value(group, entry, getattr(settings, key))
+
+
+def write_value(group: Any, entry: Declared, value: Any) -> None:
+    key = entry.key
+    if has_switch(entry):
+        setattr(group, f"use_{key}", value is not None)
+    match entry.kind:
+        case kinds.Section() if value is None:
+            group.property_unset(key)
+        case kinds.Section():
+            write(getattr(group, key), value)
+        case kinds.Sections() | kinds.Files() | kinds.Points() | kinds.Probabilities():
+            _write_rows(getattr(group, key), entry, value)
+        case _ if value is None:
+            pass
+        case kinds.Vector(needs_float64=True):
+            setattr(group, key, ", ".join(map(repr, value)))
+        case kinds.Choices():
+            setattr(group, key, set(value))
+        case kinds.Integer() if is_unsigned(entry):
+            setattr(group, key, as_signed(value))
+        case _:
+            setattr(group, key, value)
+
+
+def path_rows(group: Any) -> Iterator[Any]:
+    """All rows whose `path` names something on disk, however deep."""
+    for key, entry in group.entries.items():
+        value = getattr(group, key)
+        if isinstance(entry.kind, kinds.Files):
+            yield from (row for row in value if row.path and not is_url(row.path))
+        elif isinstance(entry.kind, kinds.Section | kinds.Sections):
+            for inner in value if isinstance(entry.kind, kinds.Sections) else [value]:
+                yield from path_rows(inner)
+
+
+def as_typed(value: float) -> float:
+    """The short decimal behind a 32-bit float: 0.1, not 0.10000000149."""
+    return float(str(np.float32(value)))
+
+
+def relative_path(path: str, folder: str) -> str:
+    """As a .blend file in `folder` stores it."""
+    try:
+        return str(bpy.path.relpath(path, start=folder))
+    except ValueError:  # on another drive
+        return path
+
+
+def read_value(group: Any, entry: Declared, place: str) -> Any:
+    if has_switch(entry) and not getattr(group, f"use_{entry.key}"):
+        return None
+    value = getattr(group, entry.key)
+    match entry.kind:
+        case kinds.Section(settings_type=inner):
+            return read(value, inner, f"{place}, {entry.label}")
+        case kinds.Sections(settings_type=inner):
+            places = (f"{place}, {entry.label} {number + 1}" for number in range(len(value)))
+            return [read(row, inner, where) for row, where in zip(value, places, strict=True)]
+        case kinds.Files():
+            return [bpy.path.abspath(row.path) for row in value if row.path]
+        case kinds.Points():
+            return [[as_typed(axis) for axis in row.position_m] for row in value]
+        case kinds.Probabilities():
+            if len({row.code for row in value}) < len(value):
+                raise SettingError(entry.key, "lists a class twice. Remove one.")
+            return {row.code: as_typed(row.probability) for row in value} or None
+        case kinds.Vector(needs_float64=True):
+            return _numbers_in(value, entry)
+        case kinds.Vector():
+            return [as_typed(axis) for axis in value]
+        case kinds.Choices():
+            return list(value)
+        case kinds.Integer() if is_unsigned(entry):
+            return value % 2**32
+    return as_typed(value) if isinstance(value, float) else value
+
+
+def _numbers_in(text: str, entry: Declared) -> list[float]:
+    """Reads "-79.13, 35.11", "-79.13,35.11" and "-79,13; 35,11" alike."""
+    text = text.strip("[]() ")
+    decimal_commas = "." not in text and re.search(r"\d,\d", text) and re.search(r"[;\s]", text)
+    words = re.split(r",?[;\s]+" if decimal_commas else r"[,;\s]+", text)
+    try:
+        return [float(word.replace(",", ".")) for word in words]
+    except ValueError:
+        raise SettingError(entry.key, str(entry.kind.refuse(text))) from None
+
+
+def _write_rows(rows: Any, entry: Declared, values: Any) -> None:
+    rows.clear()
+    for value in values or ():
+        row = rows.add()
+        match entry.kind:
+            case kinds.Sections():
+                write(row, value)
+            case kinds.Files():
+                row.path = value
+            case kinds.Points():
+                row.position_m = value
+            case kinds.Probabilities():
+                row.code, row.probability = value, values[value]

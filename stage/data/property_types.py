@@ -1,0 +1,172 @@
+"""Blender's property groups, generated from the settings' declarations."""
+
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from bpy import props
+from bpy.types import PropertyGroup
+
+from ...sim import settings as kinds
+from ...sim.settings import Declared, declared
+from ...sim.settings.kinds import POSITION
+from .property_groups import as_signed, has_switch, is_unsigned
+
+Suggestions = Callable[[Any, Any, str], list[str]]
+
+# Blender marks a path that starts with // as unsupported unless the property says otherwise.
+PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"}
+# What an optional number or vector shows when it is first switched on.
+_FIRST_VALUES: dict[str, Any] = {
+    "columns": 1024,
+    "cull_m": 500.0,
+    "full_value": 100.0,
+    "nodata": -9999.0,
+    "max_range_m": 100.0,
+    "min_range_m": 0.5,
+    "range_noise_m": 0.02,
+    "range_step_m": 0.002,
+    "window_s": 0.1,
+    "cell_m": 0.1,
+    "gap_m": 0.1,
+    "speck_m": 0.1,
+    "tolerance_m": 0.01,
+    "seed_m": (0.0, 0.0, 1.0),
+    "divergence_mrad": (3.0, 3.0),
+    "slope_deg": (0.0, 35.0),
+    "elevation_m": (0.0, 2000.0),
+    "intrinsics_px": (500.0, 500.0, 319.5, 239.5),
+    "bounds_m": (-50.0, -50.0, 50.0, 50.0),
+    "sun_deg": (215.0, 38.0),
+    "sun_azimuth_deg": (90.0, 270.0),
+    "sun_elevation_deg": (10.0, 60.0),
+    "cloud_cover": (0.0, 1.0),
+    "density": (0.5, 1.0),
+    "field_ut": (0.0, 20.0, -44.0),
+}
+
+
+class PropertyGroups:
+    """Makes property groups, and keeps them in the order in which Blender must register them."""
+
+    def __init__(self, suggestions: Mapping[str, Suggestions]) -> None:
+        self.classes: list[type] = []
+        self._suggestions = suggestions
+        self._sections: dict[type, type] = {}
+        path = props.StringProperty(name="File", subtype="FILE_PATH", options=PATH_OPTIONS)
+        code = props.IntProperty(name="Class", description="A value of the map")
+        probability = props.FloatProperty(name="Probability", min=0, max=1, default=0.5)
+        position = props.FloatVectorProperty(
+            name="Position", subtype="XYZ", **_span(POSITION.element)
+        )
+        self._rows: dict[type, type] = {
+            kinds.Files: self.new("File", {"path": path}),
+            kinds.Points: self.new("Point", {"position_m": position}),
+            kinds.Probabilities: self.new(
+                "Probability", {"code": code, "probability": probability}
+            ),
+        }
+        self._rows[kinds.Places] = self._rows[kinds.Points]
+        self._rows |= dict.fromkeys((kinds.Folder, kinds.File, kinds.Maps), self._rows[kinds.Files])
+
+    def new(self, name: str, properties: dict[str, Any], **attributes: Any) -> type:
+        namespace = {"__annotations__": properties, **attributes}
+        self.classes.append(type(f"SENSORSCAPE_PG_{name}", (PropertyGroup,), namespace))
+        return self.classes[-1]
+
+    def of(self, settings_type: type, without: Collection[str] = (), **extra: Any) -> type:
+        """A group for all the settings but those in `without`, which Blender keeps elsewhere."""
+        entries = {e.key: e for e in declared(settings_type) if e.key not in without}
+        properties = dict(extra)
+        for key, entry in entries.items():
+            properties[key] = self._property(entry)
+            if is_unsigned(entry):
+                properties[f"{key}_text"] = _unsigned_as_text(entry)
+            if has_switch(entry):
+                properties[f"use_{key}"] = props.BoolProperty(**_texts(entry), options=set())
+        return self.new(
+            settings_type.__name__, properties, settings_type=settings_type, entries=entries
+        )
+
+    def _shared(self, settings_type: type) -> type:
+        """Blender takes each name once, and every kind of sensor has filters."""
+        if settings_type not in self._sections:
+            self._sections[settings_type] = self.of(settings_type)
+        return self._sections[settings_type]
+
+    def _property(self, entry: Declared) -> Any:
+        kind = entry.kind
+        if isinstance(kind, kinds.Section):
+            return props.PointerProperty(type=self._shared(kind.settings_type), **_texts(entry))
+        if isinstance(kind, kinds.Sections):
+            return props.CollectionProperty(type=self._shared(kind.settings_type), **_texts(entry))
+        if type(kind) in self._rows:
+            return props.CollectionProperty(type=self._rows[type(kind)], **_texts(entry))
+
+        common: dict[str, Any] = {**_texts(entry), "options": set()}  # not animatable
+        if not entry.required and not entry.optional:
+            common["default"] = entry.default
+        match kind:
+            case kinds.Flag():
+                return props.BoolProperty(**common)
+            case kinds.Integer() if is_unsigned(entry):
+                return props.IntProperty(default=1, **common)
+            case kinds.Integer():
+                start = {"default": _FIRST_VALUES.get(entry.key, 0)}
+                return props.IntProperty(**_span(kind), **(start | common))
+            case kinds.Number():
+                first = _FIRST_VALUES.get(entry.key, 1) if entry.optional else 1
+                start = {"default": float(np.clip(first, kind.low, kind.high))}
+                usual = common.get("default", 0.1) or 1
+                digits = 5 if 0 < usual < 0.01 else 3 if 0 < usual <= 0.1 else 2
+                return props.FloatProperty(precision=digits, **_span(kind), **(start | common))
+            case kinds.Color():
+                return props.FloatVectorProperty(
+                    subtype="COLOR", min=0, max=1, default=(0.8,) * 3, **common
+                )
+            case kinds.Vector(needs_float64=True):
+                return props.StringProperty(**common)  # Blender's own floats have 32 bits
+            case kinds.Vector(element=kinds.Integer() as element):
+                return props.IntVectorProperty(size=len(kind.axes), **_span(element), **common)
+            case kinds.Vector(element=element):
+                first = _FIRST_VALUES.get(entry.key, (100.0,) * len(kind.axes))
+                start_vector = {"default": first, "size": len(kind.axes)}
+                return props.FloatVectorProperty(
+                    precision=2 if element.unit else 4, **_span(element), **(start_vector | common)
+                )
+            case kinds.Preset(options=options):
+                return props.StringProperty(search=lambda _s, _c, _t: options, **common)
+            case kinds.Choice(options=options):
+                return props.EnumProperty(items=_items(options), **common)
+            case kinds.Choices(options=options):
+                flags = {"options": {"ENUM_FLAG"}, "default": set(entry.default)}
+                return props.EnumProperty(items=_items(options), **(common | flags))
+        if entry.key in self._suggestions:
+            common["search"] = self._suggestions[entry.key]
+        return props.StringProperty(**common)
+
+
+def _unsigned_as_text(entry: Declared) -> Any:
+    def accept(group: Any, text: str) -> None:
+        with suppress(ValueError):  # the field springs back, as Blender's own do
+            setattr(group, entry.key, as_signed(entry.kind.check(int(text))))
+
+    def show(group: Any) -> str:
+        return str(getattr(group, entry.key) % 2**32)
+
+    return props.StringProperty(get=show, set=accept, options=set(), **_texts(entry))
+
+
+def _texts(entry: Declared) -> dict[str, str]:
+    unit = getattr(getattr(entry.kind, "element", entry.kind), "unit", "")
+    return {"name": entry.label, "description": f"{entry.help} ({unit})" if unit else entry.help}
+
+
+def _span(kind: kinds.Number) -> dict[str, float]:
+    number = int if isinstance(kind, kinds.Integer) else float
+    return {"min": number(kind.low), "max": number(kind.high)}
+
+
+def _items(options: tuple[str, ...]) -> list[tuple[str, str, str]]:
+    return [(option, option, "") for option in options]

@@ -1,0 +1,189 @@
+"""What a process with Blender does for a run. It keeps the last job's scene open."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...sim.base.errors import InputError
+from ...sim.recorder.recorder import begin, finish, is_whole, needs_manifest, write_tasks
+from ...sim.recording import layout
+from ...sim.recording.destination import check_destination
+from ...sim.recording.ledger import Ledger
+from ...sim.recording.tasks import Task, tasks_of
+from ...sim.recording.writing import SampleWriter
+from ...sim.settings.tables import to_table
+from ...sim.simulation.simulation import Simulation
+from ..files.sources import blaming, open_source
+from .inputs import input_parts, inputs_digest
+
+Facts = dict[str, Any]
+Beat = Callable[[int, int], None]  # with the samples done, and those to do
+
+
+class Job(NamedTuple):
+    """One recording. It travels as JSON."""
+
+    source: str
+    out: str
+    changes: dict[str, Any]
+    variation: dict[str, Any] | None
+    is_shared: bool  # among processes
+    run: str  # a child may outlive a run, and the source may change before the next
+
+
+class Desk:
+    """Each public method but `close` is an action that a run may ask for."""
+
+    def __init__(self, beat: Beat) -> None:
+        self._beat, self._open = beat, ExitStack()
+        self._job: Job | None = None
+        self._ledger: Ledger | None = None
+        self._simulation: Simulation | None = None
+
+    def describe(self, job: Job) -> Facts:
+        """The source's variations, and the inputs that they share."""
+        scene = self._scene_of(job)
+        from ..scenes.scenes import read_scenario
+
+        scenario = read_scenario(scene)
+        variations = to_table(scenario.variations)
+        ranges = {key: own for key, own in variations.items() if key not in ("count", "split")}
+        with blaming(source := Path(job.source)):
+            parts = input_parts(scene, source, job.changes, ranges) if scenario.variations else {}
+        return {"seed": scenario.seed, "variations": variations, "parts": parts}
+
+    def check(self, job: Job) -> Facts:
+        """That its rigs can take their paths."""
+        with blaming(Path(job.source)):
+            self._simulation_of(job, may_be_pinned=False)
+        return {}
+
+    def begin(self, job: Job, shard: tuple[int, int], overwrite: bool) -> Facts:
+        """Gives the shard's tasks that are not done."""
+        self._scene_of(job)
+        out = Path(job.out)
+        check_destination(out, self._inputs, overwrite, self._parts)
+        if overwrite or needs_manifest(out):
+            with blaming(Path(job.source), out):
+                begin(
+                    self._simulation_of(job, may_be_pinned=not overwrite),
+                    out,
+                    self._inputs,
+                    self._parts,
+                    overwrite,
+                )
+        ledger = Ledger(out, manifest := layout.read_manifest(out))
+        tasks = tasks_of(manifest, shard)
+        return {
+            "tasks": [task for task in tasks if not ledger.is_done(task)],
+            "samples": sum(len(task.indices) for task in tasks),
+            "backend": manifest["backend"],
+            "device": manifest["device"],
+        }
+
+    def work(self, job: Job, tasks: list[Any]) -> Facts:
+        out, written = Path(job.out), 0
+        with blaming(Path(job.source), out):
+            simulation = self._simulation_of(job)
+            self._ledger = self._ledger or Ledger(out, layout.read_manifest(out))
+            for progress in write_tasks(simulation, self._ledger, [Task(*own) for own in tasks]):
+                self._beat(progress.samples_done, progress.samples_total)
+                written = progress.samples_written
+        return {"written": written, "done": progress.samples_done}
+
+    def finish(self, job: Job) -> Facts:
+        out = Path(job.out)
+        if is_whole(ledger := Ledger(out, layout.read_manifest(out))):
+            ledger.tidy()
+            return {"complete": True}
+        with blaming(Path(job.source), out):
+            return {"complete": finish(self._simulation_of(job), out)}
+
+    def record(self, job: Job, shard: tuple[int, int], overwrite: bool) -> Facts:
+        """All three steps."""
+        facts = self.begin(job, shard, overwrite)
+        tasks = facts.pop("tasks")
+        return facts | (self.work(job, tasks) if tasks else {"written": 0}) | self.finish(job)
+
+    def estimate(self, job: Job, overwrite: bool) -> Facts:
+        """From a few samples of each sensor. Nothing is written to the job's folder."""
+        started = time.monotonic()
+        self._scene_of(job)
+        check_destination(Path(job.out), self._inputs, overwrite, self._parts)
+        with blaming(Path(job.source)):
+            simulation = self._simulation_of(job, may_be_pinned=not overwrite)
+            if not simulation.sensors:
+                raise InputError("There is no sensor to record. Add a rig with a sensor.")
+            loading_s = time.monotonic() - started
+            sensors = {path: _estimate(simulation, path) for path in simulation.sensors}
+        return {
+            "backend": simulation.surroundings.backend.name,
+            "loading_s": loading_s,
+            "sensors": sensors,
+        }
+
+    def close(self) -> None:
+        self._job = self._simulation = None
+        self._open.close()
+
+    def _scene_of(self, job: Job) -> Any:
+        if job != self._job:
+            self.close()
+            self._scene = open_source(Path(job.source), is_quiet=bool(job.variation))
+            from ..data.checks import require_baked
+            from ..scenes.scenes import read_scenario
+            from ..scenes.variations import vary
+
+            with blaming(Path(job.source)):
+                if job.is_shared:
+                    require_baked(self._scene)
+                if job.variation:
+                    vary(self._scene, read_scenario(self._scene), job.variation)
+                self._parts = input_parts(self._scene, Path(job.source), job.changes, job.variation)
+            self._job, self._inputs = job, inputs_digest(self._parts)
+            self._ledger = None
+        return self._scene
+
+    def _simulation_of(self, job: Job, may_be_pinned: bool = True) -> Simulation:
+        """On the back end that the folder's first process has chosen."""
+        scene, out = self._scene_of(job), Path(job.out)
+        from ..scenes.scenes import open_simulation
+
+        if self._simulation and self._ledger:
+            return self._simulation
+        pinned = {}
+        if may_be_pinned and (out / layout.MANIFEST).is_file():
+            check_destination(out, self._inputs, False, self._parts)
+            pinned["backend"] = layout.read_manifest(out)["backend"]
+        in_use = self._simulation and self._simulation.surroundings.backend.name
+        if not self._simulation or pinned.get("backend", in_use) != in_use:
+            self._simulation = None
+            self._open.close()
+            self._simulation = self._open.enter_context(
+                open_simulation(scene, **job.changes | pinned)
+            )
+        return self._simulation
+
+
+def _estimate(simulation: Simulation, path: str) -> Facts:
+    sensor = simulation[path]
+    count = sensor.count(simulation.scenario.duration_s)
+    times_s, firsts = [], {0, 0 if sensor.kind == "mox" else count // 2}
+    with tempfile.TemporaryDirectory(prefix="sensorscape-") as folder:
+        with closing(SampleWriter(Path(folder))) as writer:
+            for first in firsts:
+                sensor.sample(first)  # which loads what is around it
+                started = time.monotonic()
+                writer.write(path, first, sensor.sample(min(first + 1, count - 1)))
+                times_s.append(time.monotonic() - started)
+        size = sum(own.stat().st_size for own in Path(folder).rglob("*") if own.is_file())
+    return {
+        "samples": count,
+        "seconds": count * float(np.mean(times_s)),
+        "bytes": count * size // len(firsts),
+    }

@@ -1,0 +1,1 @@
+"""The files of a scene: opening sources, saving scenarios, packing and relinking."""

@@ -1,0 +1,162 @@
+"""Saving the open scene with copies of all the files that it needs."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import Scene
+
+from ...sim.base.errors import InputError, warn
+from ...sim.base.network import is_url
+from ...sim.gas.summaries import files_to_play
+from ...sim.maps.map_files import files_behind, find_files
+from ...sim.settings import Files
+from ...sim.settings.tables import paths_in
+from ..addon.handlers import all_path_rows
+from ..assets.asset_files import load_asset
+from ..data.model_objects import model_objects
+from ..data.physics import embed_node_bakes
+from ..gas.objects import gas_objects
+from ..runtime.console import silenced_stdout
+from ..scenes.blend_files import save_blend
+from ..scenes.scenes import read_scenario
+from ..vegetation.vegetation import scatter_plants
+
+SCENE = "scene.blend"
+_FILES = "files"
+
+
+def pack_scene(scene: Scene, folder: Path) -> None:
+    """Into an empty folder. The open file becomes the packed one."""
+    for url in filter(is_url, paths_in(read_scenario(scene))):
+        warn(f"{url}: stays on its server, so the packed scene needs the network or a cache.")
+    _embed_plants(scene)
+    _embed_blenders_files()
+    embed_node_bakes(scene)
+    for thing in model_objects(scene):  # its meshes and textures are in the scene
+        thing.sensorscape.model.file[0].path = Path(thing.sensorscape.model.file[0].path).name
+    for key, entry in scene.sensorscape.leak.entries.items():  # they only serve to make logs
+        if isinstance(entry.kind, Files):
+            getattr(scene.sensorscape.leak, key).clear()
+
+    logs = [row for gas in gas_objects(scene) for row in gas.sensorscape.gas.logs]
+    models = [thing.sensorscape.model.file[0] for thing in model_objects(scene)]
+    copies = _Copies(folder)
+    rows = [row for row in all_path_rows() if row not in models]
+    places = [copies.of(row.path, _files_of(row, row in logs)) for row in rows]
+    blocks = [own for own in _unpacked_blocks() if not _is_scratch(own.filepath)]
+    places += [copies.of(own.filepath, _sequence_of(own)) for own in blocks]
+    for file in _point_cache(Path(bpy.data.filepath)).glob("*.bphys") if bpy.data.filepath else ():
+        _point_cache(folder / SCENE).mkdir(exist_ok=True)
+        shutil.copy(file, _point_cache(folder / SCENE))
+    save_blend(folder / SCENE)  # so that the paths below start here
+    for owner, place in zip([*rows, *blocks], places, strict=True):
+        setattr(owner, "path" if owner in rows else "filepath", place)
+    for row in models:
+        row.path = f"//{Path(row.path).name}"
+    save_blend(folder / SCENE)
+    (folder / f"{SCENE}1").unlink(missing_ok=True)
+    for cache in _modifiers_files(scene):
+        warn(f"{cache}: a modifier's cache is not packed. Keep it where the farm can read it.")
+
+
+class _Copies:
+    """Each input gets a folder, in which its files lie to each other as they did."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._places = folder, dict[Path, str]()
+
+    def of(self, written: str, files: Iterable[Path]) -> str:
+        if (place := _absolute(written)) not in self._places:
+            files = [Path(os.path.normpath(own)) for own in files]
+            root = Path(os.path.commonpath([own.parent for own in (place, *files)]))
+            home = Path(_FILES, str(len(self._places) + 1))
+            for file in files:
+                (target := self._folder / home / file.relative_to(root)).parent.mkdir(
+                    parents=True, exist_ok=True
+                )
+                shutil.copyfile(file, target)
+            self._places[place] = f"//{(home / place.relative_to(root)).as_posix()}"
+        return self._places[place]
+
+
+def _files_of(row: Any, is_gas: bool) -> list[Path]:
+    place = _absolute(row.path)
+    if is_gas:
+        return files_to_play(place)
+    is_map = any(part in row.path_from_id() for part in (".terrain.", ".vegetation["))
+    return (
+        files_behind(str(place)) if is_map and place.suffix != ".py" else find_files([str(place)])
+    )
+
+
+def _embed_plants(scene: Scene) -> None:
+    """Layers then name the assets that were loaded, and no files."""
+    models = [model for layer in scene.sensorscape.vegetation for model in layer.models]
+    loaded = [own for model in models for own in (model, *model.levels) if own.file]
+    for own in loaded:
+        own.asset = load_asset(_absolute(own.file[0].path), own.asset).name
+        own.file.clear()
+    if loaded:
+        scatter_plants(scene)
+
+
+def _embed_blenders_files() -> None:
+    try:
+        with silenced_stdout():
+            if any(own.users_id for own in bpy.data.libraries):
+                bpy.ops.object.make_local(type="ALL")
+            for block in (*bpy.data.images, *bpy.data.fonts):
+                is_file = getattr(block, "source", "FILE") in ("FILE", "TILED") and block.filepath
+                if (
+                    is_file
+                    and block.users
+                    and not block.packed_file
+                    and block.filepath != "<builtin>"
+                ):
+                    block.pack()
+    except RuntimeError as error:
+        cause = str(error).strip().splitlines()[-1].removeprefix("Error: ")[:300]
+        raise InputError(f"A file of the scene cannot be packed ({cause}). Restore it.") from None
+
+
+def _unpacked_blocks() -> list[Any]:
+    films = (own for own in bpy.data.images if own.source in ("SEQUENCE", "MOVIE"))
+    blocks = (*films, *bpy.data.volumes, *bpy.data.cache_files, *bpy.data.movieclips)
+    return [own for own in blocks if own.filepath and own.users]
+
+
+def _modifiers_files(scene: Scene) -> list[Path]:
+    modifiers = [own for thing in scene.objects for own in thing.modifiers]
+    domains = [own.domain_settings for own in modifiers if own.type == "FLUID"]
+    written = [own.cache_directory for own in domains if own]
+    written += [own.filepath for own in modifiers if own.type == "MESH_CACHE"]
+    written += [own.filepath for own in modifiers if own.type == "OCEAN" and own.is_cached]
+    return [_absolute(own) for own in written if own]
+
+
+def _sequence_of(block: Any) -> list[Path]:
+    path = _absolute(block.filepath)
+    if not (getattr(block, "is_sequence", False) or getattr(block, "source", "") == "SEQUENCE"):
+        return find_files([str(path)])
+    start = path.stem.rstrip("0123456789")
+    return [
+        own
+        for own in path.parent.iterdir()
+        if own.name.startswith(start) and own.suffix == path.suffix
+    ]
+
+
+def _is_scratch(written: str) -> bool:
+    return _absolute(written).resolve().parent == Path(bpy.app.tempdir).resolve()
+
+
+def _point_cache(blend: Path) -> Path:
+    return blend.with_name(f"blendcache_{blend.stem}")
+
+
+def _absolute(written: str) -> Path:
+    return Path(os.path.normpath(Path(bpy.path.abspath(written)).absolute()))

@@ -1,0 +1,140 @@
+"""A scene as a scenario file."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...sim.base.errors import InputError, warn
+from ...sim.base.files import StrPath, check_output_file
+from ...sim.rigs.settings import RigSettings
+from ...sim.settings.toml_files import save_settings
+from ...sim.simulation.scenario import Scenario
+from ...sim.world.labels import TERRAIN_CLASS, MaterialLabel, ObjectLabel
+from ..data import caches, property_groups
+from ..data.model_objects import SIMPLIFIED, is_model, model_of
+from ..data.units import metres_per_unit
+from ..daylight.daylight import is_our_sun
+from ..gas.objects import gas_of
+from ..rigs import rigs
+from ..scenes.scenes import read_scenario
+
+
+def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
+    """Writes one that records as the scene does, and gives it.
+
+    If the scene has more than a scenario can tell, such as meshes or keys of the user's, the
+    scenario starts from the saved .blend file, in which models and gas then stay.
+    """
+    check_output_file(path := Path(path), (".toml",))
+    scene = scene or bpy.context.scene
+    scenario = read_scenario(scene)
+    carriers = list(zip(rigs.rig_objects(scene), scenario.rig, strict=True))
+    untold = [own for own in scene.objects if not _can_be_told(own) or _is_edited(scene, own)]
+    untold += _in_hidden_collections(scene)
+    untold += [thing for thing, rig in carriers if not _can_stand_alone(thing, rig)]
+    if not untold:
+        scenario = replace(
+            scenario,
+            rig=tuple(_standing_alone(scene, thing, rig) for thing, rig in carriers),
+            object=_object_labels(scene),
+            material=_material_labels(scene),
+        )
+        if any(own.type == "LIGHT" and not is_our_sun(own) for own in scene.objects):
+            warn(f"{path}: has a sun and a sky in place of the scene's own lights.")
+    elif not bpy.data.filepath:
+        raise InputError(
+            f"'{untold[0].name}' is more than a scenario can tell. Save the .blend file first, "
+            "and the scenario will start from it."
+        )
+    else:
+        scenario = replace(scenario, scene=(bpy.data.filepath,), gas=(), model=())
+        if bpy.data.is_dirty and not bpy.app.background:  # where 4.5 never resets it
+            warn(f"{path}: starts from the saved .blend file. Save that too.")
+    save_settings(scenario, path)
+    return scenario
+
+
+def _can_be_told(thing: Object) -> bool:
+    if thing.sensorscape.cache:
+        return bool(thing.sensorscape.cache != caches.BAKED)
+    if rigs.is_sensor(thing):
+        return rigs.is_fixed_to_rig(thing)
+    if thing.sensorscape.role == "rig" and thing.type == "EMPTY":
+        return True
+    if is_model(thing) and thing.sensorscape.model.waypoints_m:
+        return not thing.parent
+    if _is_driven(thing) or (is_model(thing) and thing.parent):
+        return False
+    is_gas = gas_of(thing) and (thing.sensorscape.role == "gas" or thing.sensorscape.built_from)
+    return bool(is_gas or model_of(thing) or thing.type in ("LIGHT", "CAMERA"))
+
+
+def _is_edited(scene: Scene, thing: Object) -> bool:
+    """In a way that its settings do not hold."""
+    scale_m, own = np.multiply(thing.scale, metres_per_unit(scene)), thing.sensorscape
+    if own.cache == caches.TERRAIN:
+        is_in_place = not np.any([thing.location, thing.rotation_euler]) and np.allclose(scale_m, 1)
+        return bool(thing.hide_render or thing.parent or _is_driven(thing) or not is_in_place)
+    if own.role == "gas":
+        return not np.allclose(thing.scale, 1)
+    if is_model(thing) and not (scale_m[0] > 0 and np.allclose(scale_m / scale_m[0], 1)):
+        return True
+    if model_of(thing):
+        return bool(thing.hide_render or thing.modifiers or thing.get(SIMPLIFIED))
+    is_scenery = own.cache in (*caches.SCATTERED, caches.POWER, caches.GAS)
+    is_wall = gas_of(thing) and thing.display_type != "WIRE" and own.built_from
+    return bool(thing.hide_render and (is_scenery or is_wall))
+
+
+def _in_hidden_collections(scene: Scene) -> list[Object]:
+    layers, hidden = list(scene.view_layers[0].layer_collection.children), list[Object]()
+    for layer in layers:
+        layers += layer.children
+        if layer.exclude or layer.collection.hide_render:
+            hidden += layer.collection.all_objects
+    return hidden
+
+
+def _can_stand_alone(thing: Object, rig: RigSettings) -> bool:
+    if is_model(thing):
+        return True
+    if thing.type != "EMPTY" or thing.parent or thing.constraints or rig.curve:
+        return False
+    is_level = np.allclose(np.array(thing.matrix_basis)[:3, :3], np.eye(3))
+    return bool(rig.path_keys or (is_level and not _is_driven(thing)))
+
+
+def _standing_alone(scene: Scene, thing: Object, rig: RigSettings) -> RigSettings:
+    if is_model(thing):
+        return replace(rig, object=thing.name)
+    if rig.path_keys:
+        return rig
+    x, y, z = (property_groups.as_typed(own * metres_per_unit(scene)) for own in thing.location)
+    return replace(rig, waypoints_m=((x, y, z),), above_ground=False)
+
+
+def _is_driven(thing: Object) -> bool:
+    keys = thing.animation_data
+    return bool(thing.constraints or (keys and (keys.action or keys.drivers or keys.nla_tracks)))
+
+
+def _object_labels(scene: Scene) -> tuple[ObjectLabel, ...]:
+    """Of the terrain and of models' parts. A model has its own in its settings."""
+    things = [own for own in scene.objects if model_of(own) and not is_model(own)]
+    labels = (
+        property_groups.read(own.sensorscape.label, ObjectLabel, own.name, name=own.name)
+        for own in (*things, *caches.find(scene, caches.TERRAIN))
+    )
+    return tuple(own for own in labels if own.id or own.class_name not in ("", TERRAIN_CLASS))
+
+
+def _material_labels(scene: Scene) -> tuple[MaterialLabel, ...]:
+    slots = (slot for own in scene.objects for slot in own.material_slots if slot.material)
+    labels = (
+        property_groups.read(own.sensorscape, MaterialLabel, own.name, name=own.name)
+        for own in dict.fromkeys(slot.material for slot in slots)
+    )
+    return tuple(own for own in labels if own != MaterialLabel(name=own.name))

@@ -1,0 +1,138 @@
+"""Power line objects: one for each kind of mast, instanced, and one for each line's wires."""
+
+import json
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...sim.base.errors import InputError, suggest
+from ...sim.base.steps import Steps, aside, stepwise
+from ...sim.power.erecting import StrungLine, erect
+from ...sim.power.masts import shape_of
+from ...sim.power.network import Mast, read_network
+from ...sim.power.routes import longest_route
+from ...sim.power.settings import MAST_CLASS, WIRE_CLASS, PowerLineSettings
+from ...sim.power.wires import wire_mesh
+from ..assets.assets import instancing_tree
+from ..data import caches, property_groups
+from ..data.meshes import new_mesh, write_attribute
+from ..data.nodes import new_matte_material
+from ..terrain.ground import scene_ground
+from ..terrain.terrain import georeference, terrain_object
+
+LONGEST = "longest"
+
+
+def power_line_settings(scene: Scene) -> PowerLineSettings:
+    return property_groups.read(scene.sensorscape.power_lines, PowerLineSettings, "Power Lines")
+
+
+def are_power_lines_stale(scene: Scene) -> bool:
+    built_from = {caches.origin_of(scene, thing) for thing in caches.find(scene, caches.POWER)}
+    return built_from != ({_digest(scene)} if power_line_settings(scene) else set())
+
+
+@stepwise
+def build_power_lines(scene: Scene) -> Steps[None]:
+    """Replaces them all. If that fails, the old ones stay."""
+    settings, feet_m, lines = power_line_settings(scene), dict[Mast, float](), list[StrungLine]()
+    if settings:
+        ground = scene_ground(scene)
+        network = yield from aside("Reading the lines", read_network, settings, georeference(scene))
+        feet_m, lines = yield from aside("Erecting the masts", erect, network, ground.height_m)
+    caches.remove(caches.find(scene, caches.POWER))
+    for kind in sorted({mast.kind for mast in feet_m}):
+        _add_masts(scene, kind, {mast: z for mast, z in feet_m.items() if mast.kind == kind})
+    material = caches.ours(new_matte_material("Wire", (0.3, 0.3, 0.31))[0]) if lines else None
+    for strung in lines:
+        _add_wires(scene, strung, settings, material)
+
+
+def power_line_counts(scene: Scene) -> dict[str, int]:
+    """Of the lines and masts as they were last built."""
+    masts = sum(len(t.data.vertices) for t in caches.find(scene, caches.POWER) if t.modifiers)
+    return {"lines": len(_lines(scene)), "masts": masts}
+
+
+def corridors(scene: Scene) -> list[tuple[np.ndarray, float]]:
+    """Each line's places, with how far to both sides it is cleared."""
+    return [(np.array(line["places_m"]), line["corridor_m"] / 2) for line in _lines(scene).values()]
+
+
+def line_names(scene: Scene) -> list[str]:
+    return [LONGEST, *_lines(scene)]
+
+
+def mast_tops_m(scene: Scene, name: str) -> np.ndarray:
+    """Along a line, as far as it has ground."""
+    if not (lines := list(_lines(scene).values())):
+        raise InputError("the scene has no power line to follow. Build some.")
+    named = [line for line in lines if name in (line["name"], *line["aliases"])]
+    if not named and name.lower() != LONGEST:
+        raise InputError(
+            f"the scene has no power line '{name}'. {suggest(name, line_names(scene))}"
+        )
+    return longest_route([np.array(line["tops_m"]) for line in named or lines])
+
+
+def _lines(scene: Scene) -> dict[str, dict[str, Any]]:
+    facts = (
+        json.loads(t.sensorscape.facts)
+        for t in caches.find(scene, caches.POWER)
+        if t.sensorscape.facts
+    )
+    return {line["name"]: line for line in facts}
+
+
+def _digest(scene: Scene) -> str:
+    terrain = terrain_object(scene)
+    ground = scene.sensorscape.ground, terrain and terrain.sensorscape.built_from
+    return caches.digest(power_line_settings(scene), ground, georeference(scene).to_json())
+
+
+def _add_masts(scene: Scene, kind: str, feet_m: dict[Mast, float]) -> None:
+    name = f"{kind.title()}s"
+    mesh = caches.ours(
+        new_mesh(name, np.array([(m.place.real, m.place.imag, z) for m, z in feet_m.items()]))
+    )
+    write_attribute(mesh, "heading", np.angle([mast.heading for mast in feet_m]))
+    write_attribute(mesh, "size", np.array([m.height_m for m in feet_m]) / shape_of(kind).height_m)
+    thing = caches.add(scene, caches.POWER, name, mesh, _digest(scene))
+    thing.sensorscape.label.class_name = MAST_CLASS
+    thing.modifiers.new("Masts", "NODES").node_group = instancing_tree(
+        name, [_mast_asset(kind)], [1.0]
+    )
+
+
+def _mast_asset(kind: str) -> Object:
+    """An object that is in no scene, and lives on through the masts that use it."""
+    if (name := f"Sensorscape {kind}") in bpy.data.objects:
+        return bpy.data.objects[name]
+    shape = shape_of(kind)
+    mesh = new_mesh(name, shape.mesh.vertices_m, shape.mesh.triangles)
+    mesh.shade_flat()
+    write_attribute(mesh, "material_index", shape.mesh.material_slots, "FACE")
+    for material in shape.materials:
+        mesh.materials.append(new_matte_material(material.name, material.color)[0])
+    return bpy.data.objects.new(name, mesh)
+
+
+def _add_wires(
+    scene: Scene, strung: StrungLine, settings: PowerLineSettings, material: Any
+) -> None:
+    line, wires = strung.line, wire_mesh(strung.wires_m, settings.wire_diameter_m)
+    name = f"Line {line.name.encode(errors='replace').decode()}".replace("\0", "")
+    mesh = caches.ours(new_mesh(name, wires.vertices_m, wires.triangles))
+    mesh.materials.append(material)
+    thing = caches.add(scene, caches.POWER, name, mesh, _digest(scene))
+    thing.sensorscape.label.class_name = WIRE_CLASS
+    facts = {
+        "name": line.name,
+        "aliases": line.aliases,
+        "places_m": line.places_m.round(3).tolist(),
+        "tops_m": strung.tops_m.round(3).tolist(),
+        "corridor_m": getattr(settings, f"{line.kind}_corridor_m"),
+    }
+    thing.sensorscape.facts = json.dumps(facts)

@@ -1,0 +1,1 @@
+"""Reading the scene as it renders into snapshots."""

@@ -1,0 +1,129 @@
+"""The ids, classes and materials that a scene's objects carry into a snapshot."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...sim.rays import Material
+from ...sim.world.labels import (
+    DEFAULT_CLASS,
+    FIRST_PLANT_ID,
+    INSTANCE_IDS,
+    ClassId,
+    ClassTable,
+    IdTable,
+)
+from ..data import caches, property_groups
+from ..data.model_objects import model_of
+from .contents import Contents, Part
+
+
+class Labelling:
+    def __init__(self, scene: Scene) -> None:
+        things = [t for t in scene_objects(scene) if t.sensorscape.cache not in caches.UNSEEN]
+        chosen = {thing.name_full: _chosen_id(thing) for thing in things}
+        self._may_clash = {n: name for name, n in chosen.items() if n and n >= INSTANCE_IDS.start}
+        self.clashes: set[str] = set()
+        self._ids = IdTable(
+            chosen,
+            (thing.name_full for thing in things if _may_instance(thing)),
+        )
+        names = [thing.sensorscape.label.class_name for thing in bpy.data.objects if thing.users]
+        names += [
+            material.sensorscape.class_name for material in bpy.data.materials if material.users
+        ]
+        pinned = [
+            property_groups.read(row, ClassId, "Class Ids") for row in scene.sensorscape.class_id
+        ]
+        self.classes = ClassTable(names, pinned)
+        self.materials = [Material()]
+        self._material_index: dict[int, int] = {}
+
+    def object_id(self, thing: Object) -> int:
+        model = model_of(thing)
+        owner = model if model and model.sensorscape.model.one_id else thing
+        return _chosen_id(thing) or self._ids.object_id(owner.name_full)
+
+    def instance_ids(self, thing: Object, contents: Contents) -> np.ndarray:
+        """An id for each of the contents' keys, and then the object's own, at index `HOLDER`."""
+        if contents.are_plants:
+            ids = contents.keys + FIRST_PLANT_ID
+        elif len(contents.keys):
+            ids = self._ids.instance_ids(thing.name_full, contents.keys)
+        else:
+            ids = contents.keys
+        kind = "a plant" if contents.are_plants else "an instance"
+        if thing.sensorscape.cache != caches.SENSED:  # those are samples, with made-up ids
+            self.note_clashes(ids, f"{kind} of '{thing.name}'")
+        return np.append(ids, self.object_id(thing)).astype(np.uint32)
+
+    def note_clashes(self, ids: np.ndarray, owner: str) -> None:
+        for number in ids[np.isin(ids, list(self._may_clash))].tolist() if self._may_clash else ():
+            self.clashes.add(
+                f"Object '{self._may_clash[number]}' has the id {number}, and so has {owner}. "
+                f"Choose an id below {INSTANCE_IDS.start:,}."
+            )
+
+    def slot_classes(self, thing: Object, part: Part) -> np.ndarray:
+        """The most specific class counts: a material's, an instanced object's, the object's."""
+        fallback = part.class_name or _chosen_class(thing) or DEFAULT_CLASS
+        names = ((m and m.sensorscape.class_name) or fallback for m in part.materials)
+        return np.array([self.classes.id_of(name) for name in names], np.uint32)
+
+    def slot_materials(self, part: Part) -> np.ndarray:
+        return np.array([self._index_of(material) for material in part.materials], np.uint32)
+
+    def _index_of(self, material: Any) -> int:
+        if material is None:
+            return 0
+        index = self._material_index.setdefault(material.session_uid, len(self.materials))
+        label = material.sensorscape
+        reflectance = label.reflectance if label.use_reflectance else None
+        self.materials[index : index + 1] = [
+            Material(material.name, base_color(material), reflectance)
+        ]
+        return index
+
+
+def scene_objects(scene: Scene) -> list[Object]:
+    """With those of its background scenes."""
+    behind = scene_objects(scene.background_set) if scene.background_set else []
+    return [*scene.objects, *behind]
+
+
+def _chosen_id(thing: Object) -> int | None:
+    return next((label.id % 2**32 for label in _labels(thing) if label.use_id), None)
+
+
+def _chosen_class(thing: Object) -> str:
+    return next((label.class_name for label in _labels(thing) if label.class_name), "")
+
+
+def _labels(thing: Object) -> Iterator[Any]:
+    """Its own, then its parents'. What stands on the terrain is no part of that."""
+    yield thing.sensorscape.label
+    if thing.parent and not thing.parent.sensorscape.cache:
+        yield from _labels(thing.parent)
+
+
+def _may_instance(thing: Object) -> bool:
+    kinds = {modifier.type for modifier in thing.modifiers}
+    return thing.instance_type in ("VERTS", "FACES") or bool(kinds & {"NODES", "PARTICLE_SYSTEM"})
+
+
+def base_color(material: Any) -> tuple[float, float, float]:
+    """The colour of the surface shader if it is a plain one, else the viewport colour."""
+    color = socket.default_value if (socket := color_socket(material)) else material.diffuse_color
+    return color[0], color[1], color[2]
+
+
+def color_socket(material: Any) -> Any:
+    output = material.node_tree and material.node_tree.get_output_node("CYCLES")
+    if not output or not (links := output.inputs["Surface"].links):
+        return None
+    inputs = links[0].from_node.inputs
+    socket = inputs.get("Base Color") or inputs.get("Color")
+    return socket if socket and socket.type == "RGBA" and not socket.is_linked else None

@@ -1,0 +1,216 @@
+"""A stand-in for the user's scene, evaluated as a render evaluates it.
+
+The viewport's dependency graph differs from a render's in hidden objects, subdivision levels,
+particle counts and more, and only a render engine is ever given the latter. So we are one. It
+renders a linked copy of the scene, which leaves the user's render settings alone and keeps its
+own persistent graph from one sample to the next.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import bpy
+import numpy as np
+from bpy.types import Collection, Depsgraph, Object, RenderEngine, Scene
+
+from ...sim.base.errors import SensorscapeError
+from ...sim.base.threads import thread_count
+from ...sim.geometry.lenses import Lens
+from ..data import caches
+from ..data.cameras import fit_camera
+from ..data.units import OPTICAL_FROM_BLENDER_CAMERA, frame_at, metres_per_unit, place
+from ..runtime.console import silenced_stdout
+
+Result = TypeVar("Result")
+Dress = Callable[[Collection], None]
+
+OWN_NAME = ".Sensorscape"  # of all that a copy makes. Blender hides names with a dot.
+EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
+
+
+class InspectionEngine(RenderEngine):
+    """Draws nothing, and hands the evaluated scene to `job`."""
+
+    bl_idname = "SENSORSCAPE_INSPECTION"
+    bl_label = "Sensorscape (internal)"
+    bl_use_postprocess = False
+
+    job: ClassVar[Callable[[RenderEngine, Depsgraph], None] | None] = None
+
+    def render(self, depsgraph: Depsgraph) -> None:
+        if InspectionEngine.job:
+            InspectionEngine.job(self, depsgraph)
+
+
+class RenderScene:
+    """A linked copy of `source` with a camera of its own. With `only`, just those objects.
+
+    Before each render, `dress` fills a collection that this copy alone has.
+    """
+
+    is_rendering: ClassVar[bool] = False  # whether any copy is
+
+    def __init__(
+        self,
+        source: Scene,
+        only: Iterable[Object] | None = None,
+        shows_gas: bool = False,
+        dress: Dress | None = None,
+    ) -> None:
+        self._shows_gas = shows_gas
+        self._source = source
+        self._mirrors_source = only is None
+        self._temporary: list[Any] = []
+        self._dress = dress
+        self._dressed = [self.own(bpy.data.collections.new(OWN_NAME))] if dress else []
+        self.scene = source.copy()
+        self.scene.name = OWN_NAME
+        self._make_plain()
+        if only is not None:
+            self.scene.background_set = None
+            self._hold(objects=only, collections=())
+        self.camera = self.add_object(bpy.data.cameras.new(OWN_NAME))
+        self.scene.camera = self.camera
+
+    @staticmethod
+    def remove_leftovers() -> None:
+        """An undo step brings back any copy that was open when the step was stored."""
+        kinds = (bpy.data.scenes, bpy.data.objects, bpy.data.cameras, bpy.data.collections)
+        bpy.data.batch_remove(
+            [own for kind in kinds for own in kind if own.name.startswith(OWN_NAME)]
+        )
+
+    def add_object(self, data: Any = None) -> Object:
+        """An object that goes away with the copy."""
+        thing = bpy.data.objects.new(OWN_NAME, data)
+        self.scene.collection.objects.link(thing)
+        self._temporary += [thing, data] if data else [thing]
+        return thing
+
+    def own(self, block: Any) -> Any:
+        """Any other data-block that goes away with the copy."""
+        self._temporary.append(block)
+        return block
+
+    def aim(
+        self, world_from_optical: np.ndarray, pinhole: Lens, near_m: float, far_m: float
+    ) -> None:
+        camera, render, unit_m = self.camera.data, self.scene.render, metres_per_unit(self.scene)
+        place(self.camera, world_from_optical @ OPTICAL_FROM_BLENDER_CAMERA, self.scene)
+        fit_camera(camera, pinhole)
+        camera.clip_start, camera.clip_end = near_m / unit_m, far_m / unit_m
+        render.resolution_x, render.resolution_y = pinhole.size_px
+        render.pixel_aspect_y, render.pixel_aspect_x = pinhole.focal_px / pinhole.focal_px.min()
+
+    def write_as(self, file_format: str, **options: Any) -> None:
+        settings = self.scene.render.image_settings
+        if hasattr(settings, "media_type"):  # Blender 5
+            settings.media_type = "MULTI_LAYER_IMAGE" if "MULTILAYER" in file_format else "IMAGE"
+        for name, value in {"file_format": file_format, **options}.items():
+            setattr(settings, name, value)
+
+    @contextmanager
+    def rendered_file(self, time_s: float, suffix: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="sensorscape-") as folder:
+            path = Path(folder, f"render{suffix}")
+            self.scene.render.filepath = str(path)
+            self.render(time_s, write_still=True)
+            if not path.is_file():
+                raise SensorscapeError(
+                    f"Blender gave no picture. Check the memory, and the free space in {folder}."
+                )
+            yield path
+
+    def inspect(self, time_s: float, job: Callable[[RenderEngine, Depsgraph], Result]) -> Result:
+        """Calls `job` with the scene evaluated at `time_s`."""
+        results: list[Result] = []
+        errors: list[BaseException] = []
+
+        def guarded(engine: RenderEngine, depsgraph: Depsgraph) -> None:
+            try:
+                results.append(job(engine, depsgraph))
+            except BaseException as error:  # Blender would print it and carry on
+                errors.append(error)
+
+        InspectionEngine.job = guarded
+        try:
+            self.render(time_s)
+        finally:
+            InspectionEngine.job = None
+        if errors:
+            raise errors[0]
+        if not results:
+            raise SensorscapeError("Blender did not evaluate the scene. Is another render running?")
+        return results[0]
+
+    def render(self, time_s: float, write_still: bool = False) -> None:
+        if self._dress:
+            self._dress(*self._dressed)
+        if self._mirrors_source:
+            self._follow_source()
+        # The operator takes the whole frame from the context's scene, whichever scene it renders.
+        current = bpy.context.scene
+        frame_before = current.frame_current
+        current.frame_current, self.scene.frame_subframe = frame_at(self._source, time_s)
+        RenderScene.is_rendering = True
+        try:
+            with silenced_stdout():
+                bpy.ops.render.render(scene=self.scene.name, write_still=write_still)
+        except RuntimeError as error:
+            raise SensorscapeError(f"Blender could not render: {str(error).strip()}") from error
+        finally:
+            RenderScene.is_rendering = False
+            current.frame_current = frame_before
+
+    def close(self) -> None:
+        # This frees the graph. Otherwise it would outlive its scene, and Blender would crash.
+        self.scene.render.use_persistent_data = False
+        bpy.data.scenes.remove(self.scene)
+        caches.remove([thing for own in self._dressed for thing in own.objects])
+        bpy.data.batch_remove(self._temporary)
+        current = bpy.context.scene
+        current.frame_set(current.frame_current, subframe=current.frame_subframe)
+
+    def _make_plain(self) -> None:
+        """Turns off all that would move, add or drop pixels, or switch the camera."""
+        scene, render = self.scene, self.scene.render
+        scene.animation_data_clear()
+        scene.timeline_markers.clear()
+        render.engine = InspectionEngine.bl_idname
+        render.use_persistent_data = True
+        render.threads_mode, render.threads = "FIXED", thread_count()
+        render.resolution_x = render.resolution_y = 4
+        render.resolution_percentage = 100
+        render.pixel_aspect_x = render.pixel_aspect_y = 1
+        for option in (
+            "use_border", "use_compositing", "use_sequencer", "use_multiview", "use_stamp",
+            "use_motion_blur", "use_freestyle", "use_single_layer", "film_transparent",
+        ):  # fmt: skip
+            setattr(render, option, False)
+        first = next((layer for layer in scene.view_layers if layer.use), scene.view_layers[0])
+        for layer in scene.view_layers:
+            layer.use = layer == first
+
+    def _follow_source(self) -> None:
+        """Collections are shared with the source, but not the list at the very top."""
+        theirs, ours = self._source.collection, self.scene.collection
+        extra = [thing for thing in self._temporary if isinstance(thing, Object)]
+        same_count = len(ours.objects) == len(theirs.objects) + len(extra)
+        hidden = caches.homes(self._source, caches.SCENERY)
+        hidden += [] if self._shows_gas else caches.homes(self._source, caches.GAS_LOOKS)
+        children = [child for child in theirs.children if child not in hidden] + self._dressed
+        if not same_count or set(ours.children) != set(children):
+            self._hold([*theirs.objects, *extra], children)
+
+    def _hold(self, objects: Iterable[Object], collections: Iterable[Any]) -> None:
+        top = self.scene.collection
+        for members, wanted in ((top.objects, list(objects)), (top.children, list(collections))):
+            present = set(members)
+            for member in present - set(wanted):
+                members.unlink(member)
+            for member in wanted:
+                if member not in present:
+                    members.link(member)

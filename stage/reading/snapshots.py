@@ -1,0 +1,176 @@
+"""The scene as it renders, as snapshots in which only what changed is new."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from bpy.types import Depsgraph, Material, Object, RenderEngine, Scene
+
+from ...sim.base.errors import warn
+from ...sim.rays import Batch, Snapshot
+from ..data.meshes import MeshReader
+from ..data.units import metres_per_unit
+from .contents import GEOMETRY_TYPES, ContentReader, Contents, is_only_a_template
+from .cutouts import CutoutReader
+from .labelling import Labelling
+from .render_scene import RenderScene
+
+
+@dataclass
+class _Entry:
+    contents: Contents
+    sources: set[int]
+    is_visible: bool
+    batches: tuple[Batch, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Changes:
+    """`session_uid`s of what Blender evaluated anew."""
+
+    touched: set[int]
+    reshaped: set[int]
+    materials: list[Material]
+
+    @classmethod
+    def of(cls, depsgraph: Depsgraph) -> "_Changes":
+        updates = [update for update in depsgraph.updates if not isinstance(update.id, Scene)]
+        return cls(
+            {update.id.original.session_uid for update in updates},
+            {update.id.original.session_uid for update in updates if update.is_updated_geometry},
+            [update.id.original for update in updates if isinstance(update.id, Material)],
+        )
+
+
+class SnapshotReader:
+    """Reads the whole scene, or just the objects in `only`. Close it after use."""
+
+    def __init__(
+        self, scene: Scene, labelling: Labelling, only: Iterable[Object] | None = None
+    ) -> None:
+        self.serves_renderer = False  # which shows by itself what snapshots leave out
+        self.housings: set[int] = set()  # they come and go, so they count as animated
+        self._labelling = labelling
+        self._to_metres = np.diag([metres_per_unit(scene)] * 3 + [1])[:3]
+        self._meshes = MeshReader()
+        self._cutouts = CutoutReader()
+        self._entries: dict[int, _Entry] = {}
+        self._snapshot: Snapshot | None = None
+        self._object_count = 0
+        self._animated: set[int] = set()
+        self._may_change = False
+        self._warned_of: set[str] = set()
+        self._copy = RenderScene(scene, only)
+
+    def at(self, time_s: float) -> Snapshot:
+        if self._snapshot is None:
+            # After a first evaluation, a second one touches exactly what depends on time.
+            self._copy.inspect(time_s, lambda _engine, _depsgraph: None)
+        try:
+            self._snapshot, unsupported = self._copy.inspect(time_s, self._read)
+        except BaseException:
+            self._entries.clear()  # Blender will not report these changes again
+            self._object_count = -1
+            raise
+        doubts = [
+            f"Object '{name}' has hair, bare curves or points, which show in colour but not "
+            "to rays. Choose the back end 'cycles', or turn them into a mesh."
+            for name in unsupported
+        ]
+        doubts = [] if self.serves_renderer else [*doubts, *self._cutouts.doubts.values()]
+        for doubt in sorted({*doubts, *self._labelling.clashes} - self._warned_of):
+            self._warned_of.add(doubt)
+            warn(doubt)
+        return self._snapshot
+
+    def close(self) -> None:
+        self._copy.close()
+
+    def _read(self, _engine: RenderEngine, depsgraph: Depsgraph) -> tuple[Snapshot, set[str]]:
+        changes = _Changes.of(depsgraph)
+        object_count = len(depsgraph.view_layer_eval.objects)
+        if self._snapshot is None:
+            self._animated = changes.touched
+            self._may_change = _shows_animation(depsgraph)
+            self._may_change |= self.serves_renderer and bool(changes.materials)
+        elif not changes.touched and object_count == self._object_count:
+            return self._snapshot, set()
+
+        if self._cutouts.refresh(changes.materials):
+            self._entries.clear()
+        reader = ContentReader(self._meshes, self._cutouts)
+        self._entries = {
+            thing.original.session_uid: self._entry(thing, changes, reader)
+            for thing in _rendered_objects(depsgraph)
+        }
+        self._object_count = object_count
+        batches = tuple(batch for entry in self._entries.values() for batch in entry.batches)
+        snapshot = Snapshot(batches, tuple(self._labelling.materials), self._may_change)
+        if self._snapshot is not None and vars(snapshot) == vars(self._snapshot):
+            snapshot = self._snapshot
+        return snapshot, reader.unsupported
+
+    def _entry(self, thing: Object, changes: _Changes, reader: ContentReader) -> _Entry:
+        uid = thing.original.session_uid
+        entry = self._entries.get(uid)
+        moved = uid in changes.touched
+        # Particles stay behind when their emitter moves, so that changes its contents too.
+        reshaped = uid in changes.reshaped or (moved and thing.is_instancer)
+        reshaped |= entry is not None and entry.is_visible != thing.visible_camera
+        if entry is None or reshaped or entry.sources & changes.touched:
+            contents = reader.read(thing)
+            earlier = entry.batches if entry else ()
+            entry = _Entry(contents, reader.sources, thing.visible_camera, earlier)
+        elif not moved and not changes.materials:
+            return entry
+        animated = (
+            uid in self._animated or uid in self.housings or bool(entry.sources & self._animated)
+        )
+        batches = self._batches(thing, entry.contents, animated)
+        if len(batches) == len(entry.batches):
+            batches = tuple(map(_older_if_equal, entry.batches, batches))
+        entry.batches = batches
+        return entry
+
+    def _batches(self, thing: Object, contents: Contents, animated: bool) -> tuple[Batch, ...]:
+        world_from_object = self._to_metres @ np.array(thing.matrix_world)
+        ids = self._labelling.instance_ids(thing.original, contents)
+        return tuple(
+            Batch(
+                part.mesh,
+                np.ascontiguousarray(world_from_object @ part.transforms, np.float32),
+                ids[part.things],
+                self._labelling.slot_classes(thing.original, part),
+                self._labelling.slot_materials(part),
+                animated,
+                part.source,
+            )
+            for part in contents.parts
+        )
+
+
+def _rendered_objects(depsgraph: Depsgraph) -> list[Object]:
+    """In name order. `depsgraph.objects` leaves out instancers that hide themselves."""
+    hidden_instancers = (
+        thing
+        for thing in depsgraph.view_layer_eval.objects
+        if not thing.show_instancer_for_render
+        and not thing.hide_render
+        and not is_only_a_template(thing)
+    )
+    things = {thing.name_full: thing for thing in (*depsgraph.objects, *hidden_instancers)}
+    layer = depsgraph.view_layer
+    in_order = (things[name] for name in sorted(things))
+    return [thing for thing in in_order if not thing.original.indirect_only_get(view_layer=layer)]
+
+
+def _shows_animation(depsgraph: Depsgraph) -> bool:
+    """Whether a change of time touched any object that may have faces, even a hidden one."""
+    things = (update.id for update in depsgraph.updates if isinstance(update.id, Object))
+    return any(thing.type in GEOMETRY_TYPES or thing.instance_collection for thing in things)
+
+
+def _older_if_equal(old: Batch, new: Batch) -> Batch:
+    same = old.mesh is new.mesh and (old.animated, old.source) == (new.animated, new.source)
+    arrays = ("world_from_mesh", "instance_ids", "slot_classes", "slot_materials")
+    return old if same and all(np.array_equal(vars(old)[a], vars(new)[a]) for a in arrays) else new

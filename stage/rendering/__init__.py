@@ -1,0 +1,1 @@
+"""Cycles and Eevee, for colour and as ray back ends."""

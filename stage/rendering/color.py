@@ -1,0 +1,54 @@
+"""A camera's colour, from Cycles or Eevee."""
+
+import numpy as np
+from bpy.types import Scene
+
+from ...sim.base.errors import warn
+from ...sim.formats.png import decode_png
+from ...sim.world.protocols import ColorRequest
+from ..reading.render_scene import EEVEE, Dress, RenderScene
+from .cycles_devices import choose_device, has_denoiser, rendering_on
+
+CLEAR_LAYERS = 1024  # of leaves and puffs that light may pass; the most that Cycles allows
+
+
+class ColorRenderer:
+    """Keeps the scene loaded from frame to frame. Close it after use."""
+
+    def __init__(self, scene: Scene, renderer: str, dress: Dress | None) -> None:
+        self._copy = RenderScene(scene, shows_gas=True, dress=dress)
+        render = self._copy.scene.render
+        render.engine, render.dither_intensity = EEVEE if renderer == "eevee" else "CYCLES", 0
+        self._copy.write_as("PNG", color_mode="RGB", color_depth="8", compression=0)
+        cycles = self._copy.scene.cycles
+        cycles.use_animated_seed, cycles.time_limit = False, 0
+        # Past this limit a clear texel turns black, though rays go on. Blender's default is 8.
+        cycles.transparent_max_bounces = CLEAR_LAYERS
+        if has_denoiser():
+            cycles.denoiser = "OPENIMAGEDENOISE"
+        for layer in self._copy.scene.view_layers:
+            layer.samples, layer.cycles.use_denoising = 0, True
+
+    def render(self, time_s: float, request: ColorRequest) -> np.ndarray:
+        scene = self._copy.scene
+        self._copy.aim(request.world_from_optical, request.pinhole, request.near_m, request.far_m)
+        if request.renderer == "eevee":
+            scene.eevee.taa_render_samples = request.samples
+            return self._picture(time_s)
+        scene.cycles.samples, scene.cycles.seed = request.samples, request.seed
+        scene.cycles.use_denoising = request.denoise and has_denoiser()
+        if request.denoise and not has_denoiser():
+            warn(
+                "This Blender was built without a denoiser, so colour stays grainy. "
+                "Use a build from blender.org, or turn denoise off and raise samples."
+            )
+        kind, _ = choose_device(request.device)
+        with rendering_on(kind, scene):
+            return self._picture(time_s)
+
+    def _picture(self, time_s: float) -> np.ndarray:
+        with self._copy.rendered_file(time_s, ".png") as path:
+            return decode_png(path.read_bytes())
+
+    def close(self) -> None:
+        self._copy.close()

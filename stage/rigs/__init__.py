@@ -1,0 +1,1 @@
+"""Rigs and sensors as objects, and their animation."""

@@ -1,0 +1,107 @@
+"""Poses that Blender's animation gives, and keyframes that show a waypoint path."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Object, RenderEngine, Scene
+
+from ...sim.base.errors import InputError
+from ...sim.geometry.poses import Motion, roll_pitch_yaw_deg
+from ..data import caches, undo
+from ..data.units import frame_at, frames_per_second, metres_per_unit
+from ..reading.render_scene import RenderScene
+from .rigs import SENSOR_FROM_BLENDER_CAMERA, name_of, sensor_poses
+
+_MOST_KEYFRAMES = 100_000
+_INTERPOLATIONS = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items
+
+
+class AnimationReader:
+    """Evaluates a few objects, and what they depend on, at any times. Close it after use."""
+
+    def __init__(self, scene: Scene, things: Sequence[Object]) -> None:
+        self._scene = scene
+        self._copy = RenderScene(scene, only=())
+        # Followers make Blender evaluate even an object that is hidden from renders.
+        self._followers = {thing: self._copy.add_object() for thing in things}
+        for thing, follower in self._followers.items():
+            follower.constraints.new("COPY_TRANSFORMS").target = thing
+
+    def poses(self, things: Sequence[Object], times_s: np.ndarray) -> list[np.ndarray]:
+        """For each object, its (N, 4, 4) poses in the world."""
+        unit_m, matrices = metres_per_unit(self._scene), self.matrices(things, times_s)
+        return [sensor_poses(t, row, unit_m) for t, row in zip(things, matrices, strict=True)]
+
+    def matrices(self, things: Sequence[Object], times_s: np.ndarray) -> np.ndarray:
+        """The same as Blender has them: with scale, and in the scene's units."""
+
+        def step_through(engine: RenderEngine, depsgraph: Depsgraph) -> np.ndarray:
+            matrices = np.empty((len(things), len(times_s), 4, 4))
+            for moment, time_s in enumerate(times_s):
+                engine.frame_set(*frame_at(self._scene, time_s))
+                for row, thing in zip(matrices, things, strict=True):
+                    row[moment] = self._followers[thing].evaluated_get(depsgraph).matrix_world
+            return matrices
+
+        matrices = self._copy.inspect(times_s[0], step_through)
+        if not np.isfinite(matrices).all():
+            raise InputError(f"'{things[-1].name}' has a transform that is not a number. Mend it.")
+        return matrices
+
+    def close(self) -> None:
+        self._copy.close()
+
+
+def key_path(scene: Scene, rig: Object, motion: Motion, duration_s: float) -> None:
+    """Keys a rig along its path, so that whatever it carries moves with the sensors."""
+    forget_path(rig)
+    if rig.parent or rig.constraints or (rig.animation_data and rig.animation_data.action):
+        title = f"Rig '{name_of(rig)}'" if rig.sensorscape.role == "rig" else f"'{rig.name}'"
+        raise InputError(
+            f"{title} has both a path and an animation, a constraint or a parent. "
+            "Remove the one or the other."
+        )
+    frame_count = math.ceil(duration_s * frames_per_second(scene)) + 1
+    frames = np.linspace(0, frame_count, min(frame_count, _MOST_KEYFRAMES) + 1)
+    poses = motion(frames / frames_per_second(scene))
+    locations = poses[:, :3, 3] / metres_per_unit(scene)
+    if rig.type == "CAMERA":  # which looks down when it is not turned
+        poses = poses @ SENSOR_FROM_BLENDER_CAMERA
+    angles = np.unwrap(np.radians([roll_pitch_yaw_deg(pose) for pose in poses]), axis=0)
+    rig.rotation_mode = "XYZ"
+    rig.location, rig.rotation_euler = locations[0], angles[0]
+    parts = (("location", locations), ("rotation_euler", angles))
+    channels = [(path, axis, values[:, axis]) for path, values in parts for axis in range(3)]
+    for path, index, values in channels:
+        add_keys(rig, path, scene.frame_start + frames, values, "LINEAR", index)
+
+
+def add_keys(
+    owner: Any,
+    path: str,
+    frames: np.ndarray,
+    values: np.ndarray,
+    interpolation: str,
+    index: int = 0,
+) -> None:
+    """Animates a property that has no keys yet, in an action of ours."""
+    undo.note_added_data()  # any simulation keys its paths
+    animation = owner.animation_data_create()
+    animation.action = animation.action or caches.ours(bpy.data.actions.new(owner.name))
+    curve = animation.action.fcurve_ensure_for_datablock(owner, path, index=index)
+    curve.keyframe_points.add(len(frames))
+    curve.keyframe_points.foreach_set("co", np.column_stack([frames, values]).astype("f4").ravel())
+    kind = _INTERPOLATIONS[interpolation].value
+    curve.keyframe_points.foreach_set("interpolation", np.full(len(frames), kind, np.int32))
+    curve.update()
+
+
+def forget_path(rig: Object) -> None:
+    """Removes the keyframes of `key_path`, and no others."""
+    action = rig.animation_data and rig.animation_data.action
+    if action and caches.is_ours(action):
+        rig.animation_data.action = None
+        caches.discard([action])

@@ -1,0 +1,229 @@
+"""Rigs and sensors as objects. A sensor is a child of its rig, and its transform is its mount."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+from mathutils import Matrix
+
+from ...sim.base.errors import InputError, suggest, warn
+from ...sim.geometry.poses import SENSOR_FROM_OPTICAL, pose, rigid, roll_pitch_yaw_deg
+from ...sim.rigs.settings import RigSettings
+from ...sim.samples.types import sensor_title
+from ...sim.sensors import SENSOR_TYPES, CameraSettings, SensorSettings
+from ..data import property_groups
+from ..data.cameras import lens_settings, new_camera
+from ..data.checks import require_local
+from ..data.property_groups import as_typed
+from ..data.units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit, place
+
+LOOKING = ("lidar", "camera", "tdlas")
+SENSOR_FROM_BLENDER_CAMERA = SENSOR_FROM_OPTICAL @ OPTICAL_FROM_BLENDER_CAMERA
+
+
+def rig_objects(scene: Scene) -> list[Object]:
+    rigs = [thing for thing in scene.objects if thing.sensorscape.role == "rig"]
+    return sorted(rigs, key=name_of)
+
+
+def sensor_objects(rig: Object) -> list[Object]:
+    sensors = [thing for thing in rig.children_recursive if is_sensor(thing)]
+    return sorted((thing for thing in sensors if rig_of(thing) == rig), key=name_of)
+
+
+def chosen_lidar(scene: Scene, active: Object | None) -> Object | None:
+    """The active one, or else the first on the active rig, or else the first of all."""
+    carriers = filter(None, [rig_of(active), *rig_objects(scene)])
+    mounted = (sensor for carrier in carriers for sensor in sensor_objects(carrier))
+    lidars = [sensor for sensor in mounted if sensor.sensorscape.role == "lidar"]
+    return active if active in lidars else next(iter(lidars), None)
+
+
+def presets_folder(sensor: Object) -> str:
+    return f"sensorscape/{sensor.sensorscape.role}"
+
+
+def path_of(sensor: Object) -> str:
+    return f"{name_of(rig_of(sensor))}/{name_of(sensor)}"
+
+
+def is_sensor(thing: Object) -> bool:
+    return thing.sensorscape.role in SENSOR_TYPES
+
+
+def rig_of(thing: Object | None) -> Object | None:
+    """The object itself if it is a rig, or else the nearest rig that carries it."""
+    while thing is not None and thing.sensorscape.role != "rig":
+        thing = thing.parent
+    return thing
+
+
+def name_of(thing: Object) -> str:
+    """The name of a rig, a sensor or a gas in the recording."""
+    return str(getattr(thing.sensorscape, thing.sensorscape.role).name or thing.name)
+
+
+def add_rig(scene: Scene, settings: RigSettings) -> Object:
+    """Adds a rig with its sensors. With `settings.object`, that object becomes the rig."""
+    if settings.name.casefold() in (name_of(rig).casefold() for rig in rig_objects(scene)):
+        raise InputError(f"rig: the scene already has one named '{settings.name}'. Rename one.")
+    if not settings.object:
+        rig = bpy.data.objects.new(settings.name, None)
+        rig.empty_display_type = "ARROWS"
+        scene.collection.objects.link(rig)
+    elif (rig := scene.objects.get(settings.object)) is None:
+        raise InputError(
+            f"Rig '{settings.name}': the scene has no object '{settings.object}'. "
+            + suggest(settings.object, scene.objects.keys())
+        )
+    elif rig.sensorscape.role != "none":
+        raise InputError(
+            f"Rig '{settings.name}': the object '{rig.name}' is a {rig.sensorscape.role} already. "
+            "Choose another."
+        )
+    require_local(rig)
+    rig.sensorscape.role = "rig"
+    property_groups.write(rig.sensorscape.rig, settings)
+    for sensor in settings.sensors:
+        add_sensor(scene, rig, sensor)
+    return rig
+
+
+def set_rig(scene: Scene, settings: RigSettings) -> Object:
+    """Adds it, or gives these settings to the scene's own of that name, and to its sensors."""
+    rig = next((own for own in rig_objects(scene) if name_of(own) == settings.name), None)
+    if rig is None or settings.object not in ("", rig.name):
+        return add_rig(scene, settings)
+    require_local(rig)
+    property_groups.write(rig.sensorscape.rig, settings)
+    mounted = {(own.sensorscape.role, name_of(own)): own for own in sensor_objects(rig)}
+    for sensor in settings.sensors:
+        if (thing := mounted.get((_kind_of(sensor), sensor.name))) is None:
+            add_sensor(scene, rig, sensor)
+        elif read_sensor(scene, thing) != sensor:
+            if isinstance(sensor, CameraSettings):
+                thing.data = new_camera(sensor, metres_per_unit(scene))
+            _mount(scene, thing, rig, sensor)
+    return rig
+
+
+def add_sensor(scene: Scene, rig: Object, settings: SensorSettings) -> Object:
+    if isinstance(settings, CameraSettings):
+        thing = bpy.data.objects.new(settings.name, new_camera(settings, metres_per_unit(scene)))
+        scene.camera = scene.camera or thing
+    else:
+        thing = bpy.data.objects.new(settings.name, None)
+        thing.empty_display_type, thing.empty_display_size = "ARROWS", 0.5
+    scene.collection.objects.link(thing)
+    _mount(scene, thing, rig, settings)
+    return thing
+
+
+def read_rigs(scene: Scene) -> list[RigSettings]:
+    for thing in scene.objects:
+        if is_sensor(thing) and rig_of(thing) is None:
+            raise InputError(f"The sensor '{thing.name}' is on no rig. Parent it to one.")
+    return [read_rig(scene, rig) for rig in rig_objects(scene)]
+
+
+def read_rig(scene: Scene, rig: Object) -> RigSettings:
+    sensors: dict[str, Any] = {kind: [] for kind in SENSOR_TYPES}
+    for thing in sensor_objects(rig):
+        sensors[thing.sensorscape.role].append(read_sensor(scene, thing))
+    name = name_of(rig)
+    return property_groups.read(
+        rig.sensorscape.rig, RigSettings, f"Rig '{name}'", name=name, **sensors
+    )
+
+
+def read_sensor(scene: Scene, thing: Object) -> SensorSettings:
+    kind, rig, unit_m = thing.sensorscape.role, rig_of(thing), metres_per_unit(scene)
+    mount = _frame_of(rig) @ _relative_matrix(thing, rig)
+    mount = sensor_poses(thing, mount, unit_m)
+    native: dict[str, Any] = {
+        "offset_m": [round(as_typed(axis), 6) + 0.0 for axis in mount[:3, 3]],
+        "rotation_deg": [round(angle, 4) + 0.0 for angle in roll_pitch_yaw_deg(mount)],
+    }
+    place_name = f"{sensor_title(kind)} '{name_of(thing)}'"
+    settings_type = SENSOR_TYPES[kind].settings_type
+    if settings_type is CameraSettings:
+        native |= lens_settings(scene, thing, place_name)
+    group = getattr(thing.sensorscape, kind)
+    return property_groups.read(group, settings_type, place_name, name=name_of(thing), **native)
+
+
+def sensor_poses(thing: Object, matrices: np.ndarray, unit_m: float) -> np.ndarray:
+    """An object's matrices as rigid poses in metres, with x forward even for a camera."""
+    if thing.type == "CAMERA":
+        matrices = matrices @ SENSOR_FROM_BLENDER_CAMERA.T
+    poses = rigid(matrices)
+    poses[..., :3, 3] *= unit_m
+    return poses
+
+
+def is_fixed_to_rig(sensor: Object) -> bool:
+    return not any(
+        link.animation_data or link.constraints or link.parent_type != "OBJECT"
+        for link in _links(sensor, rig_of(sensor))
+    )
+
+
+def housing_of(scene: Scene, sensor: Object | None, named: str, path: str) -> list[Object]:
+    """The sensor's object and the named one, with all that they carry."""
+    if named and named not in scene.objects:
+        advice = suggest(named, scene.objects.keys())
+        raise InputError(f"Sensor '{path}', housing: the scene has no object '{named}'. {advice}")
+    rig = rig_of(sensor)
+    if sensor and rig and rig.type == "MESH" and not named and sensor.sensorscape.role in LOOKING:
+        box, place_in_rig = np.array(rig.bound_box), _relative_matrix(sensor, rig)[:3, 3]
+        if not place_in_rig.any() and (box.min(axis=0) < 0).all() and (box.max(axis=0) > 0).all():
+            warn(f"Sensor '{path}' sits inside '{rig.name}'. Move it, or name that as its housing.")
+    roots = filter(None, (sensor, scene.objects.get(named)))
+    things = dict.fromkeys(thing for root in roots for thing in (root, *root.children_recursive))
+    return [
+        t for t in things if t.type not in ("EMPTY", "CAMERA", "LIGHT") or t.instance_collection
+    ]
+
+
+def world_matrix(thing: Object) -> np.ndarray:
+    """By its parents, without constraints."""
+    return _relative_matrix(thing, None)
+
+
+def _kind_of(settings: SensorSettings) -> str:
+    return next(kind for kind, own in SENSOR_TYPES.items() if type(settings) is own.settings_type)
+
+
+def _mount(scene: Scene, thing: Object, rig: Object, settings: SensorSettings) -> None:
+    mount = pose(settings.offset_m, settings.rotation_deg)
+    thing.parent = rig
+    thing.matrix_parent_inverse = Matrix(np.linalg.pinv(_frame_of(rig)).tolist())
+    place(thing, mount @ SENSOR_FROM_BLENDER_CAMERA if thing.type == "CAMERA" else mount, scene)
+    thing.sensorscape.role = _kind_of(settings)
+    property_groups.write(getattr(thing.sensorscape, thing.sensorscape.role), settings)
+
+
+def _links(sensor: Object, rig: Object | None) -> Iterator[Object]:
+    while sensor != rig:
+        yield sensor
+        sensor = sensor.parent
+
+
+def _relative_matrix(thing: Object, ancestor: Object | None) -> np.ndarray:
+    """From local matrices, which are precise far from the origin and never out of date."""
+    matrix = np.eye(4)
+    for link in _links(thing, ancestor):
+        from_parent = np.array(link.matrix_parent_inverse) if link.parent else np.eye(4)
+        matrix = from_parent @ np.array(link.matrix_basis) @ matrix
+    return matrix
+
+
+def _frame_of(rig: Object | None) -> np.ndarray:
+    """The rig's unscaled, x-forward frame from its object's own."""
+    frame = np.eye(4)
+    if rig is not None:
+        matrix = _relative_matrix(rig, None)
+        frame[:3, :3] = (sensor_poses(rig, matrix, 1)[:3, :3].T @ matrix[:3, :3]).round(6)
+    return frame

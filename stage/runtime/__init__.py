@@ -1,0 +1,1 @@
+"""The Blender program itself: finding, loading and starting it. This loads without bpy."""

@@ -1,0 +1,31 @@
+"""Whether this Python can run Blender, and what to do if it cannot."""
+
+import sys
+
+from ...sim.base.errors import SetupError
+from . import system_libraries
+
+BLENDER_FOR_PYTHON = {(3, 11): "4.5", (3, 13): "5.2"}
+
+
+def require_blender() -> None:
+    try:
+        import bpy  # noqa: F401
+    except ImportError as error:
+        raise SetupError(_why_not(error)) from None
+
+
+def _why_not(error: ImportError) -> str:
+    if not isinstance(error, ModuleNotFoundError):
+        if names := system_libraries.missing(system_libraries.FOR_BLENDER):
+            return system_libraries.advice(names)
+        if "open3d" in sys.modules:
+            return "Blender's module bpy does not load after Open3D. Import bpy before open3d."
+        return f"Blender's module bpy does not load ({error}). Install what it names."
+    major, minor = sys.version_info[:2]
+    if blender := BLENDER_FOR_PYTHON.get((major, minor)):
+        return f"This needs Blender's module bpy. Install it: pip install 'bpy=={blender}.*'"
+    return (
+        f"This needs Blender, and its module bpy does not exist for Python {major}.{minor}. "
+        "Install Sensorscape under Python 3.13 or 3.11, or run it inside Blender."
+    )

@@ -1,0 +1,76 @@
+"""Opening and saving .blend files."""
+
+from pathlib import Path
+
+import bpy
+from bpy.types import Scene
+
+from ...sim.base.errors import InputError, OutputError
+from ...sim.base.files import StrPath, check_output_file
+from ..addon.handlers import all_path_rows
+from ..addon.properties import ensure_registered
+from ..data.property_groups import relative_path
+from ..runtime.console import silenced_stdout
+
+
+def open_scene() -> Scene:
+    return bpy.context.scene
+
+
+def new_blend() -> Scene:
+    """Replaces the open file by an empty one."""
+    ensure_registered()
+    with silenced_stdout():
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    return bpy.context.scene
+
+
+def open_blend(path: StrPath, may_run_scripts: bool = True) -> Scene:
+    """Replaces the open file, and gives its active scene. Its scripts run only if Blender's
+    preferences allow that too.
+    """
+    ensure_registered()
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Check the path.")
+    try:
+        with silenced_stdout():
+            options = {} if may_run_scripts else {"use_scripts": False}
+            bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), **options)
+    except RuntimeError as error:
+        cause = str(error).strip().removeprefix("Error: ").splitlines()[0]
+        raise InputError(
+            f"{path}: cannot be opened by Blender {bpy.app.version_string} ({cause}). "
+            "Check that it is a whole .blend file from this version or an earlier one."
+        ) from None
+    return bpy.context.scene
+
+
+def save_blend(path: StrPath) -> None:
+    """Saves the open file, with the paths of its maps and logs relative to it."""
+    ensure_registered()
+    path = Path(path).absolute()
+    check_output_file(path, (".blend",))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for row in all_path_rows() if bpy.data.filepath else ():  # a handler does the rest
+            row.path = relative_path(
+                bpy.path.abspath(row.path), str(Path(bpy.data.filepath).parent)
+            )
+        with silenced_stdout():
+            bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=True)
+    except (OSError, RuntimeError) as error:
+        raise OutputError(
+            f"{path}: cannot be written ({str(error).strip()}). "
+            "Free some space, or choose a place that you may write to."
+        ) from error
+
+
+def files_in_use() -> list[Path]:
+    """The open file, and the libraries, textures and caches that it refers to."""
+    paths = [bpy.data.filepath, *bpy.utils.blend_paths(absolute=True)]
+    files = (Path(path).resolve() for path in dict.fromkeys(paths) if path)
+    scratch = Path(bpy.app.tempdir).resolve()  # where a gas's volume of the moment lies
+    if brushes := bpy.utils.system_resource("DATAFILES", path="assets/brushes"):
+        files = (path for path in files if path.parent != Path(brushes).resolve())
+    return [path for path in files if path.is_file() and path.parent != scratch]

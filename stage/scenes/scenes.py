@@ -1,0 +1,203 @@
+"""From a scenario to a scene, and from a scene to a simulation."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import bpy
+from bpy.types import Scene
+
+from ...sim.base.errors import InputError, suggest, warn
+from ...sim.base.files import StrPath
+from ...sim.base.steps import OnMainThread, Steps, aside, stepwise
+from ...sim.rigs.motions import rig_motion
+from ...sim.simulation.scenario import Scenario, load_scenario
+from ...sim.simulation.simulation import Simulation
+from ...sim.space.trajectories import PlannedPath
+from ..addon.properties import ensure_registered
+from ..data import caches, property_groups
+from ..data.checks import check_scene, require_local
+from ..data.model_objects import has_own_path, model_objects
+from ..data.units import frames_per_second
+from ..daylight.daylight import add_daylight
+from ..gas.looks import are_looks_stale
+from ..gas.objects import add_gas, read_gases
+from ..gas.playback import build_looks
+from ..models.placing import add_model, key_model_paths, read_model_settings
+from ..power.power_lines import are_power_lines_stale, build_power_lines
+from ..rendering.color import CLEAR_LAYERS
+from ..rigs import rigs
+from ..rigs.animation import forget_path, key_path
+from ..space.plans import show_plan
+from ..terrain.terrain import build_terrain, is_terrain_stale, terrain_object, terrain_settings
+from ..vegetation.vegetation import are_plants_stale, scatter_plants, vegetation_layers
+from ..viewport.views import show_terrain
+from .blend_files import new_blend, open_blend
+from .world import BlenderWorld
+
+_LAST_FRAME = 1_048_574  # Blender's limit
+
+
+def build_scene(scenario: Scenario | StrPath) -> Scene:
+    """Replaces the open file by the scenario's scene."""
+    if not isinstance(scenario, Scenario):
+        scenario = load_scenario(scenario)
+    scene = open_blend(scenario.scene[0]) if scenario.scene else new_blend()
+    if not scenario.scene:
+        prepare_empty_scene(scene, scenario)
+    apply_scenario(scene, scenario)
+    if terrain := terrain_object(scene):
+        show_terrain(bpy.data.screens, terrain, frame_it=not scenario.scene)
+    return scene
+
+
+def prepare_empty_scene(scene: Scene, scenario: Scenario) -> None:
+    """Its light, its render settings and its last frame."""
+    add_daylight(scene)
+    _light_outdoors_quickly(scene)
+    if any(gas.look == "volume" for gas in scenario.gas):
+        scene.cycles.denoising_prefilter = "ACCURATE"  # the fast one leaves it speckled
+    frames = math.ceil(scenario.duration_s * frames_per_second(scene))
+    scene.frame_end = min(1 + frames, _LAST_FRAME)
+
+
+@stepwise
+def apply_scenario(scene: Scene, scenario: Scenario) -> Steps[None]:
+    """Sets up a scene as the sidebar would. What the scenario leaves out stays as it is."""
+    ensure_registered()
+    settings = scene.sensorscape
+    stored = _stored_settings(scene)
+    left_out = (
+        "terrain",
+        "streaming",
+        "vegetation",
+        "ground",
+        "class_id",
+        "origin_lonlat",
+        "power_lines",
+        "time",
+        "sun_deg",
+        "cloud_cover",
+    )
+    kept = {key: getattr(stored, key) for key in left_out if not getattr(scenario, key)}
+    if not scenario.origin_lonlat:
+        kept["origin_height_m"] = stored.origin_height_m
+    property_groups.write(settings, dataclasses.replace(scenario, **kept))
+
+    if scenario.terrain:
+        yield from build_terrain.steps(scene)
+    for model in sorted(scenario.model, key=lambda own: own.above_ground):  # one may be the ground
+        yield from add_model.steps(scene, model)
+    for label in scenario.object:
+        if label.name not in bpy.data.objects:
+            advice = suggest(label.name, bpy.data.objects.keys())
+            raise InputError(f"object: the scene has no object '{label.name}'. {advice}")
+        require_local(bpy.data.objects[label.name])
+        property_groups.write(bpy.data.objects[label.name].sensorscape.label, label)
+    if scenario.power_lines or are_power_lines_stale(scene):
+        yield from build_power_lines.steps(scene)
+    if scenario.time or scenario.sun_deg or scenario.cloud_cover:
+        add_daylight(scene)
+    if scenario.vegetation or (settings.vegetation and are_plants_stale(scene)):
+        yield from scatter_plants.steps(scene)
+    for entry in scenario.material:
+        if entry.name not in bpy.data.materials:
+            advice = suggest(entry.name, bpy.data.materials.keys())
+            raise InputError(f"material: the scene has no material '{entry.name}'. {advice}")
+        stored_label = bpy.data.materials[entry.name].sensorscape
+        class_name = entry.class_name or stored_label.class_name
+        property_groups.write(stored_label, dataclasses.replace(entry, class_name=class_name))
+    for gas in scenario.gas:
+        add_gas(scene, gas)
+    if scenario.gas:
+        build_looks(scene)
+    for rig in scenario.rig:
+        rigs.set_rig(scene, rig)
+    yield from update_paths.steps(scene)
+
+
+def read_scenario(scene: Scene) -> Scenario:
+    """The scene's settings, models, gas, rigs and sensors."""
+    ensure_registered()
+    models = [read_model_settings(scene, thing) for thing in model_objects(scene)]
+    return _stored_settings(scene, rig=rigs.read_rigs(scene), gas=read_gases(scene), model=models)
+
+
+@contextmanager
+def open_world(scene: Scene) -> Iterator[BlenderWorld]:
+    """The scene without its sensors, and with its models on their paths."""
+    key_model_paths(scene, read_scenario(scene).duration_s)
+    with closing(BlenderWorld(scene)) as world:
+        yield world
+
+
+@stepwise
+def update_paths(scene: Scene) -> Steps[dict[str, Any]]:
+    """Keys every rig and model that has a path along it. Gives the rigs' motions."""
+    with open_world(scene) as world:
+        scenario, motions = read_scenario(scene), {}
+        relayed: Any = OnMainThread(world)
+        for rig in scenario.rig:
+            title = f"Finding the way of {rig.name}"
+            motions[rig.name] = yield from aside(
+                title, rig_motion, relayed, rig, scenario.duration_s
+            )
+        _key_paths(scene, scenario, motions)
+    caches.remove(caches.find(scene, caches.PLAN))
+    for thing, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
+        if isinstance(path := motions[rig.name], PlannedPath) and not rig.curve:
+            show_plan(scene, thing, path.waypoints_m)
+    return motions
+
+
+@contextmanager
+def open_simulation(scene: Scene | None = None, **changes: Any) -> Iterator[Simulation]:
+    """A simulation of a scene, by default the active one.
+
+    `changes` replace its settings for this simulation alone, as in `duration_s=10`.
+    """
+    ensure_registered()
+    scene = scene or bpy.context.scene
+    scenario = dataclasses.replace(read_scenario(scene), **changes)
+    check_scene(scene)
+    if is_terrain_stale(scene):
+        warn("The terrain was not built from its present settings. Press Build Terrain.")
+    elif are_power_lines_stale(scene):
+        warn("The power lines were not built from their present settings. Press Build Power Lines.")
+    elif are_plants_stale(scene):
+        warn("The plants were not scattered with the present settings. Press Scatter Plants.")
+    if are_looks_stale(scene):
+        warn("The gas's look was not built from its present settings. Press Update Gas.")
+    caches.keep_apart(scene, caches.GAS_LOOKS)
+    key_model_paths(scene, scenario.duration_s)
+    with closing(BlenderWorld(scene)) as world, closing(Simulation(world, scenario)) as simulation:
+        _key_paths(scene, scenario, simulation.rigs)
+        yield simulation
+
+
+def _stored_settings(scene: Scene, **others: Any) -> Scenario:
+    parts = {"terrain": terrain_settings(scene), "vegetation": vegetation_layers(scene)}
+    return property_groups.read(
+        scene.sensorscape, Scenario, f"Scene '{scene.name}'", **parts, **others
+    )
+
+
+def _key_paths(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> None:
+    for thing, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
+        if rig.path_keys and has_own_path(thing):
+            raise InputError(f"Rig '{rig.name}' has a path, and so has its model. Remove one.")
+        if rig.path_keys:
+            key_path(scene, thing, motions[rig.name], scenario.duration_s)
+        elif not has_own_path(thing):
+            forget_path(thing)
+
+
+def _light_outdoors_quickly(scene: Scene) -> None:
+    """Under an open sky, more bounces cost much and change little."""
+    scene.render.engine = "CYCLES"
+    scene.cycles.max_bounces, scene.cycles.diffuse_bounces = 6, 2
+    scene.cycles.caustics_reflective = scene.cycles.caustics_refractive = False
+    scene.cycles.samples, scene.cycles.transparent_max_bounces = 64, CLEAR_LAYERS
+    scene.cycles.denoising_prefilter = "FAST"  # the accurate one triples the denoiser's time

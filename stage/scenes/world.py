@@ -1,0 +1,192 @@
+"""A Blender scene as a simulation's `World`."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from functools import cached_property
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...sim.base.errors import InputError
+from ...sim.geometry.poses import Motion
+from ...sim.geometry.views import View
+from ...sim.landscape.ground import StreamedGround
+from ...sim.maps.georeference import Georeference
+from ...sim.rays import RayBackend, Snapshot
+from ...sim.world.protocols import ColorRequest, Inventory
+from ..data import caches
+from ..data.units import metres_per_unit
+from ..gas.objects import gas_objects
+from ..gas.playback import show_gas
+from ..landscape.sensing import SensedLandscape, has_scenery
+from ..power import power_lines
+from ..reading.labelling import Labelling
+from ..reading.render_scene import Dress
+from ..reading.snapshots import SnapshotReader
+from ..rendering.color import ColorRenderer
+from ..rendering.cycles_devices import choose_device
+from ..rendering.cycles_rays import CyclesBackend
+from ..rendering.eevee_probe import eevee_device
+from ..rendering.eevee_rays import EeveeBackend
+from ..rigs import rigs
+from ..rigs.animation import AnimationReader
+from ..space import plans as space
+from ..terrain import terrain
+from ..terrain.ground import SceneGround, scene_ground
+
+
+class BlenderWorld:
+    """Each helper is made when first needed. `close` takes all of them out of Blender again."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        caches.keep_apart(scene, caches.SCENERY)
+        self._labelling = Labelling(scene)
+        self._rigs = {rigs.name_of(rig): rig for rig in rigs.rig_objects(scene)}
+        self._gases = {rigs.name_of(gas): gas for gas in gas_objects(scene)}
+        self._helpers = ExitStack()
+        self._housings: dict[str, list[Object]] = {}
+        self._renderers: dict[str, ColorRenderer] = {}
+
+    @property
+    def georeference(self) -> Georeference:
+        return terrain.georeference(self.scene)
+
+    @property
+    def classes(self) -> Mapping[str, int]:
+        return self._labelling.classes.ids
+
+    def object_id(self, name: str) -> int:
+        """The instance id that sensors report for an object."""
+        return self._labelling.object_id(self.scene.objects[name])
+
+    def snapshot(self, time_s: float) -> Snapshot:
+        snapshot = self._snapshots.at(time_s)
+        if self._landscape:
+            return self._landscape.added_to(snapshot, time_s, self._snapshots.serves_renderer)
+        return snapshot
+
+    def seen_from(
+        self, viewer: str, view: Callable[[float], View | None]
+    ) -> AbstractContextManager[None]:
+        return self._landscape.seen_from(viewer, view) if self._landscape else nullcontext()
+
+    def inventory(self) -> Inventory:
+        ground = self._ground if terrain.is_streamed(self.scene) else None
+        streamed_m = ground.bounds_m if isinstance(ground, StreamedGround) else None
+        return space.inventory(self.scene, self._labelling, streamed_m)
+
+    def curve_m(self, name: str) -> np.ndarray:
+        return space.curve_points_m(self.scene, name)
+
+    def open_renderer(self, name: str, cycles_device: str) -> RayBackend:
+        self._snapshots.serves_renderer = True
+        if name == "cycles":
+            return CyclesBackend(self.scene, cycles_device, self._dress)
+        return EeveeBackend(self.scene, self._dress)
+
+    def rig_motion(self, rig: str) -> Motion:
+        return lambda times_s: self._animation.poses([self._rigs[rig]], times_s)[0]
+
+    def mount_motion(self, rig: str, sensor: str) -> Motion | None:
+        carrier, thing = self._rigs[rig], self._sensor_object(rig, sensor)
+        if thing is None or rigs.is_fixed_to_rig(thing):
+            return None
+
+        def motion(times_s: np.ndarray) -> np.ndarray:
+            world_from_rig, world_from_sensor = self._animation.poses([carrier, thing], times_s)
+            return np.asarray(np.linalg.inv(world_from_rig) @ world_from_sensor)
+
+        return motion
+
+    @contextmanager
+    def without_housing(self, sensor: str, named: str) -> Iterator[None]:
+        if sensor not in self._housings:
+            rig, _, name = sensor.partition("/")
+            housing = rigs.housing_of(self.scene, self._sensor_object(rig, name), named, sensor)
+            self._housings[sensor] = housing
+        shown = [thing for thing in self._housings[sensor] if not thing.hide_render]
+        try:
+            for thing in shown:
+                self._snapshots.housings.add(thing.session_uid)
+                thing.hide_render = True
+            yield
+        finally:
+            for thing in shown:
+                thing.hide_render = False
+
+    def gas_placement(self, name: str) -> Motion:
+        if name not in self._gases:
+            raise InputError(f"The scene has no gas '{name}'. Add it with apply_scenario.")
+        gas = self._gases[name]
+
+        def placement(times_s: np.ndarray) -> np.ndarray:
+            if gas.parent or gas.constraints or gas.animation_data:
+                (matrices,) = self._animation.matrices([gas], times_s)
+            else:
+                matrices = np.tile(np.array(gas.matrix_basis), (len(times_s), 1, 1))
+            matrices[:, :3, 3] *= metres_per_unit(self.scene)
+            return np.asarray(matrices)
+
+        return placement
+
+    def mast_tops_m(self, line: str) -> np.ndarray:
+        return power_lines.mast_tops_m(self.scene, line)
+
+    def ground_height_m(self, places_m: np.ndarray) -> np.ndarray:
+        return self._ground.height_m(places_m)
+
+    def ground_srgb(self, places_m: np.ndarray, instance_ids: np.ndarray) -> np.ndarray:
+        colors = np.full((len(places_m), 3), np.nan)
+        if not (thing := terrain.terrain_object(self.scene)):
+            return colors
+        draped = instance_ids == self._labelling.object_id(thing)
+        if imagery := terrain.draped_imagery(self.scene):
+            colors[draped] = imagery.at(places_m[draped]) / 255
+        elif self._landscape:
+            colors[draped] = self._landscape.ground_srgb(places_m[draped])
+        return colors
+
+    def color_device(self, renderer: str, wanted: str) -> str:
+        return f"{eevee_device()}, Eevee" if renderer == "eevee" else choose_device(wanted)[1]
+
+    def render_color(self, time_s: float, request: ColorRequest) -> np.ndarray:
+        show_gas(self.scene, time_s)
+        if request.renderer not in self._renderers:
+            renderer = ColorRenderer(self.scene, request.renderer, self._dress)
+            self._renderers[request.renderer] = self._helpers.enter_context(closing(renderer))
+        return self._renderers[request.renderer].render(time_s, request)
+
+    def close(self) -> None:
+        self._helpers.close()
+        self._renderers.clear()
+        for helper in ("_snapshots", "_animation", "_ground", "_landscape"):
+            vars(self).pop(helper, None)
+
+    def _sensor_object(self, rig: str, name: str) -> Object | None:
+        mounted = rigs.sensor_objects(self._rigs[rig]) if rig in self._rigs else []
+        return next((thing for thing in mounted if rigs.name_of(thing) == name), None)
+
+    @cached_property
+    def _snapshots(self) -> SnapshotReader:
+        return self._helpers.enter_context(closing(SnapshotReader(self.scene, self._labelling)))
+
+    @cached_property
+    def _animation(self) -> AnimationReader:
+        things: list[Object] = [*self._rigs.values(), *self._gases.values()]
+        things += [sensor for rig in self._rigs.values() for sensor in rigs.sensor_objects(rig)]
+        return self._helpers.enter_context(closing(AnimationReader(self.scene, things)))
+
+    @cached_property
+    def _ground(self) -> SceneGround | StreamedGround:
+        return scene_ground(self.scene)
+
+    @cached_property
+    def _landscape(self) -> SensedLandscape | None:
+        if not has_scenery(self.scene):
+            return None
+        return self._helpers.enter_context(closing(SensedLandscape(self.scene, self._labelling)))
+
+    @property
+    def _dress(self) -> Dress | None:
+        return self._landscape.dress if self._landscape else None

@@ -1,0 +1,88 @@
+"""Plans as curves, curves as waypoints, and what a map needs to know beyond a snapshot."""
+
+import itertools
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene, Spline
+from mathutils.geometry import interpolate_bezier
+
+from ...sim.base.errors import InputError, suggest
+from ...sim.geometry.poses import transform_points
+from ...sim.world.protocols import Inventory
+from ..data import caches
+from ..data.model_objects import model_of
+from ..data.units import metres_per_unit
+from ..reading.contents import GEOMETRY_TYPES
+from ..reading.labelling import Labelling, scene_objects
+from ..rigs import rigs
+from ..terrain.ground import ground_object
+from ..terrain.terrain import terrain_object
+
+
+def inventory(scene: Scene, labelling: Labelling, streamed_m: np.ndarray | None) -> Inventory:
+    names, on_rigs = dict[int, str](), []
+    things = (
+        own for own in scene_objects(scene) if own.type in GEOMETRY_TYPES or own.instance_collection
+    )
+    for thing in (own for own in things if own.sensorscape.cache not in caches.UNSEEN):
+        number, model = labelling.object_id(thing), model_of(thing)
+        holder = model if model and model.sensorscape.model.one_id else thing
+        while (
+            holder.parent
+            and holder.parent.sensorscape.label.use_id
+            and labelling.object_id(holder.parent) == number
+        ):
+            holder = holder.parent
+        names.setdefault(number, holder.name)
+        on_rigs += [number] if rigs.rig_of(thing) else []
+    has_ground = scene.sensorscape.ground or terrain_object(scene)
+    ground_id = labelling.object_id(ground_object(scene)) if has_ground else None
+    return Inventory(names, np.array(on_rigs, np.int64), ground_id, streamed_m)
+
+
+def curve_points_m(scene: Scene, name: str) -> np.ndarray:
+    curves = [thing.name for thing in scene.objects if thing.type == "CURVE"]
+    if name not in curves:
+        raise InputError(f"curve: the scene has no curve '{name}'. {suggest(name, curves)}")
+    thing = scene.objects[name]
+    if len(thing.data.splines) != 1 or thing.data.splines[0].type == "NURBS":
+        raise InputError(f"curve: '{name}' must be one Poly or Bézier spline. Edit it.")
+    points = _points(thing.data.splines[0])
+    return transform_points(rigs.world_matrix(thing), points) * metres_per_unit(scene)
+
+
+def show_plan(scene: Scene, rig: Object, waypoints_m: np.ndarray) -> Object:
+    """As a curve that renders and sensors do not see."""
+    curve = caches.ours(bpy.data.curves.new(f"{rigs.name_of(rig)} plan", "CURVE"))
+    curve.dimensions = "3D"
+    points = curve.splines.new("POLY").points
+    points.add(len(waypoints_m) - 1)
+    points.foreach_set(
+        "co", np.column_stack([waypoints_m, np.ones(len(points))]).astype("f4").ravel()
+    )
+    thing = caches.add(scene, caches.PLAN, curve.name, curve, built_from=rigs.name_of(rig))
+    thing.hide_render = thing.show_in_front = True
+    return thing
+
+
+def hand_over_plan(scene: Scene, rig: Object) -> Object:
+    """Makes its curve the user's own, and has the rig follow that in place of its goals."""
+    plans = {own.sensorscape.built_from: own for own in caches.find(scene, caches.PLAN)}
+    if not (thing := plans.get(rigs.name_of(rig))):
+        raise InputError(f"Rig '{rigs.name_of(rig)}' has no plan. Give it goals, and press Plan.")
+    caches.disown(thing)
+    rig.sensorscape.rig.curve = thing.name
+    return thing
+
+
+def _points(spline: Spline) -> np.ndarray:
+    knots = list(spline.points if spline.type == "POLY" else spline.bezier_points)
+    knots += knots[:1] * spline.use_cyclic_u
+    if spline.type == "POLY" or len(knots) < 2:
+        return np.array([knot.co[:3] for knot in knots])
+    spans = (
+        interpolate_bezier(a.co, a.handle_right, b.handle_left, b.co, spline.resolution_u + 1)
+        for a, b in itertools.pairwise(knots)
+    )
+    return np.array([point[:] for span in spans for point in span])

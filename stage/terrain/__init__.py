@@ -1,0 +1,1 @@
+"""The terrain object, and the ground that plants and rigs stand on."""

@@ -1,0 +1,75 @@
+"""The ground's meshes and materials, whole or in patches."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Collection, Object
+
+from ...sim.formats.png import encode_png
+from ...sim.geometry.colors import srgb_to_linear
+from ...sim.landscape.ground import StreamedGround
+from ...sim.landscape.patches import Patch
+from ...sim.maps.overlay import Overlay
+from ...sim.terrain.imagery import BARE_GROUND_SRGB
+from ..data import caches
+from ..data.meshes import new_mesh, write_attribute
+from ..data.nodes import add_node, new_matte_material
+
+
+def ground_mesh(name: str, vertices_m: np.ndarray, triangles: np.ndarray, map_m: np.ndarray) -> Any:
+    """Its UV map spans the bounds `map_m`."""
+    mesh = caches.ours(new_mesh(name, vertices_m, triangles))
+    mesh.shade_smooth()
+    uv = ((vertices_m[:, :2] - map_m[0]) / (map_m[1] - map_m[0])).astype(np.float32)
+    mesh.uv_layers.new(name="Map").uv.foreach_set("vector", uv[triangles].ravel())
+    return mesh
+
+
+def ground_material(name: str, imagery: Overlay | None) -> Any:
+    mean = imagery.values.mean(axis=(1, 2)) if imagery else np.array(BARE_GROUND_SRGB)
+    material, color = new_matte_material(name, srgb_to_linear(mean / 255).tolist())
+    if imagery:
+        # Packed, so that the .blend shows it on a machine that does not have the maps.
+        png = encode_png(imagery.values.transpose(1, 2, 0))
+        image = caches.ours(bpy.data.images.new(f"{name} imagery", 1, 1))
+        image.pack(data=png, data_len=len(png))
+        image.source = "FILE"
+        texture = add_node(
+            material.node_tree, "ShaderNodeTexImage", image=image, extension="EXTEND"
+        )
+        material.node_tree.links.new(texture.outputs["Color"], color)
+        material.node_tree.nodes.active = texture
+    return caches.ours(material)
+
+
+def users_material(terrain: Object | None) -> Any:
+    """The one that the user has put in the terrain's first slot, if any."""
+    chosen = terrain and terrain.data.materials and terrain.data.materials[0]
+    return chosen if chosen and not caches.is_ours(chosen) else None
+
+
+def show_patches(
+    home: Collection, terrain: Object, ground: StreamedGround, patches: Sequence[Patch]
+) -> None:
+    """Leaves these in the collection, and no others."""
+    chosen = users_material(terrain)
+    source = f"{terrain.sensorscape.built_from} {chosen and chosen.name}"
+    wanted = {f"{source} {patch.leaf}": patch for patch in patches}
+    present = [thing for thing in home.objects if thing.sensorscape.cache == caches.PATCH]
+    keys = {thing.sensorscape.built_from for thing in present}
+    missing = {key: patch for key, patch in wanted.items() if key not in keys}
+    pictures = [None] * len(missing) if chosen else ground.pictures(list(missing.values()))
+    for (key, patch), picture in zip(missing.items(), pictures, strict=True):
+        name = "Ground {} {} {}".format(*patch.leaf.square)
+        map_m = picture.bounds_m if picture else ground.bounds_m
+        mesh = ground_mesh(name, patch.mesh.vertices_m, patch.mesh.triangles, map_m)
+        write_attribute(mesh, "custom_normal", patch.normals)
+        mesh.materials.append(chosen or ground_material(f".{name}", picture))
+        thing = bpy.data.objects.new(name, mesh)
+        thing.sensorscape.cache, thing.sensorscape.built_from = caches.PATCH, key
+        thing.scale, thing.hide_select = terrain.scale, True
+        home.objects.link(thing)
+    # Last, because Cycles knows an image by its address, which a new one might get again.
+    caches.remove([thing for thing in present if thing.sensorscape.built_from not in wanted])

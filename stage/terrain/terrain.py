@@ -1,0 +1,203 @@
+"""The terrain object, built from the scene's terrain settings."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...sim.base.errors import InputError
+from ...sim.base.steps import Steps, aside, stepwise
+from ...sim.formats.png import decode_png
+from ...sim.geometry.views import Outlook
+from ...sim.landscape.ground import StreamedGround
+from ...sim.landscape.settings import StreamingSettings
+from ...sim.landscape.store import Store
+from ...sim.maps.georeference import Georeference
+from ...sim.maps.overlay import Overlay
+from ...sim.simulation.scenario import Scenario
+from ...sim.terrain.land_cover import ground_picture
+from ...sim.terrain.settings import TerrainSettings
+from ...sim.terrain.surface import triangulate
+from ...sim.terrain.terrain import Terrain, load_terrain, size_of
+from ...sim.world.labels import TERRAIN_CLASS
+from ..data import caches, property_groups
+from ..data.meshes import new_mesh, write_attribute
+from .ground_meshes import ground_material, ground_mesh, show_patches, users_material
+
+FILLED_SLOT = 1  # the material slot of faces over filled holes
+_BRIEF_STORE_BYTES = 64 << 20
+
+providers_in_use: set[str] = set()  # the files that the user has had us run
+
+
+def terrain_settings(scene: Scene) -> TerrainSettings | None:
+    group = scene.sensorscape.terrain
+    if not any(row.path for row in (*group.elevation, *group.provider)):
+        return None
+    return property_groups.read(group, TerrainSettings, "Terrain")
+
+
+def terrain_object(scene: Scene) -> Object | None:
+    return next(iter(caches.find(scene, caches.TERRAIN)), None)
+
+
+def terrain_facts(scene: Scene) -> dict[str, Any] | None:
+    """`size_m`, `elevation_m`, `triangles` and `georeference` of the terrain as it was built."""
+    thing = terrain_object(scene)
+    return json.loads(thing.sensorscape.facts) if thing else None
+
+
+def georeference(scene: Scene) -> Georeference:
+    """The terrain's, or if that has no CRS, that of the scene's own origin."""
+    facts, own = terrain_facts(scene), scene.sensorscape
+    mapped = Georeference.from_json(facts["georeference"]) if facts else Georeference()
+    if mapped.crs or not own.use_origin_lonlat:
+        return mapped
+    scenario = property_groups.read(
+        own, Scenario, f"Scene '{scene.name}'", terrain=None, vegetation=()
+    )
+    assert scenario.origin_lonlat
+    return Georeference.at(*scenario.origin_lonlat, scenario.origin_height_m)
+
+
+def is_terrain_stale(scene: Scene) -> bool:
+    settings, thing = terrain_settings(scene), terrain_object(scene)
+    if settings is None:
+        return False
+    return thing is None or caches.origin_of(scene, thing) != caches.digest(settings)
+
+
+def is_streamed(scene: Scene) -> bool:
+    """As the terrain was built."""
+    return bool((terrain_facts(scene) or {}).get("streamed"))
+
+
+def streaming_settings(scene: Scene) -> StreamingSettings:
+    return property_groups.read(scene.sensorscape.streaming, StreamingSettings, "Streaming")
+
+
+def streamed_ground(scene: Scene, store: Store | None = None) -> StreamedGround:
+    settings = terrain_settings(scene)
+    if settings is None or is_terrain_stale(scene):
+        raise InputError(
+            "The terrain is streamed, but was not built from its present settings. "
+            "Press Build Terrain."
+        )
+    ground, facts = _open_ground(settings, streaming_settings(scene), store), terrain_facts(scene)
+    origins_m = [(facts or {})["georeference"]["origin"], ground.provider.georeference.origin_m]
+    if np.ptp(origins_m, axis=0).max() > 1e-3:
+        raise InputError(
+            f"{ground.provider.name}: has changed since the terrain was built, and no longer "
+            "fits the scene's origin. Press Build Terrain, or build the scenario again."
+        )
+    return ground
+
+
+@stepwise
+def build_terrain(scene: Scene) -> Steps[Object]:
+    """Builds the terrain, or rebuilds it in the same object. If that fails, the old one stays."""
+    settings = terrain_settings(scene)
+    if settings is None:
+        raise InputError("Terrain: no elevation map is chosen. Choose one.")
+    build = _build_streamed if settings.is_streamed else _build_whole
+    return (yield from build(scene, settings))
+
+
+def _build_whole(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
+    terrain = yield from aside("Reading the heights", load_terrain, settings)
+    surface = yield from aside("Making the surface", triangulate, terrain)
+    if not len(surface.triangles):
+        raise InputError(
+            f"{settings.elevation[0]}: has no four neighbouring heights, so with open holes no "
+            'ground is left. Set holes = "fill".'
+        )
+    imagery = yield from aside("Reading the imagery", _whole_picture, settings, terrain)
+    map_m = imagery.bounds_m if imagery else terrain.bounds_m
+    mesh = ground_mesh("Terrain", surface.vertices_m, surface.triangles, map_m)
+    write_attribute(mesh, "material_index", surface.filled * FILLED_SLOT, "FACE")
+    facts = {
+        "size_m": terrain.size_m,
+        "elevation_m": terrain.elevation_m,
+        "triangles": len(surface.triangles),
+        "georeference": terrain.georeference.to_json(),
+        "imagery_m": imagery.bounds_m.tolist() if imagery else None,
+    }
+    return _install(scene, settings, mesh, imagery, facts)
+
+
+def _whole_picture(settings: TerrainSettings, terrain: Terrain) -> Overlay | None:
+    picture = ground_picture(settings, terrain.georeference, terrain.bounds_m)
+    return picture.whole if picture else None
+
+
+def _build_streamed(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
+    """The object has just two corners. It holds the label and the material of all patches."""
+    ground = yield from aside("Opening the maps", _open_ground, settings, streaming_settings(scene))
+    box_m = np.column_stack([ground.bounds_m, ground.heights_m])
+    place = ground.provider.georeference
+    eye_m = np.array([0, 0, box_m[1, 2] + np.ptp(ground.bounds_m, axis=0).max() / 2])
+    view = Outlook.all_round(eye_m, eye_m[None], 0)
+    patches = yield from aside("Reading the heights", ground.patches, view)
+    yield from aside("Reading the imagery", ground.pictures, patches)
+    ground.provider.warn_of_doubts()
+    facts = {
+        "size_m": size_of(ground.outline_m),
+        "elevation_m": (ground.heights_m + place.origin_m[2]).tolist(),
+        "triangles": 2 * math.prod(count - 1 for count in ground.provider.shape),
+        "georeference": place.to_json(),
+        "imagery_m": None,
+        "streamed": True,
+    }
+    imagery = ground.imagery.whole if ground.imagery else None
+    thing = _install(scene, settings, caches.ours(new_mesh("Terrain", box_m)), imagery, facts)
+    show_patches(caches.home(scene, caches.SCENERY), thing, ground, patches)
+    scene.render.use_lock_interface = True  # or a plain render would race with the viewport
+    return thing
+
+
+def _open_ground(
+    settings: TerrainSettings, streaming: StreamingSettings, store: Store | None = None
+) -> StreamedGround:
+    providers_in_use.update(settings.provider)
+    return StreamedGround(settings, streaming, store or Store(_BRIEF_STORE_BYTES))
+
+
+def _install(
+    scene: Scene,
+    settings: TerrainSettings,
+    mesh: Any,
+    imagery: Overlay | None,
+    facts: dict[str, Any],
+) -> Object:
+    thing = terrain_object(scene)
+    material = users_material(thing) or ground_material("Terrain", imagery)
+    mesh.materials.append(material)
+    mesh.materials.append(material)
+    if thing:
+        earlier, thing.data = thing.data, mesh
+        caches.discard([earlier])
+        caches.fit_to_unit(scene, thing)
+    else:
+        thing = caches.add(scene, caches.TERRAIN, "Terrain", mesh)
+        thing.sensorscape.label.class_name = TERRAIN_CLASS
+    thing.sensorscape.built_from = caches.digest(settings)
+    thing.sensorscape.facts = json.dumps(facts)
+    caches.remove(caches.find(scene, caches.PATCH))
+    caches.keep_apart(scene, caches.SCENERY)
+    return thing
+
+
+def draped_imagery(scene: Scene) -> Overlay | None:
+    """The picture on the terrain, if it is still the one that was built."""
+    thing, facts = terrain_object(scene), terrain_facts(scene)
+    material = thing and thing.data.materials and thing.data.materials[0]
+    if not (facts and facts["imagery_m"] and material and caches.is_ours(material)):
+        return None
+    for node in material.node_tree.nodes:
+        image = node.image if node.type == "TEX_IMAGE" else None
+        if image and caches.is_ours(image) and image.packed_file:
+            pixels = decode_png(image.packed_file.data).transpose(2, 0, 1)
+            return Overlay(pixels, np.array(facts["imagery_m"]))
+    return None

@@ -1,0 +1,1 @@
+"""Scattered plants as objects."""

@@ -1,0 +1,125 @@
+"""Levels of detail for the viewport and plain renders, which fade through a Bayer matrix."""
+
+import itertools
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ..assets.assets import add_instances, materials_of
+from ..data import caches
+from ..data.nodes import add_node, calculate, new_geometry_tree
+from .plant_models import FoundModel
+
+_FADE = "sensorscape_fade"  # a pixel shows if its Bayer value lies from x up to y
+_BAYER = "Sensorscape Bayer matrix"
+_BAYER_SIDE = 8
+
+
+def focus_object(scene: Scene) -> Object:
+    """Stands for the viewer. An Active Camera node would place all plants anew in every frame."""
+    if found := caches.find(scene, caches.FOCUS):
+        return found[0]
+    focus = caches.add(scene, caches.FOCUS, "Viewer", None)
+    focus.empty_display_size, focus.hide_select = 1e-4, True
+    scene.render.use_lock_interface = True  # a render moves it
+    return focus
+
+
+def fading_tree(scene: Scene, name: str, found: FoundModel) -> Any:
+    tree, points = new_geometry_tree(f"{name} levels")
+    species, distance_m = found.species, _distance_m(tree, focus_object(scene))
+
+    def passed(border_m: float | None) -> Any:
+        """From 0 to 1 across the overlap."""
+        if border_m is None:
+            return 0.0
+        half_m = max(border_m * species.overlap / 2, 1e-3)
+        inputs = {0: distance_m, 1: border_m - half_m, 2: border_m + half_m}
+        return add_node(tree, "ShaderNodeMapRange", inputs, clamp=True).outputs[0]
+
+    borders = [1.0, *map(passed, (*species.levels_from_m, species.cull_m))]
+    dithered = {own: _dithered(own) for own in materials_of(found.shapes) if own.node_tree}
+    whole = add_node(tree, "GeometryNodeJoinGeometry")
+    for level, (come, gone) in enumerate(itertools.pairwise(borders)):
+        own = slice(level * species.variants, (level + 1) * species.variants)
+        share = calculate(tree, "SUBTRACT", come, gone)
+        shown, _ = _separate(tree, points, calculate(tree, "GREATER_THAN", share, 0))
+        fading, solid = _separate(tree, shown, calculate(tree, "LESS_THAN", share, 1))
+        span = add_node(tree, "ShaderNodeCombineXYZ", {0: gone, 1: come}).outputs[0]
+        inputs = {"Geometry": fading, "Name": _FADE, "Value": span}
+        store = add_node(tree, "GeometryNodeStoreNamedAttribute", inputs, data_type="FLOAT_VECTOR")
+        fading, solid = (
+            add_instances(tree, some, found.shapes[own], found.units_m[own])
+            for some in (store.outputs[0], solid)
+        )
+        for old, new in dithered.items():
+            inputs = {"Geometry": fading, "Old": old, "New": new}
+            fading = add_node(tree, "GeometryNodeReplaceMaterial", inputs).outputs[0]
+        for instances in (fading, solid):
+            tree.links.new(instances, whole.inputs[0])
+    add_node(tree, "NodeGroupOutput", {0: whole.outputs[0]})
+    return caches.ours(tree)
+
+
+def _distance_m(tree: Any, focus: Object) -> Any:
+    info = add_node(tree, "GeometryNodeObjectInfo", {"Object": focus}, transform_space="RELATIVE")
+    ends = {0: info.outputs["Location"], 1: add_node(tree, "GeometryNodeInputPosition").outputs[0]}
+    return add_node(tree, "ShaderNodeVectorMath", ends, operation="DISTANCE").outputs["Value"]
+
+
+def _separate(tree: Any, points: Any, selection: Any) -> tuple[Any, Any]:
+    node = add_node(tree, "GeometryNodeSeparateGeometry", {0: points, "Selection": selection})
+    return node.outputs["Selection"], node.outputs["Inverted"]
+
+
+def _dithered(original: Any) -> Any:
+    """A copy that is clear in the pixels that belong to the other level."""
+    material = caches.ours(original.copy())
+    material.name, tree = f"{original.name} (fading)", material.node_tree
+
+    def attribute(name: str, kind: str) -> Any:
+        return add_node(tree, "ShaderNodeAttribute", attribute_name=name, attribute_type=kind)
+
+    sides_px = (
+        attribute(f"render.resolution_{axis}", "VIEW_LAYER").outputs["Fac"] for axis in "xy"
+    )
+    percent = attribute("render.resolution_percentage", "VIEW_LAYER").outputs["Fac"]
+    scale = calculate(tree, "DIVIDE", percent, 100 * _BAYER_SIDE)
+    repeats = {n: calculate(tree, "MULTIPLY", side_px, scale) for n, side_px in enumerate(sides_px)}
+    factors = {
+        0: add_node(tree, "ShaderNodeTexCoord").outputs["Window"],
+        1: add_node(tree, "ShaderNodeCombineXYZ", repeats).outputs[0],
+    }
+    place = add_node(tree, "ShaderNodeVectorMath", factors, operation="MULTIPLY").outputs[0]
+    active = tree.nodes.active
+    bayer = add_node(
+        tree, "ShaderNodeTexImage", {0: place}, image=_bayer_image(), interpolation="Closest"
+    ).outputs["Alpha"]
+    span = add_node(tree, "ShaderNodeSeparateXYZ", {0: attribute(_FADE, "INSTANCER").outputs[1]})
+    below = (calculate(tree, "LESS_THAN", bayer, span.outputs[end]) for end in "YX")
+    shows = calculate(tree, "SUBTRACT", *below)
+    clear = add_node(tree, "ShaderNodeBsdfTransparent").outputs[0]
+    for output in [node for node in tree.nodes if node.type == "OUTPUT_MATERIAL"]:
+        for link in output.inputs["Surface"].links:
+            mix = add_node(tree, "ShaderNodeMixShader", {0: shows, 1: clear, 2: link.from_socket})
+            tree.links.new(mix.outputs[0], output.inputs["Surface"])
+    tree.nodes.active = active
+    return material
+
+
+def bayer_matrix() -> np.ndarray:
+    """Values between 0 and 1, of which those below any limit are spread evenly."""
+    ranks = np.zeros((1, 1))
+    while len(ranks) < _BAYER_SIDE:
+        ranks = np.block([[4 * ranks, 4 * ranks + 2], [4 * ranks + 3, 4 * ranks + 1]])
+    return (ranks + 0.5) / ranks.size
+
+
+def _bayer_image() -> Any:
+    if _BAYER not in bpy.data.images:
+        image = bpy.data.images.new(_BAYER, _BAYER_SIDE, _BAYER_SIDE, alpha=True, is_data=True)
+        image.pixels.foreach_set(bayer_matrix().repeat(4).astype(np.float32))
+        image.pack()
+    return bpy.data.images[_BAYER]

@@ -1,0 +1,78 @@
+"""Objects that hold a model's plants: a vertex a plant, and Geometry Nodes to instance them."""
+
+import dataclasses
+import json
+from typing import Any
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...sim.base.errors import InputError
+from ...sim.vegetation.species import Plants, Species
+from ...sim.vegetation.tiles import wang_hash
+from ...sim.world.labels import FIRST_PLANT_ID
+from ..assets.assets import instancing_tree
+from ..assets.built_in_plants import LUCK
+from ..data import caches
+from ..data.meshes import new_mesh, read_attribute, write_attribute
+from ..reading.contents import PLANT_NUMBER
+from .plant_levels import fading_tree
+from .plant_models import FoundModel
+
+# Sensors choose each plant's shape themselves, and need this tree in place of the modifier's.
+SENSED_TREE = "sensorscape_sensed_tree"
+
+
+def add_plants(
+    scene: Scene, kind: str, found: FoundModel, plants: Plants, built_from: str, **facts: Any
+) -> Object:
+    layer, model = found.layer, found.model
+    name = f"{layer.name}: {model.asset}" + (" (baked)" if kind == caches.BAKED else "")
+    thing = caches.add(scene, kind, name, points_mesh(name, plants), built_from)
+    thing.sensorscape.label.class_name = model.class_name or layer.name
+    facts |= {"layer": layer.name, "species": dataclasses.asdict(found.species)}
+    thing.sensorscape.facts = json.dumps(facts)
+    tree = instancing_tree(name, found.shapes, found.units_m)
+    if kind != caches.PLANTS:
+        thing[SENSED_TREE] = tree
+    if model.levels or model.cull_m:
+        tree = fading_tree(scene, name, found)
+    thing.modifiers.new("Plants", "NODES").node_group = tree
+    return thing
+
+
+def points_mesh(name: str, plants: Plants) -> Any:
+    mesh = caches.ours(new_mesh(name, plants.positions_m))
+    numbers = plants.ids - np.uint32(FIRST_PLANT_ID)
+    write_attribute(mesh, "heading", plants.headings)
+    write_attribute(mesh, "size", plants.scales)
+    write_attribute(mesh, "variant", plants.shapes)
+    write_attribute(mesh, PLANT_NUMBER, numbers)
+    write_attribute(mesh, "id", numbers)  # Blender's own random numbers follow it
+    write_attribute(mesh, LUCK, wang_hash(numbers) / 2**32)
+    return mesh
+
+
+def show_plants(thing: Object, plants: Plants) -> None:
+    earlier, thing.data = thing.data, points_mesh(thing.name, plants)
+    caches.discard([earlier])
+
+
+def read_plants(thing: Object) -> Plants:
+    if not thing.data.vertices:
+        return Plants.joined([])
+    names = ("position", "heading", "size", PLANT_NUMBER, "variant")
+    columns = [read_attribute(thing.data, name) for name in names]
+    if missing := [name for name, values in zip(names, columns, strict=True) if values is None]:
+        raise InputError(f"Object '{thing.name}' lacks the attribute {missing[0]}. Scatter again.")
+    plants = Plants(*(values for values in columns if values is not None))
+    return dataclasses.replace(plants, ids=plants.ids.astype(np.uint32) + np.uint32(FIRST_PLANT_ID))
+
+
+def facts_of(thing: Object) -> dict[str, Any]:
+    return dict(json.loads(thing.sensorscape.facts))
+
+
+def species_of(thing: Object) -> Species:
+    table = facts_of(thing)["species"]
+    return Species(**table | {key: tuple(table[key]) for key in ("heights_m", "levels_from_m")})

@@ -1,0 +1,128 @@
+"""Scattering the scene's layers, or setting them up to be streamed."""
+
+import numpy as np
+from bpy.types import Scene
+
+from ...sim.base.errors import warn
+from ...sim.base.steps import Step, Steps, aside, stepwise
+from ...sim.landscape.ground import StreamedGround
+from ...sim.landscape.growth import Growth
+from ...sim.settings.declaration import require_distinct
+from ...sim.vegetation.probability import ProbabilityMap
+from ...sim.vegetation.scatter import scatter
+from ...sim.vegetation.settings import VegetationLayer
+from ...sim.vegetation.species import Plants, Species
+from ...sim.vegetation.thinning import Thinning
+from ...sim.vegetation.tiles import Tile, tiles_over
+from ..data import caches, property_groups
+from ..power.power_lines import corridors
+from ..terrain.ground import SceneGround, scene_ground
+from ..terrain.terrain import georeference, terrain_facts, terrain_object
+from .plant_models import FoundModel, find_models
+from .plant_objects import add_plants, facts_of
+
+
+def vegetation_layers(scene: Scene) -> list[VegetationLayer]:
+    rows = scene.sensorscape.vegetation
+    layers = [property_groups.read(row, VegetationLayer, f"Layer '{row.name}'") for row in rows]
+    require_distinct("vegetation", (layer.name for layer in layers))
+    return layers
+
+
+def plant_counts(scene: Scene) -> dict[str, int]:
+    """How many plants of each layer the file holds. Streamed ones are not among them."""
+    counts: dict[str, int] = {}
+    for thing in caches.find(scene, caches.PLANTS, caches.LEVELLED, caches.BAKED):
+        layer = facts_of(thing)["layer"]
+        counts[layer] = counts.get(layer, 0) + len(thing.data.vertices)
+    return counts
+
+
+def streamed_layers(scene: Scene) -> list[str]:
+    return list({facts_of(thing)["layer"]: 1 for thing in caches.find(scene, caches.STREAMED)})
+
+
+def baked_tiles(scene: Scene) -> set[Tile]:
+    baked = caches.find(scene, caches.BAKED)
+    return {(column, row) for thing in baked for column, row in facts_of(thing)["tiles"]}
+
+
+def are_plants_stale(scene: Scene) -> bool:
+    built_from = {caches.origin_of(scene, own) for own in caches.find(scene, *caches.SCATTERED)}
+    return built_from != ({_digest(scene)} if scene.sensorscape.vegetation else set())
+
+
+@stepwise
+def scatter_plants(scene: Scene) -> Steps[int]:
+    """Replaces all but baked plants, and gives how many it stored. If that fails, the old stay."""
+    layers = vegetation_layers(scene)
+    yield Step("Reading the plants and the ground")
+    models = find_models(scene, layers)
+    ground = scene_ground(scene) if layers else None
+    stands = [Plants.joined([])] * len(models)
+    _warn_of_unreached_heights(scene, layers)
+    if isinstance(ground, StreamedGround):
+        growth_on(ground, scene, [found.species for found in models]).check()
+    elif ground:
+        stands = yield from _scattered(scene, layers, models, ground)
+    caches.remove(caches.find(scene, *caches.SCATTERED))
+    for number, (found, plants) in enumerate(zip(models, stands, strict=True)):
+        kind = caches.LEVELLED if found.model.levels or found.model.cull_m else caches.PLANTS
+        if isinstance(ground, StreamedGround):
+            kind = caches.STREAMED
+        add_plants(scene, kind, found, plants, _digest(scene), number=number)
+    caches.keep_apart(scene, caches.SCENERY)
+    return sum(map(len, stands))
+
+
+def growth_on(ground: StreamedGround, scene: Scene, species: list[Species]) -> Growth:
+    layers = vegetation_layers(scene)
+    return Growth(layers, species, ground, _thinning(scene, layers, ground), scene.sensorscape.seed)
+
+
+def _warn_of_unreached_heights(scene: Scene, layers: list[VegetationLayer]) -> None:
+    if scene.sensorscape.ground or not (facts := terrain_facts(scene)):
+        return
+    low_m, high_m = facts["elevation_m"]
+    for layer in layers:
+        if layer.elevation_m and (layer.elevation_m[0] > high_m or layer.elevation_m[1] < low_m):
+            warn(
+                f"The layer '{layer.name}' has no place to grow, as the ground is {low_m:,.0f} to "
+                f"{high_m:,.0f} m high. Give its elevation_m in the map's heights."
+            )
+
+
+def _scattered(
+    scene: Scene, layers: list[VegetationLayer], models: list[FoundModel], ground: SceneGround
+) -> Steps[list[Plants]]:
+    bounds_m, baked = ground.bounds_m[:, :2], baked_tiles(scene)
+    place, seed = georeference(scene), scene.sensorscape.seed
+    thin, tiles = _thinning(scene, layers, ground), None
+    if baked:
+        free = [tile for tile in tiles_over(bounds_m).tolist() if tuple(tile) not in baked]
+        tiles = np.reshape(free, (-1, 2))
+
+    def grow() -> list[Plants]:
+        maps = [ProbabilityMap(layer, place, bounds_m).whole() for layer in layers]
+        stands = scatter(layers, maps, bounds_m, ground.soil_height_m, seed, tiles)
+        thin.check()
+        pairs = zip(stands, models, strict=True)
+        return [thin(own, found.species, bounds_m) for own, found in pairs]
+
+    return (yield from aside("Scattering", grow))
+
+
+def _thinning(
+    scene: Scene, layers: list[VegetationLayer], ground: SceneGround | StreamedGround
+) -> Thinning:
+    bounds_m = ground.bounds_m[:, :2]
+    return Thinning(layers, ground.slope_deg, georeference(scene), bounds_m, corridors(scene))
+
+
+def _digest(scene: Scene) -> str:
+    terrain, settings = terrain_object(scene), scene.sensorscape
+    built_from = terrain and terrain.sensorscape.built_from
+    lines = sorted({thing.sensorscape.built_from for thing in caches.find(scene, caches.POWER)})
+    return caches.digest(
+        vegetation_layers(scene), settings.seed, settings.ground, built_from, *lines
+    )

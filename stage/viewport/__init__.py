@@ -1,0 +1,1 @@
+"""What the 3D views show beside the scene."""

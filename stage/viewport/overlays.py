@@ -1,0 +1,98 @@
+"""What the 3D views show beside the scene: fields of view, and the live preview's points."""
+
+from contextlib import suppress
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...sim.base.errors import SensorscapeError
+from ...sim.sensors.outlines import outline_of
+from ..data.units import metres_per_unit
+from ..rigs import rigs
+
+_SHARE_OF_VIEW = 0.15  # an outline's size, so that it shows at any scale
+_ACTIVE_COLOR, _OTHER_COLOR = (1.0, 0.75, 0.15, 0.95), (0.25, 0.85, 1.0, 0.55)
+_POINT_PX = 3
+
+previews: list[Any] = []  # none, or one
+long_work: list[Any] = []  # the operators during which nothing else may touch the scene
+_handles: list[Any] = []
+
+
+def register() -> None:
+    _handles.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
+
+
+def unregister() -> None:
+    end_preview()
+    while _handles:
+        bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")
+
+
+def end_preview() -> None:
+    while previews:
+        previews.pop().close()
+        redraw()
+
+
+def redraw() -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                area.tag_redraw()
+
+
+def field_lines(scene: Scene, sensor: Object, size: float) -> np.ndarray:
+    """The ends of its outline's lines, in the scene's units. It never exceeds the range."""
+    lines, range_m = outline_of(rigs.read_sensor(scene, sensor))
+    pose = rigs.sensor_poses(sensor, np.array(sensor.matrix_world), unit_m=1)
+    ends = lines.reshape(-1, 3) * min(size, range_m / metres_per_unit(scene))
+    return np.asarray(ends @ pose[:3, :3].T + pose[:3, 3], np.float32)
+
+
+def _draw() -> None:
+    context = bpy.context
+    if not context.space_data.overlay.show_overlays:
+        return
+    for preview in previews:
+        _draw_points(preview)
+    if context.scene.sensorscape.shows_fields and (rig := rigs.rig_of(context.object)):
+        size = _SHARE_OF_VIEW * context.region_data.view_distance
+        for sensor in (own for own in rigs.sensor_objects(rig) if own.visible_get()):
+            with suppress(SensorscapeError):  # Scan and Record tell what is wrong
+                color = _ACTIVE_COLOR if sensor == context.object else _OTHER_COLOR
+                _draw_lines(field_lines(context.scene, sensor, size), color)
+
+
+def _draw_points(preview: Any) -> None:
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
+    if not len(preview.points):
+        return
+    shader = gpu.shader.from_builtin("POINT_FLAT_COLOR")
+    if preview.batch is None:
+        content = {"pos": preview.points, "color": preview.colors}
+        preview.batch = batch_for_shader(shader, "POINTS", content)
+    gpu.state.depth_test_set("LESS_EQUAL")
+    gpu.state.point_size_set(_POINT_PX * bpy.context.preferences.system.pixel_size)
+    preview.batch.draw(shader)
+    gpu.state.point_size_set(1)
+    gpu.state.depth_test_set("NONE")
+
+
+def _draw_lines(ends: np.ndarray, color: tuple[float, ...]) -> None:
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
+    if not len(ends):
+        return
+    shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+    shader.uniform_float("lineWidth", 1.5 * bpy.context.preferences.system.pixel_size)
+    shader.uniform_float("color", color)
+    gpu.state.blend_set("ALPHA")
+    batch_for_shader(shader, "LINES", {"pos": ends}).draw(shader)
+    gpu.state.blend_set("NONE")

@@ -1,0 +1,51 @@
+"""The 3D views: where they look from, and how far they reach. Sensors never depend on them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from bpy.types import Object, Scene, Screen, Window
+from mathutils import Euler, Vector
+
+from ..data.units import metres_per_unit
+
+
+class Viewpoint(NamedTuple):
+    scene: Scene
+    eye_m: np.ndarray
+    pivot_m: np.ndarray  # what the view turns around
+
+
+def largest_view(windows: Iterable[Window]) -> Viewpoint | None:
+    areas = [(w.scene, area) for w in windows for area in w.screen.areas if area.type == "VIEW_3D"]
+    if not areas:
+        return None
+    scene, area = max(areas, key=lambda pair: pair[1].width * pair[1].height)
+    view = area.spaces.active.region_3d
+    pivot, pose = np.array(view.view_location), np.array(view.view_matrix.inverted_safe())
+    eye = pivot + view.view_distance * pose[:3, 2]
+    if view.view_perspective == "CAMERA":
+        eye = pivot = pose[:3, 3]
+    return Viewpoint(scene, eye * metres_per_unit(scene), pivot * metres_per_unit(scene))
+
+
+def show_terrain(screens: Iterable[Screen], terrain: Object, frame_it: bool) -> None:
+    """Lets the views reach across the terrain: by default they end after 1 km."""
+    reach = max(abs(axis) for corner in terrain.bound_box for axis in corner) * terrain.scale.x
+    for area in (area for screen in screens for area in screen.areas if area.type == "VIEW_3D"):
+        view = area.spaces.active
+        view.clip_end = max(view.clip_end, 20 * reach)
+        view.clip_start = max(view.clip_start, min(reach / 2000, terrain.scale.x))
+        if frame_it:
+            view.region_3d.view_location, view.region_3d.view_distance = (0, 0, 0), 2.5 * reach
+            view.shading.color_type = "TEXTURE"
+
+
+def look_from_behind(screen: Screen, thing: Object, distance: float) -> None:
+    """Over its right shoulder."""
+    turn = Euler((1.15, 0, thing.matrix_world.to_euler().z - 1.05))
+    for area in (area for area in screen.areas if area.type == "VIEW_3D"):
+        area.spaces.active.shading.show_object_outline = False  # it would craze gas puffs
+        view = area.spaces.active.region_3d
+        view.view_location = thing.matrix_world @ Vector((distance / 4, 0, -distance / 8))
+        view.view_distance, view.view_rotation = distance, turn.to_quaternion()
