@@ -47,7 +47,7 @@ _PUBLIC = {
     ".sim.space.ros_maps": ("read_ros_map", "write_ros_map"),
     ".sim.space.planning": ("Plan",),
     ".sim.live.settings": ("ServerSettings",),
-    ".remote.server": ("Server",),
+    ".remote.server.server": ("Server",),
     ".remote.client.apps": ("connect",),
     ".sim.world.labels": ("ObjectLabel", "MaterialLabel", "ClassId"),
     ".sim.sensors.filters": ("FilterSettings",),
@@ -87,7 +87,7 @@ __all__ += list(_MODULE_OF)
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if _MODULE_OF[name].startswith((".stage", ".remote.server")):
+    if _MODULE_OF[name].startswith((".stage", ".remote.server.server")):
         from .stage.runtime.environment import require_blender
 
         require_blender()

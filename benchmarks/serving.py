@@ -105,7 +105,7 @@ def _ours(pipe: Any) -> None:
     """A capture is traced once, so that only its transfer counts. `load` fills the scene."""
     import bpy
 
-    from sensorscape.remote.calls import Calls
+    from sensorscape.remote.server.calls import Calls
 
     capture, taken = Calls.capture, dict[int, Any]()
 

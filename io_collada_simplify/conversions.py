@@ -15,10 +15,10 @@ from ..sim.mesh.simplify.simplifying import Progress, simplify
 from ..sim.mesh.stl import MAX_STL_BYTES, binary_stl
 from ..sim.models.nodes import Node, Shape
 from ..sim.models.settings import ModelSource
-from .documents import ColladaFile
+from .collada.documents import ColladaFile
+from .collada.rewriting import retarget_images, simplify_geometries
+from .collada.scenes import scene_of
 from .model_files import read_mesh
-from .rewriting import retarget_images, simplify_geometries
-from .scenes import scene_of
 
 _MOST_PLACED = 5_000_000  # triangles; past that, one copy of each mesh is measured
 

@@ -9,9 +9,9 @@ from ..sim.mesh.stl import read_stl
 from ..sim.mesh.textured import TexturedMesh
 from ..sim.models.nodes import Z_UP_FROM, Node, Shape, scaling
 from ..sim.models.settings import ModelSource
-from .documents import ColladaFile
-from .scenes import scene_of
-from .sdf import SdfReader, is_sdf
+from .collada.documents import ColladaFile
+from .collada.scenes import scene_of
+from .sdf.reader import SdfReader, is_sdf
 
 MESH_SUFFIXES = (".dae", ".stl", ".obj", ".glb", ".gltf")
 

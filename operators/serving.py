@@ -28,7 +28,7 @@ class SENSORSCAPE_OT_start_server(ReportingOperator):
         return "It runs already" if serving.running else ""
 
     def perform(self, context: Context) -> str:
-        from ..remote.server import Server
+        from ..remote.server.server import Server
 
         group = context.window_manager.sensorscape
         folder = bpy.path.abspath(group.folder_path) or ()

@@ -60,9 +60,9 @@ def flags(name, parser):
 def public_api():
     import bpy
 
-    from sensorscape.remote.calls import Calls
     from sensorscape.remote.client.apps import App
-    from sensorscape.remote.native import OwnCalls
+    from sensorscape.remote.server.calls import Calls
+    from sensorscape.remote.server.native import OwnCalls
     from sensorscape.scripts.cli import COMMANDS
 
     for name in sorted(ss.__all__):

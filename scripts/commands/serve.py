@@ -24,7 +24,7 @@ def execute(options: argparse.Namespace) -> Outcome:
     with naming_flags(ServerSettings, _FLAGS):
         settings = ServerSettings(**given_settings(options, ServerSettings))
     require_blender()
-    from ...remote.server import Server
+    from ...remote.server.server import Server
     from ...stage.scenes.blend_files import new_blend
 
     open_source(options.source) if options.source else new_blend()

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ...io_collada_simplify.exporting import collada_of
+from ...io_collada_simplify.collada.exporting import collada_of
 from ...sim.base.errors import InputError
 from ...sim.base.files import StrPath, check_output_file, write_whole
 from ...sim.models.nodes import MAX_NODES, Look, Node, Shape, scaling

@@ -7,7 +7,7 @@ import pytest
 from lxml import etree
 
 from sensorscape import InputError, SensorscapeWarning, SimplifySettings, model_facts, simplify_dae
-from sensorscape.io_collada_simplify.documents import ColladaFile
+from sensorscape.io_collada_simplify.collada.documents import ColladaFile
 from sensorscape.io_collada_simplify.model_files import read_model
 
 from support import files_in

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 import sensorscape as ss
-from sensorscape.io_collada_simplify.ogre_scripts import scripted_look
+from sensorscape.io_collada_simplify.sdf.ogre_scripts import scripted_look
 from sensorscape.remote import protocol
 from sensorscape.sim.formats.number_tables import read_columns
 from sensorscape.sim.gas.concentration.grid import Grid

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 from lxml import etree
 
-from ..sim.base.version import VERSION
-from ..sim.formats.xml_files import Element
-from ..sim.mesh.textured import Channel, ChannelKind
-from ..sim.models.nodes import Look, Node, Shape, Texture
+from ...sim.base.version import VERSION
+from ...sim.formats.xml_files import Element
+from ...sim.mesh.textured import Channel, ChannelKind
+from ...sim.models.nodes import Look, Node, Shape, Texture
 from .mesh_writing import add_element, as_text, write_mesh
 from .primitives import Input, Primitive
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..sim.formats.xml_files import Element, XmlFile, tag_of
-from ..sim.mesh.textured import normalised
-from ..sim.models.nodes import scaling
+from ...sim.formats.xml_files import Element, XmlFile, tag_of
+from ...sim.mesh.textured import normalised
+from ...sim.models.nodes import scaling
 
 _COUNTS = {"matrix": 16, "translate": 3, "rotate": 4, "scale": 3, "lookat": 9, "skew": 7}
 

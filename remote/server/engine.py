@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
-from ..sim.base.errors import SensorscapeError
-from ..stage.live.session import Session
+from ...sim.base.errors import SensorscapeError
+from ...stage.live.session import Session
 from .channels import Channel
 from .peers import Peer, guarded
 from .sockets import Sockets

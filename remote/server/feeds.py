@@ -6,12 +6,12 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from ..sim.base.errors import RemoteError, SensorscapeError
-from ..sim.samples.types import Sample
-from ..sim.sensors import Sensor
-from ..sim.sensors.buffers import Buffer, Outbox
+from ...sim.base.errors import RemoteError, SensorscapeError
+from ...sim.samples.types import Sample
+from ...sim.sensors import Sensor
+from ...sim.sensors.buffers import Buffer, Outbox
+from ..protocol import encoded_parts, error_facts
 from .channels import Channel
-from .protocol import encoded_parts, error_facts
 
 PATIENCE_S = 10.0  # with a subscriber that the clock waits for
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..sim.base.errors import (
+from ...sim.base.errors import (
     AccessError,
     GoneError,
     InputError,
@@ -10,15 +10,15 @@ from ..sim.base.errors import (
     SensorscapeError,
     suggest,
 )
-from ..sim.settings import Choice, Integer, Number
-from ..sim.settings.declaration import checked
-from ..sim.simulation.stepping import Listener
+from ...sim.settings import Choice, Integer, Number
+from ...sim.settings.declaration import checked
+from ...sim.simulation.stepping import Listener
+from ..protocol import decode, encoded_parts, error_facts
 from .calls import Calls, offered
 from .channels import Channel, Data
 from .engine import SAME_TIME_S
 from .feeds import Newest, Subscription, buffer_facts
 from .peers import Peer, guarded
-from .protocol import decode, encoded_parts, error_facts
 
 _MOST_SUBSCRIPTIONS, _MOST_NOTES = 64, 20
 

@@ -5,16 +5,16 @@ import secrets
 from pathlib import Path
 from typing import Self
 
-from ..sim.base.errors import InputError, warn
-from ..sim.live.settings import ServerSettings
-from ..stage.data.undo import note_added_data
-from ..stage.live.session import Session
+from ...sim.base.errors import InputError, warn
+from ...sim.live.settings import ServerSettings
+from ...stage.data.undo import note_added_data
+from ...stage.live.session import Session
 from .calls import Calls
 from .channels import Channel
 from .engine import Engine
 from .native import NativePeer
 from .peers import Peer
-from .ros.peers import RosPeer
+from .rosbridge import RosPeer
 from .sockets import Sockets
 
 _SHORTEST_TOKEN = 16

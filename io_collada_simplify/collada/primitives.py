@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..sim.formats.xml_files import Element, XmlFile, child, children, tag_of, text_of
-from ..sim.mesh import polygons
-from ..sim.mesh.textured import ChannelKind
+from ...sim.formats.xml_files import Element, XmlFile, child, children, tag_of, text_of
+from ...sim.mesh import polygons
+from ...sim.mesh.textured import ChannelKind
 
 PRIMITIVE_TAGS = (
     "triangles", "polylist", "polygons", "tristrips", "trifans", "lines", "linestrips",

@@ -13,8 +13,8 @@ from websockets.asyncio.server import broadcast
 from websockets.exceptions import ConnectionClosed
 from websockets.protocol import State
 
-from .bells import Bell
-from .protocol import Parts
+from ..protocol import Parts
+from .wakeups import Bell
 
 _MOST_WAITING_IN, _MOST_WAITING_OUT = 4 << 20, 32 << 20  # bytes; one message may go beyond them
 _BYTES_A_MESSAGE = 1024  # counted on top, so that tiny ones are bounded too

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..sim.base.errors import warn
-from ..sim.base.files import read_bytes
-from ..sim.models.nodes import Look, Texture
-from ..sim.models.references import find_texture
+from ...sim.base.errors import warn
+from ...sim.base.files import read_bytes
+from ...sim.models.nodes import Look, Texture
+from ...sim.models.references import find_texture
 
 _MAX_BYTES = 1 << 20
 _NUMBER = r"[ \t]+(\d*\.?\d+)\.?"

@@ -8,28 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from ..sim.base.errors import AccessError, InputError, suggest
-from ..sim.base.network import is_url
-from ..sim.base.version import VERSION
-from ..sim.geometry.poses import matrices_of, pose
-from ..sim.live.references import Reference
-from ..sim.maps.map_files import find_files
-from ..sim.rigs.settings import RigSettings
-from ..sim.samples.types import Sample
-from ..sim.sensors import SENSOR_TYPES
-from ..sim.settings import Choice, Number, Vector
-from ..sim.settings.declaration import checked
-from ..sim.settings.kinds import POSITION
-from ..sim.settings.tables import from_table, paths_in
-from ..sim.simulation.scenario import load_scenario
-from ..sim.space.grids.grid import as_places
-from ..sim.space.maps import SpaceMap
-from ..sim.space.planning import Plan
-from ..sim.space.settings import PlanSettings
-from ..stage.live.reflection import Reflection
-from ..stage.rigs import rigs
-from ..stage.scenes.blend_files import open_blend
-from ..stage.scenes.scenes import build_scene
+from ...sim.base.errors import AccessError, InputError, suggest
+from ...sim.base.network import is_url
+from ...sim.base.version import VERSION
+from ...sim.geometry.poses import matrices_of, pose
+from ...sim.live.references import Reference
+from ...sim.maps.map_files import find_files
+from ...sim.rigs.settings import RigSettings
+from ...sim.samples.types import Sample
+from ...sim.sensors import SENSOR_TYPES
+from ...sim.settings import Choice, Number, Vector
+from ...sim.settings.declaration import checked
+from ...sim.settings.kinds import POSITION
+from ...sim.settings.tables import from_table, paths_in
+from ...sim.simulation.scenario import load_scenario
+from ...sim.space.grids.grid import as_places
+from ...sim.space.maps import SpaceMap
+from ...sim.space.planning import Plan
+from ...sim.space.settings import PlanSettings
+from ...stage.live.reflection import Reflection
+from ...stage.rigs import rigs
+from ...stage.scenes.blend_files import open_blend
+from ...stage.scenes.scenes import build_scene
 from .engine import Engine
 
 RATES = Vector(Number(-1e4, 1e4), ("x", "y", "z"))

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..sim.base.errors import warn
-from ..sim.formats.xml_files import children, text_of
-from ..sim.mesh.simplify.pooling import Part
-from ..sim.mesh.simplify.settings import SimplifySettings
-from ..sim.mesh.simplify.simplifying import Progress, Simplified, simplify
-from ..sim.models.nodes import Node, Shape
-from ..sim.models.references import find_texture, reference_to
+from ...sim.base.errors import warn
+from ...sim.formats.xml_files import children, text_of
+from ...sim.mesh.simplify.pooling import Part
+from ...sim.mesh.simplify.settings import SimplifySettings
+from ...sim.mesh.simplify.simplifying import Progress, Simplified, simplify
+from ...sim.models.nodes import Node, Shape
+from ...sim.models.references import find_texture, reference_to
 from .documents import ColladaFile
 from .geometries import Geometry
 from .looks import reference_in

@@ -16,11 +16,11 @@ from ...sim.live.settings import ServerSettings
 from ...sim.samples.types import Sample
 from ...sim.sensors import Sensor
 from ...sim.simulation.stepping import Listener
-from ..calls import Calls
-from ..channels import Channel, Data
-from ..peers import Peer, guarded
-from .messages import as_json, numbers, only, type_name
-from .topics import INPUTS, Topics
+from .calls import Calls
+from .channels import Channel, Data
+from .peers import Peer, guarded
+from .ros_json import as_json, numbers, only, type_name
+from .ros_topics import INPUTS, Topics
 
 _SERVICES = {"/odor_value": "GasPosition", "/wind_value": "WindPosition"}
 _GADEN = {"1": "gaden_player", "2": "gaden_msgs/srv"}

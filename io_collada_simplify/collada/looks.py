@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..sim.base.errors import warn
-from ..sim.formats.xml_files import Element, XmlFile, child, children, tag_of, text_of
-from ..sim.models.nodes import Look, Texture
-from ..sim.models.references import find_texture
-from ..sim.rays.snapshot import LUMINANCE
+from ...sim.base.errors import warn
+from ...sim.formats.xml_files import Element, XmlFile, child, children, tag_of, text_of
+from ...sim.models.nodes import Look, Texture
+from ...sim.models.references import find_texture
+from ...sim.rays.snapshot import LUMINANCE
 from .primitives import Primitive
 
 _SHADINGS = ("phong", "blinn", "lambert", "constant")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..sim.formats.xml_files import Element, tag_of
-from ..sim.mesh.textured import Channel, ChannelKind, TexturedMesh, area_vectors, normalised
-from ..sim.models.nodes import Shape
+from ...sim.formats.xml_files import Element, tag_of
+from ...sim.mesh.textured import Channel, ChannelKind, TexturedMesh, area_vectors, normalised
+from ...sim.models.nodes import Shape
 from .primitives import PRIMITIVE_TAGS, Input, Primitive, PrimitiveReader
 
 _TITLES = {"uv": "UVMap", "normal": "Normal", "color": "Color", "tangent": "Tangent"}

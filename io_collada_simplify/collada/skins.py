@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..sim.formats.xml_files import Element, XmlFile, child, children, text_of
-from ..sim.mesh.polygons import runs
-from ..sim.models.nodes import Weights
+from ...sim.formats.xml_files import Element, XmlFile, child, children, text_of
+from ...sim.mesh.polygons import runs
+from ...sim.models.nodes import Weights
 from .primitives import PrimitiveReader
 
 

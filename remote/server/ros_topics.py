@@ -12,7 +12,7 @@ from ...sim.rigs.motions import Mounted
 from ...sim.samples.types import Sample
 from ...sim.sensors import Camera, Sensor
 from ...sim.simulation.simulation import Simulation
-from .messages import sample_messages
+from .ros_json import sample_messages
 
 INPUTS = {"cmd_vel": "geometry_msgs/msg/Twist", "set_pose": "geometry_msgs/msg/PoseStamped"}
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ..sim.base.errors import warn
-from ..sim.formats.xml_files import Element, children, tag_of
-from ..sim.models.nodes import MAX_NODES, MAX_PLACED_TRIANGLES, Z_UP_FROM, Node, scaling
+from ...sim.base.errors import warn
+from ...sim.formats.xml_files import Element, children, tag_of
+from ...sim.models.nodes import MAX_NODES, MAX_PLACED_TRIANGLES, Z_UP_FROM, Node, scaling
 from .documents import ColladaFile
 from .geometries import Geometry
 from .transforms import node_matrix

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..sim.base.errors import InputError, warn
-from ..sim.formats.xml_files import Element, XmlFile, child, children, tag_of, text_of
-from ..sim.geometry.poses import matrices_of, pose
-from ..sim.models.nodes import MAX_NODES, MAX_PLACED_TRIANGLES, Node
-from ..sim.models.references import find_path
-from .sdf_visuals import MeshReader, linked_path, read_visual
+from ...sim.base.errors import InputError, warn
+from ...sim.formats.xml_files import Element, XmlFile, child, children, tag_of, text_of
+from ...sim.geometry.poses import matrices_of, pose
+from ...sim.models.nodes import MAX_NODES, MAX_PLACED_TRIANGLES, Node
+from ...sim.models.references import find_path
+from .visuals import MeshReader, linked_path, read_visual
 
 MAX_BYTES = 64 << 20
 MAX_DEPTH = 32

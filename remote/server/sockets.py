@@ -17,12 +17,12 @@ from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import InvalidURI, WebSocketException
 from websockets.uri import parse_uri
 
-from ..sim.base import network
-from ..sim.base.errors import InputError, SetupError, warn
-from ..sim.live.settings import ServerSettings
-from .bells import Bell
+from ...sim.base import network
+from ...sim.base.errors import InputError, SetupError, warn
+from ...sim.live.settings import ServerSettings
+from ..protocol import MOST_REQUEST_BYTES, PATH, ROS_PATH
 from .channels import Channel
-from .protocol import MOST_REQUEST_BYTES, PATH, ROS_PATH
+from .wakeups import Bell
 
 _ROLES = {PATH: "native", ROS_PATH: "ros"}
 _RETRY_S = 1.0

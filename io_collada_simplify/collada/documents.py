@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from ..sim.formats.xml_files import Element, XmlFile, child, children, text_of
+from ...sim.formats.xml_files import Element, XmlFile, child, children, text_of
 from .geometries import Geometry, read_geometry
 from .looks import LookReader
 from .primitives import PrimitiveReader

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..sim.base.errors import suggest, warn
-from ..sim.formats.xml_files import Element, XmlFile, child, children, tag_of, text_of
-from ..sim.geometry.poses import pose
-from ..sim.mesh import solids
-from ..sim.mesh.textured import TexturedMesh, normalised
-from ..sim.models.nodes import Look, Node, Shape, Texture, scaling
-from ..sim.models.references import find_path, find_texture
+from ...sim.base.errors import suggest, warn
+from ...sim.formats.xml_files import Element, XmlFile, child, children, tag_of, text_of
+from ...sim.geometry.poses import pose
+from ...sim.mesh import solids
+from ...sim.mesh.textured import TexturedMesh, normalised
+from ...sim.models.nodes import Look, Node, Shape, Texture, scaling
+from ...sim.models.references import find_path, find_texture
 from .ogre_scripts import scripted_look
 
 MeshReader = Callable[[Path], Node]

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from lxml import etree
 
-from ..sim.formats.xml_files import Element, child, children, tag_of
-from ..sim.mesh.textured import diagonal, distinct_rows
+from ...sim.formats.xml_files import Element, child, children, tag_of
+from ...sim.mesh.textured import diagonal, distinct_rows
 from .primitives import Primitive
 
 _DIGITS = 8

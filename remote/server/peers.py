@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..sim.base.errors import InputError, SensorscapeError, noted_warnings
-from ..sim.simulation.stepping import Listener
-from ..stage.live.session import Session
+from ...sim.base.errors import InputError, SensorscapeError, noted_warnings
+from ...sim.simulation.stepping import Listener
+from ...stage.live.session import Session
 from .channels import Channel, Data
 
 

@@ -1,0 +1,1 @@
+"""Reading Gazebo's SDF models and worlds."""

@@ -1,0 +1,1 @@
+"""The live server, which speaks our own protocol and rosbridge."""
