@@ -65,20 +65,21 @@ _PUBLIC = {
     ".sim.simulation.variations": ("VariationSettings", "PathChoice"),
     ".stage.farm.settings": ("FarmSettings",),
     ".stage.farm.runs": ("run", "estimate_run"),
-    ".scripts.commands.pack": ("pack",),
+    ".stage.files.sources": ("pack",),
     ".sim.recording.reader": ("open_recording", "Recording"),
     ".sim.exports.point_clouds": ("write_point_cloud",),
     ".stage.scenes.scenes": ("build_scene", "apply_scenario", "read_scenario", "open_simulation"),
     ".stage.files.scenario_files": ("save_scenario",),
     ".stage.files.relinking": ("missing_files", "relink"),
     ".stage.scenes.blend_files": ("open_blend", "save_blend"),
-    ".stage.models.placing": ("import_model",),
+    ".stage.scenes.editing": ("import_model", "bake_gas"),
     ".stage.models.exporting": ("export_dae",),
     ".stage.models.simplifying": ("simplify_objects",),
-    ".stage.gas.baking": ("bake_gas",),
     ".stage.landscape.baking": ("bake_plants",),
 }  # fmt: skip
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
+# These load Blender only for work that needs it.
+_LOADS_BPY_LATE = (".stage.farm", ".stage.files.sources", ".stage.cfd.repairing")
 
 __all__ = ["__version__", "register", "unregister"]
 __all__ += list(_MODULE_OF)
@@ -87,11 +88,12 @@ __all__ += list(_MODULE_OF)
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if _MODULE_OF[name].startswith((".stage", ".remote.server.server")):
+    module = _MODULE_OF[name]
+    if module.startswith((".stage", ".remote.server")) and not module.startswith(_LOADS_BPY_LATE):
         from .stage.runtime.environment import require_blender
 
         require_blender()
-    return getattr(importlib.import_module(_MODULE_OF[name], __name__), name)
+    return getattr(importlib.import_module(module, __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -85,7 +85,7 @@ class SENSORSCAPE_OT_bake_gas(LongOperator):
         return "" if gas_objects(context.scene) else "Import gas logs"
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.gas.baking import bake_gas
+        from ..stage.scenes.editing import bake_gas
 
         count = yield from bake_gas.steps(context.scene)
         return f"Baked {count:,} logs"

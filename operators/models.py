@@ -53,7 +53,7 @@ class SENSORSCAPE_OT_import_model(ChoosesFiles, LongOperator, ImportHelper):
         return super().invoke(context, event)
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.models.placing import import_model
+        from ..stage.scenes.editing import import_model
 
         paths = [str(Path(self.directory, file.name)) for file in self.files] or [self.filepath]
         if not any(paths):

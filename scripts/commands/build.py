@@ -73,10 +73,10 @@ def build(
         raise InputError(f"{out}: is the scene that {source} starts from. Choose another name.")
     scene = open_source(source)
 
-    from ...stage.gas.baking import bake_gas
     from ...stage.landscape.baking import bake_plants
     from ...stage.power.power_lines import power_line_counts
     from ...stage.scenes.blend_files import save_blend
+    from ...stage.scenes.editing import bake_gas
     from ...stage.terrain.terrain import terrain_facts
     from ...stage.vegetation.vegetation import plant_counts, streamed_layers
 

@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ...sim.base.files import StrPath, check_new_folder, whole_folder
-from ...stage.files.sources import blaming, open_source
+from ...stage.files.sources import pack
 from . import Outcome
 
 
@@ -18,14 +17,3 @@ def execute(options: argparse.Namespace) -> Outcome:
     size = sum(own.stat().st_size for own in options.out.rglob("*") if own.is_file())
     summary = f"Packed {size / 1e6:,.1f} MB. Record it with: sensorscape run {scene} --out DIR"
     return Outcome({"scene": str(scene), "bytes": size}, summary)
-
-
-def pack(source: StrPath, folder: StrPath) -> Path:
-    """Gives the packed .blend file. The source replaces the file that is open in this process."""
-    check_new_folder(Path(folder))
-    scene = open_source(Path(source))
-    from ...stage.files.packing import SCENE, pack_scene
-
-    with whole_folder(Path(folder)) as draft, blaming(Path(source)):
-        pack_scene(scene, draft)
-    return Path(folder, SCENE)

@@ -18,7 +18,7 @@ from ...sim.rays.cutouts import MASK_START, SOLID
 from ...sim.world.labels import FIRST_PLANT_ID
 from ..addon.properties import ensure_registered
 from ..data import property_groups
-from ..models.placing import import_model
+from ..scenes.editing import import_model
 from ..scenes.world import BlenderWorld
 from ..terrain.terrain import is_streamed
 

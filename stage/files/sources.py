@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...sim.base.errors import InputError
+from ...sim.base.files import StrPath, check_new_folder, whole_folder
 from ...sim.base.progress import announce
 from ..runtime.environment import require_blender
 
@@ -55,3 +56,14 @@ def open_source(source: Path, is_quiet: bool = False) -> Any:
         announce(f"Building the scene of {source}")
     with blaming(source):
         return build_scene(scenario)
+
+
+def pack(source: StrPath, folder: StrPath) -> Path:
+    """Gives the packed .blend file. The source replaces the file that is open in this process."""
+    check_new_folder(Path(folder))
+    scene = open_source(Path(source))
+    from .packing import SCENE, pack_scene
+
+    with whole_folder(Path(folder)) as draft, blaming(Path(source)):
+        pack_scene(scene, draft)
+    return Path(folder, SCENE)

@@ -14,7 +14,6 @@ from ...sim.base.errors import InputError
 from ...sim.base.files import StrPath, whole_folder
 from ...sim.base.steps import Step, Steps, aside, checkpoint, stepwise
 from ...sim.gas.plumes import Plume
-from ..addon.properties import ensure_registered
 from ..data.units import frames_per_second
 from ..rigs.animation import add_keys
 from .instancing import SHOWN
@@ -28,14 +27,8 @@ _OUR_FILE = re.compile(r"\d+_\d{6,}\.vdb")
 
 
 @stepwise
-def bake_gas(scene: Scene | None = None, folder: StrPath | None = None) -> Steps[int]:
-    """Bakes the scene's frames, and its duration if that is longer. Gives the logs' number.
-
-    Puffs and arrows go into the file itself. Volumes go into `folder`, by default `<name>_gas`
-    beside the .blend file, in place of an earlier bake's.
-    """
-    ensure_registered()
-    scene = scene or bpy.context.scene
+def bake_looks(scene: Scene, folder: StrPath | None) -> Steps[int]:
+    """Does the work of `bake_gas`."""
     build_looks(scene)
     last = max(
         scene.frame_end - scene.frame_start,

@@ -1,6 +1,5 @@
 """A model is an empty that holds its settings and carries its parts."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -8,29 +7,16 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...sim.base.errors import InputError
-from ...sim.base.files import StrPath
 from ...sim.base.steps import Steps, aside, stepwise
 from ...sim.geometry.poses import pose, rigid, roll_pitch_yaw_deg
 from ...sim.models.settings import ModelSettings
 from ...sim.motion.paths import WaypointPath
 from ...sim.world.labels import ObjectLabel
-from ..addon.properties import ensure_registered
 from ..data import property_groups
 from ..data.model_objects import model_objects
 from ..data.property_groups import as_typed
 from ..data.units import metres_per_unit, place
 from ..rigs.animation import forget_path, key_path
-
-
-@stepwise
-def import_model(file: StrPath, scene: Scene | None = None, **settings: Any) -> Steps[Object]:
-    """Adds a model to a scene, by default the active one. `settings` are a `[[model]]`'s keys."""
-    ensure_registered()
-    scene = scene or bpy.context.scene
-    model = ModelSettings(file=(str(Path(file).absolute()),), **settings)
-    thing = yield from add_model.steps(scene, model)
-    key_model_paths(scene, scene.sensorscape.duration_s)
-    return thing
 
 
 @stepwise
