@@ -99,8 +99,8 @@ def play(logs: str, look: str, count: int) -> Figures:
     scene, peak = sensorscape.build_scene(sensorscape.Scenario(gas=(gas,))), 0
     for frame in range(1, count + 1):
         scene.frame_set(frame)
-        for thing in bpy.context.evaluated_depsgraph_get().objects:
-            if thing.type == "VOLUME" and thing.data.grids.load():
-                thing.data.grids["density"].load()
+        for obj in bpy.context.evaluated_depsgraph_get().objects:
+            if obj.type == "VOLUME" and obj.data.grids.load():
+                obj.data.grids["density"].load()
         peak = max(peak, psutil.Process().memory_info().rss)
     return {"MB": peak / 1e6}

@@ -91,5 +91,5 @@ def plant(forest: Forest) -> None:
     trees = add_node(tree, "GeometryNodeInstanceOnPoints", inputs)
     add_node(tree, "NodeGroupOutput", {0: trees.outputs[0]})
     places.modifiers.new("Forest", "NODES").node_group = tree
-    for thing in (ground, places):
-        bpy.context.scene.collection.objects.link(thing)
+    for obj in (ground, places):
+        bpy.context.scene.collection.objects.link(obj)

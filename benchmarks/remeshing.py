@@ -39,19 +39,19 @@ def _measure(name: str, paths: list[Path], settings: Any) -> Figures:
 
     soup = read_soup(paths, settings, up_axis="z")
     welded = TexturedMesh.of_corners(soup.corners_m)
-    thing = bpy.data.objects.new(name, new_mesh(name, welded.vertices, welded.triangles))
-    bpy.context.scene.collection.objects.link(thing)
-    thing.modifiers.new("Remesh", "REMESH").voxel_size = settings.cell_m
+    obj = bpy.data.objects.new(name, new_mesh(name, welded.vertices, welded.triangles))
+    bpy.context.scene.collection.objects.link(obj)
+    obj.modifiers.new("Remesh", "REMESH").voxel_size = settings.cell_m
 
     def remesh() -> Any:
-        thing.update_tag()
-        return thing.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+        obj.update_tag()
+        return obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
 
     ours_s, theirs_s = times_in_turn(lambda: repair(soup, settings), remesh, rounds=3)
     done, mesh = repair(soup, settings), MeshReader().read(remesh())
     assert mesh
     ours, theirs = done.surface.corners_m, mesh.vertices_m[mesh.triangles].astype(float)
-    bpy.data.objects.remove(thing)
+    bpy.data.objects.remove(obj)
     return medians(
         {
             f"{name}: our triangles": len(ours),

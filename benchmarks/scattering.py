@@ -34,15 +34,15 @@ def measure(seed: int) -> Figures:
     layers = [sensorscape.VegetationLayer(name="forest", models=(model,))]
 
     scene = sensorscape.build_scene(sensorscape.Scenario())
-    thing = bpy.data.objects.new("Hills", new_mesh("Hills", hills.vertices_m, hills.triangles))
-    scene.collection.objects.link(thing)
+    obj = bpy.data.objects.new("Hills", new_mesh("Hills", hills.vertices_m, hills.triangles))
+    scene.collection.objects.link(obj)
     tree, faces = new_geometry_tree("Poisson")
     inputs = {"Mesh": faces, "Distance Min": _DISTANCE_M, "Density Max": _DENSITY, "Seed": seed}
     points = add_node(
         tree, "GeometryNodeDistributePointsOnFaces", inputs, distribute_method="POISSON"
     )
     add_node(tree, "NodeGroupOutput", {0: points.outputs[0]})
-    thing.modifiers.new("Poisson", "NODES").node_group = tree
+    obj.modifiers.new("Poisson", "NODES").node_group = tree
 
     def ours() -> int:
         return len(scatter(layers, maps, bounds_m, heights.height_m, seed)[0])
@@ -51,8 +51,8 @@ def measure(seed: int) -> Figures:
         return len(scatter(layers, maps, bounds_m, ground.height_m, seed)[0])
 
     def theirs() -> int:
-        thing.update_tag()
-        geometry = thing.evaluated_get(bpy.context.evaluated_depsgraph_get()).evaluated_geometry()
+        obj.update_tag()
+        geometry = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).evaluated_geometry()
         return len(geometry.pointcloud.points)
 
     ours_s, by_rays_s, theirs_s = times_in_turn(ours, by_rays, theirs, rounds=3)

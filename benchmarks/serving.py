@@ -29,12 +29,12 @@ def measure(_seed: int) -> Figures:
 
 
 def _reads(app: Any, bare: Any) -> dict[str, Any]:
-    thing = app.add_object("Box", size=(1, 1, 1))
+    obj = app.add_object("Box", size=(1, 1, 1))
 
     def read() -> None:
         with app.frame_lock():
             for _ in range(1000):
-                _ = thing.location
+                _ = obj.location
 
     def echo() -> None:
         for _ in range(1000):
@@ -113,10 +113,10 @@ def _ours(pipe: Any) -> None:
         return taken.setdefault(0, taken.get(0) or capture(calls, sensors))
 
     def fill(*_: Any, **_more: Any) -> None:
-        things = [bpy.data.objects.new(f"Thing {number}", None) for number in range(_OBJECTS)]
-        for number, thing in enumerate(things):
-            bpy.context.scene.collection.objects.link(thing)
-            thing.parent = things[number // 10] if number else None
+        objects = [bpy.data.objects.new(f"Thing {number}", None) for number in range(_OBJECTS)]
+        for number, obj in enumerate(objects):
+            bpy.context.scene.collection.objects.link(obj)
+            obj.parent = objects[number // 10] if number else None
 
     Calls.capture, Calls.load = capture_once, fill  # type: ignore[assignment, method-assign]
     with ss.Server(ss.ServerSettings(port=0, paused=True)) as server:

@@ -136,12 +136,12 @@ def decimate(mesh: TexturedMesh, goal: int) -> Result:
 
     from sensorscape.stage.data.meshes import new_mesh, read_attribute, write_attribute
 
-    thing = bpy.data.objects.new("Model", new_mesh("Model", mesh.vertices, mesh.triangles))
-    write_attribute(thing.data, "UVMap", _result(mesh).uvs.reshape(-1, 2), "CORNER")
-    bpy.context.scene.collection.objects.link(thing)
-    modifier = thing.modifiers.new("Decimate", "DECIMATE")
+    obj = bpy.data.objects.new("Model", new_mesh("Model", mesh.vertices, mesh.triangles))
+    write_attribute(obj.data, "UVMap", _result(mesh).uvs.reshape(-1, 2), "CORNER")
+    bpy.context.scene.collection.objects.link(obj)
+    modifier = obj.modifiers.new("Decimate", "DECIMATE")
     modifier.ratio, modifier.use_collapse_triangulate = goal / len(mesh.triangles), True
-    done = thing.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    done = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
     points, corners, uvs = (read_attribute(done, n) for n in ("position", ".corner_vert", "UVMap"))
     assert points is not None and uvs is not None
     return Result(points[corners].reshape(-1, 3, 3), uvs.reshape(-1, 3, 2))

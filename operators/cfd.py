@@ -7,7 +7,7 @@ import bpy
 from bpy.types import Context
 
 from ..sim.base.errors import InputError, warn
-from ..sim.base.steps import Steps, aside
+from ..sim.base.steps import Steps, run_in_thread
 from ..stage.data import property_groups
 from ..stage.data.units import metres_per_unit
 from .base import ReportingOperator
@@ -30,7 +30,7 @@ class SENSORSCAPE_OT_inspect_mesh(LongOperator):
 
         settings = cfd_settings(context.scene)
         corners_m = scene_soup(context.scene, settings).corners_m
-        inspection = yield from aside("Inspecting", inspect, corners_m, settings.thinnest_m)
+        inspection = yield from run_in_thread("Inspecting", inspect, corners_m, settings.thinnest_m)
         show_faults(context.scene, inspection)
         if inspection.doubt_about_units:
             warn(inspection.doubt_about_units)
@@ -75,7 +75,7 @@ class SENSORSCAPE_OT_export_cfd(LongOperator):
 
         check_new_folder(folder := _folder(context))
         done = yield from _repair(context)
-        names = yield from aside("Writing", export_cfd, done, folder)
+        names = yield from run_in_thread("Writing", export_cfd, done, folder)
         return f"Wrote {', '.join(names)}"
 
 
@@ -114,7 +114,9 @@ def _repair(context: Context) -> Steps[Any]:
 
     settings = cfd_settings(context.scene)
     try:
-        done = yield from aside("Repairing", repair, scene_soup(context.scene, settings), settings)
+        done = yield from run_in_thread(
+            "Repairing", repair, scene_soup(context.scene, settings), settings
+        )
     except AirLeakError as error:
         select(context, show_leak(context.scene, error.path_m))
         raise

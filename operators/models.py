@@ -59,11 +59,11 @@ class SENSORSCAPE_OT_import_model(ChoosesFiles, LongOperator, ImportHelper):
         if not any(paths):
             raise InputError("Nothing is chosen. Choose a model's file.")
         options = {"up_axis": self.up_axis, "unit_m": as_typed(self.unit_m) or None}
-        things = []
+        objects = []
         for path in map(bpy.path.abspath, paths):
-            things.append((yield from import_model.steps(path, context.scene, **options)))
-        select(context, things[-1])
-        return f"Imported {', '.join(thing.name for thing in things)}"
+            objects.append((yield from import_model.steps(path, context.scene, **options)))
+        select(context, objects[-1])
+        return f"Imported {', '.join(obj.name for obj in objects)}"
 
 
 class SENSORSCAPE_FH_models(FileHandler):

@@ -23,8 +23,8 @@ class SENSORSCAPE_OT_add_goal(RigOperator):
     bl_label = "Add Goal at Cursor"
 
     def perform(self, context: Context) -> str:
-        thing, unit_m = self.rig(context), metres_per_unit(context.scene)
-        rig, standing_m = thing.sensorscape.rig, -thing.bound_box[0][2] * thing.scale.z * unit_m
+        obj, unit_m = self.rig(context), metres_per_unit(context.scene)
+        rig, standing_m = obj.sensorscape.rig, -obj.bound_box[0][2] * obj.scale.z * unit_m
         x, y, z = context.scene.cursor.location * unit_m
         if rig.above_ground or not rig.planning.flies:
             first_m = _FIRST_FLIGHT_M if rig.planning.flies else standing_m

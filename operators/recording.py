@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 from bpy.types import Context, Scene
 
-from ..sim.base.steps import Step, Steps, aside, checkpoint
+from ..sim.base.steps import Step, Steps, checkpoint, run_in_thread
 from ..sim.recording import layout
 from ..stage.data.units import current_time_s
 from ..stage.rigs import rigs
@@ -31,10 +31,10 @@ class SENSORSCAPE_OT_scan(LongOperator):
         from ..stage.scenes.scenes import open_simulation
         from ..stage.viewport.point_cloud import show_sweep
 
-        thing = rigs.chosen_lidar(context.scene, context.object)
+        obj = rigs.chosen_lidar(context.scene, context.object)
         yield Step("Scanning")
         with open_simulation(context.scene) as simulation:
-            lidar = simulation[rigs.path_of(thing)]
+            lidar = simulation[rigs.path_of(obj)]
             index = int(max(current_time_s(context.scene), 0) * lidar.settings.rate_hz + 1e-6)
             sweep, classes = lidar.sample(index), simulation.world.classes
         show_sweep(context.scene, sweep, classes)
@@ -124,7 +124,7 @@ class SENSORSCAPE_OT_export(LongOperator):
         to = context.scene.sensorscape.export_format
         taken = (path.name for path in folder.parent.iterdir())
         out = folder.with_name(unused_name(f"{folder.name}_{to}", taken))
-        count = yield from aside("Exporting", export, folder, to, out, progress=checkpoint)
+        count = yield from run_in_thread("Exporting", export, folder, to, out, progress=checkpoint)
         return f"Exported {count:,} samples to {out}"
 
 

@@ -126,11 +126,11 @@ class SENSORSCAPE_OT_select(ReportingOperator):
         return ""
 
 
-def select(context: Context, thing: Object) -> None:
+def select(context: Context, obj: Object) -> None:
     for other in context.selected_objects:
         other.select_set(False)
-    thing.select_set(True)
-    context.view_layer.objects.active = thing
+    obj.select_set(True)
+    context.view_layer.objects.active = obj
 
 
 CLASSES = (

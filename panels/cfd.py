@@ -16,12 +16,12 @@ class SENSORSCAPE_PT_cfd(SidebarPanel):
         draw_settings(layout, group, "cell_m")
         layout.operator("sensorscape.inspect_mesh", text="1. Inspect", icon="VIEWZOOM")
         column = layout.column(align=True)
-        for thing in caches.find(context.scene, caches.FAULTS):
+        for obj in caches.find(context.scene, caches.FAULTS):
             text, is_active = (
-                f"{thing.name}: {int(thing.sensorscape.facts):,}",
-                thing == context.object,
+                f"{obj.name}: {int(obj.sensorscape.facts):,}",
+                obj == context.object,
             )
-            column.operator("sensorscape.select", text=text, depress=is_active).name = thing.name
+            column.operator("sensorscape.select", text=text, depress=is_active).name = obj.name
         draw_settings(layout, group, "domain", *KEYS_OF_DOMAIN[group.domain])
         if group.domain != "solids":
             layout.operator("sensorscape.seed_at_cursor", icon="CURSOR")

@@ -30,11 +30,11 @@ class SENSORSCAPE_PT_rigs(SidebarPanel):
                 line.separator(factor=2)
                 draw_choice(line, sensor, context)
 
-        thing = context.object
-        if thing and thing.sensorscape.role == "rig":
-            _draw_rig(layout, context.scene, thing.sensorscape.rig)
-        elif thing and rigs.is_sensor(thing):
-            sensors.draw_sensor(layout, thing)
+        obj = context.object
+        if obj and obj.sensorscape.role == "rig":
+            _draw_rig(layout, context.scene, obj.sensorscape.rig)
+        elif obj and rigs.is_sensor(obj):
+            sensors.draw_sensor(layout, obj)
 
 
 class SENSORSCAPE_PT_ground_truth(SidebarPanel):
@@ -42,11 +42,11 @@ class SENSORSCAPE_PT_ground_truth(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        layout, thing = self.layout, context.object
-        if thing:
-            layout.label(text=thing.name, icon="OBJECT_DATA", translate=False)
-            draw_settings(layout, thing.sensorscape.label)
-        if thing and (material := thing.active_material):
+        layout, obj = self.layout, context.object
+        if obj:
+            layout.label(text=obj.name, icon="OBJECT_DATA", translate=False)
+            draw_settings(layout, obj.sensorscape.label)
+        if obj and (material := obj.active_material):
             layout.label(text=material.name, icon="MATERIAL", translate=False)
             draw_settings(layout, material.sensorscape)
         draw_settings(layout, context.scene.sensorscape, "class_id")

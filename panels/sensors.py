@@ -77,30 +77,28 @@ class SENSORSCAPE_PT_presets(PresetPanel, Panel):
         PresetPanel.draw(self, context)
 
 
-def draw_sensor(layout: UILayout, thing: Object) -> None:
+def draw_sensor(layout: UILayout, obj: Object) -> None:
     header = layout.row()
-    header.label(text=sensor_title(thing.sensorscape.role))
+    header.label(text=sensor_title(obj.sensorscape.role))
     SENSORSCAPE_PT_presets.draw_menu(header, text="Presets")
-    _draw(layout, thing, lambda key: key in _usual(thing))
+    _draw(layout, obj, lambda key: key in _usual(obj))
     column = layout.column()
     column.use_property_split, column.use_property_decorate = True, False
-    if thing.type == "CAMERA" and not thing.sensorscape.camera.camera_info:
-        column.prop(thing.data, "angle_x", text="Field of View")
-    column.prop(thing, "location", text="Offset")
-    column.prop(thing, "rotation_euler", text="Rotation")
+    if obj.type == "CAMERA" and not obj.sensorscape.camera.camera_info:
+        column.prop(obj.data, "angle_x", text="Field of View")
+    column.prop(obj, "location", text="Offset")
+    column.prop(obj, "rotation_euler", text="Rotation")
 
 
-def _usual(thing: Object) -> tuple[str, ...]:
-    role = thing.sensorscape.role
-    own = tuple(
-        k for k in getattr(thing.sensorscape, role).entries if k not in (*_TIMING, "housing")
-    )
+def _usual(obj: Object) -> tuple[str, ...]:
+    role = obj.sensorscape.role
+    own = tuple(k for k in getattr(obj.sensorscape, role).entries if k not in (*_TIMING, "housing"))
     return _USUAL.get(role, own)
 
 
-def _draw(layout: UILayout, thing: Object, is_shown: Callable[[str], bool]) -> None:
-    role = thing.sensorscape.role
-    group = getattr(thing.sensorscape, role)
+def _draw(layout: UILayout, obj: Object, is_shown: Callable[[str], bool]) -> None:
+    role = obj.sensorscape.role
+    group = getattr(obj.sensorscape, role)
     unused = set(_unused(role, group))
     if keys := [key for key in group.entries if is_shown(key) and key not in unused]:
         draw_settings(layout, group, *keys)

@@ -71,14 +71,14 @@ def draw_problem(layout: UILayout, message: str) -> None:
         column.label(text=line, translate=False)
 
 
-def draw_choice(layout: UILayout, thing: Object, context: Context) -> None:
+def draw_choice(layout: UILayout, obj: Object, context: Context) -> None:
     layout.operator(
         "sensorscape.select",
-        text=rigs.name_of(thing),
+        text=rigs.name_of(obj),
         translate=False,
-        icon=_ICONS.get(thing.sensorscape.role, "DOT"),
-        depress=thing == context.object,
-    ).name = thing.name
+        icon=_ICONS.get(obj.sensorscape.role, "DOT"),
+        depress=obj == context.object,
+    ).name = obj.name
 
 
 def _draw_value(layout: UILayout, group: Any, entry: Declared, label: str) -> None:

@@ -33,7 +33,7 @@ def read_visual(file: XmlFile, visual: Element, read_mesh: MeshReader) -> Node |
     )
     if node is None or clearness >= 1:
         return None
-    return _dressed(node, look, 1 - clearness) if look or clearness > 0 else node
+    return _filled(node, look, 1 - clearness) if look or clearness > 0 else node
 
 
 def linked_path(file: XmlFile, element: Element) -> Path:
@@ -114,10 +114,10 @@ def _look(file: XmlFile, material: Element | None) -> Look | None:
     return replace(look or plain, **given) if given else look
 
 
-def _dressed(node: Node, look: Look | None, opacity: float) -> Node:
+def _filled(node: Node, look: Look | None, opacity: float) -> Node:
     looks = (look or own or Look() for own in node.looks)
     return replace(
         node,
         looks=tuple(replace(own, opacity=own.opacity * opacity) for own in looks),
-        children=tuple(_dressed(own, look, opacity) for own in node.children),
+        children=tuple(_filled(own, look, opacity) for own in node.children),
     )

@@ -14,7 +14,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.protocol import State
 
 from ..protocol import Parts
-from .wakeups import Bell
+from .wakeups import Wakeup
 
 _MOST_WAITING_IN, _MOST_WAITING_OUT = 4 << 20, 32 << 20  # bytes; one message may go beyond them
 _BYTES_A_MESSAGE = 1024  # counted on top, so that tiny ones are bounded too
@@ -48,7 +48,7 @@ class _Queue(Generic[Message]):
 class Channel:
     """Make it on the sockets' thread. `role` is "native", "ros" or "rosbridge"."""
 
-    def __init__(self, socket: Connection, role: str, bell: Bell) -> None:
+    def __init__(self, socket: Connection, role: str, bell: Wakeup) -> None:
         self._socket, self.role, self.is_closed = socket, role, False
         self._expires = math.inf
         self._bell, self._loop = bell, asyncio.get_running_loop()

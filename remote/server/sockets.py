@@ -22,7 +22,7 @@ from ...sim.base.errors import InputError, SetupError, warn
 from ...sim.live.settings import ServerSettings
 from ..protocol import MOST_REQUEST_BYTES, PATH, ROS_PATH
 from .channels import Channel
-from .wakeups import Bell
+from .wakeups import Wakeup
 
 _ROLES = {PATH: "native", ROS_PATH: "ros"}
 _RETRY_S = 1.0
@@ -40,7 +40,7 @@ class Sockets:
 
     def __init__(self, settings: ServerSettings, token: str) -> None:
         self.arrivals: deque[Channel] = deque()
-        self.bell = Bell()
+        self.bell = Wakeup()
         self._settings, self._token = settings, token.encode()
         self._origins = {own.strip().rstrip("/").lower() for own in settings.origins.split(",")} - {
             ""

@@ -4,7 +4,7 @@ import queue
 from contextlib import suppress
 
 
-class Bell:
+class Wakeup:
     """Any thread rings, and one waits. It wakes sooner than `threading.Event`."""
 
     def __init__(self) -> None:

@@ -30,9 +30,9 @@ def execute(options: argparse.Namespace) -> Outcome:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    from ...stage.farm.jobs import Desk
+    from ...stage.farm.jobs import Worker
 
-    with closing(Desk(lambda *counts: _tell({"beat": counts}))) as desk, suppress(queue.Empty):
+    with closing(Worker(lambda *counts: _tell({"beat": counts}))) as desk, suppress(queue.Empty):
         while True:
             _tell(_reply(desk, json.loads(requests.get(timeout=_IDLE_S))))
     os._exit(0)

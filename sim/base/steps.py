@@ -1,7 +1,7 @@
 """Long work as a generator of steps, so that a window can stay alive through it and stop it.
 
-The generator runs on the main thread, and hands what needs no Blender to `aside`. It makes its
-changes after that, so a stop leaves nothing half made.
+The generator runs on the main thread, and hands what needs no Blender to `run_in_thread`. It
+makes its changes after that, so a stop leaves nothing half made.
 """
 
 import queue
@@ -32,7 +32,7 @@ class Stopped(BaseException):
     """The user has stopped the work."""
 
 
-def aside(
+def run_in_thread(
     title: str,
     function: Callable[Arguments, Result],
     *arguments: Arguments.args,

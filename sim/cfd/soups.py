@@ -13,7 +13,7 @@ MAX_TRIANGLES = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class PlacedTriangles:
     """Triangles of one material, at one place or many."""
 
     corners: np.ndarray  # (T, 3, 3)
@@ -48,7 +48,7 @@ class Soup:
     foliage_m: np.ndarray  # (N, 2, 3) boxes around what was left out
 
     @classmethod
-    def of(cls, pieces: Iterable[Piece], keeps_foliage: bool) -> "Soup":
+    def of(cls, pieces: Iterable[PlacedTriangles], keeps_foliage: bool) -> "Soup":
         pieces = [piece for piece in pieces if len(piece.corners) and len(piece.placements)]
         solid = [piece for piece in pieces if keeps_foliage or not piece.is_foliage]
         counts = [len(piece.corners) * len(piece.placements) for piece in solid]
@@ -75,7 +75,7 @@ class Soup:
 
 def pieces_of(
     node: Node, matrix: np.ndarray | None = None, above: tuple[str, ...] = ()
-) -> Iterator[Piece]:
+) -> Iterator[PlacedTriangles]:
     matrix = node.parent_from_node if matrix is None else matrix @ node.parent_from_node
     names = (node.name, *above)
     for slot, look in enumerate(node.looks) if node.shape else ():
@@ -83,6 +83,6 @@ def pieces_of(
         mesh = node.shape.mesh
         corners = mesh.vertices[mesh.triangles[mesh.slots == slot]]
         own = (look.name, *names) if look else names
-        yield Piece(corners, matrix[None, :3], own, bool(look and look.cutout))
+        yield PlacedTriangles(corners, matrix[None, :3], own, bool(look and look.cutout))
     for child in node.children:
         yield from pieces_of(child, matrix, names)

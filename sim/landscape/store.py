@@ -12,12 +12,12 @@ _MOST_WORKERS = 4
 _OVERHEAD_BYTES = 1000
 
 
-class Piece(Protocol):
+class Cacheable(Protocol):
     @property
     def nbytes(self) -> int: ...
 
 
-SomePiece = TypeVar("SomePiece", bound=Piece | None)
+SomePiece = TypeVar("SomePiece", bound=Cacheable | None)
 Result = TypeVar("Result")
 
 
@@ -79,7 +79,7 @@ class Store:
         self._workers.shutdown(cancel_futures=True)
         self.drop_unused(self.clock + 1)
 
-    def _keep(self, key: Hashable, piece: Piece | None) -> None:
+    def _keep(self, key: Hashable, piece: Cacheable | None) -> None:
         self.clock += 1
         nbytes = _OVERHEAD_BYTES + (0 if piece is None else piece.nbytes)
         self._kept[key] = _Kept(piece, nbytes, self.clock)

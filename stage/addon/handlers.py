@@ -50,9 +50,9 @@ def all_path_rows() -> Iterator[Any]:
     # Our copies may go at any moment, and Blender crashes on a row that has gone.
     scenes = [own.sensorscape for own in bpy.data.scenes if not own.name.startswith(OWN_NAME)]
     groups = scenes + [own.leak for own in scenes]
-    roles = ((thing.sensorscape, thing.sensorscape.role) for thing in bpy.data.objects)
+    roles = ((obj.sensorscape, obj.sensorscape.role) for obj in bpy.data.objects)
     groups += [getattr(settings, role) for settings, role in roles if role != "none"]
-    groups += [thing.sensorscape.model for thing in bpy.data.objects if is_model(thing)]
+    groups += [obj.sensorscape.model for obj in bpy.data.objects if is_model(obj)]
     return (row for group in groups if not group.id_data.library for row in path_rows(group))
 
 

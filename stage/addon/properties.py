@@ -107,7 +107,7 @@ def register() -> None:
         for kind, sensor in SENSOR_TYPES.items()
     }
     rig = groups.of(RigSettings, without=("object", *SENSOR_TYPES))
-    thing = groups.new(
+    obj = groups.new(
         "Object",
         {
             "role": props.EnumProperty(
@@ -136,7 +136,7 @@ def register() -> None:
     _registered[:] = [*groups.classes, InspectionEngine]
     for registered in _registered:
         bpy.utils.register_class(registered)
-    for owner, group in zip(_OWNERS, (scene, thing, material, server), strict=True):
+    for owner, group in zip(_OWNERS, (scene, obj, material, server), strict=True):
         owner.sensorscape = props.PointerProperty(type=group)
     handlers.register()
 
@@ -169,7 +169,7 @@ def _folder(what: str, default: str) -> Any:
 
 
 def _suggest_objects(_group: Any, context: Any, _text: str) -> list[str]:
-    return [thing.name for thing in context.scene.objects if thing.type == "MESH"]
+    return [obj.name for obj in context.scene.objects if obj.type == "MESH"]
 
 
 def _suggest_curves(_group: Any, context: Any, _text: str) -> list[str]:
@@ -177,7 +177,7 @@ def _suggest_curves(_group: Any, context: Any, _text: str) -> list[str]:
 
 
 def _suggest_assets(_group: Any, _context: Any, _text: str) -> list[str]:
-    own = [thing.name for thing in bpy.data.objects if not thing.sensorscape.cache]
+    own = [obj.name for obj in bpy.data.objects if not obj.sensorscape.cache]
     return [*BUILT_IN, *(collection.name for collection in bpy.data.collections), *own]
 
 

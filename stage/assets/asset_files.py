@@ -62,7 +62,7 @@ def _appended(path: Path, name: str) -> Object | Collection:
         return here.collections[0]
     asset, *others = here.objects
     family = set(asset.children_recursive)
-    bpy.data.batch_remove([thing for thing in others if thing not in family])
+    bpy.data.batch_remove([obj for obj in others if obj not in family])
     return asset
 
 

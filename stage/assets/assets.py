@@ -29,9 +29,7 @@ def find_variants(name: str, file: Sequence[str], trunk_class: str) -> list[Asse
         if name.lower() in BUILT_IN:
             return built_in_variants(name.lower(), trunk_class)
         own = [
-            thing.name
-            for thing in bpy.data.objects
-            if thing.users_scene and not thing.sensorscape.cache
+            obj.name for obj in bpy.data.objects if obj.users_scene and not obj.sensorscape.cache
         ]
         known = [*BUILT_IN, *own, *bpy.data.collections.keys()]
         raise InputError(

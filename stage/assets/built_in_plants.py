@@ -20,8 +20,8 @@ _MARK = "sensorscape_plant"
 def built_in_variants(species: str, trunk_class: str, level: int = 0) -> list[Object]:
     """Those that the file has already, with any edits, or else new ones."""
     key = f"{species}/{trunk_class}" + (f"/{level}" if level else "")
-    if grown := [thing for thing in bpy.data.objects if thing.get(_MARK) == key]:
-        return sorted(grown, key=lambda thing: thing.name)
+    if grown := [obj for obj in bpy.data.objects if obj.get(_MARK) == key]:
+        return sorted(grown, key=lambda obj: obj.name)
     trees = [BUILT_IN[species](variant) for variant in range(VARIANTS)]
     if level:
         trees = [tree.simplified(level) for tree in trees]

@@ -11,7 +11,7 @@ from bpy.types import Scene
 
 from ...sim.base.errors import InputError
 from ...sim.cfd.settings import CfdSettings
-from ...sim.cfd.soups import Piece, Soup
+from ...sim.cfd.soups import PlacedTriangles, Soup
 from ...sim.geometry.views import Area
 from ...sim.rays import Snapshot
 from ...sim.rays.cutouts import MASK_START, SOLID
@@ -30,7 +30,7 @@ def cfd_settings(scene: Scene) -> CfdSettings:
     return property_groups.read(scene.sensorscape.cfd, CfdSettings, "CFD")
 
 
-def scene_pieces(scene: Scene) -> list[Piece]:
+def scene_pieces(scene: Scene) -> list[PlacedTriangles]:
     """At time 0."""
     ensure_registered()
     if is_streamed(scene):
@@ -39,7 +39,7 @@ def scene_pieces(scene: Scene) -> list[Piece]:
         return list(_pieces(world.snapshot(0.0)))
 
 
-def file_pieces(path: Path, overrides: dict[str, Any]) -> list[Piece]:
+def file_pieces(path: Path, overrides: dict[str, Any]) -> list[PlacedTriangles]:
     """Through a scene of their own, which is gone afterwards."""
     ensure_registered()
     kinds = [getattr(bpy.data, name) for name in _IMPORTED]
@@ -55,12 +55,12 @@ def scene_soup(scene: Scene, settings: CfdSettings) -> Soup:
     return Soup.of(scene_pieces(scene), settings.foliage == "solid")
 
 
-def _pieces(snapshot: Snapshot) -> Iterator[Piece]:
+def _pieces(snapshot: Snapshot) -> Iterator[PlacedTriangles]:
     for batch in snapshot.batches:
         mesh, (placements, ids) = batch.mesh, batch.usable_placements()
-        thing, holders = bpy.data.objects.get(batch.source), [batch.source]
-        while thing := thing and thing.parent:
-            holders.append(thing.name)
+        obj, holders = bpy.data.objects.get(batch.source), [batch.source]
+        while obj := obj and obj.parent:
+            holders.append(obj.name)
         slots = np.minimum(mesh.material_slots, len(batch.slot_materials) - 1)
         for slot in np.unique(slots):
             is_own, material = slots == slot, snapshot.materials[batch.slot_materials[slot]]
@@ -69,4 +69,6 @@ def _pieces(snapshot: Snapshot) -> Iterator[Piece]:
             )
             is_foliage = is_cut_out or bool((ids >= FIRST_PLANT_ID).any())
             names = tuple(filter(None, (material.name, *holders))) or ("Object",)
-            yield Piece(mesh.vertices_m[mesh.triangles[is_own]], placements, names, is_foliage)
+            yield PlacedTriangles(
+                mesh.vertices_m[mesh.triangles[is_own]], placements, names, is_foliage
+            )

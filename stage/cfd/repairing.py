@@ -10,7 +10,7 @@ from ...sim.base.errors import InputError
 from ...sim.cfd.inspection import Inspection, inspect
 from ...sim.cfd.repairing import Repair, repair
 from ...sim.cfd.settings import CfdSettings
-from ...sim.cfd.soups import Piece, Soup, pieces_of
+from ...sim.cfd.soups import PlacedTriangles, Soup, pieces_of
 from ..files.sources import is_blend, open_source
 from ..runtime.environment import require_blender
 
@@ -38,7 +38,7 @@ def read_soup(models: Any, settings: CfdSettings, **overrides: Any) -> Soup:
     return Soup.of(pieces, settings.foliage == "solid")
 
 
-def _of_files(paths: list[Path], overrides: dict[str, Any]) -> list[Piece]:
+def _of_files(paths: list[Path], overrides: dict[str, Any]) -> list[PlacedTriangles]:
     scenes = [path for path in paths if is_blend(path) or path.suffix.lower() == ".toml"]
     if scenes[1:]:
         raise InputError(f"{scenes[1]}: is a second scene. Give one, with any number of models.")
@@ -52,14 +52,14 @@ def _of_files(paths: list[Path], overrides: dict[str, Any]) -> list[Piece]:
     return pieces
 
 
-def _of_scene(scene: Any) -> list[Piece]:
+def _of_scene(scene: Any) -> list[PlacedTriangles]:
     require_blender()
     from .reading import scene_pieces
 
     return scene_pieces(scene)
 
 
-def _through_blender(path: Path, overrides: dict[str, Any]) -> list[Piece]:
+def _through_blender(path: Path, overrides: dict[str, Any]) -> list[PlacedTriangles]:
     require_blender()
     from .reading import file_pieces
 

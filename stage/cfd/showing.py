@@ -26,27 +26,27 @@ def show_faults(scene: Scene, inspection: Inspection) -> None:
     caches.remove(caches.find(scene, caches.FAULTS))
     for kind, places_m in inspection.faults.items():
         if len(places_m):
-            thing = _add(scene, caches.FAULTS, fault_title(kind), places_m)
-            thing.show_in_front, thing.sensorscape.facts = True, json.dumps(len(places_m))
-            thing.data.materials.append(_material("fault"))
+            obj = _add(scene, caches.FAULTS, fault_title(kind), places_m)
+            obj.show_in_front, obj.sensorscape.facts = True, json.dumps(len(places_m))
+            obj.data.materials.append(_material("fault"))
 
 
 def show_surface(scene: Scene, surface: Surface) -> Object:
     """In place of the faults, which would hide it."""
     caches.remove(caches.find(scene, caches.REPAIRED, caches.FAULTS))
-    thing = _add(scene, caches.REPAIRED, "CFD surface", surface.corners_m)
-    write_attribute(thing.data, "material_index", surface.slots, "FACE")
+    obj = _add(scene, caches.REPAIRED, "CFD surface", surface.corners_m)
+    write_attribute(obj.data, "material_index", surface.slots, "FACE")
     for patch in surface.patches:
-        thing.data.materials.append(_material(patch.kind))
-    thing.show_wire = True
-    return thing
+        obj.data.materials.append(_material(patch.kind))
+    obj.show_wire = True
+    return obj
 
 
 def show_leak(scene: Scene, path_m: np.ndarray) -> Object:
     caches.remove(caches.find(scene, caches.REPAIRED))
-    thing = _add(scene, caches.REPAIRED, "Leak path", np.stack([path_m[:-1], path_m[1:]], axis=1))
-    thing.show_in_front = True
-    return thing
+    obj = _add(scene, caches.REPAIRED, "Leak path", np.stack([path_m[:-1], path_m[1:]], axis=1))
+    obj.show_in_front = True
+    return obj
 
 
 def _add(scene: Scene, kind: str, name: str, places_m: np.ndarray) -> Object:
@@ -58,9 +58,9 @@ def _add(scene: Scene, kind: str, name: str, places_m: np.ndarray) -> Object:
     faces, lines = (numbers, None) if numbers.shape[1] == 3 else (None, numbers)
     mesh = caches.ours(new_mesh(name, points_m, faces, lines))
     mesh.shade_flat()
-    thing = caches.add(scene, kind, name, mesh)
-    thing.hide_render = True
-    return thing
+    obj = caches.add(scene, kind, name, mesh)
+    obj.hide_render = True
+    return obj
 
 
 def _material(kind: str) -> Any:

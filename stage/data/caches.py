@@ -30,7 +30,7 @@ SCATTERED = (PLANTS, LEVELLED, STREAMED)
 _UNIT = "sensorscape_unit_m"
 
 
-class Apart(NamedTuple):
+class CacheCollection(NamedTuple):
     """Kinds that live in a collection at the top of the scene, which sensors can leave out."""
 
     name: str
@@ -38,80 +38,82 @@ class Apart(NamedTuple):
     kinds: tuple[str, ...]
 
 
-GAS_LOOKS = Apart("Gas looks", "sensorscape_gas", (GAS,))  # only colour shows them
+GAS_LOOKS = CacheCollection("Gas looks", "sensorscape_gas", (GAS,))  # only colour shows them
 # Sensors get these from the landscape, each in the detail that it needs.
-SCENERY = Apart("Landscape", "sensorscape_scenery", (LEVELLED, STREAMED, BAKED, PATCH, FOCUS))
+SCENERY = CacheCollection(
+    "Landscape", "sensorscape_scenery", (LEVELLED, STREAMED, BAKED, PATCH, FOCUS)
+)
 UNSEEN = (*GAS_LOOKS.kinds, *SCENERY.kinds, PLAN)  # they have no ids of their own
 
 
 def find(scene: Scene, *kinds: str) -> list[Object]:
-    return [thing for thing in scene.objects if thing.sensorscape.cache in kinds]
+    return [obj for obj in scene.objects if obj.sensorscape.cache in kinds]
 
 
-def homes(scene: Scene, apart: Apart) -> list[Any]:
-    return [child for child in scene.collection.children if child.get(apart.mark)]
+def homes(scene: Scene, group: CacheCollection) -> list[Any]:
+    return [child for child in scene.collection.children if child.get(group.mark)]
 
 
-def home(scene: Scene, apart: Apart) -> Any:
-    if not homes(scene, apart):
-        collection = bpy.data.collections.new(apart.name)
-        collection[apart.mark] = True
+def home(scene: Scene, group: CacheCollection) -> Any:
+    if not homes(scene, group):
+        collection = bpy.data.collections.new(group.name)
+        collection[group.mark] = True
         scene.collection.children.link(collection)
-    return homes(scene, apart)[0]
+    return homes(scene, group)[0]
 
 
-def keep_apart(scene: Scene, apart: Apart) -> None:
+def move_to_collection(scene: Scene, group: CacheCollection) -> None:
     """Moves them into their collection, or removes that if it is empty."""
-    if not (things := find(scene, *apart.kinds)):
-        bpy.data.batch_remove([own for own in homes(scene, apart) if not own.all_objects])
+    if not (objects := find(scene, *group.kinds)):
+        bpy.data.batch_remove([own for own in homes(scene, group) if not own.all_objects])
         return
-    own = home(scene, apart)
-    for thing in things:
-        if thing.users_collection != (own,):
-            for collection in thing.users_collection:
-                collection.objects.unlink(thing)
-            own.objects.link(thing)
+    own = home(scene, group)
+    for obj in objects:
+        if obj.users_collection != (own,):
+            for collection in obj.users_collection:
+                collection.objects.unlink(obj)
+            own.objects.link(obj)
 
 
 def add(scene: Scene, kind: str, name: str, data: Any, built_from: str = "") -> Object:
     """A new object, whose data is in metres whatever the scene's unit."""
-    thing = bpy.data.objects.new(name, data)
-    thing.sensorscape.cache, thing.sensorscape.built_from = kind, built_from
-    fit_to_unit(scene, thing)
-    thing.lock_location = thing.lock_rotation = thing.lock_scale = (True, True, True)
-    scene.collection.objects.link(thing)
-    return thing
+    obj = bpy.data.objects.new(name, data)
+    obj.sensorscape.cache, obj.sensorscape.built_from = kind, built_from
+    fit_to_unit(scene, obj)
+    obj.lock_location = obj.lock_rotation = obj.lock_scale = (True, True, True)
+    scene.collection.objects.link(obj)
+    return obj
 
 
-def fit_to_unit(scene: Scene, thing: Object) -> None:
+def fit_to_unit(scene: Scene, obj: Object) -> None:
     """For one whose data is in metres. A scale of the user's stays while the unit does."""
-    if thing.get(_UNIT) != (unit_m := metres_per_unit(scene)):
-        thing[_UNIT], thing.scale = unit_m, (1 / unit_m,) * 3
+    if obj.get(_UNIT) != (unit_m := metres_per_unit(scene)):
+        obj[_UNIT], obj.scale = unit_m, (1 / unit_m,) * 3
 
 
-def fits_unit(scene: Scene, thing: Object) -> bool:
-    return bool(thing.get(_UNIT) in (None, metres_per_unit(scene)))
+def fits_unit(scene: Scene, obj: Object) -> bool:
+    return bool(obj.get(_UNIT) in (None, metres_per_unit(scene)))
 
 
-def origin_of(scene: Scene, thing: Object) -> str | None:
+def origin_of(scene: Scene, obj: Object) -> str | None:
     """The digest of what it was built from, or None if the Unit Scale has changed since."""
-    return thing.sensorscape.built_from if fits_unit(scene, thing) else None
+    return obj.sensorscape.built_from if fits_unit(scene, obj) else None
 
 
-def disown(thing: Object) -> None:
+def disown(obj: Object) -> None:
     """Makes it the user's own, never to be replaced."""
-    thing.sensorscape.cache = thing.sensorscape.built_from = ""
-    thing.lock_location = thing.lock_rotation = thing.lock_scale = (False, False, False)
-    thing.data.pop("sensorscape_cache", None)
-    thing.pop(_UNIT, None)
+    obj.sensorscape.cache = obj.sensorscape.built_from = ""
+    obj.lock_location = obj.lock_rotation = obj.lock_scale = (False, False, False)
+    obj.data.pop("sensorscape_cache", None)
+    obj.pop(_UNIT, None)
 
 
-def remove(things: list[Object]) -> None:
+def remove(objects: list[Object]) -> None:
     """Removes objects, with the data that we made for them and that nothing else uses."""
-    leftovers = [thing.data for thing in things]
-    leftovers += [m.node_group for thing in things for m in thing.modifiers if m.type == "NODES"]
-    leftovers += [v for thing in things for v in thing.values() if isinstance(v, bpy.types.ID)]
-    bpy.data.batch_remove(things)
+    leftovers = [obj.data for obj in objects]
+    leftovers += [m.node_group for obj in objects for m in obj.modifiers if m.type == "NODES"]
+    leftovers += [v for obj in objects for v in obj.values() if isinstance(v, bpy.types.ID)]
+    bpy.data.batch_remove(objects)
     discard(leftovers)
 
 

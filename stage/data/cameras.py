@@ -30,10 +30,10 @@ def new_camera(settings: CameraSettings, unit_m: float) -> Any:
     return camera
 
 
-def lens_settings(scene: Scene, thing: Object, place_name: str) -> dict[str, Any]:
+def lens_settings(scene: Scene, obj: Object, place_name: str) -> dict[str, Any]:
     """The settings that live in Blender's camera."""
-    camera, own, unit_m = thing.data, thing.sensorscape.camera, metres_per_unit(scene)
-    if thing.type != "CAMERA" or camera.type != "PERSP":
+    camera, own, unit_m = obj.data, obj.sensorscape.camera, metres_per_unit(scene)
+    if obj.type != "CAMERA" or camera.type != "PERSP":
         raise InputError(
             f"{place_name}: only a perspective camera can be recorded. Set its type to "
             "Perspective. For a fisheye, give a camera_info file."

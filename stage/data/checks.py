@@ -32,10 +32,10 @@ def require_baked(scene: Scene) -> None:
         raise InputError(f"{unbaked} not baked, so processes would disagree. Bake them.")
 
 
-def require_local(thing: Object) -> None:
+def require_local(obj: Object) -> None:
     """Settings on a linked object would be lost on saving."""
-    if thing.library:
+    if obj.library:
         raise InputError(
-            f"The object '{thing.name}' is linked from {thing.library.filepath}, so it cannot keep "
+            f"The object '{obj.name}' is linked from {obj.library.filepath}, so it cannot keep "
             "settings. Make it local, or give them to an empty that instances its collection."
         )

@@ -10,23 +10,23 @@ from ...sim.base.errors import InputError
 SIMPLIFIED = "sensorscape_simplified"  # marks a part that is no longer as its file holds it
 
 
-def is_model(thing: Object) -> bool:
-    return bool(thing.sensorscape.model.file)
+def is_model(obj: Object) -> bool:
+    return bool(obj.sensorscape.model.file)
 
 
 def model_objects(scene: Scene) -> list[Object]:
-    return sorted(filter(is_model, scene.objects), key=lambda thing: thing.name)
+    return sorted(filter(is_model, scene.objects), key=lambda obj: obj.name)
 
 
-def model_of(thing: Object | None) -> Object | None:
+def model_of(obj: Object | None) -> Object | None:
     """The object itself if it is a model, or else the model that it belongs to."""
-    while thing is not None and not is_model(thing):
-        thing = thing.parent
-    return thing
+    while obj is not None and not is_model(obj):
+        obj = obj.parent
+    return obj
 
 
-def has_own_path(thing: Object) -> bool:
-    return is_model(thing) and bool(thing.sensorscape.model.waypoints_m)
+def has_own_path(obj: Object) -> bool:
+    return is_model(obj) and bool(obj.sensorscape.model.waypoints_m)
 
 
 def families(objects: Object | Iterable[Object]) -> list[Object]:

@@ -14,7 +14,7 @@ from ..runtime.console import silenced_stdout
 def unbaked_physics(scene: Scene) -> Iterator[str]:
     """Each as the start of a sentence."""
     physics = scene.rigidbody_world
-    bodies = [thing.rigid_body for thing in scene.objects if thing.rigid_body]
+    bodies = [obj.rigid_body for obj in scene.objects if obj.rigid_body]
     is_simulated = any(body.type == "ACTIVE" and not body.kinematic for body in bodies)
     if is_simulated and physics and physics.enabled and not physics.point_cache.is_baked:
         yield "The rigid bodies are"
@@ -26,7 +26,7 @@ def unbaked_physics(scene: Scene) -> Iterator[str]:
 
 def embed_node_bakes(scene: Scene) -> None:
     """Moves into the open file what Geometry Nodes have baked to disk."""
-    modifiers = (own for thing in scene.objects for own in thing.modifiers if own.type == "NODES")
+    modifiers = (own for obj in scene.objects for own in obj.modifiers if own.type == "NODES")
     for modifier in modifiers:
         for bake in modifier.bakes:
             if _is_on_disk(modifier, bake):

@@ -33,8 +33,8 @@ def metres_per_unit(scene: Scene) -> float:
     return 1.0 if settings.system == "NONE" else as_typed(settings.scale_length)
 
 
-def place(thing: Object, pose_m: np.ndarray, scene: Scene) -> None:
+def place(obj: Object, pose_m: np.ndarray, scene: Scene) -> None:
     """Gives an object a pose relative to its parent."""
     matrix = np.array(pose_m)
     matrix[:3, 3] /= metres_per_unit(scene)
-    thing.matrix_basis = Matrix(matrix.tolist())
+    obj.matrix_basis = Matrix(matrix.tolist())

@@ -60,8 +60,8 @@ def add_daylight(scene: Scene) -> None:
     scene.view_settings.view_transform = "Standard"
 
 
-def is_our_sun(thing: Object) -> bool:
-    return bool(thing.type == "LIGHT" and thing.name.startswith(_SUN_NAME))
+def is_our_sun(obj: Object) -> bool:
+    return bool(obj.type == "LIGHT" and obj.name.startswith(_SUN_NAME))
 
 
 def sun_in_scene_deg(scene: Scene) -> tuple[float, float]:

@@ -36,7 +36,7 @@ class Job(NamedTuple):
     run: str  # a child may outlive a run, and the source may change before the next
 
 
-class Desk:
+class Worker:
     """Each public method but `close` is an action that a run may ask for."""
 
     def __init__(self, beat: Beat) -> None:

@@ -20,7 +20,7 @@ from ...sim.settings.tables import from_table
 from ...sim.simulation.scenario import Scenario, load_scenario
 from ...sim.simulation.variations import VariationSettings, outermost
 from ..files.sources import is_blend
-from .jobs import Desk, Facts, Job
+from .jobs import Facts, Job, Worker
 from .pools import Message, Pool, open_pool
 from .settings import FarmSettings
 
@@ -94,7 +94,7 @@ class _Run:
         )
         self._open, self._result = ExitStack(), RunResult()
         self._line = self._open.enter_context(closing(ProgressLine("Recording")))
-        self._desk = self._open.enter_context(closing(Desk(self._beat)))
+        self._desk = self._open.enter_context(closing(Worker(self._beat)))
         self._pool: Pool | None = None
 
     def record(self) -> RunResult:

@@ -36,14 +36,14 @@ def pack_scene(scene: Scene, folder: Path) -> None:
     _embed_plants(scene)
     _embed_blenders_files()
     embed_node_bakes(scene)
-    for thing in model_objects(scene):  # its meshes and textures are in the scene
-        thing.sensorscape.model.file[0].path = Path(thing.sensorscape.model.file[0].path).name
+    for obj in model_objects(scene):  # its meshes and textures are in the scene
+        obj.sensorscape.model.file[0].path = Path(obj.sensorscape.model.file[0].path).name
     for key, entry in scene.sensorscape.leak.entries.items():  # they only serve to make logs
         if isinstance(entry.kind, Files):
             getattr(scene.sensorscape.leak, key).clear()
 
     logs = [row for gas in gas_objects(scene) for row in gas.sensorscape.gas.logs]
-    models = [thing.sensorscape.model.file[0] for thing in model_objects(scene)]
+    models = [obj.sensorscape.model.file[0] for obj in model_objects(scene)]
     copies = _Copies(folder)
     rows = [row for row in all_path_rows() if row not in models]
     places = [copies.of(row.path, _files_of(row, row in logs)) for row in rows]
@@ -130,7 +130,7 @@ def _unpacked_blocks() -> list[Any]:
 
 
 def _modifiers_files(scene: Scene) -> list[Path]:
-    modifiers = [own for thing in scene.objects for own in thing.modifiers]
+    modifiers = [own for obj in scene.objects for own in obj.modifiers]
     domains = [own.domain_settings for own in modifiers if own.type == "FLUID"]
     written = [own.cache_directory for own in domains if own]
     written += [own.filepath for own in modifiers if own.type == "MESH_CACHE"]

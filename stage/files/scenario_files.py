@@ -34,11 +34,11 @@ def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
     carriers = list(zip(rigs.rig_objects(scene), scenario.rig, strict=True))
     untold = [own for own in scene.objects if not _can_be_told(own) or _is_edited(scene, own)]
     untold += _in_hidden_collections(scene)
-    untold += [thing for thing, rig in carriers if not _can_stand_alone(thing, rig)]
+    untold += [obj for obj, rig in carriers if not _can_stand_alone(obj, rig)]
     if not untold:
         scenario = replace(
             scenario,
-            rig=tuple(_standing_alone(scene, thing, rig) for thing, rig in carriers),
+            rig=tuple(_standing_alone(scene, obj, rig) for obj, rig in carriers),
             object=_object_labels(scene),
             material=_material_labels(scene),
         )
@@ -57,36 +57,36 @@ def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
     return scenario
 
 
-def _can_be_told(thing: Object) -> bool:
-    if thing.sensorscape.cache:
-        return bool(thing.sensorscape.cache != caches.BAKED)
-    if rigs.is_sensor(thing):
-        return rigs.is_fixed_to_rig(thing)
-    if thing.sensorscape.role == "rig" and thing.type == "EMPTY":
+def _can_be_told(obj: Object) -> bool:
+    if obj.sensorscape.cache:
+        return bool(obj.sensorscape.cache != caches.BAKED)
+    if rigs.is_sensor(obj):
+        return rigs.is_fixed_to_rig(obj)
+    if obj.sensorscape.role == "rig" and obj.type == "EMPTY":
         return True
-    if is_model(thing) and thing.sensorscape.model.waypoints_m:
-        return not thing.parent
-    if _is_driven(thing) or (is_model(thing) and thing.parent):
+    if is_model(obj) and obj.sensorscape.model.waypoints_m:
+        return not obj.parent
+    if _is_driven(obj) or (is_model(obj) and obj.parent):
         return False
-    is_gas = gas_of(thing) and (thing.sensorscape.role == "gas" or thing.sensorscape.built_from)
-    return bool(is_gas or model_of(thing) or thing.type in ("LIGHT", "CAMERA"))
+    is_gas = gas_of(obj) and (obj.sensorscape.role == "gas" or obj.sensorscape.built_from)
+    return bool(is_gas or model_of(obj) or obj.type in ("LIGHT", "CAMERA"))
 
 
-def _is_edited(scene: Scene, thing: Object) -> bool:
+def _is_edited(scene: Scene, obj: Object) -> bool:
     """In a way that its settings do not hold."""
-    scale_m, own = np.multiply(thing.scale, metres_per_unit(scene)), thing.sensorscape
+    scale_m, own = np.multiply(obj.scale, metres_per_unit(scene)), obj.sensorscape
     if own.cache == caches.TERRAIN:
-        is_in_place = not np.any([thing.location, thing.rotation_euler]) and np.allclose(scale_m, 1)
-        return bool(thing.hide_render or thing.parent or _is_driven(thing) or not is_in_place)
+        is_in_place = not np.any([obj.location, obj.rotation_euler]) and np.allclose(scale_m, 1)
+        return bool(obj.hide_render or obj.parent or _is_driven(obj) or not is_in_place)
     if own.role == "gas":
-        return not np.allclose(thing.scale, 1)
-    if is_model(thing) and not (scale_m[0] > 0 and np.allclose(scale_m / scale_m[0], 1)):
+        return not np.allclose(obj.scale, 1)
+    if is_model(obj) and not (scale_m[0] > 0 and np.allclose(scale_m / scale_m[0], 1)):
         return True
-    if model_of(thing):
-        return bool(thing.hide_render or thing.modifiers or thing.get(SIMPLIFIED))
+    if model_of(obj):
+        return bool(obj.hide_render or obj.modifiers or obj.get(SIMPLIFIED))
     is_scenery = own.cache in (*caches.SCATTERED, caches.POWER, caches.GAS)
-    is_wall = gas_of(thing) and thing.display_type != "WIRE" and own.built_from
-    return bool(thing.hide_render and (is_scenery or is_wall))
+    is_wall = gas_of(obj) and obj.display_type != "WIRE" and own.built_from
+    return bool(obj.hide_render and (is_scenery or is_wall))
 
 
 def _in_hidden_collections(scene: Scene) -> list[Object]:
@@ -98,35 +98,35 @@ def _in_hidden_collections(scene: Scene) -> list[Object]:
     return hidden
 
 
-def _can_stand_alone(thing: Object, rig: RigSettings) -> bool:
-    if is_model(thing):
+def _can_stand_alone(obj: Object, rig: RigSettings) -> bool:
+    if is_model(obj):
         return True
-    if thing.type != "EMPTY" or thing.parent or thing.constraints or rig.curve:
+    if obj.type != "EMPTY" or obj.parent or obj.constraints or rig.curve:
         return False
-    is_level = np.allclose(np.array(thing.matrix_basis)[:3, :3], np.eye(3))
-    return bool(rig.path_keys or (is_level and not _is_driven(thing)))
+    is_level = np.allclose(np.array(obj.matrix_basis)[:3, :3], np.eye(3))
+    return bool(rig.path_keys or (is_level and not _is_driven(obj)))
 
 
-def _standing_alone(scene: Scene, thing: Object, rig: RigSettings) -> RigSettings:
-    if is_model(thing):
-        return replace(rig, object=thing.name)
+def _standing_alone(scene: Scene, obj: Object, rig: RigSettings) -> RigSettings:
+    if is_model(obj):
+        return replace(rig, object=obj.name)
     if rig.path_keys:
         return rig
-    x, y, z = (property_groups.as_typed(own * metres_per_unit(scene)) for own in thing.location)
+    x, y, z = (property_groups.as_typed(own * metres_per_unit(scene)) for own in obj.location)
     return replace(rig, waypoints_m=((x, y, z),), above_ground=False)
 
 
-def _is_driven(thing: Object) -> bool:
-    keys = thing.animation_data
-    return bool(thing.constraints or (keys and (keys.action or keys.drivers or keys.nla_tracks)))
+def _is_driven(obj: Object) -> bool:
+    keys = obj.animation_data
+    return bool(obj.constraints or (keys and (keys.action or keys.drivers or keys.nla_tracks)))
 
 
 def _object_labels(scene: Scene) -> tuple[ObjectLabel, ...]:
     """Of the terrain and of models' parts. A model has its own in its settings."""
-    things = [own for own in scene.objects if model_of(own) and not is_model(own)]
+    objects = [own for own in scene.objects if model_of(own) and not is_model(own)]
     labels = (
         property_groups.read(own.sensorscape.label, ObjectLabel, own.name, name=own.name)
-        for own in (*things, *caches.find(scene, caches.TERRAIN))
+        for own in (*objects, *caches.find(scene, caches.TERRAIN))
     )
     return tuple(own for own in labels if own.id or own.class_name not in ("", TERRAIN_CLASS))
 

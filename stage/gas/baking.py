@@ -12,7 +12,7 @@ from bpy.types import Scene
 
 from ...sim.base.errors import InputError
 from ...sim.base.files import StrPath, whole_folder
-from ...sim.base.steps import Step, Steps, aside, checkpoint, stepwise
+from ...sim.base.steps import Step, Steps, checkpoint, run_in_thread, stepwise
 from ...sim.gas.plumes import Plume
 from ..data.units import frames_per_second
 from ..rigs.animation import add_keys
@@ -40,7 +40,9 @@ def bake_looks(scene: Scene, folder: StrPath | None) -> Steps[int]:
     ]
     volumes = [bake for bake in bakes if bake.look.kind == "volume"]
     others = [bake for bake in bakes if bake not in volumes]
-    points = yield from aside("Baking puffs", lambda: {bake: bake.points() for bake in others})
+    points = yield from run_in_thread(
+        "Baking puffs", lambda: {bake: bake.points() for bake in others}
+    )
     if volumes:
         yield from _bake_volumes(volumes, _checked_folder(folder), scene)
     for bake, logs in points.items():

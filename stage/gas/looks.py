@@ -40,8 +40,8 @@ class Look:
     is_baked: bool = False
 
     @classmethod
-    def of(cls, thing: Object) -> "Look":
-        return cls(thing, **json.loads(thing.sensorscape.facts))
+    def of(cls, obj: Object) -> "Look":
+        return cls(obj, **json.loads(obj.sensorscape.facts))
 
     def store(self) -> None:
         facts = {"kind": self.kind, "number": self.number, "is_baked": self.is_baked}
@@ -60,17 +60,15 @@ def plumes_of(scene: Scene, gas: Object) -> list[Plume]:
 
 def looks_in(scene: Scene) -> list[Look]:
     return [
-        Look.of(thing)
+        Look.of(obj)
         for c in caches.homes(scene, caches.GAS_LOOKS)
-        for thing in c.objects
-        if thing.sensorscape.cache == caches.GAS
+        for obj in c.objects
+        if obj.sensorscape.cache == caches.GAS
     ]
 
 
 def are_looks_stale(scene: Scene) -> bool:
-    built = {
-        (thing.parent, caches.origin_of(scene, thing)) for thing in caches.find(scene, caches.GAS)
-    }
+    built = {(obj.parent, caches.origin_of(scene, obj)) for obj in caches.find(scene, caches.GAS)}
     settings = {gas: _look_settings(scene, gas) for gas in gas_objects(scene)}
     shown = {gas: s for gas, s in settings.items() if list(_kinds(s))}
     return built != {(gas, caches.digest(s)) for gas, s in shown.items()}
@@ -91,18 +89,18 @@ def replace_looks(scene: Scene) -> list[Look]:
         for number, plume in enumerate(own)
         for kind in _kinds(plume.settings)
     ]
-    caches.keep_apart(scene, caches.GAS_LOOKS)
+    caches.move_to_collection(scene, caches.GAS_LOOKS)
     return looks
 
 
 def remove_gas(scene: Scene, gas: Object) -> None:
     """With its looks. Whatever else it carries stays where it is."""
-    caches.remove([thing for thing in gas.children if thing.sensorscape.cache == caches.GAS])
+    caches.remove([obj for obj in gas.children if obj.sensorscape.cache == caches.GAS])
     for thing in gas.children:
         thing.matrix_basis = gas.matrix_basis @ thing.matrix_parent_inverse @ thing.matrix_basis
         thing.parent, thing.matrix_parent_inverse = gas.parent, gas.matrix_parent_inverse
     bpy.data.objects.remove(gas)
-    caches.keep_apart(scene, caches.GAS_LOOKS)
+    caches.move_to_collection(scene, caches.GAS_LOOKS)
 
 
 def _kinds(settings: GasSettings) -> Iterator[str]:
@@ -127,8 +125,8 @@ def _add_look(scene: Scene, gas: Object, plume: Plume, kind: str, number: int) -
     settings = plume.settings
     name = f"{settings.name}: {'wind' if kind == 'arrows' else plume.log.gas}"
     data = _volume(name, plume, scene) if kind == "volume" else bpy.data.meshes.new(name)
-    thing = caches.add(scene, caches.GAS, name, caches.ours(data), caches.digest(settings))
-    thing.parent, thing.hide_select = gas, True
+    obj = caches.add(scene, caches.GAS, name, caches.ours(data), caches.digest(settings))
+    obj.parent, obj.hide_select = gas, True
     if kind != "volume":
         if kind == "arrows":
             material = caches.ours(new_matte_material(name, (0.03, 0.2, 0.8))[0])
@@ -139,9 +137,9 @@ def _add_look(scene: Scene, gas: Object, plume: Plume, kind: str, number: int) -
                 name, material, settings.turbulence_period_s * frames_per_second(scene)
             )
         data.materials.append(material)
-        thing.modifiers.new("Gas", "NODES").node_group = tree
-        thing.visible_shadow = thing.visible_diffuse = thing.visible_volume_scatter = False
-    look = Look(thing, kind, number)
+        obj.modifiers.new("Gas", "NODES").node_group = tree
+        obj.visible_shadow = obj.visible_diffuse = obj.visible_volume_scatter = False
+    look = Look(obj, kind, number)
     look.store()
     return look
 

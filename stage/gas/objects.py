@@ -25,35 +25,35 @@ def gas_objects(scene: Scene) -> list[Object]:
     return sorted((t for t in scene.objects if t.sensorscape.role == "gas"), key=name_of)
 
 
-def gas_of(thing: Object | None) -> Object | None:
+def gas_of(obj: Object | None) -> Object | None:
     """The object itself if it is a gas, or else the gas that it belongs to."""
-    while thing is not None and thing.sensorscape.role != "gas":
-        thing = thing.parent
-    return thing
+    while obj is not None and obj.sensorscape.role != "gas":
+        obj = obj.parent
+    return obj
 
 
-def read_gas(scene: Scene, thing: Object) -> GasSettings:
-    matrix, name = np.array(thing.matrix_basis), name_of(thing)
+def read_gas(scene: Scene, obj: Object) -> GasSettings:
+    matrix, name = np.array(obj.matrix_basis), name_of(obj)
     if not np.isfinite(matrix).all():
         raise InputError(f"Gas '{name}' has a transform that is not a number. Mend it.")
     return property_groups.read(
-        thing.sensorscape.gas,
+        obj.sensorscape.gas,
         GasSettings,
         f"Gas '{name}'",
         name=name,
         position_m=[as_typed(axis) for axis in matrix[:3, 3] * metres_per_unit(scene)],
         rotation_deg=[round(angle, 4) + 0.0 for angle in roll_pitch_yaw_deg(rigid(matrix))],
-        object=thing.parent.name if thing.parent else "",
+        object=obj.parent.name if obj.parent else "",
     )
 
 
 def read_gases(scene: Scene) -> list[GasSettings]:
-    return [read_gas(scene, thing) for thing in gas_objects(scene)]
+    return [read_gas(scene, obj) for obj in gas_objects(scene)]
 
 
 def add_gas(scene: Scene, settings: GasSettings) -> Object:
     """Adds the empty and the project's models, but no look yet."""
-    if settings.name.casefold() in (name_of(thing).casefold() for thing in gas_objects(scene)):
+    if settings.name.casefold() in (name_of(obj).casefold() for obj in gas_objects(scene)):
         raise InputError(f"gas: the scene already has one named '{settings.name}'. Rename one.")
     if settings.object and settings.object not in scene.objects:
         advice = suggest(settings.object, scene.objects.keys())

@@ -42,7 +42,7 @@ def import_gas(scene: Scene, settings: GasSettings) -> tuple[Object, list[Plume]
         gas = add_gas(scene, settings)
         build_looks(scene)
     except SensorscapeError:
-        new = [thing for thing in scene.objects if thing not in before]
+        new = [obj for obj in scene.objects if obj not in before]
         caches.remove([t for t in new if t.parent not in before or not t.sensorscape.cache])
         raise
     return gas, plumes_of(scene, gas)

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Scene
 
 from ...sim.base.errors import InputError
-from ...sim.base.steps import Steps, aside, stepwise
+from ...sim.base.steps import Steps, run_in_thread, stepwise
 from ...sim.vegetation.scatter import slots_per_tile
 from ..data import caches
 from ..vegetation.plant_models import find_models
@@ -28,14 +28,14 @@ def bake_plants(scene: Scene, bounds_m: Sequence[Sequence[float]] | None = None)
         )
     with closing(open_landscape(scene)) as landscape:
         region_m = None if bounds_m is None else _checked(bounds_m)
-        tiles, stands = yield from aside("Growing the plants", landscape.grow_all, region_m)
+        tiles, stands = yield from run_in_thread("Growing the plants", landscape.grow_all, region_m)
     layers = vegetation_layers(scene)
     facts = {"tiles": tiles, "slots": slots_per_tile(layers)}
     for found, plants in zip(find_models(scene, layers), stands, strict=True) if tiles else ():
         add_plants(scene, caches.BAKED, found, plants, "", **facts)
-    for thing, plants in zip(streamed, stands, strict=True):
-        show_plants(thing, plants.take(slice(0)))  # they would stand there twice
-    caches.keep_apart(scene, caches.SCENERY)
+    for obj, plants in zip(streamed, stands, strict=True):
+        show_plants(obj, plants.take(slice(0)))  # they would stand there twice
+    caches.move_to_collection(scene, caches.SCENERY)
     return sum(map(len, stands))
 
 

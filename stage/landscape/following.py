@@ -102,12 +102,12 @@ def _landscape(scene: Scene) -> Landscape | None:
     if not is_streamed(scene):
         return None
     settings = terrain_settings(scene)
-    things = caches.find(scene, caches.TERRAIN, caches.STREAMED, caches.BAKED)
+    objects = caches.find(scene, caches.TERRAIN, caches.STREAMED, caches.BAKED)
     sources = (
         settings and paths_in(settings),
         streaming_settings(scene),
-        [(thing.session_uid, thing.sensorscape.built_from) for thing in things],
-        [thing.data.session_uid for thing in caches.find(scene, caches.TERRAIN)],
+        [(obj.session_uid, obj.sensorscape.built_from) for obj in objects],
+        [obj.data.session_uid for obj in caches.find(scene, caches.TERRAIN)],
         bpy.app.online_access,
     )
     if sources != _follower.sources:
@@ -145,8 +145,8 @@ def _show(scene: Scene, landscape: Landscape, scenery: Scenery) -> None:
     terrain = terrain_object(scene)
     patches = () if terrain is None or terrain.hide_render else scenery.patches
     show_patches(caches.home(scene, caches.SCENERY), terrain, landscape.ground, patches)
-    for thing, plants in zip(streamed_objects(scene), scenery.plants, strict=True):
-        show_plants(thing, plants)
+    for obj, plants in zip(streamed_objects(scene), scenery.plants, strict=True):
+        show_plants(obj, plants)
     problems.pop(scene.name, None)
 
 

@@ -20,32 +20,32 @@ _HIGHEST_SUN_DEG = 45.0  # plants also keep the sky's light from their neighbour
 
 def streamed_objects(scene: Scene) -> list[Object]:
     """One for each model, in order."""
-    things = caches.find(scene, caches.STREAMED)
-    if not things:
+    objects = caches.find(scene, caches.STREAMED)
+    if not objects:
         return []
-    things.sort(key=lambda thing: facts_of(thing)["number"])
+    objects.sort(key=lambda obj: facts_of(obj)["number"])
     count = sum(len(layer.models) for layer in scene.sensorscape.vegetation)
-    if are_plants_stale(scene) or [facts_of(t)["number"] for t in things] != list(range(count)):
+    if are_plants_stale(scene) or [facts_of(t)["number"] for t in objects] != list(range(count)):
         raise InputError(
             "The plants are streamed, but were not set up with the present settings. "
             "Press Scatter Plants."
         )
-    return things
+    return objects
 
 
 def open_landscape(scene: Scene, stored: Sequence[Object] = ()) -> Landscape:
     """Its species are those of `streamed_objects`, and then of `stored`. Close it after use."""
     store = Store(streaming_settings(scene).memory_mb << 20)
     ground = streamed_ground(scene, store) if is_streamed(scene) else None
-    species = [species_of(thing) for thing in streamed_objects(scene)]
+    species = [species_of(obj) for obj in streamed_objects(scene)]
     growth = growth_on(ground, scene, species) if ground and species else None
-    slots = {facts_of(thing)["slots"] for thing in caches.find(scene, caches.BAKED)}
+    slots = {facts_of(obj)["slots"] for obj in caches.find(scene, caches.BAKED)}
     if growth and slots - {slots_per_tile(vegetation_layers(scene))}:
         warn(
             "Plants were baked with other models or footprints, so others may share their ids. "
             "Delete the baked objects, and bake again."
         )
-    plants = [(species_of(thing), read_plants(thing)) for thing in stored]
+    plants = [(species_of(obj), read_plants(obj)) for obj in stored]
     return Landscape(store, ground, growth, plants, baked_tiles(scene), _shadow_ratio(scene))
 
 

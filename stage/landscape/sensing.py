@@ -85,18 +85,18 @@ class SensedLandscape:
             sight.rest, sight.whole = rest, Snapshot(batches, materials, animated, sight.viewer)
         return sight.whole
 
-    def dress(self, home: Collection) -> None:
+    def fill_collection(self, home: Collection) -> None:
         """Fills a renderer's collection with what is in sight."""
         sight, ground = self._sight, self._landscape.ground
         if sight is None or home.get(_SHOWN) == sight.serial:
             return
         if ground:
             show_patches(home, self._terrain, ground, sight.patches)
-        things = {thing.get(_SHOWN): thing for thing in home.objects}
+        objects = {obj.get(_SHOWN): obj for obj in home.objects}
         for number, holder in enumerate(self._holders):
             plants = sight.plants.get(number, Plants.joined([]))
-            if number in things:
-                show_plants(things[number], plants)
+            if number in objects:
+                show_plants(objects[number], plants)
             else:
                 thing = sensed_object(holder, f".{holder.name}", plants)
                 thing[_SHOWN] = number

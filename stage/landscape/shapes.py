@@ -21,12 +21,12 @@ _MOST_MERGED_TRIANGLES = 10_000_000
 
 def sensed_object(holder: Object, name: str, plants: Plants) -> Object:
     """An object in no scene, that shows each plant in the shape that it names."""
-    thing = bpy.data.objects.new(name, points_mesh(name, plants))
-    thing.scale = holder.scale
-    thing.sensorscape.cache = caches.SENSED
-    thing.sensorscape.label.class_name = holder.sensorscape.label.class_name
-    thing.modifiers.new("Plants", "NODES").node_group = holder[SENSED_TREE]
-    return thing
+    obj = bpy.data.objects.new(name, points_mesh(name, plants))
+    obj.scale = holder.scale
+    obj.sensorscape.cache = caches.SENSED
+    obj.sensorscape.label.class_name = holder.sensorscape.label.class_name
+    obj.modifiers.new("Plants", "NODES").node_group = holder[SENSED_TREE]
+    return obj
 
 
 class Shapes:

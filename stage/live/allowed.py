@@ -73,7 +73,7 @@ def allow_list() -> dict[str, dict[str, Property]]:
         name: {entry.key: _setting(entry) for entry in kinds.declared(own) if _is_plain(entry)}
         for name, own in _SETTINGS.items()
     }
-    types["Object"]["label"] = Property("Its id and class", lambda thing: thing.sensorscape.label)
+    types["Object"]["label"] = Property("Its id and class", lambda obj: obj.sensorscape.label)
     types["Rig"]["planning"] = Property("How it finds its way", lambda rig: rig.planning)
     types["Mesh"]["vertices"] = Property("(N, 3) places", _vertices, _move_vertices)
     types["Mesh"]["triangles"] = Property("(T, 3) numbers of vertices", _triangles)

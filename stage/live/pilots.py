@@ -46,15 +46,15 @@ class Pilots:
 
     def take(self, rig: str) -> _Pilot:
         """From now on, it stays where it is until it is told otherwise."""
-        simulation, thing = self._session.simulation, self._object(rig)
+        simulation, obj = self._session.simulation, self._object(rig)
         if rig not in self._pilots:
-            action = thing.animation_data and thing.animation_data.action
-            if thing.parent or thing.constraints or (action and not caches.is_ours(action)):
+            action = obj.animation_data and obj.animation_data.action
+            if obj.parent or obj.constraints or (action and not caches.is_ours(action)):
                 raise InputError(
                     f"Rig '{rig}' has an animation, a constraint or a parent. Remove that."
                 )
             self._pilots[rig] = _Pilot(
-                Piloted(simulation.rigs[rig], simulation.time_s), thing.session_uid
+                Piloted(simulation.rigs[rig], simulation.time_s), obj.session_uid
             )
             self.board(simulation)
         return self._pilots[rig]
@@ -91,11 +91,11 @@ class Pilots:
     def adopt_moves(self) -> None:
         """Of the rigs' objects, by a client or by the user's hand."""
         for name, pilot in self._pilots.items():
-            if (thing := self._object(name)).matrix_basis != pilot.shown:
+            if (obj := self._object(name)).matrix_basis != pilot.shown:
                 unit_m = metres_per_unit(self._session.scene)
-                pose = rigs.sensor_poses(thing, np.array(thing.matrix_basis), unit_m)
+                pose = rigs.sensor_poses(obj, np.array(obj.matrix_basis), unit_m)
                 pilot.motion.place(self._session.time_s, pose)
-                pilot.shown, pilot.twist = thing.matrix_basis.copy(), None
+                pilot.shown, pilot.twist = obj.matrix_basis.copy(), None
 
     def stepped(self, duration_s: float) -> None:
         time_s = self._session.time_s
@@ -109,14 +109,14 @@ class Pilots:
             self._show(name)
 
     def _show(self, rig: str) -> None:
-        pilot, thing = self._pilots[rig], self._object(rig)
+        pilot, obj = self._pilots[rig], self._object(rig)
         pose = pilot.motion.pose_at(self._session.time_s)
-        pose = pose @ rigs.SENSOR_FROM_BLENDER_CAMERA if thing.type == "CAMERA" else pose
+        pose = pose @ rigs.SENSOR_FROM_BLENDER_CAMERA if obj.type == "CAMERA" else pose
         pose[:3, 3] /= metres_per_unit(self._session.scene)
-        scale = thing.scale.copy()
-        thing.matrix_basis = Matrix(pose.tolist())
-        thing.scale = scale
-        pilot.shown = thing.matrix_basis.copy()
+        scale = obj.scale.copy()
+        obj.matrix_basis = Matrix(pose.tolist())
+        obj.scale = scale
+        pilot.shown = obj.matrix_basis.copy()
 
     def _object(self, rig: str) -> Object:
         return self._session.rig_object(rig)

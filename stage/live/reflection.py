@@ -80,8 +80,8 @@ class Reflection:
             self._is_evaluated = True
         if key == "children" and len(owners) > 1 and type_of(owners[0]) == "Object":
             children = defaultdict(list)  # Blender would search all objects for each
-            for thing in self._session.scene.objects:
-                children[thing.parent].append(thing)
+            for obj in self._session.scene.objects:
+                children[obj.parent].append(obj)
             return [self.exported(children[owner]) for owner in owners]
         getter = _property(owners[0], key).get if owners else None
         return [self.exported(getter(owner)) for owner in owners if getter]
@@ -130,9 +130,9 @@ class Reflection:
             mesh = new_mesh(name, places, numbers)
             mesh.validate()
             mesh.shade_flat()
-        thing = bpy.data.objects.new(name, mesh)
-        self._session.scene.collection.objects.link(thing)
-        return thing
+        obj = bpy.data.objects.new(name, mesh)
+        self._session.scene.collection.objects.link(obj)
+        return obj
 
     def new_copy(self, source: Any, name: str) -> Any:
         """It shares the source's mesh."""
@@ -142,12 +142,12 @@ class Reflection:
             or source.sensorscape.cache
         ):
             raise InputError("Only plain objects can be copied, and no rig, sensor or terrain.")
-        thing = self.new_object(name)
-        bpy.data.objects.remove(thing)
-        thing = source.copy()
-        thing.name, thing.sensorscape.label.use_id = name, False
-        self._session.scene.collection.objects.link(thing)
-        return thing
+        obj = self.new_object(name)
+        bpy.data.objects.remove(obj)
+        obj = source.copy()
+        obj.name, obj.sensorscape.label.use_id = name, False
+        self._session.scene.collection.objects.link(obj)
+        return obj
 
     def new_material(self, name: str, color: Sequence[float]) -> Any:
         return new_matte_material(Name().check(name), kinds.Color().check(color))[0]
@@ -157,11 +157,11 @@ class Reflection:
         block = owner.id_data
         if type_of(block) not in ("Object", "Material") or type_of(owner) in ("Label", "Planning"):
             raise AccessError(f"A {type_of(owner)} cannot be deleted.")
-        things = [block, *block.children_recursive] if type_of(block) == "Object" else []
-        if any(thing.sensorscape.role != "none" or rigs.rig_of(thing) for thing in things):
+        objects = [block, *block.children_recursive] if type_of(block) == "Object" else []
+        if any(obj.sensorscape.role != "none" or rigs.rig_of(obj) for obj in objects):
             self._session.invalidate()
-        data = {thing.data for thing in things if thing.data}
-        bpy.data.batch_remove(things or [block])
+        data = {obj.data for obj in objects if obj.data}
+        bpy.data.batch_remove(objects or [block])
         bpy.data.batch_remove([own for own in data if not own.users])
 
     def exported(self, value: Any) -> Any:

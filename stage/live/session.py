@@ -67,8 +67,8 @@ class Session:
 
     def rig_object(self, name: str) -> Any:
         with suppress(KeyError, ReferenceError):
-            if rigs.name_of(thing := self._rigs[name]) == name and thing.users:
-                return thing
+            if rigs.name_of(obj := self._rigs[name]) == name and obj.users:
+                return obj
         self._rigs = {rigs.name_of(own): own for own in rigs.rig_objects(self.scene)}
         if name not in self._rigs:
             raise InputError(f"There is no rig '{name}'. {suggest(name, self._rigs)}")

@@ -46,16 +46,16 @@ def _nodes(chosen: Any, maker: LookMaker) -> list[Node]:
     looks: dict[tuple[Any, ...], Look] = {}
     # Curves and text are among the instances, as meshes.
     for instance in bpy.context.evaluated_depsgraph_get().object_instances:
-        thing, owner = instance.object, (instance.parent or instance.object).original
+        obj, owner = instance.object, (instance.parent or instance.object).original
         is_wanted = instance.show_self and (chosen is None or owner in chosen)
-        if not (is_wanted and thing.type == "MESH" and len(thing.data.polygons)):
+        if not (is_wanted and obj.type == "MESH" and len(obj.data.polygons)):
             continue
         if len(nodes) == MAX_NODES - 1:
             raise InputError(f"There are more than {MAX_NODES:,} objects to export. Select fewer.")
-        if (key := thing.data.as_pointer()) not in shapes:
-            shapes[key] = Shape(thing.data.name, read_textured(thing.data, rendered_first=True))
+        if (key := obj.data.as_pointer()) not in shapes:
+            shapes[key] = Shape(obj.data.name, read_textured(obj.data, rendered_first=True))
         uv_names = tuple(own.name for own in shapes[key].mesh.of_kind("uv"))
-        materials = [slot.material and slot.material.original for slot in thing.material_slots]
+        materials = [slot.material and slot.material.original for slot in obj.material_slots]
         for material in materials:
             if material and (material, uv_names) not in looks:
                 looks[material, uv_names] = maker.look(material, uv_names)
@@ -63,5 +63,5 @@ def _nodes(chosen: Any, maker: LookMaker) -> list[Node]:
         if not (np.isfinite(matrix).all() and np.isfinite(shapes[key].mesh.vertices.sum())):
             raise InputError(f"'{owner.name}' has a place that is not a number. Mend it.")
         own_looks = tuple(looks.get((material, uv_names)) for material in materials)
-        nodes.append(Node(thing.name, matrix, shape=shapes[key], looks=own_looks))
+        nodes.append(Node(obj.name, matrix, shape=shapes[key], looks=own_looks))
     return nodes

@@ -36,47 +36,45 @@ class _Importer:
         self._meshes: dict[tuple[Any, ...], Any] = {}
 
     def add_empty(self, name: str) -> Object:
-        thing = bpy.data.objects.new(name, None)
-        thing.empty_display_size = 0.1
-        self._collection.objects.link(thing)
-        return thing
+        obj = bpy.data.objects.new(name, None)
+        obj.empty_display_size = 0.1
+        self._collection.objects.link(obj)
+        return obj
 
     def add_inside(self, node: Node, parent: Object, matrix: np.ndarray) -> None:
         if node.file:
             unturned = matrix @ Z_UP_FROM["y"].T  # Blender's importers take y for up already
-            for thing in _load_with_blender(node.file, self._collection):
-                thing.parent, thing.matrix_parent_inverse = parent, Matrix(unturned.tolist())
+            for obj in _load_with_blender(node.file, self._collection):
+                obj.parent, obj.matrix_parent_inverse = parent, Matrix(unturned.tolist())
         for own in node.children:
             placed = matrix @ own.parent_from_node
             if len(own.children) == 1 and not own.shape and own.children[0].shape:
                 (inner,) = own.children  # an empty around one mesh would say nothing
                 own, placed = replace(inner, name=own.name), placed @ inner.parent_from_node
-            thing = self._add_mesh(own) if own.shape else self.add_empty(own.name)
-            thing.parent, thing.matrix_basis = parent, Matrix(placed.tolist())
-            if not np.allclose(
-                thing.matrix_basis, placed, 1e-5, 1e-5 * np.abs(placed[:3, :3]).max()
-            ):
-                thing.matrix_parent_inverse, thing.matrix_basis = (
+            obj = self._add_mesh(own) if own.shape else self.add_empty(own.name)
+            obj.parent, obj.matrix_basis = parent, Matrix(placed.tolist())
+            if not np.allclose(obj.matrix_basis, placed, 1e-5, 1e-5 * np.abs(placed[:3, :3]).max()):
+                obj.matrix_parent_inverse, obj.matrix_basis = (
                     Matrix(placed.tolist()),
                     Matrix(),
                 )  # sheared
             if not own.shape:
-                thing.empty_display_size = 1e-4
-            self.add_inside(own, thing, np.eye(4))
+                obj.empty_display_size = 1e-4
+            self.add_inside(own, obj, np.eye(4))
 
     def _add_mesh(self, node: Node) -> Object:
         assert node.shape
         if (key := (node.shape, node.looks, node.weights)) in self._meshes:
-            thing = bpy.data.objects.new(node.name, self._meshes[key])
+            obj = bpy.data.objects.new(node.name, self._meshes[key])
         else:
             self._meshes[key], sources = new_textured(node.shape)
-            thing = bpy.data.objects.new(node.name, self._meshes[key])
+            obj = bpy.data.objects.new(node.name, self._meshes[key])
             for look in node.looks:
-                thing.data.materials.append(self._materials.material(look, node.shape.mesh))
+                obj.data.materials.append(self._materials.material(look, node.shape.mesh))
             if node.weights:
-                write_weights(thing, node.weights, sources)
-        self._collection.objects.link(thing)
-        return thing
+                write_weights(obj, node.weights, sources)
+        self._collection.objects.link(obj)
+        return obj
 
 
 def _load_with_blender(path: Path, collection: Collection) -> list[Object]:
@@ -93,9 +91,9 @@ def _load_with_blender(path: Path, collection: Collection) -> list[Object]:
     except RuntimeError as error:
         cause = str(error).strip().splitlines()[-1].removeprefix("Error: ")[:200]
         raise InputError(f"{path}: cannot be loaded ({cause}). Check that it is whole.") from None
-    added = sorted(set(bpy.data.objects) - objects, key=lambda thing: thing.name)
-    added = [thing for thing in added if thing.name in scene.objects]
-    if not any(thing.type == "MESH" and len(thing.data.vertices) for thing in added):
+    added = sorted(set(bpy.data.objects) - objects, key=lambda obj: obj.name)
+    added = [obj for obj in added if obj.name in scene.objects]
+    if not any(obj.type == "MESH" and len(obj.data.vertices) for obj in added):
         raise InputError(f"{path}: holds no mesh. Check that it is whole, and the right file.")
     for thing in added:
         thing.select_set(False)
@@ -107,15 +105,15 @@ def _load_with_blender(path: Path, collection: Collection) -> list[Object]:
     layer.objects.active = active
     for thing in selected:
         thing.select_set(True)
-    return [thing for thing in added if not thing.parent]
+    return [obj for obj in added if not obj.parent]
 
 
-def _pack_textures(thing: Object) -> None:
-    trees = (slot.material.node_tree for slot in thing.material_slots if slot.material)
+def _pack_textures(obj: Object) -> None:
+    trees = (slot.material.node_tree for slot in obj.material_slots if slot.material)
     for node in (node for tree in trees if tree for node in tree.nodes):
         image = node.image if node.type == "TEX_IMAGE" else None
         if image and image.source == "FILE" and not image.packed_file:
             if Path(bpy.path.abspath(image.filepath)).is_file():
                 image.pack()
             else:
-                warn(f"{image.filepath}: is missing, so '{thing.name}' lacks that texture.")
+                warn(f"{image.filepath}: is missing, so '{obj.name}' lacks that texture.")

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...sim.base.errors import InputError
-from ...sim.base.steps import Steps, aside, stepwise
+from ...sim.base.steps import Steps, run_in_thread, stepwise
 from ...sim.geometry.poses import pose, rigid, roll_pitch_yaw_deg
 from ...sim.models.settings import ModelSettings
 from ...sim.motion.paths import WaypointPath
@@ -27,7 +27,7 @@ def add_model(scene: Scene, settings: ModelSettings) -> Steps[Object]:
 
     if settings.name and settings.name in bpy.data.objects:
         raise InputError(f"model: the scene already has an object '{settings.name}'. Rename one.")
-    model = yield from aside(
+    model = yield from run_in_thread(
         "Reading the model", read_model, settings.file[0], settings.up_axis, settings.unit_m
     )
     if not (model.children or model.file):
@@ -40,50 +40,50 @@ def add_model(scene: Scene, settings: ModelSettings) -> Steps[Object]:
             raise InputError(f"Model '{name}': its position is off the ground. Move it.")
     collection = bpy.data.collections.new(name)
     try:
-        thing = add_objects(model, name, collection)
+        obj = add_objects(model, name, collection)
     except BaseException:
         bpy.data.collections.remove(collection)
         raise
     scene.collection.children.link(collection)
-    place(thing, matrix, scene)
-    thing.scale = (settings.scale / metres_per_unit(scene),) * 3
-    thing.sensorscape.built_from = model.digest()
-    property_groups.write(thing.sensorscape.model, settings)
-    label = ObjectLabel(name=thing.name, id=settings.id, class_name=settings.class_name)
-    property_groups.write(thing.sensorscape.label, label)
-    return thing
+    place(obj, matrix, scene)
+    obj.scale = (settings.scale / metres_per_unit(scene),) * 3
+    obj.sensorscape.built_from = model.digest()
+    property_groups.write(obj.sensorscape.model, settings)
+    label = ObjectLabel(name=obj.name, id=settings.id, class_name=settings.class_name)
+    property_groups.write(obj.sensorscape.label, label)
+    return obj
 
 
-def read_model_settings(scene: Scene, thing: Object) -> ModelSettings:
-    group, unit_m = thing.sensorscape.model, metres_per_unit(scene)
-    label = property_groups.read(thing.sensorscape.label, ObjectLabel, thing.name, name=thing.name)
+def read_model_settings(scene: Scene, obj: Object) -> ModelSettings:
+    group, unit_m = obj.sensorscape.model, metres_per_unit(scene)
+    label = property_groups.read(obj.sensorscape.label, ObjectLabel, obj.name, name=obj.name)
     native: dict[str, Any] = {"id": label.id, "class_name": label.class_name}
-    native["scale"] = min(max(as_typed(thing.scale[0] * unit_m), 1e-6), 1e6)
+    native["scale"] = min(max(as_typed(obj.scale[0] * unit_m), 1e-6), 1e6)
     if not group.waypoints_m:
-        angles = roll_pitch_yaw_deg(rigid(np.array(thing.matrix_basis)))
-        native["position_m"] = [as_typed(axis * unit_m) for axis in thing.location]
+        angles = roll_pitch_yaw_deg(rigid(np.array(obj.matrix_basis)))
+        native["position_m"] = [as_typed(axis * unit_m) for axis in obj.location]
         native |= {"rotation_deg": [round(own, 4) + 0.0 for own in angles], "above_ground": False}
-    name = thing.name.replace("/", "_")
-    return property_groups.read(group, ModelSettings, f"Model '{thing.name}'", name=name, **native)
+    name = obj.name.replace("/", "_")
+    return property_groups.read(group, ModelSettings, f"Model '{obj.name}'", name=name, **native)
 
 
 def key_model_paths(scene: Scene, duration_s: float) -> None:
-    for thing in model_objects(scene):
-        is_rig = thing.sensorscape.role == "rig"
-        if thing.sensorscape.model.waypoints_m:
-            _key_path(scene, thing, read_model_settings(scene, thing), duration_s)
+    for obj in model_objects(scene):
+        is_rig = obj.sensorscape.role == "rig"
+        if obj.sensorscape.model.waypoints_m:
+            _key_path(scene, obj, read_model_settings(scene, obj), duration_s)
         elif not is_rig:
-            forget_path(thing)
+            forget_path(obj)
 
 
-def _key_path(scene: Scene, thing: Object, settings: ModelSettings, duration_s: float) -> None:
+def _key_path(scene: Scene, obj: Object, settings: ModelSettings, duration_s: float) -> None:
     ground_height = _ground(scene).height_m if settings.above_ground else None
     try:
         path = WaypointPath(settings.waypoints_m, settings.speed_m_s, duration_s, ground_height)
     except InputError as error:
-        raise InputError(f"Model '{thing.name}': {error}") from None
+        raise InputError(f"Model '{obj.name}': {error}") from None
     turn = pose((0, 0, 0), settings.rotation_deg)
-    key_path(scene, thing, lambda times_s: path(times_s) @ turn, duration_s)
+    key_path(scene, obj, lambda times_s: path(times_s) @ turn, duration_s)
 
 
 def _ground(scene: Scene) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...sim.base.errors import InputError
-from ...sim.base.steps import Steps, aside, stepwise
+from ...sim.base.steps import Steps, run_in_thread, stepwise
 from ...sim.mesh.simplify.pooling import Part
 from ...sim.mesh.simplify.settings import SimplifySettings
 from ...sim.mesh.simplify.simplifying import Simplified, simplify
@@ -31,20 +31,20 @@ def simplify_objects(
     """
     bpy.context.view_layer.update()
     users: dict[Any, list[Object]] = defaultdict(list)
-    for thing in families(objects):
-        if thing.type == "MESH" and len(thing.data.polygons):
-            _check(thing)
-            users[thing.data].append(thing)
+    for obj in families(objects):
+        if obj.type == "MESH" and len(obj.data.polygons):
+            _check(obj)
+            users[obj.data].append(obj)
     if not users:
         raise InputError("There is no mesh with faces to simplify. Select one.")
-    weights = [read_weights(things[0]) for things in users.values()]
-    parts = [_part(things, own) for things, own in zip(users.values(), weights, strict=True)]
-    results = yield from aside("Simplifying", simplify, parts, settings)
+    weights = [read_weights(objects[0]) for objects in users.values()]
+    parts = [_part(objects, own) for objects, own in zip(users.values(), weights, strict=True)]
+    results = yield from run_in_thread("Simplifying", simplify, parts, settings)
     for things, part, result, own in zip(users.values(), parts, results, weights, strict=True):
         if result.mesh is not part.mesh:
             _replace_mesh(things, result, own)
-            for thing in filter(model_of, things):
-                thing[SIMPLIFIED] = True
+            for obj in filter(model_of, things):
+                obj[SIMPLIFIED] = True
     return (
         sum(len(part.mesh.triangles) * part.copies for part in parts),
         sum(
@@ -53,28 +53,28 @@ def simplify_objects(
     )
 
 
-def _check(thing: Object) -> None:
-    if thing.library:
-        raise InputError(f"'{thing.name}' is linked from another file. Make it local.")
-    if any(child.parent_type.startswith("VERTEX") for child in thing.children):
-        raise InputError(f"'{thing.name}' has a child on its vertices. Parent that to the object.")
-    if thing.data.shape_keys:
-        raise InputError(f"'{thing.name}' has shape keys, which would be lost. Apply them first.")
+def _check(obj: Object) -> None:
+    if obj.library:
+        raise InputError(f"'{obj.name}' is linked from another file. Make it local.")
+    if any(child.parent_type.startswith("VERTEX") for child in obj.children):
+        raise InputError(f"'{obj.name}' has a child on its vertices. Parent that to the object.")
+    if obj.data.shape_keys:
+        raise InputError(f"'{obj.name}' has shape keys, which would be lost. Apply them first.")
 
 
-def _part(things: list[Object], weights: Weights | None) -> Part:
-    mesh = read_textured(things[0].data)
+def _part(objects: list[Object], weights: Weights | None) -> Part:
+    mesh = read_textured(objects[0].data)
     if not np.isfinite(mesh.vertices).all():
-        raise InputError(f"'{things[0].name}' has a vertex that is not a number. Mend it.")
-    scale = max(np.linalg.norm(np.array(thing.matrix_world)[:3, :3], 2) for thing in things)
+        raise InputError(f"'{objects[0].name}' has a vertex that is not a number. Mend it.")
+    scale = max(np.linalg.norm(np.array(obj.matrix_world)[:3, :3], 2) for obj in objects)
     unit_m = float(scale) * metres_per_unit(bpy.context.scene) or 1.0
     return Part(
-        mesh, unit_m, len(things), weights.deformation(len(mesh.vertices)) if weights else None
+        mesh, unit_m, len(objects), weights.deformation(len(mesh.vertices)) if weights else None
     )
 
 
-def _replace_mesh(things: list[Object], result: Simplified, weights: Weights | None) -> None:
-    old, mesh = things[0].data, result.mesh
+def _replace_mesh(objects: list[Object], result: Simplified, weights: Weights | None) -> None:
+    old, mesh = objects[0].data, result.mesh
     is_loose = gather(old.edges, "is_loose", bool, 1)
     ends, lines = np.unique(
         gather(old.edges, "vertices", np.int32, 2).reshape(-1, 2)[is_loose], return_inverse=True
@@ -94,12 +94,12 @@ def _replace_mesh(things: list[Object], result: Simplified, weights: Weights | N
         new.shade_smooth()
     vertices = np.append(result.source_vertices, ends)[numbers]
     _copy_extras(old, new, {"POINT": vertices, "FACE": source_faces(old)[result.source_triangles]})
-    locks = [group.lock_weight for group in things[0].vertex_groups]
-    for thing in things:
-        thing.data = new
+    locks = [group.lock_weight for group in objects[0].vertex_groups]
+    for obj in objects:
+        obj.data = new
     if weights and len(vertices):
-        write_weights(things[0], weights, vertices)
-        things[0].vertex_groups.foreach_set("lock_weight", locks)
+        write_weights(objects[0], weights, vertices)
+        objects[0].vertex_groups.foreach_set("lock_weight", locks)
     if not old.users:
         bpy.data.meshes.remove(old)
         new.name = shape.name

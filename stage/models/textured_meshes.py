@@ -75,22 +75,20 @@ def new_textured(shape: Shape) -> tuple[Any, np.ndarray]:
     return made, sources
 
 
-def read_weights(thing: Object) -> Weights | None:
+def read_weights(obj: Object) -> Weights | None:
     """Blender has no bulk access to them."""
-    vertices = thing.data.vertices if thing.vertex_groups else ()
+    vertices = obj.data.vertices if obj.vertex_groups else ()
     rows = [(vertex.index, own.group, own.weight) for vertex in vertices for own in vertex.groups]
-    if not thing.vertex_groups:
+    if not obj.vertex_groups:
         return None
     numbers, joints, shares = np.reshape(rows, (-1, 3)).T
-    return Weights(
-        tuple(thing.vertex_groups.keys()), numbers.astype(int), joints.astype(int), shares
-    )
+    return Weights(tuple(obj.vertex_groups.keys()), numbers.astype(int), joints.astype(int), shares)
 
 
-def write_weights(thing: Object, weights: Weights, sources: np.ndarray) -> None:
+def write_weights(obj: Object, weights: Weights, sources: np.ndarray) -> None:
     """As vertex groups. `sources` are its vertices' numbers in the weights."""
     for joint, name in enumerate(weights.joint_names):
-        group, is_own = thing.vertex_groups.new(name=name), weights.joints == joint
+        group, is_own = obj.vertex_groups.new(name=name), weights.joints == joint
         shares = np.bincount(weights.vertices[is_own], weights.shares[is_own], sources.max() + 1)[
             sources
         ]

@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...sim.base.errors import InputError, suggest
-from ...sim.base.steps import Steps, aside, stepwise
+from ...sim.base.steps import Steps, run_in_thread, stepwise
 from ...sim.power.erecting import StrungLine, erect
 from ...sim.power.masts import shape_of
 from ...sim.power.network import Mast, read_network
@@ -30,7 +30,7 @@ def power_line_settings(scene: Scene) -> PowerLineSettings:
 
 
 def are_power_lines_stale(scene: Scene) -> bool:
-    built_from = {caches.origin_of(scene, thing) for thing in caches.find(scene, caches.POWER)}
+    built_from = {caches.origin_of(scene, obj) for obj in caches.find(scene, caches.POWER)}
     return built_from != ({_digest(scene)} if power_line_settings(scene) else set())
 
 
@@ -40,8 +40,12 @@ def build_power_lines(scene: Scene) -> Steps[None]:
     settings, feet_m, lines = power_line_settings(scene), dict[Mast, float](), list[StrungLine]()
     if settings:
         ground = scene_ground(scene)
-        network = yield from aside("Reading the lines", read_network, settings, georeference(scene))
-        feet_m, lines = yield from aside("Erecting the masts", erect, network, ground.height_m)
+        network = yield from run_in_thread(
+            "Reading the lines", read_network, settings, georeference(scene)
+        )
+        feet_m, lines = yield from run_in_thread(
+            "Erecting the masts", erect, network, ground.height_m
+        )
     caches.remove(caches.find(scene, caches.POWER))
     for kind in sorted({mast.kind for mast in feet_m}):
         _add_masts(scene, kind, {mast: z for mast, z in feet_m.items() if mast.kind == kind})
@@ -99,9 +103,9 @@ def _add_masts(scene: Scene, kind: str, feet_m: dict[Mast, float]) -> None:
     )
     write_attribute(mesh, "heading", np.angle([mast.heading for mast in feet_m]))
     write_attribute(mesh, "size", np.array([m.height_m for m in feet_m]) / shape_of(kind).height_m)
-    thing = caches.add(scene, caches.POWER, name, mesh, _digest(scene))
-    thing.sensorscape.label.class_name = MAST_CLASS
-    thing.modifiers.new("Masts", "NODES").node_group = instancing_tree(
+    obj = caches.add(scene, caches.POWER, name, mesh, _digest(scene))
+    obj.sensorscape.label.class_name = MAST_CLASS
+    obj.modifiers.new("Masts", "NODES").node_group = instancing_tree(
         name, [_mast_asset(kind)], [1.0]
     )
 
@@ -126,8 +130,8 @@ def _add_wires(
     name = f"Line {line.name.encode(errors='replace').decode()}".replace("\0", "")
     mesh = caches.ours(new_mesh(name, wires.vertices_m, wires.triangles))
     mesh.materials.append(material)
-    thing = caches.add(scene, caches.POWER, name, mesh, _digest(scene))
-    thing.sensorscape.label.class_name = WIRE_CLASS
+    obj = caches.add(scene, caches.POWER, name, mesh, _digest(scene))
+    obj.sensorscape.label.class_name = WIRE_CLASS
     facts = {
         "name": line.name,
         "aliases": line.aliases,
@@ -135,4 +139,4 @@ def _add_wires(
         "tops_m": strung.tops_m.round(3).tolist(),
         "corridor_m": getattr(settings, f"{line.kind}_corridor_m"),
     }
-    thing.sensorscape.facts = json.dumps(facts)
+    obj.sensorscape.facts = json.dumps(facts)

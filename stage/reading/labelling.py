@@ -23,15 +23,15 @@ from .contents import Contents, Part
 
 class Labelling:
     def __init__(self, scene: Scene) -> None:
-        things = [t for t in scene_objects(scene) if t.sensorscape.cache not in caches.UNSEEN]
-        chosen = {thing.name_full: _chosen_id(thing) for thing in things}
+        objects = [t for t in scene_objects(scene) if t.sensorscape.cache not in caches.UNSEEN]
+        chosen = {obj.name_full: _chosen_id(obj) for obj in objects}
         self._may_clash = {n: name for name, n in chosen.items() if n and n >= INSTANCE_IDS.start}
         self.clashes: set[str] = set()
         self._ids = IdTable(
             chosen,
-            (thing.name_full for thing in things if _may_instance(thing)),
+            (obj.name_full for obj in objects if _may_instance(obj)),
         )
-        names = [thing.sensorscape.label.class_name for thing in bpy.data.objects if thing.users]
+        names = [obj.sensorscape.label.class_name for obj in bpy.data.objects if obj.users]
         names += [
             material.sensorscape.class_name for material in bpy.data.materials if material.users
         ]
@@ -42,23 +42,23 @@ class Labelling:
         self.materials = [Material()]
         self._material_index: dict[int, int] = {}
 
-    def object_id(self, thing: Object) -> int:
-        model = model_of(thing)
-        owner = model if model and model.sensorscape.model.one_id else thing
-        return _chosen_id(thing) or self._ids.object_id(owner.name_full)
+    def object_id(self, obj: Object) -> int:
+        model = model_of(obj)
+        owner = model if model and model.sensorscape.model.one_id else obj
+        return _chosen_id(obj) or self._ids.object_id(owner.name_full)
 
-    def instance_ids(self, thing: Object, contents: Contents) -> np.ndarray:
+    def instance_ids(self, obj: Object, contents: Contents) -> np.ndarray:
         """An id for each of the contents' keys, and then the object's own, at index `HOLDER`."""
         if contents.are_plants:
             ids = contents.keys + FIRST_PLANT_ID
         elif len(contents.keys):
-            ids = self._ids.instance_ids(thing.name_full, contents.keys)
+            ids = self._ids.instance_ids(obj.name_full, contents.keys)
         else:
             ids = contents.keys
         kind = "a plant" if contents.are_plants else "an instance"
-        if thing.sensorscape.cache != caches.SENSED:  # those are samples, with made-up ids
-            self.note_clashes(ids, f"{kind} of '{thing.name}'")
-        return np.append(ids, self.object_id(thing)).astype(np.uint32)
+        if obj.sensorscape.cache != caches.SENSED:  # those are samples, with made-up ids
+            self.note_clashes(ids, f"{kind} of '{obj.name}'")
+        return np.append(ids, self.object_id(obj)).astype(np.uint32)
 
     def note_clashes(self, ids: np.ndarray, owner: str) -> None:
         for number in ids[np.isin(ids, list(self._may_clash))].tolist() if self._may_clash else ():
@@ -67,9 +67,9 @@ class Labelling:
                 f"Choose an id below {INSTANCE_IDS.start:,}."
             )
 
-    def slot_classes(self, thing: Object, part: Part) -> np.ndarray:
+    def slot_classes(self, obj: Object, part: Part) -> np.ndarray:
         """The most specific class counts: a material's, an instanced object's, the object's."""
-        fallback = part.class_name or _chosen_class(thing) or DEFAULT_CLASS
+        fallback = part.class_name or _chosen_class(obj) or DEFAULT_CLASS
         names = ((m and m.sensorscape.class_name) or fallback for m in part.materials)
         return np.array([self.classes.id_of(name) for name in names], np.uint32)
 
@@ -94,24 +94,24 @@ def scene_objects(scene: Scene) -> list[Object]:
     return [*scene.objects, *behind]
 
 
-def _chosen_id(thing: Object) -> int | None:
-    return next((label.id % 2**32 for label in _labels(thing) if label.use_id), None)
+def _chosen_id(obj: Object) -> int | None:
+    return next((label.id % 2**32 for label in _labels(obj) if label.use_id), None)
 
 
-def _chosen_class(thing: Object) -> str:
-    return next((label.class_name for label in _labels(thing) if label.class_name), "")
+def _chosen_class(obj: Object) -> str:
+    return next((label.class_name for label in _labels(obj) if label.class_name), "")
 
 
-def _labels(thing: Object) -> Iterator[Any]:
+def _labels(obj: Object) -> Iterator[Any]:
     """Its own, then its parents'. What stands on the terrain is no part of that."""
-    yield thing.sensorscape.label
-    if thing.parent and not thing.parent.sensorscape.cache:
-        yield from _labels(thing.parent)
+    yield obj.sensorscape.label
+    if obj.parent and not obj.parent.sensorscape.cache:
+        yield from _labels(obj.parent)
 
 
-def _may_instance(thing: Object) -> bool:
-    kinds = {modifier.type for modifier in thing.modifiers}
-    return thing.instance_type in ("VERTS", "FACES") or bool(kinds & {"NODES", "PARTICLE_SYSTEM"})
+def _may_instance(obj: Object) -> bool:
+    kinds = {modifier.type for modifier in obj.modifiers}
+    return obj.instance_type in ("VERTS", "FACES") or bool(kinds & {"NODES", "PARTICLE_SYSTEM"})
 
 
 def base_color(material: Any) -> tuple[float, float, float]:

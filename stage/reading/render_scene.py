@@ -25,7 +25,7 @@ from ..data.units import OPTICAL_FROM_BLENDER_CAMERA, frame_at, metres_per_unit,
 from ..runtime.console import silenced_stdout
 
 Result = TypeVar("Result")
-Dress = Callable[[Collection], None]
+FillCollection = Callable[[Collection], None]
 
 OWN_NAME = ".Sensorscape"  # of all that a copy makes. Blender hides names with a dot.
 EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
@@ -48,7 +48,7 @@ class InspectionEngine(RenderEngine):
 class RenderScene:
     """A linked copy of `source` with a camera of its own. With `only`, just those objects.
 
-    Before each render, `dress` fills a collection that this copy alone has.
+    Before each render, `fill_collection` fills a collection that this copy alone has.
     """
 
     is_rendering: ClassVar[bool] = False  # whether any copy is
@@ -58,14 +58,14 @@ class RenderScene:
         source: Scene,
         only: Iterable[Object] | None = None,
         shows_gas: bool = False,
-        dress: Dress | None = None,
+        fill_collection: FillCollection | None = None,
     ) -> None:
         self._shows_gas = shows_gas
         self._source = source
         self._mirrors_source = only is None
         self._temporary: list[Any] = []
-        self._dress = dress
-        self._dressed = [self.own(bpy.data.collections.new(OWN_NAME))] if dress else []
+        self._fill_collection = fill_collection
+        self._filled = [self.own(bpy.data.collections.new(OWN_NAME))] if fill_collection else []
         self.scene = source.copy()
         self.scene.name = OWN_NAME
         self._make_plain()
@@ -85,10 +85,10 @@ class RenderScene:
 
     def add_object(self, data: Any = None) -> Object:
         """An object that goes away with the copy."""
-        thing = bpy.data.objects.new(OWN_NAME, data)
-        self.scene.collection.objects.link(thing)
-        self._temporary += [thing, data] if data else [thing]
-        return thing
+        obj = bpy.data.objects.new(OWN_NAME, data)
+        self.scene.collection.objects.link(obj)
+        self._temporary += [obj, data] if data else [obj]
+        return obj
 
     def own(self, block: Any) -> Any:
         """Any other data-block that goes away with the copy."""
@@ -147,8 +147,8 @@ class RenderScene:
         return results[0]
 
     def render(self, time_s: float, write_still: bool = False) -> None:
-        if self._dress:
-            self._dress(*self._dressed)
+        if self._fill_collection:
+            self._fill_collection(*self._filled)
         if self._mirrors_source:
             self._follow_source()
         # The operator takes the whole frame from the context's scene, whichever scene it renders.
@@ -169,7 +169,7 @@ class RenderScene:
         # This frees the graph. Otherwise it would outlive its scene, and Blender would crash.
         self.scene.render.use_persistent_data = False
         bpy.data.scenes.remove(self.scene)
-        caches.remove([thing for own in self._dressed for thing in own.objects])
+        caches.remove([obj for own in self._filled for obj in own.objects])
         bpy.data.batch_remove(self._temporary)
         current = bpy.context.scene
         current.frame_set(current.frame_current, subframe=current.frame_subframe)
@@ -197,11 +197,11 @@ class RenderScene:
     def _follow_source(self) -> None:
         """Collections are shared with the source, but not the list at the very top."""
         theirs, ours = self._source.collection, self.scene.collection
-        extra = [thing for thing in self._temporary if isinstance(thing, Object)]
+        extra = [obj for obj in self._temporary if isinstance(obj, Object)]
         same_count = len(ours.objects) == len(theirs.objects) + len(extra)
         hidden = caches.homes(self._source, caches.SCENERY)
         hidden += [] if self._shows_gas else caches.homes(self._source, caches.GAS_LOOKS)
-        children = [child for child in theirs.children if child not in hidden] + self._dressed
+        children = [child for child in theirs.children if child not in hidden] + self._filled
         if not same_count or set(ours.children) != set(children):
             self._hold([*theirs.objects, *extra], children)
 

@@ -100,8 +100,8 @@ class SnapshotReader:
             self._entries.clear()
         reader = ContentReader(self._meshes, self._cutouts)
         self._entries = {
-            thing.original.session_uid: self._entry(thing, changes, reader)
-            for thing in _rendered_objects(depsgraph)
+            obj.original.session_uid: self._entry(obj, changes, reader)
+            for obj in _rendered_objects(depsgraph)
         }
         self._object_count = object_count
         batches = tuple(batch for entry in self._entries.values() for batch in entry.batches)
@@ -110,37 +110,37 @@ class SnapshotReader:
             snapshot = self._snapshot
         return snapshot, reader.unsupported
 
-    def _entry(self, thing: Object, changes: _Changes, reader: ContentReader) -> _Entry:
-        uid = thing.original.session_uid
+    def _entry(self, obj: Object, changes: _Changes, reader: ContentReader) -> _Entry:
+        uid = obj.original.session_uid
         entry = self._entries.get(uid)
         moved = uid in changes.touched
         # Particles stay behind when their emitter moves, so that changes its contents too.
-        reshaped = uid in changes.reshaped or (moved and thing.is_instancer)
-        reshaped |= entry is not None and entry.is_visible != thing.visible_camera
+        reshaped = uid in changes.reshaped or (moved and obj.is_instancer)
+        reshaped |= entry is not None and entry.is_visible != obj.visible_camera
         if entry is None or reshaped or entry.sources & changes.touched:
-            contents = reader.read(thing)
+            contents = reader.read(obj)
             earlier = entry.batches if entry else ()
-            entry = _Entry(contents, reader.sources, thing.visible_camera, earlier)
+            entry = _Entry(contents, reader.sources, obj.visible_camera, earlier)
         elif not moved and not changes.materials:
             return entry
         animated = (
             uid in self._animated or uid in self.housings or bool(entry.sources & self._animated)
         )
-        batches = self._batches(thing, entry.contents, animated)
+        batches = self._batches(obj, entry.contents, animated)
         if len(batches) == len(entry.batches):
             batches = tuple(map(_older_if_equal, entry.batches, batches))
         entry.batches = batches
         return entry
 
-    def _batches(self, thing: Object, contents: Contents, animated: bool) -> tuple[Batch, ...]:
-        world_from_object = self._to_metres @ np.array(thing.matrix_world)
-        ids = self._labelling.instance_ids(thing.original, contents)
+    def _batches(self, obj: Object, contents: Contents, animated: bool) -> tuple[Batch, ...]:
+        world_from_object = self._to_metres @ np.array(obj.matrix_world)
+        ids = self._labelling.instance_ids(obj.original, contents)
         return tuple(
             Batch(
                 part.mesh,
                 np.ascontiguousarray(world_from_object @ part.transforms, np.float32),
                 ids[part.things],
-                self._labelling.slot_classes(thing.original, part),
+                self._labelling.slot_classes(obj.original, part),
                 self._labelling.slot_materials(part),
                 animated,
                 part.source,
@@ -152,22 +152,20 @@ class SnapshotReader:
 def _rendered_objects(depsgraph: Depsgraph) -> list[Object]:
     """In name order. `depsgraph.objects` leaves out instancers that hide themselves."""
     hidden_instancers = (
-        thing
-        for thing in depsgraph.view_layer_eval.objects
-        if not thing.show_instancer_for_render
-        and not thing.hide_render
-        and not is_only_a_template(thing)
+        obj
+        for obj in depsgraph.view_layer_eval.objects
+        if not obj.show_instancer_for_render and not obj.hide_render and not is_only_a_template(obj)
     )
-    things = {thing.name_full: thing for thing in (*depsgraph.objects, *hidden_instancers)}
+    objects = {obj.name_full: obj for obj in (*depsgraph.objects, *hidden_instancers)}
     layer = depsgraph.view_layer
-    in_order = (things[name] for name in sorted(things))
-    return [thing for thing in in_order if not thing.original.indirect_only_get(view_layer=layer)]
+    in_order = (objects[name] for name in sorted(objects))
+    return [obj for obj in in_order if not obj.original.indirect_only_get(view_layer=layer)]
 
 
 def _shows_animation(depsgraph: Depsgraph) -> bool:
     """Whether a change of time touched any object that may have faces, even a hidden one."""
-    things = (update.id for update in depsgraph.updates if isinstance(update.id, Object))
-    return any(thing.type in GEOMETRY_TYPES or thing.instance_collection for thing in things)
+    objects = (update.id for update in depsgraph.updates if isinstance(update.id, Object))
+    return any(obj.type in GEOMETRY_TYPES or obj.instance_collection for obj in objects)
 
 
 def _older_if_equal(old: Batch, new: Batch) -> Batch:

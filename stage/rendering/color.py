@@ -6,7 +6,7 @@ from bpy.types import Scene
 from ...sim.base.errors import warn
 from ...sim.formats.png import decode_png
 from ...sim.world.protocols import ColorRequest
-from ..reading.render_scene import EEVEE, Dress, RenderScene
+from ..reading.render_scene import EEVEE, FillCollection, RenderScene
 from .cycles_devices import choose_device, has_denoiser, rendering_on
 
 CLEAR_LAYERS = 1024  # of leaves and puffs that light may pass; the most that Cycles allows
@@ -15,8 +15,8 @@ CLEAR_LAYERS = 1024  # of leaves and puffs that light may pass; the most that Cy
 class ColorRenderer:
     """Keeps the scene loaded from frame to frame. Close it after use."""
 
-    def __init__(self, scene: Scene, renderer: str, dress: Dress | None) -> None:
-        self._copy = RenderScene(scene, shows_gas=True, dress=dress)
+    def __init__(self, scene: Scene, renderer: str, fill_collection: FillCollection | None) -> None:
+        self._copy = RenderScene(scene, shows_gas=True, fill_collection=fill_collection)
         render = self._copy.scene.render
         render.engine, render.dither_intensity = EEVEE if renderer == "eevee" else "CYCLES", 0
         self._copy.write_as("PNG", color_mode="RGB", color_depth="8", compression=0)

@@ -14,7 +14,7 @@ from ...sim.rays.query import NUDGE, in_the_world
 from ..data.meshes import new_mesh
 from ..data.nodes import add_node, empty_tree
 from ..data.units import metres_per_unit, place
-from ..reading.render_scene import Dress
+from ..reading.render_scene import FillCollection
 from .color import CLEAR_LAYERS
 from .cycles_devices import choose_device, rendering_on
 from .passes import PassRenderer, name_hashes
@@ -33,14 +33,16 @@ _LOST, _NAMES_IN_DOUBT, _CERTAIN = 0, 1, 2
 class CyclesBackend:
     name = "cycles"
 
-    def __init__(self, scene: Scene, device: str = "cpu", dress: Dress | None = None) -> None:
+    def __init__(
+        self, scene: Scene, device: str = "cpu", fill_collection: FillCollection | None = None
+    ) -> None:
         self._kind, device_name = choose_device(device)
         self.device = f"{device_name}, Cycles {bpy.app.version_string}"
         self._unit_m = metres_per_unit(scene)
         self._labeller = SurfaceLabeller(tolerance=1e-5)
         self._time_s = 0.0
         self._images: list[Any] = []
-        self._renderer = PassRenderer(scene, "CYCLES", dress)
+        self._renderer = PassRenderer(scene, "CYCLES", fill_collection)
         self._configure()
         self._add_portal()
 
@@ -188,9 +190,9 @@ class CyclesBackend:
         scene.render.use_persistent_data = not any(map(_is_adaptive, bpy.data.objects))
 
 
-def _is_adaptive(thing: Any) -> bool:
-    last = thing.modifiers[-1] if thing.modifiers else None
-    owners = (last, thing.cycles) if last and last.type == "SUBSURF" else ()  # in 5.2, and in 4.5
+def _is_adaptive(obj: Any) -> bool:
+    last = obj.modifiers[-1] if obj.modifiers else None
+    owners = (last, obj.cycles) if last and last.type == "SUBSURF" else ()  # in 5.2, and in 4.5
     return any(getattr(owner, "use_adaptive_subdivision", False) for owner in owners)
 
 

@@ -10,7 +10,7 @@ from ...sim.geometry.poses import TimedPoses
 from ...sim.rays import Hits, RayTable, Snapshot
 from ...sim.rays.query import in_the_world
 from ..data.units import metres_per_unit
-from ..reading.render_scene import EEVEE, Dress
+from ..reading.render_scene import EEVEE, FillCollection
 from .eevee_probe import eevee_device
 from .passes import PassRenderer, name_hashes
 
@@ -21,12 +21,12 @@ _SKY_DEPTH = 1e10
 class EeveeBackend:
     name = "eevee"
 
-    def __init__(self, scene: Scene, dress: Dress | None = None) -> None:
+    def __init__(self, scene: Scene, fill_collection: FillCollection | None = None) -> None:
         self.device = f"{eevee_device()}, Eevee {bpy.app.version_string}"
         self._unit_m = metres_per_unit(scene)
         self._labeller = SurfaceLabeller(tolerance=1e-3)
         self._time_s = 0.0
-        self._renderer = PassRenderer(scene, EEVEE, dress)
+        self._renderer = PassRenderer(scene, EEVEE, fill_collection)
         copy = self._renderer.copy.scene
         copy.render.filter_size, copy.eevee.taa_render_samples = 0, 1
         copy.eevee.use_shadows = copy.eevee.use_raytracing = copy.eevee.use_overscan = False

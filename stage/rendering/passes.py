@@ -5,16 +5,18 @@ from pathlib import Path
 import numpy as np
 from bpy.types import Scene
 
-from ..reading.render_scene import Dress, RenderScene
+from ..reading.render_scene import FillCollection, RenderScene
 from ..runtime.bundled import bundled_module
 
 
 class PassRenderer:
     """Renders one unfiltered sample a pixel on a copy of the scene. Close it after use."""
 
-    def __init__(self, source: Scene, engine: str, dress: Dress | None = None) -> None:
+    def __init__(
+        self, source: Scene, engine: str, fill_collection: FillCollection | None = None
+    ) -> None:
         self._reader = bundled_module("OpenImageIO").ImageInput
-        self.copy = RenderScene(source, dress=dress)
+        self.copy = RenderScene(source, fill_collection=fill_collection)
         scene = self.copy.scene
         scene.render.engine, scene.world = engine, None
         self.copy.write_as("OPEN_EXR_MULTILAYER", color_depth="32", exr_codec="NONE")

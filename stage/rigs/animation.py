@@ -22,33 +22,33 @@ _INTERPOLATIONS = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_ite
 class AnimationReader:
     """Evaluates a few objects, and what they depend on, at any times. Close it after use."""
 
-    def __init__(self, scene: Scene, things: Sequence[Object]) -> None:
+    def __init__(self, scene: Scene, objects: Sequence[Object]) -> None:
         self._scene = scene
         self._copy = RenderScene(scene, only=())
         # Followers make Blender evaluate even an object that is hidden from renders.
-        self._followers = {thing: self._copy.add_object() for thing in things}
+        self._followers = {obj: self._copy.add_object() for obj in objects}
         for thing, follower in self._followers.items():
             follower.constraints.new("COPY_TRANSFORMS").target = thing
 
-    def poses(self, things: Sequence[Object], times_s: np.ndarray) -> list[np.ndarray]:
+    def poses(self, objects: Sequence[Object], times_s: np.ndarray) -> list[np.ndarray]:
         """For each object, its (N, 4, 4) poses in the world."""
-        unit_m, matrices = metres_per_unit(self._scene), self.matrices(things, times_s)
-        return [sensor_poses(t, row, unit_m) for t, row in zip(things, matrices, strict=True)]
+        unit_m, matrices = metres_per_unit(self._scene), self.matrices(objects, times_s)
+        return [sensor_poses(t, row, unit_m) for t, row in zip(objects, matrices, strict=True)]
 
-    def matrices(self, things: Sequence[Object], times_s: np.ndarray) -> np.ndarray:
+    def matrices(self, objects: Sequence[Object], times_s: np.ndarray) -> np.ndarray:
         """The same as Blender has them: with scale, and in the scene's units."""
 
         def step_through(engine: RenderEngine, depsgraph: Depsgraph) -> np.ndarray:
-            matrices = np.empty((len(things), len(times_s), 4, 4))
+            matrices = np.empty((len(objects), len(times_s), 4, 4))
             for moment, time_s in enumerate(times_s):
                 engine.frame_set(*frame_at(self._scene, time_s))
-                for row, thing in zip(matrices, things, strict=True):
-                    row[moment] = self._followers[thing].evaluated_get(depsgraph).matrix_world
+                for row, obj in zip(matrices, objects, strict=True):
+                    row[moment] = self._followers[obj].evaluated_get(depsgraph).matrix_world
             return matrices
 
         matrices = self._copy.inspect(times_s[0], step_through)
         if not np.isfinite(matrices).all():
-            raise InputError(f"'{things[-1].name}' has a transform that is not a number. Mend it.")
+            raise InputError(f"'{objects[-1].name}' has a transform that is not a number. Mend it.")
         return matrices
 
     def close(self) -> None:

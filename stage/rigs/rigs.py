@@ -24,13 +24,13 @@ SENSOR_FROM_BLENDER_CAMERA = SENSOR_FROM_OPTICAL @ OPTICAL_FROM_BLENDER_CAMERA
 
 
 def rig_objects(scene: Scene) -> list[Object]:
-    rigs = [thing for thing in scene.objects if thing.sensorscape.role == "rig"]
+    rigs = [obj for obj in scene.objects if obj.sensorscape.role == "rig"]
     return sorted(rigs, key=name_of)
 
 
 def sensor_objects(rig: Object) -> list[Object]:
-    sensors = [thing for thing in rig.children_recursive if is_sensor(thing)]
-    return sorted((thing for thing in sensors if rig_of(thing) == rig), key=name_of)
+    sensors = [obj for obj in rig.children_recursive if is_sensor(obj)]
+    return sorted((obj for obj in sensors if rig_of(obj) == rig), key=name_of)
 
 
 def chosen_lidar(scene: Scene, active: Object | None) -> Object | None:
@@ -49,20 +49,20 @@ def path_of(sensor: Object) -> str:
     return f"{name_of(rig_of(sensor))}/{name_of(sensor)}"
 
 
-def is_sensor(thing: Object) -> bool:
-    return thing.sensorscape.role in SENSOR_TYPES
+def is_sensor(obj: Object) -> bool:
+    return obj.sensorscape.role in SENSOR_TYPES
 
 
-def rig_of(thing: Object | None) -> Object | None:
+def rig_of(obj: Object | None) -> Object | None:
     """The object itself if it is a rig, or else the nearest rig that carries it."""
-    while thing is not None and thing.sensorscape.role != "rig":
-        thing = thing.parent
-    return thing
+    while obj is not None and obj.sensorscape.role != "rig":
+        obj = obj.parent
+    return obj
 
 
-def name_of(thing: Object) -> str:
+def name_of(obj: Object) -> str:
     """The name of a rig, a sensor or a gas in the recording."""
-    return str(getattr(thing.sensorscape, thing.sensorscape.role).name or thing.name)
+    return str(getattr(obj.sensorscape, obj.sensorscape.role).name or obj.name)
 
 
 def add_rig(scene: Scene, settings: RigSettings) -> Object:
@@ -100,63 +100,63 @@ def set_rig(scene: Scene, settings: RigSettings) -> Object:
     property_groups.write(rig.sensorscape.rig, settings)
     mounted = {(own.sensorscape.role, name_of(own)): own for own in sensor_objects(rig)}
     for sensor in settings.sensors:
-        if (thing := mounted.get((_kind_of(sensor), sensor.name))) is None:
+        if (obj := mounted.get((_kind_of(sensor), sensor.name))) is None:
             add_sensor(scene, rig, sensor)
-        elif read_sensor(scene, thing) != sensor:
+        elif read_sensor(scene, obj) != sensor:
             if isinstance(sensor, CameraSettings):
-                thing.data = new_camera(sensor, metres_per_unit(scene))
-            _mount(scene, thing, rig, sensor)
+                obj.data = new_camera(sensor, metres_per_unit(scene))
+            _mount(scene, obj, rig, sensor)
     return rig
 
 
 def add_sensor(scene: Scene, rig: Object, settings: SensorSettings) -> Object:
     if isinstance(settings, CameraSettings):
-        thing = bpy.data.objects.new(settings.name, new_camera(settings, metres_per_unit(scene)))
-        scene.camera = scene.camera or thing
+        obj = bpy.data.objects.new(settings.name, new_camera(settings, metres_per_unit(scene)))
+        scene.camera = scene.camera or obj
     else:
-        thing = bpy.data.objects.new(settings.name, None)
-        thing.empty_display_type, thing.empty_display_size = "ARROWS", 0.5
-    scene.collection.objects.link(thing)
-    _mount(scene, thing, rig, settings)
-    return thing
+        obj = bpy.data.objects.new(settings.name, None)
+        obj.empty_display_type, obj.empty_display_size = "ARROWS", 0.5
+    scene.collection.objects.link(obj)
+    _mount(scene, obj, rig, settings)
+    return obj
 
 
 def read_rigs(scene: Scene) -> list[RigSettings]:
-    for thing in scene.objects:
-        if is_sensor(thing) and rig_of(thing) is None:
-            raise InputError(f"The sensor '{thing.name}' is on no rig. Parent it to one.")
+    for obj in scene.objects:
+        if is_sensor(obj) and rig_of(obj) is None:
+            raise InputError(f"The sensor '{obj.name}' is on no rig. Parent it to one.")
     return [read_rig(scene, rig) for rig in rig_objects(scene)]
 
 
 def read_rig(scene: Scene, rig: Object) -> RigSettings:
     sensors: dict[str, Any] = {kind: [] for kind in SENSOR_TYPES}
-    for thing in sensor_objects(rig):
-        sensors[thing.sensorscape.role].append(read_sensor(scene, thing))
+    for obj in sensor_objects(rig):
+        sensors[obj.sensorscape.role].append(read_sensor(scene, obj))
     name = name_of(rig)
     return property_groups.read(
         rig.sensorscape.rig, RigSettings, f"Rig '{name}'", name=name, **sensors
     )
 
 
-def read_sensor(scene: Scene, thing: Object) -> SensorSettings:
-    kind, rig, unit_m = thing.sensorscape.role, rig_of(thing), metres_per_unit(scene)
-    mount = _frame_of(rig) @ _relative_matrix(thing, rig)
-    mount = sensor_poses(thing, mount, unit_m)
+def read_sensor(scene: Scene, obj: Object) -> SensorSettings:
+    kind, rig, unit_m = obj.sensorscape.role, rig_of(obj), metres_per_unit(scene)
+    mount = _frame_of(rig) @ _relative_matrix(obj, rig)
+    mount = sensor_poses(obj, mount, unit_m)
     native: dict[str, Any] = {
         "offset_m": [round(as_typed(axis), 6) + 0.0 for axis in mount[:3, 3]],
         "rotation_deg": [round(angle, 4) + 0.0 for angle in roll_pitch_yaw_deg(mount)],
     }
-    place_name = f"{sensor_title(kind)} '{name_of(thing)}'"
+    place_name = f"{sensor_title(kind)} '{name_of(obj)}'"
     settings_type = SENSOR_TYPES[kind].settings_type
     if settings_type is CameraSettings:
-        native |= lens_settings(scene, thing, place_name)
-    group = getattr(thing.sensorscape, kind)
-    return property_groups.read(group, settings_type, place_name, name=name_of(thing), **native)
+        native |= lens_settings(scene, obj, place_name)
+    group = getattr(obj.sensorscape, kind)
+    return property_groups.read(group, settings_type, place_name, name=name_of(obj), **native)
 
 
-def sensor_poses(thing: Object, matrices: np.ndarray, unit_m: float) -> np.ndarray:
+def sensor_poses(obj: Object, matrices: np.ndarray, unit_m: float) -> np.ndarray:
     """An object's matrices as rigid poses in metres, with x forward even for a camera."""
-    if thing.type == "CAMERA":
+    if obj.type == "CAMERA":
         matrices = matrices @ SENSOR_FROM_BLENDER_CAMERA.T
     poses = rigid(matrices)
     poses[..., :3, 3] *= unit_m
@@ -181,28 +181,28 @@ def housing_of(scene: Scene, sensor: Object | None, named: str, path: str) -> li
         if not place_in_rig.any() and (box.min(axis=0) < 0).all() and (box.max(axis=0) > 0).all():
             warn(f"Sensor '{path}' sits inside '{rig.name}'. Move it, or name that as its housing.")
     roots = filter(None, (sensor, scene.objects.get(named)))
-    things = dict.fromkeys(thing for root in roots for thing in (root, *root.children_recursive))
+    objects = dict.fromkeys(obj for root in roots for obj in (root, *root.children_recursive))
     return [
-        t for t in things if t.type not in ("EMPTY", "CAMERA", "LIGHT") or t.instance_collection
+        t for t in objects if t.type not in ("EMPTY", "CAMERA", "LIGHT") or t.instance_collection
     ]
 
 
-def world_matrix(thing: Object) -> np.ndarray:
+def world_matrix(obj: Object) -> np.ndarray:
     """By its parents, without constraints."""
-    return _relative_matrix(thing, None)
+    return _relative_matrix(obj, None)
 
 
 def _kind_of(settings: SensorSettings) -> str:
     return next(kind for kind, own in SENSOR_TYPES.items() if type(settings) is own.settings_type)
 
 
-def _mount(scene: Scene, thing: Object, rig: Object, settings: SensorSettings) -> None:
+def _mount(scene: Scene, obj: Object, rig: Object, settings: SensorSettings) -> None:
     mount = pose(settings.offset_m, settings.rotation_deg)
-    thing.parent = rig
-    thing.matrix_parent_inverse = Matrix(np.linalg.pinv(_frame_of(rig)).tolist())
-    place(thing, mount @ SENSOR_FROM_BLENDER_CAMERA if thing.type == "CAMERA" else mount, scene)
-    thing.sensorscape.role = _kind_of(settings)
-    property_groups.write(getattr(thing.sensorscape, thing.sensorscape.role), settings)
+    obj.parent = rig
+    obj.matrix_parent_inverse = Matrix(np.linalg.pinv(_frame_of(rig)).tolist())
+    place(obj, mount @ SENSOR_FROM_BLENDER_CAMERA if obj.type == "CAMERA" else mount, scene)
+    obj.sensorscape.role = _kind_of(settings)
+    property_groups.write(getattr(obj.sensorscape, obj.sensorscape.role), settings)
 
 
 def _links(sensor: Object, rig: Object | None) -> Iterator[Object]:
@@ -211,10 +211,10 @@ def _links(sensor: Object, rig: Object | None) -> Iterator[Object]:
         sensor = sensor.parent
 
 
-def _relative_matrix(thing: Object, ancestor: Object | None) -> np.ndarray:
+def _relative_matrix(obj: Object, ancestor: Object | None) -> np.ndarray:
     """From local matrices, which are precise far from the origin and never out of date."""
     matrix = np.eye(4)
-    for link in _links(thing, ancestor):
+    for link in _links(obj, ancestor):
         from_parent = np.array(link.matrix_parent_inverse) if link.parent else np.eye(4)
         matrix = from_parent @ np.array(link.matrix_basis) @ matrix
     return matrix

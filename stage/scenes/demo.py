@@ -4,7 +4,7 @@ import bpy
 from bpy.types import Scene, Window
 
 from ...sim.base.files import write_whole
-from ...sim.base.steps import Steps, aside
+from ...sim.base.steps import Steps, run_in_thread
 from ...sim.base.user_folders import cache_folder
 from ...sim.base.version import VERSION
 from ...sim.demo import valley as demo_valley
@@ -24,7 +24,7 @@ _KINDS = (
 def add_demo_scene(window: Window) -> Steps[Scene]:
     """Its maps and logs go to the user's cache. If it fails or is stopped, nothing of it stays."""
     folder = cache_folder() / f"demo-{VERSION}"
-    yield from aside("Making the maps and the leak", demo_valley.write_inputs, folder)
+    yield from run_in_thread("Making the maps and the leak", demo_valley.write_inputs, folder)
     write_whole(folder / "scenario.toml", demo_valley.SCENARIO)
     scenario, shown, before = load_scenario(folder / "scenario.toml"), window.scene, _blocks()
     scene = window.scene = bpy.data.scenes.new("Sensorscape Demo")

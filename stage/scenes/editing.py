@@ -20,9 +20,9 @@ def import_model(file: StrPath, scene: Scene | None = None, **settings: Any) -> 
     ensure_registered()
     scene = scene or bpy.context.scene
     model = ModelSettings(file=(str(Path(file).absolute()),), **settings)
-    thing = yield from add_model.steps(scene, model)
+    obj = yield from add_model.steps(scene, model)
     key_model_paths(scene, scene.sensorscape.duration_s)
-    return thing
+    return obj
 
 
 @stepwise

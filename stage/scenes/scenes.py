@@ -11,7 +11,7 @@ from bpy.types import Scene
 
 from ...sim.base.errors import InputError, suggest, warn
 from ...sim.base.files import StrPath
-from ...sim.base.steps import OnMainThread, Steps, aside, stepwise
+from ...sim.base.steps import OnMainThread, Steps, run_in_thread, stepwise
 from ...sim.rigs.motions import rig_motion
 from ...sim.simulation.scenario import Scenario, load_scenario
 from ...sim.simulation.simulation import Simulation
@@ -121,7 +121,7 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> Steps[None]:
 def read_scenario(scene: Scene) -> Scenario:
     """The scene's settings, models, gas, rigs and sensors."""
     ensure_registered()
-    models = [read_model_settings(scene, thing) for thing in model_objects(scene)]
+    models = [read_model_settings(scene, obj) for obj in model_objects(scene)]
     return _stored_settings(scene, rig=rigs.read_rigs(scene), gas=read_gases(scene), model=models)
 
 
@@ -141,14 +141,14 @@ def update_paths(scene: Scene) -> Steps[dict[str, Any]]:
         relayed: Any = OnMainThread(world)
         for rig in scenario.rig:
             title = f"Finding the way of {rig.name}"
-            motions[rig.name] = yield from aside(
+            motions[rig.name] = yield from run_in_thread(
                 title, rig_motion, relayed, rig, scenario.duration_s
             )
         _key_paths(scene, scenario, motions)
     caches.remove(caches.find(scene, caches.PLAN))
-    for thing, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
+    for obj, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
         if isinstance(path := motions[rig.name], PlannedPath) and not rig.curve:
-            show_plan(scene, thing, path.waypoints_m)
+            show_plan(scene, obj, path.waypoints_m)
     return motions
 
 
@@ -170,7 +170,7 @@ def open_simulation(scene: Scene | None = None, **changes: Any) -> Iterator[Simu
         warn("The plants were not scattered with the present settings. Press Scatter Plants.")
     if are_looks_stale(scene):
         warn("The gas's look was not built from its present settings. Press Update Gas.")
-    caches.keep_apart(scene, caches.GAS_LOOKS)
+    caches.move_to_collection(scene, caches.GAS_LOOKS)
     key_model_paths(scene, scenario.duration_s)
     with closing(BlenderWorld(scene)) as world, closing(Simulation(world, scenario)) as simulation:
         _key_paths(scene, scenario, simulation.rigs)
@@ -185,13 +185,13 @@ def _stored_settings(scene: Scene, **others: Any) -> Scenario:
 
 
 def _key_paths(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> None:
-    for thing, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
-        if rig.path_keys and has_own_path(thing):
+    for obj, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
+        if rig.path_keys and has_own_path(obj):
             raise InputError(f"Rig '{rig.name}' has a path, and so has its model. Remove one.")
         if rig.path_keys:
-            key_path(scene, thing, motions[rig.name], scenario.duration_s)
-        elif not has_own_path(thing):
-            forget_path(thing)
+            key_path(scene, obj, motions[rig.name], scenario.duration_s)
+        elif not has_own_path(obj):
+            forget_path(obj)
 
 
 def _light_outdoors_quickly(scene: Scene) -> None:

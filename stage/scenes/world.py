@@ -21,7 +21,7 @@ from ..gas.playback import show_gas
 from ..landscape.sensing import SensedLandscape, has_scenery
 from ..power import power_lines
 from ..reading.labelling import Labelling
-from ..reading.render_scene import Dress
+from ..reading.render_scene import FillCollection
 from ..reading.snapshots import SnapshotReader
 from ..rendering.color import ColorRenderer
 from ..rendering.cycles_devices import choose_device
@@ -40,7 +40,7 @@ class BlenderWorld:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        caches.keep_apart(scene, caches.SCENERY)
+        caches.move_to_collection(scene, caches.SCENERY)
         self._labelling = Labelling(scene)
         self._rigs = {rigs.name_of(rig): rig for rig in rigs.rig_objects(scene)}
         self._gases = {rigs.name_of(gas): gas for gas in gas_objects(scene)}
@@ -82,19 +82,19 @@ class BlenderWorld:
     def open_renderer(self, name: str, cycles_device: str) -> RayBackend:
         self._snapshots.serves_renderer = True
         if name == "cycles":
-            return CyclesBackend(self.scene, cycles_device, self._dress)
-        return EeveeBackend(self.scene, self._dress)
+            return CyclesBackend(self.scene, cycles_device, self._fill_collection)
+        return EeveeBackend(self.scene, self._fill_collection)
 
     def rig_motion(self, rig: str) -> Motion:
         return lambda times_s: self._animation.poses([self._rigs[rig]], times_s)[0]
 
     def mount_motion(self, rig: str, sensor: str) -> Motion | None:
-        carrier, thing = self._rigs[rig], self._sensor_object(rig, sensor)
-        if thing is None or rigs.is_fixed_to_rig(thing):
+        carrier, obj = self._rigs[rig], self._sensor_object(rig, sensor)
+        if obj is None or rigs.is_fixed_to_rig(obj):
             return None
 
         def motion(times_s: np.ndarray) -> np.ndarray:
-            world_from_rig, world_from_sensor = self._animation.poses([carrier, thing], times_s)
+            world_from_rig, world_from_sensor = self._animation.poses([carrier, obj], times_s)
             return np.asarray(np.linalg.inv(world_from_rig) @ world_from_sensor)
 
         return motion
@@ -105,7 +105,7 @@ class BlenderWorld:
             rig, _, name = sensor.partition("/")
             housing = rigs.housing_of(self.scene, self._sensor_object(rig, name), named, sensor)
             self._housings[sensor] = housing
-        shown = [thing for thing in self._housings[sensor] if not thing.hide_render]
+        shown = [obj for obj in self._housings[sensor] if not obj.hide_render]
         try:
             for thing in shown:
                 self._snapshots.housings.add(thing.session_uid)
@@ -138,9 +138,9 @@ class BlenderWorld:
 
     def ground_srgb(self, places_m: np.ndarray, instance_ids: np.ndarray) -> np.ndarray:
         colors = np.full((len(places_m), 3), np.nan)
-        if not (thing := terrain.terrain_object(self.scene)):
+        if not (obj := terrain.terrain_object(self.scene)):
             return colors
-        draped = instance_ids == self._labelling.object_id(thing)
+        draped = instance_ids == self._labelling.object_id(obj)
         if imagery := terrain.draped_imagery(self.scene):
             colors[draped] = imagery.at(places_m[draped]) / 255
         elif self._landscape:
@@ -153,7 +153,7 @@ class BlenderWorld:
     def render_color(self, time_s: float, request: ColorRequest) -> np.ndarray:
         show_gas(self.scene, time_s)
         if request.renderer not in self._renderers:
-            renderer = ColorRenderer(self.scene, request.renderer, self._dress)
+            renderer = ColorRenderer(self.scene, request.renderer, self._fill_collection)
             self._renderers[request.renderer] = self._helpers.enter_context(closing(renderer))
         return self._renderers[request.renderer].render(time_s, request)
 
@@ -165,7 +165,7 @@ class BlenderWorld:
 
     def _sensor_object(self, rig: str, name: str) -> Object | None:
         mounted = rigs.sensor_objects(self._rigs[rig]) if rig in self._rigs else []
-        return next((thing for thing in mounted if rigs.name_of(thing) == name), None)
+        return next((obj for obj in mounted if rigs.name_of(obj) == name), None)
 
     @cached_property
     def _snapshots(self) -> SnapshotReader:
@@ -173,9 +173,9 @@ class BlenderWorld:
 
     @cached_property
     def _animation(self) -> AnimationReader:
-        things: list[Object] = [*self._rigs.values(), *self._gases.values()]
-        things += [sensor for rig in self._rigs.values() for sensor in rigs.sensor_objects(rig)]
-        return self._helpers.enter_context(closing(AnimationReader(self.scene, things)))
+        objects: list[Object] = [*self._rigs.values(), *self._gases.values()]
+        objects += [sensor for rig in self._rigs.values() for sensor in rigs.sensor_objects(rig)]
+        return self._helpers.enter_context(closing(AnimationReader(self.scene, objects)))
 
     @cached_property
     def _ground(self) -> SceneGround | StreamedGround:
@@ -188,5 +188,5 @@ class BlenderWorld:
         return self._helpers.enter_context(closing(SensedLandscape(self.scene, self._labelling)))
 
     @property
-    def _dress(self) -> Dress | None:
-        return self._landscape.dress if self._landscape else None
+    def _fill_collection(self) -> FillCollection | None:
+        return self._landscape.fill_collection if self._landscape else None

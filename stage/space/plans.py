@@ -22,12 +22,12 @@ from ..terrain.terrain import terrain_object
 
 def inventory(scene: Scene, labelling: Labelling, streamed_m: np.ndarray | None) -> Inventory:
     names, on_rigs = dict[int, str](), []
-    things = (
+    objects = (
         own for own in scene_objects(scene) if own.type in GEOMETRY_TYPES or own.instance_collection
     )
-    for thing in (own for own in things if own.sensorscape.cache not in caches.UNSEEN):
-        number, model = labelling.object_id(thing), model_of(thing)
-        holder = model if model and model.sensorscape.model.one_id else thing
+    for obj in (own for own in objects if own.sensorscape.cache not in caches.UNSEEN):
+        number, model = labelling.object_id(obj), model_of(obj)
+        holder = model if model and model.sensorscape.model.one_id else obj
         while (
             holder.parent
             and holder.parent.sensorscape.label.use_id
@@ -35,14 +35,14 @@ def inventory(scene: Scene, labelling: Labelling, streamed_m: np.ndarray | None)
         ):
             holder = holder.parent
         names.setdefault(number, holder.name)
-        on_rigs += [number] if rigs.rig_of(thing) else []
+        on_rigs += [number] if rigs.rig_of(obj) else []
     has_ground = scene.sensorscape.ground or terrain_object(scene)
     ground_id = labelling.object_id(ground_object(scene)) if has_ground else None
     return Inventory(names, np.array(on_rigs, np.int64), ground_id, streamed_m)
 
 
 def curve_points_m(scene: Scene, name: str) -> np.ndarray:
-    curves = [thing.name for thing in scene.objects if thing.type == "CURVE"]
+    curves = [obj.name for obj in scene.objects if obj.type == "CURVE"]
     if name not in curves:
         raise InputError(f"curve: the scene has no curve '{name}'. {suggest(name, curves)}")
     thing = scene.objects[name]
@@ -61,19 +61,19 @@ def show_plan(scene: Scene, rig: Object, waypoints_m: np.ndarray) -> Object:
     points.foreach_set(
         "co", np.column_stack([waypoints_m, np.ones(len(points))]).astype("f4").ravel()
     )
-    thing = caches.add(scene, caches.PLAN, curve.name, curve, built_from=rigs.name_of(rig))
-    thing.hide_render = thing.show_in_front = True
-    return thing
+    obj = caches.add(scene, caches.PLAN, curve.name, curve, built_from=rigs.name_of(rig))
+    obj.hide_render = obj.show_in_front = True
+    return obj
 
 
 def hand_over_plan(scene: Scene, rig: Object) -> Object:
     """Makes its curve the user's own, and has the rig follow that in place of its goals."""
     plans = {own.sensorscape.built_from: own for own in caches.find(scene, caches.PLAN)}
-    if not (thing := plans.get(rigs.name_of(rig))):
+    if not (obj := plans.get(rigs.name_of(rig))):
         raise InputError(f"Rig '{rigs.name_of(rig)}' has no plan. Give it goals, and press Plan.")
-    caches.disown(thing)
-    rig.sensorscape.rig.curve = thing.name
-    return thing
+    caches.disown(obj)
+    rig.sensorscape.rig.curve = obj.name
+    return obj
 
 
 def _points(spline: Spline) -> np.ndarray:

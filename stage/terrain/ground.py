@@ -21,17 +21,17 @@ class SceneGround(Ground):
     """The ground as it renders at time 0."""
 
     def __init__(self, scene: Scene) -> None:
-        thing = ground_object(scene)
-        with closing(SnapshotReader(scene, Labelling(scene), only=[thing])) as reader:
+        obj = ground_object(scene)
+        with closing(SnapshotReader(scene, Labelling(scene), only=[obj])) as reader:
             batches = reader.at(0.0).batches
         if not batches:
             raise InputError(
-                f"The ground object '{thing.name}' has no faces in a render. "
+                f"The ground object '{obj.name}' has no faces in a render. "
                 "Choose a mesh, and let it show in renders."
             )
         # Here a hit's class says only whether the ground was made up to fill a hole.
         slots = np.arange(FILLED_SLOT + 2, dtype=np.uint32)
-        filled = (slots == FILLED_SLOT) & (thing.sensorscape.cache == caches.TERRAIN)
+        filled = (slots == FILLED_SLOT) & (obj.sensorscape.cache == caches.TERRAIN)
         marks: dict[str, Any] = {
             "slot_classes": filled.astype(np.uint32),
             "slot_materials": 0 * slots,
@@ -55,7 +55,7 @@ def ground_object(scene: Scene) -> Object:
     if name and name not in scene.objects:
         names = scene.objects.keys()
         raise InputError(f"ground: the scene has no object '{name}'. {suggest(name, names)}")
-    thing = scene.objects[name] if name else terrain_object(scene)
-    if thing is None:
+    obj = scene.objects[name] if name else terrain_object(scene)
+    if obj is None:
         raise InputError("There is no ground. Build a terrain, or name an object as ground.")
-    return thing
+    return obj

@@ -57,8 +57,8 @@ def show_patches(
     chosen = users_material(terrain)
     source = f"{terrain.sensorscape.built_from} {chosen and chosen.name}"
     wanted = {f"{source} {patch.leaf}": patch for patch in patches}
-    present = [thing for thing in home.objects if thing.sensorscape.cache == caches.PATCH]
-    keys = {thing.sensorscape.built_from for thing in present}
+    present = [obj for obj in home.objects if obj.sensorscape.cache == caches.PATCH]
+    keys = {obj.sensorscape.built_from for obj in present}
     missing = {key: patch for key, patch in wanted.items() if key not in keys}
     pictures = [None] * len(missing) if chosen else ground.pictures(list(missing.values()))
     for (key, patch), picture in zip(missing.items(), pictures, strict=True):
@@ -72,4 +72,4 @@ def show_patches(
         thing.scale, thing.hide_select = terrain.scale, True
         home.objects.link(thing)
     # Last, because Cycles knows an image by its address, which a new one might get again.
-    caches.remove([thing for thing in present if thing.sensorscape.built_from not in wanted])
+    caches.remove([obj for obj in present if obj.sensorscape.built_from not in wanted])

@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...sim.base.errors import InputError
-from ...sim.base.steps import Steps, aside, stepwise
+from ...sim.base.steps import Steps, run_in_thread, stepwise
 from ...sim.formats.png import decode_png
 from ...sim.geometry.views import Outlook
 from ...sim.landscape.ground import StreamedGround
@@ -45,8 +45,8 @@ def terrain_object(scene: Scene) -> Object | None:
 
 def terrain_facts(scene: Scene) -> dict[str, Any] | None:
     """`size_m`, `elevation_m`, `triangles` and `georeference` of the terrain as it was built."""
-    thing = terrain_object(scene)
-    return json.loads(thing.sensorscape.facts) if thing else None
+    obj = terrain_object(scene)
+    return json.loads(obj.sensorscape.facts) if obj else None
 
 
 def georeference(scene: Scene) -> Georeference:
@@ -63,10 +63,10 @@ def georeference(scene: Scene) -> Georeference:
 
 
 def is_terrain_stale(scene: Scene) -> bool:
-    settings, thing = terrain_settings(scene), terrain_object(scene)
+    settings, obj = terrain_settings(scene), terrain_object(scene)
     if settings is None:
         return False
-    return thing is None or caches.origin_of(scene, thing) != caches.digest(settings)
+    return obj is None or caches.origin_of(scene, obj) != caches.digest(settings)
 
 
 def is_streamed(scene: Scene) -> bool:
@@ -106,14 +106,14 @@ def build_terrain(scene: Scene) -> Steps[Object]:
 
 
 def _build_whole(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
-    terrain = yield from aside("Reading the heights", load_terrain, settings)
-    surface = yield from aside("Making the surface", triangulate, terrain)
+    terrain = yield from run_in_thread("Reading the heights", load_terrain, settings)
+    surface = yield from run_in_thread("Making the surface", triangulate, terrain)
     if not len(surface.triangles):
         raise InputError(
             f"{settings.elevation[0]}: has no four neighbouring heights, so with open holes no "
             'ground is left. Set holes = "fill".'
         )
-    imagery = yield from aside("Reading the imagery", _whole_picture, settings, terrain)
+    imagery = yield from run_in_thread("Reading the imagery", _whole_picture, settings, terrain)
     map_m = imagery.bounds_m if imagery else terrain.bounds_m
     mesh = ground_mesh("Terrain", surface.vertices_m, surface.triangles, map_m)
     write_attribute(mesh, "material_index", surface.filled * FILLED_SLOT, "FACE")
@@ -134,13 +134,15 @@ def _whole_picture(settings: TerrainSettings, terrain: Terrain) -> Overlay | Non
 
 def _build_streamed(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
     """The object has just two corners. It holds the label and the material of all patches."""
-    ground = yield from aside("Opening the maps", _open_ground, settings, streaming_settings(scene))
+    ground = yield from run_in_thread(
+        "Opening the maps", _open_ground, settings, streaming_settings(scene)
+    )
     box_m = np.column_stack([ground.bounds_m, ground.heights_m])
     place = ground.provider.georeference
     eye_m = np.array([0, 0, box_m[1, 2] + np.ptp(ground.bounds_m, axis=0).max() / 2])
     view = Outlook.all_round(eye_m, eye_m[None], 0)
-    patches = yield from aside("Reading the heights", ground.patches, view)
-    yield from aside("Reading the imagery", ground.pictures, patches)
+    patches = yield from run_in_thread("Reading the heights", ground.patches, view)
+    yield from run_in_thread("Reading the imagery", ground.pictures, patches)
     ground.provider.warn_of_doubts()
     facts = {
         "size_m": size_of(ground.outline_m),
@@ -151,10 +153,10 @@ def _build_streamed(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
         "streamed": True,
     }
     imagery = ground.imagery.whole if ground.imagery else None
-    thing = _install(scene, settings, caches.ours(new_mesh("Terrain", box_m)), imagery, facts)
-    show_patches(caches.home(scene, caches.SCENERY), thing, ground, patches)
+    obj = _install(scene, settings, caches.ours(new_mesh("Terrain", box_m)), imagery, facts)
+    show_patches(caches.home(scene, caches.SCENERY), obj, ground, patches)
     scene.render.use_lock_interface = True  # or a plain render would race with the viewport
-    return thing
+    return obj
 
 
 def _open_ground(
@@ -171,28 +173,28 @@ def _install(
     imagery: Overlay | None,
     facts: dict[str, Any],
 ) -> Object:
-    thing = terrain_object(scene)
-    material = users_material(thing) or ground_material("Terrain", imagery)
+    obj = terrain_object(scene)
+    material = users_material(obj) or ground_material("Terrain", imagery)
     mesh.materials.append(material)
     mesh.materials.append(material)
-    if thing:
-        earlier, thing.data = thing.data, mesh
+    if obj:
+        earlier, obj.data = obj.data, mesh
         caches.discard([earlier])
-        caches.fit_to_unit(scene, thing)
+        caches.fit_to_unit(scene, obj)
     else:
-        thing = caches.add(scene, caches.TERRAIN, "Terrain", mesh)
-        thing.sensorscape.label.class_name = TERRAIN_CLASS
-    thing.sensorscape.built_from = caches.digest(settings)
-    thing.sensorscape.facts = json.dumps(facts)
+        obj = caches.add(scene, caches.TERRAIN, "Terrain", mesh)
+        obj.sensorscape.label.class_name = TERRAIN_CLASS
+    obj.sensorscape.built_from = caches.digest(settings)
+    obj.sensorscape.facts = json.dumps(facts)
     caches.remove(caches.find(scene, caches.PATCH))
-    caches.keep_apart(scene, caches.SCENERY)
-    return thing
+    caches.move_to_collection(scene, caches.SCENERY)
+    return obj
 
 
 def draped_imagery(scene: Scene) -> Overlay | None:
     """The picture on the terrain, if it is still the one that was built."""
-    thing, facts = terrain_object(scene), terrain_facts(scene)
-    material = thing and thing.data.materials and thing.data.materials[0]
+    obj, facts = terrain_object(scene), terrain_facts(scene)
+    material = obj and obj.data.materials and obj.data.materials[0]
     if not (facts and facts["imagery_m"] and material and caches.is_ours(material)):
         return None
     for node in material.node_tree.nodes:

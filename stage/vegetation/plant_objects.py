@@ -28,17 +28,17 @@ def add_plants(
 ) -> Object:
     layer, model = found.layer, found.model
     name = f"{layer.name}: {model.asset}" + (" (baked)" if kind == caches.BAKED else "")
-    thing = caches.add(scene, kind, name, points_mesh(name, plants), built_from)
-    thing.sensorscape.label.class_name = model.class_name or layer.name
+    obj = caches.add(scene, kind, name, points_mesh(name, plants), built_from)
+    obj.sensorscape.label.class_name = model.class_name or layer.name
     facts |= {"layer": layer.name, "species": dataclasses.asdict(found.species)}
-    thing.sensorscape.facts = json.dumps(facts)
+    obj.sensorscape.facts = json.dumps(facts)
     tree = instancing_tree(name, found.shapes, found.units_m)
     if kind != caches.PLANTS:
-        thing[SENSED_TREE] = tree
+        obj[SENSED_TREE] = tree
     if model.levels or model.cull_m:
         tree = fading_tree(scene, name, found)
-    thing.modifiers.new("Plants", "NODES").node_group = tree
-    return thing
+    obj.modifiers.new("Plants", "NODES").node_group = tree
+    return obj
 
 
 def points_mesh(name: str, plants: Plants) -> Any:
@@ -53,26 +53,26 @@ def points_mesh(name: str, plants: Plants) -> Any:
     return mesh
 
 
-def show_plants(thing: Object, plants: Plants) -> None:
-    earlier, thing.data = thing.data, points_mesh(thing.name, plants)
+def show_plants(obj: Object, plants: Plants) -> None:
+    earlier, obj.data = obj.data, points_mesh(obj.name, plants)
     caches.discard([earlier])
 
 
-def read_plants(thing: Object) -> Plants:
-    if not thing.data.vertices:
+def read_plants(obj: Object) -> Plants:
+    if not obj.data.vertices:
         return Plants.joined([])
     names = ("position", "heading", "size", PLANT_NUMBER, "variant")
-    columns = [read_attribute(thing.data, name) for name in names]
+    columns = [read_attribute(obj.data, name) for name in names]
     if missing := [name for name, values in zip(names, columns, strict=True) if values is None]:
-        raise InputError(f"Object '{thing.name}' lacks the attribute {missing[0]}. Scatter again.")
+        raise InputError(f"Object '{obj.name}' lacks the attribute {missing[0]}. Scatter again.")
     plants = Plants(*(values for values in columns if values is not None))
     return dataclasses.replace(plants, ids=plants.ids.astype(np.uint32) + np.uint32(FIRST_PLANT_ID))
 
 
-def facts_of(thing: Object) -> dict[str, Any]:
-    return dict(json.loads(thing.sensorscape.facts))
+def facts_of(obj: Object) -> dict[str, Any]:
+    return dict(json.loads(obj.sensorscape.facts))
 
 
-def species_of(thing: Object) -> Species:
-    table = facts_of(thing)["species"]
+def species_of(obj: Object) -> Species:
+    table = facts_of(obj)["species"]
     return Species(**table | {key: tuple(table[key]) for key in ("heights_m", "levels_from_m")})

@@ -4,7 +4,7 @@ import numpy as np
 from bpy.types import Scene
 
 from ...sim.base.errors import warn
-from ...sim.base.steps import Step, Steps, aside, stepwise
+from ...sim.base.steps import Step, Steps, run_in_thread, stepwise
 from ...sim.landscape.ground import StreamedGround
 from ...sim.landscape.growth import Growth
 from ...sim.settings.declaration import require_distinct
@@ -32,19 +32,19 @@ def vegetation_layers(scene: Scene) -> list[VegetationLayer]:
 def plant_counts(scene: Scene) -> dict[str, int]:
     """How many plants of each layer the file holds. Streamed ones are not among them."""
     counts: dict[str, int] = {}
-    for thing in caches.find(scene, caches.PLANTS, caches.LEVELLED, caches.BAKED):
-        layer = facts_of(thing)["layer"]
-        counts[layer] = counts.get(layer, 0) + len(thing.data.vertices)
+    for obj in caches.find(scene, caches.PLANTS, caches.LEVELLED, caches.BAKED):
+        layer = facts_of(obj)["layer"]
+        counts[layer] = counts.get(layer, 0) + len(obj.data.vertices)
     return counts
 
 
 def streamed_layers(scene: Scene) -> list[str]:
-    return list({facts_of(thing)["layer"]: 1 for thing in caches.find(scene, caches.STREAMED)})
+    return list({facts_of(obj)["layer"]: 1 for obj in caches.find(scene, caches.STREAMED)})
 
 
 def baked_tiles(scene: Scene) -> set[Tile]:
     baked = caches.find(scene, caches.BAKED)
-    return {(column, row) for thing in baked for column, row in facts_of(thing)["tiles"]}
+    return {(column, row) for obj in baked for column, row in facts_of(obj)["tiles"]}
 
 
 def are_plants_stale(scene: Scene) -> bool:
@@ -71,7 +71,7 @@ def scatter_plants(scene: Scene) -> Steps[int]:
         if isinstance(ground, StreamedGround):
             kind = caches.STREAMED
         add_plants(scene, kind, found, plants, _digest(scene), number=number)
-    caches.keep_apart(scene, caches.SCENERY)
+    caches.move_to_collection(scene, caches.SCENERY)
     return sum(map(len, stands))
 
 
@@ -109,7 +109,7 @@ def _scattered(
         pairs = zip(stands, models, strict=True)
         return [thin(own, found.species, bounds_m) for own, found in pairs]
 
-    return (yield from aside("Scattering", grow))
+    return (yield from run_in_thread("Scattering", grow))
 
 
 def _thinning(
@@ -122,7 +122,7 @@ def _thinning(
 def _digest(scene: Scene) -> str:
     terrain, settings = terrain_object(scene), scene.sensorscape
     built_from = terrain and terrain.sensorscape.built_from
-    lines = sorted({thing.sensorscape.built_from for thing in caches.find(scene, caches.POWER)})
+    lines = sorted({obj.sensorscape.built_from for obj in caches.find(scene, caches.POWER)})
     return caches.digest(
         vegetation_layers(scene), settings.seed, settings.ground, built_from, *lines
     )

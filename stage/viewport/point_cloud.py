@@ -36,10 +36,10 @@ def show_sweep(scene: Scene, sweep: Sweep, classes: Mapping[str, int]) -> Object
     dots = add_node(tree, "GeometryNodeMeshToPoints", {"Mesh": vertices, "Radius": radius})
     painted = add_node(tree, "GeometryNodeSetMaterial", {0: dots.outputs[0], "Material": material})
     add_node(tree, "NodeGroupOutput", {0: painted.outputs[0]})
-    thing = caches.add(scene, caches.POINTS, "Scan", mesh)
-    thing.modifiers.new("Dots", "NODES").node_group = caches.ours(tree)
-    thing.hide_render = True
-    return thing
+    obj = caches.add(scene, caches.POINTS, "Scan", mesh)
+    obj.modifiers.new("Dots", "NODES").node_group = caches.ours(tree)
+    obj.hide_render = True
+    return obj
 
 
 def _glowing_material() -> Any:

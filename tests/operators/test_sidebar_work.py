@@ -66,7 +66,7 @@ def test_a_scan_shows_its_points_once_and_hides_them_from_the_next(scene):
     add_lidar().sensorscape.lidar.ideal = True
     ops.scan()
     ops.scan()
-    (cloud,) = (thing for thing in scene.objects if thing.name.startswith("Scan"))
+    (cloud,) = (obj for obj in scene.objects if obj.name.startswith("Scan"))
     points_m = read_attribute(cloud.data, "position")
     assert len(points_m) > 28_000 and np.abs(points_m).max(axis=1) == pytest.approx(5, abs=1e-4)
     assert cloud.hide_render and cloud.visible_get()

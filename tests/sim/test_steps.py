@@ -4,7 +4,14 @@ from contextlib import contextmanager
 import pytest
 
 from sensorscape import InputError
-from sensorscape.sim.base.steps import OnMainThread, Runner, Stopped, aside, checkpoint, stepwise
+from sensorscape.sim.base.steps import (
+    OnMainThread,
+    Runner,
+    Stopped,
+    checkpoint,
+    run_in_thread,
+    stepwise,
+)
 
 
 def ended(runner):
@@ -15,7 +22,7 @@ def ended(runner):
 
 @stepwise
 def threads():
-    return threading.current_thread(), (yield from aside("Work", threading.current_thread))
+    return threading.current_thread(), (yield from run_in_thread("Work", threading.current_thread))
 
 
 def test_work_runs_at_once_for_a_script_and_on_a_thread_for_a_window():
@@ -33,7 +40,7 @@ def test_a_stop_ends_the_work_and_skips_the_changes_after_it():
 
     def steps():
         try:
-            yield from aside("Counting", work)
+            yield from run_in_thread("Counting", work)
             events.append("changed")
         finally:
             events.append("tidied")
@@ -54,7 +61,7 @@ def test_an_error_aside_is_raised_where_the_steps_wait():
 
     def steps():
         with pytest.raises(InputError):
-            yield from aside("Work", fail)
+            yield from run_in_thread("Work", fail)
         return "caught"
 
     assert ended(Runner(steps())) == stepwise(steps)() == "caught"
@@ -74,5 +81,5 @@ def test_a_relayed_object_is_used_on_the_main_thread_alone():
         with world.opened() as motion:
             motion()
 
-    ended(Runner(aside("Work", work, OnMainThread(World()))))
+    ended(Runner(run_in_thread("Work", work, OnMainThread(World()))))
     assert seen == [threading.main_thread()] * 3

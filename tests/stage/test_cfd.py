@@ -11,12 +11,12 @@ from support.cfd import box, room
 
 def add(name, corners):
     points, triangles = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
-    thing = bpy.data.objects.new(name, new_mesh(name, points, triangles.reshape(-1, 3)))
-    bpy.context.scene.collection.objects.link(thing)
-    return thing
+    obj = bpy.data.objects.new(name, new_mesh(name, points, triangles.reshape(-1, 3)))
+    bpy.context.scene.collection.objects.link(obj)
+    return obj
 
 
-def fingerprint(things):
+def fingerprint(objects):
     return [
         (
             t.name,
@@ -24,13 +24,13 @@ def fingerprint(things):
             np.array(t.matrix_world).tolist(),
             read_attribute(t.data, "position").tolist(),
         )
-        for t in things
+        for t in objects
     ]
 
 
 def test_the_sidebar_leads_from_faults_to_a_leak_and_changes_no_object(scene, tmp_path):
-    things = [add(name, corners) for name, corners in room().items()]
-    before, group = fingerprint(things), scene.sensorscape.cfd
+    objects = [add(name, corners) for name, corners in room().items()]
+    before, group = fingerprint(objects), scene.sensorscape.cfd
     bpy.ops.sensorscape.inspect_mesh()
     assert len(bpy.data.objects["Open edges"].data.edges) == 8
     scene.cursor.location, group.domain, group.output = (1, 1, 1), "indoors", str(tmp_path / "cfd")
@@ -47,7 +47,7 @@ def test_the_sidebar_leads_from_faults_to_a_leak_and_changes_no_object(scene, tm
     bpy.ops.sensorscape.export_cfd()
     bpy.ops.sensorscape.use_cfd_wind()
     assert scene.sensorscape.leak.occupancy[0].path.startswith(group.output)
-    assert fingerprint(things) == before and len(snapshot_of(scene).batches) == len(things)
+    assert fingerprint(objects) == before and len(snapshot_of(scene).batches) == len(objects)
 
 
 def test_leaking_air_leaves_its_path_in_the_scene(scene):

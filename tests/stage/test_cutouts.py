@@ -100,11 +100,11 @@ def test_report_5_rays_stop_where_cycles_shows_more_leaf_than_wall(scene, rewire
 
 
 def test_only_the_slot_with_the_texture_is_cut_and_instances_share_it(scene):
-    thing = cube(size=2)
-    thing.data.materials.append(bpy.data.materials.new("Solid"))
-    thing.data.materials.append(leaf_material([[0.0]])[0])
-    next(face for face in thing.data.polygons if face.normal.z > 0.5).material_index = 1
-    twin = thing.copy()
+    obj = cube(size=2)
+    obj.data.materials.append(bpy.data.materials.new("Solid"))
+    obj.data.materials.append(leaf_material([[0.0]])[0])
+    next(face for face in obj.data.polygons if face.normal.z > 0.5).material_index = 1
+    twin = obj.copy()
     twin.location.x = 5
     scene.collection.objects.link(twin)
     cube("Same shape", (10, 0, 0), size=2)

@@ -30,10 +30,10 @@ def corners_in(scene):
     """All triangles, in the world."""
     bpy.context.view_layer.update()
     parts = []
-    for thing in (own for own in scene.objects if own.type == "MESH"):
-        points = read_attribute(thing.data, "position") @ np.array(thing.matrix_world)[:3, :3].T
-        corners = np.array([own.vertices for own in thing.data.loop_triangles], int).reshape(-1, 3)
-        parts.append((points + thing.matrix_world.translation[:])[corners])
+    for obj in (own for own in scene.objects if own.type == "MESH"):
+        points = read_attribute(obj.data, "position") @ np.array(obj.matrix_world)[:3, :3].T
+        corners = np.array([own.vertices for own in obj.data.loop_triangles], int).reshape(-1, 3)
+        parts.append((points + obj.matrix_world.translation[:])[corners])
     return np.concatenate(parts)
 
 
@@ -200,34 +200,34 @@ def test_a_recording_notices_a_changed_texture_and_a_saved_scene_needs_no_file(t
 
 def test_simplifying_keeps_uv_maps_groups_attributes_and_other_users(scene, tmp_path):
     ss.import_model(write_dae(tmp_path / "a.dae", **hill(20)))
-    thing = bpy.data.objects["n"]
-    other, x = thing.copy(), read_attribute(thing.data, "position")[:, 0]
+    obj = bpy.data.objects["n"]
+    other, x = obj.copy(), read_attribute(obj.data, "position")[:, 0]
     other.parent = None
-    write_attribute(thing.data, "east", x)
-    thing.vertex_groups.new(name="Arm").add(np.flatnonzero(x > 0.5).tolist(), 0.75, "REPLACE")
+    write_attribute(obj.data, "east", x)
+    obj.vertex_groups.new(name="Arm").add(np.flatnonzero(x > 0.5).tolist(), 0.75, "REPLACE")
     bpy.data.objects["a"].select_set(True)
     bpy.ops.sensorscape.simplify(triangles=200)
-    assert len(thing.data.polygons) in (199, 200) and len(other.data.polygons) == 800
-    points = read_attribute(thing.data, "position")
-    corners = read_attribute(thing.data, ".corner_vert")
-    assert read_attribute(thing.data, "UVMap") == pytest.approx(points[corners, :2], abs=0.005)
-    east = read_attribute(thing.data, "east")
+    assert len(obj.data.polygons) in (199, 200) and len(other.data.polygons) == 800
+    points = read_attribute(obj.data, "position")
+    corners = read_attribute(obj.data, ".corner_vert")
+    assert read_attribute(obj.data, "UVMap") == pytest.approx(points[corners, :2], abs=0.005)
+    east = read_attribute(obj.data, "east")
     assert east == pytest.approx(points[:, 0], abs=0.03)
-    assert [sum(own.weight for own in v.groups) for v in thing.data.vertices] == list(
+    assert [sum(own.weight for own in v.groups) for v in obj.data.vertices] == list(
         0.75 * (east > 0.5)
     )
-    assert thing.vertex_groups.keys() == ["Arm"] and thing.data.materials[0].name == "paint"
+    assert obj.vertex_groups.keys() == ["Arm"] and obj.data.materials[0].name == "paint"
 
 
 def test_simplifying_keeps_the_order_of_uv_maps_loose_edges_and_plain_smoothness(scene):
     bpy.ops.mesh.primitive_uv_sphere_add()
-    thing = bpy.context.object
-    thing.data.uv_layers.new(name="light").active_render = True
-    thing.data.shade_smooth()
-    thing.data.edges.add(1)
-    thing.data.edges[-1].vertices, thing.data["mine"] = (0, 300), 7
-    assert ss.simplify_objects(thing, ss.SimplifySettings(ratio=0.2)) == (960, 192)
-    mesh = thing.data
+    obj = bpy.context.object
+    obj.data.uv_layers.new(name="light").active_render = True
+    obj.data.shade_smooth()
+    obj.data.edges.add(1)
+    obj.data.edges[-1].vertices, obj.data["mine"] = (0, 300), 7
+    assert ss.simplify_objects(obj, ss.SimplifySettings(ratio=0.2)) == (960, 192)
+    mesh = obj.data
     assert [(own.name, own.active_render) for own in mesh.uv_layers] == [
         ("UVMap", False),
         ("light", True),

@@ -179,10 +179,10 @@ def test_cycles_subdivides_adaptively_whatever_was_traced_before(scene):
     material, height = lifting_material(0)
     noise = add_node(material.node_tree, "ShaderNodeTexNoise", {"Scale": 20})
     material.node_tree.links.new(noise.outputs[0], height)
-    thing = plane(material)
-    modifier = thing.modifiers.new("Detail", "SUBSURF")
+    obj = plane(material)
+    modifier = obj.modifiers.new("Detail", "SUBSURF")
     if bpy.app.version < (5, 0):
-        scene.cycles.feature_set, modifier = "EXPERIMENTAL", thing.cycles
+        scene.cycles.feature_set, modifier = "EXPERIMENTAL", obj.cycles
     modifier.use_adaptive_subdivision = True
     down = RayTable(np.tile([0.0, 0, -1], (99, 1)), np.linspace((-0.5, 0, 0), (0.5, 0.1, 0), 99))
     with open_simulation(scene, backend="cycles") as simulation:

@@ -99,14 +99,14 @@ def test_a_sensor_does_not_see_its_housing_but_others_do(scene, backend):
         dome.location.z = 50
         frame = simulation["rig/eye"].sample(0)
     assert frame.depth == pytest.approx(10, abs=1e-3) and frame.color.min() > 150
-    assert not any(thing.hide_render for thing in scene.objects)
+    assert not any(obj.hide_render for obj in scene.objects)
 
 
 def test_flow_follows_an_animated_and_deforming_object(scene):
-    thing = cube(at=(5, 0, 0))
-    key_linearly(thing, "location", {1: (5, 0, 0), 25: (5, 0, 2)})
-    thing.shape_key_add()
-    key = thing.shape_key_add()
+    obj = cube(at=(5, 0, 0))
+    key_linearly(obj, "location", {1: (5, 0, 0), 25: (5, 0, 2)})
+    obj.shape_key_add()
+    key = obj.shape_key_add()
     for point in key.data:
         point.co.y *= 3
     key_linearly(key, "value", {1: 0, 25: 1})

@@ -42,14 +42,14 @@ def particles(asset, at, count=1):
 
 
 def test_report_1_an_array_of_three_gives_three_cubes_and_keeps_its_modifier(scene):
-    thing = cube(at=(5, -2, 0))
-    array = thing.modifiers.new("Array", "ARRAY")
+    obj = cube(at=(5, -2, 0))
+    array = obj.modifiers.new("Array", "ARRAY")
     array.count, array.relative_offset_displace = 3, (0, 2, 0)
     with open_simulation(scene) as simulation:
         points_m = simulation.scan((0, 0, 0), ideal=True).xyz_world()
     assert set(np.round(points_m[:, 1] / 2)) == {-1, 0, 1}
     assert np.abs(points_m[:, 1] - 2 * np.round(points_m[:, 1] / 2)).max() < 0.5001
-    assert [m.type for m in thing.modifiers] == ["ARRAY"] and len(thing.data.vertices) == 8
+    assert [m.type for m in obj.modifiers] == ["ARRAY"] and len(obj.data.vertices) == 8
 
 
 def test_report_2_duplicates_odd_shaders_and_bare_objects_all_return_points(scene):
@@ -177,9 +177,9 @@ def test_between_samples_only_what_changed_is_new(scene):
 
 
 def test_a_deforming_mesh_is_read_anew_in_any_order(scene):
-    thing = cube()
-    thing.shape_key_add()
-    tall = thing.shape_key_add()
+    obj = cube()
+    obj.shape_key_add()
+    tall = obj.shape_key_add()
     for point in tall.data:
         point.co.z *= 5
     key_linearly(tall, "value", {1: 0, 25: 1})

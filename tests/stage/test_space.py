@@ -39,8 +39,8 @@ def wall_with_door():
     """One sheet, whose long triangles pass over the door at x = 2 to 3."""
     x, z = np.transpose([(-6, 0), (2, 0), (2, 2), (3, 2), (3, 0), (6, 0), (6, 3), (-6, 3)])
     faces = np.array([(0, 1, 2), (0, 2, 7), (2, 6, 7), (2, 3, 6), (3, 5, 6), (3, 4, 5)])
-    thing = bpy.data.objects.new("Wall", new_mesh("Wall", np.column_stack([x, 0.0 * x, z]), faces))
-    bpy.context.scene.collection.objects.link(thing)
+    obj = bpy.data.objects.new("Wall", new_mesh("Wall", np.column_stack([x, 0.0 * x, z]), faces))
+    bpy.context.scene.collection.objects.link(obj)
     cube("Floor", (0, 0, -0.1), (12, 10, 0.2))
 
 

@@ -190,7 +190,7 @@ def test_colour_and_ground_truth_show_the_same_levels(tmp_path, scene, backend, 
             assert frame["depth"][frame["instance"] >= 2**31].max() < 83
             assert classes["far"] not in sweep["semantic"]
             assert sweep["range"][sweep["semantic"] == classes["posts"]].max() > 90
-    assert not [thing for thing in bpy.data.objects if thing.sensorscape.cache == caches.SENSED]
+    assert not [obj for obj in bpy.data.objects if obj.sensorscape.cache == caches.SENSED]
 
 
 def test_plants_outside_the_view_cast_their_shadows_into_it(tmp_path, scene):
@@ -310,7 +310,7 @@ def test_power_lines_stand_on_a_streamed_wms_and_clear_its_plants(tmp_path, serv
     s.save_blend(tmp_path / "a.blend")
     scene = s.open_blend(tmp_path / "a.blend")
     assert s.read_scenario(scene).terrain.elevation == scenario.terrain.elevation
-    masts = next(thing for thing in caches.find(scene, caches.POWER) if thing.modifiers)
+    masts = next(obj for obj in caches.find(scene, caches.POWER) if obj.modifiers)
     assert sorted(v.co.z for v in masts.data.vertices) == pytest.approx([-15, 0, 15], abs=0.5)
     bpy.ops.sensorscape.bake_plants(size_m=(200, 200))
     y = read_plants(*caches.find(scene, caches.BAKED)).positions_m[:, 1]

@@ -38,9 +38,9 @@ def _add_objects(scene, batch):
         mesh.uv_layers.new().uv.foreach_set("vector", uvs.ravel())
         mesh.materials.append(_material_of(cut.masks))
     for placement in batch.world_from_mesh:
-        thing = bpy.data.objects.new("Thing", mesh)
-        thing.matrix_world = Matrix([*placement.tolist(), (0, 0, 0, 1)])
-        scene.collection.objects.link(thing)
+        obj = bpy.data.objects.new("Thing", mesh)
+        obj.matrix_world = Matrix([*placement.tolist(), (0, 0, 0, 1)])
+        scene.collection.objects.link(obj)
 
 
 def _material_of(mask):

@@ -13,33 +13,33 @@ from sensorscape.stage.scenes.world import BlenderWorld
 
 def cube(name="Cube", at=(0, 0, 0), size=1.0):
     bpy.ops.mesh.primitive_cube_add(size=1, location=at)
-    thing = bpy.context.object
-    thing.name, thing.scale = name, np.broadcast_to(size, 3)
-    return thing
+    obj = bpy.context.object
+    obj.name, obj.scale = name, np.broadcast_to(size, 3)
+    return obj
 
 
 def empty(name="Empty", at=(0, 0, 0)):
-    thing = bpy.data.objects.new(name, None)
-    thing.location = at
-    bpy.context.scene.collection.objects.link(thing)
-    return thing
+    obj = bpy.data.objects.new(name, None)
+    obj.location = at
+    bpy.context.scene.collection.objects.link(obj)
+    return obj
 
 
-def collection_of(name, *things):
+def collection_of(name, *objects):
     """Moves objects out of the scene, into a new collection."""
     collection = bpy.data.collections.new(name)
-    for thing in things:
-        collection.objects.link(thing)
-        for other in thing.users_collection:
+    for obj in objects:
+        collection.objects.link(obj)
+        for other in obj.users_collection:
             if other != collection:
-                other.objects.unlink(thing)
+                other.objects.unlink(obj)
     return collection
 
 
 def instancer(name, asset, places):
     """Geometry Nodes that put an object or a collection on each place."""
-    thing = bpy.data.objects.new(name, new_mesh(name, np.array(places, float)))
-    bpy.context.scene.collection.objects.link(thing)
+    obj = bpy.data.objects.new(name, new_mesh(name, np.array(places, float)))
+    bpy.context.scene.collection.objects.link(obj)
     tree, points = new_geometry_tree(name)
     if isinstance(asset, bpy.types.Collection):
         source = add_node(tree, "GeometryNodeCollectionInfo", {"Collection": asset}).outputs[0]
@@ -48,17 +48,17 @@ def instancer(name, asset, places):
         source = info.outputs["Geometry"]
     placed = add_node(tree, "GeometryNodeInstanceOnPoints", {"Points": points, "Instance": source})
     add_node(tree, "NodeGroupOutput", {0: placed.outputs[0]})
-    thing.modifiers.new("Nodes", "NODES").node_group = tree
-    return thing
+    obj.modifiers.new("Nodes", "NODES").node_group = tree
+    return obj
 
 
-def glowing(thing, color):
-    material = bpy.data.materials.new(thing.name)
+def glowing(obj, color):
+    material = bpy.data.materials.new(obj.name)
     tree = empty_tree(material)
     glow = add_node(tree, "ShaderNodeEmission", {"Color": (*color, 1)})
     add_node(tree, "ShaderNodeOutputMaterial", {"Surface": glow.outputs[0]})
-    thing.data.materials.append(material)
-    return thing
+    obj.data.materials.append(material)
+    return obj
 
 
 def leaf_material(alpha, **options):
@@ -75,11 +75,11 @@ def leaf_material(alpha, **options):
     return material, shader, texture
 
 
-def key_linearly(thing, path, values_by_frame):
+def key_linearly(obj, path, values_by_frame):
     for frame, value in values_by_frame.items():
-        setattr(thing, path, value)
-        thing.keyframe_insert(path, frame=frame)
-    (strip,) = thing.id_data.animation_data.action.layers[0].strips
+        setattr(obj, path, value)
+        obj.keyframe_insert(path, frame=frame)
+    (strip,) = obj.id_data.animation_data.action.layers[0].strips
     for curve in (curve for bag in strip.channelbags for curve in bag.fcurves):
         for key in curve.keyframe_points:
             key.interpolation = "CONSTANT" if isinstance(value, bool) else "LINEAR"

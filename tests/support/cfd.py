@@ -8,7 +8,7 @@ import numpy as np
 
 from sensorscape import CfdSettings
 from sensorscape.sim.cfd.repairing import repair
-from sensorscape.sim.cfd.soups import Piece, Soup
+from sensorscape.sim.cfd.soups import PlacedTriangles, Soup
 from sensorscape.sim.mesh import solids
 from sensorscape.sim.mesh.stl import binary_stl
 
@@ -39,7 +39,7 @@ def room():
 
 def repaired(named, **settings):
     named = named if isinstance(named, dict) else {"model": named}
-    pieces = [Piece(own, np.eye(4)[None, :3], (name,)) for name, own in named.items()]
+    pieces = [PlacedTriangles(own, np.eye(4)[None, :3], (name,)) for name, own in named.items()]
     return repair(Soup.of(pieces, keeps_foliage=False), CfdSettings(**settings))
 
 

@@ -19,7 +19,7 @@ _MOST_LABELS = 0xFFFF
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class PackedMesh:
     """A mesh, or as much of one as fits in a buffer. Its links count from its own first row.
 
     Its rows are nodes, triangles, cut-out records and masks. A triangle's three corners have in
@@ -30,7 +30,7 @@ class Piece:
     bounds_m: np.ndarray
 
 
-def pieces_of(mesh: Mesh, most_rows: int) -> list[Piece]:
+def pieces_of(mesh: Mesh, most_rows: int) -> list[PackedMesh]:
     is_finite = (np.abs(mesh.vertices_m) < _LARGEST_COORDINATE).all(axis=1)
     usable = np.flatnonzero(is_finite[mesh.triangles].all(axis=1))
     rows_each = ROWS_PER_NODE + _ROWS_PER_TRIANGLE + (_ROWS_PER_RECORD if mesh.cutouts else 0)
@@ -44,7 +44,7 @@ def pieces_of(mesh: Mesh, most_rows: int) -> list[Piece]:
     return [_piece(mesh, usable[start : start + most]) for start in range(0, len(usable), most)]
 
 
-def _piece(mesh: Mesh, chosen: np.ndarray) -> Piece:
+def _piece(mesh: Mesh, chosen: np.ndarray) -> PackedMesh:
     corners = mesh.vertices_m[mesh.triangles[chosen]]
     low, high = triangle_boxes(corners)
     nodes, order = build_bvh(low, high, _TRIANGLES_PER_LEAF)
@@ -61,7 +61,9 @@ def _piece(mesh: Mesh, chosen: np.ndarray) -> Piece:
         records[:, MASK_START] += 4 * (first_record + len(records) * _ROWS_PER_RECORD)
         masks = np.pad(mesh.cutouts.masks, (0, -len(mesh.cutouts.masks) % 4))
         parts += [records.reshape(-1, 4), masks.reshape(-1, 4)]
-    return Piece(np.concatenate(parts), np.array([low.min(axis=0), high.max(axis=0)], np.float64))
+    return PackedMesh(
+        np.concatenate(parts), np.array([low.min(axis=0), high.max(axis=0)], np.float64)
+    )
 
 
 class Labels:
@@ -85,7 +87,7 @@ class Labels:
 
 
 def top_levels(
-    placed: Sequence[tuple[Batch, Piece, int]], labels: Labels, most_rows: int
+    placed: Sequence[tuple[Batch, PackedMesh, int]], labels: Labels, most_rows: int
 ) -> Iterator[np.ndarray]:
     """Trees over the instances of pieces that start at the given rows; as many as it takes.
 
@@ -103,7 +105,7 @@ def top_levels(
 
 
 def _instances(
-    batch: Batch, piece: Piece, first_row: int, labels: Labels
+    batch: Batch, piece: PackedMesh, first_row: int, labels: Labels
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     transforms, ids = batch.usable_placements()
     linear, positions_m = transforms[:, :, :3].astype(np.float64), transforms[:, :, 3]

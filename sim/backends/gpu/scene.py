@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...rays.snapshot import Batch, Mesh, Snapshot
-from .packing import Labels, Piece, pieces_of, top_levels
+from .packing import Labels, PackedMesh, pieces_of, top_levels
 from .shader import Shader
 
-Page = tuple[Piece, ...]  # what one buffer of geometry holds
-Placed = tuple[tuple[Batch, Piece, int], ...]  # with each piece's first row in its page
+Page = tuple[PackedMesh, ...]  # what one buffer of geometry holds
+Placed = tuple[tuple[Batch, PackedMesh, int], ...]  # with each piece's first row in its page
 
 
 class GpuScene:
@@ -20,7 +20,7 @@ class GpuScene:
         self.labels = Labels()
         self._shader = shader
         self._most_rows = most_rows
-        self._pieces: dict[Mesh, list[Piece]] = {}
+        self._pieces: dict[Mesh, list[PackedMesh]] = {}
         self._pages: dict[Page, Any] = {}
         self._layers: dict[tuple[Page, Placed], list[Any]] = {}
 
@@ -48,8 +48,8 @@ class GpuScene:
             key: self._layers.get(key) or self._new_layers(*key) for key in keys if key[1]
         }
 
-    def _paged(self, pieces: Iterable[Piece]) -> Iterator[Page]:
-        page: list[Piece] = []
+    def _paged(self, pieces: Iterable[PackedMesh]) -> Iterator[Page]:
+        page: list[PackedMesh] = []
         rows = 0
         for piece in pieces:
             if rows + len(piece.rows) > self._most_rows:

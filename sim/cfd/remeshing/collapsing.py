@@ -24,7 +24,7 @@ from ...mesh.simplify.fans import (
 )
 from ...mesh.simplify.quadrics import best_place, error_at, store, stored, summed
 from ...mesh.simplify.soundness import keeps_facing
-from .planar import Piece, Planar
+from .planar import Planar, Submesh
 
 CLEARANCE = 0.004  # cells, which outlasts rounding to 32 bits
 _SMALL_VOLUME = 3.0  # six times that which a triangle may sweep in any case, to restore a corner
@@ -46,7 +46,7 @@ class _Vertices(NamedTuple):
 
 
 def collapsed(
-    whole: Planar, piece: Piece, error: float, is_frozen: np.ndarray, most_sweeps: int
+    whole: Planar, piece: Submesh, error: float, is_frozen: np.ndarray, most_sweeps: int
 ) -> Collapsed:
     """`error` is a sum of squared distances. The piece's border must be frozen."""
     points, quadrics = (own.take(piece.vertices, axis=0) for own in (whole.points, whole.quadrics))

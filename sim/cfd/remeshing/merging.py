@@ -18,7 +18,7 @@ from ...geometry.vectors import dot, row, squared
 from ...mesh.intersections import NONE, intersected, mark_touching
 from ...mesh.simplify.quadrics import stored
 from .collapsing import CLEARANCE, collapsed
-from .planar import Piece, Planar, pieces_of
+from .planar import Planar, Submesh, pieces_of
 
 _EXACT = 1e-3  # a sum of squared distances, in cells
 _MOST_SWEEPS = 100
@@ -46,7 +46,7 @@ def merged(surface: Planar, tolerance: float) -> Planar:
     """The first stage only thins out what is flat, and so needs no check."""
     area, stages = len(surface.triangles) / 2, itertools.count()
 
-    def split(surface: Planar) -> tuple[list[Piece], np.ndarray]:
+    def split(surface: Planar) -> tuple[list[Submesh], np.ndarray]:
         shares = len(surface.triangles) / _TRIANGLES_A_PIECE
         side = math.sqrt(area / shares) if shares > 1 else math.inf
         return pieces_of(surface, side, next(stages) * _GRID_SHIFT % 1)
@@ -65,7 +65,7 @@ def merged(surface: Planar, tolerance: float) -> Planar:
 
 
 def _stage(
-    surface: Planar, pieces: list[Piece], is_frozen: np.ndarray, error: float, most_sweeps: int
+    surface: Planar, pieces: list[Submesh], is_frozen: np.ndarray, error: float, most_sweeps: int
 ) -> tuple[Planar, bool]:
     """Where the result cuts itself, the vertices behind that are held back. Tells if any are."""
     results: dict[int, _Result] = {}
@@ -84,9 +84,9 @@ def _stage(
 
 
 def _results(
-    surface: Planar, pieces: list[Piece], error: float, is_frozen: np.ndarray, most_sweeps: int
+    surface: Planar, pieces: list[Submesh], error: float, is_frozen: np.ndarray, most_sweeps: int
 ) -> list[_Result]:
-    def result(piece: Piece) -> _Result:
+    def result(piece: Submesh) -> _Result:
         own, heirs = collapsed(surface, piece, error, is_frozen, most_sweeps)
         has_moved = np.bincount(heirs, minlength=len(heirs)) > 1
         return _Result(

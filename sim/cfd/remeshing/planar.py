@@ -20,7 +20,7 @@ class Planar(NamedTuple):
     planes: np.ndarray  # (any, 4) normals and offsets
 
 
-class Piece(NamedTuple):
+class Submesh(NamedTuple):
     """Some triangles of a whole."""
 
     triangles: np.ndarray  # into its own vertices
@@ -28,7 +28,7 @@ class Piece(NamedTuple):
     vertices: np.ndarray  # into those of the whole
 
 
-def pieces_of(whole: Planar, side: float, shift: float) -> tuple[list[Piece], np.ndarray]:
+def pieces_of(whole: Planar, side: float, shift: float) -> tuple[list[Submesh], np.ndarray]:
     """One for each cube of a grid, and whether each vertex is on a border between them."""
     cubes = np.empty(len(whole.triangles), np.uint16)
     _find_cubes(whole, 1 / side, shift, cubes)
@@ -39,7 +39,7 @@ def pieces_of(whole: Planar, side: float, shift: float) -> tuple[list[Piece], np
     is_shared, pieces, start = np.zeros(len(places), bool), [], 0
     for first, last in itertools.pairwise(ends):
         end = _renumber(triangles[first:last].ravel(), start, places, vertices, is_shared)
-        pieces.append(Piece(triangles[first:last], slots[first:last], vertices[start:end]))
+        pieces.append(Submesh(triangles[first:last], slots[first:last], vertices[start:end]))
         start = end
     return pieces, is_shared
 

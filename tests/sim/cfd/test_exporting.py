@@ -6,7 +6,7 @@ import pytest
 
 import sensorscape as ss
 from sensorscape.sim.cfd.repairing import repair
-from sensorscape.sim.cfd.soups import Piece, Soup
+from sensorscape.sim.cfd.soups import PlacedTriangles, Soup
 from sensorscape.sim.gas.concentration.grid import FREE, OBSTACLE, OUTLET, Grid
 from sensorscape.sim.gas.gaden.text_grids import read_occupancy
 from sensorscape.sim.gas.gaden.wind_files import read_wind_input
@@ -87,7 +87,8 @@ def test_outdoors_the_sides_are_outlets_and_porous_foliage_slows_the_wind(openfo
     }
     options = {"foliage": "porous", "drag_per_m": 2, "iterations": 25, "mesh_cell_m": 1}
     pieces = [
-        Piece(own, np.eye(4)[None, :3], (name,), name == "bush") for name, own in site.items()
+        PlacedTriangles(own, np.eye(4)[None, :3], (name,), name == "bush")
+        for name, own in site.items()
     ]
     settings = ss.CfdSettings(cell_m=0.5, domain="outdoors", headroom_m=4, **options)
     ss.export_cfd(repair(Soup.of(pieces, keeps_foliage=False), settings), tmp_path)

@@ -12,7 +12,7 @@ STEPS = st.tuples(
 
 
 def places(space):
-    return {thing.name: thing.position_m[0] for thing in space}
+    return {obj.name: obj.position_m[0] for obj in space}
 
 
 def contents(found):

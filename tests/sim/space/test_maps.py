@@ -10,27 +10,27 @@ CELL_M, SHAPE, LOW_M = 0.25, (40, 28), np.array([-3, 1])
 CENTRES_M = LOW_M + CELL_M * (np.indices(SHAPE).reshape(2, -1).T + 0.5)
 
 
-def axes_of(thing):
-    cos, sin = np.cos(np.radians(thing.yaw_deg)), np.sin(np.radians(thing.yaw_deg))
+def axes_of(obj):
+    cos, sin = np.cos(np.radians(obj.yaw_deg)), np.sin(np.radians(obj.yaw_deg))
     return np.array([(cos, sin, 0), (-sin, cos, 0), (0, 0, 1)])
 
 
-def gaps(thing, places):
+def gaps(obj, places):
     count = np.shape(places)[-1]
-    own = np.subtract(places, thing.position_m[:count]) @ axes_of(thing)[:count, :count].T
-    half = np.divide(thing.size_m[:count], 2)
+    own = np.subtract(places, obj.position_m[:count]) @ axes_of(obj)[:count, :count].T
+    half = np.divide(obj.size_m[:count], 2)
     return np.linalg.norm(own - own.clip(-half, half), axis=-1)
 
 
-def points_in(thing, count):
+def points_in(obj, count):
     shares = np.stack(np.meshgrid(*[np.linspace(-0.5, 0.5, count)] * 2, (-0.5, 0.5)), -1)
-    return (shares * thing.size_m).reshape(-1, 3) @ axes_of(thing) + thing.position_m
+    return (shares * obj.size_m).reshape(-1, 3) @ axes_of(obj) + obj.position_m
 
 
-def covered(thing):
+def covered(obj):
     """Cells whose shadows overlap the box's on the axes of both."""
-    axes = np.vstack([np.eye(2), axes_of(thing)[:2, :2]])
-    box, reach = points_in(thing, 2)[:, :2] @ axes.T, np.abs(axes).sum(axis=1) * CELL_M / 2
+    axes = np.vstack([np.eye(2), axes_of(obj)[:2, :2]])
+    box, reach = points_in(obj, 2)[:, :2] @ axes.T, np.abs(axes).sum(axis=1) * CELL_M / 2
     cells = CENTRES_M @ axes.T
     return ((cells + reach > box.min(axis=0)) & (cells - reach < box.max(axis=0))).all(axis=1)
 
@@ -45,29 +45,27 @@ def edited(seed, count, edits, most_m=2.0):
     """A map after random edits, and the objects that it must then have."""
     random = np.random.default_rng(seed)
     space = ss.SpaceMap((-3, 1, 7, 8), CELL_M, radius_m=random.choice([0, 0.2, 0.61]))
-    things = {n: random_thing(random, n, most_m) for n in range(count)}
-    space.add_many(*zip(*(vars(own).values() for own in things.values()), strict=True))
+    objects = {n: random_thing(random, n, most_m) for n in range(count)}
+    space.add_many(*zip(*(vars(own).values() for own in objects.values()), strict=True))
     for _ in range(edits):
         name = random.choice(np.array([*range(count + 2), "chair", "Tür"], object))
-        if name in things and random.random() < 0.4:
-            space.remove(things.pop(name).name)
+        if name in objects and random.random() < 0.4:
+            space.remove(objects.pop(name).name)
         else:
-            is_known, things[name] = name in things, random_thing(random, name, most_m)
-            (space.update if is_known else space.add)(**vars(things[name]))
+            is_known, objects[name] = name in objects, random_thing(random, name, most_m)
+            (space.update if is_known else space.add)(**vars(objects[name]))
         if random.random() < 0.3:
             space.is_legal((0, 0))
             space = space.copy()
-    return random, space, things
+    return random, space, objects
 
 
 @given(SEEDS)
 def test_cells_and_free_places_agree_with_brute_force(seed):
-    random, space, things = edited(seed, 6, 12)
-    for name, thing in things.items():
-        assert (
-            sorted(space.cells_of(name) @ (SHAPE[1], 1)) == np.flatnonzero(covered(thing)).tolist()
-        )
-    is_occupied = np.any([covered(own) & own.is_obstacle for own in things.values()], axis=0)
+    random, space, objects = edited(seed, 6, 12)
+    for name, obj in objects.items():
+        assert sorted(space.cells_of(name) @ (SHAPE[1], 1)) == np.flatnonzero(covered(obj)).tolist()
+    is_occupied = np.any([covered(own) & own.is_obstacle for own in objects.values()], axis=0)
     offsets = (np.abs(CENTRES_M[:, None] - CENTRES_M[is_occupied]) - CELL_M / 2).clip(0)
     to_edge = np.minimum(CENTRES_M - LOW_M, (7, 8) - CENTRES_M).min(axis=1)
     room = np.minimum(np.linalg.norm(offsets, axis=2).min(axis=1, initial=9), to_edge)
@@ -83,11 +81,11 @@ def test_cells_and_free_places_agree_with_brute_force(seed):
 
 @given(SEEDS, st.sampled_from([5, 300]), st.sampled_from([2, 3]))
 def test_searches_agree_with_brute_force(seed, count, axes):
-    random, space, things = edited(seed, count, 15, most_m=1)
-    assert len(space) == len(things) and set(space) == set(things.values())
-    assert all(space[name] == own for name, own in things.items()) and 999 not in space
+    random, space, objects = edited(seed, count, 15, most_m=1)
+    assert len(space) == len(objects) and set(space) == set(objects.values())
+    assert all(space[name] == own for name, own in objects.items()) and 999 not in space
     place, reach_m = random.uniform(-5, 10, axes), random.uniform(0, 6)
-    gap_of = {own: gaps(own, place) for own in things.values()}
+    gap_of = {own: gaps(own, place) for own in objects.values()}
     found = space.within(place, reach_m)
     assert len(found) == len(set(found)) and set(found) == {
         t for t in gap_of if gap_of[t] <= reach_m
