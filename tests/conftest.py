@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from support import SHARED, require
+from support import ROOT, SHARED, require
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -15,7 +15,8 @@ BLENDER_FOLDERS = {"stage", "operators", "panels"}
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.parent.name in BLENDER_FOLDERS or "scene" in item.fixturenames:
+        folder = item.path.relative_to(ROOT / "tests").parts[0]
+        if folder in BLENDER_FOLDERS or "scene" in item.fixturenames:
             item.add_marker(pytest.mark.blender)
         if {"open3d", "cv2", "collada"} & set(item.fixturenames):
             item.add_marker(pytest.mark.judge)

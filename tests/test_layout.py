@@ -1,10 +1,12 @@
 """The rules of docs/architecture.md, and the lists that must follow the source."""
 
 import ast
+import graphlib
 import importlib.util
 import subprocess
 import sys
 import tomllib
+from collections import Counter, defaultdict
 
 import pytest
 
@@ -18,9 +20,25 @@ LEVELS = {
     "remote": 3, "stage": 2, "io_collada_simplify": 1, "sim": 0,
 }  # fmt: skip
 SOURCES = sorted(path for part in LEVELS for path in (ROOT / part).rglob("*.py"))
+# A package imports only from those before it.
+ORDER = {
+    "sim": """
+        base formats settings geometry
+        rays mesh backends models maps terrain motion world
+        daylight vegetation landscape power gas cfd space
+        samples sensors rigs simulation
+        recording report recorder exports live demo
+    """,
+    "stage": """
+        runtime data reading rendering rigs viewport
+        terrain daylight models assets power vegetation landscape gas space
+        addon scenes files cfd farm live
+    """,
+}
+MOST_FILES = 15  # in a folder, beside its __init__.py
 BLENDER_MODULES = {"bpy", "bmesh", "mathutils", "_cycles", "openvdb", "OpenImageIO"}
 # They ask Blender about itself, and never touch a scene.
-SCRIPTS_THAT_MAY_IMPORT_BPY = {"environment.py", "blender_command.py", "doctor.py"}
+SCRIPTS_THAT_MAY_IMPORT_BPY = {"blender_command.py", "doctor.py"}
 
 
 def imports_of(path):
@@ -44,6 +62,47 @@ def test_imports_are_relative_and_point_down():
             if top == "sensorscape" or upward:
                 faults.append(f"{path} imports {name}")
     assert not faults
+
+
+def package_of(name):
+    """The folder that holds an imported module or name."""
+    parts = name.split(".")[1:]
+    while not ROOT.joinpath(*parts, "__init__.py").is_file():
+        parts.pop()
+    return tuple(parts)
+
+
+def imported_packages():
+    found = defaultdict(set)
+    for path in SOURCES:
+        package = path.parent.relative_to(ROOT).parts
+        found[package] |= {package_of(n) for n in imports_of(path) if n.startswith("own.")}
+        found[package].discard(package)
+    return found
+
+
+@pytest.mark.parametrize("layer", ORDER)
+def test_packages_import_only_from_earlier_ones(layer):
+    order = ORDER[layer].split()
+    assert {path.name for path in (ROOT / layer).glob("*.py")} == {"__init__.py"}
+    assert {path.parent.name for path in (ROOT / layer).glob("*/__init__.py")} == set(order)
+    faults = [
+        f"{'/'.join(package)} imports {'/'.join(other)}"
+        for package, others in imported_packages().items()
+        for other in others
+        if package[0] == other[0] == layer and order.index(other[1]) > order.index(package[1])
+    ]
+    assert not faults
+
+
+def test_no_imports_run_in_a_circle_among_folders():
+    graph = imported_packages()
+    assert set(graphlib.TopologicalSorter(graph).static_order()) >= set(graph)
+
+
+def test_no_folder_is_crowded():
+    counts = Counter(path.parent for path in SOURCES if path.name != "__init__.py")
+    assert not [folder for folder, count in counts.items() if count > MOST_FILES]
 
 
 def test_only_the_blender_layers_import_blender():
