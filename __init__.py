@@ -8,6 +8,7 @@ import importlib
 from typing import Any
 
 from .sim.base.version import VERSION as __version__
+from .sim.sensors import BUILT_IN_SENSORS as _BUILT_IN_SENSORS
 
 _PUBLIC = {
     ".sim.base.errors": (
@@ -21,9 +22,19 @@ _PUBLIC = {
     ".sim.power.settings": ("PowerLineSettings",),
     ".sim.vegetation.settings": ("VegetationLayer", "PlantModel", "PlantLevel"),
     ".sim.landscape.settings": ("StreamingSettings",),
-    ".sim.sensors": (
-        "filters", "LidarSettings", "CameraSettings", "ImuSettings", "GnssSettings",
-        "MagnetometerSettings", "MoxSettings", "PidSettings", "AnemometerSettings", "TdlasSettings",
+    ".sim.sensors.base": ("Sensor", "RosMessage"),
+    ".sim.sensors.readings": ("ReadingSensor",),
+    ".sim.sensors.settings": ("SensorSettings",),
+    ".sim.sensors.registry": ("register_sensor", "unregister_sensor"),
+    ".sim.sensors.outlines": ("cone_outline",),
+    **{
+        f".sim.sensors{module}": (f"{kind.title()}Settings",)
+        for kind, module in _BUILT_IN_SENSORS.items()
+    },
+    ".sim.plugins.loading": ("PluginError",),
+    ".sim.settings": (
+        "Settings", "setting", "SettingError", "Number", "Integer", "Flag", "Text", "Choice",
+        "Choices", "Preset", "Vector", "File", "Sections",
     ),
     ".sim.rigs.settings": ("RigSettings",),
     ".sim.gas.settings": ("GasSettings",),
@@ -50,23 +61,24 @@ _PUBLIC = {
     ".remote.server.server": ("Server",),
     ".remote.client.apps": ("connect",),
     ".sim.world.labels": ("ObjectLabel", "MaterialLabel", "ClassId"),
-    ".sim.sensors.filters": ("FilterSettings",),
+    ".sim.sensors.filters": ("FilterSettings", "filters"),
     ".sim.sensors.buffers": ("Buffer",),
     ".sim.recorder.capture": ("Capture",),
     ".sim.exports.exporting": ("export",),
+    ".sim.exports.registry": ("Exporter", "ExportJob", "register_exporter"),
     ".sim.simulation.simulation": ("Simulation",),
-    ".sim.rays": ("RayTable",),
+    ".sim.rays": ("RayTable", "Hits"),
     ".sim.backends.choosing": ("open_backend",),
     ".sim.geometry.poses": ("TimedPoses",),
     ".sim.rays.snapshot_files": ("save_snapshot", "load_snapshot"),
-    ".sim.samples.types": ("Sweep", "Frame", "Reading"),
+    ".sim.samples.types": ("Sample", "Sweep", "Frame", "Reading"),
     ".sim.recorder.recorder": ("record",),
     ".sim.recorder.verifying": ("verify",),
     ".sim.simulation.variations": ("VariationSettings", "PathChoice"),
     ".stage.farm.settings": ("FarmSettings",),
     ".stage.farm.runs": ("run", "estimate_run"),
     ".stage.files.sources": ("pack",),
-    ".sim.recording.reader": ("open_recording", "Recording"),
+    ".sim.recording.reader": ("open_recording", "Recording", "Stream"),
     ".sim.exports.point_clouds": ("write_point_cloud",),
     ".stage.scenes.scenes": ("build_scene", "apply_scenario", "read_scenario", "open_simulation"),
     ".stage.files.scenario_files": ("save_scenario",),
@@ -93,7 +105,8 @@ def __getattr__(name: str) -> Any:
         from .stage.runtime.environment import require_blender
 
         require_blender()
-    return getattr(importlib.import_module(module, __name__), name)
+    loaded = importlib.import_module(module, __name__)
+    return loaded if name == "filters" else getattr(loaded, name)
 
 
 def __dir__() -> list[str]:

@@ -1,6 +1,7 @@
 """Work that another Blender does on the saved file, while the window stays free."""
 
 import json
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -10,6 +11,7 @@ import bpy
 from bpy.types import Context, Event
 
 from ..sim.base.errors import SensorscapeError, warn
+from ..sim.sensors.registry import SENSOR_TYPES
 from ..stage.runtime.launching import own_command
 from .base import ChoosesFiles, ReportingOperator, path_property
 from .recording import SENSORSCAPE_OT_record, output_folder
@@ -75,7 +77,11 @@ class CommandOperator(ReportingOperator):
             Path(self._logs.name, "progress").open("wb") as progress,
         ):
             self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=facts, stderr=progress
+                command,
+                env=os.environ | SENSOR_TYPES.child_environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=facts,
+                stderr=progress,
             )
         return ""
 

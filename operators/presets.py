@@ -4,6 +4,7 @@ from bl_operators.presets import AddPresetBase
 from bpy.types import Context, Operator
 
 from ..stage.rigs import rigs
+from ..stage.rigs.sensor_groups import kind_of, settings_group, type_of
 
 _OF_THIS_ONE = ("name", "housing")
 
@@ -18,11 +19,10 @@ class SENSORSCAPE_OT_add_preset(AddPresetBase, Operator):
     @classmethod
     def poll(cls, context: Context) -> bool:
         cls.poll_message_set("Select a sensor")
-        return bool(context.object and rigs.is_sensor(context.object))
+        return bool(context.object and type_of(context.object))
 
     def execute(self, context: Context) -> set[str]:
-        kind = context.object.sensorscape.role
-        group = getattr(context.object.sensorscape, kind)
+        kind, group = kind_of(context.object), settings_group(context.object)
         keys = [own for key in group.entries for own in (key, f"use_{key}") if hasattr(group, own)]
         self.preset_subdir = rigs.presets_folder(context.object)
         self.preset_defines = [f"sensor = bpy.context.object.sensorscape.{kind}"]

@@ -10,6 +10,7 @@ from ..sim.base.steps import Step, Steps, checkpoint, run_in_thread
 from ..sim.recording import layout
 from ..stage.data.units import current_time_s
 from ..stage.rigs import rigs
+from ..stage.rigs.sensor_groups import require_plugins
 from ..stage.viewport import overlays
 from .base import ReportingOperator
 from .long_work import LongOperator
@@ -78,6 +79,7 @@ class SENSORSCAPE_OT_record(LongOperator):
         from ..sim.recorder.recorder import record_in_steps
         from ..stage.scenes.scenes import open_simulation
 
+        require_plugins(context.scene)
         folder, overwrite = output_folder(context.scene), context.scene.sensorscape.overwrite
         with (
             open_simulation(context.scene) as simulation,

@@ -6,9 +6,9 @@ from bpy.types import Context, Object
 from ..sim.base.errors import InputError
 from ..sim.base.steps import Steps
 from ..sim.rigs.settings import RigSettings
-from ..sim.samples.types import sensor_title
-from ..sim.sensors import SENSOR_TYPES
+from ..sim.sensors.registry import SENSOR_TYPES
 from ..stage.data.model_objects import has_own_path, model_of
+from ..stage.data.property_types import enum_item
 from ..stage.data.units import metres_per_unit
 from ..stage.rigs import rigs
 from .base import ReportingOperator
@@ -53,13 +53,17 @@ class RigOperator(ReportingOperator):
         return rigs.rig_of(context.object)
 
 
+def _sensor_kinds(_operator: object, _context: Context) -> list[tuple[str, str, str, int]]:
+    return [enum_item(kind, t.title, n) for n, (kind, t) in enumerate(SENSOR_TYPES.items())]
+
+
 class SENSORSCAPE_OT_add_sensor(RigOperator):
     """Mount a sensor on the selected rig"""
 
     bl_idname = "sensorscape.add_sensor"
     bl_label = "Add Sensor"
 
-    kind: EnumProperty(name="Kind", items=[(kind, sensor_title(kind), "") for kind in SENSOR_TYPES])
+    kind: EnumProperty(name="Kind", items=_sensor_kinds)
 
     def perform(self, context: Context) -> str:
         rig = self.rig(context)

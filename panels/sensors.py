@@ -1,34 +1,12 @@
 """A sensor's settings: the usual ones at once, and the rest in closed panels below them."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
-
 from bl_ui.utils import PresetPanel
 from bpy.types import Context, Object, Panel, UILayout
 
-from ..sim.samples.types import sensor_title
-from ..sim.sensors.camera.gas import GAS_PASSES, GasImagingSettings
-from ..sim.settings import declared
+from ..sim.sensors.registry import SENSOR_TYPES
 from ..stage.rigs import rigs
-from .widgets import SidebarPanel, draw_settings
-
-_TIMING = ("window_s", "lag_s", "time_slices", "filter")
-_ON_THE_EARTH = ("gnss", "magnetometer")
-_DETAILED = (*rigs.LOOKING, *_ON_THE_EARTH)
-_USUAL = {
-    "lidar": (
-        "name",
-        "rate_hz",
-        "model",
-        "calibration",
-        "columns",
-        "beams",
-        "sector_deg",
-        "elevation_deg",
-        "ideal",
-    ),
-    "camera": ("name", "rate_hz", "size_px", "camera_info", "passes", "renderer", "samples"),
-}
+from ..stage.rigs.sensor_groups import kind_of, missing_plugin, settings_group, type_of
+from .widgets import SidebarPanel, draw_problem, draw_settings
 
 
 class SensorPanel(SidebarPanel):
@@ -37,7 +15,7 @@ class SensorPanel(SidebarPanel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return bool(context.object and rigs.is_sensor(context.object))
+        return bool(context.object and type_of(context.object))
 
 
 class SENSORSCAPE_PT_sensor_details(SensorPanel):
@@ -45,22 +23,21 @@ class SENSORSCAPE_PT_sensor_details(SensorPanel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return SensorPanel.poll(context) and context.object.sensorscape.role in _DETAILED
+        if not (sensor_type := context.object and type_of(context.object)):
+            return False
+        return bool(sensor_type.scene_settings or _keys(context.object)["details"])
 
     def draw(self, context: Context) -> None:
-        usual = (*_usual(context.object), *_TIMING)
-        _draw(self.layout, context.object, lambda key: key not in usual)
-        if context.object.sensorscape.role in _ON_THE_EARTH:
-            draw_settings(
-                self.layout, context.scene.sensorscape, "origin_lonlat", "origin_height_m"
-            )
+        _draw(self.layout, context.object, "details")
+        if keys := SENSOR_TYPES[kind_of(context.object)].scene_settings:
+            draw_settings(self.layout, context.scene.sensorscape, *keys)
 
 
 class SENSORSCAPE_PT_sensor_timing(SensorPanel):
     bl_label = "Timing and Filters"
 
     def draw(self, context: Context) -> None:
-        _draw(self.layout, context.object, lambda key: key in _TIMING)
+        _draw(self.layout, context.object, "timing")
 
 
 class SENSORSCAPE_PT_presets(PresetPanel, Panel):
@@ -78,53 +55,36 @@ class SENSORSCAPE_PT_presets(PresetPanel, Panel):
 
 
 def draw_sensor(layout: UILayout, obj: Object) -> None:
+    if problem := missing_plugin(obj):
+        draw_problem(layout, problem)
+        return
     header = layout.row()
-    header.label(text=sensor_title(obj.sensorscape.role))
+    header.label(text=SENSOR_TYPES[kind_of(obj)].title)
     SENSORSCAPE_PT_presets.draw_menu(header, text="Presets")
-    _draw(layout, obj, lambda key: key in _usual(obj))
+    _draw(layout, obj, "main")
     column = layout.column()
     column.use_property_split, column.use_property_decorate = True, False
-    if obj.type == "CAMERA" and not obj.sensorscape.camera.camera_info:
+    if obj.type == "CAMERA" and not getattr(settings_group(obj), "camera_info", ()):
         column.prop(obj.data, "angle_x", text="Field of View")
     column.prop(obj, "location", text="Offset")
     column.prop(obj, "rotation_euler", text="Rotation")
 
 
-def _usual(obj: Object) -> tuple[str, ...]:
-    role = obj.sensorscape.role
-    own = tuple(k for k in getattr(obj.sensorscape, role).entries if k not in (*_TIMING, "housing"))
-    return _USUAL.get(role, own)
+def _keys(obj: Object) -> dict[str, list[str]]:
+    """Returns the keys to show in each of the three parts, as the sensor's class sorts them."""
+    sensor_type, group = SENSOR_TYPES[kind_of(obj)], settings_group(obj)
+    unused = {*sensor_type.unused_settings(group), *["housing"] * (not sensor_type.casts_rays)}
+    main = sensor_type.main_settings or group.entries.keys() - {"housing"}
+    keys: dict[str, list[str]] = {"main": [], "details": [], "timing": []}
+    for key in (key for key in group.entries if key not in unused):
+        part = "main" if key in main or key == "name" else "details"
+        keys["timing" if key in sensor_type.timing_settings else part].append(key)
+    return keys
 
 
-def _draw(layout: UILayout, obj: Object, is_shown: Callable[[str], bool]) -> None:
-    role = obj.sensorscape.role
-    group = getattr(obj.sensorscape, role)
-    unused = set(_unused(role, group))
-    if keys := [key for key in group.entries if is_shown(key) and key not in unused]:
-        draw_settings(layout, group, *keys)
-
-
-def _unused(role: str, group: Any) -> Iterator[str]:
-    """The keys that other settings leave without effect."""
-    yield from ("housing",) if role not in rigs.LOOKING else ()
-    if role == "lidar":
-        yield from ("model",) if group.calibration else ()
-        yield from (
-            ("beams", "sector_deg", "elevation_deg")
-            if group.calibration or group.model != "grid"
-            else ()
-        )
-        yield from (
-            ("divergence_mrad", "returns", "echo_separation_m") if group.sub_rays == 1 else ()
-        )
-    elif role == "camera":
-        yield from (
-            ("size_px", "pixel_aspect", "intrinsics_px", "distortion") if group.camera_info else ()
-        )
-        yield from ("denoise", "device") if group.renderer != "cycles" else ()
-        yield from ("samples",) if group.renderer == "preview" else ()
-        if not group.passes & set(GAS_PASSES):
-            yield from (entry.key for entry in declared(GasImagingSettings))
+def _draw(layout: UILayout, obj: Object, part: str) -> None:
+    if keys := _keys(obj)[part]:
+        draw_settings(layout, settings_group(obj), *keys)
 
 
 CLASSES = (SENSORSCAPE_PT_presets, SENSORSCAPE_PT_sensor_details, SENSORSCAPE_PT_sensor_timing)

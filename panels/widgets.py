@@ -12,13 +12,9 @@ from ..sim.sensors.filters import KEYS_OF
 from ..sim.settings import Declared
 from ..stage.data.property_groups import has_switch, is_unsigned
 from ..stage.rigs import rigs
+from ..stage.rigs.sensor_groups import type_of
 
-_ICONS = {
-    "rig": "EMPTY_ARROWS",
-    "lidar": "LIGHT_POINT",
-    "camera": "CAMERA_DATA",
-    "gas": "VOLUME_DATA",
-}
+_ICONS = {"rig": "EMPTY_ARROWS", "gas": "VOLUME_DATA"}
 _LABELS_SHARE = 0.4  # as in Blender's own split
 _LONGEST_UNIT_SHOWN = 6  # longer ones are in the tooltip alone
 _MOST_ROWS_SHOWN = 30
@@ -76,7 +72,7 @@ def draw_choice(layout: UILayout, obj: Object, context: Context) -> None:
         "sensorscape.select",
         text=rigs.name_of(obj),
         translate=False,
-        icon=_ICONS.get(obj.sensorscape.role, "DOT"),
+        icon=_ICONS.get(obj.sensorscape.role) or getattr(type_of(obj), "icon", "ERROR"),
         depress=obj == context.object,
     ).name = obj.name
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..sim.base import errors
 from ..sim.base.errors import InputError, SensorscapeError
 from ..sim.live.references import Reference
-from ..sim.samples.types import Frame, Reading, Sample, Sweep
+from ..sim.samples.types import SAMPLE_TYPES, Sample, type_name
 
 VERSION = 1
 PATH, ROS_PATH = f"/v{VERSION}", "/ros"
@@ -19,7 +19,6 @@ MOST_REQUEST_BYTES = 16 << 20
 Parts = list[bytes | memoryview]
 
 _ALIGNMENT = 16
-_SAMPLES: dict[str, type[Sample]] = {own.__name__: own for own in (Sweep, Frame, Reading)}
 _DTYPES = {"|b1", "|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<u8", "<i8", "<f2", "<f4", "<f8"}
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _MALFORMED = (ValueError, TypeError, LookupError, OverflowError, RecursionError, struct.error)
@@ -46,7 +45,7 @@ def encoded_parts(message: Any) -> Parts:
             return {key: plain(own) for key, own in value.items()}
         if isinstance(value, Sample):
             arrays = {key: plain(own, is_lasting=True) for key, own in value.items()}
-            return {"$": type(value).__name__, "arrays": arrays}
+            return {"$": type_name(type(value)), "arrays": arrays}
         if isinstance(value, np.generic):
             return value.item()
         array = np.asarray(value)
@@ -83,7 +82,7 @@ def decode(data: bytes | memoryview | str) -> dict[str, Any]:
                     body, table["dtype"], math.prod(table["shape"]), table["start"]
                 )
                 return values.reshape(table["shape"])
-        return _SAMPLES[table["$"]](table["arrays"])
+        return SAMPLE_TYPES[table["$"]](table["arrays"])
 
     try:
         if isinstance(data, str):

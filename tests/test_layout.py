@@ -23,14 +23,14 @@ SOURCES = sorted(path for part in LEVELS for path in (ROOT / part).rglob("*.py")
 # A package imports only from those before it.
 ORDER = {
     "sim": """
-        base formats settings geometry
+        base plugins formats settings geometry
         rays mesh backends models maps terrain motion world
         daylight vegetation landscape power gas cfd space
         samples sensors rigs simulation
         recording report recorder exports live demo
     """,
     "stage": """
-        runtime data reading rendering rigs viewport
+        runtime data features reading rendering rigs viewport
         terrain daylight models assets power vegetation landscape gas space
         addon scenes files cfd farm live
     """,

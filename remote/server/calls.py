@@ -16,7 +16,7 @@ from ...sim.live.references import Reference
 from ...sim.maps.map_files import find_files
 from ...sim.rigs.settings import RigSettings
 from ...sim.samples.types import Sample
-from ...sim.sensors import SENSOR_TYPES
+from ...sim.sensors.registry import SENSOR_TYPES
 from ...sim.settings import Choice, Number, Vector
 from ...sim.settings.declaration import checked
 from ...sim.settings.kinds import POSITION

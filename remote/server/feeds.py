@@ -8,7 +8,7 @@ from typing import Any
 
 from ...sim.base.errors import RemoteError, SensorscapeError
 from ...sim.samples.types import Sample
-from ...sim.sensors import Sensor
+from ...sim.sensors.base import Sensor
 from ...sim.sensors.buffers import Buffer, Outbox
 from ..protocol import encoded_parts, error_facts
 from .channels import Channel

@@ -1,15 +1,12 @@
 """ROS messages as rosbridge's JSON, for either version of ROS."""
 
 import base64
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ...sim.base.errors import InputError, suggest
 from ...sim.exports import ros_messages as ros
-from ...sim.samples.types import Frame, Reading, Sample, Sweep
-from ...sim.sensors import Sensor
 
 _IN_ROS_1 = {
     "builtin_interfaces/msg/Time": {"sec": "secs", "nanosec": "nsecs"},
@@ -32,19 +29,6 @@ def as_json(value: Any, version: str) -> Any:
         return [as_json(own, version) for own in value]
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not np.isfinite(value) else value
-
-
-def sample_messages(
-    sensor: Sensor, frame: str, sample: Sample, baseline_m: float
-) -> Iterator[ros.Message]:
-    head = ros.header(round(sample.time_s * 1e9), frame)
-    if isinstance(sample, Frame):
-        yield from ros.frame_messages(head, sample, baseline_m)
-    elif isinstance(sample, Sweep):
-        yield "points", ros.point_cloud(head, sample, "velodyne")
-    else:
-        assert isinstance(sample, Reading)
-        yield from ros.reading_messages(head, sample, {"kind": sensor.kind, **sensor.describe()})
 
 
 def numbers(message: dict[str, Any], axes: str = "xyz") -> list[Any]:

@@ -7,12 +7,10 @@ import numpy as np
 
 from ...sim.exports import ros_messages as ros
 from ...sim.exports.ros_names import WORLD, ros_name, ros_names, sensor_names, stereo_baseline_m
-from ...sim.geometry.poses import SENSOR_FROM_OPTICAL
-from ...sim.rigs.motions import Mounted
+from ...sim.rigs.motions import fixed_mount
 from ...sim.samples.types import Sample
-from ...sim.sensors import Camera, Sensor
+from ...sim.sensors.base import Sensor
 from ...sim.simulation.simulation import Simulation
-from .ros_json import sample_messages
 
 INPUTS = {"cmd_vel": "geometry_msgs/msg/Twist", "set_pose": "geometry_msgs/msg/PoseStamped"}
 
@@ -42,12 +40,16 @@ class Topics:
             yield f"/{name}/pose", ros.pose_stamped(ros.header(time_ns, WORLD), poses[rig])
         for sensor in (own for own in self.simulation.sensors.values() if _mount(own) is None):
             on_rig = np.linalg.inv(poses[_rig_of(sensor)]) @ sensor.motion(times_s)[0]
-            moves.append(self._placed(sensor, time_ns, _optical(sensor, on_rig)))
+            moves.append(
+                self._placed(sensor, time_ns, on_rig @ sensor.sample_type.sensor_from_frame)
+            )
         yield "/tf", ros.new("tf2_msgs/TFMessage", moves)
 
     def of_sample(self, sensor: Sensor, sample: Sample) -> Iterator[ros.Message]:
         frame = self.frames[sensor.path]
-        for topic, message in sample_messages(sensor, frame, sample, self._baseline_m(sensor)):
+        head = ros.header(round(sample.time_s * 1e9), frame)
+        facts = {"kind": sensor.kind, **sensor.describe()}
+        for topic, message in ros.sample_messages(head, sample, facts, self._baseline_m(sensor)):
             yield f"/{frame}/{ros_name(topic)}", message
 
     def listed(self) -> dict[str, str]:
@@ -64,11 +66,12 @@ class Topics:
         return ros.transform(head, self.frames[sensor.path], matrix)
 
     def _baseline_m(self, sensor: Sensor) -> float:
-        if not isinstance(sensor, Camera):
+        if not sensor.lens:
             return 0
-        cameras = (own for own in self.simulation.sensors.values() if isinstance(own, Camera))
         others = [
-            (_mount(own), own.lens.intrinsics) for own in cameras if _rig_of(own) == _rig_of(sensor)
+            (_mount(other), other.lens.intrinsics)
+            for other in self.simulation.sensors.values()
+            if other.lens and _rig_of(other) == _rig_of(sensor)
         ]
         return stereo_baseline_m(_mount(sensor), sensor.lens.intrinsics, others)
 
@@ -79,13 +82,5 @@ def _rig_of(sensor: Sensor) -> str:
 
 def _mount(sensor: Sensor) -> np.ndarray | None:
     """None on a gimbal."""
-    motion = sensor.motion
-    return (
-        _optical(sensor, motion.fixed)
-        if isinstance(motion, Mounted) and not motion.gimbal
-        else None
-    )
-
-
-def _optical(sensor: Sensor, matrix: np.ndarray) -> np.ndarray:
-    return np.asarray(matrix @ SENSOR_FROM_OPTICAL if isinstance(sensor, Camera) else matrix)
+    mount = fixed_mount(sensor.motion)
+    return None if mount is None else mount @ sensor.sample_type.sensor_from_frame

@@ -14,7 +14,7 @@ from ...sim.exports import ros_messages as ros
 from ...sim.exports.ros_names import WORLD
 from ...sim.live.settings import ServerSettings
 from ...sim.samples.types import Sample
-from ...sim.sensors import Sensor
+from ...sim.sensors.base import Sensor
 from ...sim.simulation.stepping import Listener
 from .calls import Calls
 from .channels import Channel, Data

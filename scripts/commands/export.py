@@ -5,13 +5,14 @@ from contextlib import closing
 from pathlib import Path
 
 from ...sim.base.progress import ProgressLine
-from ...sim.exports import FORMATS, POINT_LAYOUTS
+from ...sim.exports import BUILT_IN_EXPORTERS, POINT_LAYOUTS
 from . import Outcome
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recording", type=Path, help="the folder that 'run' wrote")
-    parser.add_argument("--to", type=str.lower, choices=FORMATS, required=True)
+    formats = f"{', '.join(BUILT_IN_EXPORTERS)}, or a plug-in's format"
+    parser.add_argument("--to", type=str.lower, required=True, metavar="FORMAT", help=formats)
     parser.add_argument(
         "--out",
         type=Path,

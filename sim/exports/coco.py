@@ -12,44 +12,49 @@ from ..base.version import VERSION
 from ..formats.png import encode_png
 from ..recording import layout
 from ..samples.types import Frame
-from .exporting import Job
+from .registry import Exporter, ExportJob, register_exporter
 
 
-def write(job: Job) -> None:
-    _keep_cameras_with_ids(job)
-    images: list[dict[str, Any]] = []
-    count = 0
-    # A forest has thousands of annotations a frame, so they are never all in memory.
-    with whole_folder(job.out) as draft, whole_file(draft / "annotations.json") as stream:
-        stream.write(b'{"annotations": [')
-        for camera in job.streams:
-            for index in range(len(camera)):
-                frame, name = (
-                    job.read(camera, index),
-                    layout.sample_file(camera.path, index, ".png"),
-                )
-                if "color" in frame:
-                    write_whole(draft / "images" / name, encode_png(frame["color"]))
-                width, height = frame.size_px
-                images.append(
-                    {"id": len(images) + 1, "file_name": name.as_posix(), "width": width,
-                     "height": height, "sensor": camera.path, "time_s": frame.time_s}
-                )  # fmt: skip
-                for annotation in _annotations(frame):
-                    count += 1
-                    entry = json.dumps({"id": count, "image_id": len(images), **annotation})
-                    stream.write(f"{',' if count > 1 else ''}\n{entry}".encode())
-        classes = job.recording.classes.items()
-        rest = {
-            "images": images,
-            "categories": [{"id": n, "name": name, "supercategory": ""} for name, n in classes],
-            "info": {"description": f"Recorded with Sensorscape {VERSION}"},
-            "licenses": [],
-        }
-        stream.write(f"\n], {json.dumps(rest)[1:]}\n".encode())
+@register_exporter
+class CocoExporter(Exporter):
+    name = "coco"
+    sample_types = (Frame,)
+
+    def write(self, job: ExportJob) -> None:
+        _keep_cameras_with_ids(job)
+        images: list[dict[str, Any]] = []
+        count = 0
+        # A forest has thousands of annotations a frame, so they are never all in memory.
+        with whole_folder(job.out) as draft, whole_file(draft / "annotations.json") as stream:
+            stream.write(b'{"annotations": [')
+            for camera in job.streams:
+                for index in range(len(camera)):
+                    frame, name = (
+                        job.read(camera, index),
+                        layout.sample_file(camera.path, index, ".png"),
+                    )
+                    if "color" in frame:
+                        write_whole(draft / "images" / name, encode_png(frame["color"]))
+                    width, height = frame.size_px
+                    images.append(
+                        {"id": len(images) + 1, "file_name": name.as_posix(), "width": width,
+                         "height": height, "sensor": camera.path, "time_s": frame.time_s}
+                    )  # fmt: skip
+                    for annotation in _annotations(frame):
+                        count += 1
+                        entry = json.dumps({"id": count, "image_id": len(images), **annotation})
+                        stream.write(f"{',' if count > 1 else ''}\n{entry}".encode())
+            classes = job.recording.classes.items()
+            rest = {
+                "images": images,
+                "categories": [{"id": n, "name": name, "supercategory": ""} for name, n in classes],
+                "info": {"description": f"Recorded with Sensorscape {VERSION}"},
+                "licenses": [],
+            }
+            stream.write(f"\n], {json.dumps(rest)[1:]}\n".encode())
 
 
-def _keep_cameras_with_ids(job: Job) -> None:
+def _keep_cameras_with_ids(job: ExportJob) -> None:
     passes = {camera.path: set(camera[0]) for camera in job.streams if len(camera)}
     usable = [path for path, own in passes.items() if own >= {"instance", "semantic"}]
     if not usable:

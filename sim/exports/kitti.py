@@ -11,8 +11,9 @@ from ..base.files import whole_folder, write_whole
 from ..formats.png import encode_png
 from ..geometry.poses import SENSOR_FROM_OPTICAL
 from ..recording.reader import Stream
-from .exporting import Job
+from ..samples.types import Frame, Sweep
 from .id_tables import IdTable, csv_text
+from .registry import Exporter, ExportJob, register_exporter
 
 _MOST_LABEL = 2**16 - 1
 _FIRST_OWN_CLASS = 300  # beyond all of SemanticKITTI's
@@ -25,26 +26,31 @@ _CLASSES = {
 }  # fmt: skip
 
 
-def write(job: Job) -> None:
-    classes = job.recording.classes
-    labels = _class_labels(classes)
-    lidars = {lidar.path: (lidar, _cameras_with(lidar, job)) for lidar in job.of_kind("lidar")}
-    shown = {camera.path for _, cameras in lidars.values() for camera in cameras}
-    for path in sorted({camera.path for camera in job.of_kind("camera")} - shown):
-        warn(
-            f"Camera '{path}' is left out. KITTI takes two colour cameras without distortion "
-            "that are fixed to a lidar's rig and share its rate, without drops."
-        )
-    job.streams = [s for lidar, cameras in lidars.values() for s in (lidar, *cameras)]
-    with whole_folder(job.out) as draft:
-        for number, (lidar, cameras) in enumerate(lidars.values()):
-            folder = draft / "sequences" / f"{number:02d}"
-            poses = _write_sequence(job, lidar, cameras, folder, labels)
-            for file in (folder / "poses.txt", draft / "poses" / f"{number:02d}.txt"):
-                write_whole(file, "".join(f"{_row(pose)}\n" for pose in poses))
-        rows = ((labels[number], number, name) for name, number in classes.items())
-        write_whole(draft / "classes.csv", csv_text(("label", "semantic", "name"), rows))
-        write_whole(draft / "sequences.csv", csv_text(("sequence", "lidar"), enumerate(lidars)))
+@register_exporter
+class KittiExporter(Exporter):
+    name = "kitti"
+    sample_types = (Sweep, Frame)
+
+    def write(self, job: ExportJob) -> None:
+        classes = job.recording.classes
+        labels = _class_labels(classes)
+        lidars = {lidar.path: (lidar, _cameras_with(lidar, job)) for lidar in job.of_type(Sweep)}
+        shown = {camera.path for _, cameras in lidars.values() for camera in cameras}
+        for path in sorted({camera.path for camera in job.of_type(Frame)} - shown):
+            warn(
+                f"Camera '{path}' is left out. KITTI takes two colour cameras without distortion "
+                "that are fixed to a lidar's rig and share its rate, without drops."
+            )
+        job.streams = [s for lidar, cameras in lidars.values() for s in (lidar, *cameras)]
+        with whole_folder(job.out) as draft:
+            for number, (lidar, cameras) in enumerate(lidars.values()):
+                folder = draft / "sequences" / f"{number:02d}"
+                poses = _write_sequence(job, lidar, cameras, folder, labels)
+                for file in (folder / "poses.txt", draft / "poses" / f"{number:02d}.txt"):
+                    write_whole(file, "".join(f"{_row(pose)}\n" for pose in poses))
+            rows = ((labels[number], number, name) for name, number in classes.items())
+            write_whole(draft / "classes.csv", csv_text(("label", "semantic", "name"), rows))
+            write_whole(draft / "sequences.csv", csv_text(("sequence", "lidar"), enumerate(lidars)))
 
 
 def _class_labels(classes: Mapping[str, int]) -> dict[int, int]:
@@ -52,11 +58,11 @@ def _class_labels(classes: Mapping[str, int]) -> dict[int, int]:
     return {0: 0} | {number: _CLASSES.get(name) or next(own) for name, number in classes.items()}
 
 
-def _cameras_with(lidar: Stream, job: Job) -> list[Stream]:
+def _cameras_with(lidar: Stream, job: ExportJob) -> list[Stream]:
     """From left to right."""
     cameras = [
         camera
-        for camera in job.of_kind("camera")
+        for camera in job.of_type(Frame)
         if (camera.rig, camera.rate_hz) == (lidar.rig, lidar.rate_hz)
         and camera.mount is not None
         and lidar.mount is not None
@@ -69,7 +75,7 @@ def _cameras_with(lidar: Stream, job: Job) -> list[Stream]:
 
 
 def _write_sequence(
-    job: Job, lidar: Stream, cameras: list[Stream], folder: Path, labels: dict[int, int]
+    job: ExportJob, lidar: Stream, cameras: list[Stream], folder: Path, labels: dict[int, int]
 ) -> list[np.ndarray]:
     """Gives the camera's poses, from its first."""
     camera_from_lidar = (

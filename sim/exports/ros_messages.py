@@ -6,10 +6,14 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from ..base.errors import suggest
 from ..geometry.poses import quaternions_of
-from ..samples.types import Frame, Reading, Sweep
+from ..plugins.loading import PluginError, plugin_errors
+from ..samples.types import SWEEP_COLUMNS, Frame, Sample, Sweep
+from ..sensors.registry import SENSOR_TYPES
 
 LIVOX_CLOUD = "livox_ros_driver2/msg/CustomMsg"
 _LIVOX_TYPES = {
@@ -19,6 +23,7 @@ _LIVOX_TYPES = {
     "uint8[3] rsvd, livox_ros_driver2/CustomPoint[] points",
 }
 _DATATYPES = {"|u1": 2, "<u2": 4, "<u4": 6, "<f4": 7}
+_LABELS, _LEFT_OUT = ("instance", "semantic", "return_number"), ("number_of_returns", "column")
 _IMAGE_TOPICS = {"color": "image_raw", "xyz": "xyz_image"}
 
 Message = tuple[str, Any]  # the topic below the sensor's own, and the message
@@ -33,7 +38,7 @@ def typestore() -> Any:
 
 
 def new(name: str, *values: Any, **fields: Any) -> Any:
-    return typestore().types[name.replace("/", "/msg/")](*values, **fields)
+    return typestore().types[_full_name(name)](*values, **fields)
 
 
 def stamp(time_ns: int) -> Any:
@@ -56,7 +61,7 @@ def pose_stamped(head: Any, matrix: np.ndarray) -> Any:
     return new("geometry_msgs/PoseStamped", head, place)
 
 
-def point_cloud(head: Any, sweep: Sweep, layout: str) -> Any:
+def _cloud(head: Any, sweep: Sweep, layout: str) -> Any:
     """With the fields of that maker's driver, and the ids."""
     columns = dict(zip("xyz", sweep["xyz"].T.astype("<f4"), strict=True))
     columns["intensity"] = sweep["intensity"].astype("<f4")
@@ -72,9 +77,10 @@ def point_cloud(head: Any, sweep: Sweep, layout: str) -> Any:
             "ambient": dark,
             "range": np.rint(sweep["range"] * 1000.0).astype("<u4"),
         }
-    columns |= {
-        name: sweep[name] for name in ("instance", "semantic", "return_number") if name in sweep
-    }
+    columns |= {name: sweep[name] for name in _LABELS if name in sweep}
+    for name in sweep.columns:  # those of a radar, a plug-in or a filter
+        if name not in (*columns, *SWEEP_COLUMNS, *_LEFT_OUT) and sweep[name].ndim == 1:
+            columns[name] = sweep[name].astype("<f4")
     rows = _records(columns)
     fields = [
         new("sensor_msgs/PointField", name, offset, _DATATYPES[dtype.str], 1)
@@ -87,7 +93,7 @@ def point_cloud(head: Any, sweep: Sweep, layout: str) -> Any:
     )  # fmt: skip
 
 
-def livox_bytes(head: Any, sweep: Sweep) -> bytes:
+def _livox_bytes(head: Any, sweep: Sweep) -> bytes:
     """Serialised here, because an object for each point would take far longer."""
     count, time_ns = len(sweep["ring"]), head.stamp.sec * 10**9 + head.stamp.nanosec
     empty = typestore().types[LIVOX_CLOUD](head, time_ns, count, 0, np.zeros(3, np.uint8), [])
@@ -103,7 +109,7 @@ def livox_bytes(head: Any, sweep: Sweep) -> bytes:
     return start + struct.pack("<I", count) + _records(columns).tobytes()[:-1]  # no padding ends it
 
 
-def frame_messages(head: Any, frame: Frame, baseline_m: float) -> Iterator[Message]:
+def _frame_messages(head: Any, frame: Frame, baseline_m: float) -> Iterator[Message]:
     lens = frame.lens
     (width, height), intrinsics = lens.size_px, lens.intrinsics
     projection = np.column_stack([intrinsics, (-intrinsics[0, 0] * baseline_m + 0.0, 0, 0)])
@@ -134,35 +140,69 @@ def frame_messages(head: Any, frame: Frame, baseline_m: float) -> Iterator[Messa
         yield _IMAGE_TOPICS.get(name, name), image
 
 
-def reading_messages(head: Any, reading: Reading, facts: Mapping[str, Any]) -> Iterator[Message]:
-    def vector(pattern: str, scale: float = 1.0, axes: str = "xyz") -> Any:
-        return _vector([scale * float(reading[pattern.format(axis)]) for axis in axes])
+def sample_messages(
+    head: Any, sample: Sample, facts: Mapping[str, Any], baseline_m: float, layout: str = "velodyne"
+) -> Iterator[Message]:
+    """Yields the messages of the sample's type, and those of its sensor if that is registered."""
+    custom = []
+    if sensor_type := SENSOR_TYPES.get(facts["kind"]):
+        with plugin_errors(sensor_type, f"The ROS message of {sensor_type.title}"):
+            _add_types(tuple(sensor_type.ros_types.items()))
+            for topic, name, fields in sensor_type.ros_messages(sample, facts):
+                custom.append((topic, _from_plain(_full_name(name), fields, head)))
+    if isinstance(sample, Frame):
+        yield from _frame_messages(head, sample, baseline_m)
+    elif isinstance(sample, Sweep):
+        is_livox = layout == "livox"
+        yield "points", _livox_bytes(head, sample) if is_livox else _cloud(head, sample, layout)
+    elif not custom:
+        yield from ((name, _numbers(sample[name])) for name in sample.measured)
+    yield from custom
 
-    def covariance(sigmas: Any) -> np.ndarray:
-        return np.diag(np.square(sigmas, dtype=float)).ravel()
 
-    match facts["kind"]:
-        case "imu":
-            yield "data", new(
-                "sensor_msgs/Imu", head, _quaternion(reading.world_from_sensor), np.zeros(9),
-                vector("gyro_{}_rad_s"), covariance(facts["white_noise"][3:]),
-                vector("accel_{}_m_s2"), covariance(facts["white_noise"][:3]),
-            )  # fmt: skip
-        case "magnetometer":
-            yield (
-                "mag",
-                new("sensor_msgs/MagneticField", head, vector("field_{}_ut", 1e-6), np.zeros(9)),
-            )
-        case "gnss":
-            place = (float(reading[n]) for n in ("latitude_deg", "longitude_deg", "altitude_m"))
-            has_fix, by_gps, is_diagonal = 0, 1, 2
-            yield "fix", new(
-                "sensor_msgs/NavSatFix", head, new("sensor_msgs/NavSatStatus", has_fix, by_gps),
-                *place, covariance(facts["position_sigma_m"]), is_diagonal,
-            )  # fmt: skip
-        case _:
-            for name in reading.measured:
-                yield name, new("std_msgs/Float64", float(reading[name]))
+def _numbers(values: np.ndarray) -> Any:
+    if values.size == 1 and values.ndim < 2:
+        return new("std_msgs/Float64", float(values.item()))
+    strides = np.cumprod(values.shape[::-1])[::-1]
+    layout = {"dim": [("", *pair) for pair in zip(values.shape, strides, strict=True)]}
+    return _from_plain("std_msgs/msg/Float64MultiArray", {"layout": layout, "data": values})
+
+
+def _from_plain(name: str, values: Any, head: Any = None) -> Any:
+    """Builds a message from a mapping of its fields, or from a sequence of them in order."""
+    fields = dict(typestore().fielddefs[name][1])
+    values = values if isinstance(values, Mapping) else dict(zip(fields, values, strict=True))
+    for key in values.keys() - fields:
+        raise PluginError(f"{name} has no field '{key}'. {suggest(key, fields)}")
+    built = {key: _field(fields[key], values.get(key)) for key in fields}
+    return typestore().types[name](
+        **built | ({"header": head} if head and "header" in fields else {})
+    )
+
+
+def _field(definition: tuple[Nodetype, Any], value: Any) -> Any:
+    node, details = definition
+    if node == Nodetype.NAME:
+        return _from_plain(details, {} if value is None else value)
+    if node == Nodetype.BASE:
+        if details[0] == "string":
+            return value or ""
+        return np.array(0 if value is None else value, details[0]).item()
+    (inner, inner_details), length = details
+    value = [None] * length * (node == Nodetype.ARRAY) if value is None else value
+    if inner == Nodetype.BASE and inner_details[0] != "string":
+        return np.ravel([0 if v is None else v for v in value]).astype(inner_details[0])
+    return [_field(details[0], element) for element in value]
+
+
+@cache
+def _add_types(definitions: tuple[tuple[str, str], ...]) -> None:
+    for name, text in definitions:
+        typestore().register(get_types_from_msg(text, _full_name(name)))
+
+
+def _full_name(name: str) -> str:
+    return name if "/msg/" in name else name.replace("/", "/msg/")
 
 
 def _records(columns: dict[str, np.ndarray]) -> np.ndarray:

@@ -2,20 +2,21 @@
 
 import heapq
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from rosbags import interfaces
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from ..base.errors import InputError
+from ..base.errors import InputError, warn
 from ..base.files import whole_folder
 from ..geometry.poses import TimedPoses, knot_times
 from ..recording.reader import Stream
 from ..samples.types import Frame, Sweep
+from ..sensors.registry import SENSOR_TYPES
 from . import ros_messages as ros
-from .exporting import Job
+from .registry import Exporter, ExportJob, register_exporter
 from .ros_names import WORLD, ros_name, ros_names, sensor_names, stereo_baseline_m
 
 _BAG_VERSION = 8  # version 9 changed how QoS profiles are written, for newer readers only
@@ -33,32 +34,36 @@ class _Entry(NamedTuple):
     message: Any  # or a Livox cloud's bytes
 
 
-def write(job: Job) -> None:
-    bag, store, connections = _Bag(job), ros.typestore(), {}
-    with whole_folder(job.out) as draft:
-        # The writer makes the folder itself, and names the bag's file after it.
-        inner = draft / ".partial" / job.out.resolve().name
-        with Writer(inner, version=_BAG_VERSION, storage_plugin=StoragePlugin.MCAP) as writer:
-            for time_ns, topic, message in bag.entries():
-                is_packed = isinstance(message, bytes)
-                kind = ros.LIVOX_CLOUD if is_packed else message.__msgtype__
-                if topic not in connections:
-                    qos = [_LATCHED] if topic == "/tf_static" else []
-                    connections[topic] = writer.add_connection(
-                        topic, kind, typestore=store, offered_qos_profiles=qos
+@register_exporter
+class Rosbag2Exporter(Exporter):
+    name = "rosbag2"
+
+    def write(self, job: ExportJob) -> None:
+        bag, store, connections = _Bag(job), ros.typestore(), {}
+        with whole_folder(job.out) as draft:
+            # The writer makes the folder itself, and names the bag's file after it.
+            inner = draft / ".partial" / job.out.resolve().name
+            with Writer(inner, version=_BAG_VERSION, storage_plugin=StoragePlugin.MCAP) as writer:
+                for time_ns, topic, message in bag.entries():
+                    is_packed = isinstance(message, bytes)
+                    kind = ros.LIVOX_CLOUD if is_packed else message.__msgtype__
+                    if topic not in connections:
+                        qos = [_LATCHED] if topic == "/tf_static" else []
+                        connections[topic] = writer.add_connection(
+                            topic, kind, typestore=store, offered_qos_profiles=qos
+                        )
+                    writer.write(
+                        connections[topic],
+                        time_ns,
+                        message if is_packed else store.serialize_cdr(message, kind),
                     )
-                writer.write(
-                    connections[topic],
-                    time_ns,
-                    message if is_packed else store.serialize_cdr(message, kind),
-                )
-        for file in list(inner.iterdir()):
-            file.rename(draft / file.name)
-        shutil.rmtree(inner.parent)
+            for file in list(inner.iterdir()):
+                file.rename(draft / file.name)
+            shutil.rmtree(inner.parent)
 
 
 class _Bag:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ExportJob) -> None:
         self._job = job
         self._tracks = {rig: job.recording.trajectory(rig) for rig in job.recording.rigs}
         self._rigs = ros_names(self._tracks)
@@ -113,23 +118,20 @@ class _Bag:
     def _samples(self, stream: Stream) -> Iterator[_Entry]:
         name, layout = self._names[stream.path], self._job.points
         delay_s = stream.facts.get("window_s", 0) + stream.facts.get("lag_s", 0)
-        baseline_m = _baseline_m(stream, self._job.of_kind("camera"))
+        baseline_m = _baseline_m(stream, self._job.of_type(Frame))
+        if stream.facts.get("has_ros_messages") and stream.kind not in SENSOR_TYPES:
+            warn(
+                f"{stream.path}: gets only general messages. For its own, install the plug-in "
+                f"that has the sensor '{stream.kind}'."
+            )
         for index in range(len(stream)):
             sample = self._job.read(stream, index)
             head = ros.header(self._ns(sample.time_s), name)
-            messages: Iterable[ros.Message]
-            if isinstance(sample, Frame):
-                messages = ros.frame_messages(head, sample, baseline_m)
-            elif not isinstance(sample, Sweep):
-                messages = ros.reading_messages(head, sample, stream.facts)
-            elif layout != "velodyne" and sample["ring"].max(initial=0) > 255:
+            if isinstance(sample, Sweep) and layout != "velodyne" and (sample["ring"] > 255).any():
                 raise InputError(
                     f"{stream.path}: has more rings than {layout}'s 256. Choose velodyne."
                 )
-            elif layout == "livox":
-                messages = [("points", ros.livox_bytes(head, sample))]
-            else:
-                messages = [("points", ros.point_cloud(head, sample, layout))]
+            messages = ros.sample_messages(head, sample, stream.facts, baseline_m, layout)
             for topic, message in messages:
                 yield _Entry(
                     self._ns(sample.time_s + delay_s), f"/{name}/{ros_name(topic)}", message
@@ -137,7 +139,7 @@ class _Bag:
 
 
 def _baseline_m(stream: Stream, cameras: list[Stream]) -> float:
-    if stream.kind != "camera" or not len(stream):
+    if stream.sample_type is not Frame or not len(stream):
         return 0.0
     others = [(own.mount, own[0]["K"]) for own in cameras if own.rig == stream.rig and len(own)]
     return stereo_baseline_m(stream.mount, stream[0]["K"], others)

@@ -16,8 +16,7 @@ from ..recording.ledger import Ledger
 from ..recording.trajectories import write_trajectory
 from ..recording.writing import QUEUE_SIZE, SampleWriter
 from ..samples.types import Reading, Sample
-from ..sensors import Sensor
-from ..sensors.readings import ReadingSensor
+from ..sensors.base import Sensor
 from ..simulation.simulation import Simulation
 from .manifests import complete, new_manifest, write_manifest
 
@@ -94,7 +93,7 @@ class Capture:
         return self.written.get(sensor.path, math.inf) < self._frames
 
     def receive(self, sensor: Sensor, sample: Callable[[], Sample]) -> None:
-        if self._drops and self._writer.is_full and not isinstance(sensor, ReadingSensor):
+        if self._drops and self._writer.is_full and sensor.sample_type is not Reading:
             self.dropped[sensor.path] += 1
             return
         taken = sample()

@@ -1,5 +1,6 @@
 """A recording's manifest as a simulation gives it, and the last steps of any recording."""
 
+import inspect
 import json
 import secrets
 from collections.abc import Iterable, Mapping
@@ -9,17 +10,18 @@ from typing import Any
 from ..base.files import PARTIAL_SUFFIX, write_whole
 from ..base.version import VERSION
 from ..formats.png import encode_png
-from ..geometry.poses import SENSOR_FROM_OPTICAL
 from ..recording import layout
 from ..recording.ledger import Ledger
 from ..recording.reader import Recording
 from ..report.overview import draw_overview
 from ..report.page import write_report
-from ..rigs.motions import Mounted
-from ..sensors import Camera, Sensor
-from ..sensors.readings import ReadingSensor
+from ..rigs.motions import fixed_mount
+from ..samples.types import Frame, Reading, Sample, type_name
+from ..sensors.base import Sensor
 from ..settings.tables import to_table, with_paths
 from ..simulation.simulation import Simulation
+
+_NO_MESSAGES = vars(Sensor)["ros_messages"]
 
 
 def new_manifest(
@@ -75,7 +77,7 @@ def complete(simulation: Simulation, ledger: Ledger) -> None:
     picture, bounds_m = draw_overview(simulation, tracks)
     write_whole(folder / layout.OVERVIEW, encode_png(picture))
     manifest |= {"classes": dict(simulation.world.classes), "overview_m": bounds_m.tolist()}
-    write_report(Recording(folder, manifest))
+    write_report(Recording(folder, manifest), simulation.sensors)
     for name in (layout.OVERVIEW, layout.REPORT):
         ledger.note_written(name)
     ledger.write_checksums(_text(manifest := manifest | {"complete": True}))
@@ -87,21 +89,28 @@ def _text(manifest: dict[str, Any]) -> str:
 
 
 def _facts_of(sensor: Sensor, duration_s: float) -> dict[str, Any]:
-    if isinstance(sensor, ReadingSensor):
+    facts, sample_type = sensor.describe(), sensor.sample_type
+    if sample_type in (Sample, Frame) and "color_device" not in facts:
+        first = sensor.sample(0)  # a plug-in need not say what it returns
+        sample_type = type(first)
+        if isinstance(first, Frame):
+            facts = facts | {"color_device": sensor.kind if "color" in first else None}
+    if issubclass(sample_type, Reading):
         place = {"table": layout.table_file(sensor.path).as_posix()}
     else:
         place = {"folder": layout.folder_of(sensor.path).as_posix()}
-    mount = None
-    if isinstance(sensor.motion, Mounted) and not sensor.motion.gimbal:
-        mount = sensor.motion.fixed
-        mount = (mount @ SENSOR_FROM_OPTICAL if isinstance(sensor, Camera) else mount).tolist()
+    mount = fixed_mount(sensor.motion)
     return {
         "kind": sensor.kind,
+        "sample_type": type_name(sample_type),
         **place,
         "rate_hz": sensor.settings.rate_hz,
         "window_s": sensor.window_s,
         "lag_s": sensor.settings.lag_s,
         "samples": sensor.count(duration_s),
-        "rig_from_sensor": mount,
-        **sensor.describe(),
+        "rig_from_sensor": None
+        if mount is None
+        else (mount @ sample_type.sensor_from_frame).tolist(),
+        "has_ros_messages": inspect.getattr_static(sensor, "ros_messages") is not _NO_MESSAGES,
+        **facts,
     }

@@ -36,6 +36,9 @@ class Stream(Sequence[Any]):
         self._indices = range(facts["samples"])
         self._has_color = bool(facts.get("color_device"))
         self.is_table = "table" in facts
+        # Release 0.1 did not name the type of its samples.
+        earlier = "Reading" if self.is_table else "Frame" if "color_device" in facts else "Sweep"
+        self.sample_type = SAMPLE_TYPES.get(facts.get("sample_type", earlier), Sample)
         self.facts = facts
         self.first_index = int(facts.get("first_index", 0))  # of a capture that began late
         self.rig = path.partition("/")[0]
@@ -77,7 +80,7 @@ class Stream(Sequence[Any]):
             raise InputError(f"{path}: is missing. Repeat its 'run' to add it.") from None
         except (OSError, *NPZ_DAMAGE) as error:
             raise InputError(f"{path}: is damaged. Repeat its 'run', after 'verify'.") from error
-        return SAMPLE_TYPES.get(self.kind, Sample)(arrays)
+        return self.sample_type(arrays)
 
 
 class Recording(Mapping[str, Stream]):

@@ -10,12 +10,12 @@ from ..base.errors import InputError, OutputError
 from ..geometry.poses import matrices_of, quaternions_of
 from ..samples.types import Reading
 
-_POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
+POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 
 
 def table_line(reading: Reading, with_titles: bool) -> str:
     pose = reading.world_from_sensor
-    place = dict(zip(_POSE, (*pose[:3, 3], *quaternions_of(pose[None])[0]), strict=True))
+    place = dict(zip(POSE_COLUMNS, (*pose[:3, 3], *quaternions_of(pose[None])[0]), strict=True))
     values = {name: v for name, v in reading.items() if name != "world_from_sensor"} | place
     titles = ",".join(re.sub(r'[\s,"]', "_", name) for name in values) + "\n" if with_titles else ""
     return titles + ",".join(f"{value.item() + 0.0:.13g}" for value in values.values()) + "\n"
@@ -24,9 +24,11 @@ def table_line(reading: Reading, with_titles: bool) -> str:
 def check_columns(reading: Reading, titles: list[str], path: Path) -> None:
     if list(reading) != titles or any(reading[name].size != 1 for name in reading.measured):
         raise OutputError(
-            f"{path}: a filter gave the reading at {reading.time_s:g} s other columns than "
-            "the first, or an array. Give each reading the same single numbers."
+            f"{path}: a filter or a plug-in gave the reading at {reading.time_s:g} s other columns "
+            "than the first, or an array. Give each reading the same single numbers."
         )
+    for name in reading.keys() & POSE_COLUMNS:
+        raise OutputError(f"{path}: the column '{name}' holds the pose. Rename the reading's.")
 
 
 def table_text(readings: Sequence[Reading], path: Path) -> str:
@@ -40,7 +42,7 @@ def read_table(path: Path, rows: int) -> dict[str, np.ndarray]:
         titles, *lines = path.read_text("utf-8-sig").splitlines()
         columns = np.loadtxt(lines, delimiter=",", ndmin=2).T if lines else np.zeros(0)
         table = dict(zip(titles.split(","), columns, strict=True))
-        if len(lines) != rows or not {"time_s", *_POSE} <= table.keys():
+        if len(lines) != rows or not {"time_s", *POSE_COLUMNS} <= table.keys():
             raise ValueError
     except FileNotFoundError:
         raise InputError(f"{path}: is missing. Repeat its 'run' to add it.") from None
@@ -50,6 +52,6 @@ def read_table(path: Path, rows: int) -> dict[str, np.ndarray]:
 
 
 def reading_in(table: Mapping[str, np.ndarray], row: int) -> Reading:
-    place = np.array([[table[name][row]] for name in _POSE])
-    values = {name: column[row] for name, column in table.items() if name not in _POSE}
+    place = np.array([[table[name][row]] for name in POSE_COLUMNS])
+    values = {name: column[row] for name, column in table.items() if name not in POSE_COLUMNS}
     return Reading(values | {"world_from_sensor": matrices_of(place[:3], place[3:])[0]})

@@ -13,7 +13,7 @@ from ..base.errors import OutputError
 from ..base.files import whole_file, write_failure, write_whole
 from ..formats.archives import write_npz
 from ..formats.png import encode_png
-from ..samples.types import Reading, Sample
+from ..samples.types import Frame, Reading, Sample
 from . import layout
 from .reading_tables import check_columns, table_line
 
@@ -103,12 +103,12 @@ class SampleWriter:
 def _write_sample(path: Path, sample: Sample) -> None:
     arrays = dict(sample)
     try:
-        if (color := arrays.pop("color", None)) is not None:
-            write_whole(path.with_suffix(".png"), encode_png(color))
+        if isinstance(sample, Frame) and "color" in arrays:
+            write_whole(path.with_suffix(".png"), encode_png(arrays.pop("color")))
         write_npz(path, arrays)
     except ValueError as error:
         raise OutputError(
-            f"{path}: cannot hold what a filter gave ({error}). Mend that."
+            f"{path}: cannot hold what a filter or a plug-in gave ({error}). Fix that."
         ) from error
 
 

@@ -22,10 +22,14 @@ def viewer_script() -> str:
     return f"<script>{Path(__file__).with_name('cloud_viewer.js').read_text('utf-8')}</script>"
 
 
-def cloud_figure(stream: Stream, indices: Sequence[int], classes: Mapping[str, int]) -> str:
-    """Of these sweeps, thinned at random."""
-    parts = [_thinned(stream, index, _MOST_POINTS // len(indices)) for index in indices]
-    points_m, ranges_m, intensities, labels = map(np.concatenate, zip(*parts, strict=True))
+def cloud_figure(
+    stream: Stream, indices: Sequence[int], classes: Mapping[str, int], highlighted: Sequence[str]
+) -> str:
+    """Returns a figure of these sweeps, thinned at random and coloured first by `highlighted`."""
+    names = ["range", "intensity", "semantic", *(n for n in highlighted if n in stream[0])]
+    parts = [_thinned(stream, index, names, _MOST_POINTS // len(indices)) for index in indices]
+    columns = map(np.concatenate, zip(*parts, strict=True))
+    points_m, ranges_m, intensities, labels, *others = columns
     if not len(points_m):
         return "<p>No ray has hit anything.</p>"
     spans_m = np.array([pictures.value_range(axis) for axis in points_m.T])
@@ -33,6 +37,7 @@ def cloud_figure(stream: Stream, indices: Sequence[int], classes: Mapping[str, i
     step_m = max(np.abs(around_m).max() / _LARGEST, 1e-6)
     colorings = dict(
         [
+            *(_ramp(name, values, "") for name, values in zip(names[3:], others, strict=True)),
             _ramp("Height", points_m[:, 2], " m"),
             _ramp("Range", ranges_m, " m"),
             _ramp("Intensity", intensities, ""),
@@ -54,7 +59,7 @@ def cloud_figure(stream: Stream, indices: Sequence[int], classes: Mapping[str, i
         "shades": _packed(np.array([own for _, own in colorings.values()], np.uint8)),
     }
     attributes = " ".join(f'data-{key}="{value}"' for key, value in data.items())
-    options = "".join(f"<option>{title}</option>" for title in colorings)
+    options = "".join(f"<option>{escape(title)}</option>" for title in colorings)
     return (
         f'<figure class="cloud" {attributes}><canvas width="{_SIZE_PX[0]}" height="{_SIZE_PX[1]}" '
         'tabindex="0" role="img" aria-label="The point cloud">It needs JavaScript.</canvas>'
@@ -64,10 +69,10 @@ def cloud_figure(stream: Stream, indices: Sequence[int], classes: Mapping[str, i
     )
 
 
-def _thinned(stream: Stream, index: int, most: int) -> list[np.ndarray]:
+def _thinned(stream: Stream, index: int, names: list[str], most: int) -> list[np.ndarray]:
     sweep = stream[index]
     chosen = np.random.default_rng(index).permutation(len(sweep["range"]))[:most]
-    fields = sweep.xyz_world(), sweep["range"], sweep["intensity"], sweep["semantic"]
+    fields = sweep.xyz_world(), *(sweep[name] for name in names)
     return [own[chosen] for own in fields]
 
 

@@ -43,6 +43,11 @@ class Mounted:
         )
 
 
+def fixed_mount(motion: Motion) -> np.ndarray | None:
+    """Returns a sensor's pose on its rig, or None if it moves there, as on a gimbal."""
+    return motion.fixed if isinstance(motion, Mounted) and not motion.gimbal else None
+
+
 class Steered:
     """A rig of the scene's own, which a program may move between a simulation's steps.
 

@@ -1,19 +1,14 @@
 """A rig: something that moves and carries sensors."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from ..sensors.camera.settings import CameraSettings
-from ..sensors.gas.anemometer import AnemometerSettings
-from ..sensors.gas.mox import MoxSettings
-from ..sensors.gas.pid import PidSettings
-from ..sensors.gas.tdlas import TdlasSettings
-from ..sensors.lidar.settings import LidarSettings
-from ..sensors.navigation.gnss import GnssSettings
-from ..sensors.navigation.imu import ImuSettings
-from ..sensors.navigation.magnetometer import MagnetometerSettings
+from ..sensors.registry import FIRST_RELEASE_KINDS, SENSOR_TYPES, sensor_type_of
 from ..sensors.settings import SensorSettings
 from ..settings import (
     Choice,
+    Declared,
     Flag,
     Name,
     Number,
@@ -25,18 +20,15 @@ from ..settings import (
     Settings,
     Text,
     Vector,
-    declared,
     setting,
 )
-from ..settings.declaration import require_distinct
+from ..settings.declaration import checked, require_distinct
 from ..settings.kinds import POSITION, File
 from ..space.settings import ACCELERATION, SPEED, TURN_RATE, PlanSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class RigSettings(Settings):
-    """A vehicle, drone or tripod. It follows its waypoints, its plan, its file or its animation."""
-
+class _RigFields(Settings):
     name: str = setting("Name", Name(), "The rig's name in the recording")
     object: str = setting(
         "Object", Text(), "An object of the scene that becomes the rig, with its animation", ""
@@ -85,32 +77,31 @@ class RigSettings(Settings):
     planning: PlanSettings = setting(
         "Planning", Section(PlanSettings), "How the way to its goals is found", PlanSettings()
     )
-    lidar: tuple[LidarSettings, ...] = setting("Lidars", Sections(LidarSettings), "Its lidars", ())
-    camera: tuple[CameraSettings, ...] = setting(
-        "Cameras", Sections(CameraSettings), "Its cameras", ()
-    )
-    imu: tuple[ImuSettings, ...] = setting("IMUs", Sections(ImuSettings), "Its IMUs", ())
-    magnetometer: tuple[MagnetometerSettings, ...] = setting(
-        "Magnetometers", Sections(MagnetometerSettings), "Its magnetometers", ()
-    )
-    gnss: tuple[GnssSettings, ...] = setting("GNSS", Sections(GnssSettings), "Its receivers", ())
-    mox: tuple[MoxSettings, ...] = setting(
-        "MOX", Sections(MoxSettings), "Its metal-oxide gas sensors", ()
-    )
-    pid: tuple[PidSettings, ...] = setting(
-        "PID", Sections(PidSettings), "Its photoionisation detectors", ()
-    )
-    anemometer: tuple[AnemometerSettings, ...] = setting(
-        "Anemometers", Sections(AnemometerSettings), "Its anemometers", ()
-    )
-    tdlas: tuple[TdlasSettings, ...] = setting(
-        "TDLAS", Sections(TdlasSettings), "Its laser gas sensors", ()
-    )
+    sensors: tuple[SensorSettings, ...] = ()
 
-    @property
-    def sensors(self) -> tuple[SensorSettings, ...]:
-        lists = (entry.key for entry in declared(RigSettings) if isinstance(entry.kind, Sections))
-        return tuple(sensor for key in lists for sensor in getattr(self, key))
+
+class RigSettings(_RigFields):
+    """A vehicle, drone or tripod. It follows its waypoints, its plan, its file or its animation."""
+
+    def __init__(self, *, sensors: Iterable[SensorSettings] = (), **settings: Any) -> None:
+        """Takes each registered kind of sensor as a keyword, which replaces those in `sensors`."""
+        given, mounted = [(sensor_type_of(sensor).kind, sensor) for sensor in sensors], []
+        for entry in self._registered_entries():
+            of_kind = settings.pop(entry.key, [s for kind, s in given if kind == entry.key])
+            mounted += checked(entry.key, entry.kind, of_kind)
+        super().__init__(sensors=tuple(mounted), **settings)
+
+    def __getattr__(self, kind: str) -> tuple[Any, ...]:
+        if kind not in SENSOR_TYPES:
+            raise AttributeError(f"A rig has no setting '{kind}'.")
+        return tuple(sensor for sensor in self.sensors if sensor_type_of(sensor).kind == kind)
+
+    @classmethod
+    def _registered_entries(cls) -> Iterator[Declared]:
+        for kind, sensor_type in SENSOR_TYPES.items():
+            title, sections = sensor_type.title, Sections(sensor_type.settings_type)
+            text = f"The rig's sensors of the kind {title}"
+            yield Declared(kind, title, sections, text, (), kind not in FIRST_RELEASE_KINDS)
 
     @property
     def path_keys(self) -> list[str]:

@@ -1,19 +1,25 @@
 """What a sensor gives at one tick of its clock, fresh from a simulation or read from disk."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..base.errors import InputError
 from ..geometry.lenses import Lens
-from ..geometry.poses import TimedPoses, transform_points
+from ..geometry.poses import SENSOR_FROM_OPTICAL, TimedPoses, transform_points
 
 _STAMPS = ("time_s", "world_from_sensor", "pose_time_s", "pose_world_from_sensor", "K", "D")
+SWEEP_COLUMNS = {
+    "xyz": np.float32, "range": np.float32, "intensity": np.float32, "ring": np.uint16,
+    "time": np.float32, "instance": np.uint32, "semantic": np.uint32,
+}  # fmt: skip
 
 
 class Sample(Mapping[str, np.ndarray]):
     """Named arrays, as `sample["range"]` or `sample.range`."""
+
+    sensor_from_frame: ClassVar[np.ndarray] = np.eye(4)  # the frame that its pose is given for
 
     def __init__(self, arrays: Mapping[str, Any]) -> None:
         self._arrays = {name: np.asarray(array) for name, array in arrays.items()}
@@ -37,7 +43,8 @@ class Sample(Mapping[str, np.ndarray]):
 
     def fault(self) -> str:
         """Why its arrays do not fit together, if they do not."""
-        return ""
+        odd = [name for name, array in self.items() if array.dtype.hasobject]
+        return f"{odd[0]} is not an array of numbers" if odd else ""
 
     def replace(self, **arrays: np.ndarray) -> Self:
         """A copy with these arrays added or exchanged."""
@@ -82,9 +89,21 @@ class Sweep(Sample):
         return [name for name in own if self[name].shape[:1] == self["range"].shape]
 
     def fault(self) -> str:
-        if odd := {"xyz", "intensity", "ring", "time", "instance", "semantic"} - {*self.columns}:
+        if "range" not in self:
+            return "xyz is missing, or is not an (N, 3) array"
+        if odd := SWEEP_COLUMNS.keys() - self.columns:
             return f"{min(odd)} has not a row for each range"
         return "the times do not ascend" if (np.diff(self["time"]) < 0).any() else ""
+
+    def with_defaults(self) -> Self:
+        """Returns a copy with every usual column, where those that were left out are zero."""
+        if np.shape(self.get("xyz", ()))[1:] != (3,):
+            return self
+        given = {"range": np.linalg.norm(self["xyz"], axis=1)} | self._arrays
+        zeros = np.zeros(len(self["xyz"]))
+        return self.replace(
+            **{key: np.asarray(given.get(key, zeros), kind) for key, kind in SWEEP_COLUMNS.items()}
+        )
 
     def select(self, rows: np.ndarray) -> "Sweep":
         """Only some points, by a mask or by their numbers. Range images are left out."""
@@ -106,6 +125,8 @@ class Sweep(Sample):
 class Frame(Sample):
     """One picture of a camera, with an array a pass. Its pose is that of the optical frame."""
 
+    sensor_from_frame = SENSOR_FROM_OPTICAL
+
     @property
     def pictures(self) -> list[str]:
         """The arrays that have an entry a pixel."""
@@ -125,8 +146,10 @@ class Frame(Sample):
         return Lens(self.size_px, self["K"], tuple(self.get("D", ())))
 
     def fault(self) -> str:
+        if np.shape(self.get("K", ())) != (3, 3):
+            return "the 3×3 intrinsics K are missing"
         sizes = {self[name].shape[:2] for name in self.pictures}
-        return "" if len(sizes) == 1 else "the passes differ in size"
+        return "" if len(sizes) == 1 else "the passes differ in size, or there is none"
 
     def xyz_optical(self) -> np.ndarray:
         """The (H, W, 3) float64 points in the optical frame, NaN where none."""
@@ -143,8 +166,11 @@ class Reading(Sample):
     """A few numbers, as from an IMU or a gas sensor."""
 
 
-SAMPLE_TYPES: dict[str, type[Sample]] = {"lidar": Sweep, "camera": Frame}
+SAMPLE_TYPES: dict[str, type[Sample]] = {
+    sample_type.__name__: sample_type for sample_type in (Sweep, Frame, Reading, Sample)
+}
 
 
-def sensor_title(kind: str) -> str:
-    return kind.upper() if kind in ("mox", "pid", "tdlas", "imu", "gnss") else kind.title()
+def type_name(sample_type: type[Sample]) -> str:
+    """Returns the name under which a type is stored and sent, which is that of its base here."""
+    return next(name for name, known in SAMPLE_TYPES.items() if issubclass(sample_type, known))

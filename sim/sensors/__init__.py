@@ -1,26 +1,14 @@
-"""Sensors and rigs. A new sensor is a module here, an entry below and a field of `RigSettings`."""
+"""Sensors: the classes that all of them build on, their registry, and the built-in ones."""
 
-from .base import Sensor
-from .camera.sensor import Camera
-from .camera.settings import CameraSettings
-from .gas.anemometer import Anemometer, AnemometerSettings
-from .gas.mox import Mox, MoxSettings
-from .gas.pid import Pid, PidSettings
-from .gas.tdlas import Tdlas, TdlasSettings
-from .lidar.sensor import Lidar
-from .lidar.settings import LidarSettings
-from .navigation.gnss import Gnss, GnssSettings
-from .navigation.imu import Imu, ImuSettings
-from .navigation.magnetometer import Magnetometer, MagnetometerSettings
-from .settings import SensorSettings
-
-SENSOR_TYPES: dict[str, type[Sensor]] = {
-    sensor.kind: sensor
-    for sensor in (Lidar, Camera, Mox, Pid, Anemometer, Tdlas, Imu, Magnetometer, Gnss)
+# Each built-in kind, and the module that registers it. Recordings list sensors in this order.
+BUILT_IN_SENSORS = {
+    "lidar": ".lidar.sensor",
+    "camera": ".camera.sensor",
+    "mox": ".gas.mox",
+    "pid": ".gas.pid",
+    "anemometer": ".gas.anemometer",
+    "tdlas": ".gas.tdlas",
+    "imu": ".navigation.imu",
+    "magnetometer": ".navigation.magnetometer",
+    "gnss": ".navigation.gnss",
 }
-
-__all__ = [
-    "SENSOR_TYPES", "AnemometerSettings", "Camera", "CameraSettings", "GnssSettings", "ImuSettings",
-    "Lidar", "LidarSettings", "MagnetometerSettings", "MoxSettings", "PidSettings",
-    "Sensor", "SensorSettings", "TdlasSettings",
-]  # fmt: skip

@@ -4,19 +4,23 @@ import hashlib
 import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base.errors import FilterError, InputError
 from ..gas.settings import GasSettings
-from ..geometry.poses import Motion, TimedPoses
-from ..geometry.views import View
+from ..geometry.lenses import Lens
+from ..geometry.poses import Motion, TimedPoses, knot_times
+from ..geometry.views import Area, View
+from ..plugins.loading import PluginError, is_built_in, plugin_errors
 from ..rays import Hits, RayBackend, RayTable, Snapshot
-from ..samples.types import Sample
-from ..world.protocols import World
+from ..samples.types import Sample, Sweep
+from ..world.protocols import SensedScene
 from .buffers import Buffer, Outbox
 from .filters import FilterSettings
 from .settings import SensorSettings
@@ -32,7 +36,7 @@ class Surroundings:
 
     def __init__(
         self,
-        world: World,
+        world: SensedScene,
         backend: RayBackend,
         seed: int,
         gases: Sequence[GasSettings] = (),
@@ -64,21 +68,82 @@ class Surroundings:
         return self.backend.trace(rays, poses, near_m, far_m), snapshot
 
 
-OwnSettings = TypeVar("OwnSettings", bound=SensorSettings)
-OwnSample = TypeVar("OwnSample", bound=Sample)
+class RosMessage(NamedTuple):
+    """A ROS 2 message as plain data. Its header is filled in, and fields left out are zero.
+
+    Attributes:
+        topic: The topic's name, below that of the sensor.
+        type: The message's type, such as `sensor_msgs/Range`.
+        fields: The values by field. A nested message is a dict, or a sequence in field order.
+    """
+
+    topic: str
+    type: str
+    fields: Mapping[str, Any]
 
 
-class Sensor(ABC, Generic[OwnSettings, OwnSample]):
-    """Any sample can be computed alone, in any order, with the same result.
+SettingsType = TypeVar("SettingsType", bound=SensorSettings)
+SampleType = TypeVar("SampleType", bound=Sample)
 
-    `filters` are functions of a sample, and of a seeded random generator if they take one.
+
+class Sensor(ABC, Generic[SettingsType, SampleType]):
+    """A clock, a pose, a measurement, a chain of filters and a buffer.
+
+    Any sample can be computed alone, in any order, with the same result. A new kind of sensor
+    derives from `Sensor[ItsSettings, ItsSampleType]`, sets `kind` and `settings_type`, and defines
+    `measure`. The other class attributes and hooks are optional.
+
+    Attributes:
+        kind: The key in scenarios, as in `[[rig.lidar]]`.
+        settings_type: A subclass of `SensorSettings` that no other kind uses.
+        sample_type: `Sweep`, `Frame`, `Reading` or `Sample`. It decides how samples are stored,
+            shown, previewed and exported, and follows from the class's second type argument.
+        title: The kind's name in the sidebar and the report.
+        icon: The name of its icon in Blender.
+        casts_rays: Whether it looks at the scene, so that the sidebar offers it a housing.
+        has_memory: Whether a sample depends on the earlier ones, which it must then replay.
+        looks_ahead: Whether a sample needs poses from after its own time.
+        main_settings: The keys that the sidebar shows at once. It puts the rest under Details.
+        timing_settings: The keys that the sidebar shows under Timing and Filters.
+        scene_settings: The scenario's keys that it needs, which the sidebar shows beside its own.
+        highlighted: The arrays that the report maps along the track, or colours points by.
+        ros_types: The definitions of message types that ROS 2 Humble lacks, by their names.
+        path: The sensor's name in a simulation, as "rig/sensor".
+        settings: The settings of this sensor.
+        motion: A function from (N,) times to the sensor's (N, 4, 4) poses in the scene.
+        surroundings: The scene, the gas and the ray back end, which all sensors share.
+        filters: Functions of a sample, and of a seeded random generator if they take one.
+        lens: A camera's lens, by which ROS tells stereo pairs.
     """
 
     kind: ClassVar[str]
     settings_type: ClassVar[type[SensorSettings]]
+    sample_type: ClassVar[type[Sample]] = Sample
+    title: ClassVar[str]
+    icon: ClassVar[str] = "DOT"
+    casts_rays: ClassVar[bool] = False
+    has_memory: ClassVar[bool] = False
+    looks_ahead: bool = False
+    main_settings: ClassVar[tuple[str, ...]] = ()
+    timing_settings: ClassVar[tuple[str, ...]] = ("window_s", "lag_s", "filter")
+    scene_settings: ClassVar[tuple[str, ...]] = ()
+    highlighted: ClassVar[tuple[str, ...]] = ()
+    ros_types: ClassVar[Mapping[str, str]] = {}
+    lens: Lens | None = None
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "kind" in vars(cls) and "title" not in vars(cls):
+            cls.title = str(cls.kind).replace("_", " ").title()
+        named = [
+            argument for base in vars(cls).get("__orig_bases__", ()) for argument in get_args(base)
+        ]
+        for candidate in (*named, cls.measure.__annotations__.get("return")):
+            if isinstance(candidate, type) and issubclass(candidate, cls.sample_type):
+                cls.sample_type = candidate
 
     def __init__(
-        self, path: str, settings: OwnSettings, motion: Motion, surroundings: Surroundings
+        self, path: str, settings: SettingsType, motion: Motion, surroundings: Surroundings
     ) -> None:
         self.path = path  # "rig/sensor"
         self.settings = settings
@@ -113,7 +178,7 @@ class Sensor(ABC, Generic[OwnSettings, OwnSample]):
         """How many samples start before `duration_s`."""
         return max(1, math.ceil(duration_s * self.settings.rate_hz - 1e-9))
 
-    def sample(self, index: int) -> OwnSample:
+    def sample(self, index: int) -> SampleType:
         if not isinstance(index, int | np.integer) or index < 0:
             raise InputError(f"Sensor '{self.path}' has no sample {index!r}. They count from 0.")
         world = self.surroundings.world
@@ -121,14 +186,14 @@ class Sensor(ABC, Generic[OwnSettings, OwnSample]):
             world.without_housing(self.path, self.settings.housing),
             world.seen_from(self.path, lambda later_s: self.view(self.time_s(index) + later_s)),
         ):
-            sample = self.measure(index)
+            sample = self.measure(index) if is_built_in(type(self)) else self._checked(index)
         if self.filters:
             random = self.random(index)
             for number in range(len(self.filters)):
                 sample = self._filtered(sample, number, index, random)
         return self.finish(sample)
 
-    def sample_at(self, time_s: float) -> OwnSample:
+    def sample_at(self, time_s: float) -> SampleType:
         """One that starts at any time, with the noise of the last tick until then."""
         self._anchor = math.floor(time_s * self.settings.rate_hz + 1e-6), time_s
         try:
@@ -151,8 +216,97 @@ class Sensor(ABC, Generic[OwnSettings, OwnSample]):
         name = hashlib.sha256(f"{self.path}/{purpose}".rstrip("/").encode()).digest()
         return np.random.default_rng([self.surroundings.seed, int.from_bytes(name[:8]), index])
 
+    def trace(
+        self, time_s: float, directions: ArrayLike | RayTable, far_m: float, near_m: float = 0.0
+    ) -> tuple[Hits, Snapshot]:
+        """Casts rays from the sensor's pose at one time, through the scene as it is then.
+
+        Args:
+            time_s: The time.
+            directions: (N, 3) unit vectors in the sensor's frame, or a `RayTable`.
+            far_m: The range at which rays end.
+            near_m: The range at which rays begin.
+
+        Returns:
+            The hits, and the snapshot whose `materials` they refer to.
+        """
+        if not isinstance(directions, RayTable):
+            directions = RayTable(np.array(directions, np.float32).reshape(-1, 3))
+        poses = TimedPoses.single(self.motion(np.array([time_s]))[0], time_s)
+        streaming = self.surroundings.world.seen_from(
+            self.path, lambda later_s: self.area(time_s + later_s, far_m)
+        )
+        with nullcontext() if self.view(time_s) else streaming:
+            return self.surroundings.trace(time_s, directions, poses, near_m, far_m)
+
+    def area(self, start_s: float, reach_m: float) -> Area:
+        """Returns a `view` of all that is within reach during a sample.
+
+        Args:
+            start_s: When the sample starts.
+            reach_m: How far the sensor sees.
+
+        Returns:
+            The part of a streamed landscape to load.
+        """
+        return Area.around(self.poses_from(start_s)[:, :3, 3], reach_m)
+
     def describe(self) -> dict[str, Any]:
-        """Facts for the manifest that the settings do not give."""
+        """A hook for facts that the manifest and `ros_messages` need beside the settings.
+
+        Returns:
+            Values that JSON can hold, by name.
+        """
+        return {}
+
+    @classmethod
+    def outline(cls, settings: SettingsType) -> tuple[np.ndarray, float]:
+        """A hook for the field of view that the viewport draws. `cone_outline` makes one.
+
+        Args:
+            settings: The settings of the sensor that is drawn.
+
+        Returns:
+            (N, 2, 3) lines in the sensor's frame that reach to about 1, and its range in metres.
+        """
+        return np.empty((0, 2, 3)), 0.0
+
+    @classmethod
+    def unused_settings(cls, values: Any) -> Iterable[str]:
+        """A hook that hides settings in the sidebar while others leave them without effect.
+
+        Args:
+            values: The sidebar's present values, as attributes. They need not be valid.
+
+        Returns:
+            The keys to hide.
+        """
+        return ()
+
+    @classmethod
+    def ros_messages(cls, sample: SampleType, facts: Mapping[str, Any]) -> Iterable[RosMessage]:
+        """A hook for messages in bags and over rosbridge.
+
+        They replace a reading's `Float64` topics, and come beside a sweep's or a frame's own.
+
+        Args:
+            sample: The sample to send.
+            facts: What `describe` has returned.
+
+        Returns:
+            The messages.
+        """
+        return ()
+
+    def report_pictures(self, sample: SampleType) -> Mapping[str, np.ndarray]:
+        """A hook for pictures in the report, which shows them for a few of the samples.
+
+        Args:
+            sample: The sample to show.
+
+        Returns:
+            (H, W, 3) uint8 pictures, or (H, W) numbers to show on a colour ramp, by caption.
+        """
         return {}
 
     def view(self, start_s: float) -> View | None:
@@ -165,16 +319,36 @@ class Sensor(ABC, Generic[OwnSettings, OwnSample]):
         return self.motion(start_s + np.linspace(0, self.window_s, count))
 
     @abstractmethod
-    def measure(self, index: int) -> OwnSample:
+    def measure(self, index: int) -> SampleType:
         """The sample with the device's own noise, before any filter."""
 
-    def finish(self, sample: OwnSample) -> OwnSample:
+    def finish(self, sample: SampleType) -> SampleType:
         """Adds what derives from the filtered sample."""
         return sample
 
+    def _checked(self, index: int) -> SampleType:
+        """Returns a plug-in's measurement, with the time and the poses that it has left out."""
+        place, time_s = f"Sensor '{self.path}', sample {index},", self.time_s(index)
+        with plugin_errors(type(self), place):
+            sample = self.measure(index)
+            if not isinstance(sample, self.sample_type):
+                raise PluginError(
+                    f"{place} is a {type(sample).__name__}. Return a {self.sample_type.__name__}."
+                )
+            pose = self.motion(np.array([time_s]))[0] @ sample.sensor_from_frame
+            stamps = {"time_s": time_s, "world_from_sensor": pose}
+            if isinstance(sample, Sweep):
+                knots_s = knot_times(time_s, self.end_s(index))
+                stamps |= {"pose_time_s": knots_s, "pose_world_from_sensor": self.motion(knots_s)}
+                sample = sample.with_defaults()
+            sample = type(sample)(stamps | dict(sample))
+        if fault := sample.fault():
+            raise PluginError(f"{place} is one in which {fault}. Fix the plug-in.")
+        return sample
+
     def _filtered(
-        self, sample: OwnSample, number: int, index: int, random: np.random.Generator
-    ) -> OwnSample:
+        self, sample: SampleType, number: int, index: int, random: np.random.Generator
+    ) -> SampleType:
         apply = self.filters[number]
         is_ours = isinstance(apply, FilterSettings)
         name = getattr(apply, "kind" if is_ours else "__name__", type(apply).__name__)

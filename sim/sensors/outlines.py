@@ -1,35 +1,31 @@
 """Fields of view as lines, for people to look at."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from ..geometry.lenses import Lens
 from ..geometry.poses import SENSOR_FROM_OPTICAL
-from .camera.settings import CameraSettings
-from .gas.tdlas import TdlasSettings
-from .lidar.settings import LidarSettings
-from .settings import SensorSettings
 
 _SECTORS, _SPOKES = 72, 8
 _BORDER_PX = 32
 
 
-@lru_cache(maxsize=64)
-def outline_of(settings: SensorSettings) -> tuple[np.ndarray, float]:
-    """(N, 2, 3) lines in the sensor's frame that reach to about 1, and the sensor's range."""
-    if isinstance(settings, LidarSettings):
-        model = settings.load_model()
-        directions = model.pattern.firings(0, settings.rate_hz).rays.directions
-        return _around(directions), model.max_range_m
-    if isinstance(settings, CameraSettings):
-        return _frustum(settings.load_lens()), settings.far_m
-    if isinstance(settings, TdlasSettings):
-        return _spokes(np.array([[1.0, 0, 0]])), settings.max_range_m
-    return np.empty((0, 2, 3)), 0.0
+def cone_outline(angle_deg: float) -> np.ndarray:
+    """Returns the lines of a cone around +x, for `Sensor.outline`.
+
+    Args:
+        angle_deg: The cone's whole opening angle. With 0 it is a single ray.
+
+    Returns:
+        (N, 2, 3) lines that reach to 1.
+    """
+    turns, half = np.linspace(0, 2 * np.pi, _SECTORS + 1), np.radians(angle_deg) / 2
+    rim = np.column_stack([np.cos(half) + 0 * turns, np.cos(turns), np.sin(turns)])
+    rim[:, 1:] *= np.sin(half)
+    lines = np.concatenate([_spokes(rim[: -1 : _SECTORS // _SPOKES]), _joined(rim)])
+    return lines if angle_deg else lines[:1]
 
 
-def _around(directions: np.ndarray) -> np.ndarray:
+def fan_outline(directions: np.ndarray) -> np.ndarray:
     """The lowest and the highest ray of each sector, joined."""
     yaws = np.arctan2(directions[:, 1], directions[:, 0])
     bins = ((yaws - yaws.min()) / (np.ptp(yaws) + 1e-6) * _SECTORS).astype(int)
@@ -45,7 +41,7 @@ def _around(directions: np.ndarray) -> np.ndarray:
     return np.concatenate([_joined(low), _joined(high), uprights, _spokes(uprights[::2])])
 
 
-def _frustum(lens: Lens) -> np.ndarray:
+def frustum_outline(lens: Lens) -> np.ndarray:
     """From a coarse lens whose outer pixels lie on the picture's edges."""
     scale = (_BORDER_PX - 1) / np.array(lens.size_px)
     intrinsics = lens.intrinsics.copy()

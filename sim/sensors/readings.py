@@ -6,10 +6,10 @@ import numpy as np
 
 from ..base.errors import InputError, suggest
 from ..samples.types import Reading
-from .base import OwnSettings, Sensor, Surroundings
+from .base import Sensor, SettingsType, Surroundings
 
 
-class ReadingSensor(Sensor[OwnSettings, Reading]):
+class ReadingSensor(Sensor[SettingsType, Reading]):
     @abstractmethod
     def values(self, index: int) -> dict[str, float]:
         """By their columns' names: the means over the window, with the device's noise."""

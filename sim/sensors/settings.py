@@ -1,6 +1,7 @@
 """What the user says about any sensor."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ..settings import Name, Number, Sections, SettingError, Settings, Text, Vector, setting
 from .filters import FilterSettings
@@ -8,7 +9,10 @@ from .filters import FilterSettings
 
 @dataclass(frozen=True, kw_only=True)
 class SensorSettings(Settings):
-    """What all sensors have."""
+    """The settings that every sensor has."""
+
+    # The keys that Blender keeps in a camera's own data. Without any, the sensor is an empty.
+    lens_keys: ClassVar[tuple[str, ...]] = ()
 
     name: str = setting("Name", Name(), "The sensor's name on its rig and in the recording")
     rate_hz: float = setting("Rate", Number(0.001, 1000, "Hz"), "Samples a second", 10.0)
@@ -37,6 +41,11 @@ class SensorSettings(Settings):
     filter: tuple[FilterSettings, ...] = setting(
         "Filters", Sections(FilterSettings, most=64), "What is done to each sample, in order", ()
     )
+
+    @property
+    def ignores_daylight(self) -> bool:
+        """Whether it makes colour pictures that the scene's sun and sky do not affect."""
+        return False
 
     def check(self) -> None:
         if self.window_s and self.window_s * self.rate_hz > 1 + 1e-6:

@@ -1,7 +1,7 @@
 """Declaring settings as fields of frozen dataclasses that check themselves."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import MISSING, dataclass
 from typing import Any
 
@@ -23,6 +23,7 @@ class Declared:
     kind: Kind
     help: str
     default: Any
+    omit_if_empty: bool = False  # from manifests, whose digests must not depend on plug-ins
 
     @property
     def required(self) -> bool:
@@ -39,11 +40,15 @@ def setting(label: str, kind: Kind, help: str, default: Any = MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"label": label, "kind": kind, "help": help})
 
 
-def declared(settings_type: type) -> tuple[Declared, ...]:
-    return tuple(
-        Declared(key=field.name, default=field.default, **field.metadata)
-        for field in dataclasses.fields(settings_type)
-    )
+def declared(settings_type: type["Settings"]) -> tuple[Declared, ...]:
+    """Returns every key that a scenario may give for a settings class."""
+    return (*_fields(settings_type), *settings_type._registered_entries())
+
+
+def _fields(settings_type: type["Settings"]) -> Iterator[Declared]:
+    for field in dataclasses.fields(settings_type):
+        if "kind" in field.metadata:
+            yield Declared(key=field.name, default=field.default, **field.metadata)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,15 +56,15 @@ class Settings:
     """Base of all settings. An instance is valid, however it was made."""
 
     def __post_init__(self) -> None:
-        for entry in declared(self.__class__):
-            value = getattr(self, entry.key)
-            if value is None and entry.optional:
-                continue
-            try:
-                object.__setattr__(self, entry.key, entry.kind.check(value))
-            except ValueError as error:
-                raise SettingError(entry.key, str(error)) from None
+        for entry in _fields(self.__class__):
+            if (value := getattr(self, entry.key)) is not None or not entry.optional:
+                object.__setattr__(self, entry.key, checked(entry.key, entry.kind, value))
         self.check()
+
+    @classmethod
+    def _registered_entries(cls) -> Iterable[Declared]:
+        """Returns the keys that come from a registry, and so are not fields of the class."""
+        return ()
 
     def check(self) -> None:
         """Raises `SettingError` where values that are each valid do not fit together."""

@@ -21,7 +21,10 @@ def from_table(settings_type: type[SomeSettings], table: Any, place: str = "") -
     for written_key, value in table.items():
         key = written_key.lower()
         if key not in entries:
-            raise InputError(f"{prefix}{written_key}: unknown key. {suggest(key, entries)}")
+            advice = suggest(key, entries)
+            if any(settings_type._registered_entries()) and isinstance(value, list | dict):
+                advice += " If it comes from a plug-in, install or enable that."
+            raise InputError(f"{prefix}{written_key}: unknown key. {advice}")
         if key in values:
             raise InputError(f"{prefix}{key}: is given twice. Remove one.")
         values[key] = _nested(entries[key], value, prefix + key)
@@ -48,10 +51,14 @@ def _nested(entry: Declared, value: Any, place: str) -> Any:
 
 def to_table(settings: Settings) -> dict[str, Any]:
     """The settings as a table that JSON can hold and `from_table` reads."""
-    return dataclasses.asdict(
-        settings,
-        dict_factory=lambda pairs: {key: value for key, value in pairs if value is not None},
-    )
+    table = {}
+    for entry in declared(type(settings)):
+        if (value := getattr(settings, entry.key)) is None or (entry.omit_if_empty and not value):
+            continue
+        if isinstance(entry.kind, Sections):
+            value = tuple(map(to_table, value))
+        table[entry.key] = to_table(value) if isinstance(entry.kind, Section) else value
+    return table
 
 
 def with_paths(settings: SomeSettings, convert: Callable[[str], str]) -> SomeSettings:

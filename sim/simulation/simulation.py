@@ -12,10 +12,14 @@ from numpy.typing import ArrayLike
 from ..backends.choosing import RENDERERS, open_backend
 from ..base.errors import InputError, suggest, warn
 from ..geometry.poses import Motion, pose
+from ..plugins.loading import plugin_errors
 from ..rigs.motions import Mounted, Steered, rig_motion
 from ..samples.types import Sample, Sweep
-from ..sensors import SENSOR_TYPES, Lidar, LidarSettings, Sensor, SensorSettings
-from ..sensors.base import Surroundings
+from ..sensors.base import Sensor, Surroundings
+from ..sensors.lidar.sensor import Lidar
+from ..sensors.lidar.settings import LidarSettings
+from ..sensors.registry import sensor_type_of
+from ..sensors.settings import SensorSettings
 from ..space.planning import Plan
 from ..space.scenes.ground_maps import LiveSpaceMap
 from ..space.scenes.planning import live_map, plan_in_scene
@@ -49,9 +53,8 @@ class Simulation:
         try:
             self.rigs = {r.name: rig_motion(world, r, scenario.duration_s) for r in scenario.rig}
             for rig in scenario.rig:
-                for kind, sensor_type in SENSOR_TYPES.items():
-                    for settings in getattr(rig, kind):
-                        self._add(rig.name, sensor_type, settings)
+                for settings in rig.sensors:
+                    self._add(rig.name, settings)
         except BaseException:
             self.close()
             raise
@@ -75,14 +78,14 @@ class Simulation:
         """Advances the time. `sensor.latest()` then hands over what has become due."""
         if not 0 <= duration_s < math.inf:
             raise InputError(f"A step of {duration_s} s is impossible. Give 0 or more seconds.")
-        for rig in self.scenario.rig:
-            if isinstance(motion := self.rigs[rig.name], Steered):
+        for rig, motion in self.rigs.items():
+            if isinstance(motion, Steered):
                 was_moved = motion.was_moved
                 motion.advance(self.time_s, self.time_s + duration_s)
-                looks_ahead = rig.imu or any("flow" in camera.passes for camera in rig.camera)
-                if motion.was_moved > was_moved and looks_ahead:
+                blind = [s.title for s in self._sensors_on(rig) if s.looks_ahead]
+                if motion.was_moved > was_moved and blind:
                     warn(
-                        f"Rig '{rig.name}' was moved between steps, which its IMU and its flow "
+                        f"Rig '{rig}' was moved between steps, which its {blind[0]} "
                         "cannot foresee. Give it waypoints, a trajectory or an animation."
                     )
         self.clock.step(self.sensors.values(), duration_s)
@@ -90,8 +93,8 @@ class Simulation:
     def hand_over(self, rig: str, motion: Motion) -> None:
         """From now on, the rig's sensors ride on this."""
         self.rigs[rig] = motion
-        for path, sensor in self.sensors.items():
-            if path.partition("/")[0] == rig and isinstance(sensor.motion, Mounted):
+        for sensor in self._sensors_on(rig):
+            if isinstance(sensor.motion, Mounted):
                 sensor.motion = dataclasses.replace(sensor.motion, carrier=motion)
 
     def schedule(self) -> Iterator[tuple[Sensor, int]]:
@@ -145,10 +148,15 @@ class Simulation:
         finally:
             self.surroundings.backend.close()
 
-    def _add(self, rig: str, sensor_type: type[Sensor], settings: SensorSettings) -> None:
+    def _sensors_on(self, rig: str) -> list[Sensor]:
+        return [sensor for path, sensor in self.sensors.items() if path.startswith(f"{rig}/")]
+
+    def _add(self, rig: str, settings: SensorSettings) -> None:
         fixed, path = pose(settings.offset_m, settings.rotation_deg), f"{rig}/{settings.name}"
         motion = Mounted(self.rigs[rig], fixed, self.world.mount_motion(rig, settings.name))
-        self.sensors[path] = sensor_type(path, settings, motion, self.surroundings)
+        sensor_type = sensor_type_of(settings)
+        with plugin_errors(sensor_type, f"Sensor '{path}'"):
+            self.sensors[path] = sensor_type(path, settings, motion, self.surroundings)
 
 
 def scanning_lidar(model: str, ideal: bool = False) -> LidarSettings:

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Protocol
 
 from ..samples.types import Sample
-from ..sensors import Sensor
+from ..sensors.base import Sensor
 from ..sensors.buffers import Buffer
 
 _TOLERANCE_S = 1e-7  # a sum of steps is never quite round

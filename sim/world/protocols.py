@@ -39,57 +39,80 @@ class Inventory:
     streamed_m: np.ndarray | None  # the bounds of a ground that snapshots hold only in part
 
 
-class World(Protocol):
-    """Times are seconds from the scene's first frame, and lengths are metres."""
+class SnapshotSource(Protocol):
+    """The scene's geometry. Times are seconds from the first frame, and lengths are metres."""
 
     @property
-    def georeference(self) -> "Georeference": ...
+    def georeference(self) -> "Georeference":
+        """Where the scene lies on the Earth."""
 
     @property
-    def classes(self) -> Mapping[str, int]: ...
+    def classes(self) -> Mapping[str, int]:
+        """The id of each class, by its name."""
 
     def snapshot(self, time_s: float) -> Snapshot:
-        """The geometry as it renders. The very same object if nothing has changed."""
-
-    def inventory(self) -> Inventory: ...
-
-    def curve_m(self, name: str) -> np.ndarray:
-        """(N, 3) points along a curve."""
-
-    def open_renderer(self, name: str, cycles_device: str) -> RayBackend:
-        """One of the `RENDERERS`, as a back end for this world's snapshots."""
-
-    def rig_motion(self, rig: str) -> Motion:
-        """The motion that the scene itself gives to a rig."""
-
-    def mount_motion(self, rig: str, sensor: str) -> Motion | None:
-        """The sensor's pose on its rig, if the scene moves it there, as on a gimbal."""
-
-    def without_housing(self, sensor: str, named: str) -> AbstractContextManager[None]:
-        """Hides what belongs to "rig/sensor", and a named object, from snapshots and renders."""
+        """Returns the geometry as it renders, as the very same object if nothing has changed."""
 
     def seen_from(
         self, viewer: str, view: Callable[[float], View | None]
     ) -> AbstractContextManager[None]:
         """Adds streamed ground and plants to snapshots and renders, as far as `view(0)` needs them.
 
-        The view is asked for by the seconds from now, so that later pieces can be prepared.
+        The view is asked for by the seconds from now, so that later tiles can be prepared.
         """
 
-    def gas_placement(self, name: str) -> Motion:
-        """The matrices, with any scale, from a gas's logs to the world."""
+
+class PlanningScene(SnapshotSource, Protocol):
+    """What space maps and planners need."""
+
+    def inventory(self) -> Inventory:
+        """Returns what the instance ids of a snapshot stand for."""
+
+
+class RigScene(PlanningScene, Protocol):
+    """What the motions of rigs and of their sensors need."""
+
+    def rig_motion(self, rig: str) -> Motion:
+        """Returns the motion that the scene's own animation gives to a rig."""
+
+    def mount_motion(self, rig: str, sensor: str) -> Motion | None:
+        """Returns a sensor's pose on its rig if the scene moves it there, as on a gimbal."""
+
+    def curve_m(self, name: str) -> np.ndarray:
+        """Returns (N, 3) points along a curve."""
 
     def mast_tops_m(self, line: str) -> np.ndarray:
-        """The (N, 3) tops of a power line's masts."""
+        """Returns the (N, 3) tops of a power line's masts."""
 
     def ground_height_m(self, places_m: np.ndarray, /) -> np.ndarray:
-        """The ground's height at (N, 2) places, NaN off the ground."""
+        """Returns the ground's height at (N, 2) places, and NaN off the ground."""
+
+
+class ColorSource(Protocol):
+    """What colour pictures need."""
 
     def ground_srgb(self, places_m: np.ndarray, instance_ids: np.ndarray, /) -> np.ndarray:
-        """The (N, 3) imagery from 0 to 1 where the instance is a draped terrain, else NaN."""
+        """Returns the (N, 3) imagery from 0 to 1 where the instance is a terrain, else NaN."""
 
     def color_device(self, renderer: str, wanted: str) -> str:
-        """The name of the device that would render. Raises `SetupError` if there is none."""
+        """Returns the name of the device that would render, or raises `SetupError`."""
 
     def render_color(self, time_s: float, request: ColorRequest) -> np.ndarray:
-        """An (H, W, 3) uint8 picture."""
+        """Returns an (H, W, 3) uint8 picture."""
+
+
+class SensedScene(SnapshotSource, ColorSource, Protocol):
+    """What sensors need."""
+
+    def without_housing(self, sensor: str, named: str) -> AbstractContextManager[None]:
+        """Hides what belongs to "rig/sensor", and a named object, from snapshots and renders."""
+
+    def gas_placement(self, name: str) -> Motion:
+        """Returns the matrices, with any scale, from a gas's logs to the world."""
+
+
+class World(RigScene, SensedScene, Protocol):
+    """All that a `Simulation` needs. It hands each of its parts one of the smaller protocols."""
+
+    def open_renderer(self, name: str, cycles_device: str) -> RayBackend:
+        """Returns Cycles or Eevee as a ray back end for this world's snapshots."""

@@ -17,6 +17,7 @@ from ..data.model_objects import is_model
 from ..data.property_groups import path_rows, relative_path
 from ..gas.scratch import retire_names
 from ..reading.render_scene import OWN_NAME, RenderScene
+from ..rigs.sensor_groups import settings_group
 from ..viewport import overlays
 from ..viewport.views import largest_view
 
@@ -50,8 +51,7 @@ def all_path_rows() -> Iterator[Any]:
     # Our copies may go at any moment, and Blender crashes on a row that has gone.
     scenes = [own.sensorscape for own in bpy.data.scenes if not own.name.startswith(OWN_NAME)]
     groups = scenes + [own.leak for own in scenes]
-    roles = ((obj.sensorscape, obj.sensorscape.role) for obj in bpy.data.objects)
-    groups += [getattr(settings, role) for settings, role in roles if role != "none"]
+    groups += filter(None, map(settings_group, bpy.data.objects))
     groups += [obj.sensorscape.model for obj in bpy.data.objects if is_model(obj)]
     return (row for group in groups if not group.id_data.library for row in path_rows(group))
 

@@ -4,53 +4,43 @@ A property that was never set reads as its default, so changing a default change
 """
 
 import atexit
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
 from bpy import props
 
 from ...sim.cfd.settings import CfdSettings
-from ...sim.exports import FORMATS
+from ...sim.exports import BUILT_IN_EXPORTERS
 from ...sim.gas.settings import GasSettings
 from ...sim.gas.simulator.leaks import LeakSettings
 from ...sim.live.settings import ServerSettings
 from ...sim.models.settings import ModelSettings
 from ...sim.rigs.settings import RigSettings
-from ...sim.sensors import SENSOR_TYPES
+from ...sim.sensors.registry import SENSOR_TYPES
 from ...sim.simulation.scenario import Scenario
 from ...sim.vegetation.trees import BUILT_IN
 from ...sim.world.labels import MaterialLabel, ObjectLabel
-from ..data.property_types import PATH_OPTIONS, PropertyGroups
+from ..data.property_types import PATH_OPTIONS, PropertyGroups, enum_item
 from ..reading.render_scene import InspectionEngine
+from ..rigs.sensor_groups import SensorGroups
 from . import handlers
 
-# These live in the sensor's own transform and in Blender's camera.
-NATIVE_SENSOR_KEYS = ("offset_m", "rotation_deg", "fov_deg", "shift", "near_m", "far_m")
 NATIVE_GAS_KEYS = ("position_m", "rotation_deg", "above_ground", "object")
 NATIVE_MODEL_KEYS = ("name", "position_m", "scale", "class_name", "id")
 # A .blend stores the position, so new ones go last.
 ROLES = (
-    "none",
-    "rig",
-    "lidar",
-    "camera",
-    "mox",
-    "pid",
-    "anemometer",
-    "tdlas",
-    "gas",
-    "imu",
-    "magnetometer",
-    "gnss",
-)
+    "none", "rig", "lidar", "camera", "mox", "pid", "anemometer", "tdlas", "gas", "imu",
+    "magnetometer", "gnss", "sensor",
+)  # fmt: skip
 SCAN_COLORS = ("height", "range", "intensity", "class")
 
 _OWNERS = (bpy.types.Scene, bpy.types.Object, bpy.types.Material, bpy.types.WindowManager)
-_registered: list[type] = []
+_registration = ExitStack()  # Blender has one set of types for the whole process
 
 
 def register() -> None:
-    if _registered:  # by a script's first call
+    if hasattr(bpy.types.Scene, "sensorscape"):  # by a script's first call
         return
     groups = PropertyGroups(
         {
@@ -85,7 +75,7 @@ def register() -> None:
         export_format=props.EnumProperty(
             name="Format",
             description="What Export writes",
-            items=[(name, name, "") for name in FORMATS],
+            items=_export_formats,
             options=set(),
         ),
         scan_color=props.EnumProperty(
@@ -102,10 +92,6 @@ def register() -> None:
         ),
         active_layer=props.IntProperty(name="Active Layer", min=0, options=set()),
     )
-    sensors = {
-        kind: props.PointerProperty(type=groups.of(sensor.settings_type, NATIVE_SENSOR_KEYS))
-        for kind, sensor in SENSOR_TYPES.items()
-    }
     rig = groups.of(RigSettings, without=("object", *SENSOR_TYPES))
     obj = groups.new(
         "Object",
@@ -115,7 +101,8 @@ def register() -> None:
             ),
             "label": props.PointerProperty(type=groups.of(ObjectLabel, without=("name",))),
             "rig": props.PointerProperty(type=rig),
-            **sensors,
+            "sensor_kind": props.StringProperty(description="The kind of sensor that this is"),
+            "sensor_module": props.StringProperty(description="The module that defines the kind"),
             "gas": props.PointerProperty(type=groups.of(GasSettings, NATIVE_GAS_KEYS)),
             "model": props.PointerProperty(type=groups.of(ModelSettings, NATIVE_MODEL_KEYS)),
             "cache": props.StringProperty(description="Which of our derived objects this is"),
@@ -133,22 +120,19 @@ def register() -> None:
     )
     server = groups.of(ServerSettings, without=("folder",), folder_path=folder_path)
 
-    _registered[:] = [*groups.classes, InspectionEngine]
-    for registered in _registered:
-        bpy.utils.register_class(registered)
+    _registration.callback(groups.close)
+    _registration.callback(SensorGroups(groups, obj).close)
+    bpy.utils.register_class(InspectionEngine)
+    _registration.callback(bpy.utils.unregister_class, InspectionEngine)
     for owner, group in zip(_OWNERS, (scene, obj, material, server), strict=True):
         owner.sensorscape = props.PointerProperty(type=group)
+        _registration.callback(delattr, owner, "sensorscape")
     handlers.register()
+    _registration.callback(handlers.unregister)
 
 
 def unregister() -> None:
-    if not _registered:
-        return
-    handlers.unregister()
-    for owner in _OWNERS:
-        del owner.sensorscape
-    while _registered:
-        bpy.utils.unregister_class(_registered.pop())
+    _registration.close()
 
 
 def ensure_registered() -> None:
@@ -166,6 +150,14 @@ def _folder(what: str, default: str) -> Any:
         subtype="DIR_PATH",
         options=PATH_OPTIONS,
     )
+
+
+def _export_formats(_group: Any, _context: Any) -> list[tuple[str, str, str, int]]:
+    """A built-in format is stored by its position, and a plug-in's by a checksum of its name."""
+    from ...sim.exports.registry import EXPORTERS  # late, as it loads GDAL
+
+    positions = {name: position for position, name in enumerate(BUILT_IN_EXPORTERS)}
+    return [enum_item(name, name, positions.get(name)) for name in EXPORTERS]
 
 
 def _suggest_objects(_group: Any, context: Any, _text: str) -> list[str]:

@@ -8,7 +8,6 @@ from bpy.types import Object, Scene
 
 from ...sim.base.errors import InputError
 from ...sim.geometry.lenses import Lens
-from ...sim.sensors import CameraSettings
 from .property_groups import as_typed
 from .units import metres_per_unit
 
@@ -22,7 +21,7 @@ def fit_camera(camera: Any, lens: Lens) -> None:
     camera.shift_y = (cy - (height - 1) / 2) / width * fx / fy
 
 
-def new_camera(settings: CameraSettings, unit_m: float) -> Any:
+def new_camera(settings: Any, unit_m: float) -> Any:
     lens = settings.load_lens()
     camera = bpy.data.cameras.new(settings.name)
     fit_camera(camera, lens)
@@ -30,17 +29,17 @@ def new_camera(settings: CameraSettings, unit_m: float) -> Any:
     return camera
 
 
-def lens_settings(scene: Scene, obj: Object, place_name: str) -> dict[str, Any]:
+def lens_settings(scene: Scene, obj: Object, group: Any, place_name: str) -> dict[str, Any]:
     """The settings that live in Blender's camera."""
-    camera, own, unit_m = obj.data, obj.sensorscape.camera, metres_per_unit(scene)
+    camera, unit_m = obj.data, metres_per_unit(scene)
     if obj.type != "CAMERA" or camera.type != "PERSP":
         raise InputError(
             f"{place_name}: only a perspective camera can be recorded. Set its type to "
             "Perspective. For a fisheye, give a camera_info file."
         )
     scene_aspect = as_typed(scene.render.pixel_aspect_x / scene.render.pixel_aspect_y)
-    aspect = as_typed(own.pixel_aspect) if own.use_pixel_aspect else scene_aspect
-    wideness = own.size_px[0] * aspect / own.size_px[1]
+    aspect = as_typed(group.pixel_aspect) if group.use_pixel_aspect else scene_aspect
+    wideness = group.size_px[0] * aspect / group.size_px[1]
     is_upright = camera.sensor_fit == "VERTICAL" or (camera.sensor_fit == "AUTO" and wideness < 1)
     width_in_fits = wideness if is_upright else 1  # shifts count in the side that is fitted
     fitted_mm = camera.sensor_height if camera.sensor_fit == "VERTICAL" else camera.sensor_width
@@ -50,7 +49,7 @@ def lens_settings(scene: Scene, obj: Object, place_name: str) -> dict[str, Any]:
         "shift": [
             as_typed(shift / width_in_fits) + 0.0 for shift in (camera.shift_x, camera.shift_y)
         ],
-        "pixel_aspect": aspect if own.use_pixel_aspect or aspect != 1 else None,
+        "pixel_aspect": aspect if group.use_pixel_aspect or aspect != 1 else None,
         "near_m": max(round(as_typed(camera.clip_start * unit_m), 6), 0.001),
         "far_m": min(as_typed(camera.clip_end * unit_m), 1e7),
     }

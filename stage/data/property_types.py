@@ -1,9 +1,12 @@
 """Blender's property groups, generated from the settings' declarations."""
 
+import zlib
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
+import bpy
 import numpy as np
 from bpy import props
 from bpy.types import PropertyGroup
@@ -48,10 +51,10 @@ _FIRST_VALUES: dict[str, Any] = {
 
 
 class PropertyGroups:
-    """Makes property groups, and keeps them in the order in which Blender must register them."""
+    """Makes and registers property groups. Closing it unregisters them."""
 
     def __init__(self, suggestions: Mapping[str, Suggestions]) -> None:
-        self.classes: list[type] = []
+        self._classes: list[type] = []
         self._suggestions = suggestions
         self._sections: dict[type, type] = {}
         path = props.StringProperty(name="File", subtype="FILE_PATH", options=PATH_OPTIONS)
@@ -72,8 +75,16 @@ class PropertyGroups:
 
     def new(self, name: str, properties: dict[str, Any], **attributes: Any) -> type:
         namespace = {"__annotations__": properties, **attributes}
-        self.classes.append(type(f"SENSORSCAPE_PG_{name}", (PropertyGroup,), namespace))
-        return self.classes[-1]
+        name = f"SENSORSCAPE_PG_{name[:40]}"
+        if any(group.__name__ == name for group in self._classes):  # plug-ins may share a name
+            name += f"_{len(self._classes)}"
+        self._classes.append(group := type(name, (PropertyGroup,), namespace))
+        bpy.utils.register_class(group)
+        return group
+
+    def close(self) -> None:
+        while self._classes:
+            bpy.utils.unregister_class(self._classes.pop())
 
     def of(self, settings_type: type, without: Collection[str] = (), **extra: Any) -> type:
         """A group for all the settings but those in `without`, which Blender keeps elsewhere."""
@@ -145,6 +156,12 @@ class PropertyGroups:
         if entry.key in self._suggestions:
             common["search"] = self._suggestions[entry.key]
         return props.StringProperty(**common)
+
+
+@cache
+def enum_item(key: str, label: str, number: int | None = None) -> tuple[str, str, str, int]:
+    """Returns an item for a list that changes. Blender needs its strings to stay alive."""
+    return key, label, "", zlib.crc32(key.encode()) >> 8 if number is None else number
 
 
 def _unsigned_as_text(entry: Declared) -> Any:

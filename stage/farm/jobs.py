@@ -136,10 +136,12 @@ class Worker:
             self.close()
             self._scene = open_source(Path(job.source), is_quiet=bool(job.variation))
             from ..data.checks import require_baked
+            from ..rigs.sensor_groups import require_plugins
             from ..scenes.scenes import read_scenario
             from ..scenes.variations import vary
 
             with blaming(Path(job.source)):
+                require_plugins(self._scene)
                 if job.is_shared:
                     require_baked(self._scene)
                 if job.variation:
@@ -173,7 +175,7 @@ class Worker:
 def _estimate(simulation: Simulation, path: str) -> Facts:
     sensor = simulation[path]
     count = sensor.count(simulation.scenario.duration_s)
-    times_s, firsts = [], {0, 0 if sensor.kind == "mox" else count // 2}
+    times_s, firsts = [], {0, 0 if sensor.has_memory else count // 2}
     with tempfile.TemporaryDirectory(prefix="sensorscape-") as folder:
         with closing(SampleWriter(Path(folder))) as writer:
             for first in firsts:

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
-from ...sim.base.errors import SetupError
+from ...sim.base.errors import SetupError, warn
 from ...sim.base.progress import announce
 from ...sim.base.threads import thread_count
+from ...sim.sensors.registry import SENSOR_TYPES
 from .children import Child, ChildError
 from .settings import FarmSettings
 
@@ -37,6 +38,8 @@ class Pool:
 
 @contextmanager
 def open_pool(settings: FarmSettings, run: str) -> Iterator[Pool]:
+    for kind in (kind for kind, source in SENSOR_TYPES.sources.items() if not source.file):
+        warn(f"Workers cannot load the sensor '{kind}'. Define it in a saved Python file.")
     if settings.scheduler:
         with _dask_pool(settings, run) as pool:
             yield pool
@@ -109,7 +112,7 @@ def _perform(settings: FarmSettings, run: str, place: tuple[int, int], request: 
                     ),
                     "SENSORSCAPE_GPU": os.environ.get("SENSORSCAPE_GPU", str(slot)),
                 }
-                child = _children[thread] = Child(shares)
+                child = _children[thread] = Child(shares | request["environment"])
         try:
             reply = child.ask(request, settings.timeout_s)
             return reply | {"warnings": notes + reply["warnings"]}

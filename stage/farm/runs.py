@@ -16,6 +16,7 @@ from ...sim.base.progress import ProgressLine
 from ...sim.recorder import datasets
 from ...sim.recording.destination import check_destination
 from ...sim.recording.tasks import WHOLE, Task
+from ...sim.sensors.registry import SENSOR_TYPES
 from ...sim.settings.tables import from_table
 from ...sim.simulation.scenario import Scenario, load_scenario
 from ...sim.simulation.variations import VariationSettings, outermost
@@ -241,7 +242,8 @@ class _Run:
 
 
 def _request(action: str, job: Job, **arguments: Any) -> Message:
-    return {"action": action, "job": job, "arguments": arguments}
+    environment = SENSOR_TYPES.child_environment()
+    return {"action": action, "job": job, "arguments": arguments, "environment": environment}
 
 
 def _reply_of(future: Future[Message]) -> Message:

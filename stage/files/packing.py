@@ -20,6 +20,7 @@ from ..assets.asset_files import load_asset
 from ..data.model_objects import model_objects
 from ..data.physics import embed_node_bakes
 from ..gas.objects import gas_objects
+from ..rigs.sensor_groups import require_plugins
 from ..runtime.console import silenced_stdout
 from ..scenes.blend_files import save_blend
 from ..scenes.scenes import read_scenario
@@ -31,6 +32,7 @@ _FILES = "files"
 
 def pack_scene(scene: Scene, folder: Path) -> None:
     """Into an empty folder. The open file becomes the packed one."""
+    require_plugins(scene)
     for url in filter(is_url, paths_in(read_scenario(scene))):
         warn(f"{url}: stays on its server, so the packed scene needs the network or a cache.")
     _embed_plants(scene)

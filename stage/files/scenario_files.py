@@ -19,6 +19,7 @@ from ..data.units import metres_per_unit
 from ..daylight.daylight import is_our_sun
 from ..gas.objects import gas_of
 from ..rigs import rigs
+from ..rigs.sensor_groups import require_plugins
 from ..scenes.scenes import read_scenario
 
 
@@ -30,6 +31,7 @@ def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
     """
     check_output_file(path := Path(path), (".toml",))
     scene = scene or bpy.context.scene
+    require_plugins(scene)
     scenario = read_scenario(scene)
     carriers = list(zip(rigs.rig_objects(scene), scenario.rig, strict=True))
     untold = [own for own in scene.objects if not _can_be_told(own) or _is_edited(scene, own)]

@@ -10,13 +10,13 @@ import numpy as np
 
 from ...sim import settings as kinds
 from ...sim.rigs.settings import RigSettings
-from ...sim.sensors import SENSOR_TYPES
+from ...sim.sensors.registry import SENSOR_TYPES
 from ...sim.space.settings import PlanSettings
 from ...sim.world.labels import ObjectLabel
-from ..addon.properties import NATIVE_SENSOR_KEYS
 from ..data import property_groups
 from ..data.meshes import read_attribute
 from ..reading.labelling import base_color, color_socket
+from ..rigs.sensor_groups import MOUNT_KEYS
 
 # Of Blender's own properties: those that may be set, and those that may only be read.
 _NATIVE = {
@@ -32,13 +32,6 @@ _NATIVE = {
     "Light": ("energy color", "name type"),
     "Material": ("name diffuse_color", ""),
 }
-_SETTINGS = {
-    "Label": ObjectLabel,
-    "Rig": RigSettings,
-    "Planning": PlanSettings,
-    **{kind.title(): sensor.settings_type for kind, sensor in SENSOR_TYPES.items()},
-}
-_KEPT_ELSEWHERE = ("name", "object", *NATIVE_SENSOR_KEYS)
 
 
 @dataclass(frozen=True)
@@ -51,17 +44,31 @@ class Property:
 def type_of(value: Any) -> str | None:
     """Its name in the allow-list, if it has one."""
     if settings_type := getattr(value, "settings_type", None):
-        return next((name for name, own in _SETTINGS.items() if own is settings_type), None)
+        return next((name for name, own in _settings_types().items() if own is settings_type), None)
     return next((name for name in _NATIVE if isinstance(value, getattr(bpy.types, name))), None)
 
 
 def type_help(name: str) -> str:
-    own = _SETTINGS.get(name)
+    own = _settings_types().get(name)
     return str(own.__doc__ if own else getattr(bpy.types, name).bl_rna.description)
 
 
-@cache
 def allow_list() -> dict[str, dict[str, Property]]:
+    """Returns the properties that clients may reach, by the names of their types."""
+    return _allow_list(tuple(_settings_types().items()))
+
+
+def _settings_types() -> dict[str, Any]:
+    fixed = {"Label": ObjectLabel, "Rig": RigSettings, "Planning": PlanSettings}
+    for kind, sensor_type in SENSOR_TYPES.items():
+        # A plug-in must not take the name of one of Blender's types.
+        is_taken = kind.title() in (*fixed, *_NATIVE)
+        fixed[kind.title() + "Sensor" * is_taken] = sensor_type.settings_type
+    return fixed
+
+
+@cache
+def _allow_list(settings_types: tuple[tuple[str, Any], ...]) -> dict[str, dict[str, Property]]:
     types = {
         name: {
             key: _native(name, key, key in settable.split())
@@ -70,8 +77,8 @@ def allow_list() -> dict[str, dict[str, Property]]:
         for name, (settable, readable) in _NATIVE.items()
     }
     types |= {
-        name: {entry.key: _setting(entry) for entry in kinds.declared(own) if _is_plain(entry)}
-        for name, own in _SETTINGS.items()
+        name: {entry.key: _setting(entry) for entry in _plain_entries(settings_type)}
+        for name, settings_type in settings_types
     }
     types["Object"]["label"] = Property("Its id and class", lambda obj: obj.sensorscape.label)
     types["Rig"]["planning"] = Property("How it finds its way", lambda rig: rig.planning)
@@ -98,10 +105,15 @@ def _native(type_name: str, key: str, is_settable: bool) -> Property:
     return Property(text, lambda owner: getattr(owner, key), set_value if is_settable else None)
 
 
-def _is_plain(entry: kinds.Declared) -> bool:
-    """Paths are out of reach."""
-    is_nested = isinstance(entry.kind, kinds.Section | kinds.Sections)
-    return not (is_nested or isinstance(entry.kind, kinds.Files) or entry.key in _KEPT_ELSEWHERE)
+def _plain_entries(settings_type: Any) -> list[kinds.Declared]:
+    """Leaves out paths, which are out of reach, and what Blender keeps elsewhere."""
+    elsewhere = ("name", "object", *MOUNT_KEYS, *getattr(settings_type, "lens_keys", ()))
+    return [
+        entry
+        for entry in kinds.declared(settings_type)
+        if not isinstance(entry.kind, kinds.Section | kinds.Sections | kinds.Files)
+        and entry.key not in elsewhere
+    ]
 
 
 def _setting(entry: kinds.Declared) -> Property:

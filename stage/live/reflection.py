@@ -16,6 +16,7 @@ from ...sim.settings.kinds import Name
 from ..data.meshes import new_mesh
 from ..data.nodes import new_matte_material
 from ..rigs import rigs
+from ..rigs.sensor_groups import kind_of, settings_group
 from .allowed import Property, allow_list, type_help, type_of
 from .session import Session
 
@@ -55,11 +56,10 @@ class Reflection:
                 return {rigs.name_of(own): own.sensorscape.rig for own in rigs.rig_objects(scene)}
             case "sensors":
                 return {
-                    f"{rigs.name_of(rig)}/{rigs.name_of(own)}": getattr(
-                        own.sensorscape, own.sensorscape.role
-                    )
+                    rigs.path_of(sensor): settings_group(sensor)
                     for rig in rigs.rig_objects(scene)
-                    for own in rigs.sensor_objects(rig)
+                    for sensor in rigs.sensor_objects(rig)
+                    if settings_group(sensor)
                 }
         raise AccessError(f"'{kind}' {_OUT_OF_REACH}")
 
@@ -209,13 +209,8 @@ def _paths(block: Any) -> Iterable[str]:
         return ("collection",)
     if not isinstance(block, bpy.types.Object):
         return ()
-    role = block.sensorscape.role
-    own = [
-        "label",
-        *([] if role in ("none", "gas") else [role]),
-        *(["rig.planning"] * (role == "rig")),
-    ]
-    return [f"sensorscape.{name}" for name in own]
+    names = ["rig", "rig.planning"] if block.sensorscape.role == "rig" else [kind_of(block)]
+    return [f"sensorscape.{name}" for name in ("label", *names) if name]
 
 
 def _property(owner: Any, key: str) -> Property:

@@ -123,6 +123,6 @@ class Session:
             passed = (self.time_s - sensor.window_s) * sensor.settings.rate_hz
             sensor.outbox.next_index = max(math.floor(passed + 1e-6) + 1, 0) if self.time_s else 0
             # A MOX sensor remembers where it has been, which a steered rig soon forgets.
-            sensor.request(None if sensor.kind == "mox" else 0)
+            sensor.request(None if sensor.has_memory else 0)
         self.pilots.board(simulation)
         return simulation

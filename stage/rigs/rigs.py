@@ -11,15 +11,16 @@ from mathutils import Matrix
 from ...sim.base.errors import InputError, suggest, warn
 from ...sim.geometry.poses import SENSOR_FROM_OPTICAL, pose, rigid, roll_pitch_yaw_deg
 from ...sim.rigs.settings import RigSettings
-from ...sim.samples.types import sensor_title
-from ...sim.sensors import SENSOR_TYPES, CameraSettings, SensorSettings
+from ...sim.samples.types import Sweep
+from ...sim.sensors.registry import SENSOR_TYPES, sensor_type_of
+from ...sim.sensors.settings import SensorSettings
 from ..data import property_groups
 from ..data.cameras import lens_settings, new_camera
 from ..data.checks import require_local
 from ..data.property_groups import as_typed
 from ..data.units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit, place
+from .sensor_groups import kind_of, make_sensor, settings_group, type_of
 
-LOOKING = ("lidar", "camera", "tdlas")
 SENSOR_FROM_BLENDER_CAMERA = SENSOR_FROM_OPTICAL @ OPTICAL_FROM_BLENDER_CAMERA
 
 
@@ -34,15 +35,17 @@ def sensor_objects(rig: Object) -> list[Object]:
 
 
 def chosen_lidar(scene: Scene, active: Object | None) -> Object | None:
-    """The active one, or else the first on the active rig, or else the first of all."""
+    """Returns the sensor of sweeps that is active, first on the active rig, or first of all."""
     carriers = filter(None, [rig_of(active), *rig_objects(scene)])
     mounted = (sensor for carrier in carriers for sensor in sensor_objects(carrier))
-    lidars = [sensor for sensor in mounted if sensor.sensorscape.role == "lidar"]
+    lidars = [
+        sensor for sensor in mounted if getattr(type_of(sensor), "sample_type", None) is Sweep
+    ]
     return active if active in lidars else next(iter(lidars), None)
 
 
 def presets_folder(sensor: Object) -> str:
-    return f"sensorscape/{sensor.sensorscape.role}"
+    return f"sensorscape/{kind_of(sensor)}"
 
 
 def path_of(sensor: Object) -> str:
@@ -50,7 +53,7 @@ def path_of(sensor: Object) -> str:
 
 
 def is_sensor(obj: Object) -> bool:
-    return obj.sensorscape.role in SENSOR_TYPES
+    return bool(kind_of(obj))
 
 
 def rig_of(obj: Object | None) -> Object | None:
@@ -62,7 +65,7 @@ def rig_of(obj: Object | None) -> Object | None:
 
 def name_of(obj: Object) -> str:
     """The name of a rig, a sensor or a gas in the recording."""
-    return str(getattr(obj.sensorscape, obj.sensorscape.role).name or obj.name)
+    return str(getattr(settings_group(obj), "name", "") or obj.name)
 
 
 def add_rig(scene: Scene, settings: RigSettings) -> Object:
@@ -98,19 +101,19 @@ def set_rig(scene: Scene, settings: RigSettings) -> Object:
         return add_rig(scene, settings)
     require_local(rig)
     property_groups.write(rig.sensorscape.rig, settings)
-    mounted = {(own.sensorscape.role, name_of(own)): own for own in sensor_objects(rig)}
+    mounted = {(type_of(obj), name_of(obj)): obj for obj in sensor_objects(rig)}
     for sensor in settings.sensors:
-        if (obj := mounted.get((_kind_of(sensor), sensor.name))) is None:
+        if (obj := mounted.get((sensor_type_of(sensor), sensor.name))) is None:
             add_sensor(scene, rig, sensor)
         elif read_sensor(scene, obj) != sensor:
-            if isinstance(sensor, CameraSettings):
+            if sensor.lens_keys:
                 obj.data = new_camera(sensor, metres_per_unit(scene))
             _mount(scene, obj, rig, sensor)
     return rig
 
 
 def add_sensor(scene: Scene, rig: Object, settings: SensorSettings) -> Object:
-    if isinstance(settings, CameraSettings):
+    if settings.lens_keys:
         obj = bpy.data.objects.new(settings.name, new_camera(settings, metres_per_unit(scene)))
         scene.camera = scene.camera or obj
     else:
@@ -129,28 +132,28 @@ def read_rigs(scene: Scene) -> list[RigSettings]:
 
 
 def read_rig(scene: Scene, rig: Object) -> RigSettings:
-    sensors: dict[str, Any] = {kind: [] for kind in SENSOR_TYPES}
-    for obj in sensor_objects(rig):
-        sensors[obj.sensorscape.role].append(read_sensor(scene, obj))
-    name = name_of(rig)
+    """Returns a rig's settings, without the sensors whose plug-ins are missing."""
+    sensors, name = (
+        [read_sensor(scene, obj) for obj in sensor_objects(rig) if type_of(obj)],
+        name_of(rig),
+    )
     return property_groups.read(
-        rig.sensorscape.rig, RigSettings, f"Rig '{name}'", name=name, **sensors
+        rig.sensorscape.rig, RigSettings, f"Rig '{name}'", name=name, sensors=sensors
     )
 
 
 def read_sensor(scene: Scene, obj: Object) -> SensorSettings:
-    kind, rig, unit_m = obj.sensorscape.role, rig_of(obj), metres_per_unit(scene)
+    sensor_type, rig, unit_m = SENSOR_TYPES[kind_of(obj)], rig_of(obj), metres_per_unit(scene)
     mount = _frame_of(rig) @ _relative_matrix(obj, rig)
     mount = sensor_poses(obj, mount, unit_m)
     native: dict[str, Any] = {
         "offset_m": [round(as_typed(axis), 6) + 0.0 for axis in mount[:3, 3]],
         "rotation_deg": [round(angle, 4) + 0.0 for angle in roll_pitch_yaw_deg(mount)],
     }
-    place_name = f"{sensor_title(kind)} '{name_of(obj)}'"
-    settings_type = SENSOR_TYPES[kind].settings_type
-    if settings_type is CameraSettings:
-        native |= lens_settings(scene, obj, place_name)
-    group = getattr(obj.sensorscape, kind)
+    place_name, settings_type = f"{sensor_type.title} '{name_of(obj)}'", sensor_type.settings_type
+    group = settings_group(obj)
+    if settings_type.lens_keys:
+        native |= lens_settings(scene, obj, group, place_name)
     return property_groups.read(group, settings_type, place_name, name=name_of(obj), **native)
 
 
@@ -176,7 +179,8 @@ def housing_of(scene: Scene, sensor: Object | None, named: str, path: str) -> li
         advice = suggest(named, scene.objects.keys())
         raise InputError(f"Sensor '{path}', housing: the scene has no object '{named}'. {advice}")
     rig = rig_of(sensor)
-    if sensor and rig and rig.type == "MESH" and not named and sensor.sensorscape.role in LOOKING:
+    casts_rays = sensor and SENSOR_TYPES[kind_of(sensor)].casts_rays
+    if sensor and casts_rays and rig and rig.type == "MESH" and not named:
         box, place_in_rig = np.array(rig.bound_box), _relative_matrix(sensor, rig)[:3, 3]
         if not place_in_rig.any() and (box.min(axis=0) < 0).all() and (box.max(axis=0) > 0).all():
             warn(f"Sensor '{path}' sits inside '{rig.name}'. Move it, or name that as its housing.")
@@ -192,17 +196,13 @@ def world_matrix(obj: Object) -> np.ndarray:
     return _relative_matrix(obj, None)
 
 
-def _kind_of(settings: SensorSettings) -> str:
-    return next(kind for kind, own in SENSOR_TYPES.items() if type(settings) is own.settings_type)
-
-
 def _mount(scene: Scene, obj: Object, rig: Object, settings: SensorSettings) -> None:
     mount = pose(settings.offset_m, settings.rotation_deg)
     obj.parent = rig
     obj.matrix_parent_inverse = Matrix(np.linalg.pinv(_frame_of(rig)).tolist())
     place(obj, mount @ SENSOR_FROM_BLENDER_CAMERA if obj.type == "CAMERA" else mount, scene)
-    obj.sensorscape.role = _kind_of(settings)
-    property_groups.write(getattr(obj.sensorscape, obj.sensorscape.role), settings)
+    make_sensor(obj, sensor_type_of(settings))
+    property_groups.write(settings_group(obj), settings)
 
 
 def _links(sensor: Object, rig: Object | None) -> Iterator[Object]:

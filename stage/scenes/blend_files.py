@@ -10,6 +10,7 @@ from ...sim.base.files import StrPath, check_output_file
 from ..addon.handlers import all_path_rows
 from ..addon.properties import ensure_registered
 from ..data.property_groups import relative_path
+from ..rigs.sensor_groups import warn_of_missing_plugins
 from ..runtime.console import silenced_stdout
 
 
@@ -43,6 +44,7 @@ def open_blend(path: StrPath, may_run_scripts: bool = True) -> Scene:
             f"{path}: cannot be opened by Blender {bpy.app.version_string} ({cause}). "
             "Check that it is a whole .blend file from this version or an earlier one."
         ) from None
+    warn_of_missing_plugins(bpy.context.scene)
     return bpy.context.scene
 
 

@@ -30,6 +30,7 @@ from ..power.power_lines import are_power_lines_stale, build_power_lines
 from ..rendering.color import CLEAR_LAYERS
 from ..rigs import rigs
 from ..rigs.animation import forget_path, key_path
+from ..rigs.sensor_groups import warn_of_missing_plugins
 from ..space.plans import show_plan
 from ..terrain.terrain import build_terrain, is_terrain_stale, terrain_object, terrain_settings
 from ..vegetation.vegetation import are_plants_stale, scatter_plants, vegetation_layers
@@ -162,6 +163,7 @@ def open_simulation(scene: Scene | None = None, **changes: Any) -> Iterator[Simu
     scene = scene or bpy.context.scene
     scenario = dataclasses.replace(read_scenario(scene), **changes)
     check_scene(scene)
+    warn_of_missing_plugins(scene)
     if is_terrain_stale(scene):
         warn("The terrain was not built from its present settings. Press Build Terrain.")
     elif are_power_lines_stale(scene):

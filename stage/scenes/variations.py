@@ -27,9 +27,8 @@ def vary(scene: Scene, scenario: Scenario, values: dict[str, Any]) -> None:
         )
         group.use_sun_deg, group.cloud_cover = True, values.get("cloud_cover", group.cloud_cover)
         add_daylight(scene)
-        for camera in (own for rig in scenario.rig for own in rig.camera):
-            if camera.renderer == "preview" and "color" in camera.passes:
-                warn(f"The camera '{camera.name}' uses the renderer preview, whose sun is fixed.")
+        for name in (s.name for rig in scenario.rig for s in rig.sensors if s.ignores_daylight):
+            warn(f"The camera '{name}' uses the renderer preview, whose sun is fixed.")
     for layer in group.vegetation:
         layer.density = min(layer.density * values.get("density", 1), 1)
     if group.vegetation:

@@ -1,6 +1,7 @@
 """What the 3D views show beside the scene: fields of view, and the live preview's points."""
 
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import bpy
@@ -8,9 +9,11 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...sim.base.errors import SensorscapeError
-from ...sim.sensors.outlines import outline_of
+from ...sim.sensors.registry import sensor_type_of
+from ...sim.sensors.settings import SensorSettings
 from ..data.units import metres_per_unit
 from ..rigs import rigs
+from ..rigs.sensor_groups import type_of
 
 _SHARE_OF_VIEW = 0.15  # an outline's size, so that it shows at any scale
 _ACTIVE_COLOR, _OTHER_COLOR = (1.0, 0.75, 0.15, 0.95), (0.25, 0.85, 1.0, 0.55)
@@ -46,10 +49,15 @@ def redraw() -> None:
 
 def field_lines(scene: Scene, sensor: Object, size: float) -> np.ndarray:
     """The ends of its outline's lines, in the scene's units. It never exceeds the range."""
-    lines, range_m = outline_of(rigs.read_sensor(scene, sensor))
+    lines, range_m = _outline(rigs.read_sensor(scene, sensor))
     pose = rigs.sensor_poses(sensor, np.array(sensor.matrix_world), unit_m=1)
     ends = lines.reshape(-1, 3) * min(size, range_m / metres_per_unit(scene))
     return np.asarray(ends @ pose[:3, :3].T + pose[:3, 3], np.float32)
+
+
+@lru_cache(maxsize=64)
+def _outline(settings: SensorSettings) -> tuple[np.ndarray, float]:
+    return sensor_type_of(settings).outline(settings)
 
 
 def _draw() -> None:
@@ -60,7 +68,9 @@ def _draw() -> None:
         _draw_points(preview)
     if context.scene.sensorscape.shows_fields and (rig := rigs.rig_of(context.object)):
         size = _SHARE_OF_VIEW * context.region_data.view_distance
-        for sensor in (own for own in rigs.sensor_objects(rig) if own.visible_get()):
+        for sensor in (
+            obj for obj in rigs.sensor_objects(rig) if obj.visible_get() and type_of(obj)
+        ):
             with suppress(SensorscapeError):  # Scan and Record tell what is wrong
                 color = _ACTIVE_COLOR if sensor == context.object else _OTHER_COLOR
                 _draw_lines(field_lines(context.scene, sensor, size), color)

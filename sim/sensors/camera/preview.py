@@ -4,14 +4,14 @@ import numpy as np
 
 from ...geometry.colors import linear_to_srgb, srgb_to_linear
 from ...rays import Hits, Snapshot
-from ...world.protocols import World
+from ...world.protocols import ColorSource
 
 _SUN = np.array([-0.45, -0.65, 0.61])
 _HORIZON, _ZENITH = np.array([0.70, 0.80, 0.92]), np.array([0.20, 0.36, 0.74])
 
 
 def preview(
-    world: World, snapshot: Snapshot, hits: Hits, points_m: np.ndarray, directions: np.ndarray
+    world: ColorSource, snapshot: Snapshot, hits: Hits, points_m: np.ndarray, directions: np.ndarray
 ) -> np.ndarray:
     """(N, 3) uint8. Points and directions are in the world."""
     colors = np.array([material.color for material in snapshot.materials], np.float32)[

@@ -1,6 +1,7 @@
 """A camera: colour from a renderer, and ground truth from rays through the same lens."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -9,29 +10,38 @@ import numpy as np
 from ...base.errors import InputError, warn
 from ...geometry.bounds import OUTWARD, bounds_of
 from ...geometry.colors import linear_to_srgb, srgb_to_linear
+from ...geometry.lenses import Lens
 from ...geometry.poses import SENSOR_FROM_OPTICAL, Motion, TimedPoses, transform_points
 from ...geometry.views import Outlook
 from ...rays import Hits, PixelGrid, RayTable, Snapshot, neighbour_order
 from ...samples.boxes import boxes
 from ...samples.types import Frame
+from ...settings import declared
 from ...world.protocols import ColorRequest
 from ..base import Sensor, Surroundings
-from .flow import points_later
-from .gas import GAS_PASSES, GasImager
+from ..outlines import frustum_outline
+from ..registry import register_sensor
+from ..surface_motion import points_later
+from .gas import GAS_PASSES, GasImager, GasImagingSettings
 from .preview import preview
 from .settings import CameraSettings
 from .warping import Warp
 
 
+@register_sensor
 class Camera(Sensor[CameraSettings, Frame]):
     kind = "camera"
     settings_type = CameraSettings
+    icon = "CAMERA_DATA"
+    casts_rays = True
+    main_settings = ("name", "rate_hz", "size_px", "camera_info", "passes", "renderer", "samples")
+    lens: Lens
 
     def __init__(
         self, path: str, settings: CameraSettings, motion: Motion, surroundings: Surroundings
     ) -> None:
         super().__init__(path, settings, motion, surroundings)
-        self.lens = settings.load_lens()
+        self.lens, self.looks_ahead = settings.load_lens(), "flow" in settings.passes
         self._color_device = self._gas_imager = None
         if set(settings.passes) & set(GAS_PASSES):
             self._gas_imager = GasImager(path, settings, surroundings)
@@ -64,6 +74,21 @@ class Camera(Sensor[CameraSettings, Frame]):
     def view(self, start_s: float) -> Outlook:
         poses = self.poses_from(start_s) @ SENSOR_FROM_OPTICAL
         return Outlook.of_camera(poses, self._tangents, self.settings.far_m)
+
+    @classmethod
+    def outline(cls, settings: CameraSettings) -> tuple[np.ndarray, float]:
+        return frustum_outline(settings.load_lens()), settings.far_m
+
+    @classmethod
+    def unused_settings(cls, values: Any) -> Iterator[str]:
+        if values.camera_info:
+            yield from ("size_px", "pixel_aspect", "intrinsics_px", "distortion")
+        if values.renderer != "cycles":
+            yield from ("denoise", "device")
+        if values.renderer == "preview":
+            yield "samples"
+        if not values.passes & set(GAS_PASSES):
+            yield from (entry.key for entry in declared(GasImagingSettings))
 
     def measure(self, index: int) -> Frame:
         time_s, wanted = self.time_s(index), self.settings.passes

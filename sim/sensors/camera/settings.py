@@ -21,6 +21,8 @@ PASSES = ("color", "depth", "normal", "instance", "semantic", "range", *GAS_PASS
 class CameraSettings(GasImagingSettings, SensorSettings):
     """A camera."""
 
+    lens_keys = ("fov_deg", "shift", "near_m", "far_m")
+
     size_px: tuple[int, int] = setting(
         "Size",
         Vector(Integer(4, MAX_SIDE_PX, "px"), ("width", "height")),
@@ -84,6 +86,11 @@ class CameraSettings(GasImagingSettings, SensorSettings):
     def intrinsics(self) -> np.ndarray:
         """OpenCV's K, with pixel centres on whole numbers."""
         return self.load_lens().intrinsics
+
+    @property
+    def ignores_daylight(self) -> bool:
+        """Whether its colour comes from the renderer `preview`, whose sun is fixed."""
+        return self.renderer == "preview" and "color" in self.passes
 
     def load_lens(self) -> Lens:
         if self.camera_info:

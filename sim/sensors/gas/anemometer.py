@@ -9,6 +9,7 @@ from ...geometry.poses import POSE_RATE_HZ, Motion
 from ...settings import Choice, Flag, Number, setting
 from ..base import Surroundings
 from ..readings import ReadingSensor, require_gas
+from ..registry import register_sensor
 from ..settings import SensorSettings
 
 
@@ -34,9 +35,11 @@ class AnemometerSettings(SensorSettings):
     )
 
 
+@register_sensor
 class Anemometer(ReadingSensor[AnemometerSettings]):
     kind = "anemometer"
     settings_type = AnemometerSettings
+    highlighted = ("speed_m_s",)
 
     def __init__(
         self, path: str, settings: AnemometerSettings, motion: Motion, surroundings: Surroundings

@@ -8,6 +8,7 @@ from ...geometry.poses import Motion
 from ...settings import Number, Preset, setting
 from ..base import Surroundings
 from ..readings import ReadingSensor, require_gas
+from ..registry import register_sensor
 from ..settings import SensorSettings
 
 _AS_METHANE = ("propanol", "chlorine", "fluorine", "acetone")
@@ -65,9 +66,13 @@ class MoxSettings(SensorSettings):
     )
 
 
+@register_sensor
 class Mox(ReadingSensor[MoxSettings]):
     kind = "mox"
     settings_type = MoxSettings
+    title = "MOX"
+    has_memory = True
+    highlighted = ("true_ppm",)
 
     def __init__(
         self, path: str, settings: MoxSettings, motion: Motion, surroundings: Surroundings

@@ -7,6 +7,7 @@ from ...geometry.poses import Motion
 from ...settings import Flag, Number, setting
 from ..base import Surroundings
 from ..readings import ReadingSensor, require_gas
+from ..registry import register_sensor
 from ..settings import SensorSettings
 
 # A gas's concentration over the reading that it gives. The lamp does not ionise the others.
@@ -32,9 +33,12 @@ def pid_reading_ppm(ppm: Mapping[str, float], correction_factors: bool) -> float
     return sum(ppm.get(gas, 0.0) / factor for gas, factor in CORRECTION_FACTORS.items())
 
 
+@register_sensor
 class Pid(ReadingSensor[PidSettings]):
     kind = "pid"
     settings_type = PidSettings
+    title = "PID"
+    highlighted = ("reading_ppm",)
 
     def __init__(
         self, path: str, settings: PidSettings, motion: Motion, surroundings: Surroundings

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...gas.concentration.gases import GASES
-from ...geometry.poses import Motion, TimedPoses
+from ...geometry.poses import Motion
 from ...geometry.views import Area
 from ...rays import RayTable
 from ...settings import Number, Preset, setting
 from ..base import Surroundings
+from ..outlines import cone_outline
 from ..readings import ReadingSensor, require_gas
+from ..registry import register_sensor
 from ..settings import SensorSettings
 
 _AHEAD = RayTable(np.array([[1, 0, 0]], np.float32))
@@ -27,9 +29,13 @@ class TdlasSettings(SensorSettings):
     noise_ppm_m: float = setting("Noise", Number(0, 1e6, "ppm·m"), "The standard deviation", 0.0)
 
 
+@register_sensor
 class Tdlas(ReadingSensor[TdlasSettings]):
     kind = "tdlas"
     settings_type = TdlasSettings
+    title = "TDLAS"
+    casts_rays = True
+    highlighted = ("column_ppm_m",)
 
     def __init__(
         self, path: str, settings: TdlasSettings, motion: Motion, surroundings: Surroundings
@@ -39,7 +45,11 @@ class Tdlas(ReadingSensor[TdlasSettings]):
         self._is_sensed = [plume.log.gas in gases for plume in surroundings.atmosphere.plumes]
 
     def view(self, start_s: float) -> Area:
-        return Area.around(self.poses_from(start_s)[:, :3, 3], self.settings.max_range_m)
+        return self.area(start_s, self.settings.max_range_m)
+
+    @classmethod
+    def outline(cls, settings: TdlasSettings) -> tuple[np.ndarray, float]:
+        return cone_outline(0), settings.max_range_m
 
     def values(self, index: int) -> dict[str, float]:
         true_ppm_m, range_m = np.mean([self._look(*m) for m in self.moments(index)], axis=0)
@@ -49,7 +59,7 @@ class Tdlas(ReadingSensor[TdlasSettings]):
 
     def _look(self, time_s: float, pose: np.ndarray) -> tuple[float, float]:
         far_m = self.settings.max_range_m
-        hits, _ = self.surroundings.trace(time_s, _AHEAD, TimedPoses.single(pose, time_s), 0, far_m)
+        hits, _ = self.trace(time_s, _AHEAD, far_m)
         ray = pose[None, :3, 3], pose[None, :3, 0], np.fmin(hits.range_m, far_m)
         columns = self.surroundings.atmosphere.columns_ppm_m(*ray, time_s)
         return float(columns[self._is_sensed].sum()), float(hits.range_m[0])

@@ -1,6 +1,7 @@
 """A lidar whose every firing has its own time and pose."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from ...rays import Hits
 from ...samples.types import Sweep
 from ...settings import SettingError
 from ..base import Sensor, Surroundings
+from ..outlines import fan_outline
+from ..registry import register_sensor
 from .firings import Firings
 from .patterns import Spinning
 from .settings import RETURNS, LidarSettings
@@ -19,12 +22,18 @@ if TYPE_CHECKING:
     from .returns import Echoes
 
 _DARK_REFLECTANCE = 0.1
+_GRID_KEYS = ("beams", "sector_deg", "elevation_deg")
 _SLACK_M = 1.0  # beams may start beside the origin
 
 
+@register_sensor
 class Lidar(Sensor[LidarSettings, Sweep]):
     kind = "lidar"
     settings_type = LidarSettings
+    icon = "LIGHT_POINT"
+    casts_rays = True
+    main_settings = ("name", "rate_hz", "model", "calibration", "columns", *_GRID_KEYS, "ideal")
+    timing_settings = (*Sensor.timing_settings, "time_slices")
 
     def __init__(
         self, path: str, settings: LidarSettings, motion: Motion, surroundings: Surroundings
@@ -38,9 +47,8 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         self._sub_rays = 1 if self._is_ideal else settings.sub_rays
         if settings.rate_hz == LidarSettings.rate_hz != self.model.rate_hz:
             warn(f"Lidar '{path}' is made for {self.model.rate_hz:g} Hz, not 10. Set its rate_hz.")
-        grid_keys = ("beams", "sector_deg", "elevation_deg")
         changed = [
-            key for key in grid_keys if getattr(settings, key) != getattr(LidarSettings, key)
+            key for key in _GRID_KEYS if getattr(settings, key) != getattr(LidarSettings, key)
         ]
         if changed and (settings.model != "grid" or settings.calibration):
             warn(
@@ -63,7 +71,22 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         return len(self.firings(index).rays) * self._sub_rays
 
     def view(self, start_s: float) -> Area:
-        return Area.around(self.poses_from(start_s)[:, :3, 3], self.model.max_range_m + _SLACK_M)
+        return self.area(start_s, self.model.max_range_m + _SLACK_M)
+
+    @classmethod
+    def outline(cls, settings: LidarSettings) -> tuple[np.ndarray, float]:
+        model = settings.load_model()
+        directions = model.pattern.firings(0, settings.rate_hz).rays.directions
+        return fan_outline(directions), model.max_range_m
+
+    @classmethod
+    def unused_settings(cls, values: Any) -> Iterator[str]:
+        if values.calibration:
+            yield "model"
+        if values.calibration or values.model != "grid":
+            yield from _GRID_KEYS
+        if values.sub_rays == 1:
+            yield from ("divergence_mrad", "returns", "echo_separation_m")
 
     def measure(self, index: int) -> Sweep:
         start_s, firings = self.time_s(index), self.firings(index)

@@ -1,6 +1,7 @@
 """A satellite receiver, which reports its antenna's place in WGS 84."""
 
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 
 from ...base.errors import InputError
 from ...geometry.poses import Motion
+from ...samples.types import Reading
 from ...settings import Number, Vector, setting
-from ..base import Surroundings
+from ..base import RosMessage, Surroundings
 from ..readings import ReadingSensor
+from ..registry import register_sensor
 from ..settings import SensorSettings
 from .drift import Errors
 
@@ -32,9 +35,12 @@ class GnssSettings(SensorSettings):
     )
 
 
+@register_sensor
 class Gnss(ReadingSensor[GnssSettings]):
     kind = "gnss"
     settings_type = GnssSettings
+    title = "GNSS"
+    scene_settings = ("origin_lonlat", "origin_height_m")
 
     def __init__(
         self, path: str, settings: GnssSettings, motion: Motion, surroundings: Surroundings
@@ -55,6 +61,15 @@ class Gnss(ReadingSensor[GnssSettings]):
 
     def describe(self) -> dict[str, Any]:
         return {"position_sigma_m": self._sigmas_m.tolist()}
+
+    @classmethod
+    def ros_messages(cls, sample: Reading, facts: Mapping[str, Any]) -> Iterator[RosMessage]:
+        fields = {name.partition("_")[0]: sample[name] for name in COLUMNS} | {
+            "status": {"service": 1},  # a fix by GPS
+            "position_covariance": np.diag(np.square(facts["position_sigma_m"])),
+            "position_covariance_type": 2,  # its diagonal is known
+        }
+        yield RosMessage("fix", "sensor_msgs/NavSatFix", fields)
 
     def values(self, index: int) -> dict[str, float]:
         true_m = self.motion(self.instants_s(index))[:, :3, 3].mean(axis=0)

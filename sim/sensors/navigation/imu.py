@@ -1,14 +1,18 @@
 """An accelerometer and a gyroscope, from the differences of the sensor's poses."""
 
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ...geometry.poses import Motion, rotation_vectors
+from ...geometry.poses import Motion, quaternions_of, rotation_vectors
+from ...samples.types import Reading
 from ...settings import Number, setting
-from ..base import Surroundings
+from ..base import RosMessage, Surroundings
 from ..readings import ReadingSensor
+from ..registry import register_sensor
 from ..settings import SensorSettings
 from .drift import Errors
 
@@ -46,9 +50,12 @@ class ImuSettings(SensorSettings):
     )
 
 
+@register_sensor
 class Imu(ReadingSensor[ImuSettings]):
     kind = "imu"
     settings_type = ImuSettings
+    title = "IMU"
+    looks_ahead = True
 
     def __init__(
         self, path: str, settings: ImuSettings, motion: Motion, surroundings: Surroundings
@@ -74,6 +81,18 @@ class Imu(ReadingSensor[ImuSettings]):
 
     def describe(self) -> dict[str, object]:
         return {"white_noise": [0.0] * 6 if self.surroundings.is_ideal else self._white.tolist()}
+
+    @classmethod
+    def ros_messages(cls, sample: Reading, facts: Mapping[str, Any]) -> Iterator[RosMessage]:
+        values, variances = [sample[name] for name in COLUMNS], np.square(facts["white_noise"])
+        fields = {
+            "orientation": quaternions_of(sample.world_from_sensor[None])[0],
+            "angular_velocity": values[3:],
+            "angular_velocity_covariance": np.diag(variances[3:]),
+            "linear_acceleration": values[:3],
+            "linear_acceleration_covariance": np.diag(variances[:3]),
+        }
+        yield RosMessage("data", "sensor_msgs/Imu", fields)
 
     def values(self, index: int) -> dict[str, float]:
         span_s, centres_s = self._stencil_s, np.maximum(self.instants_s(index), self._first_s)

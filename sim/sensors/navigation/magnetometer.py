@@ -1,14 +1,18 @@
 """A magnetometer in the Earth's field."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ...base.errors import InputError
 from ...geometry.poses import Motion
+from ...samples.types import Reading
 from ...settings import Number, Vector, setting
-from ..base import Surroundings
+from ..base import RosMessage, Surroundings
 from ..readings import ReadingSensor
+from ..registry import register_sensor
 from ..settings import SensorSettings
 from .drift import Errors
 
@@ -32,9 +36,11 @@ class MagnetometerSettings(SensorSettings):
     walk_ut: float = setting("Walk", Number(0, 1e4, "µT/√s"), "The bias's drift", 0.01)
 
 
+@register_sensor
 class Magnetometer(ReadingSensor[MagnetometerSettings]):
     kind = "magnetometer"
     settings_type = MagnetometerSettings
+    scene_settings = ("origin_lonlat", "origin_height_m")
 
     def __init__(
         self, path: str, settings: MagnetometerSettings, motion: Motion, surroundings: Surroundings
@@ -55,6 +61,11 @@ class Magnetometer(ReadingSensor[MagnetometerSettings]):
         sigmas = (settings.noise_ut, settings.bias_ut, settings.walk_ut)
         white, start, walk = ([sigma] * 3 for sigma in sigmas)
         self._errors = Errors(self, white, start, walk)
+
+    @classmethod
+    def ros_messages(cls, sample: Reading, facts: Mapping[str, Any]) -> Iterator[RosMessage]:
+        field_t = [1e-6 * sample[name] for name in COLUMNS]
+        yield RosMessage("mag", "sensor_msgs/MagneticField", {"magnetic_field": field_t})
 
     def values(self, index: int) -> dict[str, float]:
         true = (self._field_ut @ self.motion(self.instants_s(index))[:, :3, :3]).mean(axis=0)

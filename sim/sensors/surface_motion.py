@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...backends.choosing import open_backend
-from ...geometry.poses import TimedPoses, transform_points
-from ...rays import Batch, Hits, Mesh, RayTable, Snapshot
+from ..backends.choosing import open_backend
+from ..geometry.poses import TimedPoses, transform_points
+from ..rays import Batch, Hits, Mesh, RayTable, Snapshot
 
 _TRIANGLES_PER_PIECE = 2**16  # as many as there are material slots
 _SAME_RANGE = 0.01  # Eevee is no closer

@@ -1,0 +1,105 @@
+"""What an exporter is, and the one list of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+from ..plugins.loading import PluginError
+from ..plugins.registry import Registry
+from ..recording.reader import Recording, Stream
+from ..samples.types import Sample
+from . import BUILT_IN_EXPORTERS
+
+
+@dataclass
+class ExportJob:
+    """What an exporter is asked to write.
+
+    Attributes:
+        recording: The whole recording.
+        streams: The chosen streams whose type of sample the format holds.
+        out: The file or folder to write.
+        points: The layout of a bag's point fields.
+        start_time_s: What is added to a bag's time stamps.
+        progress: What `read` calls with the samples read so far and their total.
+        samples: How many samples have been read.
+    """
+
+    recording: Recording
+    streams: list[Stream]
+    out: Path
+    points: str
+    start_time_s: float
+    progress: Callable[[int, int], None] | None
+    samples: int = 0
+
+    def of_type(self, sample_type: type[Sample]) -> list[Stream]:
+        """Picks streams by what they hold.
+
+        Args:
+            sample_type: `Sweep`, `Frame` or `Reading`.
+
+        Returns:
+            Those of `streams` that hold it.
+        """
+        return [stream for stream in self.streams if stream.sample_type is sample_type]
+
+    def read(self, stream: Stream, index: int) -> Any:
+        """Reads a sample, and counts it as exported.
+
+        Args:
+            stream: One of `streams`.
+            index: The sample's number.
+
+        Returns:
+            The sample.
+        """
+        self.samples += 1
+        if self.progress:
+            self.progress(self.samples, sum(map(len, self.streams)))
+        return stream[index]
+
+
+class Exporter(ABC):
+    """A format that recordings can be exported to.
+
+    Attributes:
+        name: What `export --to` takes.
+        sample_types: The types of sample that it holds, of which the first must be present.
+            If there are none, it holds all.
+    """
+
+    name: ClassVar[str]
+    sample_types: ClassVar[tuple[type[Sample], ...]] = ()
+
+    @abstractmethod
+    def write(self, job: ExportJob) -> None:
+        """Writes the output.
+
+        Args:
+            job: What to write, and where.
+        """
+
+
+EXPORTERS = Registry[type[Exporter]](__package__, BUILT_IN_EXPORTERS)
+ExporterType = TypeVar("ExporterType", bound=type[Exporter])
+
+
+def register_exporter(exporter: ExporterType) -> ExporterType:
+    """Makes a format known to `export`, the command line and the sidebar.
+
+    Args:
+        exporter: A subclass of `Exporter` that sets `name`.
+
+    Returns:
+        The same class, so that this works as a decorator.
+
+    Raises:
+        PluginError: The class is no complete exporter, or its name is taken.
+    """
+    if not issubclass(exporter, Exporter) or exporter.__abstractmethods__:
+        raise PluginError(f"{exporter.__name__}: derive it from Exporter, and define write.")
+    EXPORTERS.add(getattr(exporter, "name", ""), exporter)
+    return exporter
