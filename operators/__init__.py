@@ -5,24 +5,13 @@ Operators import the heavy modules when they run, so that enabling the extension
 
 import bpy
 
-from . import (
-    cfd,
-    farms,
-    files,
-    gas,
-    landscape,
-    lists,
-    long_work,
-    models,
-    plans,
-    presets,
-    recording,
-    rigs,
-    serving,
-)
+from ..stage.addon.classes import blender_classes, register_classes, unregister_classes
+from ..stage.features import FEATURE_NAMES
+from . import gas, live, models
+from .base import long_work
 
-_PARTS = lists, files, landscape, models, cfd, gas, rigs, presets, plans, recording, farms, serving
-_CLASSES = [own for part in _PARTS for own in part.CLASSES]
+_MODULES = ("base.lists", "files", "cfd", "rigs", "presets", "space", "recording", "farm", "live")
+_CLASSES = blender_classes(__name__, (*FEATURE_NAMES, *_MODULES))
 _MENU_ENTRIES = (
     ("TOPBAR_MT_file_import", gas.draw_import_entry),
     ("TOPBAR_MT_file_import", models.draw_import_entry),
@@ -34,16 +23,12 @@ def register() -> None:
     for menu, entry in _MENU_ENTRIES:
         getattr(bpy.types, menu).remove(entry)
         getattr(bpy.types, menu).append(entry)
-    for operator in _CLASSES:
-        if not operator.is_registered:
-            bpy.utils.register_class(operator)
+    register_classes(_CLASSES)
 
 
 def unregister() -> None:
-    serving.stop()
+    live.stop()
     long_work.stop_all()
     for menu, entry in _MENU_ENTRIES:
         getattr(bpy.types, menu).remove(entry)
-    for operator in reversed(_CLASSES):
-        if operator.is_registered:
-            bpy.utils.unregister_class(operator)
+    unregister_classes(_CLASSES)

@@ -10,9 +10,9 @@ from ..sim.base.errors import InputError, warn
 from ..sim.base.steps import Steps, run_in_thread
 from ..stage.data import property_groups
 from ..stage.data.units import metres_per_unit
-from .base import ReportingOperator
-from .long_work import LongOperator
-from .names import as_preferred, full_path
+from .base.long_work import LongOperator
+from .base.names import as_preferred, full_path
+from .base.reporting import ReportingOperator
 from .rigs import select
 
 
@@ -122,12 +122,3 @@ def _repair(context: Context) -> Steps[Any]:
         raise
     select(context, show_surface(context.scene, done.surface))
     return done
-
-
-CLASSES = (
-    SENSORSCAPE_OT_inspect_mesh,
-    SENSORSCAPE_OT_seed_at_cursor,
-    SENSORSCAPE_OT_repair_mesh,
-    SENSORSCAPE_OT_export_cfd,
-    SENSORSCAPE_OT_use_cfd_wind,
-)

@@ -9,9 +9,9 @@ from bpy_extras.io_utils import ExportHelper
 
 from ..sim.base.steps import Steps
 from ..stage.rigs import rigs
-from .base import ChoosesFiles, ReportingOperator, path_property
-from .long_work import LongOperator
-from .names import full_path
+from .base.long_work import LongOperator
+from .base.names import full_path
+from .base.reporting import ChoosesFiles, ReportingOperator, path_property
 from .rigs import select
 
 
@@ -63,6 +63,3 @@ class SENSORSCAPE_OT_relink(ChoosesFiles, ReportingOperator):
         from ..stage.files.relinking import relink
 
         return f"Found {relink(full_path(self.directory)):,} files"
-
-
-CLASSES = (SENSORSCAPE_OT_load_demo, SENSORSCAPE_OT_save_scenario, SENSORSCAPE_OT_relink)

@@ -13,9 +13,9 @@ from ..sim.gas.simulator.leaks import LeakSettings
 from ..stage.data import property_groups
 from ..stage.gas.objects import gas_objects, gas_of
 from ..stage.rigs.rigs import name_of
-from .base import ChoosesFiles, ReportingOperator, path_property
-from .long_work import LongOperator
-from .names import as_preferred, full_path, unused_name
+from .base.long_work import LongOperator
+from .base.names import as_preferred, full_path, unused_name
+from .base.reporting import ChoosesFiles, ReportingOperator, path_property
 from .rigs import select
 
 
@@ -126,12 +126,3 @@ def _bring_in(context: Context, place: str, **options: Any) -> str:
 
 def draw_import_entry(menu: Any, _context: Context) -> None:
     menu.layout.operator(SENSORSCAPE_OT_import_gas.bl_idname, text="GADEN Gas Logs")
-
-
-CLASSES = (
-    SENSORSCAPE_OT_import_gas,
-    SENSORSCAPE_OT_simulate_leak,
-    SENSORSCAPE_OT_update_gas,
-    SENSORSCAPE_OT_bake_gas,
-    SENSORSCAPE_OT_remove_gas,
-)

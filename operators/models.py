@@ -20,8 +20,8 @@ from ..sim.base.steps import Steps
 from ..sim.mesh.simplify.settings import SimplifySettings
 from ..sim.models.settings import UP_AXES
 from ..stage.data.property_groups import as_typed
-from .base import ChoosesFiles, ReportingOperator, path_property
-from .long_work import LongOperator
+from .base.long_work import LongOperator
+from .base.reporting import ChoosesFiles, ReportingOperator, path_property
 from .rigs import select
 
 
@@ -148,11 +148,3 @@ def draw_import_entry(menu: Any, _context: Context) -> None:
 
 def draw_export_entry(menu: Any, _context: Context) -> None:
     menu.layout.operator(SENSORSCAPE_OT_export_dae.bl_idname, text="COLLADA 1.4.1 (.dae)")
-
-
-CLASSES = (
-    SENSORSCAPE_OT_import_model,
-    SENSORSCAPE_FH_models,
-    SENSORSCAPE_OT_export_dae,
-    SENSORSCAPE_OT_simplify,
-)

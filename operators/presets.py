@@ -32,6 +32,3 @@ class SENSORSCAPE_OT_add_preset(AddPresetBase, Operator):
             lens = "sensor_fit", "sensor_width", "sensor_height", "lens", "shift_x", "shift_y"
             self.preset_values += [f"camera.{key}" for key in lens]
         return set(AddPresetBase.execute(self, context))
-
-
-CLASSES = (SENSORSCAPE_OT_add_preset,)

@@ -12,9 +12,9 @@ from ..stage.data.units import current_time_s
 from ..stage.rigs import rigs
 from ..stage.rigs.sensor_groups import require_plugins
 from ..stage.viewport import overlays
-from .base import ReportingOperator
-from .long_work import LongOperator
-from .names import full_path, unused_name
+from .base.long_work import LongOperator
+from .base.names import full_path, unused_name
+from .base.reporting import ReportingOperator
 
 
 class SENSORSCAPE_OT_scan(LongOperator):
@@ -132,12 +132,3 @@ class SENSORSCAPE_OT_export(LongOperator):
 
 def output_folder(scene: Scene) -> Path:
     return full_path(scene.sensorscape.output)
-
-
-CLASSES = (
-    SENSORSCAPE_OT_scan,
-    SENSORSCAPE_OT_toggle_preview,
-    SENSORSCAPE_OT_record,
-    SENSORSCAPE_OT_open_report,
-    SENSORSCAPE_OT_export,
-)

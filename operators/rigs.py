@@ -11,9 +11,9 @@ from ..stage.data.model_objects import has_own_path, model_of
 from ..stage.data.property_types import enum_item
 from ..stage.data.units import metres_per_unit
 from ..stage.rigs import rigs
-from .base import ReportingOperator
-from .long_work import LongOperator
-from .names import unused_name
+from .base.long_work import LongOperator
+from .base.names import unused_name
+from .base.reporting import ReportingOperator
 
 _FIRST_HEIGHT_M = 2.0
 
@@ -135,12 +135,3 @@ def select(context: Context, obj: Object) -> None:
         other.select_set(False)
     obj.select_set(True)
     context.view_layer.objects.active = obj
-
-
-CLASSES = (
-    SENSORSCAPE_OT_add_rig,
-    SENSORSCAPE_OT_add_sensor,
-    SENSORSCAPE_OT_add_waypoint,
-    SENSORSCAPE_OT_update_paths,
-    SENSORSCAPE_OT_select,
-)

@@ -1,29 +1,15 @@
 """The sidebar, in the order of the work."""
 
-import bpy
+from ..stage.addon.classes import blender_classes, register_classes, unregister_classes
+from ..stage.features import FEATURE_NAMES
 
-from . import cfd, files, gas, landscape, models, plans, recording, rigs, serving
-
-_CLASSES = (
-    *files.CLASSES,
-    *landscape.CLASSES,
-    *models.CLASSES,
-    *cfd.CLASSES,
-    *gas.CLASSES,
-    *rigs.CLASSES,
-    *plans.CLASSES,
-    *recording.CLASSES,
-    *serving.CLASSES,
-)
+_MODULES = ("files", *FEATURE_NAMES, "cfd", "rigs", "sensors", "space", "recording", "live")
+_CLASSES = blender_classes(__name__, _MODULES)
 
 
 def register() -> None:
-    for panel in _CLASSES:
-        if not panel.is_registered:
-            bpy.utils.register_class(panel)
+    register_classes(_CLASSES)
 
 
 def unregister() -> None:
-    for panel in reversed(_CLASSES):
-        if panel.is_registered:
-            bpy.utils.unregister_class(panel)
+    unregister_classes(_CLASSES)

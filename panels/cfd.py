@@ -49,6 +49,3 @@ class SENSORSCAPE_PT_cfd_details(SidebarPanel):
         if group.foliage == "porous":
             draw_settings(self.layout, group, "drag_per_m")
         draw_settings(self.layout, group, "walls", "mesh_cell_m", "iterations")
-
-
-CLASSES = (SENSORSCAPE_PT_cfd, SENSORSCAPE_PT_cfd_details)

@@ -33,6 +33,3 @@ class SENSORSCAPE_PT_files(SidebarPanel):
 @lru_cache(maxsize=1)
 def _missing_at(_moment: float) -> bool:
     return bool(missing_files())
-
-
-CLASSES = (SENSORSCAPE_PT_files,)

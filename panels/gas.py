@@ -78,6 +78,3 @@ def _draw_state(layout: UILayout, context: Context) -> None:
     draw_problem(layout, problems.get(context.scene.name, ""))
     if any(look.is_baked for look in looks_in(context.scene)):
         layout.label(text="Baked", icon="CHECKMARK")
-
-
-CLASSES = (SENSORSCAPE_PT_gas, SENSORSCAPE_PT_gas_optics, SENSORSCAPE_PT_leak)

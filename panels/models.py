@@ -29,6 +29,3 @@ class SENSORSCAPE_PT_models(SidebarPanel):
         if settings.waypoints_m:
             draw_settings(layout, settings, "speed_m_s", "above_ground", "rotation_deg")
             layout.operator("sensorscape.update_paths", icon="ANIM")
-
-
-CLASSES = (SENSORSCAPE_PT_models,)

@@ -57,6 +57,3 @@ class SENSORSCAPE_PT_farm(SidebarPanel):
         row = layout.row(align=True)
         row.operator("sensorscape.verify", icon="CHECKMARK")
         row.operator("sensorscape.pack", icon="PACKAGE")
-
-
-CLASSES = (SENSORSCAPE_PT_preview, SENSORSCAPE_PT_record, SENSORSCAPE_PT_farm)

@@ -68,6 +68,3 @@ def _draw_rig(layout: UILayout, scene: Scene, rig: Any) -> None:
     if rig.trajectory:
         draw_settings(column, rig, "trajectory_frame", "trajectory_offset_m")
     column.operator("sensorscape.update_paths", icon="ANIM")
-
-
-CLASSES = (SENSORSCAPE_PT_rigs, *sensors.CLASSES, SENSORSCAPE_PT_ground_truth)

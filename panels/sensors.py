@@ -85,6 +85,3 @@ def _keys(obj: Object) -> dict[str, list[str]]:
 def _draw(layout: UILayout, obj: Object, part: str) -> None:
     if keys := _keys(obj)[part]:
         draw_settings(layout, settings_group(obj), *keys)
-
-
-CLASSES = (SENSORSCAPE_PT_presets, SENSORSCAPE_PT_sensor_details, SENSORSCAPE_PT_sensor_timing)

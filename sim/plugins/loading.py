@@ -1,7 +1,9 @@
 """Finding and importing plug-ins, in this process and in its workers."""
 
 import ast
+import hashlib
 import importlib
+import inspect
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -30,6 +32,7 @@ class PluginSource(NamedTuple):
     file: str
     name: str
     is_script: bool
+    digest: str  # of the class's own code, so that a run does not resume after a change
 
     @classmethod
     def of(cls, plugin: type) -> "PluginSource":
@@ -37,7 +40,11 @@ class PluginSource(NamedTuple):
         module = sys.modules.get(plugin.__module__)
         file = getattr(module, "__file__", None)
         is_script = plugin.__module__ == "__main__" or not getattr(module, "__spec__", None)
-        return cls(str(Path(file).absolute()) if file else "", plugin.__name__, is_script)
+        try:
+            digest = hashlib.sha256(inspect.getsource(plugin).encode()).hexdigest()
+        except (OSError, TypeError):  # typed at a prompt
+            digest = ""
+        return cls(str(Path(file).absolute()) if file else "", plugin.__name__, is_script, digest)
 
     def load(self) -> type | None:
         """Returns the class, or None if its file is not on this machine or fails."""

@@ -49,6 +49,7 @@ def register() -> None:
             "housing": _suggest_objects,
             "follow_line": _suggest_lines,
             "curve": _suggest_curves,
+            "class_name": _suggest_classes,
         }
     )
     scene = groups.of(
@@ -171,6 +172,13 @@ def _suggest_curves(_group: Any, context: Any, _text: str) -> list[str]:
 def _suggest_assets(_group: Any, _context: Any, _text: str) -> list[str]:
     own = [obj.name for obj in bpy.data.objects if not obj.sensorscape.cache]
     return [*BUILT_IN, *(collection.name for collection in bpy.data.collections), *own]
+
+
+def _suggest_classes(_group: Any, context: Any, _text: str) -> list[str]:
+    from ..features.feature import features  # late, as it loads Numba
+
+    in_use = {obj.sensorscape.label.class_name for obj in context.scene.objects} - {""}
+    return sorted(in_use.union(*(feature.classes for feature in features())))
 
 
 def _suggest_lines(_group: Any, context: Any, _text: str) -> list[str]:

@@ -39,3 +39,9 @@ def require_local(obj: Object) -> None:
             f"The object '{obj.name}' is linked from {obj.library.filepath}, so it cannot keep "
             "settings. Make it local, or give them to an empty that instances its collection."
         )
+
+
+def is_animated(obj: Object) -> bool:
+    """Tells whether an object has keys, drivers or constraints."""
+    keys = obj.animation_data
+    return bool(obj.constraints or (keys and (keys.action or keys.drivers or keys.nla_tracks)))

@@ -1,7 +1,9 @@
 """Settings to and from the property groups that hold them."""
 
+import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 import bpy
@@ -81,6 +83,11 @@ def path_rows(group: Any) -> Iterator[Any]:
 def as_typed(value: float) -> float:
     """The short decimal behind a 32-bit float: 0.1, not 0.10000000149."""
     return float(str(np.float32(value)))
+
+
+def absolute_path(stored: str) -> Path:
+    """Resolves a path that may start with // at the open file's folder."""
+    return Path(os.path.normpath(Path(bpy.path.abspath(stored)).absolute()))
 
 
 def relative_path(path: str, folder: str) -> str:

@@ -2,16 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ...sim.base.files import content_digest
 from ...sim.base.network import is_url
 from ...sim.base.version import VERSION
-from ...sim.gas.summaries import logs_digest
-from ...sim.maps.map_files import files_behind, find_files
 from ...sim.recording.destination import SOURCE_KIND
+from ...sim.sensors.registry import SENSOR_TYPES, sensor_type_of
 from ...sim.settings.tables import paths_in, to_table, with_paths
 from ...sim.simulation.scenario import load_scenario
 from ..files.sources import is_blend
@@ -39,7 +38,7 @@ def input_parts(
             )
         )
         del parts["variations"]  # a higher count changes no recording
-    for name, digest in _files(scene, reads_maps=bool(variation) or not is_blend(source)):
+    for name, digest in _files(scene, is_built=bool(variation) or not is_blend(source)):
         found.setdefault(name, []).append(digest)
     return {
         name: _digest(value)[:16]
@@ -47,34 +46,25 @@ def input_parts(
     }
 
 
-def _files(scene: Any, reads_maps: bool) -> Iterator[tuple[str, str]]:
-    from ..assets.asset_files import asset_digests
-    from ..data.model_objects import model_objects
+def _files(scene: Any, is_built: bool) -> Iterator[tuple[str, str]]:
+    from ..features.feature import features
     from ..scenes.blend_files import files_in_use
     from ..scenes.scenes import read_scenario
-    from ..terrain.terrain import is_streamed
 
     scenario = read_scenario(scene)
-    paths = files_in_use() + [Path(path) for rig in scenario.rig for path in paths_in(rig)]
-    if reads_maps or is_streamed(scene):  # which reads its maps while it records
-        rasters = [path for layer in scenario.vegetation for path in layer.map]
-        rasters += paths_in(scenario.terrain) if scenario.terrain else []
-        paths += _behind(rasters, scenario.terrain.provider if scenario.terrain else ())
-        paths += find_files(scenario.power_lines.map) if reads_maps else []
-    yield from ((f"the file {path.name}", content_digest(path)) for path in paths if path.is_file())
-    yield from (("a plant's asset", digest) for digest in asset_digests())
-    yield from (
-        (f"the model {own.name}", own.sensorscape.built_from) for own in model_objects(scene)
-    )
-    for gas in scenario.gas:
-        if Path(gas.logs[0]).exists():
-            yield f"the logs of {gas.name}", logs_digest(Path(gas.logs[0]))
+    inputs = [
+        entry for feature in features() for entry in feature.inputs(scene, scenario, is_built)
+    ]
+    inputs += [*files_in_use(), *(Path(path) for rig in scenario.rig for path in paths_in(rig))]
+    for entry in inputs:
+        if not isinstance(entry, Path):
+            yield entry
+        elif entry.is_file():
+            yield f"the file {entry.name}", content_digest(entry)
     yield "a rig's path", _digest([[rig.waypoints_m, rig.goals_m] for rig in scenario.rig])
-
-
-def _behind(patterns: Iterable[str], code: tuple[str, ...]) -> list[Path]:
-    local = (own for own in patterns if not is_url(own))
-    return [path for own in local for path in ([Path(own)] if own in code else files_behind(own))]
+    for kind in {sensor_type_of(sensor).kind for rig in scenario.rig for sensor in rig.sensors}:
+        if source := SENSOR_TYPES.sources.get(kind):
+            yield f"the code of the sensor {kind}", source.digest
 
 
 def _digest(value: Any) -> str:

@@ -11,20 +11,16 @@ from bpy.types import Scene
 
 from ...sim.base.errors import InputError, warn
 from ...sim.base.network import is_url
-from ...sim.gas.summaries import files_to_play
-from ...sim.maps.map_files import files_behind, find_files
-from ...sim.settings import Files
+from ...sim.maps.map_files import find_files
 from ...sim.settings.tables import paths_in
 from ..addon.handlers import all_path_rows
-from ..assets.asset_files import load_asset
-from ..data.model_objects import model_objects
 from ..data.physics import embed_node_bakes
-from ..gas.objects import gas_objects
+from ..data.property_groups import absolute_path
+from ..features.feature import feature_of, features
 from ..rigs.sensor_groups import require_plugins
 from ..runtime.console import silenced_stdout
 from ..scenes.blend_files import save_blend
 from ..scenes.scenes import read_scenario
-from ..vegetation.vegetation import scatter_plants
 
 SCENE = "scene.blend"
 _FILES = "files"
@@ -35,20 +31,17 @@ def pack_scene(scene: Scene, folder: Path) -> None:
     require_plugins(scene)
     for url in filter(is_url, paths_in(read_scenario(scene))):
         warn(f"{url}: stays on its server, so the packed scene needs the network or a cache.")
-    _embed_plants(scene)
+    for feature in features():
+        feature.pack(scene)
     _embed_blenders_files()
     embed_node_bakes(scene)
-    for obj in model_objects(scene):  # its meshes and textures are in the scene
-        obj.sensorscape.model.file[0].path = Path(obj.sensorscape.model.file[0].path).name
-    for key, entry in scene.sensorscape.leak.entries.items():  # they only serve to make logs
-        if isinstance(entry.kind, Files):
-            getattr(scene.sensorscape.leak, key).clear()
 
-    logs = [row for gas in gas_objects(scene) for row in gas.sensorscape.gas.logs]
-    models = [obj.sensorscape.model.file[0] for obj in model_objects(scene)]
+    rows = [row for row in all_path_rows() if feature_of(row).needs_files]
+    unneeded = [row for row in all_path_rows() if not feature_of(row).needs_files]
     copies = _Copies(folder)
-    rows = [row for row in all_path_rows() if row not in models]
-    places = [copies.of(row.path, _files_of(row, row in logs)) for row in rows]
+    places = [
+        copies.of(row.path, feature_of(row).files_behind(absolute_path(row.path))) for row in rows
+    ]
     blocks = [own for own in _unpacked_blocks() if not _is_scratch(own.filepath)]
     places += [copies.of(own.filepath, _sequence_of(own)) for own in blocks]
     for file in _point_cache(Path(bpy.data.filepath)).glob("*.bphys") if bpy.data.filepath else ():
@@ -57,7 +50,7 @@ def pack_scene(scene: Scene, folder: Path) -> None:
     save_blend(folder / SCENE)  # so that the paths below start here
     for owner, place in zip([*rows, *blocks], places, strict=True):
         setattr(owner, "path" if owner in rows else "filepath", place)
-    for row in models:
+    for row in unneeded:
         row.path = f"//{Path(row.path).name}"
     save_blend(folder / SCENE)
     (folder / f"{SCENE}1").unlink(missing_ok=True)
@@ -72,7 +65,7 @@ class _Copies:
         self._folder, self._places = folder, dict[Path, str]()
 
     def of(self, written: str, files: Iterable[Path]) -> str:
-        if (place := _absolute(written)) not in self._places:
+        if (place := absolute_path(written)) not in self._places:
             files = [Path(os.path.normpath(own)) for own in files]
             root = Path(os.path.commonpath([own.parent for own in (place, *files)]))
             home = Path(_FILES, str(len(self._places) + 1))
@@ -83,27 +76,6 @@ class _Copies:
                 shutil.copyfile(file, target)
             self._places[place] = f"//{(home / place.relative_to(root)).as_posix()}"
         return self._places[place]
-
-
-def _files_of(row: Any, is_gas: bool) -> list[Path]:
-    place = _absolute(row.path)
-    if is_gas:
-        return files_to_play(place)
-    is_map = any(part in row.path_from_id() for part in (".terrain.", ".vegetation["))
-    return (
-        files_behind(str(place)) if is_map and place.suffix != ".py" else find_files([str(place)])
-    )
-
-
-def _embed_plants(scene: Scene) -> None:
-    """Layers then name the assets that were loaded, and no files."""
-    models = [model for layer in scene.sensorscape.vegetation for model in layer.models]
-    loaded = [own for model in models for own in (model, *model.levels) if own.file]
-    for own in loaded:
-        own.asset = load_asset(_absolute(own.file[0].path), own.asset).name
-        own.file.clear()
-    if loaded:
-        scatter_plants(scene)
 
 
 def _embed_blenders_files() -> None:
@@ -137,11 +109,11 @@ def _modifiers_files(scene: Scene) -> list[Path]:
     written = [own.cache_directory for own in domains if own]
     written += [own.filepath for own in modifiers if own.type == "MESH_CACHE"]
     written += [own.filepath for own in modifiers if own.type == "OCEAN" and own.is_cached]
-    return [_absolute(own) for own in written if own]
+    return [absolute_path(own) for own in written if own]
 
 
 def _sequence_of(block: Any) -> list[Path]:
-    path = _absolute(block.filepath)
+    path = absolute_path(block.filepath)
     if not (getattr(block, "is_sequence", False) or getattr(block, "source", "") == "SEQUENCE"):
         return find_files([str(path)])
     start = path.stem.rstrip("0123456789")
@@ -153,12 +125,8 @@ def _sequence_of(block: Any) -> list[Path]:
 
 
 def _is_scratch(written: str) -> bool:
-    return _absolute(written).resolve().parent == Path(bpy.app.tempdir).resolve()
+    return absolute_path(written).resolve().parent == Path(bpy.app.tempdir).resolve()
 
 
 def _point_cache(blend: Path) -> Path:
     return blend.with_name(f"blendcache_{blend.stem}")
-
-
-def _absolute(written: str) -> Path:
-    return Path(os.path.normpath(Path(bpy.path.abspath(written)).absolute()))

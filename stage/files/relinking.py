@@ -15,7 +15,6 @@ from ...sim.base.errors import InputError, warn
 from ...sim.base.files import StrPath, existing_matches
 from ..addon.handlers import all_path_rows
 from ..addon.properties import ensure_registered
-from ..data.model_objects import is_model
 from ..data.property_groups import relative_path
 from ..runtime.console import silenced_stdout
 
@@ -25,7 +24,7 @@ _MOST_ENTRIES = 500_000
 def missing_files() -> list[str]:
     """Those that the settings name. A model's own file is not needed once it is imported."""
     ensure_registered()
-    rows = (row for row in _lost_rows() if not _is_models(row))
+    rows = filter(_is_needed, _lost_rows())
     return list(dict.fromkeys(bpy.path.abspath(row.path) for row in rows))
 
 
@@ -53,8 +52,10 @@ def _lost_rows() -> list[Any]:
     return [row for row in all_path_rows() if not existing_matches(bpy.path.abspath(row.path))]
 
 
-def _is_models(row: Any) -> bool:
-    return row.path_from_id().startswith("sensorscape.model.") and is_model(row.id_data)
+def _is_needed(row: Any) -> bool:
+    from ..features.feature import feature_of  # late, as it loads Numba
+
+    return feature_of(row).needs_files
 
 
 def _places_by_name(folder: Path) -> dict[str, list[str]]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
@@ -14,10 +15,11 @@ from ...sim.settings.toml_files import save_settings
 from ...sim.simulation.scenario import Scenario
 from ...sim.world.labels import TERRAIN_CLASS, MaterialLabel, ObjectLabel
 from ..data import caches, property_groups
-from ..data.model_objects import SIMPLIFIED, is_model, model_of
+from ..data.checks import is_animated
+from ..data.model_objects import is_model, model_of
 from ..data.units import metres_per_unit
 from ..daylight.daylight import is_our_sun
-from ..gas.objects import gas_of
+from ..features.feature import features
 from ..rigs import rigs
 from ..rigs.sensor_groups import require_plugins
 from ..scenes.scenes import read_scenario
@@ -34,7 +36,7 @@ def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
     require_plugins(scene)
     scenario = read_scenario(scene)
     carriers = list(zip(rigs.rig_objects(scene), scenario.rig, strict=True))
-    untold = [own for own in scene.objects if not _can_be_told(own) or _is_edited(scene, own)]
+    untold = [obj for obj in scene.objects if not _is_reproduced(scene, obj)]
     untold += _in_hidden_collections(scene)
     untold += [obj for obj, rig in carriers if not _can_stand_alone(obj, rig)]
     if not untold:
@@ -52,43 +54,24 @@ def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
             "and the scenario will start from it."
         )
     else:
-        scenario = replace(scenario, scene=(bpy.data.filepath,), gas=(), model=())
+        in_file: dict[str, Any] = {key: () for feature in features() for key in feature.object_keys}
+        scenario = replace(scenario, scene=(bpy.data.filepath,), **in_file)
         if bpy.data.is_dirty and not bpy.app.background:  # where 4.5 never resets it
             warn(f"{path}: starts from the saved .blend file. Save that too.")
     save_settings(scenario, path)
     return scenario
 
 
-def _can_be_told(obj: Object) -> bool:
-    if obj.sensorscape.cache:
-        return bool(obj.sensorscape.cache != caches.BAKED)
+def _is_reproduced(scene: Scene, obj: Object) -> bool:
+    """Tells whether a scenario without the .blend file would give this object as it is."""
     if rigs.is_sensor(obj):
         return rigs.is_fixed_to_rig(obj)
-    if obj.sensorscape.role == "rig" and obj.type == "EMPTY":
+    if obj.sensorscape.role == "rig" and obj.type == "EMPTY" and not is_model(obj):
         return True
-    if is_model(obj) and obj.sensorscape.model.waypoints_m:
-        return not obj.parent
-    if _is_driven(obj) or (is_model(obj) and obj.parent):
-        return False
-    is_gas = gas_of(obj) and (obj.sensorscape.role == "gas" or obj.sensorscape.built_from)
-    return bool(is_gas or model_of(obj) or obj.type in ("LIGHT", "CAMERA"))
-
-
-def _is_edited(scene: Scene, obj: Object) -> bool:
-    """In a way that its settings do not hold."""
-    scale_m, own = np.multiply(obj.scale, metres_per_unit(scene)), obj.sensorscape
-    if own.cache == caches.TERRAIN:
-        is_in_place = not np.any([obj.location, obj.rotation_euler]) and np.allclose(scale_m, 1)
-        return bool(obj.hide_render or obj.parent or _is_driven(obj) or not is_in_place)
-    if own.role == "gas":
-        return not np.allclose(obj.scale, 1)
-    if is_model(obj) and not (scale_m[0] > 0 and np.allclose(scale_m / scale_m[0], 1)):
-        return True
-    if model_of(obj):
-        return bool(obj.hide_render or obj.modifiers or obj.get(SIMPLIFIED))
-    is_scenery = own.cache in (*caches.SCATTERED, caches.POWER, caches.GAS)
-    is_wall = gas_of(obj) and obj.display_type != "WIRE" and own.built_from
-    return bool(obj.hide_render and (is_scenery or is_wall))
+    for feature in reversed(features()):  # a later one's objects may belong to an earlier one's
+        if (verdict := feature.reproduces(scene, obj)) is not None:
+            return verdict
+    return bool(obj.sensorscape.cache) or (obj.type in ("LIGHT", "CAMERA") and not is_animated(obj))
 
 
 def _in_hidden_collections(scene: Scene) -> list[Object]:
@@ -106,7 +89,7 @@ def _can_stand_alone(obj: Object, rig: RigSettings) -> bool:
     if obj.type != "EMPTY" or obj.parent or obj.constraints or rig.curve:
         return False
     is_level = np.allclose(np.array(obj.matrix_basis)[:3, :3], np.eye(3))
-    return bool(rig.path_keys or (is_level and not _is_driven(obj)))
+    return bool(rig.path_keys or (is_level and not is_animated(obj)))
 
 
 def _standing_alone(scene: Scene, obj: Object, rig: RigSettings) -> RigSettings:
@@ -116,11 +99,6 @@ def _standing_alone(scene: Scene, obj: Object, rig: RigSettings) -> RigSettings:
         return rig
     x, y, z = (property_groups.as_typed(own * metres_per_unit(scene)) for own in obj.location)
     return replace(rig, waypoints_m=((x, y, z),), above_ground=False)
-
-
-def _is_driven(obj: Object) -> bool:
-    keys = obj.animation_data
-    return bool(obj.constraints or (keys and (keys.action or keys.drivers or keys.nla_tracks)))
 
 
 def _object_labels(scene: Scene) -> tuple[ObjectLabel, ...]:

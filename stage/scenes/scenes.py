@@ -16,29 +16,26 @@ from ...sim.rigs.motions import rig_motion
 from ...sim.simulation.scenario import Scenario, load_scenario
 from ...sim.simulation.simulation import Simulation
 from ...sim.space.trajectories import PlannedPath
+from ...sim.world.labels import ObjectLabel
 from ..addon.properties import ensure_registered
 from ..data import caches, property_groups
 from ..data.checks import check_scene, require_local
-from ..data.model_objects import has_own_path, model_objects
+from ..data.model_objects import has_own_path
 from ..data.units import frames_per_second
 from ..daylight.daylight import add_daylight
-from ..gas.looks import are_looks_stale
-from ..gas.objects import add_gas, read_gases
-from ..gas.playback import build_looks
-from ..models.placing import add_model, key_model_paths, read_model_settings
-from ..power.power_lines import are_power_lines_stale, build_power_lines
+from ..features.feature import features
 from ..rendering.color import CLEAR_LAYERS
 from ..rigs import rigs
 from ..rigs.animation import forget_path, key_path
 from ..rigs.sensor_groups import warn_of_missing_plugins
 from ..space.plans import show_plan
-from ..terrain.terrain import build_terrain, is_terrain_stale, terrain_object, terrain_settings
-from ..vegetation.vegetation import are_plants_stale, scatter_plants, vegetation_layers
+from ..terrain.terrain import terrain_object
 from ..viewport.views import show_terrain
 from .blend_files import new_blend, open_blend
 from .world import BlenderWorld
 
 _LAST_FRAME = 1_048_574  # Blender's limit
+_KEPT_IF_LEFT_OUT = ("ground", "class_id", "origin_lonlat")  # beside the features' keys
 
 
 def build_scene(scenario: Scenario | StrPath) -> Scene:
@@ -68,41 +65,20 @@ def prepare_empty_scene(scene: Scene, scenario: Scenario) -> None:
 def apply_scenario(scene: Scene, scenario: Scenario) -> Steps[None]:
     """Sets up a scene as the sidebar would. What the scenario leaves out stays as it is."""
     ensure_registered()
-    settings = scene.sensorscape
     stored = _stored_settings(scene)
-    left_out = (
-        "terrain",
-        "streaming",
-        "vegetation",
-        "ground",
-        "class_id",
-        "origin_lonlat",
-        "power_lines",
-        "time",
-        "sun_deg",
-        "cloud_cover",
-    )
-    kept = {key: getattr(stored, key) for key in left_out if not getattr(scenario, key)}
+    keys = (*_KEPT_IF_LEFT_OUT, *(key for feature in features() for key in feature.keys))
+    kept = {key: getattr(stored, key) for key in keys if not getattr(scenario, key)}
     if not scenario.origin_lonlat:
         kept["origin_height_m"] = stored.origin_height_m
-    property_groups.write(settings, dataclasses.replace(scenario, **kept))
+    property_groups.write(scene.sensorscape, dataclasses.replace(scenario, **kept))
 
-    if scenario.terrain:
-        yield from build_terrain.steps(scene)
-    for model in sorted(scenario.model, key=lambda own: own.above_ground):  # one may be the ground
-        yield from add_model.steps(scene, model)
+    for label in scenario.object:  # first, as they may resolve ids that clash
+        if label.name in bpy.data.objects:
+            _label_object(label)
+    for feature in features():
+        yield from feature.build(scene, scenario)
     for label in scenario.object:
-        if label.name not in bpy.data.objects:
-            advice = suggest(label.name, bpy.data.objects.keys())
-            raise InputError(f"object: the scene has no object '{label.name}'. {advice}")
-        require_local(bpy.data.objects[label.name])
-        property_groups.write(bpy.data.objects[label.name].sensorscape.label, label)
-    if scenario.power_lines or are_power_lines_stale(scene):
-        yield from build_power_lines.steps(scene)
-    if scenario.time or scenario.sun_deg or scenario.cloud_cover:
-        add_daylight(scene)
-    if scenario.vegetation or (settings.vegetation and are_plants_stale(scene)):
-        yield from scatter_plants.steps(scene)
+        _label_object(label)
     for entry in scenario.material:
         if entry.name not in bpy.data.materials:
             advice = suggest(entry.name, bpy.data.materials.keys())
@@ -110,10 +86,6 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> Steps[None]:
         stored_label = bpy.data.materials[entry.name].sensorscape
         class_name = entry.class_name or stored_label.class_name
         property_groups.write(stored_label, dataclasses.replace(entry, class_name=class_name))
-    for gas in scenario.gas:
-        add_gas(scene, gas)
-    if scenario.gas:
-        build_looks(scene)
     for rig in scenario.rig:
         rigs.set_rig(scene, rig)
     yield from update_paths.steps(scene)
@@ -122,14 +94,15 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> Steps[None]:
 def read_scenario(scene: Scene) -> Scenario:
     """The scene's settings, models, gas, rigs and sensors."""
     ensure_registered()
-    models = [read_model_settings(scene, obj) for obj in model_objects(scene)]
-    return _stored_settings(scene, rig=rigs.read_rigs(scene), gas=read_gases(scene), model=models)
+    return _stored_settings(scene, rig=rigs.read_rigs(scene))
 
 
 @contextmanager
 def open_world(scene: Scene) -> Iterator[BlenderWorld]:
     """The scene without its sensors, and with its models on their paths."""
-    key_model_paths(scene, read_scenario(scene).duration_s)
+    duration_s = read_scenario(scene).duration_s
+    for feature in features():
+        feature.prepare(scene, duration_s)
     with closing(BlenderWorld(scene)) as world:
         yield world
 
@@ -164,26 +137,27 @@ def open_simulation(scene: Scene | None = None, **changes: Any) -> Iterator[Simu
     scenario = dataclasses.replace(read_scenario(scene), **changes)
     check_scene(scene)
     warn_of_missing_plugins(scene)
-    if is_terrain_stale(scene):
-        warn("The terrain was not built from its present settings. Press Build Terrain.")
-    elif are_power_lines_stale(scene):
-        warn("The power lines were not built from their present settings. Press Build Power Lines.")
-    elif are_plants_stale(scene):
-        warn("The plants were not scattered with the present settings. Press Scatter Plants.")
-    if are_looks_stale(scene):
-        warn("The gas's look was not built from its present settings. Press Update Gas.")
-    caches.move_to_collection(scene, caches.GAS_LOOKS)
-    key_model_paths(scene, scenario.duration_s)
+    for feature in features():
+        if warning := feature.stale_warning(scene):
+            warn(warning)
+        feature.prepare(scene, scenario.duration_s)
     with closing(BlenderWorld(scene)) as world, closing(Simulation(world, scenario)) as simulation:
         _key_paths(scene, scenario, simulation.rigs)
         yield simulation
 
 
 def _stored_settings(scene: Scene, **others: Any) -> Scenario:
-    parts = {"terrain": terrain_settings(scene), "vegetation": vegetation_layers(scene)}
-    return property_groups.read(
-        scene.sensorscape, Scenario, f"Scene '{scene.name}'", **parts, **others
-    )
+    for feature in features():
+        others |= feature.read(scene)
+    return property_groups.read(scene.sensorscape, Scenario, f"Scene '{scene.name}'", **others)
+
+
+def _label_object(label: ObjectLabel) -> None:
+    if label.name not in bpy.data.objects:
+        advice = suggest(label.name, bpy.data.objects.keys())
+        raise InputError(f"object: the scene has no object '{label.name}'. {advice}")
+    require_local(bpy.data.objects[label.name])
+    property_groups.write(bpy.data.objects[label.name].sensorscape.label, label)
 
 
 def _key_paths(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ import bpy
 import pytest
 
 import sensorscape as ss
-from sensorscape.operators import serving
+from sensorscape.operators import live as serving
 from sensorscape.stage.viewport import overlays
 
 from support.blender import cube

@@ -9,8 +9,8 @@ from bpy.types import Context
 from ..sim.base.steps import Steps
 from ..stage.data.units import metres_per_unit
 from ..stage.rigs import rigs
-from .base import ChoosesFiles, path_property
-from .long_work import LongOperator
+from .base.long_work import LongOperator
+from .base.reporting import ChoosesFiles, path_property
 from .rigs import RigOperator, select
 
 _FIRST_FLIGHT_M = 10.0
@@ -87,11 +87,3 @@ class SENSORSCAPE_OT_export_ros_map(ChoosesFiles, RigOperator):
         with open_world(context.scene) as world:
             write_ros_map(live_map(world, settings).at(0), path)
         return f"Wrote {path}"
-
-
-CLASSES = (
-    SENSORSCAPE_OT_add_goal,
-    SENSORSCAPE_OT_plan_path,
-    SENSORSCAPE_OT_edit_plan,
-    SENSORSCAPE_OT_export_ros_map,
-)

@@ -56,6 +56,3 @@ class SENSORSCAPE_PT_planning_details(RigPanel):
             layout, group, *(("sensing_m",) if group.method == "tangentbug" else ()), "smooth"
         )
         layout.operator("sensorscape.export_ros_map", icon="EXPORT")
-
-
-CLASSES = (SENSORSCAPE_PT_planning, SENSORSCAPE_PT_planning_details)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import bpy
 
-from ..sim.base.errors import InputError
-from ..stage.data.property_groups import relative_path
+from ...sim.base.errors import InputError
+from ...stage.data.property_groups import relative_path
 
 
 def unused_name(stem: str, taken: Iterable[str]) -> str:

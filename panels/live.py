@@ -37,6 +37,3 @@ class SENSORSCAPE_PT_server_access(SidebarPanel):
         keys = "host", "origins", "max_clients", "max_lock_s", "ros_topics", "ros_version"
         self.layout.prop(context.window_manager.sensorscape, "folder_path")
         draw_settings(self.layout, context.window_manager.sensorscape, *keys)
-
-
-CLASSES = (SENSORSCAPE_PT_server, SENSORSCAPE_PT_server_access)

@@ -1,4 +1,4 @@
-"""Terrain, daylight and vegetation."""
+"""Layers of plants, and scattering and baking them."""
 
 import numpy as np
 from bpy.props import FloatVectorProperty, IntProperty
@@ -9,48 +9,9 @@ from ..sim.geometry.bounds import OUTWARD
 from ..sim.vegetation.settings import PlantModel, VegetationLayer
 from ..stage.data import caches, property_groups
 from ..stage.data.units import metres_per_unit
-from ..stage.viewport.views import show_terrain
-from .base import ReportingOperator
-from .long_work import LongOperator
-from .names import unused_name
-
-
-class SENSORSCAPE_OT_build_terrain(LongOperator):
-    """Build the terrain from its maps, in place of the earlier one"""
-
-    bl_idname = "sensorscape.build_terrain"
-    bl_label = "Build Terrain"
-    bl_options = {"UNDO"}
-
-    @classmethod
-    def obstacle(cls, context: Context) -> str:
-        group = context.scene.sensorscape.terrain
-        is_chosen = any(row.path for row in (*group.elevation, *group.provider))
-        return "" if is_chosen else "Choose an elevation map"
-
-    def steps(self, context: Context) -> Steps[str]:
-        from ..stage.terrain.terrain import build_terrain, terrain_object
-
-        is_first = terrain_object(context.scene) is None
-        terrain = yield from build_terrain.steps(context.scene)
-        show_terrain([context.screen] if context.screen else [], terrain, frame_it=is_first)
-        triangles = len(terrain.data.polygons)
-        return (
-            f"Built a terrain of {triangles:,} triangles" if triangles else "Streaming the terrain"
-        )
-
-
-class SENSORSCAPE_OT_add_daylight(ReportingOperator):
-    """Add a sun, and give the scene a clear sky and the Standard view transform"""
-
-    bl_idname = "sensorscape.add_daylight"
-    bl_label = "Add Sun and Sky"
-
-    def perform(self, context: Context) -> str:
-        from ..stage.daylight.daylight import add_daylight
-
-        add_daylight(context.scene)
-        return ""
+from .base.long_work import LongOperator
+from .base.names import unused_name
+from .base.reporting import ReportingOperator
 
 
 class SENSORSCAPE_OT_add_layer(ReportingOperator):
@@ -151,29 +112,3 @@ class SENSORSCAPE_OT_bake_plants(LongOperator):
         bounds_m = centre_m + OUTWARD * self.size_m[:] / 2
         count = yield from bake_plants.steps(context.scene, bounds_m.tolist())
         return f"Baked {count:,} plants"
-
-
-class SENSORSCAPE_OT_build_power_lines(LongOperator):
-    """Build the masts and wires of the map anew. Scatter the plants after this"""
-
-    bl_idname = "sensorscape.build_power_lines"
-    bl_label = "Build Power Lines"
-    bl_options = {"UNDO"}
-
-    def steps(self, context: Context) -> Steps[str]:
-        from ..stage.power.power_lines import build_power_lines, power_line_counts
-
-        yield from build_power_lines.steps(context.scene)
-        return "Lines: {lines:,}, masts: {masts:,}".format(**power_line_counts(context.scene))
-
-
-CLASSES = (
-    SENSORSCAPE_OT_build_power_lines,
-    SENSORSCAPE_OT_build_terrain,
-    SENSORSCAPE_OT_add_daylight,
-    SENSORSCAPE_OT_add_layer,
-    SENSORSCAPE_OT_remove_layer,
-    SENSORSCAPE_OT_move_layer,
-    SENSORSCAPE_OT_scatter_plants,
-    SENSORSCAPE_OT_bake_plants,
-)

@@ -7,10 +7,10 @@ from typing import Any
 import bpy
 from bpy.types import Context, Event
 
-from ..sim.base.errors import noted_warnings
-from ..sim.base.steps import Runner, Steps, Stopped, completed
-from ..stage.viewport import overlays
-from .base import FAILURES, ReportingOperator
+from ...sim.base.errors import noted_warnings
+from ...sim.base.steps import Runner, Steps, Stopped, completed
+from ...stage.viewport import overlays
+from .reporting import FAILURES, ReportingOperator
 
 _TICK_S, _PATIENCE_S = 0.01, 0.1
 _BAR_UNITS = 18

@@ -7,9 +7,9 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Context, Event, Operator
 
-from ..sim.base.errors import SensorscapeError, noted_warnings
-from ..stage.data.property_types import PATH_OPTIONS
-from ..stage.data.undo import note_added_data
+from ...sim.base.errors import SensorscapeError, noted_warnings
+from ...stage.data.property_types import PATH_OPTIONS
+from ...stage.data.undo import note_added_data
 
 FAILURES = SensorscapeError, MemoryError
 

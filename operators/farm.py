@@ -13,7 +13,7 @@ from bpy.types import Context, Event
 from ..sim.base.errors import SensorscapeError, warn
 from ..sim.sensors.registry import SENSOR_TYPES
 from ..stage.runtime.launching import own_command
-from .base import ChoosesFiles, ReportingOperator, path_property
+from .base.reporting import ChoosesFiles, ReportingOperator, path_property
 from .recording import SENSORSCAPE_OT_record, output_folder
 
 
@@ -154,6 +154,3 @@ class SENSORSCAPE_OT_pack(ChoosesFiles, CommandOperator):
 
     def summary(self, facts: dict[str, Any]) -> str:
         return f"Packed {facts['bytes'] / 1e6:,.1f} MB as {facts['scene']}"
-
-
-CLASSES = (SENSORSCAPE_OT_record_in_background, SENSORSCAPE_OT_verify, SENSORSCAPE_OT_pack)

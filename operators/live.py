@@ -11,7 +11,7 @@ from ..sim.live.settings import ServerSettings
 from ..stage.data import property_groups
 from ..stage.live import serving
 from ..stage.viewport import overlays
-from .base import ReportingOperator
+from .base.reporting import ReportingOperator
 
 _POLL_S = 0.005
 
@@ -99,11 +99,3 @@ def _frame() -> float:
         len(server.engine.peers), server.engine.speed, int(server.engine.session.time_s)
     )
     return float(min(wait_s, _POLL_S))
-
-
-CLASSES = (
-    SENSORSCAPE_OT_start_server,
-    SENSORSCAPE_OT_stop_server,
-    SENSORSCAPE_OT_play_server,
-    SENSORSCAPE_OT_copy_address,
-)

@@ -7,9 +7,9 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringProperty
 from bpy.types import Context, OperatorFileListElement
 
-from ..sim.base.errors import InputError
-from .base import ChoosesFiles, ReportingOperator, path_property
+from ...sim.base.errors import InputError
 from .names import as_preferred
+from .reporting import ChoosesFiles, ReportingOperator, path_property
 
 _HIDDEN = {"HIDDEN", "SKIP_SAVE"}
 
@@ -80,6 +80,3 @@ class SENSORSCAPE_OT_choose_files(ChoosesFiles, ListOperator):
         for name in names:
             rows.add().path = as_preferred(str(Path(bpy.path.abspath(self.directory), name)))
         return ""
-
-
-CLASSES = (SENSORSCAPE_OT_add_row, SENSORSCAPE_OT_remove_row, SENSORSCAPE_OT_choose_files)

@@ -1,0 +1,1 @@
+"""What operators build on, and those that edit any list of settings."""

@@ -1,0 +1,79 @@
+"""The hooks by which scenes, scenario files, packing and farm runs handle a feature."""
+
+import importlib
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from bpy.types import Object, Scene
+
+from ...sim.base.steps import Steps
+from ...sim.maps.map_files import find_files
+from ...sim.simulation.scenario import Scenario
+from . import FEATURE_NAMES
+
+
+class Feature:
+    """A part of a scene that derives from settings, such as the terrain or the power lines.
+
+    The files that its settings name are saved, packed and relinked without any code of its own.
+    """
+
+    keys: tuple[str, ...] = ()  # of the scenario, which `scene.sensorscape` stores
+    object_keys: tuple[str, ...] = ()  # of the scenario, whose entries objects store
+    cache_kinds: tuple[str, ...] = ()  # of the objects that it builds, see `caches`
+    classes: tuple[str, ...] = ()  # the ground-truth classes that it always gives those objects
+    needs_files = True  # after it is built
+
+    def build(self, scene: Scene, scenario: Scenario) -> Steps[None]:
+        """Builds what the scenario asks for. The scene holds the settings of `keys` already."""
+        yield from ()
+
+    def read(self, scene: Scene) -> dict[str, Any]:
+        """Returns its settings by key, where the scene's property group does not give them."""
+        return {}
+
+    def stale_warning(self, scene: Scene) -> str:
+        """Returns what to tell the user if its objects do not match its settings."""
+        return ""
+
+    def prepare(self, scene: Scene, duration_s: float) -> None:
+        """Readies its objects for a simulation."""
+
+    def summary(self, scene: Scene) -> tuple[dict[str, Any], list[str]]:
+        """Returns what `build` reports, as facts for JSON and as lines for people."""
+        return {}, []
+
+    def reproduces(self, scene: Scene, obj: Object) -> bool | None:
+        """Tells whether a saved scenario would rebuild the object as it is. None if not its own."""
+        return not obj.hide_render if obj.sensorscape.cache in self.cache_kinds else None
+
+    def pack(self, scene: Scene) -> None:
+        """Drops or embeds the files that `pack` is not to copy."""
+
+    def files_behind(self, path: Path) -> list[Path]:
+        """Returns all the files that one path in its settings stands for."""
+        return find_files([str(path)])
+
+    def inputs(
+        self, scene: Scene, scenario: Scenario, is_built: bool
+    ) -> Iterable[Path | tuple[str, str]]:
+        """Yields the files, or names with digests, on which a recording depends.
+
+        With `is_built`, the run builds the feature. Otherwise its objects come from a .blend file.
+        """
+        return ()
+
+
+@cache
+def features() -> tuple[Feature, ...]:
+    """Returns all features in the order of building. This loads Numba and GDAL."""
+    modules = (importlib.import_module(f"..{name}.feature", __package__) for name in FEATURE_NAMES)
+    return tuple(module.FEATURE for module in modules)
+
+
+def feature_of(row: Any) -> Feature:
+    """Returns the feature whose settings hold a row, or one with the default hooks."""
+    key = row.path_from_id().split(".")[1].partition("[")[0]
+    return next((f for f in features() if key in (*f.keys, *f.object_keys)), Feature())

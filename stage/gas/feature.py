@@ -1,0 +1,67 @@
+"""Gas as a scene feature."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...sim.base.steps import Steps
+from ...sim.gas.summaries import files_to_play, logs_digest
+from ...sim.settings import Files
+from ...sim.simulation.scenario import Scenario
+from ..data import caches
+from ..data.checks import is_animated
+from ..data.model_objects import is_model
+from ..features.feature import Feature
+from .looks import are_looks_stale
+from .objects import add_gas, gas_of, read_gases
+from .playback import build_looks
+
+
+class GasFeature(Feature):
+    object_keys = ("gas",)
+    cache_kinds = (caches.GAS,)
+
+    def build(self, scene: Scene, scenario: Scenario) -> Steps[None]:
+        for gas in scenario.gas:
+            add_gas(scene, gas)
+        if scenario.gas:
+            build_looks(scene)
+        yield from ()
+
+    def read(self, scene: Scene) -> dict[str, Any]:
+        return {"gas": read_gases(scene)}
+
+    def stale_warning(self, scene: Scene) -> str:
+        warning = "The gas's look was not built from its present settings. Press Update Gas."
+        return warning if are_looks_stale(scene) else ""
+
+    def prepare(self, scene: Scene, duration_s: float) -> None:
+        caches.move_to_collection(scene, caches.GAS_LOOKS)
+
+    def reproduces(self, scene: Scene, obj: Object) -> bool | None:
+        stored = obj.sensorscape
+        if stored.role == "gas":
+            return np.allclose(obj.scale, 1) and not is_animated(obj)
+        if gas_of(obj) and stored.built_from and not (stored.cache or is_model(obj)):  # a wall
+            return not (is_animated(obj) or (obj.hide_render and obj.display_type != "WIRE"))
+        return super().reproduces(scene, obj)
+
+    def pack(self, scene: Scene) -> None:
+        """A leak's files only serve to make logs."""
+        for key, entry in scene.sensorscape.leak.entries.items():
+            if isinstance(entry.kind, Files):
+                getattr(scene.sensorscape.leak, key).clear()
+
+    def files_behind(self, path: Path) -> list[Path]:
+        return files_to_play(path)
+
+    def inputs(self, scene: Scene, scenario: Scenario, is_built: bool) -> Iterator[tuple[str, str]]:
+        for gas in scenario.gas:
+            if Path(gas.logs[0]).exists():
+                yield f"the logs of {gas.name}", logs_digest(Path(gas.logs[0]))
+
+
+FEATURE = GasFeature()

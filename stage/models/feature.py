@@ -1,0 +1,48 @@
+"""Models as a scene feature."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...sim.base.steps import Steps
+from ...sim.simulation.scenario import Scenario
+from ..data.checks import is_animated
+from ..data.model_objects import SIMPLIFIED, has_own_path, is_model, model_objects, model_of
+from ..features.feature import Feature
+from .placing import add_model, key_model_paths, read_model_settings
+
+
+class ModelsFeature(Feature):
+    object_keys = ("model",)
+    needs_files = False  # their meshes and textures are in the scene
+
+    def build(self, scene: Scene, scenario: Scenario) -> Steps[None]:
+        # Those that stand on the ground come last, as another may be that ground.
+        for model in sorted(scenario.model, key=lambda model: model.above_ground):
+            yield from add_model.steps(scene, model)
+
+    def read(self, scene: Scene) -> dict[str, Any]:
+        return {"model": [read_model_settings(scene, obj) for obj in model_objects(scene)]}
+
+    def prepare(self, scene: Scene, duration_s: float) -> None:
+        key_model_paths(scene, duration_s)
+
+    def reproduces(self, scene: Scene, obj: Object) -> bool | None:
+        if not model_of(obj) or obj.sensorscape.cache:
+            return None
+        if obj.hide_render or obj.modifiers or obj.get(SIMPLIFIED):
+            return False
+        if not is_model(obj):
+            return not is_animated(obj)
+        is_keyed_by_us = has_own_path(obj) or obj.sensorscape.role == "rig"
+        is_uniform = obj.scale[0] > 0 and np.allclose(np.divide(obj.scale, obj.scale[0]), 1)
+        return is_uniform and not obj.parent and (is_keyed_by_us or not is_animated(obj))
+
+    def inputs(self, scene: Scene, scenario: Scenario, is_built: bool) -> Iterator[tuple[str, str]]:
+        for obj in model_objects(scene):
+            yield f"the model {obj.name}", obj.sensorscape.built_from
+
+
+FEATURE = ModelsFeature()

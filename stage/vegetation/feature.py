@@ -1,0 +1,60 @@
+"""Plants as a scene feature."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bpy.types import Object, Scene
+
+from ...sim.base.steps import Steps
+from ...sim.simulation.scenario import Scenario
+from ..assets.asset_files import asset_digests, load_asset
+from ..data import caches
+from ..data.property_groups import absolute_path
+from ..terrain.feature import MapFeature
+from . import vegetation
+
+
+class VegetationFeature(MapFeature):
+    keys = ("vegetation",)
+    cache_kinds = caches.SCATTERED
+
+    def build(self, scene: Scene, scenario: Scenario) -> Steps[None]:
+        if scenario.vegetation or (scene.sensorscape.vegetation and self.stale_warning(scene)):
+            yield from vegetation.scatter_plants.steps(scene)
+
+    def read(self, scene: Scene) -> dict[str, Any]:
+        return {"vegetation": vegetation.vegetation_layers(scene)}
+
+    def stale_warning(self, scene: Scene) -> str:
+        warning = "The plants were not scattered with the present settings. Press Scatter Plants."
+        return warning if vegetation.are_plants_stale(scene) else ""
+
+    def summary(self, scene: Scene) -> tuple[dict[str, Any], list[str]]:
+        counts, streamed = vegetation.plant_counts(scene), vegetation.streamed_layers(scene)
+        lines = [f"Layer {name}: {count:,} plants" for name, count in counts.items()]
+        lines += [f"Streamed layers: {', '.join(streamed)}"] if streamed else []
+        facts = {"plants": sum(counts.values()), "layers": counts, "streamed_layers": streamed}
+        return facts, lines
+
+    def reproduces(self, scene: Scene, obj: Object) -> bool | None:
+        return False if obj.sensorscape.cache == caches.BAKED else super().reproduces(scene, obj)
+
+    def pack(self, scene: Scene) -> None:
+        """Layers then name the assets that were loaded, and no files."""
+        models = [model for layer in scene.sensorscape.vegetation for model in layer.models]
+        levels = [level for model in models for level in (model, *model.levels) if level.file]
+        for level in levels:
+            level.asset = load_asset(absolute_path(level.file[0].path), level.asset).name
+            level.file.clear()
+        if levels:
+            vegetation.scatter_plants(scene)
+
+    def map_paths(self, scenario: Scenario) -> list[str]:
+        return [path for layer in scenario.vegetation for path in layer.map]
+
+    def inputs(self, scene: Scene, scenario: Scenario, is_built: bool) -> Iterator[Any]:
+        yield from super().inputs(scene, scenario, is_built)
+        yield from (("a plant's asset", digest) for digest in asset_digests())
+
+
+FEATURE = VegetationFeature()
