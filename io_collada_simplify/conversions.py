@@ -51,7 +51,7 @@ def convert(
             file.to_bytes() if is_retargeted else file.data, before, after, Deviation(0, 0)
         )
     written = ColladaFile(path, data := file.to_bytes())
-    images = (list(own.root.iter("{*}image")) for own in (written, file))
+    images = (list(document.root.iter("{*}image")) for document in (written, file))
     written.looks.image_files = {
         new: file.looks.image_files[old] for new, old in zip(*images, strict=True)
     }
@@ -75,7 +75,7 @@ def _deviation(before: Node, after: Node) -> Deviation:
     if not (before.triangles and after.triangles):
         return Deviation(0, 0)
     return deviation(
-        *(_corners_m(own, before.triangles <= _MOST_PLACED) for own in (before, after))
+        *(_corners_m(model, before.triangles <= _MOST_PLACED) for model in (before, after))
     )
 
 
@@ -83,6 +83,7 @@ def _corners_m(model: Node, with_copies: bool) -> np.ndarray:
     placed = [(shape, matrix) for shape, _, matrix in model.placed_shapes()]
     chosen = placed if with_copies else dict(placed).items()
     parts = [
-        transform_points(matrix, own.mesh.vertices)[own.mesh.triangles] for own, matrix in chosen
+        transform_points(matrix, shape.mesh.vertices)[shape.mesh.triangles]
+        for shape, matrix in chosen
     ]
     return np.concatenate(parts)

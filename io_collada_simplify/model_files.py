@@ -43,7 +43,7 @@ def model_facts(
         facts = {"version": file.version, "up_axis": file.up_axis, "unit_m": file.unit_m}
     else:
         model = read_model(path, up_axis, unit_m)
-        textures = [own.path for look in model.all_looks() for own in look.textures]
+        textures = [texture.path for look in model.all_looks() for texture in look.textures]
     if model.file:
         raise InputError(f"{path}: is read by Blender alone. Import it there.")
     if foreign := [node.file for node, _ in model.walk() if node.file]:
@@ -55,7 +55,7 @@ def model_facts(
         "lines": sum(len(shape.lines) for shape in shapes),
         "meshes": len(set(shapes)),
         "materials": list(dict.fromkeys(look.name for look in model.all_looks())),
-        "textures": [str(own) for own in dict.fromkeys(textures) if own],
+        "textures": [str(texture) for texture in dict.fromkeys(textures) if texture],
     }
 
 

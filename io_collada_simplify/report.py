@@ -35,18 +35,18 @@ class Report:
     def add(self, source: Path, out: Path, level: int, done: Conversion) -> None:
         before, after, bounds = done.before, done.after, done.after.bounds()
         bounds_m = None if bounds is None else bounds.tolist()
-        own = SimplifiedFile(
+        file = SimplifiedFile(
             source, out, level, before.triangles, after.triangles, *done.deviation_m, bounds_m
         )
-        self.files.append(own)
+        self.files.append(file)
         if not self._has_pictures:
             return
         figures, frame = self._figures.setdefault(source, []), before.bounds()
         shown = [] if figures else [(before, f"Before: {before.triangles:,} triangles")]
         errors = (
-            f"off by {_length(own.mean_error_m)} in the mean, {_length(own.max_error_m)} at most"
+            f"off by {_length(file.mean_error_m)} in the mean, {_length(file.max_error_m)} at most"
         )
-        for model, caption in (*shown, (after, f"{own.triangles:,} triangles, {errors}")):
+        for model, caption in (*shown, (after, f"{file.triangles:,} triangles, {errors}")):
             is_pictured = frame is not None and list(self._figures).index(source) < _MOST_PICTURED
             picture = (
                 image(portrait(model, frame, _SIDE_PX), caption)
@@ -57,10 +57,10 @@ class Report:
 
     def html(self, source: Path) -> str:
         totals = (
-            f"{sum(own.triangles for own in self.files if own.level == level):,}"
-            for level in sorted({own.level for own in self.files})
+            f"{sum(file.triangles for file in self.files if file.level == level):,}"
+            for level in sorted({file.level for file in self.files})
         )
-        before = sum(own.triangles_before for own in self.files if not own.level)
+        before = sum(file.triangles_before for file in self.files if not file.level)
         parts = [f"<h1>{escape(source.resolve().name)}</h1>"]
         parts.append(f"<p>{before:,} triangles, simplified to {' and '.join(totals)}</p>")
         for path, figures in self._figures.items():

@@ -85,10 +85,10 @@ def _simplify_file(source: Path, out: Path, job: _Job, overwrite: bool) -> None:
     out = out / source.name if out.is_dir() or not out.suffix else out
     names = [f"{out.stem}_lod{n}{out.suffix}" for n in range(len(job.levels))]
     outs = [out.with_name(name) for name in names] if job.levels[1:] else [out]
-    for own in outs:
-        check_output_file(own, (source.suffix.lower(),))
-        if own.exists() and own.samefile(source) and not overwrite:
-            raise InputError(f"{own}: is the input. Choose another name, or use --overwrite.")
+    for path in outs:
+        check_output_file(path, (source.suffix.lower(),))
+        if path.exists() and path.samefile(source) and not overwrite:
+            raise InputError(f"{path}: is the input. Choose another name, or use --overwrite.")
     folder, copies = out.parent.resolve(), dict[Path, Path]()
 
     def new_place(texture: Path) -> Path:
@@ -102,9 +102,9 @@ def _simplify_file(source: Path, out: Path, job: _Job, overwrite: bool) -> None:
     ]
     for target, texture in copies.items():
         write_whole(target, texture.read_bytes())
-    for number, (own, result) in enumerate(zip(outs, results, strict=True)):
-        write_whole(own, result.data)
-        job.report.add(source, own, number, result)
+    for number, (path, result) in enumerate(zip(outs, results, strict=True)):
+        write_whole(path, result.data)
+        job.report.add(source, path, number, result)
 
 
 def _simplify_folder(
@@ -115,7 +115,7 @@ def _simplify_folder(
         cause = "is the input" if real_out == root else "holds other files"
         raise InputError(f"{out}: {cause}. Choose a new or empty folder, or use --overwrite.")
     files = list(_files_in(root, real_out))
-    if not (meshes := [own for own in files if own.suffix.lower() in suffixes]):
+    if not (meshes := [file for file in files if file.suffix.lower() in suffixes]):
         raise InputError(f"{source}: holds no {' or '.join(suffixes)} file. Check the folder.")
     with merged_into(out) as draft:
         for number, level in enumerate(job.levels):
@@ -134,13 +134,13 @@ def _files_in(root: Path, out: Path) -> Iterator[Path]:
     """Relative to the root, without hidden ones."""
     count = 0
     for place, folders, names in os.walk(root):
-        inner = [Path(place, own) for own in sorted(folders) if not own.startswith(".")]
-        folders[:] = [own.name for own in inner if own != out]
+        inner = [Path(place, name) for name in sorted(folders) if not name.startswith(".")]
+        folders[:] = [folder.name for folder in inner if folder != out]
         for link in filter(Path.is_symlink, inner):
             warn(f"{link}: is a link to a folder, and is left out.")
         if (count := count + len(names)) > MAX_FILES:
             raise InputError(f"{root}: holds more than {MAX_FILES:,} files. Give a part of it.")
-        paths = (Path(place, own) for own in sorted(names) if not own.startswith("."))
+        paths = (Path(place, name) for name in sorted(names) if not name.startswith("."))
         yield from (path.relative_to(root) for path in paths if path.is_file())
 
 

@@ -62,8 +62,8 @@ def _installed_packages(extensions: Path) -> Path | None:
 
 def _fits(wheel: str) -> bool:
     python, abi, platforms = wheel.removesuffix(".whl").split("-")[-3:]
-    own = f"cp{_PYTHON.replace('.', '')}"
-    if abi not in ("none", "abi3") and python != own:
+    python_tag = f"cp{_PYTHON.replace('.', '')}"
+    if abi not in ("none", "abi3") and python != python_tag:
         return False
     system = {"linux": "linux", "darwin": "macosx", "win32": "win"}.get(sys.platform, sys.platform)
     machine = platform.machine().lower()

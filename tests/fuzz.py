@@ -56,7 +56,7 @@ def fuzz(name, seconds, folder):
             pass
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
-            place = "-".join(f"{Path(own.filename).stem}{own.lineno}" for own in frames[-2:])
+            place = "-".join(f"{Path(frame.filename).stem}{frame.lineno}" for frame in frames[-2:])
             (FINDINGS / f"{name}-{type(error).__name__}-{place}").write_bytes(data)
 
     limits = f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=3000", "-max_len=8192"
@@ -71,13 +71,15 @@ def fuzz(name, seconds, folder):
 
 def watch_our_functions():
     """Not on import, as Numba cannot compile what is instrumented."""
-    modules = [own for name, own in sys.modules.items() if name.startswith("sensorscape.")]
+    modules = [module for name, module in sys.modules.items() if name.startswith("sensorscape.")]
     members = [value for module in modules for value in vars(module).values()]
-    members += [value for own in members if isinstance(own, type) for value in vars(own).values()]
-    functions = (getattr(own, "__func__", own) for own in members)
-    for own in {own for own in functions if type(own) is type(fuzz)}:
-        if str(own.__module__).startswith("sensorscape."):
-            atheris.instrument_func(own)
+    members += [
+        value for member in members if isinstance(member, type) for value in vars(member).values()
+    ]
+    functions = (getattr(member, "__func__", member) for member in members)
+    for function in {function for function in functions if type(function) is type(fuzz)}:
+        if str(function.__module__).startswith("sensorscape."):
+            atheris.instrument_func(function)
 
 
 if __name__ == "__main__":

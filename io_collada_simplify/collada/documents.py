@@ -39,7 +39,7 @@ class ColladaFile(XmlFile):
         """The bases and targets of morphs, whose vertices must go on matching."""
         morphs = list(children(self.root, "library_controllers/controller/morph"))
         urls = [morph.get("source", "") for morph in morphs]
-        urls += [url for own in morphs for url in text_of(own, "source/IDREF_array").split()]
+        urls += [url for morph in morphs for url in text_of(morph, "source/IDREF_array").split()]
         return set(filter(None, map(self.geometry_at, urls)))
 
     def _up_axis(self) -> str:

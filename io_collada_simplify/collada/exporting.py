@@ -43,14 +43,14 @@ class _Writer:
             self._add_node(scene, node)
         add_element(add_element(self._root, "scene"), "instance_visual_scene", url="#scene")
         self._root[:] = [
-            own for own in self._root if len(own)
+            element for element in self._root if len(element)
         ]  # the schema allows no empty library
         etree.indent(self._root)
         return bytes(etree.tostring(self._root, encoding="utf-8", xml_declaration=True))
 
-    def _add_entry(self, library: str, tag: str, thing: object, name: str) -> Element:
-        self._ids[thing] = f"{tag}{len(self._ids)}"
-        return add_element(self._libraries[library], tag, id=self._ids[thing], name=_valid(name))
+    def _add_entry(self, library: str, tag: str, key: object, name: str) -> Element:
+        self._ids[key] = f"{tag}{len(self._ids)}"
+        return add_element(self._libraries[library], tag, id=self._ids[key], name=_valid(name))
 
     def _add_node(self, parent: Element, node: Node) -> None:
         self._taken.add(name := f"node{len(self._taken)}")
@@ -65,8 +65,8 @@ class _Writer:
                 common = add_element(add_element(instance, "bind_material"), "technique_common")
                 for slot, look in bound:
                     self._bind(common, slot, look)
-        for own in node.children:
-            self._add_node(element, own)
+        for child in node.children:
+            self._add_node(element, child)
 
     def _bind(self, parent: Element, slot: int, look: Look) -> None:
         target = f"#{self._material(look)}"
@@ -82,10 +82,12 @@ class _Writer:
             )
             primitives = []
             for slot in sorted(set(shape.mesh.slots.tolist())):
-                own = shape.mesh.take(shape.mesh.slots == slot)
-                inputs = [_input(c, n) for kind in _INPUTS for n, c in enumerate(own.of_kind(kind))]
+                part = shape.mesh.take(shape.mesh.slots == slot)
+                inputs = [
+                    _input(c, n) for kind in _INPUTS for n, c in enumerate(part.of_kind(kind))
+                ]
                 holder = add_element(element, "triangles", material=f"slot{slot}")
-                primitives.append(Primitive(holder, own.triangles, tuple(inputs)))
+                primitives.append(Primitive(holder, part.triangles, tuple(inputs)))
             write_mesh(element, shape.mesh.vertices, primitives, self._taken)
         return self._ids[shape]
 
@@ -98,7 +100,9 @@ class _Writer:
         return self._ids[look]
 
     def _fill_effect(self, profile: Element, look: Look) -> None:
-        samplers = {own: self._add_sampler(profile, own) for own in dict.fromkeys(look.textures)}
+        samplers = {
+            texture: self._add_sampler(profile, texture) for texture in dict.fromkeys(look.textures)
+        }
         technique = add_element(profile, "technique", sid="common")
 
         def fill(holder: Element, texture: Texture | None, *color: float) -> None:

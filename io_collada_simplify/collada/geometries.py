@@ -27,49 +27,51 @@ class Geometry:
         channels = dict(zip(_widths(self.surfaces), mesh.channels, strict=True))
         surfaces = []
         for slot, surface in enumerate(self.surfaces):
-            own = np.flatnonzero(mesh.slots == slot)
+            rows = np.flatnonzero(mesh.slots == slot)
             inputs = tuple(
-                replace(old, values=channels[key].values[own, :, : len(old.names)])
+                replace(old, values=channels[key].values[rows, :, : len(old.names)])
                 for key, old in _keyed(surface).items()
             )
-            surfaces.append(Primitive(surface.element, mesh.triangles[own], inputs))
+            surfaces.append(Primitive(surface.element, mesh.triangles[rows], inputs))
         return surfaces
 
 
 def read_geometry(reader: PrimitiveReader, mesh: Element) -> Geometry:
-    elements = [own for own in mesh if tag_of(own) in PRIMITIVE_TAGS]
+    elements = [element for element in mesh if tag_of(element) in PRIMITIVE_TAGS]
     positions = reader.positions(mesh) if elements else np.zeros((0, 3))
     primitives = [reader.read(element, positions) for element in elements]
-    surfaces = tuple(own for own in primitives if not own.is_lines)
-    lines = tuple(own for own in primitives if own.is_lines)
+    surfaces = tuple(primitive for primitive in primitives if not primitive.is_lines)
+    lines = tuple(primitive for primitive in primitives if primitive.is_lines)
     channels = tuple(
         Channel(
             kind,
             _TITLES[kind] + (f" {number + 1}" if number else ""),
-            np.concatenate([_values(own, (kind, number), width, positions) for own in surfaces]),
+            np.concatenate([_values(part, (kind, number), width, positions) for part in surfaces]),
         )
         for (kind, number), width in _widths(surfaces).items()
     )
-    slots = np.repeat(np.arange(len(surfaces)), [len(own.vertices) for own in surfaces])
+    slots = np.repeat(np.arange(len(surfaces)), [len(surface.vertices) for surface in surfaces])
     whole = TexturedMesh(positions, _joined(surfaces, 3), slots, channels)
     name = mesh.getparent().get("name") or mesh.getparent().get("id", "Mesh")
     return Geometry(mesh, Shape(name, whole, _joined(lines, 2)), surfaces, lines)
 
 
 def _joined(primitives: Sequence[Primitive], corners: int) -> np.ndarray:
-    return np.concatenate([np.zeros((0, corners), int), *(own.vertices for own in primitives)])
+    return np.concatenate([np.zeros((0, corners), int), *(part.vertices for part in primitives)])
 
 
 def _keyed(primitive: Primitive) -> dict[Key, Input]:
-    kinds = [own.kind for own in primitive.inputs]
-    return {(own.kind, kinds[:n].count(own.kind)): own for n, own in enumerate(primitive.inputs)}
+    kinds = [link.kind for link in primitive.inputs]
+    return {
+        (link.kind, kinds[:n].count(link.kind)): link for n, link in enumerate(primitive.inputs)
+    }
 
 
 def _widths(surfaces: Sequence[Primitive]) -> dict[Key, int]:
     widths: dict[Key, int] = {}
     for surface in surfaces:
         widths |= {
-            key: max(len(own.names), widths.get(key, 0)) for key, own in _keyed(surface).items()
+            key: max(len(link.names), widths.get(key, 0)) for key, link in _keyed(surface).items()
         }
     return widths
 
@@ -77,8 +79,8 @@ def _widths(surfaces: Sequence[Primitive]) -> dict[Key, int]:
 def _values(surface: Primitive, key: Key, width: int, positions: np.ndarray) -> np.ndarray:
     """What a list lacks is flat, white or zero."""
     values = np.full((len(surface.vertices), 3, width), key[0] == "color", np.float32)
-    if own := _keyed(surface).get(key):
-        values[..., : len(own.names)] = own.values
+    if link := _keyed(surface).get(key):
+        values[..., : len(link.names)] = link.values
     elif key[0] == "normal":
         values[..., :3] = normalised(area_vectors(positions[surface.vertices]))[:, None]
     return values

@@ -56,7 +56,7 @@ class LookReader:
         )
         if material is None:
             return None
-        sets = [own.set or "0" for own in surface.inputs if own.kind == "uv"]
+        sets = [link.set or "0" for link in surface.inputs if link.kind == "uv"]
         uv_sets = tuple(
             (link.get("semantic", ""), sets.index(link.get("input_set")))
             for link in children(binding, "bind_vertex_input")
@@ -71,7 +71,11 @@ class LookReader:
         link = child(material, "instance_effect")
         effect = None if link is None else self._file.by_id(link.get("url", ""), "effect")
         techniques = children(effect, "profile_COMMON/technique/*")
-        if (shading := next((own for own in techniques if tag_of(own) in _SHADINGS), None)) is None:
+        if (
+            shading := next(
+                (technique for technique in techniques if tag_of(technique) in _SHADINGS), None
+            )
+        ) is None:
             return look
         main = "emission" if tag_of(shading) == "constant" else "diffuse"
         shine = self._color(shading, "specular", 0.0)[:3].max() > 0
@@ -110,10 +114,11 @@ class LookReader:
         if use is None:
             return None
         name, settings = use.get("texture", ""), {}
-        parameters = {own.get("sid"): own for own in children(effect, ".//newparam")}
+        parameters = {param.get("sid"): param for param in children(effect, ".//newparam")}
         if (sampler := child(parameters.get(name), "sampler2D")) is not None:
             settings = {
-                tag_of(own): own.get("url") or text_of(own) for own in children(sampler, "*")
+                tag_of(entry): entry.get("url") or text_of(entry)
+                for entry in children(sampler, "*")
             }
             name = settings.get("instance_image") or settings.get("source", "")
         name = text_of(parameters.get(name), "surface/init_from") or name

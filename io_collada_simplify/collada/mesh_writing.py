@@ -48,8 +48,8 @@ def write_mesh(
         accessor = add_element(
             common, "accessor", source=f"#{array}", count=len(rows), stride=len(names)
         )
-        for own in names:
-            add_element(accessor, "param", name=own, type="float")
+        for param in names:
+            add_element(accessor, "param", name=param, type="float")
         return f"#{name}"
 
     vertices = add_element(mesh, "vertices", **({} if old is None else old.attrib))
@@ -58,7 +58,7 @@ def write_mesh(
     add_element(vertices, "input", semantic="POSITION", source=url)
     vertices.extend(list(children(old, "extra")))
     lists = []
-    for primitive in filter(lambda own: len(own.vertices), primitives):
+    for primitive in filter(lambda primitive: len(primitive.vertices), primitives):
         attributes = {**primitive.element.attrib, "count": len(primitive.vertices)}
         lists.append(
             element := add_element(
@@ -67,27 +67,32 @@ def write_mesh(
         )
         add_element(element, "input", semantic="VERTEX", source=f"#{vertices.get('id')}", offset=0)
         columns = [primitive.vertices.ravel()]
-        for own in primitive.inputs:
-            rows, numbers = distinct_rows(own.values.reshape(-1, len(own.names)))
-            url = add_source(own.semantic.lower(), own.names, rows, _DIGITS - 1)
+        for link in primitive.inputs:
+            rows, numbers = distinct_rows(link.values.reshape(-1, len(link.names)))
+            url = add_source(link.semantic.lower(), link.names, rows, _DIGITS - 1)
             add_element(
                 element,
                 "input",
-                semantic=own.semantic,
+                semantic=link.semantic,
                 source=url,
                 offset=len(columns),
-                set=own.set,
+                set=link.set,
             )
             columns.append(numbers)
         add_element(element, "p", " ".join(map(str, np.column_stack(columns).ravel().tolist())))
         element.extend(list(children(primitive.element, "extra")))
-    mesh[:] = [*sources, vertices, *lists, *(own for own in mesh if tag_of(own) == "extra")]
+    mesh[:] = [
+        *sources,
+        vertices,
+        *lists,
+        *(element for element in mesh if tag_of(element) == "extra"),
+    ]
     etree.indent(mesh, level=sum(1 for _ in mesh.iterancestors()))
 
 
 def _unused_id(stem: str, ids: set[str]) -> str:
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    ids.add(name := next(own for own in names if own not in ids))
+    ids.add(name := next(candidate for candidate in names if candidate not in ids))
     return name
 
 

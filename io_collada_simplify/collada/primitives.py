@@ -75,7 +75,7 @@ class PrimitiveReader:
 
     def read(self, element: Element, positions: np.ndarray) -> Primitive:
         file, links = self._file, list(children(element, "input"))
-        vertex = next((own for own in links if own.get("semantic") == "VERTEX"), None)
+        vertex = next((link for link in links if link.get("semantic") == "VERTEX"), None)
         shared = list(children(element.getparent(), "vertices/input"))
         if vertex is None or len(links + shared) > _MOST_INPUTS:
             raise file.error(element, f"needs a VERTEX input, and at most {_MOST_INPUTS} others")
@@ -87,8 +87,8 @@ class PrimitiveReader:
         for link in (*shared, *links):
             if (semantic := link.get("semantic", "")) not in ("VERTEX", "POSITION"):
                 names, rows = self.table(link)
-                own = indices[:, offsets.get(link, offsets[vertex])]
-                values = rows[self._checked(element, own, semantic, len(rows))[corners]]
+                column = indices[:, offsets.get(link, offsets[vertex])]
+                values = rows[self._checked(element, column, semantic, len(rows))[corners]]
                 values = np.where(np.abs(values) < _FARTHEST, values, 0).astype(np.float32)
                 inputs.append(Input(semantic, link.get("set"), names, values))
         return Primitive(element, vertices[corners], tuple(inputs))
@@ -108,7 +108,7 @@ class PrimitiveReader:
                 f"has the count {count:,} and the stride {stride:,}, for {len(values):,} numbers"
             )
             raise file.error(accessor, problem)
-        named = {n: own.get("name") for n, own in enumerate(children(accessor, "param"))}
+        named = {n: param.get("name") for n, param in enumerate(children(accessor, "param"))}
         named = {n: name for n, name in named.items() if name and n < stride}
         # Entries without a name are to be skipped, unless the exporter has named none.
         named = named or dict(zip(range(stride), "XYZW", strict=False))
@@ -120,7 +120,7 @@ class PrimitiveReader:
         """A row a corner, and how many corners each polygon, hole or strip has."""
         file, tag = self._file, tag_of(element)
         lists = list(element.iter("{*}p", "{*}h"))
-        texts = [text_of(own) for own in lists]
+        texts = [text_of(index_list) for index_list in lists]
         indices = file.numbers(element, int, " ".join(texts))
         if tag in ("triangles", "lines"):
             each = 3 if tag == "triangles" else 2
@@ -135,7 +135,7 @@ class PrimitiveReader:
                 f"has {len(indices):,} indices, which do not make whole {tag} of {stride} a corner"
             )
             raise file.error(element, problem)
-        found = len(lengths) - sum(tag_of(own) == "h" for own in lists)
+        found = len(lengths) - sum(tag_of(index_list) == "h" for index_list in lists)
         if (said := file.integer(element, "count", found)) != found:
             raise file.error(element, f"has the count {said:,}, but holds {found:,}")
         return indices.reshape(-1, stride), lengths // stride
@@ -156,7 +156,7 @@ def _corners(element: Element, counts: np.ndarray, points: np.ndarray) -> np.nda
     if child(element, "ph/h") is None:
         return polygons.polygon_triangles(points, counts)
     starts, loops = np.cumsum(counts) - counts, np.split(points, np.cumsum(counts)[:-1])
-    outlines = [n for n, own in enumerate(element.iter("{*}p", "{*}h")) if tag_of(own) == "p"]
+    outlines = [n for n, loop in enumerate(element.iter("{*}p", "{*}h")) if tag_of(loop) == "p"]
     triangles = [
         starts[first] + polygons.outline_triangles(loops[first:last])
         for first, last in zip(outlines, [*outlines[1:], None], strict=True)

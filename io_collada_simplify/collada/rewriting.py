@@ -25,7 +25,7 @@ def simplify_geometries(
 ) -> bool:
     """Those that the file's `model` shows. Tells whether any has changed."""
     parts, settings = _parts(file, model, settings)
-    ids = {own.get("id") for own in file.root.iterfind(".//*[@id]")}
+    ids = {element.get("id") for element in file.root.iterfind(".//*[@id]")}
     results = zip(parts, simplify(list(parts.values()), settings, progress), strict=True)
     changed = {geometry: new for geometry, new in results if new.mesh is not geometry.shape.mesh}
     sources = {geometry: _rewrite(geometry, new, ids) for geometry, new in changed.items()}
@@ -33,7 +33,7 @@ def simplify_geometries(
         if geometry in sources:
             skin.follow(sources[geometry])
     # Another mesh may share a source.
-    used = {file.by_id(own.get("source", ""), "source") for own in file.root.iter("{*}input")}
+    used = {file.by_id(link.get("source", ""), "source") for link in file.root.iter("{*}input")}
     for geometry in changed:
         for source in list(children(geometry.element, "source")):
             if source not in used and file.by_id(source.get("id", ""), "source") is source:
@@ -64,26 +64,30 @@ def _parts(
         copies[shape] += 1
         units_m[shape] = max(units_m[shape], float(np.linalg.norm(matrix[:3, :3], 2)))
     shown = [
-        own
-        for own in file.geometries.values()
-        if copies[own.shape] and len(own.shape.mesh.triangles)
+        geometry
+        for geometry in file.geometries.values()
+        if copies[geometry.shape] and len(geometry.shape.mesh.triangles)
     ]
-    if morphed := [own for own in shown if own in file.morphed]:
+    if morphed := [geometry for geometry in shown if geometry in file.morphed]:
         warn(f"{file.place(morphed[0].element)} is morphed, so it is not simplified.")
-        fixed = sum(copies[own.shape] * len(own.shape.mesh.triangles) for own in morphed)
+        fixed = sum(
+            copies[geometry.shape] * len(geometry.shape.mesh.triangles) for geometry in morphed
+        )
         settings = replace(
             settings, ratio=None, triangles=max(settings.goal(model.triangles) - fixed, 1)
         )
     weights = {geometry: skin.weights for geometry, skin in file.skins.values()}
     parts = {
-        own: Part(
-            own.shape.mesh,
-            units_m[own.shape] or 1.0,
-            copies[own.shape],
-            weights[own].deformation(len(own.shape.mesh.vertices)) if own in weights else None,
+        geometry: Part(
+            geometry.shape.mesh,
+            units_m[geometry.shape] or 1.0,
+            copies[geometry.shape],
+            weights[geometry].deformation(len(geometry.shape.mesh.vertices))
+            if geometry in weights
+            else None,
         )
-        for own in shown
-        if own not in file.morphed
+        for geometry in shown
+        if geometry not in file.morphed
     }
     return parts, settings
 
@@ -92,8 +96,8 @@ def _rewrite(geometry: Geometry, new: Simplified, ids: set[str]) -> np.ndarray:
     """Gives each vertex's source. Lines stay as they are, on vertices of their own."""
     ends = np.unique(geometry.shape.lines)
     lines = [
-        replace(own, vertices=len(new.mesh.vertices) + np.searchsorted(ends, own.vertices))
-        for own in geometry.lines
+        replace(part, vertices=len(new.mesh.vertices) + np.searchsorted(ends, part.vertices))
+        for part in geometry.lines
     ]
     positions = np.vstack([new.mesh.vertices, geometry.shape.mesh.vertices[ends]])
     write_mesh(geometry.element, positions, [*geometry.surfaces_of(new.mesh), *lines], ids)

@@ -45,8 +45,8 @@ class _NodeReader:
         if element in within:
             raise error(element, "contains itself, in a cycle", "Remove that <instance_node>")
         if element not in self._nodes and len(within) < MAX_DEPTH:
-            found = [self._member(own, (*within, element)) for own in element]
-            members = tuple(own for own in found if own and (own.shape or own.children))
+            found = [self._member(child, (*within, element)) for child in element]
+            members = tuple(node for node in found if node and (node.shape or node.children))
             name = element.get("name") or element.get("id") or "Node"
             self._nodes[element] = Node(name, node_matrix(self._file, element), members)
         if not (node := self._nodes.get(element)) or node.depth > MAX_DEPTH:
@@ -62,7 +62,7 @@ class _NodeReader:
     def instance(self, element: Element, geometry: Geometry) -> Node:
         links = children(element, "bind_material/technique_common/instance_material")
         bindings = {link.get("symbol"): link for link in links}
-        looks = tuple(self._file.looks.bound_to(own, bindings) for own in geometry.surfaces)
+        looks = tuple(self._file.looks.bound_to(surface, bindings) for surface in geometry.surfaces)
         shape, name = geometry.shape, element.get("name") or geometry.shape.name
         is_empty = not (len(shape.mesh.triangles) or len(shape.lines))
         return Node(name) if is_empty else Node(name, shape=shape, looks=looks)

@@ -23,12 +23,14 @@ def scripted_look(name: str, places: Sequence[Path], user: str) -> Look | None:
     """`places` are scripts, and folders of scripts and textures."""
     folders = [place if place.is_dir() else place.parent for place in places]
     scripts = [
-        own
+        script
         for place in places
-        for own in (sorted(place.glob("*.material")) if place.is_dir() else [place])
+        for script in (sorted(place.glob("*.material")) if place.is_dir() else [place])
     ]
     texts = (
-        read_bytes(own, _MAX_BYTES).decode(errors="replace") for own in scripts if own.is_file()
+        read_bytes(script, _MAX_BYTES).decode(errors="replace")
+        for script in scripts
+        if script.is_file()
     )
     blocks = _materials("\n".join(texts))
     if name in blocks:
@@ -46,9 +48,9 @@ def _materials(text: str) -> dict[str, str]:
     _, *pieces = re.split(
         r'(?m)^[ \t]*material[ \t]+"?([^\s{:"]+)"?(?:[ \t]*:[ \t]*([^\s{]+))?', text
     )
-    own = dict(zip(pieces[::3], pieces[2::3], strict=True))
+    bodies = dict(zip(pieces[::3], pieces[2::3], strict=True))
     return {
-        name: own[name] + own.get(parent, "")
+        name: bodies[name] + bodies.get(parent, "")
         for name, parent in zip(pieces[::3], pieces[1::3], strict=True)
     }
 

@@ -33,7 +33,7 @@ def sdf_file_of(path: Path) -> Path:
         listed = children(XmlFile(folder / "model.config", "model", MAX_BYTES).root, "sdf")
         names += map(text_of, sorted(listed, key=_version))
     found = (find_path(name, folder.resolve()) for name in reversed(names))
-    if not (file := next((own for own in found if own and own.is_file()), None)):
+    if not (file := next((sdf for sdf in found if sdf and sdf.is_file()), None)):
         raise InputError(f"{folder}: has no model.sdf. Give a Gazebo model's folder, or a file.")
     return file
 
@@ -56,7 +56,9 @@ class SdfReader:
         if (real := path.resolve()) not in self._files:
             self._files[real] = XmlFile(path, "sdf", MAX_BYTES)
         file = self._files[real]
-        return file, next((own for own in file.root if tag_of(own) in ("model", "world")), None)
+        return file, next(
+            (element for element in file.root if tag_of(element) in ("model", "world")), None
+        )
 
     def _model(self, file: XmlFile, model: Element, within: tuple[Element, ...]) -> Node:
         """In its own frame."""
@@ -64,8 +66,8 @@ class SdfReader:
             problem = f"contains itself, or is nested more than {MAX_DEPTH} deep"
             raise file.error(model, problem, "Remove that <include>")
         if model not in self._nodes:
-            members = (self._member(file, own, (*within, model)) for own in model)
-            shown = tuple(own for own in members if own and own.children)
+            members = (self._member(file, element, (*within, model)) for element in model)
+            shown = tuple(member for member in members if member and member.children)
             self._nodes[model] = Node(model.get("name") or file.path.stem, children=shown)
         node = self._nodes[model]
         if node.count > MAX_NODES or node.triangles > MAX_PLACED_TRIANGLES:
@@ -76,7 +78,7 @@ class SdfReader:
     def _member(self, file: XmlFile, element: Element, within: tuple[Element, ...]) -> Node | None:
         match tag_of(element):
             case "link":
-                visuals = (self._visual(file, own) for own in children(element, "visual"))
+                visuals = (self._visual(file, visual) for visual in children(element, "visual"))
                 node = Node(_name_of(element), children=tuple(filter(None, visuals)))
             case "model":
                 node = self._model(file, element, within)
@@ -137,7 +139,8 @@ class SdfReader:
             return np.eye(4)
         first, _, inner = name.partition("::")
         found = next(
-            (own for own in model if tag_of(own) in _FRAMES and _name_of(own) == first), None
+            (frame for frame in model if tag_of(frame) in _FRAMES and _name_of(frame) == first),
+            None,
         )
         if found is None:
             raise file.error(
@@ -165,8 +168,12 @@ def _name_of(element: Element) -> str:
 
 
 def _relative_to(element: Element) -> str:
-    own = child(element, "pose")
-    return "" if own is None else str(own.get("relative_to") or own.get("frame") or "")
+    pose_element = child(element, "pose")
+    return (
+        ""
+        if pose_element is None
+        else str(pose_element.get("relative_to") or pose_element.get("frame") or "")
+    )
 
 
 def _own_pose(file: XmlFile, owner: Element) -> np.ndarray:

@@ -53,10 +53,10 @@ def _values(file: XmlFile, owner: Element, path: str, *default: float) -> np.nda
 def _mesh(file: XmlFile, mesh: Element, read_mesh: MeshReader) -> Node | None:
     node = read_mesh(linked_path(file, mesh))
     if (name := text_of(mesh, "submesh/name")) and not node.file:
-        named = [replace(own, parent_from_node=matrix) for own, matrix in node.walk()]
-        chosen = [own for own in named[1:] if name in (own.name, own.shape and own.shape.name)]
+        named = [replace(part, parent_from_node=matrix) for part, matrix in node.walk()]
+        chosen = [part for part in named[1:] if name in (part.name, part.shape and part.shape.name)]
         if not chosen:
-            advice = suggest(name, [own.name for own in named[1:]])
+            advice = suggest(name, [part.name for part in named[1:]])
             warn(f"{file.place(mesh)} has no submesh '{name[:80]}', and is left out. {advice}")
             return None
         node, bounds = chosen[0], chosen[0].bounds()
@@ -115,9 +115,9 @@ def _look(file: XmlFile, material: Element | None) -> Look | None:
 
 
 def _filled(node: Node, look: Look | None, opacity: float) -> Node:
-    looks = (look or own or Look() for own in node.looks)
+    looks = (look or old or Look() for old in node.looks)
     return replace(
         node,
-        looks=tuple(replace(own, opacity=own.opacity * opacity) for own in looks),
-        children=tuple(_filled(own, look, opacity) for own in node.children),
+        looks=tuple(replace(new, opacity=new.opacity * opacity) for new in looks),
+        children=tuple(_filled(inner, look, opacity) for inner in node.children),
     )

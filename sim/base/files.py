@@ -22,7 +22,7 @@ def existing_matches(pattern: str, ignored_endings: tuple[str, ...] = ()) -> lis
     """Of a glob pattern. A path that exists is never a pattern."""
     if os.path.exists(path := Path(pattern).absolute()):  # noqa: PTH110  (it never raises)
         return [path]
-    folder = next((own for own in path.parents if os.path.isdir(own)), path.parent)  # noqa: PTH112
+    folder = next((parent for parent in path.parents if os.path.isdir(parent)), path.parent)  # noqa: PTH112
     below = str(path.relative_to(folder))
     names = sorted(glob.glob(below, root_dir=folder, recursive=True))  # noqa: PTH207
     return [folder / name for name in names if not name.lower().endswith(ignored_endings)]
@@ -106,7 +106,7 @@ def merged_into(folder: Path) -> Iterator[Path]:
     draft = folder.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
     try:
         yield draft
-        for file in [own for own in draft.rglob("*") if own.is_file()]:
+        for file in [path for path in draft.rglob("*") if path.is_file()]:
             target = folder / file.relative_to(draft)
             target.parent.mkdir(parents=True, exist_ok=True)
             file.replace(target)

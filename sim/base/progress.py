@@ -14,7 +14,7 @@ def announce(step: str) -> None:
 
 
 def duration_text(seconds: float) -> str:
-    unit_s, unit = next(own for own in _UNITS if seconds >= 2 * own[0] or own[0] == 1)
+    unit_s, unit = next(pair for pair in _UNITS if seconds >= 2 * pair[0] or pair[0] == 1)
     return f"{seconds / unit_s:,.0f} {unit}"
 
 

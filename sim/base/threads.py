@@ -42,7 +42,7 @@ def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list
 
 def in_shares(function: Callable[..., object], *arrays: np.ndarray) -> None:
     """Calls it on each thread with a view of that thread's rows of the arrays."""
-    shares = zip(*(np.array_split(own, thread_count()) for own in arrays), strict=True)
+    shares = zip(*(np.array_split(array, thread_count()) for array in arrays), strict=True)
     parallel_map(lambda share: function(*share), shares)
 
 

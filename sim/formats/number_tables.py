@@ -54,10 +54,12 @@ def parse_table(
     elif found := _header(lines, columns):
         header = found
     else:
-        wanted = ",".join(own[0] for own in columns)
+        wanted = ",".join(names[0] for names in columns)
         raise InputError(f"{path}: has no line with the titles {wanted}. Add it above the numbers.")
     first, delimiter, titles = header
-    positions = [next(titles.index(_key(n)) for n in own if _key(n) in titles) for own in columns]
+    positions = [
+        next(titles.index(_key(n)) for n in names if _key(n) in titles) for names in columns
+    ]
     for position in positions:
         if titles.count(titles[position]) > 1:
             raise InputError(f"{path}: has two columns '{titles[position]}'. Remove one.")
@@ -95,7 +97,7 @@ def _header(lines: list[str], columns: Columns) -> tuple[int, str, list[str]] | 
     for number, line in enumerate(lines[:_MOST_TITLE_LINES]):
         for delimiter in _DELIMITERS:
             titles = [_key(title) for title in _split(line[:100_000], delimiter)]
-            if all(set(map(_key, own)) & set(titles) for own in columns):
+            if all(set(map(_key, names)) & set(titles) for names in columns):
                 return number, delimiter, titles
     return None
 

@@ -67,7 +67,7 @@ class XmlFile:
     def by_id(self, url: str, tag: str = "") -> Element | None:
         name = url.strip().removeprefix("#")
         found = self._ids.get(name) or self._ids.get(unquote(name), [])
-        return next((own for own in found if tag in ("", tag_of(own))), None)
+        return next((element for element in found if tag in ("", tag_of(element))), None)
 
     def linked(self, element: Element, attribute: str, tag: str = "") -> Element:
         url = element.get(attribute, "")
@@ -90,7 +90,7 @@ class XmlFile:
             text = _WINDOWS_NAN.sub("nan", text)
         try:
             blocks = (block[0].replace(",", ".").split() for block in _TEXT_AT_ONCE.finditer(text))
-            return np.concatenate([np.zeros(0, kind), *(np.array(own, kind) for own in blocks)])
+            return np.concatenate([np.zeros(0, kind), *(np.array(words, kind) for words in blocks)])
         except (ValueError, OverflowError) as error:
             word = str(error).rpartition(": ")[2][:40]
             noun = "a whole number" if kind is int else "a number"

@@ -40,9 +40,12 @@ def export_grids(
             f"{logs[0].iterations[-1]}, and none of those asked for. Change --first or --last."
         )
     with whole_folder(folder) as draft:
-        for number, (log, own) in enumerate(zip(logs, chosen, strict=True), 1):
-            stem, times_s = log.gas if len(logs) == 1 else f"{log.gas}{number}", log.times_s[own]
-            files = {f"{stem}_{n:06d}.{suffix}": n for n in log.iterations[own].tolist()}
+        for number, (log, is_chosen) in enumerate(zip(logs, chosen, strict=True), 1):
+            stem, times_s = (
+                log.gas if len(logs) == 1 else f"{log.gas}{number}",
+                log.times_s[is_chosen],
+            )
+            files = {f"{stem}_{n:06d}.{suffix}": n for n in log.iterations[is_chosen].tolist()}
             for name, iteration in files.items():
                 write(draft / name, log, iteration, voxel_m)
                 progress(done := done + 1, total)

@@ -88,16 +88,21 @@ class Atmosphere:
         for plume in self.plumes:
             log, from_world = plume.log, self._from_world(plume, time_s)
             local_m, iteration = transform_points(from_world, points_m), plume.iteration_at(time_s)
-            own = log.wind_m_s(local_m, log.iterations[0] if iteration is None else iteration)
-            own, is_taken = own @ np.linalg.inv(from_world[:3, :3]).T, wind_m_s.any(axis=1)
-            differs = is_taken & own.any(axis=1) & ~np.isclose(own, wind_m_s).all(axis=1)
+            plume_m_s = log.wind_m_s(local_m, log.iterations[0] if iteration is None else iteration)
+            plume_m_s, is_taken = (
+                plume_m_s @ np.linalg.inv(from_world[:3, :3]).T,
+                wind_m_s.any(axis=1),
+            )
+            differs = (
+                is_taken & plume_m_s.any(axis=1) & ~np.isclose(plume_m_s, wind_m_s).all(axis=1)
+            )
             if differs.any() and not self._has_warned:
                 self._has_warned = True
                 warn(
                     f"Gas '{plume.settings.name}' has another wind than a gas that it overlaps. "
                     "That of the first by name counts."
                 )
-            wind_m_s[~is_taken] = own[~is_taken]
+            wind_m_s[~is_taken] = plume_m_s[~is_taken]
         return wind_m_s
 
     def columns_ppm_m(

@@ -22,10 +22,10 @@ def probe_table(logs: Sequence[GasLog], points: Path) -> str:
         warn(f"{logs[0].run.results}: its wind folder is missing, so the wind is given as nan.")
     order = np.argsort(rows[:, 0], kind="stable")
     iterations, starts = np.unique(rows[order, 0], return_index=True)
-    for iteration, own in zip(map(int, iterations), np.split(order, starts[1:]), strict=False):
-        answers[own, 0] = sum(log.ppm(rows[own, 1:], iteration) for log in logs)
+    for iteration, group in zip(map(int, iterations), np.split(order, starts[1:]), strict=False):
+        answers[group, 0] = sum(log.ppm(rows[group, 1:], iteration) for log in logs)
         if logs[0].has_wind:
-            answers[own, 1:] = logs[0].wind_m_s(rows[own, 1:], iteration)
+            answers[group, 1:] = logs[0].wind_m_s(rows[group, 1:], iteration)
     line = "{:.0f},{!r},{!r},{!r},{:.9g},{:.9g},{:.9g},{:.9g}\n"
     lines = (line.format(*row) for row in np.hstack([rows, answers]).tolist())
     return ",".join(_ASKED) + ",ppm,wind_u,wind_v,wind_w\n" + "".join(lines)

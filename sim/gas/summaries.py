@@ -74,9 +74,9 @@ def files_to_play(place: Path) -> list[Path]:
         files += _files_of(run)
         if run.configuration:
             scenes = (
-                run.configuration.parent.glob(f"{own}/*.yaml") for own in ("scenes", "playbacks")
+                run.configuration.parent.glob(f"{name}/*.yaml") for name in ("scenes", "playbacks")
             )
-            files += [run.configuration, *(path for own in scenes for path in own)]
+            files += [run.configuration, *(path for paths in scenes for path in paths)]
     return list(dict.fromkeys(files))
 
 

@@ -45,7 +45,7 @@ class Look:
 
     @property
     def textures(self) -> list[Texture]:
-        return [own for own in (self.texture, self.cutout, self.relief) if own]
+        return [texture for texture in (self.texture, self.cutout, self.relief) if texture]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Weights:
         """Three numbers a vertex, which differ as much as the weights do."""
         marks = np.random.default_rng(0).random((self.joints.max(initial=0) + 1, 3))
         pulls = marks[self.joints].T * self.shares
-        return np.column_stack([np.bincount(self.vertices, own, vertex_count) for own in pulls])
+        return np.column_stack([np.bincount(self.vertices, pull, vertex_count) for pull in pulls])
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +89,8 @@ class Node:
 
     @cached_property
     def triangles(self) -> int:
-        own = len(self.shape.mesh.triangles) if self.shape else 0
-        return own + sum(child.triangles for child in self.children)
+        count = len(self.shape.mesh.triangles) if self.shape else 0
+        return count + sum(child.triangles for child in self.children)
 
     @cached_property
     def depth(self) -> int:
@@ -102,7 +102,7 @@ class Node:
         while waiting:
             yield (placed := waiting.pop())
             node, matrix = placed
-            waiting += [(own, matrix @ own.parent_from_node) for own in node.children[::-1]]
+            waiting += [(child, matrix @ child.parent_from_node) for child in node.children[::-1]]
 
     def placed_shapes(self) -> Iterator[tuple[Shape, "Node", np.ndarray]]:
         return ((node.shape, node, matrix) for node, matrix in self.walk() if node.shape)
@@ -132,11 +132,11 @@ class Node:
                 for array in (
                     mesh.vertices,
                     mesh.triangles,
-                    *(own.values for own in mesh.channels),
+                    *(channel.values for channel in mesh.channels),
                 ):
                     digest.update(array.tobytes())
         for look in self.all_looks():
-            pictures = [content_digest(own.path) for own in look.textures]
+            pictures = [content_digest(texture.path) for texture in look.textures]
             digest.update(
                 repr((replace(look, texture=None, cutout=None, relief=None), pictures)).encode()
             )

@@ -103,7 +103,10 @@ def _draw(
     last, (height, width, _) = len(depths) - 1.0, texels.shape
     for triangle in range(len(corners)):
         a, b, c = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2]
-        area, own = (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]), values[triangle]
+        area, given = (
+            (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]),
+            values[triangle],
+        )
         left, right = max(min(a[0], b[0], c[0]), 0.0), min(max(a[0], b[0], c[0]), last)
         top, bottom = max(min(a[1], b[1], c[1]), 0.0), min(max(a[1], b[1], c[1]), last)
         for y in range(math.ceil(top), math.floor(bottom) + 1 if area else 0):
@@ -114,11 +117,11 @@ def _draw(
                 depth = p * a[2] + q * b[2] + r * c[2]
                 if min(p, q, r) < -1e-9 or not depth < depths[y, x]:
                     continue
-                u = p * own[0, 0] + q * own[1, 0] + r * own[2, 0]
-                v = p * own[0, 1] + q * own[1, 1] + r * own[2, 1]
+                u = p * given[0, 0] + q * given[1, 0] + r * given[2, 0]
+                v = p * given[0, 1] + q * given[1, 1] + r * given[2, 1]
                 texel = texels[math.floor(-v * height) % height, math.floor(u * width) % width]
                 if texel[3] > 0.5:
                     depths[y, x] = depth
                     for k in range(2, 8):
-                        out[y, x, k] = p * own[0, k] + q * own[1, k] + r * own[2, k]
+                        out[y, x, k] = p * given[0, k] + q * given[1, k] + r * given[2, k]
                         out[y, x, k] *= texel[k - 5] if k >= 5 else 1.0

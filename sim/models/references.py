@@ -25,7 +25,7 @@ def find_texture(reference: str, folder: Path) -> Path | None:
     """Where the reference leads, or else by its name where textures are usually kept."""
     name = re.split(r"[/\\]", reference.strip())[-1]
     usual = (f"{place}/{name}" for place in _TEXTURE_FOLDERS)
-    found = (find_path(own, folder) for own in (reference, *usual))
+    found = (find_path(candidate, folder) for candidate in (reference, *usual))
     return next((path for path in found if path and path.is_file()), None)
 
 
@@ -54,9 +54,9 @@ def _candidates(text: str, folder: Path) -> Iterator[Path]:
         # Its own folder may have been renamed.
         marks = ("model.config", "package.xml")
         yield from (
-            own / found[2]
-            for own in (folder, *folder.parents)
-            if any((own / m).exists() for m in marks)
+            parent / found[2]
+            for parent in (folder, *folder.parents)
+            if any((parent / m).exists() for m in marks)
         )
         return
     text = re.sub(r"(?i)^file:(//localhost(?=/)|//)?(/(?=[a-z]:))?", "", text)
@@ -66,8 +66,8 @@ def _candidates(text: str, folder: Path) -> Iterator[Path]:
 
 def _package_roots(name: str, folder: Path) -> Iterator[Path]:
     around = (folder, *folder.parents)
-    yield from (own for own in around if own.name == name)
-    yield from (own / name for own in around)
+    yield from (parent for parent in around if parent.name == name)
+    yield from (parent / name for parent in around)
     for variable in _SEARCH_PATHS:
         for place in map(Path, filter(None, os.environ.get(variable, "").split(os.pathsep))):
             yield from (place / name, place / "share" / name, place.parent / name)
@@ -81,7 +81,9 @@ def _in_any_case(path: Path) -> Path | None:
         found = Path(path.anchor)
         for part in path.parts[1:]:
             if not (found / part).exists():
-                alike = (own.name for own in found.iterdir() if own.name.lower() == part.lower())
+                alike = (
+                    entry.name for entry in found.iterdir() if entry.name.lower() == part.lower()
+                )
                 part = min(alike)
             found /= part
         return found

@@ -39,8 +39,8 @@ def test_every_real_file_has_its_triangles_bounds_and_textures(models):
         assert np.array(facts["bounds_m"]) == pytest.approx(
             np.array(expected["bbox_m_zup"]), abs=1e-5
         ), name
-        files = [own["file"] for own in expected["textures"]]
-        assert set(facts["textures"]) == {str(models.resolve() / own) for own in files if own}
+        files = [texture["file"] for texture in expected["textures"]]
+        assert set(facts["textures"]) == {str(models.resolve() / file) for file in files if file}
         assert len(caught) == files.count(None)
 
 
@@ -76,7 +76,7 @@ def test_lines_colours_and_uv_sets_are_read_by_corner(tmp_path):
             tmp_path / "a.dae", lists=lists, sources=sources + source("c", [[1, 0, 1]], "RGB")
         )
     )
-    assert [own.values[0, :, 0].tolist() for own in shape.mesh.channels] == [
+    assert [channel.values[0, :, 0].tolist() for channel in shape.mesh.channels] == [
         [2, 0, 2],
         [6, 4, 6],
         [1, 1, 1],

@@ -31,7 +31,10 @@ def test_the_pr2_stands_on_its_wheels_with_its_arms_ahead(models):
 
 
 def test_the_pine_gets_its_cut_out_from_its_script(models):
-    looks = {own.name: own for own in read_model(models / "gazebo/pine_tree/model.sdf").all_looks()}
+    looks = {
+        material.name: material
+        for material in read_model(models / "gazebo/pine_tree/model.sdf").all_looks()
+    }
     assert looks["PineTree/Branch"].cutout.path.name == "branch_2_diffuse.png"
     assert looks["PineTree/Bark"].texture and not looks["PineTree/Bark"].cutout
 

@@ -40,7 +40,7 @@ def robot(tmp_path):
 def all_but_geometry(path):
     root = etree.parse(path).getroot()
     changed = ("{*}mesh", "{*}vertex_weights", "{*}image/{*}init_from")
-    for element in [own for tag in changed for own in root.iterfind(f".//{tag}")]:
+    for element in [found for tag in changed for found in root.iterfind(f".//{tag}")]:
         element.clear()
     return etree.tostring(root, method="c14n")
 
@@ -58,13 +58,13 @@ def test_every_real_file_opens_in_outside_readers_with_all_else_kept(models, col
             ), name
         assert all_but_geometry(out) == all_but_geometry(models / name), name
         corners, textures = by_assimp(out)
-        found = [own for own in expected["textures"] if own["file"]]
+        found = [texture for texture in expected["textures"] if texture["file"]]
         assert len(corners) == done.triangles, name
         assert not found or (
-            textures and all((tmp_path / unquote(own)).is_file() for own in textures)
+            textures and all((tmp_path / unquote(url)).is_file() for url in textures)
         ), name
         if not any(
-            "pycollada" in own for own in expected["disagreements"] if "materials" not in own
+            "pycollada" in note for note in expected["disagreements"] if "materials" not in note
         ):
             assert by_pycollada(collada, out) == (done.triangles, len(found)), name
 
@@ -74,7 +74,7 @@ def test_at_ratio_1_nothing_changes(models, tmp_path):
     for name in ("gazebo/cafe", "assimp_earth", "pr2_common", "walk"):
         out = tmp_path / name
         assert not any(
-            own.max_error_m for own in simplify_dae(models / name, out, SimplifySettings(ratio=1))
+            file.max_error_m for file in simplify_dae(models / name, out, SimplifySettings(ratio=1))
         )
         assert files_in(out) == files_in(models / name)
 
@@ -90,14 +90,14 @@ def test_skin_weights_follow_their_vertices(models, collada, tmp_path):
     simplify_dae(models / "walk/walk.dae", tmp_path / "a.dae", FIFTH)
     (old_points, old), (points, new) = pulls(models / "walk/walk.dae"), pulls(tmp_path / "a.dae")
     assert len(points) == len(new) < len(old) / 4 and new.sum(axis=1) == pytest.approx(1, abs=1e-3)
-    nearest = [((old_points - own) ** 2).sum(axis=1).argmin() for own in points]
+    nearest = [((old_points - point) ** 2).sum(axis=1).argmin() for point in points]
     assert np.mean(np.abs(new - old[nearest]).max(axis=1) < 0.05) > 0.98
 
 
 def test_a_thin_trunk_keeps_its_height_among_large_leaves(models, tmp_path):
     simplify_dae(models / "gazebo/pine_tree/meshes/pine_tree.dae", tmp_path, FIFTH)
     (trunk,) = (
-        own for own in read_model(tmp_path / "pine_tree.dae").children if own.name == "Bark"
+        node for node in read_model(tmp_path / "pine_tree.dae").children if node.name == "Bark"
     )
     assert np.ptp(trunk.bounds()[:, 2]) > 4
 

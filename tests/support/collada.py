@@ -21,7 +21,7 @@ def spaced(values):
 
 
 def source(name, rows, names="XYZ"):
-    params = "".join(f'<param name="{own}" type="float"/>' for own in names)
+    params = "".join(f'<param name="{param}" type="float"/>' for param in names)
     return f"""<source id="{name}">
 <float_array id="{name}-a" count="{np.size(rows)}">{spaced(rows)}</float_array><technique_common>
 <accessor source="#{name}-a" count="{len(rows)}" stride="{len(names)}">{params}</accessor>
@@ -99,16 +99,18 @@ def by_assimp(path):
         ]
         materials = out.with_suffix(".mtl").read_text(errors="replace").splitlines()
     points = np.array([row[1:4] for row in rows if row[0] == "v"], float)[:, [0, 2, 1]] * (1, -1, 1)
-    faces = [[int(own.split("/")[0]) - 1 for own in row[1:]] for row in rows if row[0] == "f"]
+    faces = [[int(corner.split("/")[0]) - 1 for corner in row[1:]] for row in rows if row[0] == "f"]
     return points[faces], {line[7:] for line in materials if line.startswith("map_Kd ")}
 
 
 def by_pycollada(collada, path, **options):
     """The count of triangles, and the number of images whose files it finds."""
     document, count = collada.Collada(str(path), **options), 0
-    skins = (own.geometry for own in document.scene.objects("controller"))
+    skins = (skin.geometry for skin in document.scene.objects("controller"))
     for geometry in (*document.scene.objects("geometry"), *skins):
-        for own in geometry.primitives():
-            if not isinstance(own, collada.lineset.BoundLineSet):
-                count += len(own.triangleset() if hasattr(own, "triangleset") else own)
-    return count, sum((path.parent / own.path).is_file() for own in document.images)
+        for primitive in geometry.primitives():
+            if not isinstance(primitive, collada.lineset.BoundLineSet):
+                count += len(
+                    primitive.triangleset() if hasattr(primitive, "triangleset") else primitive
+                )
+    return count, sum((path.parent / image.path).is_file() for image in document.images)

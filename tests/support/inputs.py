@@ -45,15 +45,15 @@ class Input(NamedTuple):
     beside: tuple = ()
 
     def write(self, folder, content=None):
-        own = self.file, self.content if content is None else content
-        for name, data in (*self.beside, own):
+        main = self.file, self.content if content is None else content
+        for name, data in (*self.beside, main):
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
         return folder / self.file
 
 
 def _scenario(path):
-    return to_table(with_paths(ss.load_scenario(path), lambda own: Path(own).name or own))
+    return to_table(with_paths(ss.load_scenario(path), lambda file: Path(file).name or file))
 
 
 def _lidar(path):
@@ -71,7 +71,7 @@ def _flight(path):
 
 def _shapes(path):
     shapes = read_shapes(path, ("Point", "LineString", "Polygon"), PLACE)
-    return [(own.kind, own.rings_m[0].round(3).tolist(), own.tags) for own in shapes]
+    return [(shape.kind, shape.rings_m[0].round(3).tolist(), shape.tags) for shape in shapes]
 
 
 def _log(path):
@@ -249,4 +249,4 @@ def stored_inputs():
 
 def _streams(folder):
     recording = ss.open_recording(folder)
-    return recording.georeference, recording.rigs, [len(own) for own in recording.values()]
+    return recording.georeference, recording.rigs, [len(stream) for stream in recording.values()]

@@ -16,8 +16,10 @@ _LIST = re.compile(rb"internalField\s+nonuniform\s+List<vector>\s*(\d{1,12})\s*\
 
 def read_solved_wind(case: Path) -> np.ndarray:
     """Rows of x, y, z, u, v and w, from its latest time."""
-    times = [own for own in case.iterdir() if re.fullmatch(r"\d+(\.\d+)?(e[-+]?\d+)?", own.name)]
-    latest = max(times, key=lambda own: float(own.name), default=None)
+    times = [
+        folder for folder in case.iterdir() if re.fullmatch(r"\d+(\.\d+)?(e[-+]?\d+)?", folder.name)
+    ]
+    latest = max(times, key=lambda folder: float(folder.name), default=None)
     if latest is None or not float(latest.name):
         raise InputError(f"{case}: holds no solved wind. Run its Allrun to the end, or give CSVs.")
     log = case / "log.simpleFoam"

@@ -19,8 +19,8 @@ _MOST_SMOOTHINGS = 40
 _SPLIT_MARK = struct.pack("<i", 999)
 _CFD_COLUMNS = (
     ("Points:0", "Points_0", "x"), ("Points:1", "Points_1", "y"), ("Points:2", "Points_2", "z"),
-    *((f"U:{n}", f"U_{n}", f"Velocity:{n}", f"Velocity_{n}", own, f"wind_{own}")
-      for n, own in enumerate("uvw")),
+    *((f"U:{n}", f"U_{n}", f"Velocity:{n}", f"Velocity_{n}", axis, f"wind_{axis}")
+      for n, axis in enumerate("uvw")),
 )  # fmt: skip
 
 

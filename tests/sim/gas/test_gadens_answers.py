@@ -34,8 +34,8 @@ def table(path):
 
 def by_iteration(rows):
     for iteration in np.unique(rows["iteration"]):
-        own = rows[rows["iteration"] == iteration]
-        yield int(iteration), np.column_stack([own[axis] for axis in "xyz"]), own
+        expected = rows[rows["iteration"] == iteration]
+        yield int(iteration), np.column_stack([expected[axis] for axis in "xyz"]), expected
 
 
 @pytest.mark.parametrize("name", TABLES)
@@ -45,9 +45,9 @@ def test_every_row_of_a_reference_table_matches(gaden, name):
     assert np.count_nonzero(rows["ppm"]) > 100
     # The players up to 2.5 read the wind one cell too high on every axis.
     shift_m = log.grid.cell_m if log.first.generation in ("1", "2.4") else 0
-    for iteration, points_m, own in by_iteration(rows):
-        np.testing.assert_allclose(log.ppm(points_m, iteration), own["ppm"], rtol=1e-4)
-        wind_m_s = np.column_stack([own[f"wind_{axis}"] for axis in "uvw"])
+    for iteration, points_m, expected in by_iteration(rows):
+        np.testing.assert_allclose(log.ppm(points_m, iteration), expected["ppm"], rtol=1e-4)
+        wind_m_s = np.column_stack([expected[f"wind_{axis}"] for axis in "uvw"])
         np.testing.assert_allclose(log.wind_m_s(points_m + shift_m, iteration), wind_m_s, rtol=1e-4)
 
 
@@ -78,8 +78,8 @@ def test_libbsc_logs_match_or_are_refused_with_the_remedy(gaden):
         return
     (log,) = open_gas_logs(gaden / "v3_libbsc")
     with pytest.warns(SensorscapeWarning, match="not stopped by walls"):
-        for iteration, points_m, own in by_iteration(table(gaden / "v3_libbsc/reference.csv")):
-            np.testing.assert_allclose(log.ppm(points_m, iteration), own["ppm"], rtol=1e-4)
+        for iteration, points_m, expected in by_iteration(table(gaden / "v3_libbsc/reference.csv")):
+            np.testing.assert_allclose(log.ppm(points_m, iteration), expected["ppm"], rtol=1e-4)
 
 
 def test_times_drift_as_the_simulators_clock_did(gaden):
