@@ -1,12 +1,12 @@
-"""Settings from and to a TOML file."""
+"""Reads settings from TOML files, and writes them."""
 
-import json
 import os
 import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+
+import tomli_w
 
 from ..base.errors import InputError
 from ..base.files import read_text, write_whole
@@ -16,10 +16,11 @@ from .kinds import Files
 from .tables import SomeSettings, from_table, with_paths
 
 MAX_FILE_BYTES = 16 << 20
+_PLAIN_LIST = re.compile(r"\[\n((?: +[^][{ ].*,\n)+) *\]")  # as tomli_w writes it, a value a line
 
 
 def load_settings(settings_type: type[SomeSettings], path: Path) -> SomeSettings:
-    """Reads and checks a file. Its paths come back absolute."""
+    """Reads and checks a settings file. The paths in the result are absolute."""
     text = read_text(path, MAX_FILE_BYTES)
     if not text.strip():
         raise InputError(f"{path}: is empty. Start from the files that 'demo' leaves.")
@@ -37,30 +38,36 @@ def load_settings(settings_type: type[SomeSettings], path: Path) -> SomeSettings
 
 
 def save_settings(settings: Settings, path: Path) -> None:
-    """All but the defaults, with paths that start at the file's folder."""
-    portable = with_paths(settings, lambda own: _relative(own, path.absolute().parent))
-    write_whole(path, "\n".join(_lines(portable, "")).lstrip() + "\n")
+    """Writes the settings that differ from their defaults, with paths relative to the file."""
+    portable = with_paths(settings, lambda file: _relative(file, path.absolute().parent))
+    text = "".join(_tables(portable, "")).lstrip()
+    write_whole(path, _PLAIN_LIST.sub(_on_one_line, text) or "\n")
 
 
-def _lines(settings: Settings, prefix: str) -> Iterator[str]:
-    values = ((entry, getattr(settings, entry.key)) for entry in declared(type(settings)))
-    changed = [(entry, value) for entry, value in values if value != entry.default]
-    for entry, value in changed:
-        if not isinstance(entry.kind, Section | Sections):
+def _tables(settings: Settings, prefix: str) -> Iterator[str]:
+    """Yields TOML with a header for every table, where tomli_w would inline the short ones."""
+    values, sections = {}, []
+    for entry in declared(type(settings)):
+        if (value := getattr(settings, entry.key)) == entry.default:
+            continue
+        name = prefix + entry.key
+        if isinstance(entry.kind, Section):
+            sections.append((f"[{name}]", name, value))
+        elif isinstance(entry.kind, Sections):
+            sections += [(f"[[{name}]]", name, section) for section in value]
+        elif isinstance(value, dict):
+            values[entry.key] = {str(code): share for code, share in value.items()}
+        else:
             is_one_path = isinstance(entry.kind, Files) and len(value) == 1
-            yield f"{entry.key} = {_written(value[0] if is_one_path else value)}"
-    for entry, value in changed:
-        if isinstance(entry.kind, Section | Sections):
-            name, is_list = prefix + entry.key, isinstance(entry.kind, Sections)
-            for table in value if is_list else [value]:
-                yield f"\n[[{name}]]" if is_list else f"\n[{name}]"
-                yield from _lines(table, f"{name}.")
+            values[entry.key] = value[0] if is_one_path else value
+    yield re.sub(r"(?m)^\[", f"[{prefix}", tomli_w.dumps(values))
+    for header, name, section in sections:
+        yield f"\n{header}\n"
+        yield from _tables(section, f"{name}.")
 
 
-def _written(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {own}" for key, own in value.items()) + " }"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _on_one_line(values: re.Match[str]) -> str:
+    return "[" + re.sub(r"\n *", " ", values[1]).strip(" ,") + "]"
 
 
 def _relative(written: str, folder: Path) -> str:
@@ -81,6 +88,7 @@ def _resolve(written: str, folder: Path) -> str:
 
 
 def _remedy(text: str, error: Exception) -> str:
+    """Returns advice for a TOML error, judging by the line on which it occurred."""
     place = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(place[1]) - 1].strip() if place else ""
     if "\xa0" in line:
