@@ -1,36 +1,29 @@
-"""Finding our dependencies in a Blender that has no network and no pip."""
+"""Finds Sensorscape's dependencies in a Blender that has no network and no pip."""
 
 import hashlib
 import importlib
 import importlib.util
 import platform
+import secrets
 import shutil
 import sys
-import tempfile
 import zipfile
 from pathlib import Path
 
 from ..sim.base.errors import SetupError
-from ..sim.base.user_folders import cache_folder
 
-_NEEDED = (
-    "numba",
-    "embreex",
-    "rasterio",
-    "laspy",
-    "lazrs",
-    "wgpu",
-    "yaml",
-    "rosbags",
-    "lxml",
-    "manifold3d",
-    "websockets",
-)
+DEPENDENCIES = (
+    "numba", "embreex", "rasterio", "laspy", "lazrs", "wgpu", "yaml", "rosbags", "lxml",
+    "manifold3d", "websockets", "isal", "platformdirs", "tomli_w", "stream_zip",
+)  # fmt: skip
 _PYTHON = f"{sys.version_info[0]}.{sys.version_info[1]}"
 
 
 def find_dependencies(root: Path) -> None:
-    """Looks in Python itself, then among this copy's own wheels, then in an installed extension."""
+    """Makes the dependencies importable, or raises a `SetupError` that names the missing ones.
+
+    They may be in Python itself, in an installed extension, or in the wheels below `root`.
+    """
     if not _missing():
         return
     wheels = [path for path in sorted((root / "wheels").glob("*.whl")) if _fits(path.name)]
@@ -51,16 +44,17 @@ def find_dependencies(root: Path) -> None:
 
 
 def _missing() -> list[str]:
-    return [name for name in _NEEDED if importlib.util.find_spec(name) is None]
+    return [name for name in DEPENDENCIES if importlib.util.find_spec(name) is None]
 
 
 def _installed_packages(extensions: Path) -> Path | None:
-    """Where Blender unpacks extensions' wheels. With --factory-startup it does not look there."""
+    """Returns the folder of extensions' unpacked wheels, which --factory-startup leaves out."""
     folder = extensions / ".local" / "lib" / f"python{_PYTHON}" / "site-packages"
     return folder if (folder / "embreex").is_dir() else None
 
 
 def _fits(wheel: str) -> bool:
+    """Tells by its file name whether a wheel is for this Python and platform."""
     python, abi, platforms = wheel.removesuffix(".whl").split("-")[-3:]
     python_tag = f"cp{_PYTHON.replace('.', '')}"
     if abi not in ("none", "abi3") and python != python_tag:
@@ -72,13 +66,25 @@ def _fits(wheel: str) -> bool:
     )
 
 
+def _cache_folder(wheels: list[Path]) -> Path:
+    """Returns the cache folder, with platformdirs imported straight from its wheel."""
+    sys.path += [str(wheel) for wheel in wheels if wheel.name.startswith("platformdirs-")]
+    try:
+        from ..sim.base.user_folders import cache_folder
+    except ImportError:
+        raise SetupError(
+            f"{wheels[0].parent}: lacks a whole platformdirs. Unpack the extension's archive again."
+        ) from None
+    return cache_folder()
+
+
 def _unpacked(wheels: list[Path]) -> Path:
-    """Unpacks once into a cache. Several jobs of a farm may try that at the same moment."""
+    """Unpacks the wheels once into the cache. Several jobs may safely try that at once."""
     key = hashlib.sha256(" ".join(path.name for path in wheels).encode()).hexdigest()[:16]
-    folder = cache_folder() / f"wheels-{key}"
+    folder = _cache_folder(wheels) / f"wheels-{key}"
     if folder.is_dir():
         return folder
-    staging = Path(tempfile.mkdtemp(dir=folder.parent))
+    staging, wheel = folder.with_name(f".{secrets.token_hex(6)}"), wheels[0]
     try:
         for wheel in wheels:
             with zipfile.ZipFile(wheel) as archive:

@@ -9,12 +9,8 @@ from functools import partial
 from ...sim.base.errors import SensorscapeError, SetupError
 from ...sim.base.version import VERSION
 from ...stage.runtime.environment import BLENDER_FOR_PYTHON, require_blender
+from ..wheels import DEPENDENCIES
 from . import Outcome
-
-_PACKAGES = (
-    "numpy", "numba", "rasterio", "laspy", "lazrs", "wgpu", "yaml", "rosbags", "lxml", "manifold3d",
-    "websockets", "isal",
-)  # fmt: skip
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +23,7 @@ def execute(options: argparse.Namespace) -> Outcome:
         "python": lambda: (
             f"{platform.python_version()} on {platform.system()} {platform.machine()}"
         ),
-        **{name: partial(_package, name) for name in _PACKAGES},
+        **{name: partial(_package, name) for name in ("numpy", *DEPENDENCIES)},
         "projections": _projections,
         "rays": _rays,
         "gpu": _gpu,
@@ -36,10 +32,10 @@ def execute(options: argparse.Namespace) -> Outcome:
         "eevee": _eevee,
     }
     checks = {name: _check(probe) for name, probe in probes.items()}
-    is_well = all(ok for ok, _ in checks.values())
+    is_ok = all(ok for ok, _ in checks.values())
     lines = [f"{'ok' if ok else 'FAIL':5}{name:13}{text}" for name, (ok, text) in checks.items()]
     facts = {name: {"ok": ok, "detail": text} for name, (ok, text) in checks.items()}
-    return Outcome({"ok": is_well, "checks": facts}, "\n".join(lines), 0 if is_well else 1)
+    return Outcome({"ok": is_ok, "checks": facts}, "\n".join(lines), 0 if is_ok else 1)
 
 
 def _check(probe: Callable[[], str]) -> tuple[bool, str]:
@@ -48,10 +44,8 @@ def _check(probe: Callable[[], str]) -> tuple[bool, str]:
     except SensorscapeError as error:
         return False, str(error)
     except Exception as error:  # a broken installation can fail in any way
-        return (
-            False,
-            f"{type(error).__name__}: {error}. Reinstall Sensorscape with its dependencies.",
-        )
+        cause = f"{type(error).__name__}: {error}"
+        return False, f"{cause}. Reinstall Sensorscape with its dependencies."
 
 
 def _package(name: str) -> str:
@@ -122,5 +116,5 @@ def _eevee() -> str:
 
     try:
         return eevee_device()
-    except SetupError as error:  # only its own back end needs it
+    except SetupError as error:  # only the `eevee` back end needs it
         return f"none. {error}"

@@ -1,11 +1,9 @@
-"""Whether, and how patiently, this machine may fetch from the network, and where it keeps that."""
+"""Whether this machine may use the network, and how long it waits for an answer."""
 
 import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 
-from . import user_folders
 from .errors import InputError
 
 _DEFAULT_TIMEOUT_S = 30
@@ -34,7 +32,3 @@ def timeout_s() -> int:
             f"SENSORSCAPE_TIMEOUT_S is '{chosen}'. Set it to a whole number from 1 to 3600."
         )
     return int(chosen)
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("SENSORSCAPE_CACHE") or user_folders.cache_folder())

@@ -17,6 +17,7 @@ from rasterio.windows import Window
 from ..base import network
 from ..base.errors import InputError
 from ..base.files import write_whole
+from ..base.user_folders import cache_folder
 from ..formats.archives import NPZ_DAMAGE
 from . import wms
 from .projection import GDAL_ERRORS
@@ -46,7 +47,7 @@ class RemoteMap:
         if layers := wms.query_of(self._url).get("layers"):
             self._name += f" (layer {layers})"
         key = hashlib.sha256(f"{has_colors} {self._url}".encode(errors="replace")).hexdigest()[:32]
-        self._folder = network.cache_folder() / _CACHE_FORMAT / key
+        self._folder = cache_folder() / _CACHE_FORMAT / key
         self.tile = self._header()
 
     def __str__(self) -> str:
