@@ -5,8 +5,8 @@ import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from html import escape
 from pathlib import Path
-from xml.sax.saxutils import escape
 
 from ..sim.base.errors import InputError, warn
 from ..sim.base.files import StrPath, check_output_file, content_digest, merged_into, write_whole
@@ -156,7 +156,9 @@ def _copy_tree(
         (target / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(root / file, target / file)
         if name != root.name and file.suffix.lower() in _DESCRIPTIONS:
-            renamed = f"model://{escape(name)}".encode(errors="replace").replace(b"\\", rb"\\")
+            renamed = f"model://{escape(name, quote=False)}".encode(errors="replace").replace(
+                b"\\", rb"\\"
+            )
             (target / file).write_bytes(own_uri.sub(renamed, (root / file).read_bytes()))
     copies: dict[Path, Path] = {}
 

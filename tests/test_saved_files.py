@@ -18,7 +18,7 @@ SAVED = {
 }
 SPREADSHEETS = {
     "semicolons": lambda text: text.replace(",", ";").replace(".", ","),
-    "tabs in UTF-16": lambda text: text.replace(",", "\t").encode("utf-16"),
+    "tabs": lambda text: text.replace(",", "\t"),
     "title": lambda text: f"Site 3,,\n,,\n{text},,\n",
     "capitals": str.upper,
     "quotes": lambda text: "".join(

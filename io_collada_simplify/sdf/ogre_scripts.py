@@ -28,7 +28,7 @@ def scripted_look(name: str, places: Sequence[Path], user: str) -> Look | None:
         for script in (sorted(place.glob("*.material")) if place.is_dir() else [place])
     ]
     texts = (
-        read_bytes(script, _MAX_BYTES).decode(errors="replace")
+        read_bytes(script, _MAX_BYTES).decode("utf-8-sig", "replace")
         for script in scripts
         if script.is_file()
     )
@@ -44,7 +44,7 @@ def scripted_look(name: str, places: Sequence[Path], user: str) -> Look | None:
 
 def _materials(text: str) -> dict[str, str]:
     """Each one's text, followed by its parent's."""
-    text = re.sub(r"//.*", "", text.replace("\ufeff", ""))
+    text = re.sub(r"//.*", "", text)
     _, *pieces = re.split(
         r'(?m)^[ \t]*material[ \t]+"?([^\s{:"]+)"?(?:[ \t]*:[ \t]*([^\s{]+))?', text
     )

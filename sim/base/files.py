@@ -1,6 +1,5 @@
 """Reading text as people save it, and writing files whole or not at all."""
 
-import codecs
 import glob
 import hashlib
 import os
@@ -44,13 +43,11 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """The text of a UTF-8 or UTF-16 file, without byte-order mark and with plain newlines."""
-    data = read_bytes(path, max_bytes)
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    """Returns the text of a UTF-8 file, without a byte-order mark and with plain newlines."""
     try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+        text = read_bytes(path, max_bytes).decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
             f"{path}, line {line}: is not UTF-8 text. Save the file with the UTF-8 encoding."
         ) from error

@@ -1,4 +1,4 @@
-"""An XML file that is safe to read, whose errors name the element and its line."""
+"""Reads XML safely, with errors that name the element and its line."""
 
 import re
 from collections.abc import Iterator
@@ -20,12 +20,44 @@ _TEXT_AT_ONCE = re.compile(r".{1,1000000}\S*", re.DOTALL)
 _WINDOWS_NAN = re.compile(r"-?(1[.,]#\w+|nan\(\w+\))")
 
 
+def parse_xml(path: Path, data: bytes, remedy: str = "Export it again") -> Element:
+    """Returns the root element of a file's bytes. Entities are refused, and nothing is fetched."""
+    if data.startswith(b"version https://git-lfs"):
+        raise InputError(f"{path}: is only a pointer of Git LFS. Run 'git lfs pull'.")
+    prolog = data[:_PROLOG_BYTES].replace(b"\0", b"")  # XML may declare UTF-16
+    if b"<!DOCTYPE" in prolog and b"<!ENTITY" in prolog:
+        raise _entity_error(path, prolog.count(b"\n", 0, prolog.index(b"<!ENTITY")) + 1)
+    parser = etree.XMLParser(
+        resolve_entities=False, load_dtd=False, no_network=True, huge_tree=True
+    )
+    # Editors leave blank lines before the declaration, where XML allows none.
+    data = re.sub(rb"\A(?:\xef\xbb\xbf)?(\s+)(<\?xml.*?\?>)", rb"\2\1", data, count=1)
+    try:
+        root = etree.fromstring(data, parser)
+    except etree.XMLSyntaxError as error:
+        cause = re.sub(r", line \d+, column \d+$", "", error.msg or "it is empty")[:200]
+        raise InputError(
+            f"{path}, line {error.lineno or 1}: is not XML ({cause}). {remedy}."
+        ) from None
+    if (types := root.getroottree().docinfo.internalDTD) and types.entities():
+        raise _entity_error(path, 1)
+    return root
+
+
+def _entity_error(path: Path, line: int) -> InputError:
+    return InputError(
+        f"{path}, line {line}: <!DOCTYPE> has an <!ENTITY> declaration, which could read "
+        "other files or fill the memory. Remove it."
+    )
+
+
 def tag_of(element: Element) -> str:
+    """Returns an element's tag without its namespace."""
     return str(element.tag).rpartition("}")[2]
 
 
 def child(element: Element | None, path: str) -> Element | None:
-    """The first at a path such as "asset/unit", in any namespace."""
+    """Returns the first element at a path such as "asset/unit", in any namespace."""
     return next(children(element, path), None)
 
 
@@ -35,19 +67,21 @@ def children(element: Element | None, path: str) -> Iterator[Element]:
 
 
 def text_of(element: Element | None, path: str = ".") -> str:
-    """Without the comments in it."""
+    """Returns the text of the element at a path, without comments, or "" if there is none."""
     if (found := child(element, path)) is None:
         return ""
     return "".join([found.text or "", *(inner.tail or "" for inner in found)]).strip()
 
 
 class XmlFile:
+    """A parsed XML file, with methods that read its numbers and follow its references."""
+
     def __init__(
         self, path: Path, root_tag: str, max_bytes: int, data: bytes | None = None
     ) -> None:
         self.path = path
         self.data = read_bytes(path, max_bytes) if data is None else data
-        self.root = self._parsed()
+        self.root = parse_xml(path, self.data)
         if tag_of(self.root).lower() != root_tag.lower():
             raise self.error(
                 self.root, f"should be <{root_tag}>", "Check that it is the right file"
@@ -57,6 +91,7 @@ class XmlFile:
         return InputError(f"{self.place(element)} {problem}. {remedy}.")
 
     def place(self, element: Element) -> str:
+        """Returns the file, line, tag and nearest name of an element, to start a message with."""
         for owner in (element, *element.iterancestors()):
             if name := owner.get("id") or owner.get("name"):
                 within = "" if owner is element else f" of <{tag_of(owner)}>"
@@ -70,6 +105,7 @@ class XmlFile:
         return next((element for element in found if tag in ("", tag_of(element))), None)
 
     def linked(self, element: Element, attribute: str, tag: str = "") -> Element:
+        """Returns the element that an attribute refers to, which must exist."""
         url = element.get(attribute, "")
         if (found := self.by_id(url, tag)) is None:
             raise self.error(
@@ -84,7 +120,7 @@ class XmlFile:
         return int(text)
 
     def numbers(self, element: Element, kind: type = float, text: str | None = None) -> np.ndarray:
-        """With decimal points or commas. They may be NaN."""
+        """Returns an element's numbers, which may have decimal commas and may be NaN."""
         text = text_of(element) if text is None else text
         if "#" in text or "(" in text:
             text = _WINDOWS_NAN.sub("nan", text)
@@ -95,12 +131,10 @@ class XmlFile:
             word = str(error).rpartition(": ")[2][:40]
             noun = "a whole number" if kind is int else "a number"
             problem = f"holds something that is not {noun} ({word})"
-            raise self.error(
-                element, problem, "Part numbers by spaces, or export it again"
-            ) from None
+            raise self.error(element, problem, "Put spaces between the numbers") from None
 
     def vector(self, element: Element, *counts: int, text: str | None = None) -> np.ndarray:
-        """Of any of these lengths."""
+        """Returns an element's finite numbers, of which there must be one of `counts`."""
         values = self.numbers(element, text=text)
         if len(values) not in counts or not (np.abs(values) < 1e30).all():
             wanted = " or ".join(map(str, counts))
@@ -114,36 +148,8 @@ class XmlFile:
 
     @cached_property
     def _ids(self) -> dict[str, list[Element]]:
-        """Exporters give one id to several kinds of element."""
+        """The elements by id. Some exporters give the same id to several kinds of element."""
         ids: dict[str, list[Element]] = {}
         for element in self.root.iterfind(".//*[@id]"):
             ids.setdefault(element.get("id"), []).append(element)
         return ids
-
-    def _parsed(self) -> Element:
-        if self.data.startswith(b"version https://git-lfs"):
-            raise InputError(f"{self.path}: is only a pointer of Git LFS. Run 'git lfs pull'.")
-        prolog = self.data[:_PROLOG_BYTES].replace(b"\0", b"")  # so that UTF-16 reads alike
-        if found := re.search(rb"<!ENTITY", prolog) if b"<!DOCTYPE" in prolog else None:
-            raise self._entity_error(prolog.count(b"\n", 0, found.start()) + 1)
-        parser = etree.XMLParser(
-            resolve_entities=False, load_dtd=False, no_network=True, huge_tree=True
-        )
-        # Editors leave blank lines before the declaration, where XML allows none.
-        data = re.sub(rb"\A(?:\xef\xbb\xbf)?(\s+)(<\?xml.*?\?>)", rb"\2\1", self.data, count=1)
-        try:
-            root = etree.fromstring(data, parser)
-        except etree.XMLSyntaxError as error:
-            cause = re.sub(r", line \d+, column \d+$", "", error.msg or "it is empty")[:200]
-            raise InputError(
-                f"{self.path}, line {error.lineno or 1}: is not XML ({cause}). Export it again."
-            ) from None
-        if (types := root.getroottree().docinfo.internalDTD) and types.entities():
-            raise self._entity_error(1)
-        return root
-
-    def _entity_error(self, line: int) -> InputError:
-        return InputError(
-            f"{self.path}, line {line}: <!DOCTYPE> has an <!ENTITY> declaration, which could read "
-            "other files or fill the memory. Remove it."
-        )

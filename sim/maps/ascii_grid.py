@@ -1,6 +1,5 @@
 """ESRI ASCII grids as editors and spreadsheets save them, made fit for GDAL."""
 
-import codecs
 import re
 import shutil
 import tempfile
@@ -50,8 +49,8 @@ def _is_untidy_grid(path: Path) -> bool:
         return False
     with path.open("rb") as stream:
         head = stream.read(_HEAD_BYTES)
-    is_utf16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = head.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace").replace("\r", "\n")
+    # Only ASCII counts here, so that a grid that is not UTF-8 is refused for that reason.
+    text = head.decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
     keywords = {keyword.lower() for keyword in _HEADER_LINE.findall(text)}
     if not {"ncols", "nrows"} <= keywords or ("cellsize" not in keywords and "dx" not in keywords):
         return False

@@ -2,16 +2,17 @@
 
 import math
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
-from xml.etree import ElementTree
 
+from lxml import etree
 from rasterio.crs import CRS, epsg_treats_as_latlong, epsg_treats_as_northingeasting
 
 from ..base.errors import InputError
+from ..formats.xml_files import Element
 from .projection import GDAL_ERRORS
 
 BLOCK_PX = 512
 _MOST_PIXELS = 2**31 - 1
-_OWN_KEYS = (
+_GETMAP_KEYS = (
     "service", "request", "version", "layers", "styles", "crs", "srs", "bbox", "width", "height",
     "format", "transparent",
 )  # fmt: skip
@@ -55,8 +56,9 @@ def description(url: str, name: str, has_colors: bool, timeout_s: int) -> str:
     is_new = version >= "1.3"
     is_swapped = is_new and query["crs"].upper().startswith("EPSG:") and _has_north_first(crs)
     west, south, east, north = (y0, x0, y1, x1) if is_swapped else (x0, y0, x1, y1)
-    parts = urlsplit(url)
-    others = [pair for pair in parse_qsl(parts.query, True) if pair[0].lower() not in _OWN_KEYS]
+    if not (parts := urlsplit(url)).geturl().isprintable():  # XML could not hold it
+        raise InputError(f"{name}: has an invisible character in its URL. Remove it.")
+    others = [pair for pair in parse_qsl(parts.query, True) if pair[0].lower() not in _GETMAP_KEYS]
     root = _element(
         "GDAL_WMS",
         Projection=crs.to_wkt(),
@@ -70,19 +72,19 @@ def description(url: str, name: str, has_colors: bool, timeout_s: int) -> str:
     )
     service = _element(
         "Service",
-        Version=version,
+        Version=quote(version),
         ServerUrl=parts._replace(query="", fragment="").geturl() + f"?{urlencode(others)}",
         Layers=quote(query["layers"], ",:"),
         Styles=quote(query.get("styles", ""), ",:"),
         ImageFormat=quote(query.get("format", "image/png" if has_colors else "image/tiff")),
-        Transparent=query.get("transparent", "FALSE").upper(),
+        Transparent=quote(query.get("transparent", "FALSE").upper()),
         BBoxOrder="yxYX" if is_swapped else "xyXY",
         **{"CRS" if is_new else "SRS": query["crs"]},
     )
     service.set("name", "WMS")
     corners = {"UpperLeftX": west, "UpperLeftY": north, "LowerRightX": east, "LowerRightY": south}
     root.extend([service, _element("DataWindow", SizeX=width, SizeY=height, **corners)])
-    return ElementTree.tostring(root, "unicode")
+    return str(etree.tostring(root, encoding="unicode"))
 
 
 def _authority_code(text: str) -> str:
@@ -97,8 +99,8 @@ def _has_north_first(crs: CRS) -> bool:
     return bool(epsg_treats_as_latlong(crs) or epsg_treats_as_northingeasting(crs))
 
 
-def _element(tag: str, **children: object) -> ElementTree.Element:
-    element = ElementTree.Element(tag)
+def _element(tag: str, **children: object) -> Element:
+    element = etree.Element(tag)
     for name, value in children.items():
-        ElementTree.SubElement(element, name).text = str(value)
+        etree.SubElement(element, name).text = str(value)
     return element

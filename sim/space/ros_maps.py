@@ -1,17 +1,17 @@
 """The maps of ROS's map_server: a YAML file, and a picture whose lowest row is the first."""
 
-import json
 import re
 import warnings
 from pathlib import Path
 
 import numpy as np
+import yaml
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import MemoryFile
 
 from ..base.errors import InputError, suggest
 from ..base.files import StrPath, check_output_file, read_bytes, whole_file, write_whole
-from ..formats.marked_documents import Marked, read_document
+from ..formats.documents import DocumentNode, read_document
 from ..formats.png import encode_png
 from ..settings.declaration import checked
 from .grids.free_space import FreeSpace
@@ -52,36 +52,26 @@ def write_free_space(space: FreeSpace, path: StrPath, picture: str = "pgm") -> N
     check_output_file(beside := Path(f"{Path(path).with_suffix('')}.{picture}"), (".pgm", ".png"))
     grid, pixels = space.grid, np.where(space.is_occupied.T[::-1], 0, 254).astype(np.uint8)
     values = {
-        "image": json.dumps(beside.name, ensure_ascii=False),
+        "image": beside.name,
         "mode": "trinary",
-        "resolution": _decimal(grid.cell_m),
-        "origin": f"[{', '.join(map(_decimal, (*grid.origin_m, np.radians(grid.yaw_deg))))}]",
+        "resolution": float(grid.cell_m),
+        "origin": [*map(float, grid.origin_m), float(np.radians(grid.yaw_deg))],
         "negate": 0,
         "occupied_thresh": 0.65,
         "free_thresh": 0.196,
     }
     pgm = b"P5\n%d %d\n255\n" % grid.shape + pixels.tobytes()
+    text = yaml.safe_dump(values, default_flow_style=None, sort_keys=False, allow_unicode=True)
     with whole_file(Path(path)) as stream:
-        stream.write("".join(f"{key}: {value}\n" for key, value in values.items()).encode())
+        stream.write(text.encode())
         write_whole(beside, pgm if picture.lower() == "pgm" else encode_png(pixels[..., None]))
 
 
-def _decimal(value: float) -> str:
-    """Some YAML readers take 1e-05 for text."""
-    return np.format_float_positional(value, trim="0")
-
-
 def _states(
-    document: Marked, shades: np.ndarray, is_clear: np.ndarray
+    document: DocumentNode, shades: np.ndarray, is_clear: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The occupied and the unknown pixels."""
-
-    def threshold(name: str, usual: float) -> float:
-        return document[name].number(0, 1) if document.get(name) else usual
-
-    mode, negate = (
-        own.text.lower() if (own := document.get(key)) else "" for key in ("mode", "negate")
-    )
+    mode, negate = document.text_at("mode").lower(), document.text_at("negate").lower()
     if mode not in ("", *_MODES):
         raise document["mode"].error(f"the mode '{mode}' is not known. {suggest(mode, _MODES)}")
     if negate not in ("", "0", "1", "false", "true"):
@@ -90,9 +80,9 @@ def _states(
         chances, is_unknown = shades * np.float32(2.55), shades > 100.5 / 255
     else:
         chances, is_unknown = shades if negate in ("1", "true") else 1 - shades, is_clear
-    is_occupied = (chances > threshold("occupied_thresh", 0.65)) & ~is_unknown
+    is_occupied = (chances > document.number_at("occupied_thresh", 0.65, high=1)) & ~is_unknown
     if mode in ("", "trinary"):
-        is_unknown = is_unknown | (chances >= threshold("free_thresh", 0.196))
+        is_unknown = is_unknown | (chances >= document.number_at("free_thresh", 0.196, high=1))
     return is_occupied, is_unknown
 
 

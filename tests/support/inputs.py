@@ -206,13 +206,13 @@ TEXTS = {
     "gaden yaml": Input(
         "sim.yaml",
         "deltaTime: 0.125\nsource:\n  position: [0, 1, 2]\n",
-        lambda path: documents.Document.read(path).number("deltaTime", 1),
+        lambda path: documents.read_settings(path).number_at("deltaTime", 1),
     ),
     "gaden launch": Input(
         "a.launch",
         '<launch>\n<arg name="a" default="0.5"/>\n<node pkg="gaden_filament_simulator">\n'
         '<param name="time_step" value="$(arg a)"/></node></launch>\n',
-        documents.launch_parameters,
+        lambda path: {name: node.text for name, node in documents.launch_parameters(path).items()},
     ),
 }
 WRITTEN_BY_PROGRAMS = {

@@ -2,17 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from ...base.errors import InputError, warn
 from ...base.kernels import kernel
-from .documents import Document, launch_parameters, substituted
+from ...formats.documents import DocumentNode
+from .documents import flattened, launch_parameters, read_settings, substituted
 from .folders import Run
 
 _MOST_STEPS = 200_000_000
 _DEFAULT_STEP_S, _DEFAULT_SAVE_S, _OLD_DEFAULT_SAVE_S = 0.1, 0.5, 1.0
+_TIMING_KEYS = ("time_step", "results_time_step", "restuls_time_step", "results_min_time")
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,11 @@ def clock_of(run: Run, generation: str, iterations: np.ndarray, interval_s: floa
     is_text = generation.startswith("text")
     if interval_s:
         return Clock((iterations + is_text) * interval_s, interval_s, "given")
+    no_settings = DocumentNode(run.results, 1, "", [])
     if generation.startswith("3"):
-        settings = Document.read(run.settings) if run.settings else Document(run.results, {})
-        step_s = settings.number("deltaTime", _DEFAULT_STEP_S, low=1e-6)
-        interval_s = settings.number("saveDeltaTime", _DEFAULT_SAVE_S)
+        settings = read_settings(run.settings) if run.settings else no_settings
+        step_s = settings.number_at("deltaTime", _DEFAULT_STEP_S, low=1e-6)
+        interval_s = settings.number_at("saveDeltaTime", _DEFAULT_SAVE_S)
         count = max(int(iterations[-1]) + 1, 1)
         times_s = drifting_saves(step_s, interval_s, count, math.inf)[1]
         if len(times_s) < count:
@@ -42,15 +44,15 @@ def clock_of(run: Run, generation: str, iterations: np.ndarray, interval_s: floa
     else:
         # Later simulators ignore the misspelt key, which many launch files have kept.
         key = "restuls_time_step" if generation == "text 2017" else "results_time_step"
-        settings = _old_settings(run)
-        interval_s = settings.number(key, _OLD_DEFAULT_SAVE_S, low=1e-6)
+        settings = _old_settings(run) or no_settings
+        interval_s = settings.number_at(key, _OLD_DEFAULT_SAVE_S, low=1e-6)
         times_s = _old_times(settings, interval_s, iterations, is_text)
-    if not settings.table:
+    if not settings.content:
         warn(
             f"{run.results}: no settings say when its logs were saved, so GADEN's default of one "
             f"every {interval_s:g} s is assumed. If that is wrong, give the interval."
         )
-    return Clock(times_s, interval_s, settings.path.name if settings.table else "assumed")
+    return Clock(times_s, interval_s, settings.path.name if settings.content else "assumed")
 
 
 @kernel
@@ -72,36 +74,34 @@ def drifting_saves(
 
 
 def _old_times(
-    settings: Document, interval_s: float, iterations: np.ndarray, is_text: bool
+    settings: DocumentNode, interval_s: float, iterations: np.ndarray, is_text: bool
 ) -> np.ndarray:
     if is_text:
         return np.asarray((iterations + 1) * interval_s)
-    step_s = settings.number("time_step", _DEFAULT_STEP_S, low=1e-6)
-    first_s = settings.number("results_min_time", 0)
+    step_s = settings.number_at("time_step", _DEFAULT_STEP_S, low=1e-6)
+    first_s = settings.number_at("results_min_time", 0)
     if settings.path.suffix == ".yaml":  # ROS 2 waits for whole steps
         return first_s + iterations * max(math.ceil((interval_s - 0.01) / step_s), 1) * step_s
     # ROS 1 saves every step until its count has caught up with the time.
     return np.asarray(np.maximum(iterations * interval_s, first_s + iterations * step_s))
 
 
-def _old_settings(run: Run) -> Document:
-    """Empty unless exactly one set of timings can belong to the run."""
-    scenario = run.scenario
-    found: dict[Path, dict[str, str]] = {}
-    if scenario:
-        own, shared = scenario / "simulations" / f"{run.name}.yaml", scenario / "params"
-        variables = Document.read(own).flattened() if own.is_file() else {}
-        if (path := shared / "gaden_params.yaml").is_file():
-            found[path] = substituted(Document.read(path).flattened(), variables)
-        elif variables:
-            found[own] = variables
-        else:
-            found = {
-                path: launch_parameters(path) for path in sorted(scenario.glob("launch/*.launch"))
-            }
-    keys = ("time_step", "results_time_step", "restuls_time_step", "results_min_time")
-    timings = {path: {k: v[k] for k in keys if k in v} for path, v in found.items()}
-    timings = {p: t for p, t in timings.items() if t and "$(" not in "".join(t.values())}
-    if len({tuple(timing.items()) for timing in timings.values()}) != 1:
-        return Document(run.results, {})
-    return Document(*next(iter(timings.items())))
+def _old_settings(run: Run) -> DocumentNode | None:
+    """Returns the timing parameters of a run from before version 3, if they are unambiguous."""
+    if not (scenario := run.scenario):
+        return None
+    simulation = scenario / "simulations" / f"{run.name}.yaml"
+    variables = flattened(read_settings(simulation)) if simulation.is_file() else {}
+    if (shared := scenario / "params" / "gaden_params.yaml").is_file():
+        found = {shared: substituted(flattened(read_settings(shared)), variables)}
+    elif variables:
+        found = {simulation: variables}
+    else:
+        found = {path: launch_parameters(path) for path in sorted(scenario.glob("launch/*.launch"))}
+    choices: dict[object, DocumentNode] = {}
+    for path, parameters in found.items():
+        timing = [parameters[key] for key in _TIMING_KEYS if key in parameters]
+        if timing and not any("$(" in node.text for node in timing):
+            values = tuple((node.name, node.text) for node in timing)
+            choices.setdefault(values, DocumentNode(path, 1, "", timing))
+    return choices.popitem()[1] if len(choices) == 1 else None

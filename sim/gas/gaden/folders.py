@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from ...base.errors import InputError, warn
-from .documents import Document
+from .documents import read_settings
 from .text_grids import OCCUPANCY
 
 MAX_ITERATION = 10_000_000
@@ -80,11 +80,11 @@ class Run:
             # The air itself is a model too. No file says which are outlets, except by name.
             solid = (path for path in files if "inner" not in path.stem)
             return [(p, bool(re.search("door|window|outlet", p.stem.lower()))) for p in solid]
-        config, models = Document.read(self.configuration), []
+        config, models = read_settings(self.configuration), []
         for key in ("models", "outlets_models"):
-            for item in config.items(key):
-                if isinstance(item, str) and item.lower().endswith(".stl"):
-                    path = Path(os.path.normpath(config.path.parent / item))
+            for entry in config.list_at(key):
+                if entry.text.lower().endswith(".stl"):
+                    path = Path(os.path.normpath(config.path.parent / entry.text))
                     if path.is_file():
                         models.append((path, key == "outlets_models"))
                     else:
@@ -130,27 +130,18 @@ def runs_to_play(place: Path) -> list[Run]:
 
 
 def _scene_runs(path: Path) -> list[Run]:
-    scene, runs = Document.read(path), []
-    loop = scene.section("playback_loop")
-    first = scene.number("playback_initial_iteration", scene.number("initial_iteration", 0))
-    ends = (int(loop.number("from", 0)), int(loop.number("to", 0)))
-    for item in scene.items("simulations"):
-        entry = Document(path, item)
-        folder = path.parent.parent / "simulations" / entry.text("sim")
-        if not entry.text("sim") or not folder.is_dir():
-            raise InputError(
-                f"{path}: lists the simulation '{entry.text('sim')}', which is missing. Mend it."
-            )
-        channels = Document(path, dict(zip("rgb", entry.items("gas_color"), strict=False)))
-        color = tuple(min(channels.number(c, 0), 1) for c in "rgb") if channels.table else None
-        runs.append(
-            replace(
-                find_runs(folder)[0],
-                color=color,
-                first_iteration=int(first) or None,
-                loop_iterations=ends if ends[0] < ends[1] else None,
-            )
-        )
+    scene, runs = read_settings(path), []
+    first = scene.number_at("playback_initial_iteration", scene.number_at("initial_iteration", 0))
+    loop = scene.get("playback_loop")
+    start, end = (int(loop.number_at(key, 0)) if loop else 0 for key in ("from", "to"))
+    for entry in scene.list_at("simulations"):
+        folder = path.parent.parent / "simulations" / (name := entry.text_at("sim"))
+        if not name or not folder.is_dir():
+            raise entry.error(f"lists the simulation '{name}', which is missing. Mend it.")
+        channels = [min(channel.number(0), 1) for channel in entry.list_at("gas_color")[:3]]
+        color = (*channels, 0, 0)[:3] if channels else None
+        results = find_runs(folder)[0].results
+        runs.append(Run(results, color, int(first) or None, (start, end) if start < end else None))
     if not runs:
         raise InputError(f"{path}: lists no simulations. Choose a simulation's folder instead.")
     return runs

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...formats.marked_documents import read_document
+from ...formats.documents import read_document
 from ...geometry.lenses import Lens
 
 MAX_SIDE_PX, MAX_PIXELS = 16384, 8192 * 8192
@@ -26,10 +26,10 @@ def read_camera_info(path: Path) -> Lens:
         raise matrix.error(
             "camera_matrix is not [fx, 0, cx, 0, fy, cy, 0, 0, 1]. Calibrate the camera."
         )
-    model = root.get("distortion_model")
-    name = model.text.lower() if model and model.text else "plumb_bob"
-    if model and name not in _COEFFICIENTS:
-        raise model.error(f"the model {name[:40]!r} is not known. Use {', '.join(_COEFFICIENTS)}.")
+    name = root.text_at("distortion_model").lower() or "plumb_bob"
+    if name not in _COEFFICIENTS:
+        problem = f"the model {name[:40]!r} is not known. Use {', '.join(_COEFFICIENTS)}."
+        raise root["distortion_model"].error(problem)
     data = root.get("distortion_coefficients", "data")
     distortion = data.numbers(_COEFFICIENTS[name]) if data and list(data) else []
     is_plain = not any(distortion) and len(distortion) != 4

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import InputError
-from ...formats.marked_documents import Marked, read_document
+from ...formats.documents import DocumentNode, read_document
 from ...formats.number_tables import read_table
 from .patterns import FixedColumns, FixedRate
 from .presets import MODELS, LidarModel
@@ -41,7 +41,7 @@ def read_calibration(path: Path) -> LidarModel:
     )
 
 
-def _velodyne_yaml(root: Marked, lasers: Marked) -> LidarModel:
+def _velodyne_yaml(root: DocumentNode, lasers: DocumentNode) -> LidarModel:
     beams = _velodyne_beams(lasers, list(lasers), _YAML_KEYS, math.degrees(1), 1)
     if (count := root.get("num_lasers")) and count.number() != len(beams):
         raise count.error(f"num_lasers is {count.text}, but {len(beams)} are listed. Restore it.")
@@ -49,8 +49,8 @@ def _velodyne_yaml(root: Marked, lasers: Marked) -> LidarModel:
     return _velodyne(beams, step.number(0, 1) if step else None)
 
 
-def _velodyne_xml(database: Marked) -> LidarModel:
-    def items(parent: Marked | None) -> list[Marked]:
+def _velodyne_xml(database: DocumentNode) -> LidarModel:
+    def items(parent: DocumentNode | None) -> list[DocumentNode]:
         return [item for item in parent or () if item.name == "item"]
 
     unused = {n for n, flag in enumerate(items(database.get("enabled_"))) if not flag.number()}
@@ -62,7 +62,11 @@ def _velodyne_xml(database: Marked) -> LidarModel:
 
 
 def _velodyne_beams(
-    parent: Marked, lasers: list[Marked], keys: tuple[str, ...], unit_deg: float, unit_m: float
+    parent: DocumentNode,
+    lasers: list[DocumentNode],
+    keys: tuple[str, ...],
+    unit_deg: float,
+    unit_m: float,
 ) -> np.ndarray:
     """In the order of their ids: elevation and azimuth in degrees, up and left in metres."""
     if not 1 <= len(lasers) <= MAX_BEAMS:
@@ -124,7 +128,7 @@ def _refitted(
     return replace(model, pattern=replace(pattern, **more))
 
 
-def _ouster(root: Marked) -> LidarModel:
+def _ouster(root: DocumentNode) -> LidarModel:
     beams = root.get("beam_intrinsics") or root
     altitudes = beams["beam_altitude_angles"]
     if not 1 <= (count := len(list(altitudes))) <= MAX_BEAMS:
@@ -147,12 +151,12 @@ def _ouster(root: Marked) -> LidarModel:
         columns=columns,
         active=active,
     )
-    product = (root.get("sensor_info") or root).get("prod_line")
-    family = re.match(r"os-?([012])", product.text.lower() if product else "")
+    product = (root.get("sensor_info") or root).text_at("prod_line")
+    family = re.match(r"os-?([012])", product.lower())
     return replace(MODELS[f"os{family[1] if family else 1}_128"], pattern=pattern, rate_hz=rate_hz)
 
 
-def _ouster_mount(parent: Marked) -> tuple[float, float]:
+def _ouster_mount(parent: DocumentNode) -> tuple[float, float]:
     """The lidar frame's heading in degrees and its height in millimetres."""
     if not (transform := parent.get("lidar_to_sensor_transform")):
         return 180.0, 0.0
@@ -162,7 +166,7 @@ def _ouster_mount(parent: Marked) -> tuple[float, float]:
     return math.degrees(math.atan2(matrix[1, 0], matrix[0, 0])), float(matrix[2, 3])
 
 
-def _ouster_mode(root: Marked) -> tuple[int, float, tuple[int, int] | None]:
+def _ouster_mode(root: DocumentNode) -> tuple[int, float, tuple[int, int] | None]:
     columns, rate_hz = 1024, 10.0
     if mode := (root.get("config_params") or root).get("lidar_mode"):
         match = re.fullmatch(r"([1-9]\d{0,3})x([1-9]\d?)", mode.text.lower())

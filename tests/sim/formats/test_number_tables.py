@@ -18,7 +18,7 @@ def read(folder, content):
         "\ufeffX , North\r\n\r\n1.5 , -2\r\n,\r\n",
         "Survey of May\n\nname;y [m];x (m)\nA;-2;1,5\n",
         '"x","y"\r"1,5","-2"\r',
-        "x\ty\n1.5\t\N{MINUS SIGN}2".encode("utf-16"),
+        "x\ty\n1.5\t\N{MINUS SIGN}2",
     ],
 )
 def test_a_table_reads_as_people_save_it(tmp_path, content):

@@ -7,10 +7,12 @@ import warnings
 import numpy as np
 import pytest
 
-from sensorscape import GasSettings, SensorscapeWarning, SetupError, open_gas_logs
+from sensorscape import GasSettings, SensorscapeWarning, open_gas_logs
 from sensorscape.sim.gas.gaden.folders import find_runs
 from sensorscape.sim.gas.logs import GasLog
 from sensorscape.sim.gas.plumes import open_plumes
+
+from support import require
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*v1_public_2022.*gaps")  # it is an excerpt
 
@@ -69,13 +71,9 @@ def test_every_log_of_every_set_opens(gaden):
     assert generations == {"text 2017", "text 2019", "1", "2.4", "2.6", "3.0"}
 
 
-def test_libbsc_logs_match_or_are_refused_with_the_remedy(gaden):
-    if not (os.environ.get("SENSORSCAPE_LIBBSC") or ctypes.util.find_library("bsc")):
-        with pytest.raises(
-            SetupError, match=r"iteration_0: is compressed with libbsc.*Build libbsc"
-        ):
-            open_gas_logs(gaden / "v3_libbsc")
-        return
+def test_libbsc_logs_match(gaden):
+    library = os.environ.get("SENSORSCAPE_LIBBSC") or ctypes.util.find_library("bsc")
+    require(library, "needs libbsc, installed or named in SENSORSCAPE_LIBBSC")
     (log,) = open_gas_logs(gaden / "v3_libbsc")
     with pytest.warns(SensorscapeWarning, match="not stopped by walls"):
         for iteration, points_m, expected in by_iteration(table(gaden / "v3_libbsc/reference.csv")):

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sensorscape import InputError, SensorscapeError, SensorscapeWarning, SetupError, open_gas_logs
-from sensorscape.sim.gas.gaden.documents import Document
+from sensorscape.sim.gas.gaden import libbsc
+from sensorscape.sim.gas.gaden.documents import read_settings
 from sensorscape.sim.gas.gaden.log_files import read_log
 from sensorscape.sim.gas.gaden.text_grids import occupancy_text, read_occupancy
 
@@ -103,6 +104,14 @@ def test_a_damaged_log_is_named_with_its_cause(path, cause):
         read(path, DAMAGED[cause])
 
 
+def test_a_missing_libbsc_is_named_with_the_remedy(path, monkeypatch):
+    monkeypatch.delenv("SENSORSCAPE_LIBBSC", raising=False)
+    monkeypatch.setattr("ctypes.util.find_library", lambda name: None)
+    libbsc._library.cache_clear()
+    with pytest.raises(SetupError, match=r"iteration_0: .*this system lacks\. Build libbsc"):
+        read(path, envelope(libbsc_block(50), 50, method=2))
+
+
 def test_a_libbsc_that_does_not_load_is_named(path, monkeypatch):
     monkeypatch.setenv("SENSORSCAPE_LIBBSC", str(path.with_name("absent.so")))
     with pytest.raises(SetupError, match=r"iteration_0: .*absent\.so.*SENSORSCAPE_LIBBSC"):
@@ -147,7 +156,7 @@ def test_a_mutated_log_reads_or_is_refused(path, payload, data):
         (gas.occupancy().encode(), read_occupancy),
         (
             b"source:\n  position: [1, 2]\ndeltaTime: 0.1\n",
-            lambda p: Document.read(p).number("deltaTime", 1),
+            lambda p: read_settings(p).number_at("deltaTime", 1),
         ),
     ],
     ids=["envelope", "occupancy", "yaml"],

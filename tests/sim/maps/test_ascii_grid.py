@@ -33,7 +33,6 @@ def test_report_21_minus_9999_is_no_height(tmp_path):
     "saved",
     [
         GRID.encode("utf-8-sig"),
-        GRID.encode("utf-16"),
         GRID.replace("\n", "\r\n"),
         GRID.upper(),
         GRID.replace(" ", "\t"),
@@ -42,7 +41,7 @@ def test_report_21_minus_9999_is_no_height(tmp_path):
         GRID.replace(" ", ";").replace(".", ","),
         "Heights of the site\n\n" + GRID + "\n\n",
     ],
-    ids=["bom", "utf16", "crlf", "upper", "tabs", "csv", "commas", "semicolons", "title"],
+    ids=["bom", "crlf", "upper", "tabs", "csv", "commas", "semicolons", "title"],
 )
 def test_a_grid_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
     assert np.array_equal(load(tmp_path, saved).nodes_m, load(tmp_path, GRID).nodes_m)

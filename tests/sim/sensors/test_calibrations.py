@@ -162,7 +162,7 @@ def load(path):
             "a.xml",
             "serialization>\n<b",
             'serialization [<!ENTITY a "b">]>\n<b',
-            "line 2: defines an entity",
+            "line 2: <!DOCTYPE> has an <!ENTITY>",
         ),
         ("a.json", "[0, 0]", "[0]", "line 3: beam_azimuth_angles has 1 values"),
         ("a.json", "[0, 0],", "[0, 0]", "line 4: is not JSON"),

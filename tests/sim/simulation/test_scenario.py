@@ -22,13 +22,12 @@ def test_paths_start_at_the_file(tmp_path):
     "saved",
     [
         SMALL_SCENARIO.encode("utf-8-sig"),
-        SMALL_SCENARIO.encode("utf-16"),
         SMALL_SCENARIO.replace("\n", "\r\n"),
         SMALL_SCENARIO.replace("\n", "\r"),
         SMALL_SCENARIO.replace("seed", "Seed").replace("[terrain]", "[TERRAIN]"),
         SMALL_SCENARIO.replace("[[vegetation]]", "[vegetation]"),
     ],
-    ids=["bom", "utf16", "crlf", "cr", "letter case", "single brackets"],
+    ids=["bom", "crlf", "cr", "letter case", "single brackets"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
     assert load(tmp_path, saved) == load(tmp_path, SMALL_SCENARIO)
