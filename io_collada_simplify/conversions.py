@@ -1,4 +1,4 @@
-"""One mesh file on its way to a simpler copy."""
+"""Simplifies one mesh file, and measures how far the result deviates."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..sim.base.files import read_bytes
+from ..sim.formats.xml_files import xml_bytes
 from ..sim.geometry.poses import transform_points
 from ..sim.mesh.distances import Deviation, deviation
 from ..sim.mesh.simplify.pooling import Part
@@ -20,11 +21,13 @@ from .collada.rewriting import retarget_images, simplify_geometries
 from .collada.scenes import scene_of
 from .model_files import read_mesh
 
-_MOST_PLACED = 5_000_000  # triangles; past that, one copy of each mesh is measured
+_MAX_MEASURED = 5_000_000  # triangles; past that, one copy of each mesh is measured
 
 
 @dataclass(frozen=True, eq=False)
 class Conversion:
+    """The bytes of a simplified file, with the model before and after."""
+
     data: bytes
     before: Node
     after: Node  # as read back from the data
@@ -36,25 +39,22 @@ def convert(
     folder: Path,
     settings: SimplifySettings,
     source: ModelSource,
-    new_place: Callable[[Path], Path],
+    texture_path: Callable[[Path], Path],
     progress: Progress | None,
 ) -> Conversion:
-    """For a copy in `folder`, with each texture at its new place."""
+    """Simplifies a file for a copy in `folder`. `texture_path` says where each texture will lie."""
     if path.suffix.lower() == ".stl":
         return _convert_stl(path, settings, source, progress)
     file = ColladaFile(path)
-    before = after = scene_of(file, source.up_axis, source.unit_m)
+    before = scene_of(file, source.up_axis, source.unit_m)
     is_simplified = simplify_geometries(file, before, settings, progress)
-    is_retargeted = retarget_images(file, folder, new_place)
+    is_retargeted = retarget_images(file, folder, texture_path)
     if not is_simplified:
-        return Conversion(
-            file.to_bytes() if is_retargeted else file.data, before, after, Deviation(0, 0)
-        )
-    written = ColladaFile(path, data := file.to_bytes())
-    images = (list(document.root.iter("{*}image")) for document in (written, file))
-    written.looks.image_files = {
-        new: file.looks.image_files[old] for new, old in zip(*images, strict=True)
-    }
+        data = xml_bytes(file.root) if is_retargeted else file.data
+        return Conversion(data, before, before, Deviation(0, 0))
+    written = ColladaFile(path, data := xml_bytes(file.root))
+    images = (file.materials.image_files[image] for image in file.root.iter("{*}image"))
+    written.materials.image_files = dict(zip(written.root.iter("{*}image"), images, strict=True))
     after = scene_of(written, source.up_axis, source.unit_m)
     return Conversion(data, before, after, _deviation(before, after))
 
@@ -74,16 +74,12 @@ def _convert_stl(
 def _deviation(before: Node, after: Node) -> Deviation:
     if not (before.triangles and after.triangles):
         return Deviation(0, 0)
-    return deviation(
-        *(_corners_m(model, before.triangles <= _MOST_PLACED) for model in (before, after))
-    )
+    with_copies = before.triangles <= _MAX_MEASURED
+    return deviation(_corners_m(before, with_copies), _corners_m(after, with_copies))
 
 
 def _corners_m(model: Node, with_copies: bool) -> np.ndarray:
     placed = [(shape, matrix) for shape, _, matrix in model.placed_shapes()]
     chosen = placed if with_copies else dict(placed).items()
-    parts = [
-        transform_points(matrix, shape.mesh.vertices)[shape.mesh.triangles]
-        for shape, matrix in chosen
-    ]
+    parts = [transform_points(matrix, s.mesh.vertices)[s.mesh.triangles] for s, matrix in chosen]
     return np.concatenate(parts)

@@ -1,4 +1,4 @@
-"""Reading a model from a file of any supported format."""
+"""Reads a model from a file of any supported format."""
 
 from pathlib import Path
 from typing import Any
@@ -17,14 +17,14 @@ MESH_SUFFIXES = (".dae", ".stl", ".obj", ".glb", ".gltf")
 
 
 def read_model(path: StrPath, up_axis: str = "auto", unit_m: float | None = None) -> Node:
-    """A mesh file or a Gazebo model, in metres with z up.
+    """Returns a mesh file or a Gazebo model as a tree of nodes, in metres with z up.
 
-    The arguments override what its meshes declare. OBJ and glTF are left for Blender to load.
+    The arguments override what the meshes declare. OBJ and glTF are left for Blender to load.
     """
     path, source = Path(path), ModelSource(up_axis=up_axis, unit_m=unit_m)
     if not is_sdf(path):
         return read_mesh(path, source.up_axis, source.unit_m)
-    # Gazebo ignores a mesh's up axis, and so its models are built to.
+    # Gazebo ignores a mesh's up axis, so its models are built with z up.
     up_axis = "z" if source.up_axis == "auto" else source.up_axis
     return SdfReader(lambda mesh: read_mesh(mesh, up_axis, source.unit_m)).read(path)
 
@@ -32,29 +32,42 @@ def read_model(path: StrPath, up_axis: str = "auto", unit_m: float | None = None
 def model_facts(
     path: StrPath, up_axis: str = "auto", unit_m: float | None = None
 ) -> dict[str, Any]:
-    """What `dae info` prints."""
+    """Describes a model file, as `dae info` does. This needs no Blender.
+
+    Args:
+        path: A .dae or .stl file, an SDF file, or the folder of a Gazebo model.
+        up_axis: "x", "y" or "z" overrides the up axis that the meshes declare; "auto" does not.
+        unit_m: Overrides the length of the unit that the meshes declare.
+
+    Returns:
+        A dictionary with the counts `triangles`, `lines` and `meshes`, the lists `materials` and
+        `textures`, and `bounds_m`, which is the low and high corner with z up, or None. For a .dae
+        file it also has the `version`, `up_axis` and `unit_m` that the file declares.
+
+    Raises:
+        InputError: The file is missing, damaged or of a format that only Blender reads, or an
+            argument is out of range.
+    """
     path, source, facts = Path(path), ModelSource(up_axis=up_axis, unit_m=unit_m), {}
     if path.suffix.lower() == ".dae" and path.is_file():
         file = ColladaFile(path)
-        model, textures = (
-            scene_of(file, source.up_axis, source.unit_m),
-            list(file.looks.image_files.values()),
-        )
+        model = scene_of(file, source.up_axis, source.unit_m)
+        textures = list(file.materials.image_files.values())
         facts = {"version": file.version, "up_axis": file.up_axis, "unit_m": file.unit_m}
     else:
         model = read_model(path, up_axis, unit_m)
-        textures = [texture.path for look in model.all_looks() for texture in look.textures]
+        textures = [t.path for material in model.all_looks() for t in material.textures]
     if model.file:
         raise InputError(f"{path}: is read by Blender alone. Import it there.")
-    if foreign := [node.file for node, _ in model.walk() if node.file]:
-        warn(f"{foreign[0]}: is read by Blender alone, so it is not counted here.")
+    if unread := [node.file for node, _ in model.walk() if node.file]:
+        warn(f"{unread[0]}: is read by Blender alone, so it is not counted here.")
     shapes, bounds = [shape for shape, _, _ in model.placed_shapes()], model.bounds()
     return facts | {
         "triangles": model.triangles,
         "bounds_m": None if bounds is None else bounds.tolist(),
         "lines": sum(len(shape.lines) for shape in shapes),
         "meshes": len(set(shapes)),
-        "materials": list(dict.fromkeys(look.name for look in model.all_looks())),
+        "materials": list(dict.fromkeys(material.name for material in model.all_looks())),
         "textures": [str(texture) for texture in dict.fromkeys(textures) if texture],
     }
 
@@ -68,8 +81,8 @@ def read_mesh(path: Path, up_axis: str, unit_m: float | None) -> Node:
         )
     if suffix == ".dae":
         return scene_of(ColladaFile(path), up_axis, unit_m)
-    usual = "z" if suffix == ".stl" else "y"
-    matrix = Z_UP_FROM[usual if up_axis == "auto" else up_axis] @ scaling(unit_m or 1)
+    default_up = "z" if suffix == ".stl" else "y"
+    matrix = Z_UP_FROM[default_up if up_axis == "auto" else up_axis] @ scaling(unit_m or 1)
     if suffix != ".stl":
         return Node(path.stem, matrix, file=path)
     shape = Shape(path.stem, TexturedMesh.of_corners(read_stl(path)))

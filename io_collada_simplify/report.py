@@ -1,20 +1,34 @@
-"""What simplifying did to each file, as numbers and as a page with pictures."""
+"""Reports what simplifying did to each file, as numbers and as a page with pictures."""
 
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
 from ..sim.formats.html_pages import image, page
-from ..sim.models.portraits import portrait
+from ..sim.models.thumbnails import render_thumbnail
 from .conversions import Conversion
 
 _SIDE_PX = 300
-_MOST_PICTURED = 300  # files
+_MAX_PICTURED = 300  # files
 
 
 @dataclass(frozen=True)
 class SimplifiedFile:
-    """The errors are distances between the two surfaces, both ways, at sampled points."""
+    """What `simplify_dae` did to one mesh file at one level of detail.
+
+    The errors are distances between the old and the new surface, measured both ways at sampled
+    points.
+
+    Attributes:
+        source: The file that was read.
+        out: The file that was written.
+        level: The index of the level of detail, from 0.
+        triangles_before: The number of triangles before, counting every instance.
+        triangles: The number of triangles after, counting every instance.
+        mean_error_m: The mean distance between the surfaces.
+        max_error_m: The largest distance between the surfaces.
+        bounds_m: The low and high corner of the result, or None if it has no triangles.
+    """
 
     source: Path
     out: Path
@@ -32,27 +46,23 @@ class Report:
         self._has_pictures = has_pictures
         self._figures: dict[Path, list[str]] = {}
 
-    def add(self, source: Path, out: Path, level: int, done: Conversion) -> None:
-        before, after, bounds = done.before, done.after, done.after.bounds()
+    def add(self, source: Path, out: Path, level: int, result: Conversion) -> None:
+        before, after, bounds = result.before, result.after, result.after.bounds()
         bounds_m = None if bounds is None else bounds.tolist()
         file = SimplifiedFile(
-            source, out, level, before.triangles, after.triangles, *done.deviation_m, bounds_m
+            source, out, level, before.triangles, after.triangles, *result.deviation_m, bounds_m
         )
         self.files.append(file)
         if not self._has_pictures:
             return
         figures, frame = self._figures.setdefault(source, []), before.bounds()
         shown = [] if figures else [(before, f"Before: {before.triangles:,} triangles")]
-        errors = (
-            f"off by {_length(file.mean_error_m)} in the mean, {_length(file.max_error_m)} at most"
-        )
-        for model, caption in (*shown, (after, f"{file.triangles:,} triangles, {errors}")):
-            is_pictured = frame is not None and list(self._figures).index(source) < _MOST_PICTURED
-            picture = (
-                image(portrait(model, frame, _SIDE_PX), caption)
-                if frame is not None and is_pictured
-                else ""
-            )
+        errors = f"{_length(file.mean_error_m)} in the mean, {_length(file.max_error_m)} at most"
+        shown.append((after, f"{file.triangles:,} triangles, off by {errors}"))
+        for model, caption in shown:
+            picture = ""
+            if frame is not None and list(self._figures).index(source) < _MAX_PICTURED:
+                picture = image(render_thumbnail(model, frame, _SIDE_PX), caption)
             figures.append(f"<figure>{picture}<figcaption>{caption}</figcaption></figure>")
 
     def html(self, source: Path) -> str:

@@ -1,4 +1,4 @@
-"""Simplifying a file, a Gazebo model or a tree of files, to one level of detail or several."""
+"""Simplifies a file, a Gazebo model or a tree of files, to one level of detail or several."""
 
 import os
 import re
@@ -36,7 +36,7 @@ _DESCRIPTIONS = (".sdf", ".world", ".urdf", ".xacro")
 
 @dataclass(frozen=True)
 class _Job:
-    """What all files of one call share."""
+    """The settings and the report that all files of one call share."""
 
     levels: Sequence[SimplifySettings]
     declared: ModelSource
@@ -57,10 +57,29 @@ def simplify_dae(
     report: StrPath | None = None,
     progress: Progress | None = None,
 ) -> list[SimplifiedFile]:
-    """Writes a simpler copy of a .dae or .stl file, or of a folder, for each level.
+    """Writes a simplified copy of a .dae or .stl file, or of a folder. This needs no Blender.
 
-    With several levels, a file's are named OUT_lod0 and so on, and a folder's lie in OUT/lod0.
-    In a folder, STL files are only simplified with `stl`. `report` names an HTML file.
+    Args:
+        source: A .dae or .stl file, or a folder such as a Gazebo model's.
+        out: The file or folder to write. With several levels, the copies of a file are named
+            OUT_lod0, OUT_lod1 and so on, and those of a folder lie in OUT/lod0 and so on.
+        *levels: The settings of each level of detail, from 1 to 16 of them.
+        up_axis: "x", "y" or "z" overrides the up axis that the meshes declare; "auto" does not.
+        unit_m: Overrides the length of the unit that the meshes declare.
+        stl: Whether the STL files in a folder are simplified too. Otherwise they are copied.
+        copy_textures: Whether to copy the textures of a file, or those from outside a folder.
+            Otherwise the copy refers to them where they are.
+        overwrite: Whether `out` may be the source itself, or a folder that holds other files.
+        report: An HTML file to write, with pictures before and after.
+        progress: Called now and then with the amount of work done and its total.
+
+    Returns:
+        One `SimplifiedFile` for each mesh file and level.
+
+    Raises:
+        InputError: The source is missing or damaged or has no mesh files, `out` or `report` is
+            not usable, or the number of levels is wrong.
+        OutputError: A result could not be written.
     """
     source, out = Path(source), Path(out)
     if not 0 < len(levels) <= MAX_LEVELS:
@@ -91,13 +110,13 @@ def _simplify_file(source: Path, out: Path, job: _Job, overwrite: bool) -> None:
             raise InputError(f"{path}: is the input. Choose another name, or use --overwrite.")
     folder, copies = out.parent.resolve(), dict[Path, Path]()
 
-    def new_place(texture: Path) -> Path:
+    def texture_path(texture: Path) -> Path:
         if job.copies_textures and texture.suffix.lower() in _PICTURES:
             return _copy_name(texture, folder / f"{out.stem}_textures", copies)
         return texture
 
     results = [
-        convert(source, folder, level, job.declared, new_place, job.progress)
+        convert(source, folder, level, job.declared, texture_path, job.progress)
         for level in job.levels
     ]
     for target, texture in copies.items():
@@ -120,18 +139,18 @@ def _simplify_folder(
     with merged_into(out) as draft:
         for number, level in enumerate(job.levels):
             inner = Path(f"lod{number}", root.name) if job.levels[1:] else Path()
-            new_place = _copy_tree(root, files, draft / inner, (real_out / inner).name, job)
+            texture_path = _copy_tree(root, files, draft / inner, (real_out / inner).name, job)
             for done, mesh in enumerate(meshes):
-                target = draft / inner / mesh
-                result = convert(source / mesh, target.parent, level, job.declared, new_place, None)
+                path, target = source / mesh, draft / inner / mesh
+                result = convert(path, target.parent, level, job.declared, texture_path, None)
                 target.write_bytes(result.data)
-                job.report.add(source / mesh, out / inner / mesh, number, result)
+                job.report.add(path, out / inner / mesh, number, result)
                 if job.progress:
                     job.progress(number * len(meshes) + done + 1, len(job.levels) * len(meshes))
 
 
 def _files_in(root: Path, out: Path) -> Iterator[Path]:
-    """Relative to the root, without hidden ones."""
+    """Yields the files below `root`, relative to it, without hidden ones and those in `out`."""
     count = 0
     for place, folders, names in os.walk(root):
         inner = [Path(place, name) for name in sorted(folders) if not name.startswith(".")]
@@ -147,37 +166,33 @@ def _files_in(root: Path, out: Path) -> Iterator[Path]:
 def _copy_tree(
     root: Path, files: Sequence[Path], target: Path, name: str, job: _Job
 ) -> Callable[[Path], Path]:
-    """Gives the way from a texture to its copy. Gazebo knows a model by its folder's `name`."""
-    own_uri, listed = (
-        re.compile(rb"model://" + re.escape(os.fsencode(root.name)) + rb"(?=[/<\s])"),
-        set(files),
-    )
+    """Copies the files, and returns a function that gives the new path of a texture.
+
+    Gazebo knows a model by the name of its folder, so model:// URIs are changed to `name`.
+    """
+    old_uri = re.compile(rb"model://" + re.escape(os.fsencode(root.name)) + rb"(?=[/<\s])")
+    new_uri = f"model://{escape(name, quote=False)}".encode(errors="replace").replace(b"\\", rb"\\")
     for file in files:
         (target / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(root / file, target / file)
         if name != root.name and file.suffix.lower() in _DESCRIPTIONS:
-            renamed = f"model://{escape(name, quote=False)}".encode(errors="replace").replace(
-                b"\\", rb"\\"
-            )
-            (target / file).write_bytes(own_uri.sub(renamed, (root / file).read_bytes()))
-    copies: dict[Path, Path] = {}
+            (target / file).write_bytes(old_uri.sub(new_uri, (root / file).read_bytes()))
+    copies, listed = dict[Path, Path](), set(files)
 
-    def new_place(texture: Path) -> Path:
+    def texture_path(texture: Path) -> Path:
         if texture.is_relative_to(root) and texture.relative_to(root) in listed:
             return target / texture.relative_to(root)
         if job.copies_textures and texture.suffix.lower() in _PICTURES:
-            write_whole(
-                copy := _copy_name(texture, target / "outside_textures", copies),
-                texture.read_bytes(),
-            )
+            copy = _copy_name(texture, target / "outside_textures", copies)
+            write_whole(copy, texture.read_bytes())
             return copy
         return texture
 
-    return new_place
+    return texture_path
 
 
 def _copy_name(texture: Path, folder: Path, copies: dict[Path, Path]) -> Path:
-    """Notes it among the copies. Pictures of one name but from two places are kept apart."""
+    """Returns a path for a texture's copy that no other texture has, and adds it to `copies`."""
     target = folder / texture.name
     if copies.setdefault(target, texture) != texture:
         target = target.with_stem(f"{texture.stem}-{content_digest(texture)[:8]}")

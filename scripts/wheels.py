@@ -61,9 +61,8 @@ def _fits(wheel: str) -> bool:
         return False
     system = {"linux": "linux", "darwin": "macosx", "win32": "win"}.get(sys.platform, sys.platform)
     machine = platform.machine().lower()
-    return platforms == "any" or (
-        system in platforms and (machine in platforms or "universal2" in platforms)
-    )
+    fits_machine = machine in platforms or "universal2" in platforms
+    return platforms == "any" or (system in platforms and fits_machine)
 
 
 def _cache_folder(wheels: list[Path]) -> Path:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...sim.formats.xml_files import Element, XmlFile, child, children, text_of
 from .geometries import Geometry, read_geometry
-from .looks import LookReader
+from .materials import MaterialReader
 from .primitives import PrimitiveReader
 from .skins import Skin, read_skin
 
@@ -13,13 +13,13 @@ MAX_BYTES = 1 << 30
 
 
 class ColladaFile(XmlFile):
-    """All of its meshes and skins are read and checked at once."""
+    """A COLLADA document. All of its meshes and skins are read and checked when it is opened."""
 
     def __init__(self, path: Path, data: bytes | None = None) -> None:
         super().__init__(path, "COLLADA", MAX_BYTES, data)
         self.version = self.root.get("version", "")
         self.up_axis, self.unit_m = self._up_axis(), self._unit_m()
-        self.looks, reader = LookReader(self), PrimitiveReader(self)
+        self.materials, reader = MaterialReader(self), PrimitiveReader(self)
         meshes = children(self.root, "library_geometries/geometry/mesh")
         self.geometries = {mesh.getparent(): read_geometry(reader, mesh) for mesh in meshes}
         self.skins: dict[Element, tuple[Geometry, Skin]] = {}
@@ -29,14 +29,14 @@ class ColladaFile(XmlFile):
                 self.skins[skin.getparent()] = geometry, read_skin(self, reader, skin, count)
 
     def geometry_at(self, url: str) -> Geometry | None:
-        """A morph stands for its base."""
+        """Returns the geometry at a URL. For a morph, that is its base geometry."""
         if (morph := child(self.by_id(url, "controller"), "morph")) is not None:
             url = morph.get("source", "")
         return self.geometries.get(self.by_id(url, "geometry"))
 
     @cached_property
     def morphed(self) -> set[Geometry]:
-        """The bases and targets of morphs, whose vertices must go on matching."""
+        """The bases and targets of morphs, whose vertices must keep matching one to one."""
         morphs = list(children(self.root, "library_controllers/controller/morph"))
         urls = [morph.get("source", "") for morph in morphs]
         urls += [url for morph in morphs for url in text_of(morph, "source/IDREF_array").split()]

@@ -1,4 +1,4 @@
-"""A <geometry> as one mesh, with a material slot for each of its lists of triangles."""
+"""Reads a <geometry> as one mesh, with a material slot for each of its lists of triangles."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,11 +19,11 @@ Key = tuple[ChannelKind, int]
 class Geometry:
     element: Element  # the <mesh>
     shape: Shape
-    surfaces: tuple[Primitive, ...]  # one a slot
+    surfaces: tuple[Primitive, ...]  # one for each material slot
     lines: tuple[Primitive, ...]
 
     def surfaces_of(self, mesh: TexturedMesh) -> list[Primitive]:
-        """Its lists with the triangles of another mesh, which has the same slots and channels."""
+        """Returns the surfaces with the triangles of a mesh of the same slots and channels."""
         channels = dict(zip(_widths(self.surfaces), mesh.channels, strict=True))
         surfaces = []
         for slot, surface in enumerate(self.surfaces):
@@ -42,18 +42,15 @@ def read_geometry(reader: PrimitiveReader, mesh: Element) -> Geometry:
     primitives = [reader.read(element, positions) for element in elements]
     surfaces = tuple(primitive for primitive in primitives if not primitive.is_lines)
     lines = tuple(primitive for primitive in primitives if primitive.is_lines)
-    channels = tuple(
-        Channel(
-            kind,
-            _TITLES[kind] + (f" {number + 1}" if number else ""),
-            np.concatenate([_values(part, (kind, number), width, positions) for part in surfaces]),
-        )
-        for (kind, number), width in _widths(surfaces).items()
-    )
+    channels = []
+    for (kind, number), width in _widths(surfaces).items():
+        values = [_values(surface, (kind, number), width, positions) for surface in surfaces]
+        title = _TITLES[kind] + (f" {number + 1}" if number else "")
+        channels.append(Channel(kind, title, np.concatenate(values)))
     slots = np.repeat(np.arange(len(surfaces)), [len(surface.vertices) for surface in surfaces])
-    whole = TexturedMesh(positions, _joined(surfaces, 3), slots, channels)
+    textured = TexturedMesh(positions, _joined(surfaces, 3), slots, tuple(channels))
     name = mesh.getparent().get("name") or mesh.getparent().get("id", "Mesh")
-    return Geometry(mesh, Shape(name, whole, _joined(lines, 2)), surfaces, lines)
+    return Geometry(mesh, Shape(name, textured, _joined(lines, 2)), surfaces, lines)
 
 
 def _joined(primitives: Sequence[Primitive], corners: int) -> np.ndarray:
@@ -61,23 +58,22 @@ def _joined(primitives: Sequence[Primitive], corners: int) -> np.ndarray:
 
 
 def _keyed(primitive: Primitive) -> dict[Key, Input]:
+    """Returns a primitive's inputs by their kind and their number within that kind."""
     kinds = [link.kind for link in primitive.inputs]
-    return {
-        (link.kind, kinds[:n].count(link.kind)): link for n, link in enumerate(primitive.inputs)
-    }
+    return {(kind, kinds[:n].count(kind)): primitive.inputs[n] for n, kind in enumerate(kinds)}
 
 
 def _widths(surfaces: Sequence[Primitive]) -> dict[Key, int]:
+    """Returns how many numbers each channel needs to hold the inputs of all surfaces."""
     widths: dict[Key, int] = {}
     for surface in surfaces:
-        widths |= {
-            key: max(len(link.names), widths.get(key, 0)) for key, link in _keyed(surface).items()
-        }
+        for key, link in _keyed(surface).items():
+            widths[key] = max(len(link.names), widths.get(key, 0))
     return widths
 
 
 def _values(surface: Primitive, key: Key, width: int, positions: np.ndarray) -> np.ndarray:
-    """What a list lacks is flat, white or zero."""
+    """Returns a surface's values for a channel. A missing channel is flat, white or zero."""
     values = np.full((len(surface.vertices), 3, width), key[0] == "color", np.float32)
     if link := _keyed(surface).get(key):
         values[..., : len(link.names)] = link.values

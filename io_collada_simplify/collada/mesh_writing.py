@@ -1,4 +1,4 @@
-"""Filling a <mesh> with vertices and primitives."""
+"""Fills a <mesh> with vertices and primitives."""
 
 import itertools
 import math
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from lxml import etree
 
-from ...sim.formats.xml_files import Element, child, children, tag_of
+from ...sim.formats.xml_files import Element, child, children
 from ...sim.mesh.textured import diagonal, distinct_rows
 from .primitives import Primitive
 
@@ -17,7 +17,7 @@ _DIGITS = 8
 def add_element(
     parent: Element, tag: str, text: str | None = None, /, **attributes: object
 ) -> Element:
-    """In the parent's namespace, and without the attributes that are None."""
+    """Adds a child in the parent's namespace, leaving out the attributes that are None."""
     given = {name: str(value) for name, value in attributes.items() if value is not None}
     element = etree.SubElement(parent, etree.QName(etree.QName(parent).namespace, tag), given)
     element.text = text
@@ -32,9 +32,9 @@ def as_text(numbers: np.ndarray | Sequence[float], digits: int = _DIGITS) -> str
 def write_mesh(
     mesh: Element, positions: np.ndarray, primitives: Sequence[Primitive], ids: set[str]
 ) -> None:
-    """In place of its vertices and of the primitives' elements. Its old sources stay.
+    """Replaces the vertices and primitives of a <mesh>. Its old <source> elements stay.
 
-    `ids` are those in use, and gain the new ones.
+    `ids` holds the ids in use, and the new ones are added to it.
     """
     stem, old = mesh.getparent().get("id", "mesh"), child(mesh, "vertices")
     sources = list(children(mesh, "source"))
@@ -60,33 +60,19 @@ def write_mesh(
     lists = []
     for primitive in filter(lambda primitive: len(primitive.vertices), primitives):
         attributes = {**primitive.element.attrib, "count": len(primitive.vertices)}
-        lists.append(
-            element := add_element(
-                mesh, "lines" if primitive.is_lines else "triangles", **attributes
-            )
-        )
+        tag = "lines" if primitive.is_lines else "triangles"
+        lists.append(element := add_element(mesh, tag, **attributes))
         add_element(element, "input", semantic="VERTEX", source=f"#{vertices.get('id')}", offset=0)
         columns = [primitive.vertices.ravel()]
         for link in primitive.inputs:
             rows, numbers = distinct_rows(link.values.reshape(-1, len(link.names)))
             url = add_source(link.semantic.lower(), link.names, rows, _DIGITS - 1)
-            add_element(
-                element,
-                "input",
-                semantic=link.semantic,
-                source=url,
-                offset=len(columns),
-                set=link.set,
-            )
+            attributes = {"semantic": link.semantic, "source": url, "offset": len(columns)}
+            add_element(element, "input", **attributes, set=link.set)
             columns.append(numbers)
         add_element(element, "p", " ".join(map(str, np.column_stack(columns).ravel().tolist())))
         element.extend(list(children(primitive.element, "extra")))
-    mesh[:] = [
-        *sources,
-        vertices,
-        *lists,
-        *(element for element in mesh if tag_of(element) == "extra"),
-    ]
+    mesh[:] = [*sources, vertices, *lists, *children(mesh, "extra")]
     etree.indent(mesh, level=sum(1 for _ in mesh.iterancestors()))
 
 
@@ -97,6 +83,6 @@ def _unused_id(stem: str, ids: set[str]) -> str:
 
 
 def _digits_for(positions: np.ndarray) -> int:
-    """More for a small mesh far from the origin."""
+    """Returns how many digits positions need, more for a small mesh far from the origin."""
     remoteness = np.abs(positions).max(initial=0) / (diagonal([positions]) or 1)
     return min(_DIGITS + 1 + math.ceil(math.log10(max(remoteness, 1))), 17)

@@ -1,4 +1,4 @@
-"""A mesh's lists of triangles, polygons and lines, read into values at their corners."""
+"""Reads a mesh's lists of triangles, polygons and lines, with the values at their corners."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,13 +13,13 @@ PRIMITIVE_TAGS = (
     "triangles", "polylist", "polygons", "tristrips", "trifans", "lines", "linestrips",
 )  # fmt: skip
 _KINDS: dict[str, ChannelKind] = {"NORMAL": "normal", "TEXCOORD": "uv", "COLOR": "color"}
-_FEWEST_NUMBERS = {"POSITION": 3, "NORMAL": 3, "TEXCOORD": 2, "COLOR": 3}
-_MOST_INPUTS, _MOST_NUMBERS = 32, 4
-_FARTHEST = 1e15
+_MIN_NUMBERS = {"POSITION": 3, "NORMAL": 3, "TEXCOORD": 2, "COLOR": 3}
+_MAX_INPUTS, _MAX_NUMBERS = 32, 4
+_MAX_VALUE = 1e15
 
 
-class Table(NamedTuple):
-    """A <source>."""
+class Source(NamedTuple):
+    """The numbers of a <source>, with a name for each column."""
 
     names: tuple[str, ...]
     rows: np.ndarray
@@ -27,6 +27,8 @@ class Table(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Input:
+    """The values of an <input> at each corner of a primitive."""
+
     semantic: str
     set: str | None
     names: tuple[str, ...]
@@ -39,6 +41,8 @@ class Input:
 
 @dataclass(frozen=True, eq=False)
 class Primitive:
+    """An element such as <triangles> or <polylist>, broken down into triangles or lines."""
+
     element: Element
     vertices: np.ndarray  # (N, 3) of triangles, or (N, 2) of lines
     inputs: tuple[Input, ...]
@@ -51,24 +55,24 @@ class Primitive:
 class PrimitiveReader:
     def __init__(self, file: XmlFile) -> None:
         self._file = file
-        self._tables: dict[Element, Table] = {}
+        self._sources: dict[Element, Source] = {}
 
     def positions(self, mesh: Element) -> np.ndarray:
         for link in children(mesh, "vertices/input"):
             if link.get("semantic") == "POSITION":
-                rows = self.table(link).rows[:, :3]
-                if not (np.abs(rows) < _FARTHEST).all():
+                rows = self.source(link).rows[:, :3]
+                if not (np.abs(rows) < _MAX_VALUE).all():
                     source = self._file.linked(link, "source", "source")
                     raise self._file.error(source, "has a position that is not a finite number")
                 return rows
         raise self._file.error(mesh, "has no <vertices> with a POSITION")
 
-    def table(self, link: Element) -> Table:
-        """What an <input> refers to."""
+    def source(self, link: Element) -> Source:
+        """Returns the <source> that an <input> refers to."""
         source = self._file.linked(link, "source", "source")
-        if source not in self._tables:
-            self._tables[source] = self._read_table(source)
-        table, fewest = self._tables[source], _FEWEST_NUMBERS.get(link.get("semantic"), 1)
+        if source not in self._sources:
+            self._sources[source] = self._read_source(source)
+        table, fewest = self._sources[source], _MIN_NUMBERS.get(link.get("semantic"), 1)
         if len(table.names) < fewest:
             raise self._file.error(source, f"has fewer than {fewest} numbers for each entry")
         return table
@@ -77,8 +81,8 @@ class PrimitiveReader:
         file, links = self._file, list(children(element, "input"))
         vertex = next((link for link in links if link.get("semantic") == "VERTEX"), None)
         shared = list(children(element.getparent(), "vertices/input"))
-        if vertex is None or len(links + shared) > _MOST_INPUTS:
-            raise file.error(element, f"needs a VERTEX input, and at most {_MOST_INPUTS} others")
+        if vertex is None or len(links + shared) > _MAX_INPUTS:
+            raise file.error(element, f"needs a VERTEX input, and at most {_MAX_INPUTS} others")
         offsets = {link: file.integer(link, "offset", 0) for link in links}
         indices, counts = self._indices(element, max(offsets.values()) + 1)
         vertices = self._checked(element, indices[:, offsets[vertex]], "VERTEX", len(positions))
@@ -86,38 +90,36 @@ class PrimitiveReader:
         inputs = []
         for link in (*shared, *links):
             if (semantic := link.get("semantic", "")) not in ("VERTEX", "POSITION"):
-                names, rows = self.table(link)
+                names, rows = self.source(link)
                 column = indices[:, offsets.get(link, offsets[vertex])]
                 values = rows[self._checked(element, column, semantic, len(rows))[corners]]
-                values = np.where(np.abs(values) < _FARTHEST, values, 0).astype(np.float32)
+                values = np.where(np.abs(values) < _MAX_VALUE, values, 0).astype(np.float32)
                 inputs.append(Input(semantic, link.get("set"), names, values))
         return Primitive(element, vertices[corners], tuple(inputs))
 
-    def _read_table(self, source: Element) -> Table:
+    def _read_source(self, source: Element) -> Source:
         file, accessor = self._file, child(source, "technique_common/accessor")
         if accessor is None:
             raise file.error(source, "has no <accessor>")
         array = child(source, "float_array")
         values = file.numbers(array := file.linked(accessor, "source") if array is None else array)
-        if (said := file.integer(array, "count", len(values))) != len(values):
-            raise file.error(array, f"has the count {said:,}, but holds {len(values):,} numbers")
+        if (stated := file.integer(array, "count", len(values))) != len(values):
+            raise file.error(array, f"has the count {stated:,}, but holds {len(values):,} numbers")
         count, stride = file.integer(accessor, "count"), max(file.integer(accessor, "stride", 1), 1)
         values = values[file.integer(accessor, "offset", 0) :]
         if count * stride > len(values):
-            problem = (
-                f"has the count {count:,} and the stride {stride:,}, for {len(values):,} numbers"
-            )
-            raise file.error(accessor, problem)
+            stated_size = f"the count {count:,} and the stride {stride:,}"
+            raise file.error(accessor, f"has {stated_size}, for {len(values):,} numbers")
         named = {n: param.get("name") for n, param in enumerate(children(accessor, "param"))}
         named = {n: name for n, name in named.items() if name and n < stride}
         # Entries without a name are to be skipped, unless the exporter has named none.
         named = named or dict(zip(range(stride), "XYZW", strict=False))
-        columns = list(named)[:_MOST_NUMBERS]
+        columns = list(named)[:_MAX_NUMBERS]
         rows = values[: count * stride].reshape(count, stride)[:, columns]
-        return Table(tuple(named[column] for column in columns), rows)
+        return Source(tuple(named[column] for column in columns), rows)
 
     def _indices(self, element: Element, stride: int) -> tuple[np.ndarray, np.ndarray]:
-        """A row a corner, and how many corners each polygon, hole or strip has."""
+        """Returns a row of indices for each corner, and how many corners each polygon has."""
         file, tag = self._file, tag_of(element)
         lists = list(element.iter("{*}p", "{*}h"))
         texts = [text_of(index_list) for index_list in lists]
@@ -131,13 +133,11 @@ class PrimitiveReader:
         else:
             lengths = np.array([len(text.split()) for text in texts], int)
         if lengths.sum() != len(indices) or (lengths < 0).any() or (lengths % stride).any():
-            problem = (
-                f"has {len(indices):,} indices, which do not make whole {tag} of {stride} a corner"
-            )
-            raise file.error(element, problem)
+            problem = f"do not make whole {tag} of {stride} a corner"
+            raise file.error(element, f"has {len(indices):,} indices, which {problem}")
         found = len(lengths) - sum(tag_of(index_list) == "h" for index_list in lists)
-        if (said := file.integer(element, "count", found)) != found:
-            raise file.error(element, f"has the count {said:,}, but holds {found:,}")
+        if (stated := file.integer(element, "count", found)) != found:
+            raise file.error(element, f"has the count {stated:,}, but holds {found:,}")
         return indices.reshape(-1, stride), lengths // stride
 
     def _checked(self, element: Element, indices: np.ndarray, name: str, count: int) -> np.ndarray:
@@ -148,6 +148,7 @@ class PrimitiveReader:
 
 
 def _corners(element: Element, counts: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Returns the triangles or lines of a primitive, as indices of its corners."""
     tag = tag_of(element)
     if tag in ("lines", "linestrips"):
         return polygons.strip_lines(counts)

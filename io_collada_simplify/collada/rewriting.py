@@ -1,4 +1,4 @@
-"""Changing a document's geometry and the paths of its textures, and nothing else."""
+"""Changes a document's geometry and the paths of its textures, and nothing else."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -16,14 +16,14 @@ from ...sim.models.nodes import Node, Shape
 from ...sim.models.references import find_texture, reference_to
 from .documents import ColladaFile
 from .geometries import Geometry
-from .looks import reference_in
+from .materials import reference_in
 from .mesh_writing import write_mesh
 
 
 def simplify_geometries(
     file: ColladaFile, model: Node, settings: SimplifySettings, progress: Progress | None
 ) -> bool:
-    """Those that the file's `model` shows. Tells whether any has changed."""
+    """Simplifies the geometries that the file's `model` shows, and tells whether any changed."""
     parts, settings = _parts(file, model, settings)
     ids = {element.get("id") for element in file.root.iterfind(".//*[@id]")}
     results = zip(parts, simplify(list(parts.values()), settings, progress), strict=True)
@@ -31,7 +31,7 @@ def simplify_geometries(
     sources = {geometry: _rewrite(geometry, new, ids) for geometry, new in changed.items()}
     for geometry, skin in file.skins.values():
         if geometry in sources:
-            skin.follow(sources[geometry])
+            skin.remap(sources[geometry])
     # Another mesh may share a source.
     used = {file.by_id(link.get("source", ""), "source") for link in file.root.iter("{*}input")}
     for geometry in changed:
@@ -41,16 +41,13 @@ def simplify_geometries(
     return bool(changed)
 
 
-def retarget_images(file: ColladaFile, folder: Path, new_place: Callable[[Path], Path]) -> bool:
-    """So that they are found from `folder`, each at its new place. Tells if any has changed."""
+def retarget_images(file: ColladaFile, folder: Path, texture_path: Callable[[Path], Path]) -> bool:
+    """Points each image to its `texture_path`, seen from `folder`. Tells whether any changed."""
     has_changed = False
-    for image, path in file.looks.image_files.items():
-        holder = reference_in(image)
-        if (
-            path
-            and holder is not None
-            and find_texture(text_of(holder), folder) != (target := new_place(path))
-        ):
+    for image, path in file.materials.image_files.items():
+        if not path or (holder := reference_in(image)) is None:
+            continue
+        if find_texture(text_of(holder), folder) != (target := texture_path(path)):
             holder[:], holder.text, has_changed = [], reference_to(target, folder), True
     return has_changed
 
@@ -58,42 +55,33 @@ def retarget_images(file: ColladaFile, folder: Path, new_place: Callable[[Path],
 def _parts(
     file: ColladaFile, model: Node, settings: SimplifySettings
 ) -> tuple[dict[Geometry, Part], SimplifySettings]:
+    """Returns the geometries to simplify, and settings that allow for those that must stay."""
     copies: Counter[Shape] = Counter()
     units_m: dict[Shape, float] = defaultdict(float)
     for shape, _, matrix in model.placed_shapes():
         copies[shape] += 1
         units_m[shape] = max(units_m[shape], float(np.linalg.norm(matrix[:3, :3], 2)))
-    shown = [
-        geometry
-        for geometry in file.geometries.values()
-        if copies[geometry.shape] and len(geometry.shape.mesh.triangles)
-    ]
-    if morphed := [geometry for geometry in shown if geometry in file.morphed]:
-        warn(f"{file.place(morphed[0].element)} is morphed, so it is not simplified.")
-        fixed = sum(
-            copies[geometry.shape] * len(geometry.shape.mesh.triangles) for geometry in morphed
-        )
-        settings = replace(
-            settings, ratio=None, triangles=max(settings.goal(model.triangles) - fixed, 1)
-        )
     weights = {geometry: skin.weights for geometry, skin in file.skins.values()}
-    parts = {
-        geometry: Part(
-            geometry.shape.mesh,
-            units_m[geometry.shape] or 1.0,
-            copies[geometry.shape],
-            weights[geometry].deformation(len(geometry.shape.mesh.vertices))
-            if geometry in weights
-            else None,
-        )
-        for geometry in shown
-        if geometry not in file.morphed
-    }
+    parts, morphed = {}, {}
+    for geometry in file.geometries.values():
+        mesh, count = geometry.shape.mesh, copies[geometry.shape]
+        if not (count and len(mesh.triangles)):
+            continue
+        if geometry in file.morphed:
+            morphed[geometry.element] = count * len(mesh.triangles)
+            continue
+        skin = weights.get(geometry)
+        deformation = skin.deformation(len(mesh.vertices)) if skin else None
+        parts[geometry] = Part(mesh, units_m[geometry.shape] or 1.0, count, deformation)
+    if morphed:
+        warn(f"{file.place(next(iter(morphed)))} is morphed, so it is not simplified.")
+        goal = max(settings.goal(model.triangles) - sum(morphed.values()), 1)
+        settings = replace(settings, ratio=None, triangles=goal)
     return parts, settings
 
 
 def _rewrite(geometry: Geometry, new: Simplified, ids: set[str]) -> np.ndarray:
-    """Gives each vertex's source. Lines stay as they are, on vertices of their own."""
+    """Writes the simplified mesh, and returns each vertex's source. Lines keep their vertices."""
     ends = np.unique(geometry.shape.lines)
     lines = [
         replace(part, vertices=len(new.mesh.vertices) + np.searchsorted(ends, part.vertices))

@@ -1,4 +1,4 @@
-"""The model that a COLLADA document's scene shows."""
+"""Reads the scene of a COLLADA document as a tree of nodes."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ MAX_DEPTH = 200
 
 
 def scene_of(file: ColladaFile, up_axis: str = "auto", unit_m: float | None = None) -> Node:
-    """In metres with z up, by what the file declares unless that is overridden.
+    """Returns the scene in metres with z up. The arguments override what the file declares.
 
     A file without a scene shows each of its geometries once.
     """
@@ -33,19 +33,19 @@ def scene_of(file: ColladaFile, up_axis: str = "auto", unit_m: float | None = No
 
 
 class _NodeReader:
-    """Reads each element once, so that instancing is counted without being carried out."""
+    """Reads each element once, so that instances are counted without being copied."""
 
     def __init__(self, file: ColladaFile) -> None:
         self.left_out: list[Element] = []
         self._file = file
         self._nodes: dict[Element, Node] = {}
 
-    def node(self, element: Element, within: tuple[Element, ...]) -> Node:
+    def node(self, element: Element, ancestors: tuple[Element, ...]) -> Node:
         error = self._file.error
-        if element in within:
+        if element in ancestors:
             raise error(element, "contains itself, in a cycle", "Remove that <instance_node>")
-        if element not in self._nodes and len(within) < MAX_DEPTH:
-            found = [self._member(child, (*within, element)) for child in element]
+        if element not in self._nodes and len(ancestors) < MAX_DEPTH:
+            found = [self._member(child, (*ancestors, element)) for child in element]
             members = tuple(node for node in found if node and (node.shape or node.children))
             name = element.get("name") or element.get("id") or "Node"
             self._nodes[element] = Node(name, node_matrix(self._file, element), members)
@@ -62,20 +62,20 @@ class _NodeReader:
     def instance(self, element: Element, geometry: Geometry) -> Node:
         links = children(element, "bind_material/technique_common/instance_material")
         bindings = {link.get("symbol"): link for link in links}
-        looks = tuple(self._file.looks.bound_to(surface, bindings) for surface in geometry.surfaces)
+        slots = tuple(self._file.materials.bound_to(part, bindings) for part in geometry.surfaces)
         shape, name = geometry.shape, element.get("name") or geometry.shape.name
         is_empty = not (len(shape.mesh.triangles) or len(shape.lines))
-        return Node(name) if is_empty else Node(name, shape=shape, looks=looks)
+        return Node(name) if is_empty else Node(name, shape=shape, looks=slots)
 
-    def _member(self, element: Element, within: tuple[Element, ...]) -> Node | None:
+    def _member(self, element: Element, ancestors: tuple[Element, ...]) -> Node | None:
         file, tag = self._file, tag_of(element)
         if tag == "node":
-            return self.node(element, within)
+            return self.node(element, ancestors)
         if tag not in ("instance_node", "instance_geometry", "instance_controller"):
             return None
         target = file.by_id(element.get("url", ""), tag.removeprefix("instance_"))
         if target is not None and tag == "instance_node":
-            return self.node(target, within)
+            return self.node(target, ancestors)
         if target in file.skins:
             geometry, skin = file.skins[target]
             node = self.instance(element, geometry)

@@ -1,4 +1,4 @@
-"""The transforms of a <node>."""
+"""Reads the transforms of a <node>."""
 
 import math
 
@@ -12,6 +12,7 @@ _COUNTS = {"matrix": 16, "translate": 3, "rotate": 4, "scale": 3, "lookat": 9, "
 
 
 def node_matrix(file: XmlFile, node: Element) -> np.ndarray:
+    """Returns the product of a node's transforms, which is its matrix in its parent."""
     matrix = np.eye(4)
     for step in node:
         if (tag := tag_of(step)) in _COUNTS:

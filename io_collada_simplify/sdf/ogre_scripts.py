@@ -1,4 +1,4 @@
-"""The colour, texture and alpha test of a material in one of Gazebo's OGRE scripts."""
+"""Reads the colour, texture and alpha test of a material from Gazebo's OGRE scripts."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from ...sim.models.references import find_texture
 
 _MAX_BYTES = 1 << 20
 _NUMBER = r"[ \t]+(\d*\.?\d+)\.?"
-# Those that come with Gazebo go by their names.
+# Gazebo's built-in materials are recognised by these words in their names.
 _STOCK_COLORS = {
     "darkgrey": 0.175, "darkgray": 0.175, "grey": 0.7, "gray": 0.7, "white": 1, "black": 0.02,
     "red": (1, 0, 0), "green": (0, 1, 0), "blue": (0, 0, 1), "yellow": (1, 1, 0),
@@ -19,31 +19,25 @@ _STOCK_COLORS = {
 }  # fmt: skip
 
 
-def scripted_look(name: str, places: Sequence[Path], user: str) -> Look | None:
-    """`places` are scripts, and folders of scripts and textures."""
+def read_ogre_material(name: str, places: Sequence[Path], referrer: str) -> Look | None:
+    """Returns the named material. `places` are scripts, or folders of scripts and textures."""
     folders = [place if place.is_dir() else place.parent for place in places]
-    scripts = [
-        script
-        for place in places
-        for script in (sorted(place.glob("*.material")) if place.is_dir() else [place])
-    ]
-    texts = (
-        read_bytes(script, _MAX_BYTES).decode("utf-8-sig", "replace")
-        for script in scripts
-        if script.is_file()
-    )
-    blocks = _materials("\n".join(texts))
+    texts = []
+    for place in places:
+        scripts = sorted(place.glob("*.material")) if place.is_dir() else [place]
+        texts += [read_bytes(script, _MAX_BYTES) for script in scripts if script.is_file()]
+    blocks = _material_texts("\n".join(text.decode("utf-8-sig", "replace") for text in texts))
     if name in blocks:
-        return _look(name, blocks[name], folders, user)
+        return _parse_material(name, blocks[name], folders, referrer)
     for word, color in _STOCK_COLORS.items() if name.startswith("Gazebo/") else ():
         if word in name.lower():
             return Look(name, color if isinstance(color, tuple) else (color,) * 3)
-    warn(f"{user} names the material '{name[:80]}', which is in no script here. It stays plain.")
+    warn(f"{referrer} names the material '{name[:80]}', which is in no script. It stays plain.")
     return None
 
 
-def _materials(text: str) -> dict[str, str]:
-    """Each one's text, followed by its parent's."""
+def _material_texts(text: str) -> dict[str, str]:
+    """Returns the text of each material by name, followed by the text of its parent."""
     text = re.sub(r"//.*", "", text)
     _, *pieces = re.split(
         r'(?m)^[ \t]*material[ \t]+"?([^\s{:"]+)"?(?:[ \t]*:[ \t]*([^\s{]+))?', text
@@ -55,16 +49,14 @@ def _materials(text: str) -> dict[str, str]:
     }
 
 
-def _look(name: str, text: str, folders: Sequence[Path], user: str) -> Look:
+def _parse_material(name: str, text: str, folders: Sequence[Path], referrer: str) -> Look:
     diffuse, texture = re.search(rf"\bdiffuse{_NUMBER * 3}", text), None
     if found := re.search(r'\btexture[ \t]+(?:"([^"]+)"|([^\s}]+))', text):
-        paths = (find_texture(found[1] or found[2], folder) for folder in folders)
-        if path := next(filter(None, paths), None):
+        file = found[1] or found[2]
+        if path := next(filter(None, (find_texture(file, folder) for folder in folders)), None):
             texture = Texture(path)
         else:
-            warn(
-                f"{user}: the texture '{found[1] or found[2]}' of '{name}' is missing. Restore it."
-            )
+            warn(f"{referrer}: the texture '{file}' of '{name}' is missing. Restore it.")
     is_cut_out = re.search(r"\balpha_(rejection|blend)\b", text)
     color = tuple(map(float, diffuse.groups())) if diffuse else Look().color
     return Look(name, color, texture, texture if is_cut_out else None)

@@ -1,4 +1,4 @@
-"""What a <visual> of an SDF file shows."""
+"""Reads the geometry and material of a <visual> in an SDF file."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,30 +14,28 @@ from ...sim.mesh import solids
 from ...sim.mesh.textured import TexturedMesh, normalised
 from ...sim.models.nodes import Look, Node, Shape, Texture, scaling
 from ...sim.models.references import find_path, find_texture
-from .ogre_scripts import scripted_look
+from .ogre_scripts import read_ogre_material
 
 MeshReader = Callable[[Path], Node]
 
 
 def read_visual(file: XmlFile, visual: Element, read_mesh: MeshReader) -> Node | None:
-    """In the visual's own frame."""
+    """Returns what a <visual> shows, in the visual's frame, or None if it shows nothing."""
     geometry = child(visual, "geometry/*")
     if geometry is None or tag_of(geometry) == "empty":
         return None
-    node = (
-        _mesh(file, geometry, read_mesh) if tag_of(geometry) == "mesh" else _solid(file, geometry)
-    )
-    look, (clearness,) = (
-        _look(file, child(visual, "material")),
-        _values(file, visual, "transparency", 0),
-    )
-    if node is None or clearness >= 1:
+    is_mesh = tag_of(geometry) == "mesh"
+    node = _mesh(file, geometry, read_mesh) if is_mesh else _primitive(file, geometry)
+    material = _material(file, child(visual, "material"))
+    (transparency,) = _values(file, visual, "transparency", 0)
+    if node is None or transparency >= 1:
         return None
-    return _filled(node, look, 1 - clearness) if look or clearness > 0 else node
+    is_restyled = material or transparency > 0
+    return _with_material(node, material, 1 - transparency) if is_restyled else node
 
 
 def linked_path(file: XmlFile, element: Element) -> Path:
-    """Of the element's <uri>."""
+    """Returns the local path that an element's <uri> means."""
     uri = text_of(element, "uri")
     if not (path := find_path(uri, file.path.parent.resolve())):
         remedy = "Put that model beside this one, or name its parent folder in GZ_SIM_RESOURCE_PATH"
@@ -61,14 +59,13 @@ def _mesh(file: XmlFile, mesh: Element, read_mesh: MeshReader) -> Node | None:
             return None
         node, bounds = chosen[0], chosen[0].bounds()
         if text_of(mesh, "submesh/center").lower() in ("true", "1") and bounds is not None:
-            node = replace(
-                node, parent_from_node=pose(-bounds.mean(axis=0)) @ node.parent_from_node
-            )
+            centred = pose(-bounds.mean(axis=0)) @ node.parent_from_node
+            node = replace(node, parent_from_node=centred)
     size = scaling(_values(file, mesh, "scale", 1, 1, 1))
     return replace(node, parent_from_node=size @ node.parent_from_node)
 
 
-def _solid(file: XmlFile, element: Element) -> Node | None:
+def _primitive(file: XmlFile, element: Element) -> Node | None:
     (radius,), (length,) = (_values(file, element, name, 1) for name in ("radius", "length"))
     matrix, mesh = np.eye(4), TexturedMesh.of_corners(np.zeros((0, 3, 3)))
     if min(radius, length) <= 0:
@@ -93,31 +90,32 @@ def _solid(file: XmlFile, element: Element) -> Node | None:
     return Node(tag, matrix, shape=Shape(tag, mesh), looks=(None,))
 
 
-def _look(file: XmlFile, material: Element | None) -> Look | None:
-    if material is None:
+def _material(file: XmlFile, element: Element | None) -> Look | None:
+    if element is None:
         return None
-    folder, look, place = file.path.parent.resolve(), None, file.place(material)
-    if (name := text_of(material, "script/name")) and name != "__default__":
-        uris = (find_path(text_of(uri), folder) for uri in children(material, "script/uri"))
-        look = scripted_look(name, list(filter(None, uris)), place)
+    folder, material, place = file.path.parent.resolve(), None, file.place(element)
+    if (name := text_of(element, "script/name")) and name != "__default__":
+        uris = (find_path(text_of(uri), folder) for uri in children(element, "script/uri"))
+        material = read_ogre_material(name, list(filter(None, uris)), place)
     given: dict[str, Any] = {}
     for tag, field in (("diffuse", "color"), ("emissive", "emission")):
-        if text_of(element := child(material, tag)):
-            given[field] = tuple(file.vector(element, 3, 4)[:3].clip(0, 1).tolist())
+        if text_of(color := child(element, tag)):
+            given[field] = tuple(file.vector(color, 3, 4)[:3].clip(0, 1).tolist())
     for tag, field in (("albedo_map", "texture"), ("normal_map", "relief")):
-        reference = text_of(material, f"pbr/*/{tag}")
+        reference = text_of(element, f"pbr/*/{tag}")
         if path := reference and find_texture(reference, folder):
             given[field] = Texture(path)
         elif reference:
             warn(f"{place} names '{reference[:300]}', which is missing, and left out.")
-    plain = Look(material.getparent().get("name", "Material"))
-    return replace(look or plain, **given) if given else look
+    plain = Look(element.getparent().get("name", "Material"))
+    return replace(material or plain, **given) if given else material
 
 
-def _filled(node: Node, look: Look | None, opacity: float) -> Node:
-    looks = (look or old or Look() for old in node.looks)
+def _with_material(node: Node, material: Look | None, opacity: float) -> Node:
+    """Returns a copy of a tree with the material, if given, and its opacity multiplied."""
+    materials = (material or old or Look() for old in node.looks)
     return replace(
         node,
-        looks=tuple(replace(new, opacity=new.opacity * opacity) for new in looks),
-        children=tuple(_filled(inner, look, opacity) for inner in node.children),
+        looks=tuple(replace(new, opacity=new.opacity * opacity) for new in materials),
+        children=tuple(_with_material(inner, material, opacity) for inner in node.children),
     )

@@ -18,11 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> Outcome:
+    machine = f"{platform.system()} {platform.machine()}"
     probes: dict[str, Callable[[], str]] = {
         "sensorscape": lambda: VERSION,
-        "python": lambda: (
-            f"{platform.python_version()} on {platform.system()} {platform.machine()}"
-        ),
+        "python": lambda: f"{platform.python_version()} on {machine}",
         **{name: partial(_package, name) for name in ("numpy", *DEPENDENCIES)},
         "projections": _projections,
         "rays": _rays,

@@ -8,15 +8,23 @@ from typing import Any
 
 
 class SensorscapeError(Exception):
-    """Base of all our errors. The message is complete and fit to show to a user."""
+    """The base of all of Sensorscape's errors. Its message is fit to show to a user."""
 
 
 class InputError(SensorscapeError):
-    """A file, setting or argument is wrong. Commands exit with 2."""
+    """A file, setting or argument is wrong. Commands exit with status 2."""
 
 
 class PlanError(InputError):
-    """A place is in an obstacle, off the map or out of reach. `nearest_m` would do, if any."""
+    """A place is inside an obstacle, off the map or out of reach.
+
+    Args:
+        message: The text of the error.
+        nearest_m: A nearby place that could be used instead, or None.
+
+    Attributes:
+        nearest_m: A nearby place that could be used instead, or None.
+    """
 
     def __init__(self, message: str, nearest_m: Any = None) -> None:
         super().__init__(message)
@@ -24,23 +32,23 @@ class PlanError(InputError):
 
 
 class UnreachableError(PlanError):
-    """Both places are free, but no way joins them."""
+    """The start and the goal are both free, but no path joins them."""
 
 
 class AccessError(InputError):
-    """A server refuses a client's token, or something that clients may not reach."""
+    """A server refuses a client's token, or a request for something that clients may not use."""
 
 
 class GoneError(InputError):
-    """What a client refers to was deleted, or went with its file."""
+    """The data that a client refers to was deleted, or another file has been opened since."""
 
 
 class RemoteError(SensorscapeError):
-    """A server cannot be reached, or has given up on its client."""
+    """A server cannot be reached, or the connection to it has ended."""
 
 
 class LockBrokenError(RemoteError):
-    """A frame lock has run out of time, so the frame has moved on."""
+    """A frame lock has timed out, so the scene may have moved on to another frame."""
 
 
 class SetupError(SensorscapeError):
@@ -52,7 +60,7 @@ class OutputError(SensorscapeError):
 
 
 class FilterError(SensorscapeError):
-    """A filter of the user's own failed. Its error is the cause."""
+    """A user's filter failed. If it raised an exception, that is this error's `__cause__`."""
 
 
 class SensorscapeWarning(UserWarning):
@@ -60,12 +68,13 @@ class SensorscapeWarning(UserWarning):
 
 
 def warn(message: str) -> None:
+    """Issues a `SensorscapeWarning`."""
     warnings.warn(message, SensorscapeWarning, stacklevel=3)
 
 
 @contextmanager
 def noted_warnings() -> Iterator[list[str]]:
-    """Gathers ours as they come, and shows none."""
+    """Yields a list that collects the text of each `SensorscapeWarning`. No warning is shown."""
     notes: list[str] = []
 
     def note(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
@@ -78,7 +87,7 @@ def noted_warnings() -> Iterator[list[str]]:
 
 
 def suggest(word: str, known: Iterable[str], most_listed: int = 20) -> str:
-    """A sentence that offers the known word nearest to `word`, or else lists them."""
+    """Returns a sentence that offers the known word nearest to `word`, or lists the known words."""
     by_lower_case = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
     if nearest:

@@ -1,4 +1,4 @@
-"""Reading text as people save it, and writing files whole or not at all."""
+"""Reads files within limits of size, and writes them atomically: whole or not at all."""
 
 import glob
 import hashlib
@@ -18,16 +18,17 @@ PARTIAL_SUFFIX = ".partial"
 
 
 def existing_matches(pattern: str, ignored_endings: tuple[str, ...] = ()) -> list[Path]:
-    """Of a glob pattern. A path that exists is never a pattern."""
+    """Returns the paths that match a glob pattern. A path that exists is taken literally."""
     if os.path.exists(path := Path(pattern).absolute()):  # noqa: PTH110  (it never raises)
         return [path]
-    folder = next((parent for parent in path.parents if os.path.isdir(parent)), path.parent)  # noqa: PTH112
+    folder = next(filter(os.path.isdir, path.parents), path.parent)
     below = str(path.relative_to(folder))
     names = sorted(glob.glob(below, root_dir=folder, recursive=True))  # noqa: PTH207
     return [folder / name for name in names if not name.lower().endswith(ignored_endings)]
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
+    """Returns a file's bytes. Raises `InputError` if it is unreadable or over `max_bytes`."""
     try:
         with path.open("rb") as stream:
             size = os.fstat(stream.fileno()).st_size  # 0 for a pipe
@@ -56,8 +57,8 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose bytes appear at `path` only if the block ends without an error."""
-    partial = path.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
+    """Yields a stream whose bytes appear at `path` only if the block ends without an error."""
+    partial = _draft_beside(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("x+b") as stream:
@@ -72,12 +73,9 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def whole_folder(folder: Path, replace: bool = False) -> Iterator[Path]:
-    """A draft whose files appear in `folder` only if the block ends without an error."""
+    """Yields a draft folder whose files move to `folder` if the block ends without an error."""
     (check_output_folder if replace else check_new_folder)(folder)
-    folder = folder.resolve()
-    draft = folder.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
-    try:
-        draft.mkdir(parents=True)
+    with _draft_folder(folder := folder.resolve()) as draft:
         yield draft
         if replace and folder.exists():
             shutil.rmtree(folder)
@@ -86,27 +84,34 @@ def whole_folder(folder: Path, replace: bool = False) -> Iterator[Path]:
                 shutil.move(entry, folder)
         else:
             draft.rename(folder)
-    except OSError as error:
-        raise write_failure(folder, error) from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 @contextmanager
 def merged_into(folder: Path) -> Iterator[Path]:
-    """Like `whole_folder`, but the folder may hold files. Only those of the same names go."""
+    """Works like `whole_folder`, but keeps the files in `folder` whose names are not reused."""
     if not (folder.is_dir() and any(folder.iterdir())):
         with whole_folder(folder) as draft:
             yield draft
         return
-    check_output_folder(folder := folder.resolve())
-    draft = folder.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
-    try:
+    check_output_folder(folder)
+    with _draft_folder(folder := folder.resolve()) as draft:
         yield draft
-        for file in [path for path in draft.rglob("*") if path.is_file()]:
+        for file in list(filter(Path.is_file, draft.rglob("*"))):
             target = folder / file.relative_to(draft)
             target.parent.mkdir(parents=True, exist_ok=True)
             file.replace(target)
+
+
+def _draft_beside(path: Path) -> Path:
+    return path.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
+
+
+@contextmanager
+def _draft_folder(folder: Path) -> Iterator[Path]:
+    draft = _draft_beside(folder)
+    try:
+        draft.mkdir(parents=True)
+        yield draft
     except OSError as error:
         raise write_failure(folder, error) from error
     finally:
@@ -126,7 +131,7 @@ def write_whole(path: Path, content: bytes | str) -> None:
 
 
 def check_output_file(path: Path, suffixes: tuple[str, ...]) -> None:
-    """Refuses a hopeless destination before any work is spent on it."""
+    """Raises `InputError` for a path that cannot be written, before any work is spent on it."""
     if path.suffix.lower() not in suffixes:
         raise InputError(
             f"{path}: has an ending that is not supported. Use {' or '.join(suffixes)}."
@@ -151,5 +156,6 @@ def check_output_folder(folder: Path) -> None:
 
 
 def content_digest(path: Path) -> str:
+    """Returns the SHA-256 of a file's bytes, in hexadecimal."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,4 +1,4 @@
-"""Compiled functions."""
+"""Decorators that compile functions with Numba."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,23 +12,22 @@ from .user_folders import cache_folder
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _IS_EXTENSION = (Path(__file__).parents[2] / "wheels").is_dir()
+_njit = partial(numba.njit, nogil=True)
 
 
 def kernel(function: Function) -> Function:
-    """Compiles with Numba, free of the GIL and cached on disk where that is possible."""
-    return cast(Function, _compiled(partial(numba.njit, nogil=True), function))
+    """Compiles a function that releases the GIL, and caches the code on disk if possible."""
+    return cast(Function, _compiled(_njit, function))
 
 
 def inlined(function: Function) -> Function:
-    """A kernel for innermost loops, where passing arrays would cost more than its work."""
-    return cast(Function, _compiled(partial(numba.njit, nogil=True, inline="always"), function))
+    """Compiles a kernel that is inlined, for inner loops where a call costs more than its work."""
+    return cast(Function, _compiled(_njit, function, inline="always"))
 
 
 def lean(function: Function) -> Function:
-    """A kernel that makes no arrays, and so counts no references. Its callers inline it."""
-    return cast(
-        Function, _compiled(partial(numba.njit, nogil=True, _nrt=False, forceinline=True), function)
-    )
+    """Compiles an inlined kernel that must not allocate arrays, which spares reference counting."""
+    return cast(Function, _compiled(_njit, function, _nrt=False, forceinline=True))
 
 
 def callback(function: Callable[..., Any], signature: str) -> Any:
@@ -36,16 +35,18 @@ def callback(function: Callable[..., Any], signature: str) -> Any:
     return _compiled(partial(numba.cfunc, signature), function)
 
 
-def _compiled(decorator: Callable[..., Any], function: Callable[..., Any]) -> Any:
+def _compiled(decorator: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
     # A cache file imports the module that wrote it. These files are imported under one name as
     # a package and another as an extension, so each name needs cache files of its own.
     function.__qualname__ = f"{function.__module__}.{function.__qualname__}"
-    usual = numba.config.CACHE_DIR  # which other add-ons share
+    shared_dir = numba.config.CACHE_DIR  # other add-ons use it too
     try:
-        if _IS_EXTENSION and not usual:  # Blender keeps an extension's folder for its code alone
+        if (
+            _IS_EXTENSION and not shared_dir
+        ):  # Blender keeps an extension's folder for its code alone
             numba.config.CACHE_DIR = str(cache_folder() / "kernels")
-        return decorator(cache=True, error_model="numpy")(function)
+        return decorator(cache=True, error_model="numpy", **options)(function)
     except RuntimeError:  # no folder is writable
-        return decorator(error_model="numpy")(function)
+        return decorator(error_model="numpy", **options)(function)
     finally:
-        numba.config.CACHE_DIR = usual
+        numba.config.CACHE_DIR = shared_dir

@@ -1,10 +1,10 @@
-"""Handing freed memory back to the system."""
+"""Returns freed memory to the operating system."""
 
 import ctypes
 import sys
 
 
 def release_freed_memory() -> None:
-    """glibc keeps what a render has freed, which is over a gigabyte for a large forest."""
+    """Trims the heap. glibc keeps what a render has freed: over a gigabyte for a large forest."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

@@ -6,15 +6,14 @@ from collections.abc import Callable
 
 from .errors import InputError
 
-_DEFAULT_TIMEOUT_S = 30
 
-# Each gives the reason why nothing may be fetched, or else "". Blender adds its own.
-vetoes: list[Callable[[], str]] = [
-    lambda: (
-        "SENSORSCAPE_OFFLINE is set. Unset it"
-        * (os.environ.get("SENSORSCAPE_OFFLINE", "") not in ("", "0"))
-    )
-]
+def _offline_variable() -> str:
+    is_set = os.environ.get("SENSORSCAPE_OFFLINE", "") not in ("", "0")
+    return "SENSORSCAPE_OFFLINE is set. Unset it" if is_set else ""
+
+
+# Each returns why the network may not be used, or "". One list per process; Blender adds a check.
+vetoes: list[Callable[[], str]] = [_offline_variable]
 
 
 def is_url(path: str) -> bool:
@@ -22,11 +21,13 @@ def is_url(path: str) -> bool:
 
 
 def veto() -> str:
+    """Returns why the network may not be used and what to do about it, or "" if it may."""
     return next(filter(None, (reason() for reason in vetoes)), "")
 
 
 def timeout_s() -> int:
-    chosen = os.environ.get("SENSORSCAPE_TIMEOUT_S") or str(_DEFAULT_TIMEOUT_S)
+    """Returns how long to wait for a server: `SENSORSCAPE_TIMEOUT_S`, or 30 seconds."""
+    chosen = os.environ.get("SENSORSCAPE_TIMEOUT_S") or "30"
     if not chosen.isdecimal() or not 1 <= int(chosen) <= 3600:
         raise InputError(
             f"SENSORSCAPE_TIMEOUT_S is '{chosen}'. Set it to a whole number from 1 to 3600."

@@ -1,7 +1,7 @@
-"""Long work as a generator of steps, so that a window can stay alive through it and stop it.
+"""Long jobs as generators of steps, so that a window stays responsive and can cancel them.
 
-The generator runs on the main thread, and hands what needs no Blender to `run_in_thread`. It
-makes its changes after that, so a stop leaves nothing half made.
+A job reads Blender's data on the main thread, computes in a background thread by way of
+`run_in_thread`, and changes the scene last. A cancelled job so leaves nothing half made.
 """
 
 import queue
@@ -11,25 +11,25 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, suppress
 from functools import partial, update_wrapper
-from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, cast
 
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 
 
 class Step(NamedTuple):
-    """Without work, it only tells what comes next."""
+    """A stage of a job, with the function to run in the background. Without one, it is a title."""
 
     title: str
     work: Callable[[], Any] | None = None
-    share: float = 0.0  # of many small steps, that is done
+    share: float = 0.0  # the fraction that is done, for a job of many small steps
 
 
 Steps = Generator[Step, Any, Result]
 
 
 class Stopped(BaseException):
-    """The user has stopped the work."""
+    """The user has cancelled the job."""
 
 
 def run_in_thread(
@@ -38,24 +38,22 @@ def run_in_thread(
     *arguments: Arguments.args,
     **options: Arguments.kwargs,
 ) -> Steps[Result]:
-    """For `yield from`. The function may run on another thread."""
-    result: Result = yield Step(title, partial(function, *arguments, **options))
-    return result
+    """Lets a job `yield from` a call that may run in a background thread, and gives its result."""
+    return (yield Step(title, partial(function, *arguments, **options)))
 
 
 def completed(steps: Steps[Result]) -> Result:
-    """Takes all steps at once, on this thread."""
-    outcome = _outcome_of(None)
+    """Runs all steps of a job on this thread, and returns the job's result."""
+    outcome = _future_of(None)
     try:
         while True:
-            outcome = _outcome_of(_resumed(steps, outcome).work)
+            outcome = _future_of(_resumed(steps, outcome).work)
     except StopIteration as end:
-        result: Result = end.value
-        return result
+        return cast(Result, end.value)
 
 
 class stepwise(Generic[Arguments, Result]):
-    """Makes a plain function of a generator function, which stays at hand as `steps`."""
+    """Turns a job's generator function into a plain function. The generator is kept as `steps`."""
 
     def __init__(self, steps: Callable[Arguments, Steps[Result]]) -> None:
         self.steps = steps
@@ -66,22 +64,25 @@ class stepwise(Generic[Arguments, Result]):
 
 
 class Runner(Generic[Result]):
-    """Takes steps bit by bit, with their work on a thread."""
+    """Runs a job a little at a time, with the work of its steps in a background thread."""
 
     result: Result
 
     def __init__(self, steps: Steps[Result]) -> None:
         self.title, self.share, self.is_stopping = "Starting", 0.0, False
-        self._steps, self._outcome = steps, _outcome_of(None)
+        self._steps, self._outcome = steps, _future_of(None)
         self._thread: threading.Thread | None = None
-        self._errands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._main_thread_calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
 
-    def advance(self, patience_s: float) -> bool:
-        """Tells whether it has ended. Raises what the steps raise, or `Stopped`."""
-        deadline = time.monotonic() + patience_s
+    def advance(self, timeout_s: float) -> bool:
+        """Runs the job for up to about `timeout_s`, and tells whether it has ended.
+
+        Raises whatever the job raises, or `Stopped` after `is_stopping` has been set.
+        """
+        deadline = time.monotonic() + timeout_s
         while self._thread and (left_s := deadline - time.monotonic()) > 0:
             with suppress(queue.Empty):
-                self._errands.get(timeout=left_s)()
+                self._main_thread_calls.get(timeout=left_s)()
         if self._thread:
             return False
         if self.is_stopping:
@@ -94,28 +95,29 @@ class Runner(Generic[Result]):
         except StopIteration as end:
             self.result = end.value
             return True
-        (self.title, work, self.share), self._outcome = step, _outcome_of(None)
+        (self.title, work, self.share), self._outcome = step, _future_of(None)
         if work:
             self._thread = threading.Thread(target=self._work, args=(work,), name="sensorscape")
             self._thread.start()
         return False
 
     def close(self) -> None:
-        """Stops it, and waits for that."""
+        """Cancels the job, and waits for its background thread to end."""
         self.is_stopping = True
         while self._thread:
-            self._errands.get()()
+            self._main_thread_calls.get()()
         self._steps.close()
 
     def on_main_thread(self, work: Callable[[], Any]) -> Any:
+        """Has the main thread call `work`, and returns the result to the background thread."""
         reply = queue.SimpleQueue[Future[Any]]()
-        self._errands.put(lambda: reply.put(_outcome_of(work)))
+        self._main_thread_calls.put(lambda: reply.put(_future_of(work)))
         return reply.get().result()
 
     def _work(self, work: Callable[[], Any]) -> None:
         _current.runner = self
-        self._outcome = _outcome_of(work)
-        self._errands.put(self._join)
+        self._outcome = _future_of(work)
+        self._main_thread_calls.put(self._join)
 
     def _join(self) -> None:
         assert self._thread
@@ -124,7 +126,7 @@ class Runner(Generic[Result]):
 
 
 def checkpoint(done: int = 0, total: int = 0) -> None:
-    """Where work that runs aside can be stopped, and may tell its progress."""
+    """Reports a background thread's progress, and raises `Stopped` if its job is cancelled."""
     if runner := getattr(_current, "runner", None):
         if runner.is_stopping:
             raise Stopped
@@ -132,34 +134,37 @@ def checkpoint(done: int = 0, total: int = 0) -> None:
 
 
 class OnMainThread:
-    """Stands for an object that work aside must not touch, and for the functions that it gives."""
+    """A proxy that lets a background thread use an object which only the main thread may touch.
+
+    The functions and context managers that the object returns are wrapped in the same way.
+    """
 
     def __init__(self, target: Any) -> None:
         self._target = target
 
     def __getattr__(self, name: str) -> Any:
-        return self._relayed(partial(getattr, self._target, name))
+        return self._on_main_thread(partial(getattr, self._target, name))
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         checkpoint()
-        return self._relayed(partial(self._target, *arguments, **options))
+        return self._on_main_thread(partial(self._target, *arguments, **options))
 
     def __enter__(self) -> Any:
-        return self._relayed(self._target.__enter__)
+        return self._on_main_thread(self._target.__enter__)
 
     def __exit__(self, *failure: Any) -> Any:
-        return self._relayed(partial(self._target.__exit__, *failure))
+        return self._on_main_thread(partial(self._target.__exit__, *failure))
 
     @staticmethod
-    def _relayed(work: Callable[[], Any]) -> Any:
+    def _on_main_thread(work: Callable[[], Any]) -> Any:
         if not (runner := getattr(_current, "runner", None)):
             return work()
         value = runner.on_main_thread(work)
-        is_active = callable(value) or isinstance(value, AbstractContextManager)
-        return OnMainThread(value) if is_active else value
+        needs_proxy = callable(value) or isinstance(value, AbstractContextManager)
+        return OnMainThread(value) if needs_proxy else value
 
 
-def _outcome_of(work: Callable[[], Any] | None) -> Future[Any]:
+def _future_of(work: Callable[[], Any] | None) -> Future[Any]:
     outcome = Future[Any]()
     try:
         outcome.set_result(work() if work else None)
@@ -173,4 +178,4 @@ def _resumed(steps: Steps[Any], outcome: Future[Any]) -> Step:
     return steps.throw(error) if error else steps.send(outcome.result())
 
 
-_current = threading.local()
+_current = threading.local()  # `runner` is set on the background thread of a job

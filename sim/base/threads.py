@@ -1,4 +1,4 @@
-"""Running kernels on all cores."""
+"""Runs kernels on all cores."""
 
 import os
 import threading
@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 
 def thread_count() -> int:
-    """`SENSORSCAPE_THREADS`, or else the cores that this process may use."""
+    """Returns `SENSORSCAPE_THREADS`, or else the number of cores that this process may use."""
     if chosen := os.environ.get("SENSORSCAPE_THREADS"):
         if not chosen.isdecimal() or not 1 <= int(chosen) <= 1024:
             raise InputError(
@@ -29,7 +29,7 @@ def thread_count() -> int:
 
 
 def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
-    """`function` of each job, in the jobs' order. A worker does its own jobs in turn."""
+    """Returns `function` of each job, in order. Within a pool's thread, the jobs run in turn."""
     checkpoint()
     jobs = list(jobs)
     if len(jobs) < 2 or hasattr(_thread, "is_worker"):
@@ -41,9 +41,9 @@ def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list
 
 
 def in_shares(function: Callable[..., object], *arrays: np.ndarray) -> None:
-    """Calls it on each thread with a view of that thread's rows of the arrays."""
-    shares = zip(*(np.array_split(array, thread_count()) for array in arrays), strict=True)
-    parallel_map(lambda share: function(*share), shares)
+    """Splits the arrays' rows among the threads, and calls `function` with views of each chunk."""
+    chunks = zip(*(np.array_split(array, thread_count()) for array in arrays), strict=True)
+    parallel_map(lambda chunk: function(*chunk), chunks)
 
 
 def end_threads() -> None:
@@ -52,12 +52,11 @@ def end_threads() -> None:
 
 
 def workers(count: int) -> ThreadPoolExecutor:
-    def mark() -> None:
-        _thread.is_worker = True
-
-    return ThreadPoolExecutor(count, "sensorscape", mark)
+    """Returns a new pool, on whose threads `parallel_map` starts no further threads."""
+    return ThreadPoolExecutor(count, "sensorscape", setattr, (_thread, "is_worker", True))
 
 
+# The pools are shared by the whole process, and go by their size.
 # Numba's own parallel loops would bind to whichever TBB Blender has loaded.
 _pools: dict[int, ThreadPoolExecutor] = {}
 _thread = threading.local()

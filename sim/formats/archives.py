@@ -40,7 +40,6 @@ def write_npz(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
         chunks = header.getvalue(), array.reshape(-1).view(np.uint8).data  # np.save would copy
         method = stored if array.dtype.kind == "f" else deflated
         members.append((f"{name}.npy", _DATE, _FILE_MODE, method, chunks))
+    blocks = stream_zip(members, get_compressobj=_COMPRESSOR, extended_timestamps=False)
     with whole_file(path) as stream:
-        stream.writelines(
-            stream_zip(members, get_compressobj=_COMPRESSOR, extended_timestamps=False)
-        )
+        stream.writelines(blocks)

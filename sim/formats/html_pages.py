@@ -1,4 +1,4 @@
-"""HTML pages of one file, with nothing to fetch."""
+"""Builds self-contained HTML pages, which fetch nothing."""
 
 import base64
 from html import escape

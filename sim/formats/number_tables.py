@@ -1,4 +1,4 @@
-"""Columns of numbers from a CSV file, as people and spreadsheets save it."""
+"""Reads columns of numbers from a CSV file, as people and spreadsheets save it."""
 
 import csv
 import math
@@ -12,25 +12,25 @@ import numpy as np
 from ..base.errors import InputError
 from ..base.files import read_text
 
-Columns = Sequence[Sequence[str]]  # each by the titles that it may have
+Columns = Sequence[Sequence[str]]  # for each column, the titles that it may have
 
 MAX_TABLE_BYTES = 1 << 30
-_MOST_TITLE_LINES = 50
+_MAX_TITLE_LINES = 50
 _DELIMITERS = ",;\t| "
-_COMMENT = re.compile(r"#(?!#*$|[A-Z/0]+[!?]$|N/A$)")  # and no error of a spreadsheet
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234 is a thousand or one
+_COMMENT = re.compile(r"#(?!#*$|[A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234 could mean 1234 or 1.234
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     path: Path
     values: np.ndarray  # (N, columns)
-    lines: np.ndarray  # each row's number in the file
+    lines: np.ndarray  # the line number of each row
 
-    def require(self, is_sound: np.ndarray, problem: str) -> None:
-        """Names the line of the first row that is not."""
-        if not is_sound.all():
-            raise InputError(f"{self.path}, line {self.lines[is_sound.argmin()]}: {problem}")
+    def require(self, is_valid: np.ndarray, problem: str) -> None:
+        """Raises an `InputError` that names the line of the first row that is not valid."""
+        if not is_valid.all():
+            raise InputError(f"{self.path}, line {self.lines[is_valid.argmin()]}: {problem}")
 
 
 def read_columns(path: Path, columns: Columns) -> np.ndarray:
@@ -48,7 +48,7 @@ def has_titles(lines: list[str], columns: Columns) -> bool:
 def parse_table(
     path: Path, lines: list[str], columns: Columns, assumed_titles: Sequence[str] = ()
 ) -> Table:
-    """With `assumed_titles`, the lines have none of their own."""
+    """Returns the wanted columns. `assumed_titles` is for lines that have no header row."""
     if assumed_titles:
         header = _without_header(lines, assumed_titles)
     elif found := _header(lines, columns):
@@ -57,9 +57,8 @@ def parse_table(
         wanted = ",".join(names[0] for names in columns)
         raise InputError(f"{path}: has no line with the titles {wanted}. Add it above the numbers.")
     first, delimiter, titles = header
-    positions = [
-        next(titles.index(_key(n)) for n in names if _key(n) in titles) for names in columns
-    ]
+    keys = (map(_key, names) for names in columns)
+    positions = [next(titles.index(key) for key in column if key in titles) for column in keys]
     for position in positions:
         if titles.count(titles[position]) > 1:
             raise InputError(f"{path}: has two columns '{titles[position]}'. Remove one.")
@@ -77,7 +76,7 @@ def parse_table(
     try:
         values = np.array(cells, float)
     except ValueError:
-        values = np.array(_as_people_write(cells))
+        values = np.array(_parse_leniently(cells))
     if len(bad := np.flatnonzero(~np.isfinite(values))):
         index, column = divmod(int(bad[0]), len(columns))
         raise InputError(
@@ -94,7 +93,8 @@ def _without_header(lines: list[str], titles: Sequence[str]) -> tuple[int, str, 
 
 
 def _header(lines: list[str], columns: Columns) -> tuple[int, str, list[str]] | None:
-    for number, line in enumerate(lines[:_MOST_TITLE_LINES]):
+    """Returns the index, the delimiter and the titles of the first line that has all columns."""
+    for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
         for delimiter in _DELIMITERS:
             titles = [_key(title) for title in _split(line[:100_000], delimiter)]
             if all(set(map(_key, names)) & set(titles) for names in columns):
@@ -125,17 +125,16 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def _key(title: str) -> str:
-    """Without case, a comment mark, or a unit in metres and seconds. Other units are suffixes."""
+    """Returns a title in lower case, without a comment mark or a unit of m, s or m/s."""
     title = title.strip().lstrip("#\ufeff ").lower().replace("°", "deg")
     return re.sub(r"_m(/s)?$|_s$", "", re.sub(r"[\s_(\[]+", "_", title.rstrip(")]")))
 
 
-def _as_people_write(cells: list[str]) -> list[float]:
-    """NaN for what is no number. Commas are decimal if the table has no point and shows it."""
+def _parse_leniently(cells: list[str]) -> list[float]:
+    """Returns the cells as numbers or NaN, accepting decimal commas where they are unambiguous."""
     words = [cell.strip().replace("\N{MINUS SIGN}", "-") for cell in cells]
-    has_decimal_commas = not any("." in word for word in words) and any(
-        "," in word and not _GROUPED.fullmatch(word) for word in words
-    )
+    has_clear_comma = any("," in word and not _GROUPED.fullmatch(word) for word in words)
+    has_decimal_commas = has_clear_comma and not any("." in word for word in words)
 
     def number(word: str) -> float:
         try:

@@ -1,18 +1,21 @@
-"""8-bit RGB and grey pictures to and from PNG."""
+"""Encodes and decodes PNG pictures."""
 
 import struct
 import warnings
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from isal import isal_zlib
 from rasterio.errors import NotGeoreferencedWarning
-from rasterio.io import MemoryFile
+from rasterio.io import DatasetReader, MemoryFile
 
-_UP_FILTER = 2  # each row less the one above
+_UP_FILTER = 2  # stores each row as its difference from the row above
 
 
 def encode_png(pixels: np.ndarray) -> bytes:
+    """Returns the PNG file of uint8 pixels with the shape (H, W, 3) or (H, W, 1)."""
     if pixels.dtype != np.uint8 or pixels.shape[2:] not in ((1,), (3,)):
         raise ValueError("colour must be uint8, of the shape (H, W, 3) or (H, W, 1)")
     height, width, count = pixels.shape
@@ -29,18 +32,24 @@ def encode_png(pixels: np.ndarray) -> bytes:
 
 
 def decode_png(data: bytes) -> np.ndarray:
-    """The (H, W, 3 or 1) pixels. Raises `OSError` or `ValueError` if the file is damaged."""
+    """Returns the (H, W, 3 or 1) pixels. Raises `OSError` or `ValueError` for a damaged file."""
+    with open_png(data) as png:
+        bands = [1, 2, 3] if png.count >= 3 else [1]
+        return np.ascontiguousarray(png.read(bands).transpose(1, 2, 0))
+
+
+@contextmanager
+def open_png(data: bytes) -> Iterator[DatasetReader]:
+    """Yields a PNG file's bytes as a rasterio dataset."""
     if not data.startswith(b"\x89PNG"):
         raise ValueError("not a PNG file")
-    with warnings.catch_warnings(), MemoryFile(data) as memory:
-        warnings.simplefilter("ignore", NotGeoreferencedWarning)
-        with memory.open(driver="PNG") as png:
-            bands = [1, 2, 3] if png.count >= 3 else [1]
-            return np.ascontiguousarray(png.read(bands).transpose(1, 2, 0))
+    ignoring = warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning)
+    with ignoring, MemoryFile(data) as memory, memory.open(driver="PNG") as png:
+        yield png
 
 
 def is_whole_png(data: bytes) -> bool:
-    """By its chunks' checksums."""
+    """Tells whether a PNG file is complete and the checksums of all its chunks are right."""
     start = 8
     while start + 12 <= len(data):
         end = start + 8 + int.from_bytes(data[start : start + 4])

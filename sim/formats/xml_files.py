@@ -44,6 +44,10 @@ def parse_xml(path: Path, data: bytes, remedy: str = "Export it again") -> Eleme
     return root
 
 
+def xml_bytes(root: Element) -> bytes:
+    return bytes(etree.tostring(root.getroottree(), encoding="utf-8", xml_declaration=True))
+
+
 def _entity_error(path: Path, line: int) -> InputError:
     return InputError(
         f"{path}, line {line}: <!DOCTYPE> has an <!ENTITY> declaration, which could read "
@@ -83,9 +87,8 @@ class XmlFile:
         self.data = read_bytes(path, max_bytes) if data is None else data
         self.root = parse_xml(path, self.data)
         if tag_of(self.root).lower() != root_tag.lower():
-            raise self.error(
-                self.root, f"should be <{root_tag}>", "Check that it is the right file"
-            )
+            remedy = "Check that it is the right file"
+            raise self.error(self.root, f"should be <{root_tag}>", remedy)
 
     def error(self, element: Element, problem: str, remedy: str = "Export it again") -> InputError:
         return InputError(f"{self.place(element)} {problem}. {remedy}.")
@@ -108,9 +111,8 @@ class XmlFile:
         """Returns the element that an attribute refers to, which must exist."""
         url = element.get(attribute, "")
         if (found := self.by_id(url, tag)) is None:
-            raise self.error(
-                element, f"refers to the {tag or 'element'} '{url[:80]}', which is missing"
-            )
+            problem = f"refers to the {tag or 'element'} '{url[:80]}', which is missing"
+            raise self.error(element, problem)
         return found
 
     def integer(self, element: Element, attribute: str, default: int | None = None) -> int:
@@ -140,11 +142,6 @@ class XmlFile:
             wanted = " or ".join(map(str, counts))
             raise self.error(element, f"should hold {wanted} finite number{'s' * (counts != (1,))}")
         return values
-
-    def to_bytes(self) -> bytes:
-        return bytes(
-            etree.tostring(self.root.getroottree(), encoding="utf-8", xml_declaration=True)
-        )
 
     @cached_property
     def _ids(self) -> dict[str, list[Element]]:

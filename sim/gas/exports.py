@@ -1,4 +1,4 @@
-"""Logs as a folder of grids, one for each source and iteration."""
+"""Exports gas logs as a folder of grids, one for each source and iteration."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -30,7 +30,7 @@ def export_grids(
     voxel_m: float | None,
     progress: Callable[[int, int], None],
 ) -> int:
-    """Writes the iterations within `span`, with `grids.json`, and gives their number."""
+    """Writes the iterations within `span` and an index, `grids.json`. Returns how many it wrote."""
     first, last = span[0], np.inf if span[1] is None else span[1]
     chosen = [(log.iterations >= first) & (log.iterations <= last) for log in logs]
     total, done, sources = int(sum(map(np.sum, chosen))), 0, []

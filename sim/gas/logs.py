@@ -1,4 +1,4 @@
-"""The logs of one source. Files are read when they are asked for, and only the last is kept."""
+"""The GADEN logs of one gas source."""
 
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,26 @@ from .gaden.wind_files import read_wind, wind_file
 
 
 class GasLog:
-    """`interval_s` is the time from file to file, in place of what GADEN's settings say."""
+    """The logs of one gas source, as `open_gas_logs` returns them.
+
+    A log is one file, saved at one iteration. Files are read on demand, and only the last is kept
+    in memory. Points are in the logs' own frame.
+
+    Args:
+        run: The folder of the logs, with the files that belong to it.
+        interval_s: The time from one log to the next, instead of what GADEN's settings say.
+
+    Attributes:
+        gas: The name of the gas.
+        iterations: The numbers of the logs, ascending.
+        grid: The simulation's grid of cells.
+        first: The contents of the first log.
+        run: The folder of the logs, with the files that belong to it.
+
+    Raises:
+        InputError: The folder holds logs of several sources, or its first log is damaged.
+        SetupError: The first log needs libbsc, which is not installed.
+    """
 
     def __init__(self, run: Run, interval_s: float | None = None) -> None:
         self.run = run
@@ -32,21 +51,30 @@ class GasLog:
         self._warn_of_gaps()
 
     def path(self, iteration: int) -> Path:
+        """Returns the path of a log's file.
+
+        Args:
+            iteration: The number of the log.
+
+        Returns:
+            The path, whether or not the file exists.
+        """
         return self.run.results / f"{self._prefix}{iteration}"
 
     @property
     def times_s(self) -> np.ndarray:
-        """Of the `iterations`."""
+        """The time of each of the `iterations`, in seconds."""
         return self.clock.times_s[:-1]
 
     @cached_property
     def clock(self) -> Clock:
-        """With one more time, at which the last file ends."""
+        """The logs' timing. Its `times_s` has one more entry: the time when the last log ends."""
         numbers = np.append(self.iterations, self.iterations[-1] + 1)
         return clock_of(self.run, self.first.generation, numbers, self._interval_s)
 
     @cached_property
     def walls(self) -> Walls:
+        """The obstacles that stop the gas, from GADEN's occupancy grid. Warns if it has none."""
         states, path = None, self.run.occupancy
         if path:
             grid, states = read_occupancy(path)
@@ -64,15 +92,38 @@ class GasLog:
 
     @property
     def has_wind(self) -> bool:
-        """Still air counts. It is false where the wind's folder is missing."""
+        """Whether the wind is known, even as still air. It is not if its folder is missing."""
         return self.first.wind_index in (None, -1) or self.run.wind is not None
 
     def iteration_at(self, time_s: float) -> int | None:
-        """The last that was saved by then, or None before the first."""
+        """Returns the iteration that is current at a time.
+
+        Args:
+            time_s: A time on the logs' clock.
+
+        Returns:
+            The last iteration that was saved by then, or None before the first.
+
+        Raises:
+            InputError: GADEN's settings, which give the times, are damaged.
+        """
         count = np.searchsorted(self.times_s, time_s + 1e-5 * (1 + abs(time_s) / 10), "right")
         return int(self.iterations[count - 1]) if count else None
 
     def field(self, iteration: int) -> GasField:
+        """Reads the concentration field of one log.
+
+        Args:
+            iteration: One of `iterations`.
+
+        Returns:
+            The field. Its `ppm(points_m)` samples points, and its `voxels_ppm()` fills a grid
+            that is indexed by [z, y, x].
+
+        Raises:
+            InputError: There is no such log, or a file it needs is damaged or from another run.
+            SetupError: The log needs libbsc, which is not installed.
+        """
         if self._field is None or self._field[0] != iteration:
             frame = self._frame(iteration)
             kind = CellField if frame.filaments is None else FilamentField
@@ -80,13 +131,52 @@ class GasLog:
         return self._field[1]
 
     def ppm(self, points_m: np.ndarray, iteration: int) -> np.ndarray:
+        """Returns the concentration at points.
+
+        Args:
+            points_m: One point, or an (N, 3) array of points.
+            iteration: One of `iterations`.
+
+        Returns:
+            N concentrations in parts per million.
+
+        Raises:
+            InputError: There is no such log, or a file it needs is damaged or from another run.
+            SetupError: The log needs libbsc, which is not installed.
+        """
         return self.field(iteration).ppm(np.reshape(points_m, (-1, 3)))
 
     def wind_m_s(self, points_m: np.ndarray, iteration: int) -> np.ndarray:
-        """That of each point's cell, and 0 outside the grid."""
+        """Returns the wind at points.
+
+        Args:
+            points_m: One point, or an (N, 3) array of points.
+            iteration: One of `iterations`.
+
+        Returns:
+            An (N, 3) array with the wind of each point's cell in m/s, and 0 outside the grid.
+
+        Raises:
+            InputError: There is no such log, or a file that it needs is missing, damaged or from
+                another run.
+            SetupError: The log needs libbsc, which is not installed.
+        """
         return self.grid.look_up(self.wind_cells_m_s(iteration), np.reshape(points_m, (-1, 3)))
 
     def wind_cells_m_s(self, iteration: int) -> np.ndarray:
+        """Returns the wind in every cell of the grid.
+
+        Args:
+            iteration: One of `iterations`.
+
+        Returns:
+            An (nz, ny, nx, 3) array in m/s.
+
+        Raises:
+            InputError: There is no such log, or a file that it needs is missing, damaged or from
+                another run.
+            SetupError: The log needs libbsc, which is not installed.
+        """
         frame = self.field(iteration).frame
         index = frame.wind_index
         if index is None:
@@ -119,7 +209,7 @@ class GasLog:
         return frame
 
     def _wind_of_text(self, iteration: int) -> np.ndarray:
-        """Text logs of filaments leave the wind out once it has stopped changing."""
+        """Returns the last wind that a text log holds. They omit it once it stops changing."""
         if self._wind is None or self._wind[0] > iteration:
             self._wind = self.iterations[0] - 1, np.zeros((*self.grid.shape, 3), np.float32)
         known, wind_m_s = self._wind
@@ -138,5 +228,18 @@ class GasLog:
 
 
 def open_gas_logs(place: StrPath, interval_s: float | None = None) -> list[GasLog]:
-    """The sources that play together in a project, a scene file, a simulation or its results."""
+    """Opens the GADEN logs of the gas sources that play together. This needs no Blender.
+
+    Args:
+        place: A GADEN project, scene file, simulation or results folder, or a file in one.
+        interval_s: The time from one log to the next, instead of what GADEN's settings say.
+
+    Returns:
+        One `GasLog` for each source.
+
+    Raises:
+        InputError: The place is missing, has no logs, has damaged files, or has several
+            simulations and no single scene file that plays them together.
+        SetupError: A first log needs libbsc, which is not installed.
+    """
     return [GasLog(run, interval_s) for run in runs_to_play(Path(place))]

@@ -1,4 +1,4 @@
-"""Logs as they play in a scene: on its clock, in its frame, and together."""
+"""Plays gas logs in a scene, on the scene's clock and in its frame."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ _COLORS = ((0.15, 0.75, 0.25), (0.95, 0.4, 0.08), (0.2, 0.45, 0.95), (0.8, 0.2, 
 
 
 class Plume:
-    """One source. `number` is its place among those of its settings."""
+    """The playback of one source. `number` is its index among the sources of its settings."""
 
     def __init__(self, log: GasLog, settings: GasSettings, number: int) -> None:
         self.log = log
@@ -35,7 +35,7 @@ class Plume:
             warn(f"{log.run.results}: ends with log {log.iterations[-1]}, so the loop does too.")
 
     def iteration_at(self, time_s: float) -> int | None:
-        """The log that shows at a time of the scene; None before the first."""
+        """Returns the iteration that shows at a time of the scene, or None before the first."""
         time_s += self._start_s
         if self.settings.loop:
             first_s, end_s = self._loop_s
@@ -53,9 +53,9 @@ def open_plumes(settings: GasSettings) -> list[Plume]:
 
 
 class Atmosphere:
-    """All the gas of a scene, at its places and times. Logs are opened on first use.
+    """All the gas of a scene, sampled at world points and scene times. Logs open on first use.
 
-    `placement` gives, for a gas's name, the matrices from its logs to the world.
+    `placement` returns, for a gas's name, the motion of its logs' frame in the world.
     """
 
     def __init__(self, gases: Sequence[GasSettings], placement: Callable[[str], Motion]) -> None:
@@ -69,10 +69,11 @@ class Atmosphere:
 
     @property
     def gases(self) -> list[str]:
+        """The names of the chemical species in the scene, sorted."""
         return sorted({plume.log.gas for plume in self.plumes})
 
     def ppm(self, points_m: np.ndarray, time_s: float) -> dict[str, np.ndarray]:
-        """For each gas, its concentration at (N, 3) points."""
+        """Returns the concentration of each gas at (N, 3) points, by the gas's name."""
         points_m = np.reshape(points_m, (-1, 3))
         sums = {gas: np.zeros(len(points_m)) for gas in self.gases}
         for plume in self.plumes:
@@ -82,33 +83,28 @@ class Atmosphere:
         return sums
 
     def wind_m_s(self, points_m: np.ndarray, time_s: float) -> np.ndarray:
-        """At each point, that of the first logs that have a wind there, and otherwise 0."""
+        """Returns the wind at (N, 3) points, from the first logs that have a wind there, or 0."""
         points_m = np.reshape(points_m, (-1, 3))
         wind_m_s = np.zeros((len(points_m), 3))
         for plume in self.plumes:
             log, from_world = plume.log, self._from_world(plume, time_s)
             local_m, iteration = transform_points(from_world, points_m), plume.iteration_at(time_s)
-            plume_m_s = log.wind_m_s(local_m, log.iterations[0] if iteration is None else iteration)
-            plume_m_s, is_taken = (
-                plume_m_s @ np.linalg.inv(from_world[:3, :3]).T,
-                wind_m_s.any(axis=1),
-            )
-            differs = (
-                is_taken & plume_m_s.any(axis=1) & ~np.isclose(plume_m_s, wind_m_s).all(axis=1)
-            )
+            wind = log.wind_m_s(local_m, log.iterations[0] if iteration is None else iteration)
+            wind, is_taken = wind @ np.linalg.inv(from_world[:3, :3]).T, wind_m_s.any(axis=1)
+            differs = is_taken & wind.any(axis=1) & ~np.isclose(wind, wind_m_s).all(axis=1)
             if differs.any() and not self._has_warned:
                 self._has_warned = True
                 warn(
                     f"Gas '{plume.settings.name}' has another wind than a gas that it overlaps. "
-                    "That of the first by name counts."
+                    "The wind of the first gas by name is used."
                 )
-            wind_m_s[~is_taken] = plume_m_s[~is_taken]
+            wind_m_s[~is_taken] = wind[~is_taken]
         return wind_m_s
 
     def columns_ppm_m(
         self, origins_m: np.ndarray, directions: np.ndarray, lengths_m: np.ndarray, time_s: float
     ) -> np.ndarray:
-        """A row for each of the `plumes`: its concentration integrated along each ray."""
+        """Returns the concentration integrated along each ray, with a row for each plume."""
         columns = np.zeros((len(self.plumes), len(directions)))
         for row, plume in zip(columns, self.plumes, strict=True):
             if (iteration := plume.iteration_at(time_s)) is not None:
@@ -116,9 +112,8 @@ class Atmosphere:
                 local = directions @ from_world[:3, :3].T
                 stretch = np.linalg.norm(local, axis=1)
                 rays = transform_points(from_world, origins_m), local / stretch[:, None]
-                row[:] = (
-                    plume.log.field(iteration).column_ppm_m(*rays, lengths_m * stretch) / stretch
-                )
+                field = plume.log.field(iteration)
+                row[:] = field.column_ppm_m(*rays, lengths_m * stretch) / stretch
         return columns
 
     def _from_world(self, plume: Plume, time_s: float) -> np.ndarray:

@@ -1,20 +1,9 @@
-"""What the user says about gas logs in a scene."""
+"""The settings of gas logs in a scene."""
 
 from dataclasses import dataclass
 
-from ..settings import (
-    Choice,
-    Flag,
-    Integer,
-    Name,
-    Number,
-    SettingError,
-    Settings,
-    Text,
-    Vector,
-    setting,
-)
-from ..settings.kinds import POSITION, Color, Folder
+from ..settings import SettingError, Settings, Text, Vector, setting
+from ..settings.kinds import POSITION, Choice, Color, Flag, Folder, Integer, Name, Number
 
 LOOKS = ("volume", "puffs", "turbulent", "none")
 _MOLAR = Number(0, 1e9, "L/(mol·cm)")
@@ -22,80 +11,80 @@ _MOLAR = Number(0, 1e9, "L/(mol·cm)")
 
 @dataclass(frozen=True, kw_only=True)
 class GasSettings(Settings):
-    """GADEN logs, with their place, their playback and their look."""
+    """GADEN logs in a scene, with their position, their playback and their appearance."""
 
-    name: str = setting("Name", Name(), "The name of its object", "gas")
+    name: str = setting("Name", Name(), "The name of the gas's object", "gas")
     logs: tuple[str, ...] = setting(
         "Logs", Folder(), "A GADEN project, scene file, simulation or results folder"
     )
     interval_s: float | None = setting(
         "Interval",
         Number(1e-4, 1e5, "s"),
-        "The time from log to log, in place of what GADEN's settings say",
+        "The time from one log to the next, overriding GADEN's settings",
         None,
     )
     start_s: float | None = setting(
         "Start",
         Number(-1e6, 1e7, "s"),
-        "The logs' time at the scene's first frame. Without it, 0 or the scene file's start",
+        "The logs' time at the first frame; by default the start in GADEN's scene file, or 0",
         None,
     )
-    loop: bool = setting("Loop", Flag(), "Whether it repeats. Otherwise the last log stays", False)
+    loop: bool = setting("Loop", Flag(), "Whether the logs repeat, or the last one stays", False)
     loop_iterations: tuple[int, int] | None = setting(
         "Loop Range",
         Vector(Integer(-1, 10_000_000), ("first", "last")),
-        "The logs that repeat, both included. Without it, the scene file's or else all",
+        "The first and last log that repeat; by default those in GADEN's scene file, or all",
         None,
     )
     position_m: tuple[float, float, float] = setting(
-        "Position", POSITION, "Where the logs' origin lies", (0.0, 0.0, 0.0)
+        "Position", POSITION, "The position of the logs' origin", (0.0, 0.0, 0.0)
     )
     rotation_deg: tuple[float, float, float] = setting(
         "Rotation",
         Vector(Number(-360, 360, "°"), ("roll", "pitch", "yaw")),
-        "How the logs are turned",
+        "The rotation of the logs about their origin",
         (0.0, 0.0, 0.0),
     )
     above_ground: bool = setting(
         "Above Ground", Flag(), "Whether the position's z is a height above the ground", False
     )
     object: str = setting("Object", Text(), "An object of the scene that carries the gas", "")
-    models: bool = setting("Models", Flag(), "Whether the project's STL models come in too", True)
+    models: bool = setting("Models", Flag(), "Whether to import GADEN's STL models too", True)
 
     look: str = setting(
-        "Look", Choice(LOOKS), "How it shows in colour and in the viewport", "volume"
+        "Look", Choice(LOOKS), "How the gas is drawn in images and the viewport", "volume"
     )
     color: tuple[float, float, float] | None = setting(
-        "Colour", Color(), "Without it, the scene file's, or one for each source", None
+        "Colour", Color(), "The gas's colour; by default GADEN's, or one for each source", None
     )
-    opacity: float = setting("Opacity", Number(0, 1), "Multiplies the look's optical depth", 1.0)
+    opacity: float = setting("Opacity", Number(0, 1), "Multiplies the gas's optical depth", 1.0)
     threshold_ppm: float = setting(
-        "Threshold", Number(0, 1e6, "ppm"), "Thinner gas does not show", 0.1
+        "Threshold", Number(0, 1e6, "ppm"), "The concentration below which gas is invisible", 0.1
     )
     absorption: float = setting(
-        "Absorption", _MOLAR, "The molar coefficient for visible light, to the base e", 1000.0
+        "Absorption", _MOLAR, "The molar absorption of visible light, to the base e", 1000.0
     )
     scattering: float = setting(
-        "Scattering", _MOLAR, "The molar coefficient for visible light, to the base e", 10000.0
+        "Scattering", _MOLAR, "The molar scattering of visible light, to the base e", 10000.0
     )
     voxel_m: float | None = setting(
-        "Voxel Size", Number(0.001, 1000, "m"), "Of the volume, in place of the logs' cells", None
+        "Voxel Size", Number(0.001, 1000, "m"), "The voxel size, instead of the logs' cells", None
     )
     turbulence_period_s: float = setting(
-        "Period", Number(0.1, 1e4, "s"), "When the turbulent look's noise repeats", 6.0
+        "Period", Number(0.1, 1e4, "s"), "The time after which the turbulent look repeats", 6.0
     )
     wind_arrows: bool = setting(
-        "Wind Arrows", Flag(), "Shows the wind at the source's height", False
+        "Wind Arrows", Flag(), "Whether arrows show the wind at the source's height", False
     )
 
     infrared_absorption: float = setting(
-        "Infrared", _MOLAR, "The mean molar coefficient in an infrared camera's band", 50.0
+        "Infrared", _MOLAR, "The mean molar absorption in an infrared camera's band", 50.0
     )
     ultraviolet_absorption: float = setting(
-        "Ultraviolet", _MOLAR, "The mean molar coefficient in an ultraviolet camera's band", 100.0
+        "Ultraviolet", _MOLAR, "The mean molar absorption in an ultraviolet camera's band", 100.0
     )
     temperature_k: float = setting(
-        "Temperature", Number(1, 3000, "K"), "The gas's, for infrared cameras", 288.0
+        "Temperature", Number(1, 3000, "K"), "The gas's temperature, for infrared cameras", 288.0
     )
 
     def check(self) -> None:

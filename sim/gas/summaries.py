@@ -1,15 +1,16 @@
-"""What there is to know of some logs, for programs and for people."""
+"""Describes gas logs, and lists the files that belong to them."""
 
 import hashlib
 from pathlib import Path
 from typing import Any
 
 from ..base.files import content_digest
-from .gaden.folders import Run, runs_to_play
+from .gaden.folders import Run, runs_to_play, scene_files
 from .logs import GasLog
 
 
 def facts_of(log: GasLog) -> dict[str, Any]:
+    """Returns what `gas info --json` reports about one source."""
     first, last = log.iterations[[0, -1]].tolist()
     filaments, run = log.field(last).frame.filaments, log.run
     if log.has_wind:
@@ -37,6 +38,8 @@ def facts_of(log: GasLog) -> dict[str, Any]:
 
 
 def summary_of(facts: dict[str, Any]) -> str:
+    """Returns the facts of one source as lines of text."""
+
     def point(values: list[float]) -> str:
         return f"({', '.join(f'{value:.6g}' for value in values)})"
 
@@ -58,7 +61,7 @@ def summary_of(facts: dict[str, Any]) -> str:
 
 
 def logs_digest(place: Path) -> str:
-    """Identifies all the files that playing a place reads, wherever they lie."""
+    """Returns a hash of all files that playback reads, which does not depend on where they lie."""
     digest = hashlib.sha256()
     for run in runs_to_play(place):
         for path in _files_of(run):
@@ -68,15 +71,12 @@ def logs_digest(place: Path) -> str:
 
 
 def files_to_play(place: Path) -> list[Path]:
-    """Those, and the ones by which they are found."""
+    """Returns the files that playback reads, and the project files by which they are found."""
     files = [place] if place.is_file() else []
     for run in runs_to_play(place):
         files += _files_of(run)
         if run.configuration:
-            scenes = (
-                run.configuration.parent.glob(f"{name}/*.yaml") for name in ("scenes", "playbacks")
-            )
-            files += [run.configuration, *(path for paths in scenes for path in paths)]
+            files += [run.configuration, *scene_files(run.configuration.parent)]
     return list(dict.fromkeys(files))
 
 

@@ -1,4 +1,4 @@
-"""ESRI ASCII grids as editors and spreadsheets save them, made fit for GDAL."""
+"""Cleans up ESRI ASCII grids that editors and spreadsheets have saved, so that GDAL reads them."""
 
 import re
 import shutil
@@ -18,9 +18,9 @@ _HEADER_LINE = re.compile(rf"^[ \t\"]*({_KEYWORDS})\b", re.IGNORECASE | re.MULTI
 
 @contextmanager
 def tidy_ascii_grid(path: Path) -> Iterator[Path]:
-    """`path` itself, or a clean copy of a grid that GDAL would refuse or misread.
+    """Yields `path`, or a clean copy if it is a grid that GDAL would refuse or misread.
 
-    That is one with a byte-order mark, a title, quotes, semicolons or commas.
+    Such a grid has a byte-order mark, a title, quotes, semicolons or commas.
     """
     if not _is_untidy_grid(path):
         yield path

@@ -1,4 +1,4 @@
-"""Maps behind URLs. GDAL fetches them in chunks, and a chunk that came whole is kept on disk."""
+"""Maps behind URLs. GDAL fetches them in chunks, and each complete chunk is cached on disk."""
 
 import hashlib
 import io
@@ -26,13 +26,13 @@ from .tile import Tile
 
 CHUNK = wms.BLOCK_PX
 _CACHE_FORMAT = "maps-1"
-_DAMAGE = (OSError, *NPZ_DAMAGE)
+_CACHE_ERRORS = (OSError, *NPZ_DAMAGE)
 
 
 class RemoteMap:
     """A WMS layer, or a GeoTIFF on a server that answers range requests.
 
-    A WMS does not say beforehand whether it `has_colors`, or one band of numbers.
+    `has_colors` says whether to expect colours or one band of numbers, which a WMS does not tell.
     """
 
     def __init__(self, url: str, has_colors: bool) -> None:
@@ -42,7 +42,7 @@ class RemoteMap:
             parts, self._is_wms = urlsplit(self._url), wms.is_wms(self._url)
         except ValueError as error:
             raise InputError(f"{url}: is no valid URL ({error}). Check it.") from None
-        # Without the password or token that the URL may hold.
+        # The name leaves out any password or token in the URL.
         self._name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         if layers := wms.query_of(self._url).get("layers"):
             self._name += f" (layer {layers})"
@@ -56,27 +56,12 @@ class RemoteMap:
     def read(
         self, bands: Sequence[int], window: Window, shape: tuple[int, int], average: bool
     ) -> np.ndarray:
-        """From the coarsest level that is fine enough. Each level has half the cells a side."""
+        """Returns a window resampled to `shape`, from the coarsest overview that is fine enough."""
         sides = window.height, window.width
         step = max(round(side / count) for side, count in zip(sides, shape, strict=True))
         level = step.bit_length() - 1
-        rows, columns = (
-            (first + (np.arange(count) + 0.5) * side / count) * cells / whole
-            for first, side, count, cells, whole in zip(
-                (window.row_off, window.col_off),
-                sides,
-                shape,
-                self._shape(level),
-                self._shape(0),
-                strict=True,
-            )
-        )
-        down, across = (
-            range(
-                int(max(at[0] - 0.5, 0)) // CHUNK, int(min(at[-1] + 0.49, cells - 1)) // CHUNK + 1
-            )
-            for at, cells in zip((rows, columns), self._shape(level), strict=True)
-        )
+        rows, down = self._samples(level, 0, window.row_off, window.height, shape[0])
+        columns, across = self._samples(level, 1, window.col_off, window.width, shape[1])
         chunks = self._chunks(level, list(itertools.product(down, across)))
         chosen = np.subtract(bands, 1)
         cells = np.block([[chunks[row, column][chosen] for column in across] for row in down])
@@ -87,16 +72,26 @@ class RemoteMap:
             np.copyto(nearest, smooth, where=~np.isnan(smooth))
         return values
 
+    def _samples(
+        self, level: int, axis: int, first: float, length: float, count: int
+    ) -> tuple[np.ndarray, range]:
+        """Returns the positions of samples along an overview's axis, and the chunks they need."""
+        cells = self._shape(level)[axis]
+        at = (first + (np.arange(count) + 0.5) * length / count) * cells / self._shape(0)[axis]
+        low, high = int(max(at[0] - 0.5, 0)), int(min(at[-1] + 0.49, cells - 1))
+        return at, range(low // CHUNK, high // CHUNK + 1)
+
     def _shape(self, level: int) -> tuple[int, int]:
+        """Returns the rows and columns of an overview. Each level halves both."""
         return -(-self.tile.height >> level), -(-self.tile.width >> level)
 
     def _header(self) -> Tile:
         path = self._folder / "header.json"
-        with suppress(*_DAMAGE):
+        with suppress(*_CACHE_ERRORS):
             return Tile.from_json(self, path.read_text("utf-8"))
         with self._opened(needs_server=not self._is_wms) as dataset:
             tile = Tile.of(self, dataset)
-        if not self._is_wms:  # whose header is all in its URL
+        if not self._is_wms:  # a WMS layer's header comes from its URL
             write_whole(path, tile.to_json())
         return tile
 
@@ -107,9 +102,9 @@ class RemoteMap:
         with ExitStack() as stack:
             for row, column in places:
                 path = self._folder / f"{level}_{row}_{column}.npz"
-                if (cells := _kept(path)) is None:
+                if (cells := _load_chunk(path)) is None:
                     dataset = dataset or stack.enter_context(self._opened())
-                    _keep(path, cells := self._fetched(dataset, level, row, column))
+                    _save_chunk(path, cells := self._fetched(dataset, level, row, column))
                 chunks[row, column] = np.ma.filled(cells.astype(self.tile.float_type), np.nan)
         return chunks
 
@@ -130,8 +125,8 @@ class RemoteMap:
         if self._is_wms:
             source = wms.description(self._url, self._name, self._has_colors, timeout_s)
             driver = "WMS"
-        if needs_server and (veto := network.veto()):
-            raise InputError(f"{self}: this part is not in the cache, and {veto}.")
+        if needs_server and (reason := network.veto()):
+            raise InputError(f"{self}: this part is not in the cache, and {reason}.")
         options = {
             "GDAL_HTTP_TIMEOUT": timeout_s,
             "GDAL_HTTP_CONNECTTIMEOUT": timeout_s,
@@ -147,27 +142,25 @@ class RemoteMap:
             if re.search(r"(?i)timed? ?out", cause):
                 remedy = f"If the server needs over {timeout_s} s, raise SENSORSCAPE_TIMEOUT_S"
             elif not self._is_wms and not re.search(r"\b[45]\d\d\b", cause):
-                remedy = (
-                    "Check that it is a GeoTIFF, on a server that answers range requests in time"
-                )
+                remedy = "Check that it is a GeoTIFF, on a server that answers range requests"
             raise InputError(f"{self}: cannot be fetched ({cause}). {remedy}.") from error
 
 
 def _cause(error: BaseException) -> str:
-    """GDAL's first complaint, which says most, without the URLs that it repeats."""
+    """Returns GDAL's first error message, which says most, without the URLs that it repeats."""
     while error.__cause__:
         error = error.__cause__
     text = re.sub(r"(URL: )?\S*https?://\S+|GDALWMS: |Add the HTTP status code.*", "", str(error))
     return " ".join(text.split()).rstrip(".")[:300]
 
 
-def _kept(path: Path) -> np.ma.MaskedArray | None:
-    with suppress(*_DAMAGE), np.load(path) as arrays:
+def _load_chunk(path: Path) -> np.ma.MaskedArray | None:
+    with suppress(*_CACHE_ERRORS), np.load(path) as arrays:
         return np.ma.MaskedArray(arrays["cells"], arrays["mask"])
     return None
 
 
-def _keep(path: Path, cells: np.ma.MaskedArray) -> None:
+def _save_chunk(path: Path, cells: np.ma.MaskedArray) -> None:
     stream = io.BytesIO()
     np.savez_compressed(stream, cells=cells.data, mask=np.ma.getmaskarray(cells))
     write_whole(path, stream.getvalue())

@@ -1,4 +1,4 @@
-"""A WMS GetMap URL as a description for GDAL's driver, which fetches it piece by piece."""
+"""Turns a WMS GetMap URL into the XML description that GDAL's WMS driver reads."""
 
 import math
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
@@ -11,7 +11,7 @@ from ..formats.xml_files import Element
 from .projection import GDAL_ERRORS
 
 BLOCK_PX = 512
-_MOST_PIXELS = 2**31 - 1
+_MAX_PIXELS = 2**31 - 1
 _GETMAP_KEYS = (
     "service", "request", "version", "layers", "styles", "crs", "srs", "bbox", "width", "height",
     "format", "transparent",
@@ -19,6 +19,7 @@ _GETMAP_KEYS = (
 
 
 def query_of(url: str) -> dict[str, str]:
+    """Returns the parameters of a URL, with keys in lower case."""
     return {key.lower(): value for key, value in parse_qsl(urlsplit(url).query)}
 
 
@@ -28,12 +29,11 @@ def is_wms(url: str) -> bool:
 
 
 def description(url: str, name: str, has_colors: bool, timeout_s: int) -> str:
-    """Of colours with alpha, or else of one band of floats."""
+    """Returns the XML for a layer of RGBA colours, or else of one band of floats."""
     query = query_of(url)
     query["crs"] = query.get("crs") or query.get("srs", "")
-    if missing := [
-        key for key in ("layers", "crs", "bbox", "width", "height") if not query.get(key)
-    ]:
+    required = "layers", "crs", "bbox", "width", "height"
+    if missing := [key for key in required if not query.get(key)]:
         raise InputError(
             f"{name}: lacks {', '.join(missing).upper()}. Give a whole GetMap URL, whose BBOX, "
             "WIDTH and HEIGHT say which area you want, and how finely."
@@ -45,16 +45,16 @@ def description(url: str, name: str, has_colors: bool, timeout_s: int) -> str:
         width, height = int(query["width"]), int(query["height"])
         if not (-math.inf < x0 < x1 < math.inf and -math.inf < y0 < y1 < math.inf):
             raise ValueError("BBOX must give the lower corner first")
-        if not (0 < width <= _MOST_PIXELS and 0 < height <= _MOST_PIXELS):
-            raise ValueError(f"WIDTH and HEIGHT must be from 1 to {_MOST_PIXELS:,}")
+        if not (0 < width <= _MAX_PIXELS and 0 < height <= _MAX_PIXELS):
+            raise ValueError(f"WIDTH and HEIGHT must be from 1 to {_MAX_PIXELS:,}")
     except (ValueError, *GDAL_ERRORS) as error:
         raise InputError(
             f"{name}: has a wrong CRS, BBOX, WIDTH or HEIGHT ({error}). Write them as in "
             "CRS=EPSG:25832&BBOX=680000,5640000,684000,5644000&WIDTH=8000&HEIGHT=8000."
         ) from None
     # From version 1.3 on, a box follows the order of its CRS's axes.
-    is_new = version >= "1.3"
-    is_swapped = is_new and query["crs"].upper().startswith("EPSG:") and _has_north_first(crs)
+    is_1_3 = version >= "1.3"
+    is_swapped = is_1_3 and query["crs"].upper().startswith("EPSG:") and _has_north_first(crs)
     west, south, east, north = (y0, x0, y1, x1) if is_swapped else (x0, y0, x1, y1)
     if not (parts := urlsplit(url)).geturl().isprintable():  # XML could not hold it
         raise InputError(f"{name}: has an invisible character in its URL. Remove it.")
@@ -79,7 +79,7 @@ def description(url: str, name: str, has_colors: bool, timeout_s: int) -> str:
         ImageFormat=quote(query.get("format", "image/png" if has_colors else "image/tiff")),
         Transparent=quote(query.get("transparent", "FALSE").upper()),
         BBoxOrder="yxYX" if is_swapped else "xyXY",
-        **{"CRS" if is_new else "SRS": query["crs"]},
+        **{"CRS" if is_1_3 else "SRS": query["crs"]},
     )
     service.set("name", "WMS")
     corners = {"UpperLeftX": west, "UpperLeftY": north, "LowerRightX": east, "LowerRightY": south}
@@ -88,7 +88,7 @@ def description(url: str, name: str, has_colors: bool, timeout_s: int) -> str:
 
 
 def _authority_code(text: str) -> str:
-    """GDAL would also take a path or a URL for a CRS."""
+    """Returns a code such as EPSG:4326, and refuses paths and URLs, which GDAL would open."""
     authority, _, code = text.upper().partition(":")
     if not (authority.isalpha() and code.isalnum()):
         raise ValueError(f"'{text}' is no code of a CRS")

@@ -1,8 +1,8 @@
-"""A model as any file format holds it: a tree of nodes, with shapes and their looks."""
+"""A model from any file format: a tree of nodes with shapes and materials."""
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -21,6 +21,11 @@ Z_UP_FROM = {
     "y": np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]], float),
     "z": np.eye(4),
 }
+# .blend files store the digests of their models, so this text must never change.
+_HASHED_MATERIAL = (
+    "(Look(name={0.name!r}, color={0.color!r}, texture=None, cutout=None, relief=None, "
+    "emission={0.emission!r}, opacity={0.opacity!r}, roughness={0.roughness!r}), {1})"
+)
 
 Color = tuple[float, ...]  # linear red, green and blue
 
@@ -28,17 +33,19 @@ Color = tuple[float, ...]  # linear red, green and blue
 @dataclass(frozen=True)
 class Texture:
     path: Path
-    uv_set: int = 0  # among the mesh's
+    uv_set: int = 0  # the index of the mesh's UV map
     repeats: bool = True
 
 
 @dataclass(frozen=True)
 class Look:
+    """The surface of a model, with the properties that COLLADA and SDF can describe."""
+
     name: str = "Material"
     color: Color = (0.8, 0.8, 0.8)
-    texture: Texture | None = None  # in place of the colour
-    cutout: Texture | None = None  # by its alpha
-    relief: Texture | None = None  # normals, or heights
+    texture: Texture | None = None  # replaces the colour
+    cutout: Texture | None = None  # its alpha channel cuts holes
+    relief: Texture | None = None  # a normal map or a height map
     emission: Color = (0.0, 0.0, 0.0)
     opacity: float = 1.0
     roughness: float = 1.0
@@ -50,7 +57,7 @@ class Look:
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """A row for each joint that pulls at a vertex."""
+    """Skinning weights, with one row for each pair of a vertex and a joint that moves it."""
 
     joint_names: tuple[str, ...]
     vertices: np.ndarray
@@ -58,14 +65,16 @@ class Weights:
     shares: np.ndarray
 
     def deformation(self, vertex_count: int) -> np.ndarray:
-        """Three numbers a vertex, which differ as much as the weights do."""
-        marks = np.random.default_rng(0).random((self.joints.max(initial=0) + 1, 3))
-        pulls = marks[self.joints].T * self.shares
+        """Returns three numbers for each vertex, which differ where the vertices' weights do."""
+        joint_colors = np.random.default_rng(0).random((self.joints.max(initial=0) + 1, 3))
+        pulls = joint_colors[self.joints].T * self.shares
         return np.column_stack([np.bincount(self.vertices, pull, vertex_count) for pull in pulls])
 
 
 @dataclass(frozen=True, eq=False)
 class Shape:
+    """A named mesh, with any loose lines as pairs of vertex indices."""
+
     name: str
     mesh: TexturedMesh
     lines: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))
@@ -73,15 +82,15 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """A node may be the child of several others."""
+    """A node of a model's tree. An instanced node is the child of several others."""
 
     name: str
     parent_from_node: np.ndarray = field(default_factory=lambda: np.eye(4))
     children: tuple["Node", ...] = ()
     shape: Shape | None = None
-    looks: tuple[Look | None, ...] = ()  # for the slots of its mesh
+    looks: tuple[Look | None, ...] = ()  # one for each material slot of the mesh
     weights: Weights | None = None
-    file: Path | None = None  # of a format that only Blender reads
+    file: Path | None = None  # set for a format that only Blender reads
 
     @cached_property
     def count(self) -> int:
@@ -97,18 +106,18 @@ class Node:
         return 1 + max((child.depth for child in self.children), default=0)
 
     def walk(self) -> Iterator[tuple["Node", np.ndarray]]:
-        """Itself and all below it, each with its matrix in this node's parent."""
-        waiting = [(self, self.parent_from_node)]
-        while waiting:
-            yield (placed := waiting.pop())
+        """Yields this node and all below it, each with its matrix in this node's parent."""
+        stack = [(self, self.parent_from_node)]
+        while stack:
+            yield (placed := stack.pop())
             node, matrix = placed
-            waiting += [(child, matrix @ child.parent_from_node) for child in node.children[::-1]]
+            stack += [(child, matrix @ child.parent_from_node) for child in node.children[::-1]]
 
     def placed_shapes(self) -> Iterator[tuple[Shape, "Node", np.ndarray]]:
         return ((node.shape, node, matrix) for node, matrix in self.walk() if node.shape)
 
     def bounds(self) -> np.ndarray | None:
-        """Of the triangles, if it has any."""
+        """Returns the low and high corners of all triangles, or None if there are none."""
         used: dict[Shape, np.ndarray] = {}
         boxes = []
         for shape, _, matrix in self.placed_shapes():
@@ -119,31 +128,24 @@ class Node:
         return bounds_of(np.array(boxes)) if boxes else None
 
     def digest(self) -> str:
-        """Identifies what it shows, wherever its files lie."""
+        """Returns a hash of what the model shows, which does not depend on where its files lie."""
         digest, seen = hashlib.sha256(), set[Shape]()
         for node, matrix in self.walk():
-            digest.update(
-                f"{node.name} {node.file and content_digest(node.file)}".encode(errors="replace")
-            )
-            digest.update(matrix.tobytes())
+            title = f"{node.name} {node.file and content_digest(node.file)}"
+            digest.update(title.encode(errors="replace") + matrix.tobytes())
             if node.shape and node.shape not in seen:
                 seen.add(node.shape)
                 mesh = node.shape.mesh
-                for array in (
-                    mesh.vertices,
-                    mesh.triangles,
-                    *(channel.values for channel in mesh.channels),
-                ):
+                channels = [channel.values for channel in mesh.channels]
+                for array in (mesh.vertices, mesh.triangles, *channels):
                     digest.update(array.tobytes())
-        for look in self.all_looks():
-            pictures = [content_digest(texture.path) for texture in look.textures]
-            digest.update(
-                repr((replace(look, texture=None, cutout=None, relief=None), pictures)).encode()
-            )
+        for material in self.all_looks():
+            pictures = [content_digest(texture.path) for texture in material.textures]
+            digest.update(_HASHED_MATERIAL.format(material, pictures).encode())
         return digest.hexdigest()
 
     def all_looks(self) -> list[Look]:
-        return list(dict.fromkeys(look for node, _ in self.walk() for look in node.looks if look))
+        return list(dict.fromkeys(m for node, _ in self.walk() for m in node.looks if m))
 
 
 def scaling(factors: float | np.ndarray) -> np.ndarray:

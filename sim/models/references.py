@@ -1,4 +1,4 @@
-"""Finding the files that a model refers to. Nothing is ever fetched."""
+"""Finds the files that a model refers to. Nothing is ever fetched."""
 
 import os
 import re
@@ -18,11 +18,11 @@ _TEXTURE_FOLDERS = (
     "../textures",
     "../../materials/textures",
 )
-_MOST_CHARACTERS = 4096
+_MAX_CHARACTERS = 4096
 
 
 def find_texture(reference: str, folder: Path) -> Path | None:
-    """Where the reference leads, or else by its name where textures are usually kept."""
+    """Returns the file that a reference names, or one of that name in a usual texture folder."""
     name = re.split(r"[/\\]", reference.strip())[-1]
     usual = (f"{place}/{name}" for place in _TEXTURE_FOLDERS)
     found = (find_path(candidate, folder) for candidate in (reference, *usual))
@@ -30,15 +30,15 @@ def find_texture(reference: str, folder: Path) -> Path | None:
 
 
 def find_path(reference: str, folder: Path) -> Path | None:
-    """The file or folder that a path or URL means, in any letter case, seen from a real folder."""
+    """Returns the local file or folder that a path or URL means in `folder`, in any letter case."""
     text = reference.strip().replace("\\", "/")
-    spellings = dict.fromkeys((text, unquote(text))) if 0 < len(text) < _MOST_CHARACTERS else {}
+    spellings = dict.fromkeys((text, unquote(text))) if 0 < len(text) < _MAX_CHARACTERS else {}
     paths = (path for spelling in spellings for path in _candidates(spelling, folder))
     return next(filter(None, map(_in_any_case, paths)), None)
 
 
 def reference_to(target: Path, folder: Path) -> str:
-    """Spaces stay, because most readers decode nothing."""
+    """Returns a URL for a file, relative to `folder`. Spaces stay, as few readers decode them."""
     try:
         text = Path(os.path.relpath(target, folder)).as_posix()
     except ValueError:  # on another drive
@@ -51,13 +51,10 @@ def _candidates(text: str, folder: Path) -> Iterator[Path]:
         yield from (root / found[2] for root in _package_roots(found[1], folder))
         if not found[2]:
             return
-        # Its own folder may have been renamed.
-        marks = ("model.config", "package.xml")
-        yield from (
-            parent / found[2]
-            for parent in (folder, *folder.parents)
-            if any((parent / m).exists() for m in marks)
-        )
+        # The model's folder may have been renamed.
+        for parent in (folder, *folder.parents):
+            if (parent / "model.config").exists() or (parent / "package.xml").exists():
+                yield parent / found[2]
         return
     text = re.sub(r"(?i)^file:(//localhost(?=/)|//)?(/(?=[a-z]:))?", "", text)
     if not re.match(r"//|\w\w+://", text):  # either would be another machine
@@ -65,9 +62,9 @@ def _candidates(text: str, folder: Path) -> Iterator[Path]:
 
 
 def _package_roots(name: str, folder: Path) -> Iterator[Path]:
-    around = (folder, *folder.parents)
-    yield from (parent for parent in around if parent.name == name)
-    yield from (parent / name for parent in around)
+    ancestors = (folder, *folder.parents)
+    yield from (parent for parent in ancestors if parent.name == name)
+    yield from (parent / name for parent in ancestors)
     for variable in _SEARCH_PATHS:
         for place in map(Path, filter(None, os.environ.get(variable, "").split(os.pathsep))):
             yield from (place / name, place / "share" / name, place.parent / name)
@@ -81,10 +78,7 @@ def _in_any_case(path: Path) -> Path | None:
         found = Path(path.anchor)
         for part in path.parts[1:]:
             if not (found / part).exists():
-                alike = (
-                    entry.name for entry in found.iterdir() if entry.name.lower() == part.lower()
-                )
-                part = min(alike)
+                part = min(p.name for p in found.iterdir() if p.name.lower() == part.lower())
             found /= part
         return found
     return None

@@ -7,7 +7,7 @@ import numpy as np
 from ..base.errors import InputError
 from ..geometry.spline import Spline
 
-GroundHeight = Callable[[np.ndarray], np.ndarray]  # (N, 2) places to N heights, NaN off the ground
+GroundHeight = Callable[[np.ndarray], np.ndarray]  # N heights or NaN for (N, 2) places
 
 BRAKING_S = 0.5
 MAX_KNOTS = 250_000
@@ -17,11 +17,11 @@ MAX_KNOTS = 250_000
 _TURN_S = 1.0
 _STEPS_PER_KNOT = 16
 # The speed along the spline is evened out, except in hairpins, where that would need a jolt.
-_SLOWEST_SHARE = 0.3
+_MIN_PACE = 0.3
 
 
 class WaypointPath:
-    """Starts at full speed on the first waypoint. Call it with times to get poses.
+    """A motion through waypoints, which starts at full speed. Call it with times to get poses.
 
     If `duration_s` outlasts the path, the rig brakes to a stop on the last waypoint. With
     `ground_height`, the waypoints' z is a height above the ground, which the path follows.
@@ -69,8 +69,7 @@ class WaypointPath:
         tangents = self._curve.slope(parameter)
         midway = self._curve.slope((parameter[1:] + parameter[:-1]) / 2)
         pace, pace_midway = (
-            np.maximum(np.linalg.norm(slope, axis=1), _SLOWEST_SHARE)
-            for slope in (tangents, midway)
+            np.maximum(np.linalg.norm(slope, axis=1), _MIN_PACE) for slope in (tangents, midway)
         )
         distance_m = _running_sum(np.diff(parameter) * (pace[:-1] + 4 * pace_midway + pace[1:]) / 6)
         yaw = _headings(points, knots, parameter, tangents)
@@ -98,6 +97,7 @@ def _without_repeats(points: np.ndarray) -> np.ndarray:
 
 
 def _along_legs(waypoints: np.ndarray, spacing_m: float) -> np.ndarray:
+    """Returns the waypoints, with points added between them at most `spacing_m` apart."""
     lengths_m = np.linalg.norm(np.diff(waypoints, axis=0), axis=1)
     spacing_m = max(spacing_m, lengths_m.sum() / MAX_KNOTS)
     arrivals = _running_sum(np.ceil(lengths_m / spacing_m))
@@ -121,7 +121,7 @@ def _heights_under(points: np.ndarray, ground_height: GroundHeight) -> np.ndarra
 def _headings(
     points: np.ndarray, knots: np.ndarray, parameter: np.ndarray, tangents: np.ndarray
 ) -> np.ndarray:
-    """The yaw along the curve. On a vertical leg, it turns from the leg before to the next."""
+    """Returns the yaw along the curve. On a vertical leg, it turns towards the next leg."""
     travels = np.linalg.norm(np.diff(points[:, :2], axis=0), axis=1) > 1e-3 * np.diff(knots)
     leg = np.minimum(np.searchsorted(knots, parameter, "right") - 1, len(travels) - 1)
     known = travels[leg] & (np.linalg.norm(tangents[:, :2], axis=1) > 1e-6)

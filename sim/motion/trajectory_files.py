@@ -31,7 +31,7 @@ _FRD_FROM_FLU = np.diag([1.0, -1.0, -1.0, 1.0])
 
 
 class FileTrajectory:
-    """Twice differentiable through the poses. The first is at time 0."""
+    """A twice differentiable motion through the poses of a file. The first pose is at time 0."""
 
     def __init__(self, path: Path, rig: str, shift_m: np.ndarray) -> None:
         table, times_s, poses = _read(path, rig)
@@ -51,7 +51,7 @@ class FileTrajectory:
             "and trajectory_frame = 'map'.",
         )
         self.duration_s = float(times_s[-1])
-        self.stops = False  # on the last pose, or else goes on straight
+        self.stops = False  # whether the rig stays on the last pose, or goes on straight
         values = np.column_stack([places_m, quaternions_of(poses)])
         if len(values) == 1:
             times_s, values = np.arange(2), values[[0, 0]]
@@ -63,6 +63,7 @@ class FileTrajectory:
 
 
 def _read(path: Path, rig: str) -> tuple[Table, np.ndarray, np.ndarray]:
+    """Returns a file's table, its times from the first in seconds, and its poses."""
     lines = read_text(path, MAX_TABLE_BYTES).split("\n")
     if has_titles(lines, _AIRSIM):
         table = _airsim(path, lines, rig)
@@ -89,7 +90,7 @@ def _read(path: Path, rig: str) -> tuple[Table, np.ndarray, np.ndarray]:
 
 
 def _airsim(path: Path, lines: list[str], rig: str) -> Table:
-    """Of several vehicles, the one with the rig's name. Stamps repeat within a millisecond."""
+    """Returns the rows of the only vehicle or of the rig's namesake, without repeated stamps."""
     if has_titles(lines, [*_AIRSIM, ("VehicleName",)]):
         names = [line.partition("\t")[0] if "\t" in line else "" for line in lines]
         vehicles = sorted({name for name in names if name and name.lower() != "vehiclename"})
@@ -118,22 +119,22 @@ def _poses(table: Table) -> np.ndarray:
 
 
 def _poses_from_angles(table: Table, names: list[str]) -> np.ndarray:
-    """Without a yaw, the rig faces the way that it goes."""
+    """Returns poses from Euler angles. Without a yaw, the rig faces the way that it goes."""
     places_m, given = table.values[:, 1:4], dict(zip(names, table.values[:, 4:].T, strict=True))
     rows = np.arange(len(places_m))
-    if "yaw_deg" not in given and len(marks := _strides(places_m)) > 1:
-        east_m, north_m = np.diff(places_m[marks, :2], axis=0).T
+    if "yaw_deg" not in given and len(strides := _strides(places_m)) > 1:
+        east_m, north_m = np.diff(places_m[strides, :2], axis=0).T
         headings_deg = np.degrees(np.unwrap(np.arctan2(north_m, east_m)))
-        given["yaw_deg"] = np.interp(rows, (marks[1:] + marks[:-1]) / 2, headings_deg)
+        given["yaw_deg"] = np.interp(rows, (strides[1:] + strides[:-1]) / 2, headings_deg)
     poses = rotations_of(np.column_stack([given.get(name, 0.0 * rows) for name in _ANGLES]))
     poses[:, :3, 3] = places_m
     return poses
 
 
 def _strides(places_m: np.ndarray) -> np.ndarray:
-    """Rows that lie a stride apart on the ground. Over less, jitter would decide the heading."""
-    places, marks = (places_m[:, 0] + 1j * places_m[:, 1]).tolist(), [0]
+    """Returns rows that lie a stride apart. Over less, jitter would decide the heading."""
+    places, strides = (places_m[:, 0] + 1j * places_m[:, 1]).tolist(), [0]
     for row, place in enumerate(places):
-        if abs(place - places[marks[-1]]) >= _STRIDE_M:
-            marks.append(row)
-    return np.array(marks)
+        if abs(place - places[strides[-1]]) >= _STRIDE_M:
+            strides.append(row)
+    return np.array(strides)

@@ -224,3 +224,7 @@ BROKEN = {
 def test_a_broken_file_is_refused_by_its_element(tmp_path, name):
     with pytest.raises(InputError, match=rf"a\.dae.*({BROKEN[name][1]})"):
         model_facts(write_dae(tmp_path / "a.dae", BROKEN[name][0]))
+
+
+def test_the_digest_that_blend_files_store_stays_the_same(tmp_path):
+    assert read_model(write_dae(tmp_path / "a.dae")).digest().startswith("8ac9b440c011bab1")

@@ -3,7 +3,7 @@ import pytest
 
 from sensorscape import InputError, SensorscapeWarning, model_facts
 from sensorscape.io_collada_simplify.model_files import read_model
-from sensorscape.sim.models.portraits import portrait
+from sensorscape.sim.models.thumbnails import render_thumbnail
 
 from support.collada import hill, write_dae, write_picture
 
@@ -31,12 +31,12 @@ def test_the_pr2_stands_on_its_wheels_with_its_arms_ahead(models):
 
 
 def test_the_pine_gets_its_cut_out_from_its_script(models):
-    looks = {
+    materials = {
         material.name: material
         for material in read_model(models / "gazebo/pine_tree/model.sdf").all_looks()
     }
-    assert looks["PineTree/Branch"].cutout.path.name == "branch_2_diffuse.png"
-    assert looks["PineTree/Bark"].texture and not looks["PineTree/Bark"].cutout
+    assert materials["PineTree/Branch"].cutout.path.name == "branch_2_diffuse.png"
+    assert materials["PineTree/Bark"].texture and not materials["PineTree/Bark"].cutout
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_portrait_shows_a_scripts_texture_where_it_is_not_clear(tmp_path, alph
     model = read_model(
         write_model(tmp_path, link(geometry="<mesh><uri>a.dae</uri></mesh>", inside=material))
     )
-    red, green, _ = portrait(model, model.bounds(), 32)[16, 16]
+    red, green, _ = render_thumbnail(model, model.bounds(), 32)[16, 16]
     assert (red > 120 and green == 0) == bool(alpha)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 import sensorscape as ss
-from sensorscape.io_collada_simplify.sdf.ogre_scripts import scripted_look
+from sensorscape.io_collada_simplify.sdf.ogre_scripts import read_ogre_material
 from sensorscape.remote import protocol
 from sensorscape.sim.formats.number_tables import read_columns
 from sensorscape.sim.gas.concentration.grid import Grid
@@ -194,7 +194,7 @@ TEXTS = {
     "ogre": Input(
         "a.material",
         "material A {\ntechnique { pass { diffuse 1 0.5 0 1 } } }\nmaterial M : A { }\n",
-        lambda path: scripted_look("M", [path], "a.sdf"),
+        lambda path: read_ogre_material("M", [path], "a.sdf"),
     ),
     "stl": Input("a.stl", f"solid a\n{_FACET}\nendsolid a\n", lambda p: read_stl(p).tolist()),
     "ros map": Input("map.yaml", YAML_MAP, _ros_map, (("map.pgm", PGM),)),

@@ -1,4 +1,4 @@
-"""The payloads of binary logs, versions 1 to 3. `ValueError` gives the cause of damage."""
+"""Reads binary logs of versions 1 to 3, and writes version 3. Damage raises a `ValueError`."""
 
 import struct
 from typing import Any
@@ -14,6 +14,8 @@ _CM = np.array([1, 1, 1, 0.01])  # a filament's place is in metres, and its sigm
 
 
 class _Cursor:
+    """Reads little-endian values from a payload, one after another."""
+
     def __init__(self, payload: bytes) -> None:
         self.rest = memoryview(payload)
 
@@ -24,7 +26,7 @@ class _Cursor:
         values, self.rest = struct.unpack_from("<" + layout, self.rest), self.rest[size:]
         return values
 
-    def word(self) -> bytes:
+    def string(self) -> bytes:
         (length,) = self.take("Q")
         if length > 32:
             raise ValueError(f"its header has a name of {length:,} bytes")
@@ -35,7 +37,7 @@ class _Cursor:
         return Grid(_decimals(low_m), _decimals(high_m), cells, *_decimals((cell_m,)))
 
     def filaments(self, *fields: tuple[Any, ...]) -> np.ndarray:
-        """The rest, as records of these fields."""
+        """Reads the remaining bytes as records of these fields, and returns x, y, z and sigma."""
         record = np.dtype(list(fields))
         if len(self.rest) % record.itemsize:
             raise ValueError("it is truncated within a filament")
@@ -50,14 +52,15 @@ def parse_binary(payload: bytes) -> GasFrame:
         return _version_1(cursor)
     (minor,) = cursor.take("i")
     if major == 2 and 0 <= minor <= 6:
-        return _version_2(cursor, minor)
+        number_type = "f" if minor == 6 else "d"
+        return _numbered_filaments(cursor, f"2.{minor}", cursor.grid(), "f", number_type)
     if (major, minor) == (3, 0):
         return _version_3(cursor)
     raise ValueError(f"it has the unknown format version {major}.{minor}")
 
 
 def version_3_payload(frame: GasFrame, source_size_m: tuple[float, ...]) -> bytes:
-    """For filaments, from a box or, if that has no size, a point."""
+    """Returns the payload of a frame of filaments. A source of size 0 is written as a point."""
     assert frame.filaments is not None
     grid = frame.grid
     shape, sizes = (b"box", source_size_m) if any(source_size_m) else (b"point", ())
@@ -80,14 +83,10 @@ def _version_1(cursor: _Cursor) -> GasFrame:
         try:
             grid = Grid(numbers[:3], numbers[3:6], numbers[6:9], numbers[9])
         except ValueError as error:
-            fault = error
+            last_error = error
         else:
             return _numbered_filaments(cursor, "1", grid, "d", "d")
-    raise fault
-
-
-def _version_2(cursor: _Cursor, minor: int) -> GasFrame:
-    return _numbered_filaments(cursor, f"2.{minor}", cursor.grid(), "f", "f" if minor == 6 else "d")
+    raise last_error
 
 
 def _numbered_filaments(
@@ -99,12 +98,12 @@ def _numbered_filaments(
 
 
 def _version_3(cursor: _Cursor) -> GasFrame:
-    grid, shape = cursor.grid(), cursor.word()
+    grid, shape = cursor.grid(), cursor.string()
     if shape not in _SHAPE_FLOATS:
         raise ValueError(f"its source has the unknown shape {shape.decode('ascii', 'replace')!r}")
     cursor.take(f"{_SHAPE_FLOATS[shape]}f")
     header = {"generation": "3.0", "grid": grid, **_source(cursor, "f", "f")}
-    mode, (count,), size = cursor.word(), cursor.take("Q"), len(cursor.rest)
+    mode, (count,), size = cursor.string(), cursor.take("Q"), len(cursor.rest)
     if mode == b"concentrations":
         if count != grid.size or size != 4 * count:
             raise ValueError(f"it counts {count:,} of {grid.size:,} cells, in {size:,} bytes")
@@ -131,5 +130,5 @@ def _source(cursor: _Cursor, source_type: str, number_type: str) -> dict[str, An
 
 
 def _decimals(floats: Any) -> tuple[float, ...]:
-    """The short numbers that the user typed: 0.1, not 0.10000000149."""
+    """Returns float32 values as the short numbers that the user typed: 0.1, not 0.10000000149."""
     return tuple(float(str(np.float32(value))) for value in floats)

@@ -1,4 +1,4 @@
-"""The times of log files. No log holds one, so they follow from the simulator's settings."""
+"""Works out the times of logs from the simulator's settings, because no log holds its time."""
 
 import math
 from dataclasses import dataclass
@@ -11,20 +11,22 @@ from ...formats.documents import DocumentNode
 from .documents import flattened, launch_parameters, read_settings, substituted
 from .folders import Run
 
-_MOST_STEPS = 200_000_000
+_MAX_STEPS = 200_000_000
 _DEFAULT_STEP_S, _DEFAULT_SAVE_S, _OLD_DEFAULT_SAVE_S = 0.1, 0.5, 1.0
 _TIMING_KEYS = ("time_step", "results_time_step", "restuls_time_step", "results_min_time")
 
 
 @dataclass(frozen=True)
 class Clock:
+    """The times of a source's logs, with the interval as it was set and where that came from."""
+
     times_s: np.ndarray
-    interval_s: float  # as it was set
+    interval_s: float
     source: str  # a file's name, "given" or "assumed"
 
 
 def clock_of(run: Run, generation: str, iterations: np.ndarray, interval_s: float | None) -> Clock:
-    """The times of ascending iterations. `interval_s` replaces the run's settings."""
+    """Returns the times of ascending iterations. `interval_s` overrides the run's settings."""
     is_text = generation.startswith("text")
     if interval_s:
         return Clock((iterations + is_text) * interval_s, interval_s, "given")
@@ -57,14 +59,14 @@ def clock_of(run: Run, generation: str, iterations: np.ndarray, interval_s: floa
 
 @kernel
 def drifting_saves(
-    step_s: float, interval_s: float, most: int, end_s: float
+    step_s: float, interval_s: float, max_count: int, end_s: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The steps that version 3 saves, and their times. The rounding of its clock decides."""
+    """Returns the steps that version 3 saves and their times, as its float32 clock decides them."""
     steps, times_s = [0], [0.0]
     clock_s = saved_s = np.float32(0)
-    for step in range(1, _MOST_STEPS):
+    for step in range(1, _MAX_STEPS):
         clock_s, before_s = clock_s + np.float32(step_s), clock_s
-        if len(steps) >= most or clock_s > end_s or clock_s == before_s:
+        if len(steps) >= max_count or clock_s > end_s or clock_s == before_s:
             break
         if clock_s > saved_s + np.float32(interval_s):
             saved_s = clock_s
@@ -76,6 +78,7 @@ def drifting_saves(
 def _old_times(
     settings: DocumentNode, interval_s: float, iterations: np.ndarray, is_text: bool
 ) -> np.ndarray:
+    """Returns the times of logs from before version 3."""
     if is_text:
         return np.asarray((iterations + 1) * interval_s)
     step_s = settings.number_at("time_step", _DEFAULT_STEP_S, low=1e-6)

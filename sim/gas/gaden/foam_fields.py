@@ -1,4 +1,4 @@
-"""The wind that an OpenFOAM case has solved, at its cells' centres."""
+"""Reads the wind that an OpenFOAM case has solved, at the centres of its cells."""
 
 import gzip
 import re
@@ -11,14 +11,13 @@ from ...base.errors import InputError, warn
 from ...base.files import read_bytes
 
 _MAX_BYTES = 2 << 30
+_TIME = re.compile(r"\d+(\.\d+)?(e[-+]?\d+)?")
 _LIST = re.compile(rb"internalField\s+nonuniform\s+List<vector>\s*(\d{1,12})\s*\(")
 
 
 def read_solved_wind(case: Path) -> np.ndarray:
-    """Rows of x, y, z, u, v and w, from its latest time."""
-    times = [
-        folder for folder in case.iterdir() if re.fullmatch(r"\d+(\.\d+)?(e[-+]?\d+)?", folder.name)
-    ]
+    """Returns rows of x, y, z, u, v and w from the case's latest time."""
+    times = [path for path in case.iterdir() if _TIME.fullmatch(path.name)]
     latest = max(times, key=lambda folder: float(folder.name), default=None)
     if latest is None or not float(latest.name):
         raise InputError(f"{case}: holds no solved wind. Run its Allrun to the end, or give CSVs.")
@@ -33,14 +32,14 @@ def read_solved_wind(case: Path) -> np.ndarray:
 
 
 def _vectors(path: Path, remedy: str) -> np.ndarray:
-    packed = path.with_suffix(".gz")
-    if not (path.is_file() or packed.is_file()):
+    gzipped = path.with_suffix(".gz")
+    if not (path.is_file() or gzipped.is_file()):
         raise InputError(f"{path}: no such file. {remedy}.")
     try:
         if path.is_file():
             data = read_bytes(path, _MAX_BYTES)
         else:
-            with gzip.open(packed) as stream:
+            with gzip.open(gzipped) as stream:
                 data = stream.read(_MAX_BYTES)
         if not (found := _LIST.search(data)):
             raise ValueError

@@ -1,4 +1,4 @@
-"""From any place in a GADEN project to its logs and all that goes with them."""
+"""Finds the logs in a GADEN project, and the files that belong to them."""
 
 import os
 import re
@@ -11,17 +11,18 @@ from .documents import read_settings
 from .text_grids import OCCUPANCY
 
 MAX_ITERATION = 10_000_000
-_MOST_DEPTH, _MOST_FOLDERS = 7, 20_000
+_MAX_DEPTH, _MAX_FOLDERS = 7, 20_000
 _LOG_NAME = re.compile(r"(?:FilamentSimulation_.*_)?iteration_(-1|\d{1,18})")
 _LEVELS_TO_OCCUPANCY = 4
+_SCENE_FOLDERS = ("scenes", "playbacks")
 
 
 @dataclass(frozen=True)
 class Run:
-    """One source of one gas."""
+    """The results of simulating one source of one gas."""
 
     results: Path
-    color: tuple[float, ...] | None = None  # these three are a scene file's
+    color: tuple[float, ...] | None = None  # these three come from a scene file
     first_iteration: int | None = None
     loop_iterations: tuple[int, int] | None = None
 
@@ -55,7 +56,7 @@ class Run:
         return next(filter(Path.is_dir, places), None)
 
     def log_names(self) -> tuple[str, list[int]]:
-        """What precedes the number in the logs' names, and the numbers, ascending."""
+        """Returns the prefix of the logs' file names, and their numbers in ascending order."""
         by_prefix: dict[str, list[int]] = {}
         for name in _names_in(self.results):
             if match := _LOG_NAME.fullmatch(name):
@@ -74,7 +75,7 @@ class Run:
         return prefix, sorted(set(numbers))
 
     def models(self) -> list[tuple[Path, bool]]:
-        """The STL files of the surroundings, and whether each is an outlet."""
+        """Returns the STL files of the surroundings, each with whether it is an outlet."""
         if self.configuration is None:
             files = sorted(self.scenario.glob("cad_models/*.stl")) if self.scenario else []
             # The air itself is a model too. No file says which are outlets, except by name.
@@ -97,11 +98,11 @@ class Run:
 
 
 def find_runs(place: Path) -> list[Run]:
-    """All runs in a folder; or, for a file, those of its scene or else of its folder."""
+    """Returns all runs in a folder, those that a scene file lists, or those beside another file."""
     place = Path(os.path.normpath(place.absolute()))
     if not place.exists():
         raise InputError(f"{place}: no such file or folder. Check the path.")
-    if place.is_file() and place.parent.name in ("scenes", "playbacks"):
+    if place.is_file() and place.parent.name in _SCENE_FOLDERS:
         return _scene_runs(place)
     folder = place if place.is_dir() else place.parent
     if runs := [Run(results) for results in _folders_with_logs(folder)]:
@@ -113,12 +114,12 @@ def find_runs(place: Path) -> list[Run]:
 
 
 def runs_to_play(place: Path) -> list[Run]:
-    """Simulations are alternatives, unless a scene file plays them together."""
+    """Returns the runs that play together. Several simulations need a scene file to do so."""
     runs = find_runs(place)
-    if len(runs) == 1 or place.parent.name in ("scenes", "playbacks"):
+    if len(runs) == 1 or place.parent.name in _SCENE_FOLDERS:
         return runs
     folders = sorted({run.configuration.parent for run in runs if run.configuration})
-    scenes = [p for f in folders for n in ("scenes", "playbacks") for p in f.glob(f"{n}/*.yaml")]
+    scenes = [path for folder in folders for path in scene_files(folder)]
     if len(scenes) == 1:
         return _scene_runs(scenes[0])
     if len({run.results.parent for run in runs}) == len({run.name for run in runs}) == 1:
@@ -127,6 +128,11 @@ def runs_to_play(place: Path) -> list[Run]:
     root = Path(os.path.commonpath(choices))
     listed = ", ".join(path.relative_to(root).as_posix() for path in choices[:12])
     raise InputError(f"{root}: holds {len(runs)} simulations. Choose one of: {listed}.")
+
+
+def scene_files(configuration: Path) -> list[Path]:
+    """Returns the scene files in the folder of an environment configuration."""
+    return [path for name in _SCENE_FOLDERS for path in configuration.glob(f"{name}/*.yaml")]
 
 
 def _scene_runs(path: Path) -> list[Run]:
@@ -149,17 +155,17 @@ def _scene_runs(path: Path) -> list[Run]:
 
 def _folders_with_logs(root: Path) -> Iterator[Path]:
     pending = [root]
-    for _ in range(_MOST_FOLDERS):
+    for _ in range(_MAX_FOLDERS):
         if not pending:
             return
         folder = pending.pop()
         names = _names_in(folder)
         if any(map(_LOG_NAME.fullmatch, names)):
             yield folder
-        elif len(folder.parts) - len(root.parts) < _MOST_DEPTH:
+        elif len(folder.parts) - len(root.parts) < _MAX_DEPTH:
             inner = (folder / name for name in sorted(names, reverse=True) if name[0] != ".")
             pending += filter(Path.is_dir, inner)
-    raise InputError(f"{root}: holds over {_MOST_FOLDERS:,} folders. Choose one GADEN project.")
+    raise InputError(f"{root}: holds over {_MAX_FOLDERS:,} folders. Choose one GADEN project.")
 
 
 def _names_in(folder: Path) -> list[str]:
@@ -167,5 +173,5 @@ def _names_in(folder: Path) -> list[str]:
         return [path.name for path in folder.iterdir()]
     except OSError as error:
         raise InputError(
-            f"{folder}: cannot be read ({error.strerror}). Check its rights."
+            f"{folder}: cannot be read ({error.strerror}). Check its permissions."
         ) from None

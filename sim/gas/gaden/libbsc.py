@@ -1,4 +1,4 @@
-"""The compression of large version 3 logs, through a libbsc that the system has."""
+"""Decompresses large version 3 logs with the system's libbsc."""
 
 import ctypes
 import ctypes.util
@@ -15,16 +15,16 @@ _NO_FEATURES = 0
 
 
 def decompress(block: bytes, size: int) -> bytes:
-    """The library trusts a block's sizes, so they and its checksums are checked first."""
+    """Returns the payload of a block. libbsc trusts the header, so that is checked first."""
     if len(block) < _HEADER.size:
         raise ValueError("it is truncated")
-    block_size, own_size, *_, body_sum, header_sum = _HEADER.unpack_from(block)
+    block_size, original_size, *_, body_sum, header_sum = _HEADER.unpack_from(block)
     if header_sum != zlib.adler32(block[: _HEADER.size - 4]):
         raise ValueError("its libbsc header is damaged")
     if block_size > len(block):
         raise ValueError("it is truncated")
-    if own_size != size:
-        raise ValueError(f"it inflates to {own_size:,} bytes, but its stated size is {size:,}")
+    if original_size != size:
+        raise ValueError(f"it inflates to {original_size:,} bytes, but its stated size is {size:,}")
     if body_sum != zlib.adler32(block[_HEADER.size : block_size]):
         raise ValueError("its compressed data is damaged")
     payload = ctypes.create_string_buffer(size)

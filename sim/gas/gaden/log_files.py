@@ -1,4 +1,4 @@
-"""One log file of any generation, recognised by its content."""
+"""Reads one log file of any GADEN version, which it recognises by the content."""
 
 from pathlib import Path
 

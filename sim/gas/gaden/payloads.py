@@ -1,4 +1,4 @@
-"""A log file's bytes without their compression. `ValueError` gives the cause of damage."""
+"""Compresses and decompresses the payload of a log. Damage raises a `ValueError`."""
 
 import struct
 import zlib
@@ -42,14 +42,14 @@ def wrap(payload: bytes) -> bytes:
     return _ENVELOPE.pack(_MAGIC, _ZLIB, len(payload)) + zlib.compress(payload)
 
 
-def _inflate(data: bytes, most_bytes: int, bound: str) -> bytes:
+def _inflate(data: bytes, max_bytes: int, bound: str) -> bytes:
     stream = zlib.decompressobj()
     try:
-        payload = stream.decompress(data, most_bytes + 1)
+        payload = stream.decompress(data, max_bytes + 1)
     except zlib.error:
         raise ValueError("its compressed data is damaged") from None
-    if len(payload) > most_bytes:
-        raise ValueError(f"it inflates past {bound} of {most_bytes:,} bytes")
+    if len(payload) > max_bytes:
+        raise ValueError(f"it inflates past {bound} of {max_bytes:,} bytes")
     if not stream.eof:
         raise ValueError("it is truncated")
     return payload

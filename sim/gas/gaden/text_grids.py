@@ -1,4 +1,4 @@
-"""Grids of numbers as text: the occupancy, and old wind files."""
+"""Reads and writes grids of numbers as text: the occupancy, and old wind files."""
 
 import math
 import re
@@ -18,7 +18,7 @@ _CHARACTERS_AT_ONCE = 1 << 22
 
 
 def read_occupancy(path: Path) -> tuple[Grid, np.ndarray]:
-    """The grid, and `FREE`, `OBSTACLE` or `OUTLET` for each cell."""
+    """Returns the grid, and `FREE`, `OBSTACLE` or `OUTLET` for each cell."""
     *header, body = re.split(r"\n\s*", read_text(path, MAX_TEXT_BYTES).lstrip(), maxsplit=4)
     header += [""] * (4 - len(header))
     try:
@@ -48,7 +48,7 @@ def occupancy_text(grid: Grid, states: np.ndarray) -> bytes:
 
 
 def cells_in(text: str, grid: Grid) -> np.ndarray:
-    """Each layer is a line for each x, and ends with a semicolon."""
+    """Returns the (nz, ny, nx) values of a text with a line for each x and ";" after each layer."""
     numbers = numbers_in(text.replace(";", " "))
     if len(numbers) != grid.size:
         raise ValueError(f"it has {len(numbers):,} values for {grid.size:,} cells")
@@ -57,15 +57,16 @@ def cells_in(text: str, grid: Grid) -> np.ndarray:
 
 
 def labelled_numbers(line: str, label: str, count: int = 3) -> tuple[float, ...]:
-    own_label, *words = line.split() or [""]
+    """Returns the `count` numbers of a header line that starts with `label`."""
+    first_word, *words = line.split() or [""]
     numbers = tuple(numbers_in(" ".join(words)).tolist())
-    if label not in own_label.lower() or len(numbers) != count or not math.isfinite(sum(numbers)):
+    if label not in first_word.lower() or len(numbers) != count or not math.isfinite(sum(numbers)):
         raise ValueError(f"its header has {line[:40]!r} where {label} is expected")
     return numbers
 
 
 def numbers_in(text: str) -> np.ndarray:
-    """In pieces, because a list of all the words would take fifty times the text's memory."""
+    """Returns a text's numbers. It works in chunks, since a list of all words would be huge."""
     parts, start = [np.zeros(0)], 0
     while start < len(text):
         stop = text.find("\n", start + _CHARACTERS_AT_ONCE) + 1 or len(text)

@@ -1,4 +1,4 @@
-"""The text logs of 2017 to 2021. `ValueError` gives the cause of damage."""
+"""Reads the text logs of 2017 to 2021. Damage raises a `ValueError`."""
 
 from typing import Any
 
@@ -34,11 +34,10 @@ def parse_text(payload: bytes, was_compressed: bool) -> GasFrame:
     if scale == 1 and len(rows) != grid.size:
         raise ValueError(f"it is truncated, with {len(rows):,} of {grid.size:,} cells")
     values = _in_cells(rows, grid) * np.float32(scale)
-    per_unit = 1e6 / (air_mol_cm3() * (100 * grid.cell_m) ** 3) if "moles" in titles else 1.0
+    air = air_mol_cm3()
+    per_unit = 1e6 / (air * (100 * grid.cell_m) ** 3) if "moles" in titles else 1.0
     cells_ppm = values[..., 0] * np.float32(per_unit)
-    return GasFrame(
-        air_mol_cm3=air_mol_cm3(), cells_ppm=cells_ppm, wind_m_s=values[..., 1:], **header
-    )
+    return GasFrame(air_mol_cm3=air, cells_ppm=cells_ppm, wind_m_s=values[..., 1:], **header)
 
 
 def _filaments(body: str, header: dict[str, Any]) -> GasFrame:
@@ -64,7 +63,7 @@ def _rows(text: str, width: int, at_least: int = 0) -> np.ndarray:
 
 
 def _in_cells(rows: np.ndarray, grid: Grid) -> np.ndarray:
-    """Rows of i, j, k and values, as an array over the grid. Missing cells are 0."""
+    """Returns rows of i, j, k and values as an array over the grid. Missing cells are 0."""
     if not ((rows[:, :3] >= 0) & (rows[:, :3] < grid.cells)).all():
         raise ValueError("it has a row for a cell outside its grid")
     values = np.zeros((*grid.shape, rows.shape[1] - 3), np.float32)

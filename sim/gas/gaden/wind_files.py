@@ -1,4 +1,4 @@
-"""Wind as (nz, ny, nx, 3) arrays in m/s: the files beside logs, and a simulation's inputs."""
+"""Reads and writes wind files, as (nz, ny, nx, 3) arrays in m/s."""
 
 import struct
 from pathlib import Path
@@ -13,9 +13,9 @@ from .foam_fields import read_solved_wind
 from .text_grids import MAX_TEXT_BYTES, cells_in
 
 _MAX_BYTES = 4 << 30
-_FASTEST_M_S = 1e4
-_RIM = 0.01  # of a cell
-_MOST_SMOOTHINGS = 40
+_MAX_SPEED_M_S = 1e4
+_MARGIN = 0.01  # of a cell
+_MAX_SMOOTHINGS = 40
 _SPLIT_MARK = struct.pack("<i", 999)
 _CFD_COLUMNS = (
     ("Points:0", "Points_0", "x"), ("Points:1", "Points_1", "y"), ("Points:2", "Points_2", "z"),
@@ -29,7 +29,7 @@ def wind_file(folder: Path, index: int) -> Path:
 
 
 def read_wind(path: Path, grid: Grid) -> np.ndarray:
-    """The old layout has no mark, so the size tells them apart."""
+    """Reads a binary wind file. The old layout has no header, so the size tells the layout."""
     data = read_bytes(path, _MAX_BYTES)
     if len(data) == 8 + 12 * grid.size:
         return _checked(np.frombuffer(data, "<f4", offset=8).reshape(*grid.shape, 3), path)
@@ -46,7 +46,7 @@ def wind_bytes(wind_m_s: np.ndarray) -> bytes:
 
 
 def read_wind_input(path: Path, grid: Grid, is_free: np.ndarray) -> np.ndarray:
-    """An OpenFOAM case, a CFD export, a preprocessed `_U` file, or a binary wind file."""
+    """Reads an OpenFOAM case, a CFD export, a preprocessed `_U` file or a binary wind file."""
     if path.name.endswith("_U"):
         parts = [_component(path.with_name(path.name[:-1] + axis), grid) for axis in "UVW"]
         return _checked(np.stack(parts, axis=-1), path)
@@ -54,11 +54,10 @@ def read_wind_input(path: Path, grid: Grid, is_free: np.ndarray) -> np.ndarray:
         return read_wind(path, grid)
     rows = read_solved_wind(path) if path.is_dir() else read_columns(path, _CFD_COLUMNS)
     # A mesh's points lie on the site's very faces, and rounding puts them on either side.
-    nearest_m = np.clip(
-        rows[:, :3], np.add(grid.low_m, _RIM * grid.cell_m), grid.far_corner_m - _RIM * grid.cell_m
-    )
-    is_on_rim = np.abs(nearest_m - rows[:, :3]).max(axis=1) < 2 * _RIM * grid.cell_m
-    rows[is_on_rim, :3] = nearest_m[is_on_rim]
+    margin_m = _MARGIN * grid.cell_m
+    nearest_m = np.clip(rows[:, :3], np.add(grid.low_m, margin_m), grid.far_corner_m - margin_m)
+    is_on_face = np.abs(nearest_m - rows[:, :3]).max(axis=1) < 2 * margin_m
+    rows[is_on_face, :3] = nearest_m[is_on_face]
     inside, cells = grid.locate(rows[:, :3])
     if not inside.any():
         raise InputError(f"{path}: has no point within {grid}. Check that both are in metres.")
@@ -75,7 +74,7 @@ def read_wind_input(path: Path, grid: Grid, is_free: np.ndarray) -> np.ndarray:
     sums = np.stack([np.bincount(cells, part, grid.size) for part in rows[inside, 3:].T], axis=-1)
     counts = np.bincount(cells, minlength=grid.size).reshape(grid.shape)
     means = sums.reshape(*grid.shape, 3) / np.maximum(counts, 1)[..., None]
-    return _checked(_spread(means, counts > 0, is_free), path)
+    return _checked(_fill_unknown(means, counts > 0, is_free), path)
 
 
 def _component(path: Path, grid: Grid) -> np.ndarray:
@@ -92,10 +91,10 @@ def _component(path: Path, grid: Grid) -> np.ndarray:
         ) from None
 
 
-def _spread(wind_m_s: np.ndarray, is_known: np.ndarray, is_free: np.ndarray) -> np.ndarray:
-    """Free cells without a point take the mean of their neighbours', one layer at a time.
+def _fill_unknown(wind_m_s: np.ndarray, is_known: np.ndarray, is_free: np.ndarray) -> np.ndarray:
+    """Fills the free cells of unknown wind with the mean of their neighbours, layer by layer.
 
-    They are then smoothed, so that the wind changes evenly from one point to the next.
+    The filled cells are then smoothed, so that the wind changes evenly between known cells.
     """
     wind_m_s = np.pad(wind_m_s * is_free[..., None], ((1, 1), (1, 1), (1, 1), (0, 0)))
     known, free = np.pad(is_known & is_free, 1), np.pad(is_free, 1).ravel()
@@ -111,12 +110,12 @@ def _spread(wind_m_s: np.ndarray, is_known: np.ndarray, is_free: np.ndarray) -> 
         filled.append(front)
     cells = np.concatenate([np.zeros(0, int), *filled])
     neighbours = sum(known[cells + step] for step in steps)
-    for _ in range(min(len(filled) ** 2, _MOST_SMOOTHINGS) if len(cells) else 0):
+    for _ in range(min(len(filled) ** 2, _MAX_SMOOTHINGS) if len(cells) else 0):
         flat[cells] = sum(flat[cells + step] for step in steps) / np.reshape(neighbours, (-1, 1))
     return wind_m_s[1:-1, 1:-1, 1:-1]
 
 
 def _checked(wind_m_s: np.ndarray, path: Path) -> np.ndarray:
-    if not (np.abs(wind_m_s) < _FASTEST_M_S).all():
+    if not (np.abs(wind_m_s) < _MAX_SPEED_M_S).all():
         raise InputError(f"{path}: holds speeds that are no usable numbers. Restore the file.")
     return np.ascontiguousarray(wind_m_s, np.float32)

@@ -21,19 +21,21 @@ _FASTEST_RISE_M_S = 1.0  # that rule is made for traces, and gives kilometres a 
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedLog:
+    """The state of the simulation at a step that is saved."""
+
     frame: GasFrame
     number: int
-    count: int  # of all that will be saved
-    released: int  # filaments so far
-    left: int  # through outlets and open sides
+    count: int  # the number of logs that will be saved
+    released: int  # the number of filaments released so far
+    left: int  # the number that have left through outlets and open sides
 
 
-def simulate(leak: LeakSettings, site: Site) -> Iterator[Saved]:
-    """The states at the steps that GADEN 3 would save, so that its rule gives their times."""
+def simulate(leak: LeakSettings, site: Site) -> Iterator[SavedLog]:
+    """Yields the states at the steps that GADEN 3 would save, so that its times apply."""
     saves, _ = drifting_saves(leak.step_s, leak.save_interval_s, MAX_STEPS, leak.duration_s)
     numbers = {step: number for number, step in enumerate(saves.tolist())}
-    grid, random = site.grid, np.random.default_rng(leak.seed)
+    grid, rng = site.grid, np.random.default_rng(leak.seed)
     air = air_mol_cm3(leak.temperature_k, leak.pressure_atm)
     ppm_m3 = leak.peak_ppm * GAUSSIAN_VOLUME * leak.sigma_m**3
     filaments, released, left = np.zeros((0, 4)), 0, 0
@@ -42,10 +44,10 @@ def simulate(leak: LeakSettings, site: Site) -> Iterator[Saved]:
         if (index := _wind_index(leak, len(site.winds), step * leak.step_s)) != wind_index:
             wind_index, wind_m_s = index, site.wind_m_s(index)
         due = math.floor((step + 1) * leak.step_s * leak.filaments_per_s + 1e-6) - released
-        filaments = np.concatenate([filaments, _released(leak, site, due, random)])
+        filaments = np.concatenate([filaments, _released(leak, site, due, rng)])
         released += due
 
-        # Those released within a step are at different points of their way by its end.
+        # Filaments released during this step move for only a part of it.
         spans_s = np.full(len(filaments), leak.step_s)
         spans_s[len(filaments) - due :] *= (np.arange(due, 0, -1) - 0.5) / max(due, 1)
         drift_m_s = grid.look_up(wind_m_s, filaments[:, :3])
@@ -53,8 +55,8 @@ def simulate(leak: LeakSettings, site: Site) -> Iterator[Saved]:
             peaks_ppm = ppm_m3 / (GAUSSIAN_VOLUME * filaments[:, 3] ** 3)
             rise_m_s = _RISE_M_S_PER_PPM * (1 - SPECIFIC_GRAVITY[leak.gas]) * peaks_ppm
             drift_m_s[:, 2] += np.clip(rise_m_s, -_FASTEST_RISE_M_S, _FASTEST_RISE_M_S)
-        wander_m = np.sqrt(2 * leak.diffusivity_m2_s * spans_s)[:, None]
-        moves_m = drift_m_s * spans_s[:, None] + wander_m * random.normal(size=drift_m_s.shape)
+        walk_m = np.sqrt(2 * leak.diffusivity_m2_s * spans_s)[:, None]
+        moves_m = drift_m_s * spans_s[:, None] + walk_m * rng.normal(size=drift_m_s.shape)
         places = (filaments[:, :3] - grid.low_m) / grid.cell_m
         stays = _move(places, moves_m / grid.cell_m, site.states)
         sigmas_m = np.sqrt(filaments[:, 3] ** 2 + leak.growth_m2_s * spans_s)
@@ -66,7 +68,7 @@ def simulate(leak: LeakSettings, site: Site) -> Iterator[Saved]:
                 generation="3.0", grid=grid, gas=leak.gas, source_m=leak.source_m, air_mol_cm3=air,
                 filament_mol=ppm_m3 * air, filaments=filaments, wind_index=wind_index,
             )  # fmt: skip
-            yield Saved(frame, numbers[step], len(saves), released, left)
+            yield SavedLog(frame, numbers[step], len(saves), released, left)
 
 
 def _wind_index(leak: LeakSettings, count: int, time_s: float) -> int:
@@ -74,11 +76,9 @@ def _wind_index(leak: LeakSettings, count: int, time_s: float) -> int:
     return index % count if leak.wind_loop else min(index, count - 1)
 
 
-def _released(
-    leak: LeakSettings, site: Site, count: int, random: np.random.Generator
-) -> np.ndarray:
-    """Anywhere in the source's box, but in its middle where that would be in a wall."""
-    places_m = leak.source_m + random.uniform(-0.5, 0.5, (count, 3)) * leak.source_size_m
+def _released(leak: LeakSettings, site: Site, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Returns new filaments at random places in the source's box, or its centre if in a wall."""
+    places_m = leak.source_m + rng.uniform(-0.5, 0.5, (count, 3)) * leak.source_size_m
     is_free = site.grid.locate(places_m)[0] & (site.grid.look_up(site.states, places_m) == FREE)
     places_m[~is_free] = leak.source_m
     return np.column_stack([places_m, np.full(count, leak.sigma_m)])
@@ -86,18 +86,19 @@ def _released(
 
 @kernel
 def _move(places: np.ndarray, moves: np.ndarray, states: np.ndarray) -> np.ndarray:
-    """Moves filaments, in cells, and says which are still there.
+    """Moves filaments, in units of cells, and returns which of them remain in the site.
 
-    They go one axis and under a cell at a time, so that none jumps a wall. The bottom is ground.
+    Each goes along one axis and less than a cell at a time, so that none jumps a wall. The bottom
+    of the grid is solid ground.
     """
     stays, (nz, ny, nx) = np.ones(len(places), np.bool_), states.shape
     for f in range(len(places)):
         place = places[f]
-        strides = int(max(abs(moves[f, 0]), abs(moves[f, 1]), abs(moves[f, 2]))) + 1
-        for turn in range(3 * strides):
+        substeps = int(max(abs(moves[f, 0]), abs(moves[f, 1]), abs(moves[f, 2]))) + 1
+        for turn in range(3 * substeps):
             axis = turn % 3
             before = place[axis]
-            place[axis] += moves[f, axis] / strides
+            place[axis] += moves[f, axis] / substeps
             x, y, z = place[0], place[1], place[2]
             state = OBSTACLE if z < 0 else OUTLET
             if 0 <= x < nx and 0 <= y < ny and 0 <= z < nz:

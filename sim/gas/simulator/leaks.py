@@ -1,21 +1,11 @@
-"""What the user says about a leak that is to be simulated, and the file that holds it."""
+"""The settings of a simulated gas leak."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...base.files import StrPath
-from ...settings import (
-    Files,
-    Flag,
-    Integer,
-    Number,
-    Preset,
-    SettingError,
-    Settings,
-    Vector,
-    setting,
-)
-from ...settings.kinds import POSITION
+from ...settings import SettingError, Settings, setting
+from ...settings.kinds import POSITION, Files, Flag, Integer, Number, Preset, Vector
 from ...settings.toml_files import load_settings
 from ..concentration.gases import GASES
 
@@ -26,77 +16,95 @@ _AXES = ("x", "y", "z")
 
 @dataclass(frozen=True, kw_only=True)
 class LeakSettings(Settings):
-    """A source of gas in a wind."""
+    """A gas leak to simulate: its source, the wind, and the site with its walls."""
 
-    gas: str = setting("Gas", Preset(GASES), "What leaks", "methane")
+    gas: str = setting("Gas", Preset(GASES), "The gas that leaks", "methane")
     source_m: tuple[float, float, float] = setting(
-        "Source", POSITION, "The source's middle", (0.0, 0.0, 1.0)
+        "Source", POSITION, "The centre of the source", (0.0, 0.0, 1.0)
     )
     source_size_m: tuple[float, float, float] = setting(
-        "Source Size", Vector(Number(0, 1e4, "m"), _AXES), "Its box; by default a point", (0.0,) * 3
+        "Source Size",
+        Vector(Number(0, 1e4, "m"), _AXES),
+        "The size of the source's box",
+        (0.0,) * 3,
     )
     duration_s: float = setting("Duration", Number(0.01, 1e5, "s"), "How long to simulate", 30.0)
-    step_s: float = setting("Step", Number(0.001, 100, "s"), "The time step", 0.1)
+    step_s: float = setting("Step", Number(0.001, 100, "s"), "The simulation's time step", 0.1)
     save_interval_s: float = setting(
-        "Save Interval", Number(0, 1e5, "s"), "A log is saved once more than this has passed", 0.45
+        "Save Interval",
+        Number(0, 1e5, "s"),
+        "A log is saved once more time than this has passed",
+        0.45,
     )
     filaments_per_s: float = setting(
-        "Filaments", Number(0.001, 1e6, "1/s"), "How many the source gives off a second", 20.0
+        "Filaments", Number(0.001, 1e6, "1/s"), "The number of filaments released per second", 20.0
     )
     peak_ppm: float = setting(
-        "Peak", Number(1e-6, 1e6, "ppm"), "The concentration in a new filament's middle", 20.0
+        "Peak", Number(1e-6, 1e6, "ppm"), "The concentration at a new filament's centre", 20.0
     )
-    sigma_m: float = setting("Sigma", Number(0.001, 100, "m"), "A new filament's sigma", 0.1)
+    sigma_m: float = setting(
+        "Sigma", Number(0.001, 100, "m"), "A new filament's Gaussian width", 0.1
+    )
     growth_m2_s: float = setting(
         "Growth", Number(0, 100, "m²/s"), "How fast the square of a filament's sigma grows", 0.001
     )
     diffusivity_m2_s: float = setting(
-        "Diffusivity", Number(0, 100, "m²/s"), "Of the filaments' random walk", 0.005
+        "Diffusivity",
+        Number(0, 100, "m²/s"),
+        "The diffusivity of the filaments' random walk",
+        0.005,
     )
     buoyancy: bool = setting(
         "Buoyancy", Flag(), "Whether light gas rises and heavy gas sinks", True
     )
-    temperature_k: float = setting("Temperature", Number(100, 2000, "K"), "The air's", 298.0)
-    pressure_atm: float = setting("Pressure", Number(0.001, 1000, "atm"), "The air's", 1.0)
+    temperature_k: float = setting(
+        "Temperature", Number(100, 2000, "K"), "The air temperature", 298.0
+    )
+    pressure_atm: float = setting("Pressure", Number(0.001, 1000, "atm"), "The air pressure", 1.0)
     wind_m_s: tuple[float, float, float] = setting(
         "Wind",
         Vector(Number(-200, 200, "m/s"), _AXES),
-        "Uniform; used without wind files",
+        "A uniform wind, without wind files",
         (0.5, 0.0, 0.0),
     )
     wind: tuple[str, ...] = setting(
         "Wind Files",
         Files(),
-        "An OpenFOAM case, or CSV exports or GADEN's files, which play in turn",
+        "An OpenFOAM case, CSV exports or GADEN's wind files, played in turn",
         (),
     )
     wind_interval_s: float = setting(
         "Wind Interval", Number(0.001, 1e5, "s"), "How long each wind file lasts", 1.0
     )
-    wind_loop: bool = setting("Loop Wind", Flag(), "Whether they repeat, or the last stays", False)
+    wind_loop: bool = setting("Loop Wind", Flag(), "Whether the wind files repeat", False)
     low_m: tuple[float, float, float] = setting(
-        "Low Corner",
-        POSITION,
-        "Of an open site",
-        (-5.0, -10.0, 0.0),
+        "Low Corner", POSITION, "The lowest corner of an open site", (-5.0, -10.0, 0.0)
     )
     high_m: tuple[float, float, float] = setting(
-        "High Corner", POSITION, "The opposite corner of that site", (25.0, 10.0, 10.0)
+        "High Corner", POSITION, "The highest corner of an open site", (25.0, 10.0, 10.0)
     )
     open_site: bool = setting(
-        "Open Site", Flag(), "Whether walls stand within those corners, or bound the site", False
+        "Open Site", Flag(), "Whether the site reaches to its corners, past the walls", False
     )
-    cell_m: float = setting("Cell Size", Number(0.001, 1000, "m"), "Used without occupancy", 0.25)
+    cell_m: float = setting(
+        "Cell Size",
+        Number(0.001, 1000, "m"),
+        "The size of the site's cells, without an occupancy file",
+        0.25,
+    )
     walls: tuple[str, ...] = setting(
-        "Walls", Files(), "STL files in metres, which gas slides along", ()
+        "Walls", Files(), "STL files of walls, in metres, which gas slides along", ()
     )
     outlets: tuple[str, ...] = setting(
-        "Outlets", Files(), "STL files, through which gas leaves", ()
+        "Outlets", Files(), "STL files of openings that let gas out", ()
     )
     occupancy: tuple[str, ...] = setting(
-        "Occupancy", Files(), "A GADEN OccupancyGrid3D.csv, in place of cells from the models", ()
+        "Occupancy",
+        Files(),
+        "A GADEN OccupancyGrid3D.csv, instead of cells made from the walls",
+        (),
     )
-    seed: int = setting("Seed", Integer(0, 2**31 - 1), "Decides the random walk", 0)
+    seed: int = setting("Seed", Integer(0, 2**31 - 1), "The seed of the filaments' random walk", 0)
 
     def check(self) -> None:
         if not all(low < high for low, high in zip(self.low_m, self.high_m, strict=True)):
@@ -112,5 +120,15 @@ class LeakSettings(Settings):
 
 
 def load_leak(path: StrPath) -> LeakSettings:
-    """Reads and checks a TOML file. Its paths come back absolute."""
+    """Reads and checks the TOML file of a gas leak.
+
+    Args:
+        path: The file, whose keys are the fields of `LeakSettings`.
+
+    Returns:
+        The settings, with all paths made absolute.
+
+    Raises:
+        InputError: The file is unreadable or not TOML, or has an unknown key or a wrong value.
+    """
     return load_settings(LeakSettings, Path(path))

@@ -1,4 +1,4 @@
-"""Simulating a leak into a GADEN 3 project."""
+"""Simulates a leak, and writes the result as a GADEN 3 project."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -26,7 +26,14 @@ CONFIGURATION = f"{_CONFIGURATIONS}/config1"
 
 @dataclass(frozen=True)
 class LeakResult:
-    """The gas that was released is that which is present, plus that which has left."""
+    """The outcome of `simulate_leak`. Released gas is either present or has left.
+
+    Attributes:
+        logs: The number of logs written.
+        released_mol: The gas that the source released.
+        present_mol: The gas within the site at the last log.
+        left_mol: The gas that left through outlets and open sides.
+    """
 
     logs: int
     released_mol: float
@@ -37,7 +44,21 @@ class LeakResult:
 def simulate_leak(
     leak: LeakSettings, folder: StrPath, progress: Callable[[int, int], None] | None = None
 ) -> LeakResult:
-    """Writes a project into a new or empty folder. `progress` gets the logs done and in all."""
+    """Simulates a leak with the filament model, and writes it as a GADEN 3 project.
+
+    Args:
+        leak: The source, the wind and the site.
+        folder: A new or empty folder. Files appear in it only once the simulation has succeeded.
+        progress: Called after each log, with the number of logs written and their total.
+
+    Returns:
+        The number of logs, and the amounts of gas released, present and gone.
+
+    Raises:
+        InputError: The folder is not empty, a file of walls or wind is unusable, or the source
+            lies outside the site or in a wall.
+        OutputError: The project could not be written.
+    """
     with whole_folder(Path(folder)) as draft:
         site, simulation = Site.of(leak), draft / CONFIGURATION / "simulations" / "sim1"
         _write_site(site, leak, draft)
@@ -60,7 +81,7 @@ def write_environment(
     outlets: Mapping[str, bytes],
     empty_m: Sequence[float],
 ) -> None:
-    """A project with its cells and its STL models, which go by name, but no simulation yet."""
+    """Writes a project without a simulation: its occupancy grid, and its STL files by name."""
     versions = {"versionMajor": 3, "versionMinor": 0}
     _write_yaml(project / "gaden.gproj", {**versions, "configurationsDirectory": _CONFIGURATIONS})
     write_whole(project / CONFIGURATION / OCCUPANCY, occupancy_text(grid, states))
@@ -87,11 +108,8 @@ def _write_site(site: Site, leak: LeakSettings, project: Path) -> None:
 
 
 def _simulation_table(leak: LeakSettings, site: Site) -> dict[str, Any]:
-    source = {
-        "sourceType": "point",
-        "position": list(leak.source_m),
-        "gasType": GASES.index(leak.gas),
-    }
+    gas = GASES.index(leak.gas)
+    source = {"sourceType": "point", "position": list(leak.source_m), "gasType": gas}
     if any(leak.source_size_m):
         source |= {"sourceType": "box", "size": list(leak.source_size_m)}
     return {

@@ -1,4 +1,4 @@
-"""A lens from a ROS camera_info file."""
+"""Reads a lens from a ROS camera_info file."""
 
 from pathlib import Path
 
@@ -12,11 +12,10 @@ _COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4, "fi
 
 
 def read_camera_info(path: Path) -> Lens:
-    """The raw picture's. Its rectification and projection are left aside."""
+    """Returns the lens of the raw picture. The rectification and projection are ignored."""
     root = read_document(path)
-    width, height = (
-        root[f"image_{side}"].whole_number(4, MAX_SIDE_PX) for side in ("width", "height")
-    )
+    width = root["image_width"].whole_number(4, MAX_SIDE_PX)
+    height = root["image_height"].whole_number(4, MAX_SIDE_PX)
     if width * height > MAX_PIXELS:
         raise root["image_width"].error(f"the picture has over {MAX_PIXELS:,} pixels. Use fewer.")
     matrix = root["camera_matrix"]["data"]
@@ -32,5 +31,5 @@ def read_camera_info(path: Path) -> Lens:
         raise root["distortion_model"].error(problem)
     data = root.get("distortion_coefficients", "data")
     distortion = data.numbers(_COEFFICIENTS[name]) if data and list(data) else []
-    is_plain = not any(distortion) and len(distortion) != 4
-    return Lens((width, height), intrinsics, () if is_plain else tuple(distortion))
+    is_pinhole = not any(distortion) and len(distortion) != 4
+    return Lens((width, height), intrinsics, () if is_pinhole else tuple(distortion))

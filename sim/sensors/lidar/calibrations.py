@@ -1,4 +1,4 @@
-"""A lidar from its maker's calibration file. What the file lacks comes from the nearest preset."""
+"""Reads a lidar from its maker's calibration file, and fills the gaps from the nearest preset."""
 
 import math
 import re
@@ -27,6 +27,7 @@ _XML_KEYS = (
 
 
 def read_calibration(path: Path) -> LidarModel:
+    """Returns the lidar of a Velodyne YAML or XML, an Ouster JSON or a Hesai CSV file."""
     if path.suffix.lower() == ".csv":
         return _hesai(path)
     root = read_document(path)
@@ -37,7 +38,7 @@ def read_calibration(path: Path) -> LidarModel:
     if root.get("beam_altitude_angles") or root.get("beam_intrinsics"):
         return _ouster(root)
     raise root.error(
-        "starts no lidar calibration. Give a Velodyne YAML or XML, an Ouster JSON or a Hesai CSV."
+        "is no lidar calibration. Give a Velodyne YAML or XML, an Ouster JSON or a Hesai CSV."
     )
 
 
@@ -68,10 +69,10 @@ def _velodyne_beams(
     unit_deg: float,
     unit_m: float,
 ) -> np.ndarray:
-    """In the order of their ids: elevation and azimuth in degrees, up and left in metres."""
+    """Returns a row for each laser, by id: elevation and azimuth (°), and up and left (m)."""
     if not 1 <= len(lasers) <= MAX_BEAMS:
         raise parent.error(f"lists {len(lasers):,} lasers. Give 1 to {MAX_BEAMS:,}.")
-    units, most = (unit_deg, unit_deg, unit_m, unit_m), (90, 180, 1, 1)
+    units, limits = (unit_deg, unit_deg, unit_m, unit_m), (90, 180, 1, 1)
     rows: dict[int, list[float]] = {}
     for laser in lasers:
         number = laser[keys[0]].whole_number(0, 1 << 16)
@@ -80,7 +81,7 @@ def _velodyne_beams(
         values = [laser[keys[1]], *map(laser.get, keys[2:])]
         rows[number] = [
             unit * value.number(-limit / unit, limit / unit) if value else 0.0
-            for value, unit, limit in zip(values, units, most, strict=True)
+            for value, unit, limit in zip(values, units, limits, strict=True)
         ]
     return np.array([rows[number] for number in sorted(rows)])
 
@@ -94,17 +95,14 @@ def _velodyne(beams: np.ndarray, step_m: float | None) -> LidarModel:
     elevation, azimuth = np.radians([elevations_deg, azimuths_deg])
     level_m = (-up_m * np.sin(elevation) + 1j * left_m) * np.exp(1j * azimuth)
     origins_m = np.column_stack([level_m.real, level_m.imag, up_m * np.cos(elevation)])
-    model = _refitted(
-        MODELS[name], elevations_deg, azimuths_deg, origins_m=tuple(map(tuple, origins_m))
-    )
+    origins = tuple(map(tuple, origins_m))
+    model = _with_beams(MODELS[name], elevations_deg, azimuths_deg, origins_m=origins)
     return replace(model, range_step_m=model.range_step_m if step_m is None else step_m)
 
 
 def _hesai(path: Path) -> LidarModel:
-    table = read_table(
-        path,
-        [("Channel", "Laser id"), ("Elevation", "Elevation (deg)"), ("Azimuth", "Azimuth (deg)")],
-    )
+    angles = [(title, f"{title} (deg)") for title in ("Elevation", "Azimuth")]
+    table = read_table(path, [("Channel", "Laser id"), *angles])
     channels, elevations_deg, azimuths_deg = table.values.T
     if not 1 <= len(channels) <= MAX_BEAMS:
         raise InputError(f"{path}: lists {len(channels):,} channels. Give 1 to {MAX_BEAMS:,}.")
@@ -113,19 +111,19 @@ def _hesai(path: Path) -> LidarModel:
     is_expected[order] = channels[order] == np.arange(len(order)) + 1
     table.require(is_expected, "its channel is out of step. Number them from 1, each once.")
     table.require(np.abs(elevations_deg) <= 90, "its elevation is beyond 90°. Give degrees.")
-    return _refitted(MODELS["xt32"], elevations_deg[order], -azimuths_deg[order])
+    return _with_beams(MODELS["xt32"], elevations_deg[order], -azimuths_deg[order])
 
 
-def _refitted(
-    model: LidarModel, elevations_deg: np.ndarray, azimuths_deg: np.ndarray, **more: Any
+def _with_beams(
+    model: LidarModel, elevations_deg: np.ndarray, azimuths_deg: np.ndarray, **changes: Any
 ) -> LidarModel:
-    """Another number of lasers than the model's fire evenly through its cycle."""
+    """Returns a preset with other beams. If their number differs, they fire at even intervals."""
     pattern, count = model.pattern, len(elevations_deg)
     assert isinstance(pattern, FixedRate)
     if count != len(pattern.delays_s):
-        more["delays_s"] = tuple(pattern.cycle_s * np.arange(count) / count)
-    more |= {"elevations_deg": tuple(elevations_deg), "azimuths_deg": tuple(azimuths_deg)}
-    return replace(model, pattern=replace(pattern, **more))
+        changes["delays_s"] = tuple(pattern.cycle_s * np.arange(count) / count)
+    changes |= {"elevations_deg": tuple(elevations_deg), "azimuths_deg": tuple(azimuths_deg)}
+    return replace(model, pattern=replace(pattern, **changes))
 
 
 def _ouster(root: DocumentNode) -> LidarModel:
@@ -140,11 +138,11 @@ def _ouster(root: DocumentNode) -> LidarModel:
         ahead_mm = offset.number(0, 1000)
     start_deg, height_mm = _ouster_mount(root.get("lidar_intrinsics") or root)
     columns, rate_hz, active = _ouster_mode(root)
+    elevations_deg = altitudes.numbers(count, -90, 90)
+    azimuths_deg = beams["beam_azimuth_angles"].numbers(count, -180, 180)
     pattern = FixedColumns(
-        elevations_deg=tuple(altitudes.numbers(count, -90, 90)),
-        azimuths_deg=tuple(
-            -angle for angle in beams["beam_azimuth_angles"].numbers(count, -180, 180)
-        ),
+        elevations_deg=tuple(elevations_deg),
+        azimuths_deg=tuple(-angle for angle in azimuths_deg),
         origins_m=((ahead_mm / 1000, 0, (up_mm + height_mm) / 1000),) * count,
         range_offset_m=math.hypot(ahead_mm, up_mm) / 1000,
         start_deg=start_deg,
@@ -157,7 +155,7 @@ def _ouster(root: DocumentNode) -> LidarModel:
 
 
 def _ouster_mount(parent: DocumentNode) -> tuple[float, float]:
-    """The lidar frame's heading in degrees and its height in millimetres."""
+    """Returns the lidar frame's heading in degrees and its height in millimetres."""
     if not (transform := parent.get("lidar_to_sensor_transform")):
         return 180.0, 0.0
     matrix = np.reshape(transform.numbers(16, -1000, 1000), (4, 4))
@@ -167,6 +165,7 @@ def _ouster_mount(parent: DocumentNode) -> tuple[float, float]:
 
 
 def _ouster_mode(root: DocumentNode) -> tuple[int, float, tuple[int, int] | None]:
+    """Returns the number of columns, the rate, and the first and last active column if given."""
     columns, rate_hz = 1024, 10.0
     if mode := (root.get("config_params") or root).get("lidar_mode"):
         match = re.fullmatch(r"([1-9]\d{0,3})x([1-9]\d?)", mode.text.lower())

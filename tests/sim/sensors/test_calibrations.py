@@ -155,7 +155,7 @@ def load(path):
         ("a.yaml", ", vert_correction: 0.1", "", "line 2: vert_correction is missing"),
         ("a.yaml", "lasers: 2", "lasers: 16", "line 4: num_lasers is 16, but 2"),
         ("a.yaml", "0.1}\n-", "0.1\n-", "line 3: is not YAML"),
-        ("a.yaml", "lasers:\n", "lazers:\n", "line 1: starts no lidar calibration"),
+        ("a.yaml", "lasers:\n", "lazers:\n", "line 1: is no lidar calibration"),
         ("a.xml", ">-7<", ">-7,5<", "line 9: vertCorrection_ is '-7,5'"),
         ("a.xml", "</points_>", "", "line 12: is not XML"),
         (

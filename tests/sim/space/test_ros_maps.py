@@ -79,9 +79,9 @@ def test_a_written_map_opens_in_outside_readers_and_in_ours(tmp_path, picture):
     space = ss.SpaceMap((-1, 0.00001, 2, 2), 1, radius_m=0.6)
     space.add("box", (1.5, 1.5), (0.5, 0.5))
     ss.write_ros_map(space, path := tmp_path / "a: #1.yaml", picture)
-    told = yaml.safe_load(path.read_text())
-    assert (told["origin"], told["resolution"]) == ([-1, 0.00001, 0], 1)
-    assert np.array(Image.open(tmp_path / told["image"])).tolist() == [[254, 254, 0], [254] * 3]
+    document = yaml.safe_load(path.read_text())
+    assert (document["origin"], document["resolution"]) == ([-1, 0.00001, 0], 1)
+    assert np.array(Image.open(tmp_path / document["image"])).tolist() == [[254, 254, 0], [254] * 3]
     assert as_pictured(ss.read_ros_map(path)) == as_pictured(space)
 
 

@@ -1,4 +1,4 @@
-"""Quick pictures of a model with its textures, made without Blender."""
+"""Renders quick pictures of a model with its textures, without Blender."""
 
 import math
 import warnings
@@ -25,15 +25,15 @@ _TO_LIGHT = normalised(np.array([-0.35, -0.6, -0.7]))
 
 
 class _Surface(NamedTuple):
-    """Triangles of one look, in the view."""
+    """The triangles of one material, in the coordinates of the picture."""
 
     corners: np.ndarray
     values: np.ndarray  # at the corners: u, v, the normal and the colour
     texels: np.ndarray  # (H, W, 4)
 
 
-def portrait(model: Node, bounds: np.ndarray, side_px: int) -> np.ndarray:
-    """(side, side, 3) uint8, in parallel projection and framed on the bounds."""
+def render_thumbnail(model: Node, bounds: np.ndarray, side_px: int) -> np.ndarray:
+    """Returns (side, side, 3) uint8 pixels in parallel projection, framed on the bounds."""
     side, view = 2 * side_px, np.eye(4)
     reach = (np.abs(_VIEW_FROM_WORLD) @ np.ptp(bounds, axis=0))[:2].max() or 1
     view[:3, :3] = _VIEW_FROM_WORLD * 0.98 * side / reach
@@ -49,24 +49,22 @@ def portrait(model: Node, bounds: np.ndarray, side_px: int) -> np.ndarray:
 
 def _surfaces(model: Node, view: np.ndarray) -> Iterator[_Surface]:
     for shape, node, matrix in model.placed_shapes():
-        for slot, look in enumerate(node.looks or [None]):
-            yield _surface(shape.mesh.take(shape.mesh.slots == slot), look or Look(), view @ matrix)
+        for slot, material in enumerate(node.looks or [None]):
+            part = shape.mesh.take(shape.mesh.slots == slot)
+            yield _surface(part, material or Look(), view @ matrix)
 
 
-def _surface(mesh: TexturedMesh, look: Look, matrix: np.ndarray) -> _Surface:
+def _surface(mesh: TexturedMesh, material: Look, matrix: np.ndarray) -> _Surface:
     corners = transform_points(matrix, mesh.corners.reshape(-1, 3)).astype(float).reshape(-1, 3, 3)
-    values, uvs, texels = (
-        np.zeros((len(corners), 3, 8)),
-        mesh.of_kind("uv"),
-        np.ones((1, 1, 4), "f4"),
-    )
-    values[..., 2:5], values[..., 5:] = normalised(area_vectors(corners))[:, None], look.color
+    values, uvs = np.zeros((len(corners), 3, 8)), mesh.of_kind("uv")
+    texels, texture = np.ones((1, 1, 4), "f4"), material.texture
+    values[..., 2:5], values[..., 5:] = normalised(area_vectors(corners))[:, None], material.color
     for normals in mesh.of_kind("normal")[:1]:
         values[..., 2:5] = normalised(normals.values[..., :3] @ np.linalg.pinv(matrix[:3, :3]))
     for colors in mesh.of_kind("color")[:1]:
         values[..., 5:] = colors.values[..., :3]
-    if uvs and look.texture and (found := _texels(look.texture, bool(look.cutout))) is not None:
-        values[..., :2] = uvs[min(look.texture.uv_set, len(uvs) - 1)].values[..., :2]
+    if uvs and texture and (found := _texels(texture, bool(material.cutout))) is not None:
+        values[..., :2] = uvs[min(texture.uv_set, len(uvs) - 1)].values[..., :2]
         values[..., 5:], texels = 1, found
     return _Surface(corners, values, texels)
 
@@ -85,7 +83,7 @@ def _texels(texture: Texture, is_cut_out: bool) -> np.ndarray | None:
 
 
 def _read_picture(path: Path) -> np.ndarray:
-    """(bands, H, W), from 0 to 1. The driver is named, since others would follow URLs."""
+    """Returns (bands, H, W) values from 0 to 1. Naming the driver stops GDAL following URLs."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         with rasterio.open(path, driver=_DRIVERS[path.suffix.lower()]) as file:
@@ -100,10 +98,11 @@ def _read_picture(path: Path) -> np.ndarray:
 def _draw(
     corners: np.ndarray, values: np.ndarray, texels: np.ndarray, depths: np.ndarray, out: np.ndarray
 ) -> None:
+    """Rasterises triangles into `out`, with `depths` as the z-buffer."""
     last, (height, width, _) = len(depths) - 1.0, texels.shape
     for triangle in range(len(corners)):
         a, b, c = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2]
-        area, given = (
+        area, attrs = (
             (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]),
             values[triangle],
         )
@@ -117,11 +116,11 @@ def _draw(
                 depth = p * a[2] + q * b[2] + r * c[2]
                 if min(p, q, r) < -1e-9 or not depth < depths[y, x]:
                     continue
-                u = p * given[0, 0] + q * given[1, 0] + r * given[2, 0]
-                v = p * given[0, 1] + q * given[1, 1] + r * given[2, 1]
+                u = p * attrs[0, 0] + q * attrs[1, 0] + r * attrs[2, 0]
+                v = p * attrs[0, 1] + q * attrs[1, 1] + r * attrs[2, 1]
                 texel = texels[math.floor(-v * height) % height, math.floor(u * width) % width]
                 if texel[3] > 0.5:
                     depths[y, x] = depth
                     for k in range(2, 8):
-                        out[y, x, k] = p * given[0, k] + q * given[1, k] + r * given[2, k]
+                        out[y, x, k] = p * attrs[0, k] + q * attrs[1, k] + r * attrs[2, k]
                         out[y, x, k] *= texel[k - 5] if k >= 5 else 1.0

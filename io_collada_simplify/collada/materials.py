@@ -1,4 +1,4 @@
-"""Materials, effects and images as looks."""
+"""Reads COLLADA's materials, effects and images."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -17,24 +17,24 @@ _SHADINGS = ("phong", "blinn", "lambert", "constant")
 
 
 def reference_in(image: Element) -> Element | None:
-    """The element whose text names an <image>'s file, in COLLADA 1.5 or 1.4."""
-    holder = child(image, "init_from/ref")
-    return child(image, "init_from") if holder is None else holder
+    """Returns the element whose text names an <image>'s file, in COLLADA 1.5 or 1.4."""
+    parent = child(image, "init_from/ref")
+    return child(image, "init_from") if parent is None else parent
 
 
-def roughness_of(shininess: float) -> float:
-    """The one whose highlight is as wide."""
+def _roughness_of(shininess: float) -> float:
+    """Returns the roughness whose highlight is as wide as that of a Phong exponent."""
     return float((2 / (max(shininess, 0) + 2)) ** 0.25)
 
 
-class LookReader:
+class MaterialReader:
     def __init__(self, file: XmlFile) -> None:
         self._file = file
-        self._looks: dict[tuple[Element, tuple[tuple[str, int], ...]], Look] = {}
+        self._materials: dict[tuple[Element, tuple[tuple[str, int], ...]], Look] = {}
 
     @cached_property
     def image_files(self) -> dict[Element, Path | None]:
-        """Asking warns of those that are missing."""
+        """The file of each <image>, or None. The first use warns of missing files."""
         files, folder = {}, self._file.path.parent.resolve()
         for image in self._file.root.iter("{*}image"):
             reference = text_of(reference_in(image))
@@ -48,13 +48,12 @@ class LookReader:
         return files
 
     def bound_to(self, surface: Primitive, bindings: dict[str, Element]) -> Look | None:
-        """`bindings` are an instance's <instance_material> elements, by symbol."""
+        """Returns a surface's material. `bindings` has <instance_material> elements by symbol."""
         symbol = surface.element.get("material", "")
         binding = bindings.get(symbol)
-        material = self._file.by_id(
-            symbol if binding is None else binding.get("target", ""), "material"
-        )
-        if material is None:
+        url = symbol if binding is None else binding.get("target", "")
+        element = self._file.by_id(url, "material")
+        if element is None:
             return None
         sets = [link.set or "0" for link in surface.inputs if link.kind == "uv"]
         uv_sets = tuple(
@@ -62,32 +61,28 @@ class LookReader:
             for link in children(binding, "bind_vertex_input")
             if link.get("input_set") in sets
         )
-        if (material, uv_sets) not in self._looks:
-            self._looks[material, uv_sets] = self._read(material, dict(uv_sets))
-        return self._looks[material, uv_sets]
+        if (element, uv_sets) not in self._materials:
+            self._materials[element, uv_sets] = self._read(element, dict(uv_sets))
+        return self._materials[element, uv_sets]
 
-    def _read(self, material: Element, uv_sets: dict[str, int]) -> Look:
-        look = Look(material.get("name") or material.get("id"))
-        link = child(material, "instance_effect")
+    def _read(self, element: Element, uv_sets: dict[str, int]) -> Look:
+        material = Look(element.get("name") or element.get("id"))
+        link = child(element, "instance_effect")
         effect = None if link is None else self._file.by_id(link.get("url", ""), "effect")
-        techniques = children(effect, "profile_COMMON/technique/*")
-        if (
-            shading := next(
-                (technique for technique in techniques if tag_of(technique) in _SHADINGS), None
-            )
-        ) is None:
-            return look
+        models = children(effect, "profile_COMMON/technique/*")
+        if (shading := next((tag for tag in models if tag_of(tag) in _SHADINGS), None)) is None:
+            return material
         main = "emission" if tag_of(shading) == "constant" else "diffuse"
-        shine = self._color(shading, "specular", 0.0)[:3].max() > 0
+        is_glossy = self._color(shading, "specular", 0.0)[:3].max() > 0
         return replace(
-            look,
+            material,
             color=tuple(self._color(shading, main, 0.8)[:3].tolist()),
             texture=self._texture(effect, child(shading, f"{main}/texture"), uv_sets),
             cutout=self._texture(effect, child(shading, "transparent/texture"), uv_sets),
             relief=self._texture(effect, child(effect, ".//bump/texture"), uv_sets),
             emission=tuple(self._color(shading, "emission", 0.0)[:3].tolist()),
             opacity=self._opacity(shading),
-            roughness=roughness_of(self._number(shading, "shininess", 0.0)) if shine else 1.0,
+            roughness=_roughness_of(self._number(shading, "shininess", 0.0)) if is_glossy else 1.0,
         )
 
     def _color(self, shading: Element, name: str, grey: float) -> np.ndarray:
@@ -100,29 +95,26 @@ class LookReader:
         return float(self._file.vector(element, 1)[0]) if text_of(element) else default
 
     def _opacity(self, shading: Element) -> float:
-        holder, color = child(shading, "transparent"), self._color(shading, "transparent", 1.0)
-        mode = "A_ONE" if holder is None else holder.get("opaque", "A_ONE")
+        parent, color = child(shading, "transparent"), self._color(shading, "transparent", 1.0)
+        mode = "A_ONE" if parent is None else parent.get("opaque", "A_ONE")
         amount = color[:3] @ LUMINANCE if mode.startswith("RGB") else color[3]
         amount *= self._number(shading, "transparency", 1.0)
         opacity = 1 - amount if mode.endswith("ZERO") else amount
-        # Several exporters invert it, and none means an invisible material.
+        # An opacity of 0 comes from exporters that invert it, and never means invisible.
         return round(float(opacity), 6) if 1e-3 < opacity < 1 else 1.0
 
     def _texture(
-        self, effect: Element, use: Element | None, uv_sets: dict[str, int]
+        self, effect: Element, reference: Element | None, uv_sets: dict[str, int]
     ) -> Texture | None:
-        if use is None:
+        if reference is None:
             return None
-        name, settings = use.get("texture", ""), {}
+        name, settings = reference.get("texture", ""), {}
         parameters = {param.get("sid"): param for param in children(effect, ".//newparam")}
         if (sampler := child(parameters.get(name), "sampler2D")) is not None:
-            settings = {
-                tag_of(entry): entry.get("url") or text_of(entry)
-                for entry in children(sampler, "*")
-            }
+            settings = {tag_of(e): e.get("url") or text_of(e) for e in children(sampler, "*")}
             name = settings.get("instance_image") or settings.get("source", "")
         name = text_of(parameters.get(name), "surface/init_from") or name
         if not (path := self.image_files.get(self._file.by_id(name, "image"))):
             return None
         repeats = settings.get("wrap_s") not in ("CLAMP", "BORDER")
-        return Texture(path, uv_sets.get(use.get("texcoord", ""), 0), repeats)
+        return Texture(path, uv_sets.get(reference.get("texcoord", ""), 0), repeats)
