@@ -44,7 +44,7 @@ class GoneError(InputError):
 
 
 class RemoteError(SensorscapeError):
-    """A server cannot be reached, or the connection to it has ended."""
+    """A server cannot be reached, does not reply in time, or has closed the connection."""
 
 
 class LockBrokenError(RemoteError):
