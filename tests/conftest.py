@@ -18,6 +18,8 @@ def pytest_collection_modifyitems(items):
         folder = item.path.relative_to(ROOT / "tests").parts[0]
         if folder in BLENDER_FOLDERS or "scene" in item.fixturenames:
             item.add_marker(pytest.mark.blender)
+        if folder == "window":
+            item.add_marker(pytest.mark.window)
         if {"open3d", "cv2", "collada"} & set(item.fixturenames):
             item.add_marker(pytest.mark.judge)
 
@@ -124,7 +126,7 @@ def scene(extension):
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    """Serves maps on loopback, to clients with an empty cache and little patience."""
+    """Serves maps on loopback, to clients with an empty cache and a short timeout."""
     from support.map_server import MapServer
 
     monkeypatch.setenv("SENSORSCAPE_CACHE", str(tmp_path / "cache"))
