@@ -1,8 +1,10 @@
 """Sets up a private environment on a machine that has only Python, and runs something in it.
 
-    python scripts/bootstrap.py demo       or any other sensorscape command
-    python scripts/bootstrap.py test       further arguments go to pytest
-    python scripts/bootstrap.py lint
+    python scripts/bootstrap.py demo             or any other sensorscape command
+    python scripts/bootstrap.py check [PATH...]  lint, types, and the quick tests or the given ones
+    python scripts/bootstrap.py test             all tests; further arguments go to pytest
+    python scripts/bootstrap.py lint             ruff and mypy
+    python scripts/bootstrap.py docs             writes the references and tests/public_api.txt anew
     python scripts/bootstrap.py benchmark
 
 Put --blender 4.5 or --blender 5.2 first to choose the version. This runs on Python 3.8 and later.
@@ -23,10 +25,18 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENTS = Path(os.environ.get("SENSORSCAPE_ENVIRONMENTS") or ROOT / ".venv").absolute()
 PYTHON_FOR_BLENDER = {"5.2": "3.13", "4.5": "3.11"}  # the newest first
+EXTRAS_FOR_TASK = {
+    "check": ["test", "judges", "lint"],
+    "test": ["test", "judges"],
+    "lint": ["lint"],
+    "docs": ["test"],
+    "benchmark": ["judges", "peers"],
+}
+PAGE_GENERATORS = {"scenario-reference.md": "reference", "python-reference.md": "python_reference"}
 
 
-class Failure(Exception):
-    pass
+class BootstrapError(Exception):
+    """A failure whose message tells the user what to do."""
 
 
 def main() -> int:
@@ -39,47 +49,73 @@ def main() -> int:
     options = parser.parse_args()
     try:
         return run_task(options.blender or default_blender(), options.task, options.arguments)
-    except Failure as failure:
-        print(f"error: {failure}", file=sys.stderr)
+    except BootstrapError as error:
+        print(f"error: {error}", file=sys.stderr)
     except KeyboardInterrupt:
         print("error: Interrupted.", file=sys.stderr)
     return 1
 
 
 def run_task(blender: str, task: str, arguments: list[str]) -> int:
-    extras = {"test": ["test", "judges"], "lint": ["lint"], "benchmark": ["judges", "peers"]}.get(
-        task, []
-    )
+    """Prepares the environment that a task needs, runs the task, and returns its exit status."""
     check_libraries(with_judges=task == "benchmark")
-    python = str(environment(blender, extras))
-    # Nothing is compiled in advance, so with this set, every start would take twice as long.
+    python = str(environment(blender, EXTRAS_FOR_TASK.get(task, [])))
+    # pip writes no bytecode here, so this variable would make every start take twice as long.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    if task == "check":
+        return check(python, arguments)
+    if task == "docs":
+        return write_docs(python)
     if task == "test":
         return subprocess.call([python, "-m", "pytest", *arguments], cwd=ROOT)
     if task == "lint":
-        return subprocess.call([python, str(ROOT / "scripts" / "lint.py")], cwd=ROOT)
+        return subprocess.call([python, "scripts/lint.py"], cwd=ROOT)
     if task == "benchmark":
         return subprocess.call([python, str(ROOT / "benchmarks" / "run.py"), *arguments])
     return subprocess.call([python, "-P", "-m", "sensorscape", task, *arguments])
 
 
+def check(python: str, arguments: list[str]) -> int:
+    """Runs the linters and pytest side by side. Without arguments, pytest runs the quick tests."""
+    lint = [python, "scripts/lint.py"]
+    with subprocess.Popen(lint, cwd=ROOT, stdout=subprocess.PIPE, text=True) as linters:
+        pytest = [python, "-m", "pytest", "-q", *(arguments or ["-m", "quick"])]
+        status = subprocess.call(pytest, cwd=ROOT)
+        print(linters.communicate()[0], end="")
+    for name, code in (("Lint and types", linters.returncode), ("Tests", status)):
+        print(f"{name}: {'FAILED' if code else 'passed'}")
+    return status or linters.returncode
+
+
+def write_docs(python: str) -> int:
+    """Writes the generated pages of the manual, and the pinned list of public names."""
+    for page, generator in PAGE_GENERATORS.items():
+        command = [python, "-P", "-X", "utf8", "-m", f"sensorscape.scripts.{generator}"]
+        result = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8")
+        if result.returncode:
+            raise BootstrapError(f"docs/{page} could not be generated; the reason is above.")
+        (ROOT / "docs" / page).write_bytes(result.stdout.encode())
+    return subprocess.call([python, "-P", "tests/test_public_api.py"], cwd=ROOT)
+
+
 def check_libraries(with_judges: bool) -> None:
+    """Fails with the command that installs them if any system libraries are missing."""
     libraries = runpy.run_path(str(ROOT / "stage" / "runtime" / "system_libraries.py"))
     needed = [*libraries["FOR_BLENDER"], *(libraries["FOR_JUDGES"] if with_judges else ())]
-    missing = libraries["missing"](needed)
+    missing = libraries["missing_libraries"](needed)
     if missing:
-        raise Failure(libraries["advice"](missing))
+        raise BootstrapError(libraries["install_advice"](missing))
 
 
 def default_blender() -> str:
-    """One that is set up already, or else the newest whose Python is here, or else the newest."""
+    """Returns a Blender version that is set up, or else the newest whose Python is installed."""
     ready = (blender for blender in PYTHON_FOR_BLENDER if python_in(folder_for(blender)).exists())
     possible = (blender for blender, python in PYTHON_FOR_BLENDER.items() if find_python(python))
     return next(ready, None) or next(possible, None) or next(iter(PYTHON_FOR_BLENDER))
 
 
 def environment(blender: str, extras: list[str]) -> Path:
-    """The Python of an environment that holds this checkout and the extras."""
+    """Returns the Python of an environment, after installing this checkout and the extras there."""
     folder = folder_for(blender)
     python = python_in(folder)
     if not succeeds([str(python), "-m", "pip", "--version"]):
@@ -104,12 +140,13 @@ def python_in(folder: Path) -> Path:
 
 
 def find_python(version: str) -> list[str] | None:
-    """The command that starts a CPython of this version."""
+    """Returns the command that starts a CPython of this version, if one is installed."""
     probe = (
         "import sys; sys.exit(sys.implementation.name != 'cpython'"
         f" or '%d.%d' % sys.version_info[:2] != '{version}')"
     )
-    return next((c for c in python_candidates(version) if succeeds([*c, "-c", probe])), None)
+    commands = python_candidates(version)
+    return next((command for command in commands if succeeds([*command, "-c", probe])), None)
 
 
 def python_candidates(version: str) -> Iterator[list[str]]:
@@ -119,21 +156,21 @@ def python_candidates(version: str) -> Iterator[list[str]]:
     pyenv = Path(os.environ.get("PYENV_ROOT") or os.path.expanduser("~/.pyenv"))  # noqa: PTH111
     for path in sorted(pyenv.glob(f"versions/{version}.*/bin/python"), reverse=True):
         yield [str(path)]
-    for home in sorted((ENVIRONMENTS / "pythons").glob(f"cpython-{version}.*")):
-        yield [str(home / ("python.exe" if os.name == "nt" else "bin/python"))]
+    for folder in sorted((ENVIRONMENTS / "pythons").glob(f"cpython-{version}.*")):
+        yield [str(folder / ("python.exe" if os.name == "nt" else "bin/python"))]
 
 
 def download_python(version: str) -> list[str]:
     say(f"Blender needs Python {version}, which is not here. Fetching it with uv")
-    helper = ENVIRONMENTS / "uv"
-    make_environment([sys.executable], helper)
-    pip_install(python_in(helper), "uv")
-    place = ["--install-dir", str(ENVIRONMENTS / "pythons"), "--no-bin"]
-    command = [str(python_in(helper)), "-m", "uv", "python", "install", version, *place]
+    uv_folder = ENVIRONMENTS / "uv"
+    make_environment([sys.executable], uv_folder)
+    pip_install(python_in(uv_folder), "uv")
+    flags = ["--install-dir", str(ENVIRONMENTS / "pythons"), "--no-bin"]
+    command = [str(python_in(uv_folder)), "-m", "uv", "python", "install", version, *flags]
     subprocess.call(command, stdout=sys.stderr)
     found = find_python(version)
     if not found:
-        raise Failure(
+        raise BootstrapError(
             f"Python {version} could not be fetched. Install it from python.org or with your "
             "system's package manager, and run this command again."
         )
@@ -143,17 +180,17 @@ def download_python(version: str) -> list[str]:
 def make_environment(python: list[str], folder: Path) -> None:
     if not succeeds([*python, "-m", "venv", "--clear", str(folder)]):
         shutil.rmtree(folder, ignore_errors=True)
-        raise Failure(
+        raise BootstrapError(
             f"{' '.join(python)} cannot make an environment in {folder}. Check that you may write "
             "there. On Debian and Ubuntu, install what it needs with:\n"
             "  sudo apt-get install -y python3-venv"
         )
 
 
-def pip_install(python: Path, *what: str) -> None:
-    command = [str(python), "-m", "pip", "install", "--quiet", "--no-compile", *what]
+def pip_install(python: Path, *arguments: str) -> None:
+    command = [str(python), "-m", "pip", "install", "--quiet", "--no-compile", *arguments]
     if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
-        raise Failure(
+        raise BootstrapError(
             "pip failed; its reason is above. Check the network and the free space (3 GB), "
             "and run this command again."
         )

@@ -11,10 +11,50 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 
 BLENDER_FOLDERS = {"stage", "operators", "panels"}
+# What `bootstrap.py check` runs: a part of every layer, in about 100 s with an empty Numba cache.
+# Simplifying, remeshing and streaming are left out, as their kernels take long to compile.
+QUICK = (
+    "test_layout.py",
+    "test_public_api.py",
+    "test_stored_files.py",
+    "test_docs.py::test_every_",
+    "test_docs.py::test_the_reference_",
+    "test_docs.py::test_the_python_reference_",
+    "sim/base",
+    "sim/exports/test_exports.py",
+    "sim/exports/test_point_clouds.py",
+    "sim/formats",
+    "sim/maps/test_geojson.py",
+    "sim/motion/test_motion.py",
+    "sim/recorder/test_recorder.py",
+    "sim/sensors/test_camera.py",
+    "sim/sensors/test_gas_sensors.py",
+    "sim/sensors/test_lidar.py",
+    "sim/sensors/test_navigation.py",
+    "sim/simulation",
+    "sim/terrain/test_terrain.py",
+    "sim/world",
+    "io_collada_simplify/test_sdf.py",
+    "stage/reading/test_snapshots.py",
+    "stage/rigs/test_rigs.py",
+    "stage/scenes/test_scenes.py",
+    "stage/viewport",
+    "remote/test_control.py::test_proxies_",
+    "remote/test_wires.py",
+    "operators/test_gas_work.py",
+    "panels",
+    "scripts/test_commands.py::test_running_again_",
+)
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(session, config, items):
+    if config.option.markexpr == "quick" and not (config.option.file_or_dir or session.testsfailed):
+        for prefix in QUICK:
+            if not any(item.nodeid.startswith(f"tests/{prefix}") for item in items):
+                raise pytest.UsageError(f"No test matches '{prefix}' of QUICK in tests/conftest.py")
     for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(QUICK):
+            item.add_marker(pytest.mark.quick)
         folder = item.path.relative_to(ROOT / "tests").parts[0]
         if folder in BLENDER_FOLDERS or "scene" in item.fixturenames:
             item.add_marker(pytest.mark.blender)

@@ -1,4 +1,4 @@
-"""The manual's examples run, its links lead somewhere, and its reference is current."""
+"""The manual's examples run, its links lead somewhere, and its references are current."""
 
 import re
 import shlex
@@ -7,7 +7,9 @@ import tomllib
 
 import pytest
 
+import sensorscape
 from sensorscape import LeakSettings, Scenario, open_recording
+from sensorscape.scripts import python_reference
 from sensorscape.scripts.reference import reference
 from sensorscape.sim.base.files import write_whole
 from sensorscape.sim.demo import valley as demo_valley
@@ -17,6 +19,7 @@ from support import ROOT
 from support.commands import facts_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+REGENERATE = "Run: python3 scripts/bootstrap.py docs"
 
 
 def blocks(page, language):
@@ -24,7 +27,45 @@ def blocks(page, language):
 
 
 def test_the_reference_follows_the_declarations():
-    assert (ROOT / "docs" / "scenario-reference.md").read_text("utf-8") == reference()
+    assert (ROOT / "docs" / "scenario-reference.md").read_text("utf-8") == reference(), REGENERATE
+
+
+@pytest.mark.blender  # so that it runs on both versions of Python
+def test_the_python_reference_follows_the_docstrings():
+    page = (ROOT / "docs" / "python-reference.md").read_text("utf-8")
+    assert page == python_reference.python_reference(), REGENERATE
+
+
+def documentation_gaps(definition, sections=("Args",)):
+    """Yields what a docstring leaves out, and what it describes that does not exist."""
+    if not definition.text:
+        yield f"{definition.name}: has no docstring"
+        return
+    entries = [names for title in sections for names, _ in definition.entries(title)]
+    described = {name.strip(" *") for names in entries for name in names.split(",")}
+    if missing := [name for name in definition.parameters if name not in described]:
+        yield f"{definition.name}: 'Args:' lacks {', '.join(missing)}"
+    if not definition.is_class and (stale := described - set(definition.parameters)):
+        yield f"{definition.name}: has no parameter {', '.join(sorted(stale))}"
+    has_result = definition.result and not definition.is_property
+    if has_result and not {"Returns", "Yields"} & set(definition.sections):
+        yield f"{definition.name}: lacks 'Returns:' or 'Yields:'"
+
+
+def test_every_public_function_documents_its_parameters_and_its_result():
+    gaps = []
+    for name, value in python_reference.public_objects().items():
+        definition = python_reference.define(name, value)
+        if python_reference.is_settings(value):
+            continue  # its keys have help texts
+        if not definition.is_class or name in sensorscape.__all__ or not definition.text:
+            gaps += documentation_gaps(definition, ("Args", "Attributes"))
+        for member in definition.members:
+            key = member.name.rpartition(".")[2]
+            if member.text or not any(hasattr(base, key) for base in value.__bases__):
+                gaps += documentation_gaps(member)
+    if gaps:
+        pytest.fail("\n".join(["Complete these docstrings:", *gaps]), pytrace=False)
 
 
 def test_every_link_leads_to_a_file():
@@ -55,7 +96,7 @@ def test_the_python_examples_run_in_the_demos_folder(scene, tmp_path, monkeypatc
 
 
 def walk_through(name, folder, scenario=""):
-    """Runs its commands, and gives what each has told."""
+    """Runs a walk-through's commands, and returns the JSON that each prints."""
     page = ROOT / "docs" / "walkthroughs" / f"{name}.md"
     for text in blocks(page, "toml"):
         (folder / scenario).write_text(text.replace("rate_hz = 1 ", "rate_hz = 1, samples = 1 "))

@@ -1,4 +1,4 @@
-"""Whether this Python can run Blender, and what to do if it cannot."""
+"""Checks that this Python can load Blender, and tells the user what to do if it cannot."""
 
 import sys
 
@@ -9,16 +9,17 @@ BLENDER_FOR_PYTHON = {(3, 11): "4.5", (3, 13): "5.2"}
 
 
 def require_blender() -> None:
+    """Imports bpy, or raises a SetupError that says what to install."""
     try:
         import bpy  # noqa: F401
     except ImportError as error:
-        raise SetupError(_why_not(error)) from None
+        raise SetupError(_import_advice(error)) from None
 
 
-def _why_not(error: ImportError) -> str:
+def _import_advice(error: ImportError) -> str:
     if not isinstance(error, ModuleNotFoundError):
-        if names := system_libraries.missing(system_libraries.FOR_BLENDER):
-            return system_libraries.advice(names)
+        if names := system_libraries.missing_libraries(system_libraries.FOR_BLENDER):
+            return system_libraries.install_advice(names)
         if "open3d" in sys.modules:
             return "Blender's module bpy does not load after Open3D. Import bpy before open3d."
         return f"Blender's module bpy does not load ({error}). Install what it names."

@@ -1,4 +1,4 @@
-"""The system libraries that the bpy wheel needs, and the line that installs them.
+"""The system libraries that the bpy wheel needs, and the command that installs them.
 
 `bootstrap.py` loads this on any Python from 3.8, before anything is installed.
 """
@@ -26,6 +26,7 @@ FOR_BLENDER = {
     "libGL.so.1": ("libgl1", "libglvnd-glx", "libglvnd", "libglvnd"),
     "libexpat.so.1": ("libexpat1", "expat", "libexpat1", "expat"),  # for rasterio
 }
+# The outside programs that tests and benchmarks compare against need these too.
 FOR_JUDGES = {
     "libusb-1.0.so.0": ("libusb-1.0-0", "libusb1", "libusb-1_0-0", "libusb"),
     "libEGL.so.1": ("libegl1", "libglvnd-egl", "libglvnd", "libglvnd"),
@@ -33,14 +34,15 @@ FOR_JUDGES = {
 }
 
 
-def missing(libraries: Iterable[str]) -> list[str]:
+def missing_libraries(libraries: Iterable[str]) -> list[str]:
+    """Returns the libraries that cannot be loaded. Only Linux can lack any."""
     if not sys.platform.startswith("linux"):
         return []
     return [name for name in libraries if not _loads(name)]
 
 
-def advice(names: list[str]) -> str:
-    """Names the libraries, and the line that installs them with this system's installer."""
+def install_advice(names: list[str]) -> str:
+    """Returns a message that names the libraries and the command that installs them here."""
     found = [i for i, line in enumerate(_INSTALLERS) if shutil.which(line.split()[0])]
     installer = found[0] if found else 0
     packages = dict.fromkeys({**FOR_BLENDER, **FOR_JUDGES}[name][installer] for name in names)
