@@ -26,10 +26,10 @@ def measure_workers(seed: int) -> Figures:
             (_run_s(half, half, threads=1), _run_s(whole, threads=2, workers=2))
             for _ in range(_ROUNDS)
         ]
-    apart_s, shared_s = np.transpose(rounds)
+    separate_s, shared_s = np.transpose(rounds)
     return {
         "Sweeps a second of two workers": _SHARED_SWEEPS / float(np.median(shared_s)),
-        "  over those of two separate processes": float(np.median(apart_s / shared_s)),
+        "  over those of two separate processes": float(np.median(separate_s / shared_s)),
     }
 
 
@@ -45,7 +45,7 @@ def measure_long_run(seed: int) -> Figures:
         making_s = time.time() - started
         _wait(process)
         sweeps = [path.stat() for path in out.rglob("*.npz")]
-        first, last = (pick(own.st_mtime for own in sweeps) for pick in (min, max))
+        first, last = (pick(stat.st_mtime for stat in sweeps) for pick in (min, max))
         quarters = np.array_split([size for now, size in sizes if first < now < last], 4)
         again = time.time()
         _wait(_start(source, out))
@@ -54,7 +54,7 @@ def measure_long_run(seed: int) -> Figures:
         "Seconds to make 10,000 sweeps": making_s,
         "  before the first": first - started,
         "  after the last": started + making_s - last,
-        "MB a sweep": float(np.mean([own.st_size for own in sweeps])) / 1e6,
+        "MB a sweep": float(np.mean([stat.st_size for stat in sweeps])) / 1e6,
         "Running it again, over making it": resuming_s / making_s,
         "Most MB while sweeping": max(map(max, quarters)),
         "  in the last quarter, over the first": max(quarters[3]) / max(quarters[0]),
@@ -70,8 +70,8 @@ def _save(path: Path, seed: int, sweeps: int) -> None:
     from in_blender import plant
 
     lidar = sensorscape.LidarSettings(name="top", rate_hz=_RATE_HZ)
-    way = {"waypoints_m": (SENSOR_M, (50, 0, 8)), "speed_m_s": 0.05}
-    rig = sensorscape.RigSettings(name="rig", lidar=[lidar], **way)
+    motion = {"waypoints_m": (SENSOR_M, (50, 0, 8)), "speed_m_s": 0.05}
+    rig = sensorscape.RigSettings(name="rig", lidar=[lidar], **motion)
     sensorscape.build_scene(sensorscape.Scenario(duration_s=sweeps / _RATE_HZ, rig=(rig,)))
     plant(Forest.of(2500, seed))
     sensorscape.save_blend(path)
@@ -81,7 +81,7 @@ def _run_s(*sources: Path, threads: int, workers: int = 0) -> float:
     """All at once, each into a new folder."""
     with tempfile.TemporaryDirectory() as scratch:
         started, outs = time.monotonic(), (Path(scratch, str(n)) for n in range(len(sources)))
-        for process in [_start(own, next(outs), threads, workers) for own in sources]:
+        for process in [_start(source, next(outs), threads, workers) for source in sources]:
             _wait(process)
         return time.monotonic() - started
 

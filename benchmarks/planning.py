@@ -47,7 +47,9 @@ def _hierarchy(is_free: np.ndarray, queries: np.ndarray) -> dict[str, Any]:
     hierarchy, changed = Hierarchy(), is_free.copy()
     changed[1000:1020, 1000:1020] = False
     (building_s,) = times_in_turn(lambda: Hierarchy().update(is_free), rounds=3)
-    updating_s, _ = times_in_turn(*(partial(hierarchy.update, own) for own in (changed, is_free)))
+    updating_s, _ = times_in_turn(
+        *(partial(hierarchy.update, cells) for cells in (changed, is_free))
+    )
     planners = partial(shortest_way, is_free), hierarchy.way
 
     def length(way: np.ndarray | None) -> float:
@@ -69,7 +71,7 @@ def _hierarchy(is_free: np.ndarray, queries: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _wood(count: int, cell_m: float) -> SpaceMap:
+def _forest_map(count: int, cell_m: float) -> SpaceMap:
     half_m, random = np.sqrt(_AREA_A_PLANT_M2 * count) / 2, np.random.default_rng(0)
     space = SpaceMap((-half_m, -half_m, half_m, half_m), cell_m, radius_m=0.5)
     space.add_many(np.arange(count), random.uniform(-half_m, half_m, (count, 2)), (1, 1, 15))
@@ -82,7 +84,9 @@ def _radius_queries() -> dict[str, Any]:
             space.within(place_m, 10)
 
     random = np.random.default_rng(1)
-    few_s, many_s = times_in_turn(*(partial(ask, _wood(count, 1)) for count in (10**4, 10**6)))
+    few_s, many_s = times_in_turn(
+        *(partial(ask, _forest_map(count, 1)) for count in (10**4, 10**6))
+    )
     return {
         "A radius query among a million, ms": many_s,
         "  over one among ten thousand": many_s / few_s,
@@ -94,16 +98,16 @@ def _history() -> dict[str, Any]:
         space.is_legal((0, 0))
         space.within((0, 0), 10)
 
-    use(_wood(1000, 1))  # so that loading kernels does not count
+    use(_forest_map(1000, 1))  # so that loading kernels does not count
     tracemalloc.start()
-    use(space := _wood(10**4, 0.4))
+    use(space := _forest_map(10**4, 0.4))
     one_map = tracemalloc.get_traced_memory()[0]
     history = SpaceHistory(space)
     for step in range(1000):
         for mover in range(10):
             history.edit(step).add(f"mover {mover}", (step / 10, 5 * mover), (2, 1, 1), step)
-    for _, own in history:
-        use(own)
+    for _, space in history:
+        use(space)
     all_maps = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     return {"One map, MB": one_map / 1e6, "  1,000 with ten movers, over that": all_maps / one_map}

@@ -27,7 +27,7 @@ def measure(_seed: int) -> Figures:
     figures: Figures = {}
     for name, (files, cell_m) in _CASES.items():
         figures |= _measure(
-            name, [MODELS / own for own in files], sensorscape.CfdSettings(cell_m=cell_m)
+            name, [MODELS / file for file in files], sensorscape.CfdSettings(cell_m=cell_m)
         )
     return figures
 
@@ -57,9 +57,9 @@ def _measure(name: str, paths: list[Path], settings: Any) -> Figures:
             f"{name}: our triangles": len(ours),
             f"  {name}: over Remesh's": len(ours) / len(theirs),
             **{
-                f"  {name}: cells {way}, {tool}": _distance(*pair) / settings.cell_m
+                f"  {name}: cells {direction}, {tool}": _distance(*pair) / settings.cell_m
                 for tool, result in (("ours", ours), ("Remesh", theirs))
-                for way, pair in (
+                for direction, pair in (
                     ("to the input", (result, soup.corners_m)),
                     ("from the input", (soup.corners_m, result)),
                 )

@@ -64,7 +64,7 @@ def main() -> None:
     }
     if options.only not in (None, *parts):
         parser.error(f"--only takes one of {', '.join(parts)}")
-    lacks = {
+    missing_inputs = {
         "planning": "" if planning.MAZE.is_file() else planning.MAZE,
         "gpu": "" if adapters() else "an adapter",
         "gas": "" if gas.DENSE.is_dir() else gas.DENSE,
@@ -76,8 +76,8 @@ def main() -> None:
     for name, measure in parts.items():
         if options.only not in (None, name):
             continue
-        if lacks.get(name):
-            print(f"\n{name}: needs {lacks[name]}")
+        if missing_inputs.get(name):
+            print(f"\n{name}: needs {missing_inputs[name]}")
         else:
             runs = 1 if name in _RUN_ONCE else max(options.forests, 1)
             print_table(name, [measure(seed) for seed in range(runs)])

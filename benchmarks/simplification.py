@@ -53,9 +53,9 @@ def measure_quality(_seed: int) -> Figures:
     for number, (name, percent) in enumerate(cases):
         mesh, texture = models[name]
         figures[f"{name} at {percent} %: triangles wanted"] = float(jobs[number][1])
-        for tool, own in results.items():
-            distance, color = errors(_result(mesh), own[number], texture)
-            figures[f"  {name} {percent}, {tool}: triangles"] = len(own[number].corners)
+        for tool, outputs in results.items():
+            distance, color = errors(_result(mesh), outputs[number], texture)
+            figures[f"  {name} {percent}, {tool}: triangles"] = len(outputs[number].corners)
             figures[f"  {name} {percent}, {tool}: mean distance, %"] = distance
             figures[f"  {name} {percent}, {tool}: colour"] = color
     return figures
@@ -78,14 +78,14 @@ def load(name: str) -> tuple[TexturedMesh, np.ndarray]:
     """In the world and welded, and its texture."""
     ((shape, node, matrix),) = read_model(MODELS / _FILES[name]).placed_shapes()
     welded = TexturedMesh.of_corners(transform_points(matrix, shape.mesh.corners))
-    (look,) = node.looks
+    (material,) = node.looks
     normals = normalised(shape.mesh.of_kind("normal")[0].values @ np.linalg.inv(matrix[:3, :3]))
     channels = (
         Channel("uv", "UVMap", shape.mesh.of_kind("uv")[0].values[..., :2]),
         Channel("normal", "Normal", normals),
     )
-    assert look and look.texture
-    texture = np.asarray(Image.open(look.texture.path).convert("RGB"), float)
+    assert material and material.texture
+    texture = np.asarray(Image.open(material.texture.path).convert("RGB"), float)
     return TexturedMesh(welded.vertices, welded.triangles, welded.slots, channels), texture
 
 
@@ -156,7 +156,7 @@ def errors(original: Result, simplified: Result, texture: np.ndarray) -> tuple[f
         areas = np.linalg.norm(area_vectors(here.corners.astype(float)), axis=1)
         chosen = random.choice(len(areas), _SAMPLES, p=areas / areas.sum())
         shares = random.dirichlet(np.ones(3), _SAMPLES)[..., None]
-        points, uvs = ((own[chosen] * shares).sum(axis=1) for own in here[:2])
+        points, uvs = ((values[chosen] * shares).sum(axis=1) for values in here[:2])
         scene: Any = open3d.t.geometry.RaycastingScene()
         corners = there.corners.reshape(-1, 3)
         scene.add_triangles(

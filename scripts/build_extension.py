@@ -22,27 +22,29 @@ MAX_ARCHIVE_BYTES = 200_000_000
 
 
 @dataclass(frozen=True)
-class Blender:
+class BlenderRelease:
+    """What an archive must know about the version of Blender that it is built for."""
+
     python: str
-    numpy: str  # the requirement that its own NumPy meets
-    versions: tuple[str, str | None]  # the first that fits, and the first that does not
-    ships: frozenset[str]  # a second copy of these could break other add-ons
+    numpy: str  # the requirement that Blender's NumPy meets
+    versions: tuple[str, str | None]  # the lowest supported version, and the first unsupported one
+    bundled: frozenset[str]  # a second copy of these could break other add-ons
 
 
-_ALWAYS_SHIPPED = frozenset(
+_ALWAYS_BUNDLED = frozenset(
     {"numpy", "certifi", "charset_normalizer", "cython", "idna", "requests", "urllib3", "zstandard"}
 )
 BLENDERS = {
-    "4.5": Blender("3.11", "numpy==1.26.*", ("4.5.0", "5.1.0"), _ALWAYS_SHIPPED),
-    "5.2": Blender(
+    "4.5": BlenderRelease("3.11", "numpy==1.26.*", ("4.5.0", "5.1.0"), _ALWAYS_BUNDLED),
+    "5.2": BlenderRelease(
         "3.13",
         "numpy>=2.2",
         ("5.1.0", None),
-        _ALWAYS_SHIPPED | {"attrs", "cattrs", "typing_extensions"},
+        _ALWAYS_BUNDLED | {"attrs", "cattrs", "typing_extensions"},
     ),
 }
-# pip judges dependencies' markers by this machine, and so would leave these out.
-_ONLY_ON = {"windows-x64": ["colorama"], "macos-arm64": ["rubicon-objc"]}
+# pip evaluates environment markers for this machine, so it would omit these dependencies.
+_PLATFORM_DEPENDENCIES = {"windows-x64": ["colorama"], "macos-arm64": ["rubicon-objc"]}
 PLATFORM_TAGS = {
     "linux-x64": [f"manylinux_2_{minor}_x86_64" for minor in range(17, 29)]
     + ["manylinux2014_x86_64"],
@@ -52,19 +54,23 @@ PLATFORM_TAGS = {
 
 
 def main() -> int:
-    here = {"Windows": "windows-x64", "Darwin": "macos-arm64"}.get(platform.system(), "linux-x64")
+    current = {"Windows": "windows-x64", "Darwin": "macos-arm64"}.get(
+        platform.system(), "linux-x64"
+    )
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--all", action="store_true", help="for every Blender and platform")
     parser.add_argument("--blender", choices=BLENDERS, default="5.2")
-    parser.add_argument("--platform", choices=PLATFORM_TAGS, default=here)
+    parser.add_argument("--platform", choices=PLATFORM_TAGS, default=current)
     parser.add_argument("--python", help="for a Blender built on another Python, such as 3.14")
-    parser.add_argument("--out", type=Path, default=ROOT / "dist", help="a folder")
+    parser.add_argument(
+        "--out", type=Path, default=ROOT / "dist", help="the folder for the archives"
+    )
     options = parser.parse_args()
     try:
-        one = [(options.blender, options.platform)]
-        for blender, target in itertools.product(BLENDERS, PLATFORM_TAGS) if options.all else one:
+        every = itertools.product(BLENDERS, PLATFORM_TAGS)
+        for blender, target in every if options.all else [(options.blender, options.platform)]:
             print(build(blender, target, options.out, options.python), flush=True)
     except (OSError, ValueError) as error:
         print(f"error: the archive was not built: {error}", file=sys.stderr)
@@ -73,6 +79,7 @@ def main() -> int:
 
 
 def build(blender_name: str, target: str, out: Path, python: str | None = None) -> Path:
+    """Writes the archive for one version of Blender and one platform, and returns its path."""
     blender = BLENDERS[blender_name]
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     manifest = (ROOT / "blender_manifest.toml").read_text("utf-8")
@@ -84,11 +91,13 @@ def build(blender_name: str, target: str, out: Path, python: str | None = None) 
         _download([*requirements, blender.numpy], python or blender.python, target, Path(folder))
         wheels = sorted(Path(folder).glob("*.whl"))
         wheels = [
-            wheel for wheel in wheels if wheel.name.split("-")[0].lower() not in blender.ships
+            wheel for wheel in wheels if wheel.name.split("-")[0].lower() not in blender.bundled
         ]
         draft = Path(folder, path.name)
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr("blender_manifest.toml", _completed(manifest, blender, target, wheels))
+            archive.writestr(
+                "blender_manifest.toml", _full_manifest(manifest, blender, target, wheels)
+            )
             for source in _sources(project["tool"]["setuptools"]["packages"]):
                 archive.write(source, source.relative_to(ROOT).as_posix())
             for wheel in wheels:
@@ -100,7 +109,7 @@ def build(blender_name: str, target: str, out: Path, python: str | None = None) 
 
 
 def _download(requirements: list[str], python: str, target: str, folder: Path) -> None:
-    requirements = [*requirements, *_ONLY_ON.get(target, ())]
+    requirements = [*requirements, *_PLATFORM_DEPENDENCIES.get(target, ())]
     options = ["--quiet", "--only-binary=:all:", f"--python-version={python}", f"--dest={folder}"]
     options += [f"--platform={tag}" for tag in PLATFORM_TAGS[target]]
     command = [sys.executable, "-m", "pip", "download", *options, *requirements]
@@ -115,11 +124,11 @@ def _sources(packages: list[str]) -> list[Path]:
     return [ROOT / "LICENSE", ROOT / "README.md", *modules]
 
 
-def _completed(manifest: str, blender: Blender, target: str, wheels: list[Path]) -> str:
-    first, beyond = blender.versions
+def _full_manifest(manifest: str, blender: BlenderRelease, target: str, wheels: list[Path]) -> str:
+    lowest, too_new = blender.versions
     keys = {
-        "blender_version_min": first,
-        "blender_version_max": beyond,
+        "blender_version_min": lowest,
+        "blender_version_max": too_new,
         "platforms": [target],
         "wheels": [f"./wheels/{wheel.name}" for wheel in wheels],
     }

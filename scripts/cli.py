@@ -1,6 +1,7 @@
-"""The command line: arguments in; a summary or JSON, and an exit status, out."""
+"""The command line. It runs a command, prints a summary or JSON, and returns an exit status."""
 
 import argparse
+import importlib
 import json
 import os
 import signal
@@ -13,42 +14,13 @@ from typing import Any, NoReturn
 from ..sim.base.errors import InputError, SensorscapeError, SensorscapeWarning, suggest
 from ..sim.base.version import VERSION
 from ..stage.runtime.console import discard_stdout, silenced_stdout
-from .commands import (
-    Outcome,
-    build,
-    cfd,
-    dae,
-    demo,
-    doctor,
-    export,
-    gas,
-    pack,
-    plan,
-    run,
-    scan,
-    serve,
-    verify,
-    work,
-)
+from .commands import BAD_INPUT, FAILURE, Outcome
 
+_COMMAND_NAMES = "demo build run verify pack scan export gas dae cfd plan serve doctor work"
 COMMANDS = {
-    "demo": demo,
-    "build": build,
-    "run": run,
-    "verify": verify,
-    "pack": pack,
-    "scan": scan,
-    "export": export,
-    "gas": gas,
-    "dae": dae,
-    "cfd": cfd,
-    "plan": plan,
-    "serve": serve,
-    "doctor": doctor,
-    "work": work,
+    name: importlib.import_module(f".commands.{name}", __package__)
+    for name in _COMMAND_NAMES.split()
 }
-
-BAD_INPUT, FAILURE = 2, 1
 
 
 class _Parser(argparse.ArgumentParser):
@@ -59,25 +31,25 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str], prepare: Callable[[], None] = lambda: None) -> int:
-    """Runs a command as a process's last act, and gives its exit status.
+    """Runs a command and returns its exit status. Standard output is discarded afterwards.
 
-    `prepare` runs first, and its errors are reported like the command's.
+    `prepare` runs before the command, and its errors are reported in the same way.
     """
-    notes: list[str] = []
+    warning_texts: list[str] = []
 
-    def show(message: Warning | str, category: type[Warning], *_place: Any, **_more: Any) -> None:
-        if issubclass(category, SensorscapeWarning) and str(message) not in notes:
-            notes.append(str(message))
+    def show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        if issubclass(category, SensorscapeWarning) and str(message) not in warning_texts:
+            warning_texts.append(str(message))
             print(f"warning: {message}", file=sys.stderr)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", SensorscapeWarning)
-        warnings.showwarning = show
-        outcome = _attempt(arguments, prepare)
+        warnings.showwarning = show_warning
+        outcome = _run_command(arguments, prepare)
     if error := outcome.facts.get("error"):
         print(f"error: {error}", file=sys.stderr)
     if "--json" in arguments and (outcome.facts or outcome.status):
-        print(json.dumps({**outcome.facts, "warnings": notes}))
+        print(json.dumps({**outcome.facts, "warnings": warning_texts}))
     elif outcome.summary:
         encoding = sys.stdout.encoding or "utf-8"  # a console may lack a name's letters
         print(outcome.summary.encode(encoding, "backslashreplace").decode(encoding))
@@ -87,16 +59,19 @@ def main(arguments: Sequence[str], prepare: Callable[[], None] = lambda: None) -
 
 
 def entry_point() -> NoReturn:
+    """Runs the `sensorscape` program."""
     sys.exit(main(sys.argv[1:]))
 
 
-def _attempt(arguments: Sequence[str], prepare: Callable[[], None]) -> Outcome:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
+def _run_command(arguments: Sequence[str], prepare: Callable[[], None]) -> Outcome:
+    signal.signal(
+        signal.SIGTERM, signal.default_int_handler
+    )  # so that unfinished files are removed
     try:
         options = _parse(arguments)
         with silenced_stdout():
             prepare()
-            outcome: Outcome = COMMANDS[options.command].execute(options)
+            return COMMANDS[options.command].execute(options)
     except SystemExit:  # --help and --version
         return Outcome({}, "")
     except SensorscapeError as error:
@@ -112,7 +87,6 @@ def _attempt(arguments: Sequence[str], prepare: Callable[[], None]) -> Outcome:
             f"Unexpected {type(error).__name__}: {error}. Run 'sensorscape doctor'. "
             "For a traceback to report, set SENSORSCAPE_DEBUG=1."
         )
-    return outcome
 
 
 def _failure(message: str, status: int = FAILURE) -> Outcome:

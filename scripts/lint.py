@@ -13,13 +13,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         # mypy names a package after its folder, and a checkout's folder can have any name.
         Path(folder, "sensorscape").symlink_to(ROOT, target_is_directory=True)
-        mypy = [
-            "mypy",
-            "--config-file",
-            str(ROOT / "pyproject.toml"),
-            "--cache-dir",
-            str(ROOT / ".mypy_cache"),
-        ]
+        mypy = ["mypy", f"--config-file={ROOT}/pyproject.toml", f"--cache-dir={ROOT}/.mypy_cache"]
         checks: list[tuple[Path, list[str]]] = [
             (ROOT, ["ruff", "check", "."]),
             (ROOT, ["ruff", "format", "--check", "."]),
@@ -27,8 +21,8 @@ def main() -> int:
         ]
         environment = {**os.environ, "MYPYPATH": str(ROOT / "benchmarks")}
         results = [
-            subprocess.call([sys.executable, "-m", *check], cwd=place, env=environment)
-            for place, check in checks
+            subprocess.call([sys.executable, "-m", *check], cwd=cwd, env=environment)
+            for cwd, check in checks
         ]
     return int(any(results))
 

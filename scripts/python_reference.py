@@ -108,7 +108,7 @@ def public_objects() -> dict[str, Any]:
     for name, value in list(found.items()):
         definition, names = define(name, value), vars(sys.modules[value.__module__])
         results = " ".join(part.result for part in (definition, *definition.members))
-        related = [names.get(word) for word in re.findall(r"\w+", results)]
+        related: list[Any] = [names.get(word) for word in re.findall(r"\w+", results)]
         for other in related + list(getattr(value, "__bases__", ())):
             is_ours = inspect.isclass(other) and other.__module__.startswith(_PACKAGE)
             if is_ours and not is_settings(value):

@@ -1,8 +1,8 @@
-"""The command line under a stock Blender, with or without the extension installed:
+"""Runs the command line in an unmodified Blender, with or without the extension installed:
 
     blender --background --python scripts/run.py -- COMMAND ...
 
-Blender runs this as a loose file, so it loads the package around it by path.
+Blender runs this file outside of any package, so it loads the enclosing package by its path.
 """
 
 import importlib
@@ -26,11 +26,12 @@ def main() -> int:
 
 
 def _load_package() -> ModuleType:
+    """Returns this copy of Sensorscape, which is imported unless it is the enabled extension."""
     for name, module in list(sys.modules.items()):
         if name.startswith("bl_ext.") and name.count(".") == 2 and name.endswith(".sensorscape"):
             if Path(module.__path__[0]).resolve() == ROOT:
                 return module
-            module.unregister()  # another release, whose properties would stand in for ours
+            module.unregister()  # another release, whose properties would replace this copy's
     spec = importlib.util.spec_from_file_location("sensorscape", ROOT / "__init__.py")
     assert spec is not None and spec.loader is not None
     package = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

@@ -1,4 +1,4 @@
-"""One module a command, each with `add_arguments` and `execute`.
+"""The commands. Each is a module with the functions `add_arguments` and `execute`.
 
 They import heavy modules only when they execute, so that `--help` is quick and `doctor` still
 runs where a dependency is broken.
@@ -7,10 +7,12 @@ runs where a dependency is broken.
 from dataclasses import dataclass
 from typing import Any
 
+FAILURE, BAD_INPUT = 1, 2  # exit statuses
+
 
 @dataclass(frozen=True)
 class Outcome:
-    """What `execute` returns."""
+    """The result of a command, which its `execute` function returns."""
 
     facts: dict[str, Any]  # for --json
     summary: str  # for people

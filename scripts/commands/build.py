@@ -7,23 +7,19 @@ from ...sim.base.errors import InputError
 from ...sim.base.files import check_output_file
 from ...stage.files.sources import blaming, is_blend, open_source
 from . import Outcome
+from .flags import add_out_flag, numbers
 
 Region = tuple[tuple[float, float], ...]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scenario", type=Path, help="a scenario or a .blend file")
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .blend or .toml")
+    add_out_flag(parser, "FILE", "the .blend file or the .toml scenario to write")
     parser.add_argument(
-        "--relink",
-        type=Path,
-        metavar="DIR",
-        help="where a .blend file's missing files have moved to",
+        "--relink", type=Path, metavar="DIR", help="look there for a .blend file's missing files"
     )
     parser.add_argument(
-        "--bake-gas",
-        action="store_true",
-        help="so that gas renders in any Blender, without its logs",
+        "--bake-gas", action="store_true", help="store the gas, so that it renders without its logs"
     )
     parser.add_argument(
         "--bake-plants",
@@ -31,19 +27,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const=(),
         metavar="WEST,SOUTH,EAST,NORTH",
-        help="stores the streamed plants of this region in metres, or else all",
+        help="store the streamed plants of this region in metres, or of the whole scene",
     )
 
 
 def execute(options: argparse.Namespace) -> Outcome:
     if is_blend(options.scenario):
-        return convert(options.scenario, options.out, options.relink)
+        return _convert(options.scenario, options.out, options.relink)
     if options.relink:
         raise InputError(f"{options.scenario}: is no .blend file to relink. Edit its paths.")
-    return build(options.scenario, options.out, options.bake_gas, options.bake_plants)
+    return _build(options.scenario, options.out, options.bake_gas, options.bake_plants)
 
 
-def convert(source: Path, out: Path, moved_to: Path | None) -> Outcome:
+def _convert(source: Path, out: Path, moved_to: Path | None) -> Outcome:
+    """Saves a .blend file as a scenario, or as a copy whose missing files are relinked."""
     if is_blend(out) and not moved_to:
         raise InputError(f"{source}: is a scene already. Give a scenario, or record it with 'run'.")
     check_output_file(out, (".toml", ".blend"))
@@ -63,9 +60,7 @@ def convert(source: Path, out: Path, moved_to: Path | None) -> Outcome:
     return Outcome(facts, f"Found {found:,} files. " * bool(moved_to) + f"Saved {out}")
 
 
-def build(
-    source: Path, out: Path, bakes_gas: bool = False, baked_m: Region | None = None
-) -> Outcome:
+def _build(source: Path, out: Path, bakes_gas: bool, bake_region_m: Region | None) -> Outcome:
     from ...sim.simulation.scenario import load_scenario
 
     check_output_file(out, (".blend",))
@@ -82,9 +77,9 @@ def build(
 
     if bakes_gas:
         bake_gas(scene, out.with_name(f"{out.stem}_gas"))
-    if baked_m is not None:
+    if bake_region_m is not None:
         with blaming(source):
-            bake_plants(scene, baked_m or None)
+            bake_plants(scene, bake_region_m or None)
     save_blend(out)
     terrain, counts = terrain_facts(scene), plant_counts(scene)
     lines = [f"Saved {out}"]
@@ -105,7 +100,7 @@ def build(
 
 def _region(text: str) -> Region:
     try:
-        west, south, east, north = map(float, text.split(","))
+        west, south, east, north = numbers(text)
     except ValueError:
         raise argparse.ArgumentTypeError(
             f"'{text}' is no region. Write it as in --bake-plants=-200,-100,200,100"

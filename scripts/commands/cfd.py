@@ -8,9 +8,8 @@ from ...sim.base.errors import InputError, warn
 from ...sim.base.files import check_new_folder, write_whole
 from ...sim.base.progress import announce
 from ...sim.cfd.settings import KEYS_OF_DOMAIN, CfdSettings
-from ...sim.models.settings import UP_AXES
-from . import Outcome
-from .flags import add_setting_flags, given_settings, naming_flags
+from . import BAD_INPUT, Outcome
+from .flags import add_model_flags, add_setting_flags, given_settings, naming_flags
 
 _FLAGS = {
     "cell_m": "cell-size",
@@ -18,18 +17,16 @@ _FLAGS = {
     "wind_m_s": "wind",
     "drag_per_m": "drag",
 }
-_BAD_INPUT = 2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "models", type=Path, nargs="+", metavar="MODEL", help="or a .blend or scenario"
+        "models", type=Path, nargs="+", metavar="MODEL", help="model files, a .blend or a scenario"
     )
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="new or empty; without it, only inspect"
+        "--out", type=Path, metavar="DIR", help="a new or empty folder; omit it to only inspect"
     )
-    parser.add_argument("--up-axis", type=str.lower, choices=UP_AXES, default="auto")
-    parser.add_argument("--unit", type=float, metavar="M", help="in place of the declared unit")
+    add_model_flags(parser)
     add_setting_flags(parser, CfdSettings, _FLAGS)
 
 
@@ -49,24 +46,24 @@ def execute(options: argparse.Namespace) -> Outcome:
         if options.out:
             announce(f"Repairing {len(soup.corners_m):,} triangles")
         with naming_flags(CfdSettings, _FLAGS):
-            done = options.out and repair(soup, settings)
+            repaired = options.out and repair(soup, settings)
     except AirLeakError as error:
-        return _leak(error, options.out)
+        return _report_leak(error, options.out)
     inspection = inspect(soup.corners_m, settings.thinnest_m)
     if inspection.doubt_about_units:
         warn(inspection.doubt_about_units)
     facts: dict[str, Any] = {"faults": inspection.counts, "triangles_before": len(soup.corners_m)}
     lines = [f"{fault_title(name)}: {n:,}" for name, n in inspection.counts.items()]
-    if done:
-        if settings.domain == "solids" and len(done.surface.corners_of("inlet", "outlet")):
+    if repaired:
+        if settings.domain == "solids" and len(repaired.surface.corners_of("inlet", "outlet")):
             warn("These are the solids. For the air between inlets and outlets, give --seed.")
         facts |= {
-            "watertight": Welded(done.surface.corners_m).is_closed,
-            "volume_m3": done.volume_m3,
-            "triangles": len(done.surface.corners_m),
-            "was_sound": done.was_sound,
-            "patches": {patch.name: patch.kind for patch in done.surface.patches},
-            "files": export_cfd(done, options.out),
+            "watertight": Welded(repaired.surface.corners_m).is_closed,
+            "volume_m3": repaired.volume_m3,
+            "triangles": len(repaired.surface.corners_m),
+            "was_sound": repaired.was_sound,
+            "patches": {patch.name: patch.kind for patch in repaired.surface.patches},
+            "files": export_cfd(repaired, options.out),
         }
         lines.append(
             "A closed surface of {triangles:,} triangles and {volume_m3:.6g} m3".format(**facts)
@@ -87,14 +84,10 @@ def _settings(options: argparse.Namespace) -> CfdSettings:
     return CfdSettings(**values)
 
 
-def _leak(error: Any, out: Path) -> Outcome:
-    """The path lies beside the folder, which stays free for the next try."""
+def _report_leak(error: Any, out: Path) -> Outcome:
+    """Writes the leak's path beside the output folder, which stays empty for the next try."""
     path, points = out.resolve().with_name(f"{out.resolve().name}_leak.obj"), error.path_m.tolist()
     lines = ["v {:.9g} {:.9g} {:.9g}".format(*point) for point in points]
     write_whole(path, "\n".join([*lines, *(f"l {n} {n + 1}" for n in range(1, len(points))), ""]))
-    facts = {
-        "error": f"{error} Its way is in {path}.",
-        "leak_path_m": points,
-        "watertight": False,
-    }
-    return Outcome(facts, "", _BAD_INPUT)
+    facts = {"error": f"{error} Its path is in {path}.", "leak_path_m": points, "watertight": False}
+    return Outcome(facts, "", BAD_INPUT)

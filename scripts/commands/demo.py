@@ -22,19 +22,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> Outcome:
-    from ...sim.demo import valley as demo_valley
+    from ...sim.demo import valley
 
     folder: Path = options.out
     scenario, blend = folder / "scenario.toml", folder / "scene.blend"
-    _check_folder(folder, scenario, demo_valley.SCENARIO)
+    _check_folder(folder, scenario, valley.SCENARIO)
     require_blender()
     from ...stage.farm.runs import run
     from ...stage.scenes.blend_files import open_scene, save_blend
     from ...stage.vegetation.vegetation import plant_counts
 
     announce("Making the maps and the leak")
-    write_whole(scenario, demo_valley.SCENARIO)
-    demo_valley.write_inputs(folder)
+    write_whole(scenario, valley.SCENARIO)
+    valley.write_inputs(folder)
     recorded = outcome_of(run(scenario, folder / "recording"), folder / "recording")
     if not blend.exists():
         save_blend(blend)
@@ -47,11 +47,9 @@ def _check_folder(folder: Path, scenario: Path, demo_text: str) -> None:
     from ...sim.recording.destination import work_in
 
     check_output_folder(folder)
-    if not any(work_in(folder)) or (
-        scenario.is_file() and scenario.read_bytes() == demo_text.encode()
-    ):
-        return
-    raise InputError(
-        f"{folder}: holds other work. Choose a new or empty folder with --out, "
-        "or record an edited demo with 'run'."
-    )
+    is_demo = scenario.is_file() and scenario.read_bytes() == demo_text.encode()
+    if any(work_in(folder)) and not is_demo:
+        raise InputError(
+            f"{folder}: holds other work. Choose a new or empty folder with --out, "
+            "or record an edited demo with 'run'."
+        )

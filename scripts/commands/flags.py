@@ -1,67 +1,94 @@
-"""Flags that derive from the declarations of settings."""
+"""Flags that several commands share, and flags that derive from the declarations of settings."""
 
 import argparse
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from ...sim import settings as kinds
 from ...sim.base.errors import InputError
+from ...sim.models.settings import UP_AXES
+from . import Outcome
 
-Spellings = Mapping[str, str]  # of the flags that do not follow from their keys
+FlagNames = Mapping[str, str]  # by key, for the flags whose names do not follow from their keys
+
+
+def add_subcommands(
+    parser: argparse.ArgumentParser, *functions: Callable[[argparse.Namespace], Outcome]
+) -> Iterator[argparse.ArgumentParser]:
+    """Yields a subcommand's parser for each function. `options.subcommand` is the chosen one."""
+    subparsers = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    for function in functions:
+        name, text = function.__name__.strip("_"), function.__doc__
+        subparser = subparsers.add_parser(name, help=text, description=text, allow_abbrev=False)
+        subparser.set_defaults(subcommand=function)
+        subparser.add_argument("--json", action="store_true", help="print one JSON object")
+        yield subparser
+
+
+def add_out_flag(parser: argparse.ArgumentParser, metavar: str, text: str) -> None:
+    """Adds the required flag --out, with a help text."""
+    parser.add_argument("--out", type=Path, required=True, metavar=metavar, help=text)
+
+
+def add_model_flags(parser: argparse.ArgumentParser) -> None:
+    """Adds the flags that override the up axis and the unit that a model file declares."""
+    parser.add_argument("--up-axis", type=str.lower, choices=UP_AXES, default="auto")
+    parser.add_argument("--unit", type=float, metavar="M", help="in place of the declared unit")
 
 
 def add_setting_flags(
     parser: argparse.ArgumentParser,
     settings_type: type,
-    spellings: Spellings,
+    flag_names: FlagNames,
     without: Collection[str] = (),
 ) -> None:
+    """Adds a flag for each key of a settings class, except for the keys in `without`."""
     for entry in kinds.declared(settings_type):
         if entry.key not in without:
-            usual = (
-                f". By default {entry.default}"
-                if entry.default and not isinstance(entry.kind, kinds.Flag)
-                else ""
-            )
+            shows_default = entry.default and not isinstance(entry.kind, kinds.Flag)
             parser.add_argument(
-                _flag(entry.key, spellings),
+                _flag(entry.key, flag_names),
                 dest=entry.key,
                 default=None,
-                help=entry.help + usual,
-                **_parsing(entry),
+                help=entry.help + (f". By default {entry.default}" if shows_default else ""),
+                **_argparse_options(entry),
             )
 
 
 def given_settings(options: argparse.Namespace, settings_type: type) -> dict[str, Any]:
-    values = {
-        entry.key: getattr(options, entry.key, None) for entry in kinds.declared(settings_type)
-    }
-    return {key: value for key, value in values.items() if value is not None}
+    """Returns the values of the settings whose flags the user has given, by key."""
+    keys = (entry.key for entry in kinds.declared(settings_type))
+    return {key: value for key in keys if (value := getattr(options, key, None)) is not None}
 
 
 @contextmanager
-def naming_flags(settings_type: type, spellings: Spellings) -> Iterator[None]:
-    """Errors name settings by their keys, which a command's user has never typed."""
-    keys = [*spellings, *(entry.key for entry in kinds.declared(settings_type) if "_" in entry.key)]
+def naming_flags(settings_type: type, flag_names: FlagNames) -> Iterator[None]:
+    """Rewrites errors that name a setting by its key, so that they name its flag instead."""
+    keys = [
+        *flag_names,
+        *(entry.key for entry in kinds.declared(settings_type) if "_" in entry.key),
+    ]
     pattern = rf"(?<!\S)({'|'.join(keys)})(?=[:,.]?(\s|$))"
     try:
         yield
     except InputError as error:
-        error.args = (re.sub(pattern, lambda key: _flag(key[1], spellings), str(error)),)
+        error.args = (re.sub(pattern, lambda key: _flag(key[1], flag_names), str(error)),)
         raise
 
 
 def numbers(text: str) -> list[float]:
+    """Parses numbers that are separated by commas. argparse shows this name in its errors."""
     return [float(part) for part in text.split(",")]
 
 
-def _flag(key: str, spellings: Spellings) -> str:
-    return "--" + spellings.get(key, key.removesuffix("_m").replace("_", "-"))
+def _flag(key: str, flag_names: FlagNames) -> str:
+    return "--" + flag_names.get(key, key.removesuffix("_m").replace("_", "-"))
 
 
-def _parsing(entry: kinds.Declared) -> dict[str, Any]:
+def _argparse_options(entry: kinds.Declared) -> dict[str, Any]:
     match kind := entry.kind:
         case kinds.Flag():
             return {"action": argparse.BooleanOptionalAction if entry.default else "store_true"}

@@ -3,7 +3,6 @@
 import argparse
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from ...sim.base.errors import InputError
 from ...sim.base.files import check_output_file, write_whole
@@ -11,50 +10,37 @@ from ...sim.base.progress import ProgressLine
 from ...stage.files.sources import blaming
 from ...stage.runtime.environment import require_blender
 from . import Outcome
+from .flags import add_out_flag, add_subcommands
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
-
-    def add(action: Any) -> argparse.ArgumentParser:
-        name, text = action.__name__.strip("_"), action.__doc__
-        own = actions.add_parser(name, help=text, description=text, allow_abbrev=False)
-        own.set_defaults(act=action)
-        own.add_argument("--json", action="store_true", help="print one JSON object")
-        if action is not _simulate:
-            own.add_argument("logs", type=Path, help="a project, scene file, simulation or results")
-        return own
-
-    info, probe, export, simulate = map(add, (_info, _probe, _export, _simulate))
-    for timed in (info, export):
-        timed.add_argument("--interval", type=float, metavar="S", help="seconds from log to log")
+    info, probe, export, simulate = add_subcommands(parser, _info, _probe, _export, _simulate)
+    for reader in (info, probe, export):
+        reader.add_argument("logs", type=Path, help="a project, scene file, simulation or results")
+    for reader in (info, export):
+        reader.add_argument("--interval", type=float, metavar="S", help="seconds from log to log")
     probe.add_argument(
         "--points", type=Path, required=True, metavar="IN.csv", help="iteration,x,y,z"
     )
-    probe.add_argument("--out", type=Path, required=True, metavar="OUT.csv")
+    add_out_flag(probe, "OUT.csv", "the table of results")
     export.add_argument("--to", type=str.lower, choices=("vdb", "npy"), default="vdb")
     export.add_argument("--first", type=int, default=-1, metavar="N", help="the first iteration")
     export.add_argument("--last", type=int, metavar="N", help="the last iteration")
     export.add_argument("--voxel", type=float, metavar="M", help="in place of the logs' cell size")
-    simulate.add_argument(
-        "leak", type=Path, nargs="?", help="a TOML file; without it, the defaults"
-    )
+    simulate.add_argument("leak", type=Path, nargs="?", help="a TOML file that describes the leak")
     for writer in (export, simulate):
-        writer.add_argument(
-            "--out", type=Path, required=True, metavar="DIR", help="a new or empty folder"
-        )
+        add_out_flag(writer, "DIR", "a new or empty folder")
 
 
 def execute(options: argparse.Namespace) -> Outcome:
     for flag, low, high in (("interval", 1e-4, 1e5), ("voxel", 1e-3, 1e3)):
         if (value := getattr(options, flag, None)) is not None and not low <= value <= high:
             raise InputError(f"--{flag}: is {value:g}. Give a number from {low:g} to {high:g}.")
-    outcome: Outcome = options.act(options)
-    return outcome
+    return options.subcommand(options)
 
 
 def _info(options: argparse.Namespace) -> Outcome:
-    """Describe every simulation in a place."""
+    """Describe every simulation in a project or a folder."""
     from ...sim.gas.gaden.folders import find_runs
     from ...sim.gas.logs import GasLog
     from ...sim.gas.summaries import facts_of, summary_of
@@ -64,7 +50,7 @@ def _info(options: argparse.Namespace) -> Outcome:
 
 
 def _probe(options: argparse.Namespace) -> Outcome:
-    """Give the concentration and the wind at points."""
+    """Write the concentration and the wind at the points that a CSV file lists."""
     from ...sim.gas.logs import open_gas_logs
     from ...sim.gas.probes import probe_table
 
@@ -74,9 +60,8 @@ def _probe(options: argparse.Namespace) -> Outcome:
     text = probe_table(open_gas_logs(options.logs), options.points)
     write_whole(options.out, text)
     rows = text.count("\n") - 1
-    return Outcome(
-        {"out": str(options.out), "points": rows}, f"Wrote {rows:,} rows to {options.out}"
-    )
+    facts = {"out": str(options.out), "points": rows}
+    return Outcome(facts, f"Wrote {rows:,} rows to {options.out}")
 
 
 def _export(options: argparse.Namespace) -> Outcome:
@@ -94,9 +79,8 @@ def _export(options: argparse.Namespace) -> Outcome:
     span = options.first, options.last
     with closing(ProgressLine("Exporting", "logs")) as line:
         count = export_grids(logs, options.out, options.to, write, span, options.voxel, line.show)
-    return Outcome(
-        {"out": str(options.out), "logs": count}, f"Wrote {count:,} logs to {options.out}"
-    )
+    facts = {"out": str(options.out), "logs": count}
+    return Outcome(facts, f"Wrote {count:,} logs to {options.out}")
 
 
 def _simulate(options: argparse.Namespace) -> Outcome:

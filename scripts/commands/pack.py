@@ -5,15 +5,16 @@ from pathlib import Path
 
 from ...stage.files.sources import pack
 from . import Outcome
+from .flags import add_out_flag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", type=Path, help="a scenario or a .blend file")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="new or empty")
+    add_out_flag(parser, "DIR", "a new or empty folder")
 
 
 def execute(options: argparse.Namespace) -> Outcome:
     scene = pack(options.source, options.out)
-    size = sum(own.stat().st_size for own in options.out.rglob("*") if own.is_file())
+    size = sum(path.stat().st_size for path in options.out.rglob("*") if path.is_file())
     summary = f"Packed {size / 1e6:,.1f} MB. Record it with: sensorscape run {scene} --out DIR"
     return Outcome({"scene": str(scene), "bytes": size}, summary)

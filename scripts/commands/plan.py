@@ -1,4 +1,4 @@
-"""Find a way through a scene or a ROS map, keeping a radius clear."""
+"""Plan a path through a scene or a ROS map, at a safe distance from obstacles."""
 
 import argparse
 from pathlib import Path
@@ -8,28 +8,32 @@ from ...sim.base.errors import InputError, PlanError
 from ...sim.base.files import check_output_file
 from ...sim.space.settings import PlanSettings
 from ...stage.files.sources import open_source
-from . import Outcome
+from . import BAD_INPUT, Outcome
 from .flags import add_setting_flags, given_settings, naming_flags, numbers
 
 _FLAGS = {"cell_m": "cell-size", "max_slope_deg": "max-slope", "sensing_m": "sensing-range"}
-_OF_A_MAP = ("radius_m", "method", "sensing_m", "smooth", "survey", "spacing_m")
+_KEYS_FOR_ROS_MAPS = ("radius_m", "method", "sensing_m", "smooth", "survey", "spacing_m")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", type=Path, help="a .blend file, a scenario or a map's YAML file")
     place: dict[str, Any] = {"type": numbers, "metavar": "X,Y[,Z]", "required": True}
-    parser.add_argument("--from", dest="start", help="in metres; with Z, it flies", **place)
-    parser.add_argument("--to", action="append", help="again for each further goal", **place)
-    parser.add_argument("--above-ground", action="store_true", help="Z is a height above it")
+    parser.add_argument("--from", dest="start", help="in metres; Z plans a flight", **place)
+    parser.add_argument("--to", action="append", help="a goal; may be repeated", **place)
+    parser.add_argument("--above-ground", action="store_true", help="measure Z from the ground")
     parser.add_argument(
-        "--ground", metavar="OBJECT", help="in place of the terrain or a level floor"
+        "--ground", metavar="OBJECT", help="the object to drive on, if not the terrain"
     )
-    parser.add_argument("--picture", type=Path, metavar="FILE.png", help="of the map and the way")
-    parser.add_argument("--save-map", type=Path, metavar="FILE.yaml", help="for ROS's map_server")
-    parser.add_argument("--out", type=Path, metavar="FILE.tum", help="the trajectory")
-    parser.add_argument("--speed", type=float, default=1.0, metavar="M/S", help="its most; 1")
     parser.add_argument(
-        "--acceleration", type=float, default=1.0, metavar="M/S2", help="its most; 1"
+        "--picture", type=Path, metavar="FILE.png", help="draw the map and the path"
+    )
+    parser.add_argument("--save-map", type=Path, metavar="FILE.yaml", help="save a ROS map")
+    parser.add_argument("--out", type=Path, metavar="FILE.tum", help="save the trajectory")
+    parser.add_argument(
+        "--speed", type=float, default=1.0, metavar="M/S", help="the limit; default 1"
+    )
+    parser.add_argument(
+        "--acceleration", type=float, default=1.0, metavar="M/S2", help="the limit; default 1"
     )
     add_setting_flags(parser, PlanSettings, _FLAGS, without=("flies",))
 
@@ -55,7 +59,8 @@ def execute(options: argparse.Namespace) -> Outcome:
             path = plan.trajectory(options.speed, options.acceleration)
     except PlanError as error:
         nearest_m = None if error.nearest_m is None else error.nearest_m.tolist()
-        return Outcome({"error": f"{options.source}: {error}", "nearest_m": nearest_m}, "", 2)
+        failure = {"error": f"{options.source}: {error}", "nearest_m": nearest_m}
+        return Outcome(failure, "", BAD_INPUT)
     if options.picture:
         plan.save_picture(options.picture)
     if options.save_map:
@@ -70,9 +75,8 @@ def execute(options: argparse.Namespace) -> Outcome:
         "cell_m": plan.space.grid.cell_m,
     }
     lines = [", ".join(f"{axis:.3f}" for axis in place) for place in waypoints_m]
-    return Outcome(
-        facts, "\n".join([*lines, f"{plan.length_m:,.3f} m in {path.duration_s:,.1f} s"])
-    )
+    lines.append(f"{plan.length_m:,.3f} m in {path.duration_s:,.1f} s")
+    return Outcome(facts, "\n".join(lines))
 
 
 def _plan(options: argparse.Namespace, is_map: bool) -> Any:
@@ -80,9 +84,8 @@ def _plan(options: argparse.Namespace, is_map: bool) -> Any:
     from ...sim.space.scenes.planning import plan_in_scene
 
     goals_m, values = [options.start, *options.to], given_settings(options, PlanSettings)
-    if {len(goal_m) for goal_m in goals_m} not in ({2}, {3}) or not all(
-        abs(x) < 1e9 for g in goals_m for x in g
-    ):
+    are_finite = all(abs(coordinate) < 1e9 for goal_m in goals_m for coordinate in goal_m)
+    if set(map(len, goals_m)) not in ({2}, {3}) or not are_finite:
         raise InputError(
             "--from and --to: give X,Y for all, or X,Y,Z for all, with decimal points."
         )
@@ -90,7 +93,7 @@ def _plan(options: argparse.Namespace, is_map: bool) -> Any:
     if settings.flies and (is_map or options.save_map):
         raise InputError("A ROS map has no heights. Give X,Y for --from and --to.")
     if is_map:
-        for key in values.keys() - _OF_A_MAP:
+        for key in values.keys() - _KEYS_FOR_ROS_MAPS:
             raise InputError(f"{key} has no effect on a ROS map. Omit it.")
         values.pop("radius_m", None)
         return read_ros_map(options.source, settings.radius_m).plan(goals_m, **values)

@@ -1,4 +1,4 @@
-"""Record all the sensors of a scenario or a .blend file, or what is still missing of that."""
+"""Record all sensors of a scenario or a .blend file, or complete an unfinished recording."""
 
 import argparse
 import shutil
@@ -8,16 +8,16 @@ from typing import Any
 from ...sim.base.errors import warn
 from ...sim.base.progress import duration_text
 from ...stage.farm.settings import FarmSettings
-from . import Outcome
-from .flags import add_setting_flags, given_settings, naming_flags
+from . import FAILURE, Outcome
+from .flags import add_out_flag, add_setting_flags, given_settings, naming_flags
 
 _FLAGS = {"timeout_s": "timeout"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", type=Path, help="a scenario or a .blend file")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the recording")
-    add_ray_arguments(parser)
+    add_out_flag(parser, "DIR", "the recording's folder")
+    add_override_flags(parser)
     parser.add_argument(
         "--overwrite", action="store_true", help="replace an earlier recording in the folder"
     )
@@ -27,18 +27,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_setting_flags(parser, FarmSettings, _FLAGS)
 
 
-def add_ray_arguments(parser: argparse.ArgumentParser) -> None:
+def add_override_flags(parser: argparse.ArgumentParser) -> None:
+    """Adds the flags that override settings of the scenario."""
     parser.add_argument(
         "--backend", metavar="B", help="what traces the rays: auto, embree, gpu, cycles or eevee"
     )
     parser.add_argument(
         "--cycles-device", metavar="D", help="for the back end cycles: cpu, gpu, optix, cuda, ..."
     )
-    parser.add_argument("--ideal", action="store_true", help="sensors without noise")
+    parser.add_argument("--ideal", action="store_true", help="switch off the sensors' noise")
 
 
-def ray_changes(options: argparse.Namespace) -> dict[str, Any]:
-    """The settings that the arguments replace, checked before any work is done."""
+def scenario_overrides(options: argparse.Namespace) -> dict[str, Any]:
+    """Returns the scenario's settings that the flags override, after checking their values."""
     from ...sim.simulation.scenario import Scenario
 
     keys = ("backend", "cycles_device", "ideal")
@@ -52,13 +53,14 @@ def execute(options: argparse.Namespace) -> Outcome:
 
     with naming_flags(FarmSettings, _FLAGS):
         farm = FarmSettings(**given_settings(options, FarmSettings))
-    arguments = {"overwrite": options.overwrite, **ray_changes(options)}
+    arguments = {"overwrite": options.overwrite, **scenario_overrides(options)}
     if options.dry_run:
         return _estimate(estimate_run(options.source, options.out, farm, **arguments), options.out)
     return outcome_of(run(options.source, options.out, farm, **arguments), options.out)
 
 
 def outcome_of(result: Any, out: Path) -> Outcome:
+    """Returns what the command prints for the result of a run."""
     from ...sim.recorder import datasets
     from ...sim.recording import layout
 
@@ -70,23 +72,21 @@ def outcome_of(result: Any, out: Path) -> Outcome:
     summary = f"Wrote {result.samples_written:,} samples{kept} in {out}"
     if result.failures:
         lines = ["These tasks failed. The same command tries them again.", *result.failures]
-        return Outcome(facts | {"error": "\n  ".join(lines)}, summary, 1)
+        return Outcome(facts | {"error": "\n  ".join(lines)}, summary, FAILURE)
     end = f"Open {report}" if result.is_complete else "The last shard to end will complete it"
     return Outcome(facts, f"{summary}\n{end}")
 
 
 def _estimate(facts: dict[str, Any], out: Path) -> Outcome:
-    def line(title: str, own: dict[str, Any]) -> str:
-        time_text, size_mb = duration_text(own["seconds"]), own["bytes"] / 1e6
-        return f"{title}: {own['samples']:,} samples, {time_text}, {size_mb:,.1f} MB"
+    def line(title: str, estimate: dict[str, Any]) -> str:
+        time_text, size_mb = duration_text(estimate["seconds"]), estimate["bytes"] / 1e6
+        return f"{title}: {estimate['samples']:,} samples, {time_text}, {size_mb:,.1f} MB"
 
-    free = shutil.disk_usage(
-        next(own for own in (out, *out.absolute().parents) if own.exists())
-    ).free
+    existing = next(path for path in (out, *out.absolute().parents) if path.exists())
+    free = shutil.disk_usage(existing).free
     if free < facts["bytes"]:
         warn(f"{out}: has only {free / 1e6:,.0f} MB free. Choose a larger disk.")
-    lines = [line(path, own) for path, own in facts["sensors"].items()]
+    lines = [line(path, estimate) for path, estimate in facts["sensors"].items()]
     whole = f"{facts['recordings']:,} recordings" if facts["recordings"] > 1 else "All"
-    return Outcome(
-        facts, "\n".join([*lines, line(f"{whole}, in one process on {facts['backend']}", facts)])
-    )
+    lines.append(line(f"{whole}, in one process on {facts['backend']}", facts))
+    return Outcome(facts, "\n".join(lines))

@@ -8,7 +8,8 @@ from ...sim.base.files import check_output_file
 from ...sim.settings.kinds import POSITION
 from ...stage.files.sources import blaming, open_source
 from . import Outcome
-from .run import add_ray_arguments, ray_changes
+from .flags import add_out_flag, numbers
+from .run import add_override_flags, scenario_overrides
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,10 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--at", required=True, metavar="X,Y,Z", help="the place in metres, as in --at=-5,0,2"
     )
-    parser.add_argument(
-        "--out", type=Path, required=True, metavar="FILE", help=".npz, .ply, .pcd, .laz or .las"
-    )
-    add_ray_arguments(parser)
+    add_out_flag(parser, "FILE", "an .npz, .ply, .pcd, .laz or .las file")
+    add_override_flags(parser)
 
 
 def execute(options: argparse.Namespace) -> Outcome:
@@ -30,7 +29,7 @@ def execute(options: argparse.Namespace) -> Outcome:
     from ...sim.geometry.poses import pose
     from ...sim.simulation.simulation import scanning_lidar
 
-    at_m, changes = _position(options.at), ray_changes(options)
+    at_m, changes = _position(options.at), scenario_overrides(options)
     settings = scanning_lidar(options.lidar)
     check_output_file(options.out, SUFFIXES)
     scene = open_source(options.source)
@@ -49,7 +48,7 @@ def execute(options: argparse.Namespace) -> Outcome:
 
 def _position(text: str) -> tuple[float, ...]:
     try:
-        return POSITION.check([float(word) for word in text.split(",")])
+        return POSITION.check(numbers(text))
     except ValueError:
         raise InputError(
             f"--at: '{text}' is not a place. Give three numbers in metres from the scene's "

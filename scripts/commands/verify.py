@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from . import Outcome
+from . import FAILURE, Outcome
 
 _MOST_LISTED = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="that 'run' has written")
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the folder that 'run' wrote")
 
 
 def execute(options: argparse.Namespace) -> Outcome:
@@ -28,4 +28,4 @@ def execute(options: argparse.Namespace) -> Outcome:
         f"{name} is {kind}" for kind in ("damaged", "missing") for name in getattr(verdict, kind)
     ]
     error = "\n  ".join([f"{options.folder}: {verdict}", *faults[:_MOST_LISTED]])
-    return Outcome(facts | {"error": error}, "", 1)
+    return Outcome(facts | {"error": error}, "", FAILURE)

@@ -1,4 +1,4 @@
-"""The libraries that Blender ships beside bpy."""
+"""Imports the Python modules that Blender ships beside bpy."""
 
 import importlib
 from typing import Any
@@ -9,6 +9,7 @@ from ...sim.base.errors import SetupError
 
 
 def bundled_module(name: str) -> Any:
+    """Returns a module such as openvdb, or raises SetupError if this Blender lacks it."""
     try:
         bpy.utils.expose_bundled_modules()
         return importlib.import_module(name)

@@ -1,4 +1,4 @@
-"""Keeping Blender's chatter off standard output, which may be a caller's JSON."""
+"""Keeps Blender's messages off standard output, where a caller may expect only JSON."""
 
 import ctypes
 import os
@@ -6,36 +6,39 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_kept: list[int] = []
+# Copies of standard output from before each nested redirection. A process has only one.
+_saved_descriptors: list[int] = []
 
 
 @contextmanager
 def silenced_stdout() -> Iterator[None]:
-    """Blender prints from C, so it is the file descriptor that is redirected."""
+    """Discards standard output within the block, including what Blender prints from C."""
     _flush()
     try:
-        kept = os.dup(1)
+        saved = os.dup(1)
     except OSError:  # started without a console
         yield
         return
-    _kept.append(kept)
+    _saved_descriptors.append(saved)
     try:
         discard_stdout()
         yield
     finally:
         _flush()
-        os.dup2(_kept.pop(), 1)
-        os.close(kept)
+        os.dup2(_saved_descriptors.pop(), 1)
+        os.close(saved)
 
 
 def print_past_silence(line: str) -> None:
-    os.write(_kept[0] if _kept else 1, f"{line}\n".encode())
+    """Prints a line to the real standard output, even within `silenced_stdout`."""
+    os.write(_saved_descriptors[0] if _saved_descriptors else 1, f"{line}\n".encode())
 
 
 def discard_stdout() -> None:
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, 1)
-    os.close(nowhere)
+    """Discards standard output from now on."""
+    devnull = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(devnull, 1)
+    os.close(devnull)
 
 
 def _flush() -> None:

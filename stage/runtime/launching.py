@@ -1,4 +1,4 @@
-"""Starting this very copy of Sensorscape, under the same Python or Blender."""
+"""Starts this copy of Sensorscape in another process, under the same Python or Blender."""
 
 import sys
 from pathlib import Path
@@ -7,8 +7,8 @@ _SCRIPT = str(Path(__file__).parents[2] / "scripts" / "run.py")
 
 
 def own_command() -> list[str]:
-    """To which a command and its arguments are added."""
-    bpy = sys.modules.get("bpy")  # a run's parent process needs none
+    """Returns the start of a command line, to which callers add a command and its arguments."""
+    bpy = sys.modules.get("bpy")  # the parent process of a run does not load Blender
     if not (bpy and bpy.app.binary_path):
         return [sys.executable, "-P", _SCRIPT]
     flags = ["--background", "--factory-startup", *["--online-mode"] * bpy.app.online_access]

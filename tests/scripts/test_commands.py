@@ -87,11 +87,11 @@ def test_the_loose_script_passes_arguments_and_exit_status(tmp_path):
 
 
 def changed(old, new):
-    def spoil(folder):
+    def break_input(folder):
         assert old in SMALL_SCENARIO
         (folder / "scenario.toml").write_text(SMALL_SCENARIO.replace(old, new))
 
-    return spoil
+    return break_input
 
 
 def cut_short(folder):
@@ -125,9 +125,9 @@ def test_bad_input_exits_with_2_and_one_message_and_writes_nothing(scenario, tmp
     BAD_INPUT[message](tmp_path)
     before = files_in(tmp_path)
     result = sensorscape("run", scenario, "--out", tmp_path / "out")
-    (complaint,) = (line for line in result.stderr.splitlines() if not line.startswith("Building"))
+    (error_line,) = (line for line in result.stderr.splitlines() if not line.startswith("Building"))
     assert result.returncode == 2 and result.stdout == ""
-    assert complaint.startswith("error: ") and message in complaint
+    assert error_line.startswith("error: ") and message in error_line
     assert files_in(tmp_path) == before
 
 

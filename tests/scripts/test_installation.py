@@ -10,7 +10,6 @@ import sysconfig
 import tomllib
 import zipfile
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -44,7 +43,7 @@ def succeed(*command, **options):
 
 
 def new_environment(folder, borrowed):
-    """One that takes its dependencies, but not Sensorscape, from the folder `borrowed`."""
+    """Makes an environment that takes the dependencies, but not Sensorscape, from `borrowed`."""
     succeed(sys.executable, "-m", "venv", "--without-pip", folder)
     places = {"base": folder, "platbase": folder}
     Path(sysconfig.get_path("purelib", "venv", places), "borrowed.pth").write_text(str(borrowed))
@@ -68,7 +67,7 @@ def repository(tmp_path_factory):
 
 
 def install(requirement, folder):
-    """The folder of the programs, and the package's files."""
+    """Installs a requirement, and returns the folder of its programs and the package's files."""
     programs = new_environment(folder, sysconfig.get_path("purelib"))
     pip = (programs / "python", "-m", "pip", "install", "--no-deps", "--no-compile")
     succeed(*pip, "--ignore-installed", requirement)
@@ -95,7 +94,6 @@ def test_a_git_url_and_a_wheel_install_the_same_copy_which_runs_the_demo(reposit
 
 @pytest.mark.blender
 def test_the_extension_is_valid_installs_scans_and_leaves_nothing_behind(tmp_path):
-    """User reports 37 and 38."""
     import bpy
 
     version = "{}.{}".format(*bpy.app.version)
@@ -115,15 +113,15 @@ def test_the_extension_is_valid_installs_scans_and_leaves_nothing_behind(tmp_pat
             (stock / package.name).symlink_to(package)
     python = new_environment(tmp_path / "environment", stock) / "python"
     places = {"XDG_CACHE_HOME": "cache", "BLENDER_USER_RESOURCES": "blender"}
-    own = os.environ | {key: str(tmp_path / name) for key, name in places.items()}
+    environment = os.environ | {key: str(tmp_path / name) for key, name in places.items()}
     (tmp_path / "blender").mkdir()
     command = [python, "-P", ROOT / "tests" / "support" / "installing.py", archive]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, env=own, text=True, **pipes) as blender:
+    with subprocess.Popen(command, env=environment, text=True, **pipes) as blender:
         facts = json.loads(next(line for line in blender.stdout if line.startswith("{")))
         with pytest.raises(ConnectionRefusedError):
-            socket.create_connection(("127.0.0.1", urlsplit(facts["url"]).port))
-    assert facts["points"] > 28_000 and facts["in_use"][0] and all(facts["in_use"][1])
+            socket.create_connection(("127.0.0.1", facts["port"]))
+    assert facts["points"] > 28_000 and facts["in_use"][0] and facts["in_use"][1] == [True, True]
     assert facts["loaded"] == facts["left"] == []
     assert list((tmp_path / "cache").rglob("*.nbi"))
     assert not list((tmp_path / "blender" / "extensions" / "user_default").rglob("*.nbi"))
@@ -132,6 +130,6 @@ def test_the_extension_is_valid_installs_scans_and_leaves_nothing_behind(tmp_pat
     (tmp_path / "blender").rename(tmp_path / "unused")
     output = succeed(
         python, tmp_path / "unpacked" / "scripts" / "run.py", "--", "dae", "info", "--json",
-        write_dae(tmp_path / "a.dae"), env=own | {"XDG_CACHE_HOME": archive}, cwd=tmp_path,
+        write_dae(tmp_path / "a.dae"), env=environment | {"XDG_CACHE_HOME": archive}, cwd=tmp_path,
     )  # fmt: skip
     assert json.loads(output)["triangles"] == 2

@@ -1,6 +1,7 @@
-"""Run by a Python that has only what Blender ships: installs an archive, scans, and disables it."""
+"""Installs an archive, scans, and disables the extension, in a Python with only bpy's packages."""
 
 import json
+import socket
 import sys
 import threading
 
@@ -12,11 +13,11 @@ HEAVY = {"numba", "rasterio", "wgpu", "embreex", "rosbags", "lxml", "websockets"
 
 def hooks():
     lists = (getattr(bpy.app.handlers, name) for name in dir(bpy.app.handlers))
-    handlers = [own for found in lists if isinstance(found, list) for own in found]
+    handlers = [handler for found in lists if isinstance(found, list) for handler in found]
     return [
-        *(own.__qualname__ for own in handlers if own.__module__.startswith(NAME)),
+        *(handler.__qualname__ for handler in handlers if handler.__module__.startswith(NAME)),
         *(name for name in dir(bpy.types) if "SENSORSCAPE" in name),
-        *(own.name for own in threading.enumerate() if own.name.startswith("sensorscape")),
+        *(thread.name for thread in threading.enumerate() if thread.name.startswith("sensorscape")),
     ]
 
 
@@ -27,15 +28,20 @@ def main(archive):
     facts = {"loaded": sorted(HEAVY & sys.modules.keys())}
     ops = bpy.ops.sensorscape
     bpy.data.objects["Cube"].scale = 9, 9, 9
-    bpy.context.window_manager.sensorscape.port = 0
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        bpy.context.window_manager.sensorscape.port = port = probe.getsockname()[1]
+    timers, register_timer = [], bpy.app.timers.register
+
+    def note_timer(function, **options):
+        timers.append(function)
+        register_timer(function, **options)
+
+    bpy.app.timers.register = note_timer  # Blender cannot list its timers
     for step in (ops.add_rig, ops.add_sensor, ops.scan, ops.toggle_preview, ops.start_server):
         step()
     facts["points"] = len(bpy.data.objects["Scan"].data.vertices)
-    facts["url"] = sys.modules[f"{NAME}.stage.serving"].running[0].url
-    timers = [
-        sys.modules[f"{NAME}.operators.serving"]._frame,
-        sys.modules[f"{NAME}.stage.overlays"].previews[0]._timer,
-    ]
+    socket.create_connection(("127.0.0.1", port)).close()
+    facts["port"] = port
     facts["in_use"] = hooks(), list(map(bpy.app.timers.is_registered, timers))
     bpy.ops.preferences.addon_disable(module=NAME)
     facts["left"] = hooks() + list(filter(bpy.app.timers.is_registered, timers))
