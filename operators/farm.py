@@ -22,7 +22,7 @@ class CommandOperator(ReportingOperator):
     _status = ""
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         is_saved = bpy.data.filepath and (bpy.app.background or not bpy.data.is_dirty)
         return "" if is_saved else "Save the file first"
 
@@ -108,8 +108,8 @@ class SENSORSCAPE_OT_record_in_background(CommandOperator):
     bl_label = "Record in Background"
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
-        return SENSORSCAPE_OT_record.obstacle(context) or super().obstacle(context)
+    def disabled_reason(cls, context: Context) -> str:
+        return SENSORSCAPE_OT_record.disabled_reason(context) or super().disabled_reason(context)
 
     def arguments(self, context: Context) -> list[Any]:
         own = context.scene.sensorscape
@@ -127,7 +127,7 @@ class SENSORSCAPE_OT_verify(CommandOperator):
     bl_label = "Verify"
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         return (
             ""
             if Path(bpy.path.abspath(context.scene.sensorscape.output)).is_dir()

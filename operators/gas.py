@@ -38,7 +38,7 @@ class SENSORSCAPE_OT_import_gas(ChoosesFiles, ReportingOperator):
 
     def perform(self, context: Context) -> str:
         options = {key: getattr(self, key) for key in ("look", "models", "loop")}
-        interval_s = property_groups.as_typed(self.interval_s) or None
+        interval_s = property_groups.short_float(self.interval_s) or None
         return _bring_in(context, bpy.path.abspath(self.filepath), interval_s=interval_s, **options)
 
 
@@ -81,7 +81,7 @@ class SENSORSCAPE_OT_bake_gas(LongOperator):
     bl_options = {"UNDO"}
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         return "" if gas_objects(context.scene) else "Import gas logs"
 
     def steps(self, context: Context) -> Steps[str]:
@@ -99,7 +99,7 @@ class SENSORSCAPE_OT_remove_gas(ReportingOperator):
     bl_options = {"UNDO"}
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         return "" if gas_of(context.object) else "Select a gas"
 
     def perform(self, context: Context) -> str:

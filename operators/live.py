@@ -24,7 +24,7 @@ class SENSORSCAPE_OT_start_server(ReportingOperator):
     bl_options: set[str] = set()
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         return "It runs already" if serving.running else ""
 
     def perform(self, context: Context) -> str:
@@ -42,7 +42,7 @@ class ServerOperator(ReportingOperator):
     bl_options: set[str] = set()
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         return "" if serving.running else "Start the server first"
 
 
@@ -89,7 +89,7 @@ def stop() -> None:
 
 
 def _frame() -> float:
-    if overlays.long_work:
+    if overlays.running_operators:
         return _POLL_S
     server: Any = serving.running[0]
     with warnings.catch_warnings():

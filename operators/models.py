@@ -19,7 +19,7 @@ from ..sim.base.errors import InputError
 from ..sim.base.steps import Steps
 from ..sim.mesh.simplify.settings import SimplifySettings
 from ..sim.models.settings import UP_AXES
-from ..stage.data.property_groups import as_typed
+from ..stage.data.property_groups import short_float
 from .base.long_work import LongOperator
 from .base.reporting import ChoosesFiles, ReportingOperator, path_property
 from .rigs import select
@@ -58,7 +58,7 @@ class SENSORSCAPE_OT_import_model(ChoosesFiles, LongOperator, ImportHelper):
         paths = [str(Path(self.directory, file.name)) for file in self.files] or [self.filepath]
         if not any(paths):
             raise InputError("Nothing is chosen. Choose a model's file.")
-        options = {"up_axis": self.up_axis, "unit_m": as_typed(self.unit_m) or None}
+        options = {"up_axis": self.up_axis, "unit_m": short_float(self.unit_m) or None}
         objects = []
         for path in map(bpy.path.abspath, paths):
             objects.append((yield from import_model.steps(path, context.scene, **options)))
@@ -115,7 +115,7 @@ class SENSORSCAPE_OT_simplify(LongOperator):
     distance_m: FloatProperty(name="Distance (m)", default=0.001, min=1e-7, max=1e6, precision=4)
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         return "" if context.selected_objects else "Select a mesh or a model"
 
     def invoke(self, context: Context, event: Event) -> set[str]:
@@ -133,7 +133,7 @@ class SENSORSCAPE_OT_simplify(LongOperator):
         given = [key for key in ("ratio", "triangles", "distance_m") if is_set(key)]
         keys = [self.target] if is_set("target") or not given else given
         values: dict[str, Any] = {
-            k: self.triangles if k == "triangles" else as_typed(getattr(self, k)) for k in keys
+            k: self.triangles if k == "triangles" else short_float(getattr(self, k)) for k in keys
         }
         before, after = yield from simplify_objects.steps(
             context.selected_objects, SimplifySettings(**values)

@@ -25,7 +25,7 @@ class SENSORSCAPE_OT_scan(LongOperator):
     bl_options = {"UNDO"}
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         return "" if rigs.chosen_lidar(context.scene, context.object) else "Add a rig with a lidar"
 
     def steps(self, context: Context) -> Steps[str]:
@@ -50,8 +50,8 @@ class SENSORSCAPE_OT_toggle_preview(ReportingOperator):
     bl_options: set[str] = set()
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
-        return "" if overlays.previews else SENSORSCAPE_OT_scan.obstacle(context)
+    def disabled_reason(cls, context: Context) -> str:
+        return "" if overlays.previews else SENSORSCAPE_OT_scan.disabled_reason(context)
 
     def perform(self, context: Context) -> str:
         if overlays.previews:
@@ -71,7 +71,7 @@ class SENSORSCAPE_OT_record(LongOperator):
     bl_options: set[str] = set()
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         has_sensor = any(map(rigs.is_sensor, context.scene.objects))
         return "" if has_sensor else "Add a rig with a sensor"
 
@@ -99,7 +99,7 @@ class SENSORSCAPE_OT_open_report(ReportingOperator):
     bl_options: set[str] = set()
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         report = Path(bpy.path.abspath(context.scene.sensorscape.output), layout.REPORT)
         return "" if report.is_file() else "Record first"
 
@@ -116,8 +116,8 @@ class SENSORSCAPE_OT_export(LongOperator):
     bl_options: set[str] = set()
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
-        return SENSORSCAPE_OT_open_report.obstacle(context)
+    def disabled_reason(cls, context: Context) -> str:
+        return SENSORSCAPE_OT_open_report.disabled_reason(context)
 
     def steps(self, context: Context) -> Steps[str]:
         from ..sim.exports.exporting import export

@@ -7,7 +7,7 @@ from ..sim.base.errors import InputError
 from ..sim.base.steps import Steps
 from ..sim.rigs.settings import RigSettings
 from ..sim.sensors.registry import SENSOR_TYPES
-from ..stage.data.model_objects import has_own_path, model_of
+from ..stage.data.model_objects import is_model_with_path, model_of
 from ..stage.data.property_types import enum_item
 from ..stage.data.units import metres_per_unit
 from ..stage.rigs import rigs
@@ -46,7 +46,7 @@ class SENSORSCAPE_OT_add_rig(ReportingOperator):
 
 class RigOperator(ReportingOperator):
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         return "" if rigs.rig_of(context.object) else "Select a rig"
 
     def rig(self, context: Context) -> Object:
@@ -75,7 +75,7 @@ class SENSORSCAPE_OT_add_sensor(RigOperator):
 
 class PathOperator(ReportingOperator):
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         is_chosen = rigs.rig_of(context.object) or model_of(context.object)
         return "" if is_chosen else "Select a rig or a model"
 
@@ -90,7 +90,9 @@ class SENSORSCAPE_OT_add_waypoint(PathOperator):
         rig, model = rigs.rig_of(context.object), model_of(context.object)
         owner: Object = rig or model
         settings = (
-            owner.sensorscape.rig if rig and not has_own_path(rig) else owner.sensorscape.model
+            owner.sensorscape.rig
+            if rig and not is_model_with_path(rig)
+            else owner.sensorscape.model
         )
         first_m = _FIRST_HEIGHT_M if rig else 0.0
         x, y, z = context.scene.cursor.location * metres_per_unit(context.scene)

@@ -40,7 +40,7 @@ class SENSORSCAPE_OT_plan_path(LongOperator, RigOperator):
     bl_label = "Plan"
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         if not (rig := rigs.rig_of(context.object)):
             return "Select a rig"
         has_way = rig.sensorscape.rig.curve or len(rig.sensorscape.rig.goals_m) > 1

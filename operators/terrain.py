@@ -15,7 +15,7 @@ class SENSORSCAPE_OT_build_terrain(LongOperator):
     bl_options = {"UNDO"}
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         group = context.scene.sensorscape.terrain
         is_chosen = any(row.path for row in (*group.elevation, *group.provider))
         return "" if is_chosen else "Choose an elevation map"

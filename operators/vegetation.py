@@ -31,7 +31,7 @@ class SENSORSCAPE_OT_add_layer(ReportingOperator):
 
 class LayerOperator(ReportingOperator):
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         settings = context.scene.sensorscape
         return "" if settings.active_layer < len(settings.vegetation) else "Select a layer"
 
@@ -98,7 +98,7 @@ class SENSORSCAPE_OT_bake_plants(LongOperator):
     )
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         is_streamed = caches.find(context.scene, caches.STREAMED)
         return "" if is_streamed else "Scatter plants on a streamed terrain"
 

@@ -23,7 +23,7 @@ class SENSORSCAPE_PT_gas(SidebarPanel):
             draw_choice(column, gas, context)
         if gas := gas_of(context.object):
             _draw_gas(layout, gas.sensorscape.gas)
-        if gases or caches.homes(scene, caches.GAS_LOOKS):
+        if gases or caches.collections(scene, caches.GAS_LOOKS):
             _draw_state(layout, context)
 
 

@@ -34,7 +34,7 @@ class LongOperator(ReportingOperator):
         self._timer = context.window_manager.event_timer_add(_TICK_S, window=context.window)
         self._listening = ExitStack()
         self._notes = self._listening.enter_context(noted_warnings())
-        overlays.long_work.append(self)
+        overlays.running_operators.append(self)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
@@ -54,8 +54,8 @@ class LongOperator(ReportingOperator):
         return {"FINISHED" if is_over else "PASS_THROUGH"}  # so that even a stop can be undone
 
     def cancel(self, context: Context) -> None:
-        if self in overlays.long_work:
-            overlays.long_work.remove(self)
+        if self in overlays.running_operators:
+            overlays.running_operators.remove(self)
             with self._listening:
                 self._runner.close()
             context.window_manager.event_timer_remove(self._timer)
@@ -84,5 +84,5 @@ class LongOperator(ReportingOperator):
 
 
 def stop_all() -> None:
-    for operator in list(overlays.long_work):
+    for operator in list(overlays.running_operators):
         operator.cancel(bpy.context)

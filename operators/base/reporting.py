@@ -19,13 +19,13 @@ class ReportingOperator(Operator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        reason = cls.obstacle(context) if context.mode == "OBJECT" else "Switch to Object Mode"
-        if reason:
+        in_object_mode = context.mode == "OBJECT"
+        if reason := cls.disabled_reason(context) if in_object_mode else "Switch to Object Mode":
             cls.poll_message_set(reason)
         return not reason
 
     @classmethod
-    def obstacle(cls, context: Context) -> str:
+    def disabled_reason(cls, context: Context) -> str:
         """Why the button is disabled, if it is."""
         return ""
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...sim.base.errors import InputError
 from ...sim.base.files import check_output_file
-from ...stage.files.sources import blaming, is_blend, open_source
+from ...stage.files.sources import is_blend, open_source, prefix_errors
 from . import Outcome
 from .flags import add_out_flag, numbers
 
@@ -50,7 +50,7 @@ def _convert(source: Path, out: Path, moved_to: Path | None) -> Outcome:
     from ...stage.files.scenario_files import save_scenario
     from ...stage.scenes.blend_files import save_blend
 
-    with blaming(source, out):
+    with prefix_errors(source, out):
         found = relink(moved_to) if moved_to else 0
         if is_blend(out):
             save_blend(out)
@@ -78,7 +78,7 @@ def _build(source: Path, out: Path, bakes_gas: bool, bake_region_m: Region | Non
     if bakes_gas:
         bake_gas(scene, out.with_name(f"{out.stem}_gas"))
     if bake_region_m is not None:
-        with blaming(source):
+        with prefix_errors(source):
             bake_plants(scene, bake_region_m or None)
     save_blend(out)
     terrain, counts = terrain_facts(scene), plant_counts(scene)

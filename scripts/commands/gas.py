@@ -7,7 +7,7 @@ from pathlib import Path
 from ...sim.base.errors import InputError
 from ...sim.base.files import check_output_file, write_whole
 from ...sim.base.progress import ProgressLine
-from ...stage.files.sources import blaming
+from ...stage.files.sources import prefix_errors
 from ...stage.runtime.environment import require_blender
 from . import Outcome
 from .flags import add_out_flag, add_subcommands
@@ -90,7 +90,7 @@ def _simulate(options: argparse.Namespace) -> Outcome:
 
     leak = load_leak(options.leak) if options.leak else LeakSettings()
     with (
-        blaming(options.leak or options.out, options.out),
+        prefix_errors(options.leak or options.out, options.out),
         closing(ProgressLine("Simulating", "logs")) as line,
     ):
         result = simulate_leak(leak, options.out, line.show)

@@ -6,7 +6,7 @@ from pathlib import Path
 from ...sim.base.errors import InputError
 from ...sim.base.files import check_output_file
 from ...sim.settings.kinds import POSITION
-from ...stage.files.sources import blaming, open_source
+from ...stage.files.sources import open_source, prefix_errors
 from . import Outcome
 from .flags import add_out_flag, numbers
 from .run import add_override_flags, scenario_overrides
@@ -36,7 +36,7 @@ def execute(options: argparse.Namespace) -> Outcome:
 
     from ...stage.scenes.scenes import open_simulation
 
-    with blaming(options.source), open_simulation(scene, **changes) as simulation:
+    with prefix_errors(options.source), open_simulation(scene, **changes) as simulation:
         lidar = simulation.standing_lidar(settings, pose(at_m))
         sweep = lidar.sample(0)
         write_point_cloud(sweep, options.out, simulation.world.georeference)

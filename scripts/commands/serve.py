@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...sim.live.settings import ServerSettings
-from ...stage.files.sources import blaming, open_source
+from ...stage.files.sources import open_source, prefix_errors
 from ...stage.runtime.console import print_past_silence
 from ...stage.runtime.environment import require_blender
 from . import Outcome
@@ -29,7 +29,7 @@ def execute(options: argparse.Namespace) -> Outcome:
 
     open_source(options.source) if options.source else new_blend()
     with Server(settings) as server, suppress(KeyboardInterrupt):
-        with blaming(options.source or Path()):
+        with prefix_errors(options.source or Path()):
             server.engine.session.step(0, [])  # so that a faulty scene is refused now
         print_past_silence(json.dumps({"url": server.url, "token": server.token}))
         server.run()

@@ -67,7 +67,7 @@ def _offline_reason() -> str:
 
 
 def _play_gas(scene: Scene, *_: Any) -> None:
-    if not RenderScene.is_rendering and caches.homes(scene, caches.GAS_LOOKS):
+    if not RenderScene.is_rendering and caches.collections(scene, caches.GAS_LOOKS):
         from ..gas.playback import follow_timeline  # late, as it loads Numba
 
         follow_timeline(scene)
@@ -76,7 +76,11 @@ def _play_gas(scene: Scene, *_: Any) -> None:
 def _follow_viewport() -> float:
     """A timer, since nothing tells of a view that moves."""
     view = largest_view(bpy.context.window_manager.windows)
-    if not view or not caches.homes(view.scene, caches.SCENERY) or bpy.app.is_job_running("RENDER"):
+    if (
+        not view
+        or not caches.collections(view.scene, caches.SCENERY)
+        or bpy.app.is_job_running("RENDER")
+    ):
         return _IDLE_S
     from ..landscape.following import follow_viewport  # late, as it loads Numba
 
@@ -85,7 +89,7 @@ def _follow_viewport() -> float:
 
 def _follow_render(scene: Scene, depsgraph: Depsgraph) -> None:
     is_plain = depsgraph.mode == "RENDER" and not RenderScene.is_rendering
-    if is_plain and caches.homes(scene, caches.SCENERY):
+    if is_plain and caches.collections(scene, caches.SCENERY):
         from ..landscape.following import follow_render
 
         follow_render(scene, depsgraph)

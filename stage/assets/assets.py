@@ -13,7 +13,7 @@ from ...sim.geometry.poses import transform_points
 from ...sim.vegetation.trees import BUILT_IN
 from ..data import caches
 from ..data.meshes import read_attribute
-from ..data.nodes import add_node, calculate, named_attribute, new_geometry_tree
+from ..data.nodes import add_math, add_node, named_attribute, new_geometry_tree
 from ..reading.contents import GEOMETRY_TYPES, is_only_a_template
 from .asset_files import load_asset
 from .built_in_plants import built_in_variants
@@ -48,7 +48,7 @@ def find_variants(name: str, file: Sequence[str], trunk_class: str) -> list[Asse
 def instancing_tree(name: str, variants: Sequence[Asset], units_m: Sequence[float]) -> Any:
     tree, points = new_geometry_tree(name)
     add_node(tree, "NodeGroupOutput", {0: add_instances(tree, points, variants, units_m)})
-    return caches.ours(tree)
+    return caches.generated(tree)
 
 
 def add_instances(
@@ -61,10 +61,10 @@ def add_instances(
     for number, (asset, unit_m) in enumerate(zip(variants, units_m, strict=True)):
         inputs = {
             "Points": points,
-            "Selection": calculate(tree, "COMPARE", variant, number, 0.5),
+            "Selection": add_math(tree, "COMPARE", variant, number, 0.5),
             "Instance": _add_asset_nodes(tree, asset),
             "Rotation": turn.outputs[0],
-            "Scale": size if unit_m == 1 else calculate(tree, "MULTIPLY", size, unit_m),
+            "Scale": size if unit_m == 1 else add_math(tree, "MULTIPLY", size, unit_m),
         }
         instances = add_node(tree, "GeometryNodeInstanceOnPoints", inputs)
         tree.links.new(instances.outputs[0], whole.inputs[0])

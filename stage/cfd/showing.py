@@ -56,7 +56,7 @@ def _add(scene: Scene, kind: str, name: str, places_m: np.ndarray) -> Object:
         points_m, numbers = places_m.reshape(-1, 3), np.arange(len(numbers))
     numbers = numbers.reshape(len(places_m), -1)
     faces, lines = (numbers, None) if numbers.shape[1] == 3 else (None, numbers)
-    mesh = caches.ours(new_mesh(name, points_m, faces, lines))
+    mesh = caches.generated(new_mesh(name, points_m, faces, lines))
     mesh.shade_flat()
     obj = caches.add(scene, kind, name, mesh)
     obj.hide_render = True
@@ -66,6 +66,6 @@ def _add(scene: Scene, kind: str, name: str, places_m: np.ndarray) -> Object:
 def _material(kind: str) -> Any:
     name = f"CFD {kind}"
     if name not in bpy.data.materials:
-        material = caches.ours(new_matte_material(name, _COLORS[kind])[0])
+        material = caches.generated(new_matte_material(name, _COLORS[kind])[0])
         material.diffuse_color[3] = 1 if kind in ("wall", "fault") else _OPENINGS_ALPHA
     return bpy.data.materials[name]

@@ -43,31 +43,31 @@ GAS_LOOKS = CacheCollection("Gas looks", "sensorscape_gas", (GAS,))  # only colo
 SCENERY = CacheCollection(
     "Landscape", "sensorscape_scenery", (LEVELLED, STREAMED, BAKED, PATCH, FOCUS)
 )
-UNSEEN = (*GAS_LOOKS.kinds, *SCENERY.kinds, PLAN)  # they have no ids of their own
+WITHOUT_IDS = (*GAS_LOOKS.kinds, *SCENERY.kinds, PLAN)  # they have no ids of their own
 
 
 def find(scene: Scene, *kinds: str) -> list[Object]:
     return [obj for obj in scene.objects if obj.sensorscape.cache in kinds]
 
 
-def homes(scene: Scene, group: CacheCollection) -> list[Any]:
+def collections(scene: Scene, group: CacheCollection) -> list[Any]:
     return [child for child in scene.collection.children if child.get(group.mark)]
 
 
-def home(scene: Scene, group: CacheCollection) -> Any:
-    if not homes(scene, group):
+def ensure_collection(scene: Scene, group: CacheCollection) -> Any:
+    if not collections(scene, group):
         collection = bpy.data.collections.new(group.name)
         collection[group.mark] = True
         scene.collection.children.link(collection)
-    return homes(scene, group)[0]
+    return collections(scene, group)[0]
 
 
 def move_to_collection(scene: Scene, group: CacheCollection) -> None:
     """Moves them into their collection, or removes that if it is empty."""
     if not (objects := find(scene, *group.kinds)):
-        bpy.data.batch_remove([own for own in homes(scene, group) if not own.all_objects])
+        bpy.data.batch_remove([own for own in collections(scene, group) if not own.all_objects])
         return
-    own = home(scene, group)
+    own = ensure_collection(scene, group)
     for obj in objects:
         if obj.users_collection != (own,):
             for collection in obj.users_collection:
@@ -95,12 +95,12 @@ def fits_unit(scene: Scene, obj: Object) -> bool:
     return bool(obj.get(_UNIT) in (None, metres_per_unit(scene)))
 
 
-def origin_of(scene: Scene, obj: Object) -> str | None:
+def built_from(scene: Scene, obj: Object) -> str | None:
     """The digest of what it was built from, or None if the Unit Scale has changed since."""
     return obj.sensorscape.built_from if fits_unit(scene, obj) else None
 
 
-def disown(obj: Object) -> None:
+def release(obj: Object) -> None:
     """Makes it the user's own, never to be replaced."""
     obj.sensorscape.cache = obj.sensorscape.built_from = ""
     obj.lock_location = obj.lock_rotation = obj.lock_scale = (False, False, False)
@@ -114,12 +114,12 @@ def remove(objects: list[Object]) -> None:
     leftovers += [m.node_group for obj in objects for m in obj.modifiers if m.type == "NODES"]
     leftovers += [v for obj in objects for v in obj.values() if isinstance(v, bpy.types.ID)]
     bpy.data.batch_remove(objects)
-    discard(leftovers)
+    remove_unused(leftovers)
 
 
-def discard(blocks: list[Any]) -> None:
+def remove_unused(blocks: list[Any]) -> None:
     while blocks:
-        unused = [b for b in dict.fromkeys(blocks) if b and b.users == 0 and is_ours(b)]
+        unused = [b for b in dict.fromkeys(blocks) if b and b.users == 0 and is_generated(b)]
         blocks = [m for block in unused for m in getattr(block, "materials", ())]
         blocks += [
             block.animation_data.action
@@ -134,13 +134,13 @@ def discard(blocks: list[Any]) -> None:
         bpy.data.batch_remove(unused)
 
 
-def ours(block: Any) -> Any:
+def generated(block: Any) -> Any:
     """Marks a data-block as one that `remove` may delete."""
     block["sensorscape_cache"] = True
     return block
 
 
-def is_ours(block: Any) -> bool:
+def is_generated(block: Any) -> bool:
     return bool(block.get("sensorscape_cache"))
 
 

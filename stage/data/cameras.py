@@ -8,7 +8,7 @@ from bpy.types import Object, Scene
 
 from ...sim.base.errors import InputError
 from ...sim.geometry.lenses import Lens
-from .property_groups import as_typed
+from .property_groups import short_float
 from .units import metres_per_unit
 
 
@@ -37,8 +37,8 @@ def lens_settings(scene: Scene, obj: Object, group: Any, place_name: str) -> dic
             f"{place_name}: only a perspective camera can be recorded. Set its type to "
             "Perspective. For a fisheye, give a camera_info file."
         )
-    scene_aspect = as_typed(scene.render.pixel_aspect_x / scene.render.pixel_aspect_y)
-    aspect = as_typed(group.pixel_aspect) if group.use_pixel_aspect else scene_aspect
+    scene_aspect = short_float(scene.render.pixel_aspect_x / scene.render.pixel_aspect_y)
+    aspect = short_float(group.pixel_aspect) if group.use_pixel_aspect else scene_aspect
     wideness = group.size_px[0] * aspect / group.size_px[1]
     is_upright = camera.sensor_fit == "VERTICAL" or (camera.sensor_fit == "AUTO" and wideness < 1)
     width_in_fits = wideness if is_upright else 1  # shifts count in the side that is fitted
@@ -47,9 +47,9 @@ def lens_settings(scene: Scene, obj: Object, group: Any, place_name: str) -> dic
     return {
         "fov_deg": round(fov_deg, 4),
         "shift": [
-            as_typed(shift / width_in_fits) + 0.0 for shift in (camera.shift_x, camera.shift_y)
+            short_float(shift / width_in_fits) + 0.0 for shift in (camera.shift_x, camera.shift_y)
         ],
         "pixel_aspect": aspect if group.use_pixel_aspect or aspect != 1 else None,
-        "near_m": max(round(as_typed(camera.clip_start * unit_m), 6), 0.001),
-        "far_m": min(as_typed(camera.clip_end * unit_m), 1e7),
+        "near_m": max(round(short_float(camera.clip_start * unit_m), 6), 0.001),
+        "far_m": min(short_float(camera.clip_end * unit_m), 1e7),
     }

@@ -19,7 +19,7 @@ def read_attribute(owner: Any, name: str) -> np.ndarray | None:
         return None
     field, width = _FIELDS.get(attribute.data_type, ("value", 1))
     dtype = np.int32 if attribute.data_type == "INT" else np.float32
-    values = gather(attribute.data, field, dtype, width)
+    values = read_array(attribute.data, field, dtype, width)
     return values.reshape(-1, width) if width > 1 else values
 
 
@@ -69,7 +69,7 @@ class MeshReader:
         triangles = corners[triangle_corners(source)]
         slots = read_attribute(source, "material_index")
         if slots is not None:
-            faces = gather(source.loop_triangle_polygons, "value", np.int32, 1)
+            faces = read_array(source.loop_triangle_polygons, "value", np.int32, 1)
             slots = np.clip(slots, 0, 2**16 - 1)[faces]
         return self.shared(Mesh.of(vertices, triangles, slots))
 
@@ -83,10 +83,10 @@ class MeshReader:
 
 def triangle_corners(mesh: Any) -> np.ndarray:
     """For each triangle, its three among the corners of all faces."""
-    return gather(mesh.loop_triangles, "loops", np.uint32, 3).reshape(-1, 3)
+    return read_array(mesh.loop_triangles, "loops", np.uint32, 3).reshape(-1, 3)
 
 
-def gather(elements: Any, field: str, dtype: type, width: int) -> np.ndarray:
+def read_array(elements: Any, field: str, dtype: type, width: int) -> np.ndarray:
     values: np.ndarray = np.empty(len(elements) * width, dtype)
     elements.foreach_get(field, values)
     return values

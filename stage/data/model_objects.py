@@ -25,11 +25,11 @@ def model_of(obj: Object | None) -> Object | None:
     return obj
 
 
-def has_own_path(obj: Object) -> bool:
+def is_model_with_path(obj: Object) -> bool:
     return is_model(obj) and bool(obj.sensorscape.model.waypoints_m)
 
 
-def families(objects: Object | Iterable[Object]) -> list[Object]:
+def with_descendants(objects: Object | Iterable[Object]) -> list[Object]:
     """Them and all that they carry, in a mode in which their meshes can be read."""
     if bpy.context.mode != "OBJECT":
         raise InputError("Meshes cannot be read in this mode. Switch to Object Mode.")

@@ -20,7 +20,7 @@ def add_node(tree: Any, kind: str, inputs: dict[Any, Any] | None = None, **optio
     return node
 
 
-def calculate(tree: Any, operation: str, *operands: Any) -> Any:
+def add_math(tree: Any, operation: str, *operands: Any) -> Any:
     """The result of a Math node."""
     node = add_node(tree, "ShaderNodeMath", dict(enumerate(operands)), operation=operation)
     return node.outputs[0]

@@ -80,7 +80,7 @@ def path_rows(group: Any) -> Iterator[Any]:
                 yield from path_rows(inner)
 
 
-def as_typed(value: float) -> float:
+def short_float(value: float) -> float:
     """The short decimal behind a 32-bit float: 0.1, not 0.10000000149."""
     return float(str(np.float32(value)))
 
@@ -111,20 +111,20 @@ def read_value(group: Any, entry: Declared, place: str) -> Any:
         case kinds.Files():
             return [bpy.path.abspath(row.path) for row in value if row.path]
         case kinds.Points():
-            return [[as_typed(axis) for axis in row.position_m] for row in value]
+            return [[short_float(axis) for axis in row.position_m] for row in value]
         case kinds.Probabilities():
             if len({row.code for row in value}) < len(value):
                 raise SettingError(entry.key, "lists a class twice. Remove one.")
-            return {row.code: as_typed(row.probability) for row in value} or None
+            return {row.code: short_float(row.probability) for row in value} or None
         case kinds.Vector(needs_float64=True):
             return _numbers_in(value, entry)
         case kinds.Vector():
-            return [as_typed(axis) for axis in value]
+            return [short_float(axis) for axis in value]
         case kinds.Choices():
             return list(value)
         case kinds.Integer() if is_unsigned(entry):
             return value % 2**32
-    return as_typed(value) if isinstance(value, float) else value
+    return short_float(value) if isinstance(value, float) else value
 
 
 def _numbers_in(text: str, entry: Declared) -> list[float]:

@@ -6,14 +6,14 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Matrix
 
-from .property_groups import as_typed
+from .property_groups import short_float
 
 # A Blender camera looks down its -z, with y up.
 OPTICAL_FROM_BLENDER_CAMERA = np.diag([1.0, -1.0, -1.0, 1.0])
 
 
 def frames_per_second(scene: Scene) -> float:
-    return float(scene.render.fps / as_typed(scene.render.fps_base))
+    return float(scene.render.fps / short_float(scene.render.fps_base))
 
 
 def frame_at(scene: Scene, time_s: float) -> tuple[int, float]:
@@ -30,7 +30,7 @@ def current_time_s(scene: Scene) -> float:
 
 def metres_per_unit(scene: Scene) -> float:
     settings = scene.unit_settings
-    return 1.0 if settings.system == "NONE" else as_typed(settings.scale_length)
+    return 1.0 if settings.system == "NONE" else short_float(settings.scale_length)
 
 
 def place(obj: Object, pose_m: np.ndarray, scene: Scene) -> None:

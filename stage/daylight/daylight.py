@@ -45,8 +45,11 @@ def add_daylight(scene: Scene) -> None:
     sun.data.angle = math.radians(0.53 + 40 * clouds**2)
     sun.rotation_euler = np.radians((90 - elevation_deg, 0, 180 - azimuth_deg))
 
-    earlier, scene.world = scene.world, caches.ours(bpy.data.worlds.new("Sensorscape sky"))
-    caches.discard([earlier])
+    earlier, scene.world = (
+        scene.world,
+        caches.generated(bpy.data.worlds.new("Sensorscape sky")),
+    )
+    caches.remove_unused([earlier])
     tree = empty_tree(scene.world)
     direction = add_node(tree, "ShaderNodeTexCoord").outputs["Generated"]
     upward = add_node(tree, "ShaderNodeSeparateXYZ", {0: direction}).outputs["Z"]

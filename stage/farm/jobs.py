@@ -18,7 +18,7 @@ from ...sim.recording.tasks import Task, tasks_of
 from ...sim.recording.writing import SampleWriter
 from ...sim.settings.tables import to_table
 from ...sim.simulation.simulation import Simulation
-from ..files.sources import blaming, open_source
+from ..files.sources import open_source, prefix_errors
 from .inputs import input_parts, inputs_digest
 
 Facts = dict[str, Any]
@@ -53,13 +53,13 @@ class Worker:
         scenario = read_scenario(scene)
         variations = to_table(scenario.variations)
         ranges = {key: own for key, own in variations.items() if key not in ("count", "split")}
-        with blaming(source := Path(job.source)):
+        with prefix_errors(source := Path(job.source)):
             parts = input_parts(scene, source, job.changes, ranges) if scenario.variations else {}
         return {"seed": scenario.seed, "variations": variations, "parts": parts}
 
     def check(self, job: Job) -> Facts:
         """That its rigs can take their paths."""
-        with blaming(Path(job.source)):
+        with prefix_errors(Path(job.source)):
             self._simulation_of(job, may_be_pinned=False)
         return {}
 
@@ -69,7 +69,7 @@ class Worker:
         out = Path(job.out)
         check_destination(out, self._inputs, overwrite, self._parts)
         if overwrite or needs_manifest(out):
-            with blaming(Path(job.source), out):
+            with prefix_errors(Path(job.source), out):
                 begin(
                     self._simulation_of(job, may_be_pinned=not overwrite),
                     out,
@@ -88,7 +88,7 @@ class Worker:
 
     def work(self, job: Job, tasks: list[Any]) -> Facts:
         out, written = Path(job.out), 0
-        with blaming(Path(job.source), out):
+        with prefix_errors(Path(job.source), out):
             simulation = self._simulation_of(job)
             self._ledger = self._ledger or Ledger(out, layout.read_manifest(out))
             for progress in write_tasks(simulation, self._ledger, [Task(*own) for own in tasks]):
@@ -101,7 +101,7 @@ class Worker:
         if is_whole(ledger := Ledger(out, layout.read_manifest(out))):
             ledger.tidy()
             return {"complete": True}
-        with blaming(Path(job.source), out):
+        with prefix_errors(Path(job.source), out):
             return {"complete": finish(self._simulation_of(job), out)}
 
     def record(self, job: Job, shard: tuple[int, int], overwrite: bool) -> Facts:
@@ -115,7 +115,7 @@ class Worker:
         started = time.monotonic()
         self._scene_of(job)
         check_destination(Path(job.out), self._inputs, overwrite, self._parts)
-        with blaming(Path(job.source)):
+        with prefix_errors(Path(job.source)):
             simulation = self._simulation_of(job, may_be_pinned=not overwrite)
             if not simulation.sensors:
                 raise InputError("There is no sensor to record. Add a rig with a sensor.")
@@ -140,7 +140,7 @@ class Worker:
             from ..scenes.scenes import read_scenario
             from ..scenes.variations import vary
 
-            with blaming(Path(job.source)):
+            with prefix_errors(Path(job.source)):
                 require_plugins(self._scene)
                 if job.is_shared:
                     require_baked(self._scene)

@@ -97,7 +97,7 @@ def _standing_alone(scene: Scene, obj: Object, rig: RigSettings) -> RigSettings:
         return replace(rig, object=obj.name)
     if rig.path_keys:
         return rig
-    x, y, z = (property_groups.as_typed(own * metres_per_unit(scene)) for own in obj.location)
+    x, y, z = (property_groups.short_float(own * metres_per_unit(scene)) for own in obj.location)
     return replace(rig, waypoints_m=((x, y, z),), above_ground=False)
 
 

@@ -20,7 +20,7 @@ def is_blend(source: Path) -> bool:
 
 
 @contextmanager
-def blaming(source: Path, *unless_about: Path) -> Iterator[None]:
+def prefix_errors(source: Path, *unless_about: Path) -> Iterator[None]:
     """Names the source in errors about its settings, which know only their key or object."""
     try:
         yield
@@ -54,7 +54,7 @@ def open_source(source: Path, is_quiet: bool = False) -> Any:
         return open_blend(source)
     if not is_quiet:
         announce(f"Building the scene of {source}")
-    with blaming(source):
+    with prefix_errors(source):
         return build_scene(scenario)
 
 
@@ -64,6 +64,6 @@ def pack(source: StrPath, folder: StrPath) -> Path:
     scene = open_source(Path(source))
     from .packing import SCENE, pack_scene
 
-    with whole_folder(Path(folder)) as draft, blaming(Path(source)):
+    with whole_folder(Path(folder)) as draft, prefix_errors(Path(source)):
         pack_scene(scene, draft)
     return Path(folder, SCENE)

@@ -17,7 +17,7 @@ from ...sim.gas.plumes import Plume
 from ..data.units import frames_per_second
 from ..rigs.animation import add_keys
 from .instancing import SHOWN
-from .looks import POINTS_OF, Look, looks_in
+from .looks import POINTS_OF, GasLook, looks_in
 from .playback import build_looks
 from .points import write_points
 from .vdb import write_look
@@ -46,14 +46,14 @@ def bake_looks(scene: Scene, folder: StrPath | None) -> Steps[int]:
     if volumes:
         yield from _bake_volumes(volumes, _checked_folder(folder), scene)
     for bake, logs in points.items():
-        tree = bake.look.thing.modifiers[0].node_group
-        write_points(bake.look.thing.data, logs)
+        tree = bake.look.obj.modifiers[0].node_group
+        write_points(bake.look.obj.data, logs)
         bake.key(tree, f'nodes["{SHOWN}"].outputs[0].default_value', scene)
     return sum(len(bake.iterations) for bake in bakes)
 
 
 class _Bake:
-    def __init__(self, look: Look, plume: Plume, times_s: np.ndarray) -> None:
+    def __init__(self, look: GasLook, plume: Plume, times_s: np.ndarray) -> None:
         self.look, self.plume = look, plume
         by_frame = [plume.iteration_at(time_s) for time_s in times_s]
         self.iterations = {iteration: n for n, iteration in enumerate(dict.fromkeys(by_frame))}
@@ -89,7 +89,7 @@ def _bake_volumes(bakes: list[_Bake], folder: Path, scene: Scene) -> Steps[None]
                 path = draft / f"{prefix}_{number + 1:06d}.vdb"
                 write_look(path, bake.plume, iteration)
     for prefix, bake in series.items():
-        volume, first = bake.look.thing.data, str(folder / f"{prefix}_{1:06d}.vdb")
+        volume, first = bake.look.obj.data, str(folder / f"{prefix}_{1:06d}.vdb")
         volume.filepath = bpy.path.relpath(first) if bpy.data.filepath else first
         # A sequence of one frame that never ends leaves the choice of file to the offset.
         volume.is_sequence, volume.frame_duration, volume.sequence_mode = True, 1, "EXTEND"

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ..data import caches
-from ..data.nodes import add_node, calculate, named_attribute, new_geometry_tree
+from ..data.nodes import add_math, add_node, named_attribute, new_geometry_tree
 
 SHOWN = "Shown Log"  # a Value node; only points whose attribute `log` equals it are used
 
@@ -13,7 +13,7 @@ def puff_tree(name: str, material: Any, period_frames: float) -> Any:
     """Billboards that face the camera. A viewport has no one camera, so it gets spheres."""
     tree, points = _tree_of_shown_points(name)
     frame = add_node(tree, "GeometryNodeInputSceneTime").outputs["Frame"]
-    phase = calculate(tree, "MULTIPLY", frame, 2 * math.pi / period_frames)
+    phase = add_math(tree, "MULTIPLY", frame, 2 * math.pi / period_frames)
     points = add_node(
         tree, "GeometryNodeStoreNamedAttribute", {0: points, "Name": "phase", "Value": phase}
     ).outputs[0]
@@ -57,7 +57,7 @@ def _tree_of_shown_points(name: str) -> tuple[Any, Any]:
     tree, points = new_geometry_tree(name)
     shown = add_node(tree, "ShaderNodeValue", name=SHOWN, label=SHOWN).outputs[0]
     shown.default_value = 0
-    is_shown = calculate(tree, "COMPARE", named_attribute(tree, "log"), shown, 0.5)
+    is_shown = add_math(tree, "COMPARE", named_attribute(tree, "log"), shown, 0.5)
     chosen = add_node(tree, "GeometryNodeSeparateGeometry", {0: points, "Selection": is_shown})
     return tree, chosen.outputs[0]
 
@@ -75,4 +75,4 @@ def _instanced(tree: Any, points: Any, shape: Any, material: Any, z_axis: Any) -
     }
     instances = add_node(tree, "GeometryNodeInstanceOnPoints", inputs)
     add_node(tree, "NodeGroupOutput", {0: instances.outputs[0]})
-    return caches.ours(tree)
+    return caches.generated(tree)

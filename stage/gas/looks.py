@@ -33,23 +33,23 @@ _NOT_IN_A_LOOK = (
 
 
 @dataclass(frozen=True)
-class Look:
-    thing: Object
+class GasLook:
+    obj: Object
     kind: str  # "volume", or a key of `POINTS_OF`
     number: int  # among its gas's plumes
     is_baked: bool = False
 
     @classmethod
-    def of(cls, obj: Object) -> "Look":
+    def of(cls, obj: Object) -> "GasLook":
         return cls(obj, **json.loads(obj.sensorscape.facts))
 
     def store(self) -> None:
         facts = {"kind": self.kind, "number": self.number, "is_baked": self.is_baked}
-        self.thing.sensorscape.facts = json.dumps(facts)
+        self.obj.sensorscape.facts = json.dumps(facts)
 
     def plume(self, scene: Scene) -> Plume | None:
         """None if its gas is gone, or has fewer sources by now."""
-        gas = self.thing.parent
+        gas = self.obj.parent
         plumes = plumes_of(scene, gas) if gas and gas.sensorscape.role == "gas" else []
         return plumes[self.number] if self.number < len(plumes) else None
 
@@ -58,23 +58,23 @@ def plumes_of(scene: Scene, gas: Object) -> list[Plume]:
     return _plumes(_look_settings(scene, gas))
 
 
-def looks_in(scene: Scene) -> list[Look]:
+def looks_in(scene: Scene) -> list[GasLook]:
     return [
-        Look.of(obj)
-        for c in caches.homes(scene, caches.GAS_LOOKS)
+        GasLook.of(obj)
+        for c in caches.collections(scene, caches.GAS_LOOKS)
         for obj in c.objects
         if obj.sensorscape.cache == caches.GAS
     ]
 
 
 def are_looks_stale(scene: Scene) -> bool:
-    built = {(obj.parent, caches.origin_of(scene, obj)) for obj in caches.find(scene, caches.GAS)}
+    built = {(obj.parent, caches.built_from(scene, obj)) for obj in caches.find(scene, caches.GAS)}
     settings = {gas: _look_settings(scene, gas) for gas in gas_objects(scene)}
     shown = {gas: s for gas, s in settings.items() if list(_kinds(s))}
     return built != {(gas, caches.digest(s)) for gas, s in shown.items()}
 
 
-def replace_looks(scene: Scene) -> list[Look]:
+def replace_looks(scene: Scene) -> list[GasLook]:
     """New looks that show nothing yet. If the logs fail to open anew, the old ones stay."""
     _plumes.cache_clear()
     plumes = {gas: plumes_of(scene, gas) for gas in gas_objects(scene)}
@@ -121,15 +121,15 @@ def _plumes(settings: GasSettings) -> list[Plume]:
     return open_plumes(settings)
 
 
-def _add_look(scene: Scene, gas: Object, plume: Plume, kind: str, number: int) -> Look:
+def _add_look(scene: Scene, gas: Object, plume: Plume, kind: str, number: int) -> GasLook:
     settings = plume.settings
     name = f"{settings.name}: {'wind' if kind == 'arrows' else plume.log.gas}"
     data = _volume(name, plume, scene) if kind == "volume" else bpy.data.meshes.new(name)
-    obj = caches.add(scene, caches.GAS, name, caches.ours(data), caches.digest(settings))
+    obj = caches.add(scene, caches.GAS, name, caches.generated(data), caches.digest(settings))
     obj.parent, obj.hide_select = gas, True
     if kind != "volume":
         if kind == "arrows":
-            material = caches.ours(new_matte_material(name, (0.03, 0.2, 0.8))[0])
+            material = caches.generated(new_matte_material(name, (0.03, 0.2, 0.8))[0])
             tree = arrow_tree(name, material)
         else:
             material = puff_material(name, plume.color, is_turbulent=kind == "turbulent")
@@ -139,7 +139,7 @@ def _add_look(scene: Scene, gas: Object, plume: Plume, kind: str, number: int) -
         data.materials.append(material)
         obj.modifiers.new("Gas", "NODES").node_group = tree
         obj.visible_shadow = obj.visible_diffuse = obj.visible_volume_scatter = False
-    look = Look(obj, kind, number)
+    look = GasLook(obj, kind, number)
     look.store()
     return look
 

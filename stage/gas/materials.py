@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..data import caches
-from ..data.nodes import add_node, calculate, empty_tree
+from ..data.nodes import add_math, add_node, empty_tree
 
 PUFF_SIGMAS = 3.0  # the radius of a puff
 _NOISE_SCALE, _NOISE_CONTRAST, _NOISE_ORBIT = 2.2, 9.0, 0.55
@@ -25,16 +25,14 @@ def puff_material(name: str, color: Sequence[float], is_turbulent: bool) -> Any:
     squared = add_node(
         tree, "ShaderNodeVectorMath", {0: offset, 1: offset}, operation="DOT_PRODUCT"
     )
-    bell = calculate(tree, "POWER", math.exp(-(PUFF_SIGMAS**2) / 2), squared.outputs["Value"])
-    bell = calculate(tree, "SUBTRACT", bell, math.exp(-(PUFF_SIGMAS**2) / 2))
-    depth = calculate(tree, "MULTIPLY", calculate(tree, "MAXIMUM", bell, 0), _own(tree, "depth"))
+    bell = add_math(tree, "POWER", math.exp(-(PUFF_SIGMAS**2) / 2), squared.outputs["Value"])
+    bell = add_math(tree, "SUBTRACT", bell, math.exp(-(PUFF_SIGMAS**2) / 2))
+    depth = add_math(tree, "MULTIPLY", add_math(tree, "MAXIMUM", bell, 0), _own(tree, "depth"))
     if is_turbulent:
-        depth = calculate(tree, "MULTIPLY", depth, _turbulence(tree, offset))
-    depth = calculate(
-        tree, "MULTIPLY", depth, calculate(tree, "SUBTRACT", 1, geometry["Backfacing"])
-    )
+        depth = add_math(tree, "MULTIPLY", depth, _turbulence(tree, offset))
+    depth = add_math(tree, "MULTIPLY", depth, add_math(tree, "SUBTRACT", 1, geometry["Backfacing"]))
     parts = (
-        calculate(tree, "POWER", 1 / math.e, depth),
+        add_math(tree, "POWER", 1 / math.e, depth),
         add_node(tree, "ShaderNodeEmission", {"Color": (*color, 1)}).outputs[0],
         add_node(tree, "ShaderNodeBsdfTransparent").outputs[0],
     )
@@ -49,10 +47,10 @@ def volume_material(
     """`per_ppm` is the extinction over one unit of the scene. The colour tints what scatters."""
     material, tree = _new_material(name, color)
     ppm = add_node(tree, "ShaderNodeAttribute", attribute_name="density").outputs[2]
-    shown = calculate(tree, "MULTIPLY", ppm, calculate(tree, "GREATER_THAN", ppm, threshold_ppm))
+    shown = add_math(tree, "MULTIPLY", ppm, add_math(tree, "GREATER_THAN", ppm, threshold_ppm))
     inputs = {
         "Color": (*(albedo * channel for channel in color), 1),
-        "Density": calculate(tree, "MULTIPLY", shown, per_ppm),
+        "Density": add_math(tree, "MULTIPLY", shown, per_ppm),
         "Density Attribute": "",
         "Absorption Color": (0, 0, 0, 1),  # so that all is absorbed that is not scattered
     }
@@ -69,7 +67,7 @@ def _turbulence(tree: Any, offset: Any) -> Any:
     flat = add_node(tree, "ShaderNodeSeparateXYZ", {0: _vector(tree, "ADD", offset, own)}).outputs
     phase = _own(tree, "phase")
     z, w = (
-        calculate(tree, "MULTIPLY", calculate(tree, f, phase), _NOISE_ORBIT)
+        add_math(tree, "MULTIPLY", add_math(tree, f, phase), _NOISE_ORBIT)
         for f in ("COSINE", "SINE")
     )
     place = add_node(tree, "ShaderNodeCombineXYZ", {0: flat["X"], 1: flat["Y"], 2: z}).outputs[0]
@@ -82,12 +80,12 @@ def _turbulence(tree: Any, offset: Any) -> Any:
         "Distortion": 0.6,
     }
     noise = add_node(tree, "ShaderNodeTexNoise", inputs, noise_dimensions="4D").outputs[0]
-    swing = calculate(tree, "MULTIPLY_ADD", noise, _NOISE_CONTRAST, 1 - _NOISE_CONTRAST / 2)
-    return calculate(tree, "MAXIMUM", swing, 0)
+    swing = add_math(tree, "MULTIPLY_ADD", noise, _NOISE_CONTRAST, 1 - _NOISE_CONTRAST / 2)
+    return add_math(tree, "MAXIMUM", swing, 0)
 
 
 def _new_material(name: str, color: Sequence[float]) -> tuple[Any, Any]:
-    material = caches.ours(bpy.data.materials.new(name))
+    material = caches.generated(bpy.data.materials.new(name))
     material.diffuse_color = (*color, 0.04)
     return material, empty_tree(material)
 

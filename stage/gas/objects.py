@@ -16,7 +16,7 @@ from ...sim.mesh.stl import read_stl
 from ..data import caches, property_groups
 from ..data.meshes import new_mesh
 from ..data.nodes import new_matte_material
-from ..data.property_groups import as_typed
+from ..data.property_groups import short_float
 from ..data.units import metres_per_unit, place
 from ..rigs.rigs import name_of
 
@@ -41,7 +41,7 @@ def read_gas(scene: Scene, obj: Object) -> GasSettings:
         GasSettings,
         f"Gas '{name}'",
         name=name,
-        position_m=[as_typed(axis) for axis in matrix[:3, 3] * metres_per_unit(scene)],
+        position_m=[short_float(axis) for axis in matrix[:3, 3] * metres_per_unit(scene)],
         rotation_deg=[round(angle, 4) + 0.0 for angle in roll_pitch_yaw_deg(rigid(matrix))],
         object=obj.parent.name if obj.parent else "",
     )

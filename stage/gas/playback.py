@@ -12,7 +12,7 @@ from ..data import caches
 from ..data.units import current_time_s
 from ..rendering.color import CLEAR_LAYERS
 from . import scratch
-from .looks import POINTS_OF, Look, looks_in, plumes_of, replace_looks
+from .looks import POINTS_OF, GasLook, looks_in, plumes_of, replace_looks
 from .objects import add_gas
 from .points import write_points
 from .vdb import write_look
@@ -51,10 +51,10 @@ def import_gas(scene: Scene, settings: GasSettings) -> tuple[Object, list[Plume]
 def show_gas(scene: Scene, time_s: float) -> None:
     for look in looks_in(scene):
         if look.is_baked and look.kind == "volume":
-            path = Path(bpy.path.abspath(look.thing.data.filepath, library=look.thing.library))
+            path = Path(bpy.path.abspath(look.obj.data.filepath, library=look.obj.library))
             if not path.is_file():
                 raise InputError(f"{path}: is missing. Restore the baked folder, or bake again.")
-        elif not look.is_baked and not look.thing.library and (plume := look.plume(scene)):
+        elif not look.is_baked and not look.obj.library and (plume := look.plume(scene)):
             _show(look, plume, plume.iteration_at(time_s))
 
 
@@ -68,8 +68,8 @@ def follow_timeline(scene: Scene) -> None:
             problems[scene.name] = str(error)
 
 
-def _show(look: Look, plume: Plume, iteration: int | None) -> None:
-    data = look.thing.data
+def _show(look: GasLook, plume: Plume, iteration: int | None) -> None:
+    data = look.obj.data
     is_gone = look.kind == "volume" and not Path(bpy.path.abspath(data.filepath)).is_file()
     if data.get(_SHOWN) == str(iteration) and not is_gone:
         return

@@ -144,7 +144,9 @@ def _show(scene: Scene, landscape: Landscape, scenery: Scenery) -> None:
     undo.note_added_data()
     terrain = terrain_object(scene)
     patches = () if terrain is None or terrain.hide_render else scenery.patches
-    show_patches(caches.home(scene, caches.SCENERY), terrain, landscape.ground, patches)
+    show_patches(
+        caches.ensure_collection(scene, caches.SCENERY), terrain, landscape.ground, patches
+    )
     for obj, plants in zip(streamed_objects(scene), scenery.plants, strict=True):
         show_plants(obj, plants)
     problems.pop(scene.name, None)

@@ -14,7 +14,7 @@ from ...sim.space.planning import Plan
 from ..data import caches
 from ..data.units import metres_per_unit
 from ..rigs import rigs
-from ..rigs.animation import forget_path
+from ..rigs.animation import clear_path_keys
 from ..terrain.terrain import terrain_object
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Pilots:
         }
         for name, pilot in self._pilots.items():
             simulation.hand_over(name, pilot.motion)
-            forget_path(self._object(name))
+            clear_path_keys(self._object(name))
             self._show(name)
 
     def take(self, rig: str) -> _Pilot:
@@ -49,7 +49,7 @@ class Pilots:
         simulation, obj = self._session.simulation, self._object(rig)
         if rig not in self._pilots:
             action = obj.animation_data and obj.animation_data.action
-            if obj.parent or obj.constraints or (action and not caches.is_ours(action)):
+            if obj.parent or obj.constraints or (action and not caches.is_generated(action)):
                 raise InputError(
                     f"Rig '{rig}' has an animation, a constraint or a parent. Remove that."
                 )

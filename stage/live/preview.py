@@ -35,7 +35,7 @@ class Preview:
 
     def update(self) -> None:
         context, session = bpy.context, self._session
-        if overlays.long_work or session.is_busy or context.mode != "OBJECT":
+        if overlays.running_operators or session.is_busy or context.mode != "OBJECT":
             session.invalidate()
             return
         scene = context.scene

@@ -13,7 +13,7 @@ from ...sim.base.errors import InputError
 from ...sim.base.files import StrPath, check_output_file, write_whole
 from ...sim.models.nodes import MAX_NODES, Look, Node, Shape, scaling
 from ...sim.models.references import reference_to
-from ..data.model_objects import families
+from ..data.model_objects import with_descendants
 from ..data.units import metres_per_unit
 from .looks import LookMaker
 from .textured_meshes import read_textured
@@ -26,7 +26,7 @@ def export_dae(path: StrPath, objects: Object | Iterable[Object] | None = None) 
     """
     path = Path(path).absolute()
     check_output_file(path, (".dae",))
-    chosen = set(families(objects or ()))
+    chosen = set(with_descendants(objects or ()))
     maker = LookMaker(path.with_name(f"{path.stem}_textures"))
     nodes = _nodes(None if objects is None else chosen, maker)
     model = Node(path.stem, children=tuple(nodes))

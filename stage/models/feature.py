@@ -9,7 +9,7 @@ from bpy.types import Object, Scene
 from ...sim.base.steps import Steps
 from ...sim.simulation.scenario import Scenario
 from ..data.checks import is_animated
-from ..data.model_objects import SIMPLIFIED, has_own_path, is_model, model_objects, model_of
+from ..data.model_objects import SIMPLIFIED, is_model, is_model_with_path, model_objects, model_of
 from ..features.feature import Feature
 from .placing import add_model, key_model_paths, read_model_settings
 
@@ -36,7 +36,7 @@ class ModelsFeature(Feature):
             return False
         if not is_model(obj):
             return not is_animated(obj)
-        is_keyed_by_us = has_own_path(obj) or obj.sensorscape.role == "rig"
+        is_keyed_by_us = is_model_with_path(obj) or obj.sensorscape.role == "rig"
         is_uniform = obj.scale[0] > 0 and np.allclose(np.divide(obj.scale, obj.scale[0]), 1)
         return is_uniform and not obj.parent and (is_keyed_by_us or not is_animated(obj))
 

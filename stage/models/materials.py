@@ -9,7 +9,7 @@ import numpy as np
 from ...sim.base.errors import warn
 from ...sim.mesh.textured import TexturedMesh
 from ...sim.models.nodes import Look, Texture
-from ..data.nodes import add_node, calculate, empty_tree
+from ..data.nodes import add_math, add_node, empty_tree
 from ..runtime.console import silenced_stdout
 
 _BUMP_M = 0.002
@@ -61,7 +61,7 @@ class MaterialMaker:
         if mask := picture if is_same else self._add_picture(tree, look.cutout, uv_names):
             inputs["Alpha"] = alpha = mask.outputs["Alpha"]
             if look.opacity < 1:
-                inputs["Alpha"] = calculate(tree, "MULTIPLY", alpha, look.opacity)
+                inputs["Alpha"] = add_math(tree, "MULTIPLY", alpha, look.opacity)
         if relief := self._add_picture(tree, look.relief, uv_names, is_data=True):
             inputs["Normal"] = _add_relief(tree, relief)
         shader = add_node(tree, "ShaderNodeBsdfPrincipled", inputs)

@@ -14,9 +14,9 @@ from ...sim.motion.paths import WaypointPath
 from ...sim.world.labels import ObjectLabel
 from ..data import property_groups
 from ..data.model_objects import model_objects
-from ..data.property_groups import as_typed
+from ..data.property_groups import short_float
 from ..data.units import metres_per_unit, place
-from ..rigs.animation import forget_path, key_path
+from ..rigs.animation import clear_path_keys, key_path
 
 
 @stepwise
@@ -58,10 +58,10 @@ def read_model_settings(scene: Scene, obj: Object) -> ModelSettings:
     group, unit_m = obj.sensorscape.model, metres_per_unit(scene)
     label = property_groups.read(obj.sensorscape.label, ObjectLabel, obj.name, name=obj.name)
     native: dict[str, Any] = {"id": label.id, "class_name": label.class_name}
-    native["scale"] = min(max(as_typed(obj.scale[0] * unit_m), 1e-6), 1e6)
+    native["scale"] = min(max(short_float(obj.scale[0] * unit_m), 1e-6), 1e6)
     if not group.waypoints_m:
         angles = roll_pitch_yaw_deg(rigid(np.array(obj.matrix_basis)))
-        native["position_m"] = [as_typed(axis * unit_m) for axis in obj.location]
+        native["position_m"] = [short_float(axis * unit_m) for axis in obj.location]
         native |= {"rotation_deg": [round(own, 4) + 0.0 for own in angles], "above_ground": False}
     name = obj.name.replace("/", "_")
     return property_groups.read(group, ModelSettings, f"Model '{obj.name}'", name=name, **native)
@@ -73,7 +73,7 @@ def key_model_paths(scene: Scene, duration_s: float) -> None:
         if obj.sensorscape.model.waypoints_m:
             _key_path(scene, obj, read_model_settings(scene, obj), duration_s)
         elif not is_rig:
-            forget_path(obj)
+            clear_path_keys(obj)
 
 
 def _key_path(scene: Scene, obj: Object, settings: ModelSettings, duration_s: float) -> None:

@@ -15,8 +15,8 @@ from ...sim.mesh.simplify.pooling import Part
 from ...sim.mesh.simplify.settings import SimplifySettings
 from ...sim.mesh.simplify.simplifying import Simplified, simplify
 from ...sim.models.nodes import Shape, Weights
-from ..data.meshes import gather, read_attribute, write_attribute
-from ..data.model_objects import SIMPLIFIED, families, model_of
+from ..data.meshes import read_array, read_attribute, write_attribute
+from ..data.model_objects import SIMPLIFIED, model_of, with_descendants
 from ..data.units import metres_per_unit
 from .textured_meshes import new_textured, read_textured, read_weights, source_faces, write_weights
 
@@ -31,7 +31,7 @@ def simplify_objects(
     """
     bpy.context.view_layer.update()
     users: dict[Any, list[Object]] = defaultdict(list)
-    for obj in families(objects):
+    for obj in with_descendants(objects):
         if obj.type == "MESH" and len(obj.data.polygons):
             _check(obj)
             users[obj.data].append(obj)
@@ -75,12 +75,12 @@ def _part(objects: list[Object], weights: Weights | None) -> Part:
 
 def _replace_mesh(objects: list[Object], result: Simplified, weights: Weights | None) -> None:
     old, mesh = objects[0].data, result.mesh
-    is_loose = gather(old.edges, "is_loose", bool, 1)
+    is_loose = read_array(old.edges, "is_loose", bool, 1)
     ends, lines = np.unique(
-        gather(old.edges, "vertices", np.int32, 2).reshape(-1, 2)[is_loose], return_inverse=True
+        read_array(old.edges, "vertices", np.int32, 2).reshape(-1, 2)[is_loose], return_inverse=True
     )
     points = np.vstack(
-        [mesh.vertices, gather(old.vertices, "co", np.float32, 3).reshape(-1, 3)[ends]]
+        [mesh.vertices, read_array(old.vertices, "co", np.float32, 3).reshape(-1, 3)[ends]]
     )
     is_smooth = old.normals_domain == "POINT" and not old.has_custom_normals
     channels = tuple(own for own in mesh.channels if not (is_smooth and own.kind == "normal"))

@@ -13,7 +13,7 @@ from ...sim.mesh.textured import (
     normalised,
 )
 from ...sim.models.nodes import Shape, Weights
-from ..data.meshes import gather, new_mesh, read_attribute, triangle_corners, write_attribute
+from ..data.meshes import new_mesh, read_array, read_attribute, triangle_corners, write_attribute
 
 _MOST_UV_MAPS = 8  # Blender's limit
 _FLAT = 0.9999  # the cosine between a face's normal and its corners'
@@ -22,29 +22,29 @@ _FLAT = 0.9999  # the cosine between a face's normal and its corners'
 def read_textured(source: Any, rendered_first: bool = False) -> TexturedMesh:
     """Other programs take the first UV map and colours for those that are rendered."""
     corners, faces = triangle_corners(source), source_faces(source)
-    triangles = gather(source.loops, "vertex_index", np.int32, 1)[corners]
-    normals = gather(source.corner_normals, "vector", np.float32, 3).reshape(-1, 3)
+    triangles = read_array(source.loops, "vertex_index", np.int32, 1)[corners]
+    normals = read_array(source.corner_normals, "vector", np.float32, 3).reshape(-1, 3)
     channels = [Channel("normal", "Normal", normals[corners])]
     for layer in sorted(source.uv_layers, key=lambda own: rendered_first and not own.active_render):
-        uvs = gather(layer.uv, "vector", np.float32, 2).reshape(-1, 2)
+        uvs = read_array(layer.uv, "vector", np.float32, 2).reshape(-1, 2)
         channels.append(Channel("uv", layer.name, uvs[corners]))
     rendered = source.color_attributes.default_color_name
     for layer in sorted(
         source.color_attributes, key=lambda own: rendered_first and own.name != rendered
     ):
-        colors = gather(layer.data, "color", np.float32, 4).reshape(-1, 4)
+        colors = read_array(layer.data, "color", np.float32, 4).reshape(-1, 4)
         own = colors[corners if layer.domain == "CORNER" else triangles]
         channels.append(Channel("color", layer.name, own))
     slots = read_attribute(source, "material_index")
     slots = np.zeros(len(faces), np.int32) if slots is None else slots[faces]
-    vertices = gather(source.vertices, "co", np.float32, 3).reshape(-1, 3).astype(np.float64)
+    vertices = read_array(source.vertices, "co", np.float32, 3).reshape(-1, 3).astype(np.float64)
     slots = slots.clip(0, max(len(source.materials) - 1, 0))
     return TexturedMesh(vertices, triangles, slots, tuple(channels))
 
 
 def source_faces(source: Any) -> np.ndarray:
     """Of each of its triangles."""
-    return gather(source.loop_triangle_polygons, "value", np.int32, 1)
+    return read_array(source.loop_triangle_polygons, "value", np.int32, 1)
 
 
 def new_textured(shape: Shape) -> tuple[Any, np.ndarray]:

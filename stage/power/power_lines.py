@@ -30,7 +30,7 @@ def power_line_settings(scene: Scene) -> PowerLineSettings:
 
 
 def are_power_lines_stale(scene: Scene) -> bool:
-    built_from = {caches.origin_of(scene, obj) for obj in caches.find(scene, caches.POWER)}
+    built_from = {caches.built_from(scene, obj) for obj in caches.find(scene, caches.POWER)}
     return built_from != ({_digest(scene)} if power_line_settings(scene) else set())
 
 
@@ -49,7 +49,7 @@ def build_power_lines(scene: Scene) -> Steps[None]:
     caches.remove(caches.find(scene, caches.POWER))
     for kind in sorted({mast.kind for mast in feet_m}):
         _add_masts(scene, kind, {mast: z for mast, z in feet_m.items() if mast.kind == kind})
-    material = caches.ours(new_matte_material("Wire", (0.3, 0.3, 0.31))[0]) if lines else None
+    material = caches.generated(new_matte_material("Wire", (0.3, 0.3, 0.31))[0]) if lines else None
     for strung in lines:
         _add_wires(scene, strung, settings, material)
 
@@ -98,7 +98,7 @@ def _digest(scene: Scene) -> str:
 
 def _add_masts(scene: Scene, kind: str, feet_m: dict[Mast, float]) -> None:
     name = f"{kind.title()}s"
-    mesh = caches.ours(
+    mesh = caches.generated(
         new_mesh(name, np.array([(m.place.real, m.place.imag, z) for m, z in feet_m.items()]))
     )
     write_attribute(mesh, "heading", np.angle([mast.heading for mast in feet_m]))
@@ -128,7 +128,7 @@ def _add_wires(
 ) -> None:
     line, wires = strung.line, wire_mesh(strung.wires_m, settings.wire_diameter_m)
     name = f"Line {line.name.encode(errors='replace').decode()}".replace("\0", "")
-    mesh = caches.ours(new_mesh(name, wires.vertices_m, wires.triangles))
+    mesh = caches.generated(new_mesh(name, wires.vertices_m, wires.triangles))
     mesh.materials.append(material)
     obj = caches.add(scene, caches.POWER, name, mesh, _digest(scene))
     obj.sensorscape.label.class_name = WIRE_CLASS

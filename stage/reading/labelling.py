@@ -23,7 +23,7 @@ from .contents import Contents, Part
 
 class Labelling:
     def __init__(self, scene: Scene) -> None:
-        objects = [t for t in scene_objects(scene) if t.sensorscape.cache not in caches.UNSEEN]
+        objects = [t for t in scene_objects(scene) if t.sensorscape.cache not in caches.WITHOUT_IDS]
         chosen = {obj.name_full: _chosen_id(obj) for obj in objects}
         self._may_clash = {n: name for name, n in chosen.items() if n and n >= INSTANCE_IDS.start}
         self.clashes: set[str] = set()

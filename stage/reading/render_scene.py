@@ -199,8 +199,8 @@ class RenderScene:
         theirs, ours = self._source.collection, self.scene.collection
         extra = [obj for obj in self._temporary if isinstance(obj, Object)]
         same_count = len(ours.objects) == len(theirs.objects) + len(extra)
-        hidden = caches.homes(self._source, caches.SCENERY)
-        hidden += [] if self._shows_gas else caches.homes(self._source, caches.GAS_LOOKS)
+        hidden = caches.collections(self._source, caches.SCENERY)
+        hidden += [] if self._shows_gas else caches.collections(self._source, caches.GAS_LOOKS)
         children = [child for child in theirs.children if child not in hidden] + self._filled
         if not same_count or set(ours.children) != set(children):
             self._hold([*theirs.objects, *extra], children)

@@ -57,7 +57,7 @@ class AnimationReader:
 
 def key_path(scene: Scene, rig: Object, motion: Motion, duration_s: float) -> None:
     """Keys a rig along its path, so that whatever it carries moves with the sensors."""
-    forget_path(rig)
+    clear_path_keys(rig)
     if rig.parent or rig.constraints or (rig.animation_data and rig.animation_data.action):
         title = f"Rig '{name_of(rig)}'" if rig.sensorscape.role == "rig" else f"'{rig.name}'"
         raise InputError(
@@ -90,7 +90,7 @@ def add_keys(
     """Animates a property that has no keys yet, in an action of ours."""
     undo.note_added_data()  # any simulation keys its paths
     animation = owner.animation_data_create()
-    animation.action = animation.action or caches.ours(bpy.data.actions.new(owner.name))
+    animation.action = animation.action or caches.generated(bpy.data.actions.new(owner.name))
     curve = animation.action.fcurve_ensure_for_datablock(owner, path, index=index)
     curve.keyframe_points.add(len(frames))
     curve.keyframe_points.foreach_set("co", np.column_stack([frames, values]).astype("f4").ravel())
@@ -99,9 +99,9 @@ def add_keys(
     curve.update()
 
 
-def forget_path(rig: Object) -> None:
+def clear_path_keys(rig: Object) -> None:
     """Removes the keyframes of `key_path`, and no others."""
     action = rig.animation_data and rig.animation_data.action
-    if action and caches.is_ours(action):
+    if action and caches.is_generated(action):
         rig.animation_data.action = None
-        caches.discard([action])
+        caches.remove_unused([action])

@@ -17,7 +17,7 @@ from ...sim.sensors.settings import SensorSettings
 from ..data import property_groups
 from ..data.cameras import lens_settings, new_camera
 from ..data.checks import require_local
-from ..data.property_groups import as_typed
+from ..data.property_groups import short_float
 from ..data.units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit, place
 from .sensor_groups import kind_of, make_sensor, settings_group, type_of
 
@@ -147,7 +147,7 @@ def read_sensor(scene: Scene, obj: Object) -> SensorSettings:
     mount = _frame_of(rig) @ _relative_matrix(obj, rig)
     mount = sensor_poses(obj, mount, unit_m)
     native: dict[str, Any] = {
-        "offset_m": [round(as_typed(axis), 6) + 0.0 for axis in mount[:3, 3]],
+        "offset_m": [round(short_float(axis), 6) + 0.0 for axis in mount[:3, 3]],
         "rotation_deg": [round(angle, 4) + 0.0 for angle in roll_pitch_yaw_deg(mount)],
     }
     place_name, settings_type = f"{sensor_type.title} '{name_of(obj)}'", sensor_type.settings_type

@@ -20,13 +20,13 @@ from ...sim.world.labels import ObjectLabel
 from ..addon.properties import ensure_registered
 from ..data import caches, property_groups
 from ..data.checks import check_scene, require_local
-from ..data.model_objects import has_own_path
+from ..data.model_objects import is_model_with_path
 from ..data.units import frames_per_second
 from ..daylight.daylight import add_daylight
 from ..features.feature import features
 from ..rendering.color import CLEAR_LAYERS
 from ..rigs import rigs
-from ..rigs.animation import forget_path, key_path
+from ..rigs.animation import clear_path_keys, key_path
 from ..rigs.sensor_groups import warn_of_missing_plugins
 from ..space.plans import show_plan
 from ..terrain.terrain import terrain_object
@@ -162,12 +162,12 @@ def _label_object(label: ObjectLabel) -> None:
 
 def _key_paths(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> None:
     for obj, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
-        if rig.path_keys and has_own_path(obj):
+        if rig.path_keys and is_model_with_path(obj):
             raise InputError(f"Rig '{rig.name}' has a path, and so has its model. Remove one.")
         if rig.path_keys:
             key_path(scene, obj, motions[rig.name], scenario.duration_s)
-        elif not has_own_path(obj):
-            forget_path(obj)
+        elif not is_model_with_path(obj):
+            clear_path_keys(obj)
 
 
 def _light_outdoors_quickly(scene: Scene) -> None:

@@ -25,7 +25,7 @@ def inventory(scene: Scene, labelling: Labelling, streamed_m: np.ndarray | None)
     objects = (
         own for own in scene_objects(scene) if own.type in GEOMETRY_TYPES or own.instance_collection
     )
-    for obj in (own for own in objects if own.sensorscape.cache not in caches.UNSEEN):
+    for obj in (own for own in objects if own.sensorscape.cache not in caches.WITHOUT_IDS):
         number, model = labelling.object_id(obj), model_of(obj)
         holder = model if model and model.sensorscape.model.one_id else obj
         while (
@@ -54,7 +54,7 @@ def curve_points_m(scene: Scene, name: str) -> np.ndarray:
 
 def show_plan(scene: Scene, rig: Object, waypoints_m: np.ndarray) -> Object:
     """As a curve that renders and sensors do not see."""
-    curve = caches.ours(bpy.data.curves.new(f"{rigs.name_of(rig)} plan", "CURVE"))
+    curve = caches.generated(bpy.data.curves.new(f"{rigs.name_of(rig)} plan", "CURVE"))
     curve.dimensions = "3D"
     points = curve.splines.new("POLY").points
     points.add(len(waypoints_m) - 1)
@@ -71,7 +71,7 @@ def hand_over_plan(scene: Scene, rig: Object) -> Object:
     plans = {own.sensorscape.built_from: own for own in caches.find(scene, caches.PLAN)}
     if not (obj := plans.get(rigs.name_of(rig))):
         raise InputError(f"Rig '{rigs.name_of(rig)}' has no plan. Give it goals, and press Plan.")
-    caches.disown(obj)
+    caches.release(obj)
     rig.sensorscape.rig.curve = obj.name
     return obj
 

@@ -20,7 +20,7 @@ from ..data.nodes import add_node, new_matte_material
 
 def ground_mesh(name: str, vertices_m: np.ndarray, triangles: np.ndarray, map_m: np.ndarray) -> Any:
     """Its UV map spans the bounds `map_m`."""
-    mesh = caches.ours(new_mesh(name, vertices_m, triangles))
+    mesh = caches.generated(new_mesh(name, vertices_m, triangles))
     mesh.shade_smooth()
     uv = ((vertices_m[:, :2] - map_m[0]) / (map_m[1] - map_m[0])).astype(np.float32)
     mesh.uv_layers.new(name="Map").uv.foreach_set("vector", uv[triangles].ravel())
@@ -33,7 +33,7 @@ def ground_material(name: str, imagery: Overlay | None) -> Any:
     if imagery:
         # Packed, so that the .blend shows it on a machine that does not have the maps.
         png = encode_png(imagery.values.transpose(1, 2, 0))
-        image = caches.ours(bpy.data.images.new(f"{name} imagery", 1, 1))
+        image = caches.generated(bpy.data.images.new(f"{name} imagery", 1, 1))
         image.pack(data=png, data_len=len(png))
         image.source = "FILE"
         texture = add_node(
@@ -41,13 +41,13 @@ def ground_material(name: str, imagery: Overlay | None) -> Any:
         )
         material.node_tree.links.new(texture.outputs["Color"], color)
         material.node_tree.nodes.active = texture
-    return caches.ours(material)
+    return caches.generated(material)
 
 
 def users_material(terrain: Object | None) -> Any:
     """The one that the user has put in the terrain's first slot, if any."""
     chosen = terrain and terrain.data.materials and terrain.data.materials[0]
-    return chosen if chosen and not caches.is_ours(chosen) else None
+    return chosen if chosen and not caches.is_generated(chosen) else None
 
 
 def show_patches(

@@ -66,7 +66,7 @@ def is_terrain_stale(scene: Scene) -> bool:
     settings, obj = terrain_settings(scene), terrain_object(scene)
     if settings is None:
         return False
-    return obj is None or caches.origin_of(scene, obj) != caches.digest(settings)
+    return obj is None or caches.built_from(scene, obj) != caches.digest(settings)
 
 
 def is_streamed(scene: Scene) -> bool:
@@ -153,8 +153,8 @@ def _build_streamed(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
         "streamed": True,
     }
     imagery = ground.imagery.whole if ground.imagery else None
-    obj = _install(scene, settings, caches.ours(new_mesh("Terrain", box_m)), imagery, facts)
-    show_patches(caches.home(scene, caches.SCENERY), obj, ground, patches)
+    obj = _install(scene, settings, caches.generated(new_mesh("Terrain", box_m)), imagery, facts)
+    show_patches(caches.ensure_collection(scene, caches.SCENERY), obj, ground, patches)
     scene.render.use_lock_interface = True  # or a plain render would race with the viewport
     return obj
 
@@ -179,7 +179,7 @@ def _install(
     mesh.materials.append(material)
     if obj:
         earlier, obj.data = obj.data, mesh
-        caches.discard([earlier])
+        caches.remove_unused([earlier])
         caches.fit_to_unit(scene, obj)
     else:
         obj = caches.add(scene, caches.TERRAIN, "Terrain", mesh)
@@ -195,11 +195,11 @@ def draped_imagery(scene: Scene) -> Overlay | None:
     """The picture on the terrain, if it is still the one that was built."""
     obj, facts = terrain_object(scene), terrain_facts(scene)
     material = obj and obj.data.materials and obj.data.materials[0]
-    if not (facts and facts["imagery_m"] and material and caches.is_ours(material)):
+    if not (facts and facts["imagery_m"] and material and caches.is_generated(material)):
         return None
     for node in material.node_tree.nodes:
         image = node.image if node.type == "TEX_IMAGE" else None
-        if image and caches.is_ours(image) and image.packed_file:
+        if image and caches.is_generated(image) and image.packed_file:
             pixels = decode_png(image.packed_file.data).transpose(2, 0, 1)
             return Overlay(pixels, np.array(facts["imagery_m"]))
     return None

@@ -9,7 +9,7 @@ from bpy.types import Object, Scene
 
 from ..assets.assets import add_instances, materials_of
 from ..data import caches
-from ..data.nodes import add_node, calculate, new_geometry_tree
+from ..data.nodes import add_math, add_node, new_geometry_tree
 from .plant_models import FoundModel
 
 _FADE = "sensorscape_fade"  # a pixel shows if its Bayer value lies from x up to y
@@ -44,9 +44,9 @@ def fading_tree(scene: Scene, name: str, found: FoundModel) -> Any:
     whole = add_node(tree, "GeometryNodeJoinGeometry")
     for level, (come, gone) in enumerate(itertools.pairwise(borders)):
         own = slice(level * species.variants, (level + 1) * species.variants)
-        share = calculate(tree, "SUBTRACT", come, gone)
-        shown, _ = _separate(tree, points, calculate(tree, "GREATER_THAN", share, 0))
-        fading, solid = _separate(tree, shown, calculate(tree, "LESS_THAN", share, 1))
+        share = add_math(tree, "SUBTRACT", come, gone)
+        shown, _ = _separate(tree, points, add_math(tree, "GREATER_THAN", share, 0))
+        fading, solid = _separate(tree, shown, add_math(tree, "LESS_THAN", share, 1))
         span = add_node(tree, "ShaderNodeCombineXYZ", {0: gone, 1: come}).outputs[0]
         inputs = {"Geometry": fading, "Name": _FADE, "Value": span}
         store = add_node(tree, "GeometryNodeStoreNamedAttribute", inputs, data_type="FLOAT_VECTOR")
@@ -60,7 +60,7 @@ def fading_tree(scene: Scene, name: str, found: FoundModel) -> Any:
         for instances in (fading, solid):
             tree.links.new(instances, whole.inputs[0])
     add_node(tree, "NodeGroupOutput", {0: whole.outputs[0]})
-    return caches.ours(tree)
+    return caches.generated(tree)
 
 
 def _distance_m(tree: Any, focus: Object) -> Any:
@@ -76,7 +76,7 @@ def _separate(tree: Any, points: Any, selection: Any) -> tuple[Any, Any]:
 
 def _dithered(original: Any) -> Any:
     """A copy that is clear in the pixels that belong to the other level."""
-    material = caches.ours(original.copy())
+    material = caches.generated(original.copy())
     material.name, tree = f"{original.name} (fading)", material.node_tree
 
     def attribute(name: str, kind: str) -> Any:
@@ -86,8 +86,8 @@ def _dithered(original: Any) -> Any:
         attribute(f"render.resolution_{axis}", "VIEW_LAYER").outputs["Fac"] for axis in "xy"
     )
     percent = attribute("render.resolution_percentage", "VIEW_LAYER").outputs["Fac"]
-    scale = calculate(tree, "DIVIDE", percent, 100 * _BAYER_SIDE)
-    repeats = {n: calculate(tree, "MULTIPLY", side_px, scale) for n, side_px in enumerate(sides_px)}
+    scale = add_math(tree, "DIVIDE", percent, 100 * _BAYER_SIDE)
+    repeats = {n: add_math(tree, "MULTIPLY", side_px, scale) for n, side_px in enumerate(sides_px)}
     factors = {
         0: add_node(tree, "ShaderNodeTexCoord").outputs["Window"],
         1: add_node(tree, "ShaderNodeCombineXYZ", repeats).outputs[0],
@@ -98,8 +98,8 @@ def _dithered(original: Any) -> Any:
         tree, "ShaderNodeTexImage", {0: place}, image=_bayer_image(), interpolation="Closest"
     ).outputs["Alpha"]
     span = add_node(tree, "ShaderNodeSeparateXYZ", {0: attribute(_FADE, "INSTANCER").outputs[1]})
-    below = (calculate(tree, "LESS_THAN", bayer, span.outputs[end]) for end in "YX")
-    shows = calculate(tree, "SUBTRACT", *below)
+    below = (add_math(tree, "LESS_THAN", bayer, span.outputs[end]) for end in "YX")
+    shows = add_math(tree, "SUBTRACT", *below)
     clear = add_node(tree, "ShaderNodeBsdfTransparent").outputs[0]
     for output in [node for node in tree.nodes if node.type == "OUTPUT_MATERIAL"]:
         for link in output.inputs["Surface"].links:

@@ -42,7 +42,7 @@ def add_plants(
 
 
 def points_mesh(name: str, plants: Plants) -> Any:
-    mesh = caches.ours(new_mesh(name, plants.positions_m))
+    mesh = caches.generated(new_mesh(name, plants.positions_m))
     numbers = plants.ids - np.uint32(FIRST_PLANT_ID)
     write_attribute(mesh, "heading", plants.headings)
     write_attribute(mesh, "size", plants.scales)
@@ -55,7 +55,7 @@ def points_mesh(name: str, plants: Plants) -> Any:
 
 def show_plants(obj: Object, plants: Plants) -> None:
     earlier, obj.data = obj.data, points_mesh(obj.name, plants)
-    caches.discard([earlier])
+    caches.remove_unused([earlier])
 
 
 def read_plants(obj: Object) -> Plants:

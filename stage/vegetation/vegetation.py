@@ -48,7 +48,7 @@ def baked_tiles(scene: Scene) -> set[Tile]:
 
 
 def are_plants_stale(scene: Scene) -> bool:
-    built_from = {caches.origin_of(scene, own) for own in caches.find(scene, *caches.SCATTERED)}
+    built_from = {caches.built_from(scene, own) for own in caches.find(scene, *caches.SCATTERED)}
     return built_from != ({_digest(scene)} if scene.sensorscape.vegetation else set())
 
 

@@ -20,7 +20,7 @@ _ACTIVE_COLOR, _OTHER_COLOR = (1.0, 0.75, 0.15, 0.95), (0.25, 0.85, 1.0, 0.55)
 _POINT_PX = 3
 
 previews: list[Any] = []  # none, or one
-long_work: list[Any] = []  # the operators during which nothing else may touch the scene
+running_operators: list[Any] = []  # the operators during which nothing else may touch the scene
 _handles: list[Any] = []
 
 

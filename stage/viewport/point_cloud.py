@@ -22,7 +22,7 @@ def show_sweep(scene: Scene, sweep: Sweep, classes: Mapping[str, int]) -> Object
     """Replaces the earlier scan's points."""
     caches.remove(caches.find(scene, caches.POINTS))
     points_m = sweep.xyz_world()
-    mesh = caches.ours(new_mesh("Scan", points_m))
+    mesh = caches.generated(new_mesh("Scan", points_m))
     for name in ("range", "intensity", "ring", "semantic"):
         write_attribute(mesh, name, sweep[name])
     write_attribute(mesh, "dot_radius", sweep["range"] * _RADIUS_PER_RANGE + _SMALLEST_RADIUS_M)
@@ -37,7 +37,7 @@ def show_sweep(scene: Scene, sweep: Sweep, classes: Mapping[str, int]) -> Object
     painted = add_node(tree, "GeometryNodeSetMaterial", {0: dots.outputs[0], "Material": material})
     add_node(tree, "NodeGroupOutput", {0: painted.outputs[0]})
     obj = caches.add(scene, caches.POINTS, "Scan", mesh)
-    obj.modifiers.new("Dots", "NODES").node_group = caches.ours(tree)
+    obj.modifiers.new("Dots", "NODES").node_group = caches.generated(tree)
     obj.hide_render = True
     return obj
 

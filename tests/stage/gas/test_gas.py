@@ -162,7 +162,7 @@ def test_a_volume_is_never_stale_when_its_files_names_come_round(scene, tmp_path
     paths = set()
     for frame in range(1, NAMES_PER_VOLUME + 5):
         scene.frame_set(frame)
-        paths.add(Path(looks_in(scene)[0].thing.data.filepath))
+        paths.add(Path(looks_in(scene)[0].obj.data.filepath))
     assert len(paths) == NAMES_PER_VOLUME and sum(map(Path.exists, paths)) == 1
     assert dark_column(render(tmp_path, frame)) == 12
 
