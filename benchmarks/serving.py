@@ -1,4 +1,4 @@
-"""The live server beside bare sockets. Every server runs in a process of its own."""
+"""Compares the live server with bare sockets. Each server runs in a separate process."""
 
 import multiprocessing
 import socket
@@ -18,13 +18,15 @@ _OBJECTS = 10_000
 
 def measure(_seed: int) -> Figures:
     with ExitStack() as stack:
-        app = stack.enter_context(ss.connect(stack.enter_context(_served(_ours))))
-        address = stack.enter_context(_served(_bare_websocket))
-        bare = stack.enter_context(connect(address, compression=None, max_size=None, proxy=None))
-        plain = stack.enter_context(
-            socket.create_connection(stack.enter_context(_served(_bare_tcp)))
+        app = stack.enter_context(
+            ss.connect(stack.enter_context(_server_process(_sensorscape_server)))
         )
-        figures = _reads(app, bare) | _images(app, bare, plain)
+        address = stack.enter_context(_server_process(_bare_websocket))
+        bare = stack.enter_context(connect(address, compression=None, max_size=None, proxy=None))
+        tcp = stack.enter_context(
+            socket.create_connection(stack.enter_context(_server_process(_bare_tcp)))
+        )
+        figures = _reads(app, bare) | _images(app, bare, tcp)
         return medians(figures | _traversal(app))
 
 
@@ -41,11 +43,14 @@ def _reads(app: Any, bare: Any) -> dict[str, Any]:
             bare.send(b"x" * 100)
             bare.recv()
 
-    ours_s, bare_s = times_in_turn(read, echo)
-    return {"A locked read, ms": ours_s, "  over a bare websockets echo": ours_s / bare_s}
+    sensorscape_s, bare_s = times_in_turn(read, echo)
+    return {
+        "A locked read, ms": sensorscape_s,
+        "  over a bare websockets echo": sensorscape_s / bare_s,
+    }
 
 
-def _images(app: Any, bare: Any, plain: socket.socket) -> dict[str, Any]:
+def _images(app: Any, bare: Any, tcp: socket.socket) -> dict[str, Any]:
     app.add_rig(
         "rig",
         camera=[
@@ -59,18 +64,18 @@ def _images(app: Any, bare: Any, plain: socket.socket) -> dict[str, Any]:
         bare.recv()
 
     def over_tcp() -> None:
-        plain.sendall(size.to_bytes(8))
+        tcp.sendall(size.to_bytes(8))
         rest = memoryview(bytearray(size))
         while rest:
-            rest = rest[plain.recv_into(rest) :]
+            rest = rest[tcp.recv_into(rest) :]
 
-    ours_s, bare_s, tcp_s = times_in_turn(
+    sensorscape_s, bare_s, tcp_s = times_in_turn(
         lambda: app.capture("rig/eye"), over_websocket, over_tcp, rounds=200
     )
     return {
-        "A 1280×720 image, MB/s": size / ours_s / 1e6,
-        "  over a bare websocket's rate": bare_s / ours_s,
-        "  over a bare TCP socket's rate": tcp_s / ours_s,
+        "A 1280×720 image, MB/s": size / sensorscape_s / 1e6,
+        "  over a bare websocket's rate": bare_s / sensorscape_s,
+        "  over a bare TCP socket's rate": tcp_s / sensorscape_s,
     }
 
 
@@ -81,9 +86,9 @@ def _traversal(app: Any) -> dict[str, Any]:
         )
 
     app.load("any")
-    before = next(app._link.numbers)
+    before = next(app._connection.ids)
     traverse()
-    trips = next(app._link.numbers) - before - 1
+    trips = next(app._connection.ids) - before - 1
     return {
         "Traversing 10,000 objects, round trips": trips,
         "  seconds": times_in_turn(traverse, rounds=3),
@@ -91,29 +96,29 @@ def _traversal(app: Any) -> dict[str, Any]:
 
 
 @contextmanager
-def _served(run: Callable[[Any], None]) -> Iterator[Any]:
+def _server_process(run: Callable[[Any], None]) -> Iterator[Any]:
     context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    (process := context.Process(target=run, args=(theirs,), daemon=True)).start()
+    receiver, sender = context.Pipe()
+    (process := context.Process(target=run, args=(sender,), daemon=True)).start()
     try:
-        yield ours.recv()
+        yield receiver.recv()
     finally:
         process.kill()
 
 
-def _ours(pipe: Any) -> None:
-    """A capture is traced once, so that only its transfer counts. `load` fills the scene."""
+def _sensorscape_server(pipe: Any) -> None:
+    """Runs a server that renders one capture and reuses it, and whose `load` adds many objects."""
     import bpy
 
     from sensorscape.remote.server.calls import Calls
 
-    capture, taken = Calls.capture, dict[int, Any]()
+    capture, cache = Calls.capture, dict[int, Any]()
 
     def capture_once(calls: Calls, sensors: list[str]) -> Any:
-        return taken.setdefault(0, taken.get(0) or capture(calls, sensors))
+        return cache.setdefault(0, cache.get(0) or capture(calls, sensors))
 
     def fill(*_: Any, **_more: Any) -> None:
-        objects = [bpy.data.objects.new(f"Thing {number}", None) for number in range(_OBJECTS)]
+        objects = [bpy.data.objects.new(f"Empty {number}", None) for number in range(_OBJECTS)]
         for number, obj in enumerate(objects):
             bpy.context.scene.collection.objects.link(obj)
             obj.parent = objects[number // 10] if number else None
@@ -125,12 +130,12 @@ def _ours(pipe: Any) -> None:
 
 
 def _bare_websocket(pipe: Any) -> None:
-    def answer(link: Any) -> None:
+    def answer(connection: Any) -> None:
         images: dict[str, bytes] = {}
-        for data in link:
+        for data in connection:
             if isinstance(data, str):
                 data = images.get(data) or images.setdefault(data, b"x" * int(data))
-            link.send(data)
+            connection.send(data)
 
     with serve(answer, "127.0.0.1", 0, compression=None) as server:
         pipe.send(f"ws://127.0.0.1:{server.socket.getsockname()[1]}")
@@ -140,6 +145,6 @@ def _bare_websocket(pipe: Any) -> None:
 def _bare_tcp(pipe: Any) -> None:
     with socket.create_server(("127.0.0.1", 0)) as server:
         pipe.send(server.getsockname())
-        link, image = server.accept()[0], b""
-        while size := int.from_bytes(link.recv(8)):
-            link.sendall(image := image or b"x" * size)
+        connection, image = server.accept()[0], b""
+        while size := int.from_bytes(connection.recv(8)):
+            connection.sendall(image := image or b"x" * size)

@@ -40,7 +40,7 @@ QUICK = (
     "stage/scenes/test_scenes.py",
     "stage/viewport",
     "remote/test_control.py::test_proxies_",
-    "remote/test_wires.py",
+    "remote/test_connections.py",
     "operators/test_gas_work.py",
     "panels",
     "scripts/test_commands.py::test_running_again_",

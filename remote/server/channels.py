@@ -1,146 +1,123 @@
-"""The bounded queues between one socket and the main thread."""
+"""The bounded queues between one WebSocket and the main thread."""
 
 import asyncio
 import math
+import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Generic, TypeVar
 
 from websockets.asyncio.connection import Connection
-from websockets.asyncio.server import broadcast
 from websockets.exceptions import ConnectionClosed
-from websockets.protocol import State
 
 from ..protocol import Parts
-from .wakeups import Wakeup
 
-_MOST_WAITING_IN, _MOST_WAITING_OUT = 4 << 20, 32 << 20  # bytes; one message may go beyond them
-_BYTES_A_MESSAGE = 1024  # counted on top, so that tiny ones are bounded too
-_LAST_MESSAGES_S = 3.0  # those of a peer that has left are served for so long
-_MOST_COPIED_BYTES = 1 << 16
-_LONG_BINARY_FRAME = b"\x82\x7f"  # and eight bytes of length, by RFC 6455
+_MAX_INCOMING_BYTES, _MAX_OUTGOING_BYTES = 4 << 20, 32 << 20  # one message may exceed them
+_OVERHEAD_BYTES = 1024  # added to each message's size, so that tiny messages are bounded too
+_GRACE_PERIOD_S = 3.0  # for how long queued requests are still handled after a disconnection
 
 Data = bytes | str
 Message = TypeVar("Message", bound=Data | Parts)
 
 
 class _Queue(Generic[Message]):
-    """Between two threads, each of which writes only its own count."""
+    """A queue that counts its bytes. It needs no lock, as each thread writes only one counter."""
 
-    def __init__(self, most_bytes: int) -> None:
-        self.items: deque[Message] = deque()
-        self._most_bytes, self._added, self._removed = most_bytes, 0, 0
+    def __init__(self, max_bytes: int) -> None:
+        self.messages: deque[Message] = deque()
+        self._max_bytes, self._added_bytes, self._removed_bytes = max_bytes, 0, 0
 
     @property
     def is_full(self) -> bool:
-        return self._added - self._removed > self._most_bytes
+        return self._added_bytes - self._removed_bytes > self._max_bytes
 
-    def put(self, data: Message) -> None:
-        self._added += _size(data) + _BYTES_A_MESSAGE
-        self.items.append(data)
+    def put(self, message: Message) -> None:
+        self._added_bytes += _size(message)
+        self.messages.append(message)
 
-    def drop_first(self) -> None:
-        self._removed += _size(self.items.popleft()) + _BYTES_A_MESSAGE
+    def take(self) -> Message:
+        self._removed_bytes += _size(message := self.messages.popleft())
+        return message
 
 
 class Channel:
-    """Make it on the sockets' thread. `role` is "native", "ros" or "rosbridge"."""
+    """Carries messages between one WebSocket and the main thread, which never has to wait.
 
-    def __init__(self, socket: Connection, role: str, bell: Wakeup) -> None:
+    Create it and call `run` on the network thread; the other members are for the main thread.
+    `role` is "native", "ros" or "rosbridge". The channel sets `wakeup` when there is work to do.
+    """
+
+    def __init__(self, socket: Connection, role: str, wakeup: threading.Event) -> None:
         self._socket, self.role, self.is_closed = socket, role, False
-        self._expires = math.inf
-        self._bell, self._loop = bell, asyncio.get_running_loop()
-        self._in, self._out = (
-            _Queue[Data](_MOST_WAITING_IN),
-            _Queue[Data | Parts](_MOST_WAITING_OUT),
-        )
-        self._has_room, self._is_backed_up = asyncio.Event(), asyncio.Event()
+        self._expires_at = math.inf
+        self._wakeup, self._loop = wakeup, asyncio.get_running_loop()
+        self._incoming = _Queue[Data](_MAX_INCOMING_BYTES)
+        self._outgoing = _Queue[Data | Parts](_MAX_OUTGOING_BYTES)
+        self._has_room, self._has_output = asyncio.Event(), asyncio.Event()
 
     @property
     def is_congested(self) -> bool:
-        """Whether the other side lags in reading. Nothing more should be made for it then."""
-        return self._out.is_full and not self.is_closed
+        """Whether the peer reads too slowly. If so, nothing more should be sent to it."""
+        return self._outgoing.is_full and not self.is_closed
 
     @property
     def has_message(self) -> bool:
-        return bool(self._in.items) and not self.is_congested and time.monotonic() < self._expires
+        """Whether there is a message to handle now. Those of a congested peer have to wait."""
+        is_expired = time.monotonic() >= self._expires_at
+        return bool(self._incoming.messages) and not (self.is_congested or is_expired)
 
     def take(self) -> Data:
-        data = self._in.items[0]
-        self._in.drop_first()
+        """Removes and returns the oldest incoming message."""
+        data = self._incoming.take()
         if not self._has_room.is_set():
-            self._soon(self._has_room.set)
+            self._set_threadsafe(self._has_room)
         return data
 
     def send(self, data: Data | Parts) -> None:
+        """Queues a message. A list of parts is joined into one binary message."""
         if not self.is_closed:
-            self._out.put(data)
-            self._soon(self._flush)
+            self._outgoing.put(data)
+            self._set_threadsafe(self._has_output)
 
-    async def pump(self) -> None:
-        """Until the socket closes."""
-        tasks = [
-            asyncio.create_task(own)
-            for own in (self._read(), self._catch_up(), self._socket.wait_closed())
-        ]
+    async def run(self) -> None:
+        """Reads and writes messages until the socket closes."""
+        coroutines = self._read(), self._write(), self._socket.wait_closed()
+        tasks = list(map(asyncio.create_task, coroutines))
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            await asyncio.wait(tasks[:1], timeout=1)  # its last messages still count
+            await asyncio.wait(tasks[:1], timeout=1)  # lets the reader queue the last messages
         finally:
             for task in tasks:
                 task.cancel()
-            self.is_closed, self._expires = True, time.monotonic() + _LAST_MESSAGES_S
-            self._bell.ring()
+            self.is_closed, self._expires_at = True, time.monotonic() + _GRACE_PERIOD_S
+            self._wakeup.set()
 
     async def _read(self) -> None:
         self._has_room.set()
         with suppress(ConnectionClosed):
             async for data in self._socket:
-                self._in.put(data)
-                self._bell.ring()
-                while self._in.is_full:
+                self._incoming.put(data)
+                self._wakeup.set()
+                while self._incoming.is_full:
                     self._has_room.clear()
-                    if self._in.is_full:
+                    if self._incoming.is_full:  # the main thread may have just taken a message
                         await self._has_room.wait()
 
-    def _flush(self) -> None:
-        transport = self._socket.transport
-        while self._out.items and not transport.is_closing():
-            if transport.get_write_buffer_size() > transport.get_write_buffer_limits()[1]:
-                self._is_backed_up.set()
-                return
-            _write(self._socket, self._out.items[0])
-            was_full = self._out.is_full
-            self._out.drop_first()
-            if was_full:
-                self._bell.ring()
-
-    async def _catch_up(self) -> None:
+    async def _write(self) -> None:
         with suppress(ConnectionClosed):
-            while await self._is_backed_up.wait():
-                self._is_backed_up.clear()
-                await self._socket.pong()  # which needs no answer, and waits for room
-                self._flush()
+            while await self._has_output.wait():
+                self._has_output.clear()
+                while self._outgoing.messages:
+                    was_full, data = self._outgoing.is_full, self._outgoing.take()
+                    if was_full:
+                        self._wakeup.set()
+                    await self._socket.send(b"".join(data) if isinstance(data, list) else data)
 
-    def _soon(self, action: Callable[[], None]) -> None:
+    def _set_threadsafe(self, event: asyncio.Event) -> None:
         with suppress(RuntimeError):  # the server has stopped
-            self._loop.call_soon_threadsafe(action)
+            self._loop.call_soon_threadsafe(event.set)
 
 
 def _size(message: Data | Parts) -> int:
-    return sum(map(len, message)) if isinstance(message, list) else len(message)
-
-
-def _write(socket: Connection, message: Data | Parts) -> None:
-    """Large arrays go past the library, which would copy them twice."""
-    if not isinstance(message, list):
-        broadcast([socket], message)  # its only send that does not wait
-    elif (size := _size(message)) <= _MOST_COPIED_BYTES:
-        broadcast([socket], b"".join(message))
-    elif socket.state is State.OPEN:
-        head, *arrays = message
-        for part in (_LONG_BINARY_FRAME + size.to_bytes(8) + head, *arrays):
-            if not socket.transport.is_closing():  # or asyncio would log each write
-                socket.transport.write(part)
+    return _OVERHEAD_BYTES + (sum(map(len, message)) if isinstance(message, list) else len(message))

@@ -1,4 +1,4 @@
-"""The frames of a server: each peer has a turn, and then the time may advance."""
+"""The server's main loop. Each frame handles every peer's messages, and may then step the time."""
 
 import time
 from collections.abc import Callable
@@ -7,83 +7,93 @@ from ...sim.base.errors import SensorscapeError
 from ...stage.live.session import Session
 from .channels import Channel
 from .peers import Peer, guarded
-from .sockets import Sockets
+from .sockets import NetworkThread
 
-_TURN_S = 0.01  # for a peer's waiting messages, unless it holds a lock
+_TIME_SLICE_S = 0.01  # for one peer's messages in one frame, unless it holds the frame lock
 _IDLE_S = 0.25
-SAME_TIME_S = 1e-9
+TIME_TOLERANCE_S = 1e-9
 
 
 class Engine:
-    """Call `frame` from the main thread. `notes` gathers warnings that no client has asked for."""
+    """Serves the peers and advances the time, whenever the main thread calls `frame`.
 
-    def __init__(self, session: Session, sockets: Sockets, max_lock_s: float) -> None:
-        self.session, self._sockets, self._max_lock_s = session, sockets, max_lock_s
+    `notes` collects the warnings that belong to no client's request. `problem` is the message of
+    the error that has paused the simulation, if any.
+    """
+
+    def __init__(self, session: Session, network: NetworkThread, max_lock_s: float) -> None:
+        self.session, self._network, self._max_lock_s = session, network, max_lock_s
         self.peers: list[Peer] = []
         self.notes: list[str] = []
         self.speed, self.problem = 0.0, ""
-        self._due = 0.0
+        self._next_step_at = 0.0
 
     def play(self, speed: float) -> None:
-        """Seconds of the simulation for each real one. 0 pauses."""
-        self.speed, self.problem, self._due = speed, "", time.monotonic()
+        """Sets the simulated seconds for each real second. A speed of 0 pauses."""
+        self.speed, self.problem, self._next_step_at = speed, "", time.monotonic()
 
-    def frame(self, welcome: Callable[[Channel], Peer]) -> float:
-        """Gives how long the next may wait, unless a message comes."""
+    def frame(self, create_peer: Callable[[Channel], Peer]) -> float:
+        """Runs one frame, and returns how many seconds the next may wait if no message comes."""
         if self.session.is_busy:
             return _IDLE_S
-        while self._sockets.arrivals:
-            self.peers.append(welcome(self._sockets.arrivals.popleft()))
+        while self._network.new_channels:
+            self.peers.append(create_peer(self._network.new_channels.popleft()))
         for peer in list(self.peers):
-            self._turn(peer)
-            if peer.channel.is_closed and (
-                peer.until_s is not None or not peer.channel.has_message
-            ):
+            self._serve(peer)
+            if peer.channel.is_closed and not peer.has_request:
                 self.peers.remove(peer)
                 peer.leave()
-        has_stepped = self._advance()
-        if has_stepped or any(
-            own.lock_depth or (own.channel.has_message and own.until_s is None)
-            for own in self.peers
-        ):
+        if self._advance() or any(peer.lock_depth or peer.has_request for peer in self.peers):
             return 0
-        return min(max(self._due - time.monotonic(), 0.002), _IDLE_S) if self.speed else _IDLE_S
+        wait_s = self._next_step_at - time.monotonic() if self.speed else _IDLE_S
+        return min(max(wait_s, 0.002), _IDLE_S)
 
-    def _turn(self, peer: Peer) -> None:
-        """A lock makes it last until the peer lets go, asks for a step, or runs out of time."""
+    def _serve(self, peer: Peer) -> None:
+        """Handles a peer's messages for one time slice.
+
+        If the peer holds the frame lock, this goes on until it unlocks, steps or times out.
+        """
         peer.begin_turn()
-        started, waited_s, bell, was_woken = time.monotonic(), 0.0, self._sockets.bell, False
-        while peer.until_s is None:
+        started_at, waited_s, wakeup, was_woken = time.monotonic(), 0.0, self._network.wakeup, False
+        while peer.step_until_s is None:
             now = time.monotonic()
-            left_s = min(peer.lock_patience_s - waited_s, started + self._max_lock_s - now)
+            left_s = min(peer.lock_timeout_s - waited_s, started_at + self._max_lock_s - now)
             if peer.lock_depth and left_s <= 0:
-                is_impatient = waited_s >= peer.lock_patience_s
-                peer.break_lock(f"{peer.lock_patience_s if is_impatient else self._max_lock_s:g} s")
-            elif peer.channel.has_message and (peer.lock_depth or now < started + _TURN_S):
+                has_timed_out = waited_s >= peer.lock_timeout_s
+                peer.break_lock(peer.lock_timeout_s if has_timed_out else self._max_lock_s)
+            elif peer.channel.has_message and (peer.lock_depth or now < started_at + _TIME_SLICE_S):
                 peer.handle(peer.channel.take())
             elif peer.lock_depth and not peer.channel.is_closed:
-                was_woken |= bell.wait(left_s)
+                was_woken |= wakeup.wait(left_s)
+                wakeup.clear()
                 waited_s += time.monotonic() - now
             else:
                 break
-        if was_woken:  # perhaps by another peer
-            bell.ring()
+        if was_woken:  # the wakeup may have been meant for another peer
+            wakeup.set()
 
     def _advance(self) -> bool:
+        """Steps by at most one frame if that is due. Returns whether to run again at once."""
         now, session = time.monotonic(), self.session
-        askers = (own for own in self.peers if not own.channel.is_congested)
-        asked_s = [own.until_s - session.time_s for own in askers if own.until_s is not None]
-        if min(asked_s, default=1) <= SAME_TIME_S:
+        requested_s = [
+            peer.step_until_s - session.time_s
+            for peer in self.peers
+            if peer.step_until_s is not None and not peer.channel.is_congested
+        ]
+        if min(requested_s, default=1) <= TIME_TOLERANCE_S:  # a finished step awaits its reply
             return True
-        is_locked = any(own.lock_depth for own in self.peers)
-        is_due = self.speed and now >= self._due and not is_locked
-        if not (asked_s or is_due) or [own for own in self.peers if own.holds_clock()]:
+        is_locked = any(peer.lock_depth for peer in self.peers)
+        is_due = self.speed and now >= self._next_step_at and not is_locked
+        # Every peer is asked, as that keeps the timeouts of its subscriptions running.
+        if not (requested_s or is_due) or [peer for peer in self.peers if peer.blocks_time()]:
             return False
-        step_s = min([session.frame_s, *asked_s])
-        self._due = max(self._due + step_s / (self.speed or 1), now) if is_due else now + step_s
+        step_s = min([session.frame_s, *requested_s])
+        next_at = self._next_step_at + step_s / self.speed if is_due else now + step_s
+        self._next_step_at = max(next_at, now)
         try:
             with guarded(session, self.notes):
-                session.step(step_s, [own for peer in self.peers for own in peer.listeners()])
+                listeners = [listener for peer in self.peers for listener in peer.listeners()]
+                session.step(step_s, listeners)
             self.problem = ""
         except SensorscapeError as error:
             self.speed, self.problem = 0.0, str(error)

@@ -1,4 +1,4 @@
-"""Samples that the simulation's steps collect for one client."""
+"""Listeners that collect samples for one client while the simulation steps."""
 
 import math
 import time
@@ -13,23 +13,22 @@ from ...sim.sensors.buffers import Buffer, Outbox
 from ..protocol import encoded_parts, error_facts
 from .channels import Channel
 
-PATIENCE_S = 10.0  # with a subscriber that the clock waits for
+_BLOCK_TIMEOUT_S = 10.0  # for how long a full subscription may hold up the time
 
 
-def buffer_facts(buffer: Buffer) -> dict[str, Any] | None:
-    if not buffer.has_data:
-        return None
+def buffer_fields(buffer: Buffer) -> dict[str, Any]:
+    """Returns the arguments from which the client rebuilds a buffer that has data."""
     return {"sample": buffer.sample, "index": buffer.index, "end_s": buffer.end_s}
 
 
-class Newest:
-    """Keeps the newest sample that is due, as a sensor does in process."""
+class LatestSample:
+    """Keeps one sensor's newest sample that is due, for a client's calls to `latest`."""
 
     def __init__(self, path: str) -> None:
         self.path, self.outbox = path, Outbox()
 
     def catch_up(self, sensor: Sensor, time_s: float) -> None:
-        """With the one that would be there had it been asked for from the start."""
+        """Takes the sample that would be here if the client had listened from the start."""
         index = math.floor((time_s - sensor.due_s(0)) * sensor.settings.rate_hz + 1e-6)
         if 0 <= index < sensor.outbox.next_index:
             self.outbox.put(0, Buffer(sensor.sample(index), index, sensor.end_s(index)))
@@ -51,69 +50,66 @@ class Newest:
 
 
 class Subscription:
-    """Sends every sample when it is due, while the client has taken all but `room` of them."""
+    """Sends each sample of some sensors to a client when it is due.
+
+    `free_slots` counts the room in the client's queue. When there is none, a blocking subscription
+    holds up the time, and any other drops samples.
+    """
 
     def __init__(
-        self, number: int, channel: Channel, paths: list[str], waits: bool, room: int
+        self, number: int, channel: Channel, paths: list[str], is_blocking: bool, queue_size: int
     ) -> None:
-        self.room, self.is_open = room, True
-        self._number, self._channel, self.paths, self._waits = number, channel, paths, waits
-        self._early: dict[str, deque[tuple[float, dict[str, Any]]]] = {
-            own: deque() for own in paths
-        }
-        self.dropped, self._held_since = 0, math.inf
+        self._number, self._channel, self._is_blocking = number, channel, is_blocking
+        self.paths, self.free_slots, self.is_open = paths, queue_size, True
+        self._pending = {path: deque[tuple[float, str, Buffer]]() for path in paths}
+        self.dropped, self._blocking_since = 0, math.inf
 
     @property
     def _is_full(self) -> bool:
-        return self.room <= 0 or self._channel.is_congested
+        return self.free_slots <= 0 or self._channel.is_congested
 
-    def holds_clock(self) -> bool:
-        if not (self._waits and self._is_full and self.is_open):
-            self._held_since = math.inf
+    def blocks_time(self) -> bool:
+        """Returns whether the time must wait. Ends the subscription if that has lasted too long."""
+        if not (self._is_blocking and self._is_full and self.is_open):
+            self._blocking_since = math.inf
             return False
-        self._held_since = min(self._held_since, time.monotonic())
-        if time.monotonic() > self._held_since + PATIENCE_S:
-            self.end(
-                RemoteError(
-                    f"The subscription held the time up for {PATIENCE_S:g} s. Read it sooner."
-                )
-            )
+        self._blocking_since = min(self._blocking_since, time.monotonic())
+        if time.monotonic() > self._blocking_since + _BLOCK_TIMEOUT_S:
+            text = f"The subscription held the time up for {_BLOCK_TIMEOUT_S:g} s. Read it sooner."
+            self.end(RemoteError(text))
         return self.is_open
 
     def wants(self, sensor: Sensor) -> bool:
         return self.is_open and sensor.path in self.paths
 
     def receive(self, sensor: Sensor, sample: Callable[[], Sample]) -> None:
-        if self._is_full and not self._waits:
+        if self._is_full and not self._is_blocking:
             self.dropped += 1
             return
         index = sensor.outbox.next_index
-        facts = {
-            "sensor": sensor.path,
-            "sample": sample(),
-            "index": index,
-            "end_s": sensor.end_s(index),
-        }
-        self._early[sensor.path].append((sensor.due_s(index), facts))
+        buffer = Buffer(sample(), index, sensor.end_s(index))
+        self._pending[sensor.path].append((sensor.due_s(index), sensor.path, buffer))
 
     def stepped(self, time_s: float) -> None:
         due = []
-        for waiting in self._early.values():
-            while waiting and waiting[0][0] <= time_s + 1e-7:
-                due.append(waiting.popleft())
-        for _, facts in sorted(due, key=lambda own: own[0]):
-            if self._is_full and not self._waits:
+        for pending in self._pending.values():
+            while pending and pending[0][0] <= time_s + 1e-7:
+                due.append(pending.popleft())
+        for _, path, buffer in sorted(due, key=lambda entry: entry[0]):
+            if self._is_full and not self._is_blocking:
                 self.dropped += 1
             else:
-                self.room -= 1
-                self._channel.send(encoded_parts({"subscription": self._number, **facts}))
+                self.free_slots -= 1
+                self._send(sensor=path, **buffer_fields(buffer))
 
     def end(self, error: SensorscapeError) -> None:
+        """Closes the subscription, and sends the client the error that says why."""
         if self.is_open:
-            self._channel.send(
-                encoded_parts({"subscription": self._number, "error": error_facts(error)})
-            )
+            self._send(error=error_facts(error))
         self.close()
 
     def close(self) -> None:
         self.is_open = False
+
+    def _send(self, **fields: Any) -> None:
+        self._channel.send(encoded_parts({"subscription": self._number, **fields}))

@@ -1,4 +1,4 @@
-"""A client of our own protocol: its requests, its lock and its feeds."""
+"""The server's side of Sensorscape's native protocol: requests, frame locks, subscriptions."""
 
 from typing import Any
 
@@ -16,164 +16,186 @@ from ...sim.simulation.stepping import Listener
 from ..protocol import decode, encoded_parts, error_facts
 from .calls import Calls, offered
 from .channels import Channel, Data
-from .engine import SAME_TIME_S
-from .feeds import Newest, Subscription, buffer_facts
+from .engine import TIME_TOLERANCE_S
+from .feeds import LatestSample, Subscription, buffer_fields
 from .peers import Peer, guarded
 
-_MOST_SUBSCRIPTIONS, _MOST_NOTES = 64, 20
+_MAX_SUBSCRIPTIONS, _MAX_WARNINGS = 64, 20
 
 
 class NativePeer(Peer):
+    """A client that speaks the native protocol, as the Python client does."""
+
     def __init__(self, channel: Channel, calls: Calls) -> None:
         super().__init__(channel, calls.session)
-        self._offered = offered(calls) | offered(OwnCalls(self, calls))
-        self.newest: dict[str, Newest] = {}
+        self._handlers = offered(calls) | offered(OwnCalls(self))
+        self.latest_samples: dict[str, LatestSample] = {}
         self.subscriptions: dict[int, Subscription] = {}
-        self.broken: tuple[int, LockBrokenError] | None = None  # with the depth yet to be left
-        self._epoch = self.session.epoch
-        self._stepping_for: Any = None
-        self._failure: SensorscapeError | None = None  # of a request that wanted no reply
-        self._notes: list[str] = []
+        # After a lock has broken: how many unlocks are still to come, and the error until then.
+        self.broken_lock: tuple[int, LockBrokenError] | None = None
+        self._seen_load_count = self.session.epoch
+        self._step_request_id: Any = None
+        self._deferred_error: SensorscapeError | None = None  # of a request without a reply
+        self._warnings: list[str] = []
 
     def handle(self, data: Data) -> None:
-        number, has_id, call = None, True, None
+        request_id, has_id, call = None, True, None
         try:
             request = decode(data)
-            number, has_id, call = request.get("id"), "id" in request, request.get("call")
-            if not isinstance(number, int | None):
-                number = None
-                raise InputError("The id is no whole number. Count the requests.")
-            with guarded(self.session, self._notes):
+            request_id, has_id, call = request.get("id"), "id" in request, request.get("call")
+            if not isinstance(request_id, int | None):
+                request_id = None
+                raise InputError("The id is not a whole number. Number the requests.")
+            with guarded(self.session, self._warnings):
                 result = self._call(call, request.get("arguments", {}), has_id)
-                if self.until_s is not None:
-                    self._stepping_for = number
+                if self.step_until_s is not None:
+                    self._step_request_id = request_id
                 elif has_id:
-                    self._reply(number, result=result)
+                    self._reply(request_id, result=result)
         except SensorscapeError as error:
             if has_id:
-                self._reply(number, error=error_facts(error))
+                self._reply(request_id, error=error_facts(error))
             elif not isinstance(error, LockBrokenError):
                 error.args = (f"An earlier '{str(call)[:40]}' failed: {error}",)
-                self._failure = self._failure or error
-        del self._notes[_MOST_NOTES:]
-        self._notice_new_file()
+                self._deferred_error = self._deferred_error or error
+        del self._warnings[_MAX_WARNINGS:]
+        self._check_for_new_file()
 
     def begin_turn(self) -> None:
-        self._notice_new_file()
-        if self.until_s is not None and self.session.time_s >= self.until_s - SAME_TIME_S:
+        self._check_for_new_file()
+        if (
+            self.step_until_s is not None
+            and self.session.time_s >= self.step_until_s - TIME_TOLERANCE_S
+        ):
             self._end_step(result=self.session.time_s)
 
     def listeners(self) -> list[Listener]:
-        self._notice_new_file()
-        for own in self.subscriptions.values():
-            for path in set(own.paths) - self.session.simulation.sensors.keys():
-                own.end(GoneError(f"The sensor '{path}' was deleted. Subscribe to others."))
-        return [*self.newest.values(), *self.subscriptions.values()]
+        self._check_for_new_file()
+        for subscription in self.subscriptions.values():
+            for path in set(subscription.paths) - self.session.simulation.sensors.keys():
+                subscription.end(GoneError(f"Sensor '{path}' was deleted. Subscribe to others."))
+        return [*self.latest_samples.values(), *self.subscriptions.values()]
 
-    def holds_clock(self) -> bool:
-        """Never against its own step, which it would wait for in vain."""
-        own = self.subscriptions.values() if self.until_s is None else ()
-        return sum(subscription.holds_clock() for subscription in own) > 0
+    def blocks_time(self) -> bool:
+        # A client that waits for its step cannot read, so blocking that step would deadlock.
+        subscriptions = self.subscriptions.values() if self.step_until_s is None else ()
+        return sum(subscription.blocks_time() for subscription in subscriptions) > 0
 
-    def break_lock(self, reason: str) -> None:
+    def break_lock(self, after_s: float) -> None:
         error = LockBrokenError(
-            f"The frame lock was broken after {reason}. Do less in it, or raise its timeout_s."
+            f"The frame lock was broken after {after_s:g} s. Do less in it, or raise its timeout_s."
         )
-        self.broken, self.lock_depth = (self.lock_depth, error), 0
+        self.broken_lock, self.lock_depth = (self.lock_depth, error), 0
 
     def step_failed(self, error: SensorscapeError) -> None:
         self._end_step(error=error_facts(error))
         for subscription in self.subscriptions.values():
             subscription.end(error)
-        self.newest.clear()
+        self.latest_samples.clear()
 
     def _call(self, name: Any, arguments: dict[str, Any], has_id: bool) -> Any:
-        if name not in self._offered:
+        """Carries out a call, unless it must report a broken lock or an earlier failure."""
+        if name not in self._handlers:
             raise AccessError(
-                f"There is no call '{str(name)[:80]}'. {suggest(str(name)[:80], self._offered)}"
+                f"There is no call '{str(name)[:80]}'. {suggest(str(name)[:80], self._handlers)}"
             )
-        is_tidying = name in ("unlock", "unsubscribe", "taken")
-        if self.broken and not is_tidying:
-            raise self.broken[1]
-        failure = self._failure if has_id else None
-        result = self._offered[name](**arguments) if is_tidying or not failure else None
+        is_cleanup = name in ("unlock", "unsubscribe", "taken")
+        if self.broken_lock and not is_cleanup:
+            raise self.broken_lock[1]
+        failure = self._deferred_error if has_id else None
+        result = self._handlers[name](**arguments) if is_cleanup or not failure else None
         if failure:
-            self._failure = None
+            self._deferred_error = None
             raise failure
         return result
 
-    def _notice_new_file(self) -> None:
-        if self._epoch != self.session.epoch:
-            self._epoch = self.session.epoch
+    def _check_for_new_file(self) -> None:
+        """Ends the client's step and subscriptions if another file has been loaded."""
+        if self._seen_load_count != self.session.epoch:
+            self._seen_load_count = self.session.epoch
             self.step_failed(GoneError("Another file was loaded. Look everything up again."))
 
     def _end_step(self, **outcome: Any) -> None:
-        if self.until_s is not None and self._stepping_for is not None:
-            self._reply(self._stepping_for, **outcome)
-        self.until_s = None
+        if self.step_until_s is not None and self._step_request_id is not None:
+            self._reply(self._step_request_id, **outcome)
+        self.step_until_s = None
 
-    def _reply(self, number: int | None, **outcome: Any) -> None:
-        notes = {"warnings": self._notes} if self._notes else {}
-        self.channel.send(encoded_parts({"id": number, **outcome, **notes}))
-        self._notes.clear()
+    def _reply(self, request_id: int | None, **outcome: Any) -> None:
+        extra = {"warnings": self._warnings} if self._warnings else {}
+        self.channel.send(encoded_parts({"id": request_id, **outcome, **extra}))
+        self._warnings.clear()
 
 
 class OwnCalls:
-    """Those that concern the caller alone."""
+    """The remote calls that concern only the calling client. Each public method is one call."""
 
-    def __init__(self, peer: NativePeer, calls: Calls) -> None:
-        self._peer, self._session = peer, calls.session
+    def __init__(
+        self,
+        peer: NativePeer,
+    ) -> None:
+        self._peer, self._session = peer, peer.session
 
     def lock(self, timeout_s: float = 5.0) -> None:
+        """Takes the frame lock. Locks nest, and the outermost one sets the timeout."""
         timeout_s = checked("timeout_s", Number(0.001, 3600, "s"), timeout_s)
         if not self._peer.lock_depth:
-            self._peer.lock_patience_s = timeout_s
+            self._peer.lock_timeout_s = timeout_s
         self._peer.lock_depth += 1
 
     def unlock(self) -> None:
+        """Releases the innermost lock, and raises `LockBrokenError` if it was broken."""
         peer = self._peer
-        if peer.broken:
-            depth, error = peer.broken
-            peer.broken = (depth - 1, error) if depth > 1 else None
+        if peer.broken_lock:
+            depth, error = peer.broken_lock
+            peer.broken_lock = (depth - 1, error) if depth > 1 else None
             raise error
         peer.lock_depth = max(peer.lock_depth - 1, 0)
 
     def step(self, duration_s: float | None = None) -> None:
+        """Starts a step, by default of one frame. The reply is sent when the step has ended."""
         duration_s = self._session.frame_s if duration_s is None else duration_s
-        self._peer.until_s = self._session.time_s + checked(
-            "duration_s", Number(0, 1e5, "s"), duration_s
-        )
+        duration_s = checked("duration_s", Number(0, 1e5, "s"), duration_s)
+        self._peer.step_until_s = self._session.time_s + duration_s
 
     def latest(self, sensor: str) -> dict[str, Any] | None:
-        if sensor not in self._peer.newest:
-            self._newest(sensor).catch_up(self._session.simulation[sensor], self._session.time_s)
-        return buffer_facts(self._peer.newest[sensor].outbox.take())
+        """Returns the sensor's newest sample, or None if the client has had it already."""
+        if sensor not in self._peer.latest_samples:
+            self._latest_sample(sensor).catch_up(
+                self._session.simulation[sensor], self._session.time_s
+            )
+        buffer = self._peer.latest_samples[sensor].outbox.take()
+        return buffer_fields(buffer) if buffer.has_data else None
 
     def request(self, sensor: str, frames: int | None = None) -> None:
+        """Limits how many more samples are taken for `latest`. None lifts the limit."""
         wanted = float("inf") if frames is None else checked("frames", Integer(0, 2**31), frames)
-        self._newest(sensor).outbox.wanted = wanted
+        self._latest_sample(sensor).outbox.wanted = wanted
 
     def subscribe(
         self, number: int, sensors: list[str], when_full: str = "drop", queue_size: int = 8
     ) -> None:
-        own = self._peer.subscriptions
-        if len(own) >= _MOST_SUBSCRIPTIONS:
-            raise InputError(f"A client may have {_MOST_SUBSCRIPTIONS} subscriptions. Close one.")
+        """Starts a subscription, whose messages carry the number that the client has chosen."""
+        if len(self._peer.subscriptions) >= _MAX_SUBSCRIPTIONS:
+            raise InputError(f"A client may have {_MAX_SUBSCRIPTIONS} subscriptions. Close one.")
         paths = [self._session.simulation[path].path for path in sensors]
-        waits = checked("when_full", Choice(("drop", "wait")), when_full) == "wait"
-        room = checked("queue_size", Integer(1, 100_000), queue_size)
-        own[int(number)] = Subscription(int(number), self._peer.channel, paths, waits, room)
+        is_blocking = checked("when_full", Choice(("drop", "wait")), when_full) == "wait"
+        queue_size = checked("queue_size", Integer(1, 100_000), queue_size)
+        subscription = Subscription(int(number), self._peer.channel, paths, is_blocking, queue_size)
+        self._peer.subscriptions[int(number)] = subscription
 
     def taken(self, number: int) -> None:
+        """Acknowledges that the client has read one sample of a subscription."""
         if subscription := self._peer.subscriptions.get(number):
-            subscription.room += 1
+            subscription.free_slots += 1
 
     def dropped(self, number: int) -> int:
+        """Returns how many samples a subscription has dropped."""
         return self._peer.subscriptions[number].dropped
 
     def unsubscribe(self, number: int) -> None:
+        """Ends a subscription."""
         self._peer.subscriptions.pop(number, None)
 
-    def _newest(self, sensor: str) -> Newest:
+    def _latest_sample(self, sensor: str) -> LatestSample:
         path = self._session.simulation[sensor].path
-        return self._peer.newest.setdefault(path, Newest(path))
+        return self._peer.latest_samples.setdefault(path, LatestSample(path))

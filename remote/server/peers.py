@@ -1,4 +1,4 @@
-"""What the engine needs of whoever is at the other end of a channel."""
+"""The base class of the server's connections, and the handling of errors in their requests."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -11,36 +11,47 @@ from .channels import Channel, Data
 
 
 class Peer(ABC):
+    """The server's side of one connection, to a client or to a rosbridge server."""
+
     def __init__(self, channel: Channel, session: Session) -> None:
         self.channel, self.session = channel, session
-        self.lock_depth, self.lock_patience_s = 0, 0.0
-        self.until_s: float | None = None  # the time that it waits for
+        self.lock_depth, self.lock_timeout_s = 0, 0.0
+        self.step_until_s: float | None = None  # the end of the step that the peer waits for
+
+    @property
+    def has_request(self) -> bool:
+        """Whether a request can be handled now. Those that follow a step wait for its end."""
+        return self.step_until_s is None and self.channel.has_message
 
     @abstractmethod
-    def handle(self, data: Data) -> None: ...
+    def handle(self, data: Data) -> None:
+        """Carries out one message, and sends any reply."""
 
     @abstractmethod
-    def listeners(self) -> list[Listener]: ...
+    def listeners(self) -> list[Listener]:
+        """Returns the listeners that collect this peer's samples in the next step."""
 
     def begin_turn(self) -> None:  # noqa: B027  (not every peer needs these)
-        """Once a frame, before its messages."""
+        """Runs once in each frame, before the peer's messages are handled."""
 
-    def holds_clock(self) -> bool:
+    def blocks_time(self) -> bool:
+        """Returns whether the time must wait until this peer has read its samples."""
         return False
 
-    def break_lock(self, reason: str) -> None:
+    def break_lock(self, after_s: float) -> None:
+        """Releases the peer's frame lock, which has exceeded a limit of `after_s` seconds."""
         self.lock_depth = 0
 
     def step_failed(self, error: SensorscapeError) -> None:  # noqa: B027
-        """The time could not advance."""
+        """Runs when an error has kept the time from advancing."""
 
     def leave(self) -> None:  # noqa: B027
-        """Its channel has closed."""
+        """Runs when the peer has disconnected."""
 
 
 @contextmanager
-def guarded(session: Session, notes: list[str]) -> Iterator[None]:
-    """Any failure becomes one of our errors, and warnings go into the notes."""
+def guarded(session: Session, warnings: list[str]) -> Iterator[None]:
+    """Turns any exception into a `SensorscapeError`, and appends any warnings to `warnings`."""
     with noted_warnings() as caught:
         try:
             yield
@@ -61,4 +72,4 @@ def guarded(session: Session, notes: list[str]) -> Iterator[None]:
         except Exception as error:
             raise SensorscapeError(f"Unexpected {type(error).__name__}: {error}") from None
         finally:
-            notes += caught
+            warnings += caught

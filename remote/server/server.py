@@ -1,6 +1,7 @@
-"""The server as its owner sees it."""
+"""The public `Server`, which puts together the network thread, the engine and the session."""
 
 import os
+import re
 import secrets
 from pathlib import Path
 from typing import Self
@@ -15,52 +16,75 @@ from .engine import Engine
 from .native import NativePeer
 from .peers import Peer
 from .rosbridge import RosPeer
-from .sockets import Sockets
+from .sockets import NetworkThread
 
-_SHORTEST_TOKEN = 16
+# For a server that listens on all interfaces, the address at which to reach it locally.
+_LOOPBACK_HOSTS = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
 
 
 class Server:
-    """Serves the open scene for as long as the main thread calls `frame` or `run`."""
+    """A live server that lets Python clients and ROS control the scene that is open in Blender.
+
+    It listens as soon as it is created, but answers only while the main thread calls `run` or
+    `frame`. Close it after use, or use it in a `with` statement.
+
+    Args:
+        settings: The address, the limits and the ROS options. The default is `ServerSettings()`.
+
+    Attributes:
+        url: The address that a client gives to `connect`.
+        token: The secret that a client needs. It is random, unless the environment variable
+            `SENSORSCAPE_TOKEN` sets it.
+        engine: The main loop, which holds the connected peers and the speed of the time.
+
+    Raises:
+        InputError: `SENSORSCAPE_TOKEN` is not 16 or more letters and digits, the folder does not
+            exist, or the rosbridge address is malformed.
+        SetupError: The port cannot be opened, or an address is not loopback while network access
+            is switched off.
+    """
 
     def __init__(self, settings: ServerSettings | None = None) -> None:
         self._settings = settings = settings or ServerSettings()
         self.token = os.environ.get("SENSORSCAPE_TOKEN") or secrets.token_hex(16)
-        if (
-            len(self.token) < _SHORTEST_TOKEN
-            or not self.token.isascii()
-            or not self.token.isalnum()
-        ):
-            raise InputError(
-                f"SENSORSCAPE_TOKEN must be {_SHORTEST_TOKEN} or more letters and digits."
-            )
+        if not re.fullmatch("[A-Za-z0-9]{16,}", self.token):
+            raise InputError("SENSORSCAPE_TOKEN must be 16 or more letters and digits.")
         folder = Path(settings.folder[0]).resolve() if settings.folder else None
         if folder and not folder.is_dir():
-            raise InputError(f"{folder}: is no folder. Name the one that holds the scenes.")
-        self._sockets = Sockets(settings, self.token)
-        host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(
-            settings.host, settings.host
-        )
-        self.url = f"ws://{f'[{host}]' if ':' in host else host}:{self._sockets.port}"
-        self.engine = Engine(Session(), self._sockets, settings.max_lock_s)
+            raise InputError(f"{folder}: is not a folder. Name the one that holds the scenes.")
+        self._network = NetworkThread(settings, self.token)
+        host = _LOOPBACK_HOSTS.get(settings.host, settings.host)
+        self.url = f"ws://{f'[{host}]' if ':' in host else host}:{self._network.port}"
+        self.engine = Engine(Session(), self._network, settings.max_lock_s)
         self.engine.play(0.0 if settings.paused else 1.0)
         self._calls = Calls(self.engine, folder)
 
     def frame(self) -> float:
-        """Answers what has come, and advances the time if it is due. Gives the seconds to wait."""
+        """Answers the waiting requests, and advances the time by one frame if that is due.
+
+        Call this from a loop or a timer on the main thread. It does not return while a client
+        holds the frame lock in this frame. An error in a request goes to its client, and an error
+        in a step pauses the simulation with a warning.
+
+        Returns:
+            How many seconds the next call may wait if no request comes. Call sooner to answer
+            requests promptly.
+        """
         note_added_data()
-        wait_s = self.engine.frame(self._welcome)
+        wait_s = self.engine.frame(self._create_peer)
         while self.engine.notes:
             warn(self.engine.notes.pop(0))
         return wait_s
 
     def run(self) -> None:
-        """Until it is interrupted."""
+        """Serves clients until the process is interrupted, as by Ctrl-C."""
         while True:
-            self._sockets.bell.wait(self.frame())
+            self._network.wakeup.clear()
+            self._network.wakeup.wait(self.frame())
 
     def close(self) -> None:
-        self._sockets.close()
+        """Disconnects all clients, stops listening, and closes the simulation."""
+        self._network.close()
         self.engine.session.close()
 
     def __enter__(self) -> Self:
@@ -69,7 +93,7 @@ class Server:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _welcome(self, channel: Channel) -> Peer:
+    def _create_peer(self, channel: Channel) -> Peer:
         if channel.role == "native":
             return NativePeer(channel, self._calls)
         return RosPeer(channel, self._calls, self._settings)

@@ -1,4 +1,4 @@
-"""The thread that listens, lets in those with the token, and keeps calling a rosbridge server."""
+"""The network thread. It accepts clients that have the token, and connects to rosbridge."""
 
 import asyncio
 import hmac
@@ -13,8 +13,11 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from websockets.asyncio.client import connect
+from websockets.asyncio.connection import Connection
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import InvalidURI, WebSocketException
+from websockets.http11 import Request, Response
+from websockets.protocol import State
 from websockets.uri import parse_uri
 
 from ...sim.base import network
@@ -22,29 +25,30 @@ from ...sim.base.errors import InputError, SetupError, warn
 from ...sim.live.settings import ServerSettings
 from ..protocol import MOST_REQUEST_BYTES, PATH, ROS_PATH
 from .channels import Channel
-from .wakeups import Wakeup
 
 _ROLES = {PATH: "native", ROS_PATH: "ros"}
 _RETRY_S = 1.0
-_quiet = logging.Logger(
-    "sensorscape.sockets", logging.CRITICAL + 1
-)  # a stranger's noise is no fault
-_LIMITS: dict[str, Any] = {
-    "max_size": MOST_REQUEST_BYTES, "max_queue": 1, "compression": None, "logger": _quiet,
+# Junk that anyone sends to the port should not fill the console.
+_SILENT_LOGGER = logging.Logger("sensorscape.sockets", logging.CRITICAL + 1)
+_OPTIONS: dict[str, Any] = {
+    "max_size": MOST_REQUEST_BYTES, "max_queue": 1, "compression": None, "logger": _SILENT_LOGGER,
     "open_timeout": 5, "close_timeout": 1, "ping_timeout": 120,
 }  # fmt: skip
 
 
-class Sockets:
-    """New channels turn up in `arrivals`, and `bell` rings whenever there is news."""
+class NetworkThread:
+    """Runs all WebSockets on a background thread.
+
+    It appends a channel to `new_channels` for each connection, and sets `wakeup` whenever the main
+    thread has work to do.
+    """
 
     def __init__(self, settings: ServerSettings, token: str) -> None:
-        self.arrivals: deque[Channel] = deque()
-        self.bell = Wakeup()
+        self.new_channels: deque[Channel] = deque()
+        self.wakeup = threading.Event()
         self._settings, self._token = settings, token.encode()
-        self._origins = {own.strip().rstrip("/").lower() for own in settings.origins.split(",")} - {
-            ""
-        }
+        origins = settings.origins.lower().split(",")
+        self._origins = {origin.strip().rstrip("/") for origin in origins} - {""}
         self._clients: set[ServerConnection] = set()
         _check_addresses(settings)
         try:
@@ -61,7 +65,8 @@ class Sockets:
         self._thread.start()
 
     def close(self) -> None:
-        with suppress(RuntimeError):
+        """Closes all connections, and waits for the thread to end."""
+        with suppress(RuntimeError):  # it is closed already
             self._loop.call_soon_threadsafe(self._stop.set)
         self._thread.join()
 
@@ -71,67 +76,68 @@ class Sockets:
 
     async def _serve(self) -> None:
         server = await serve(
-            self._client,
+            self._handle_client,
             sock=self._listener,
-            process_request=self._refusal,
+            process_request=self._check_request,
             server_header=None,
-            **_LIMITS,
+            **_OPTIONS,
         )
-        calling = asyncio.create_task(self._call_rosbridge())
+        rosbridge_task = asyncio.create_task(self._connect_to_rosbridge())
         await self._stop.wait()
-        calling.cancel()
+        rosbridge_task.cancel()
         server.close()
         with suppress(TimeoutError):
             await asyncio.wait_for(server.wait_closed(), 2)
-        for client in self._clients:  # those that do not read
-            client.transport.abort()
+        # Closing hangs on a client that does not read. Closing it again enforces the timeout.
+        await asyncio.gather(*(client.close() for client in self._clients))
 
-    def _refusal(self, client: ServerConnection, request: Any) -> Any:
-        def refuse(status: HTTPStatus, text: str) -> Any:
+    def _check_request(self, client: ServerConnection, request: Request) -> Response | None:
+        """Returns the HTTP response that refuses a handshake, or None to accept it."""
+
+        def refuse(status: HTTPStatus, text: str) -> Response:
             return client.respond(status, text + "\n")
 
         path, _, query = request.path.partition("?")
-        offered = [own.removeprefix("Bearer ") for own in request.headers.get_all("Authorization")]
-        offered += parse_qs(query).get("token", [])
-        if any(own.lower() not in self._origins for own in request.headers.get_all("Origin")):
+        if any(origin.lower() not in self._origins for origin in request.headers.get_all("Origin")):
             return refuse(HTTPStatus.FORBIDDEN, "This web page is not among the server's origins.")
+        headers = request.headers.get_all("Authorization")
+        tokens = [header.removeprefix("Bearer ") for header in headers]
+        tokens += parse_qs(query).get("token", [])
         if not any(
-            hmac.compare_digest(own.encode(errors="replace"), self._token) for own in offered[:2]
+            hmac.compare_digest(token.encode(errors="replace"), self._token) for token in tokens[:2]
         ):
             return refuse(
-                HTTPStatus.UNAUTHORIZED, "The token is wrong or missing. Give the server's own."
+                HTTPStatus.UNAUTHORIZED, "The token is wrong or missing. Give the server's token."
             )
         if path not in _ROLES:
-            return refuse(
-                HTTPStatus.NOT_FOUND,
-                f"This server speaks at {' and '.join(_ROLES)}. Match the releases.",
-            )
-        self._clients = {own for own in self._clients if not own.transport.is_closing()}
+            advice = "Use the same release for the client and the server."
+            return refuse(HTTPStatus.NOT_FOUND, f"The paths are {' and '.join(_ROLES)}. {advice}")
+        self._clients = {other for other in self._clients if other.state is not State.CLOSED}
         if len(self._clients) >= self._settings.max_clients:
-            return refuse(
-                HTTPStatus.SERVICE_UNAVAILABLE, "The server has all the clients that it takes."
-            )
+            advice = "Close one, or raise max_clients."
+            return refuse(HTTPStatus.SERVICE_UNAVAILABLE, f"There are too many clients. {advice}")
         self._clients.add(client)
         return None
 
-    async def _client(self, client: ServerConnection) -> None:
+    async def _handle_client(self, client: ServerConnection) -> None:
         assert client.request
-        await self._pump(client, _ROLES[client.request.path.partition("?")[0]])
+        await self._run_channel(client, _ROLES[client.request.path.partition("?")[0]])
 
-    async def _call_rosbridge(self) -> None:
+    async def _connect_to_rosbridge(self) -> None:
         while self._settings.rosbridge:
             with suppress(OSError, TimeoutError, EOFError, WebSocketException):
-                async with connect(self._settings.rosbridge, proxy=None, **_LIMITS) as bridge:
-                    await self._pump(bridge, "rosbridge")
+                async with connect(self._settings.rosbridge, proxy=None, **_OPTIONS) as bridge:
+                    await self._run_channel(bridge, "rosbridge")
             await asyncio.sleep(_RETRY_S)
 
-    async def _pump(self, connection: Any, role: str) -> None:
-        self.arrivals.append(channel := Channel(connection, role, self.bell))
-        self.bell.ring()
-        await channel.pump()
+    async def _run_channel(self, connection: Connection, role: str) -> None:
+        self.new_channels.append(channel := Channel(connection, role, self.wakeup))
+        self.wakeup.set()
+        await channel.run()
 
 
 def _check_addresses(settings: ServerSettings) -> None:
+    """Refuses addresses on other machines if network access is off, and warns of an open port."""
     hosts = [settings.host]
     if settings.rosbridge:
         try:

@@ -1,4 +1,4 @@
-"""What the user says about a live server."""
+"""The settings of the live server."""
 
 from dataclasses import dataclass
 
@@ -7,32 +7,47 @@ from ..settings import Choice, Flag, Folder, Integer, Number, Settings, Text, se
 
 @dataclass(frozen=True, kw_only=True)
 class ServerSettings(Settings):
-    """Who may control this Blender, and how."""
+    """The live server's address, the limits on its clients, and its connection to ROS."""
 
-    port: int = setting("Port", Integer(0, 65535), "With 0, any free one", 7654)
+    port: int = setting(
+        "Port", Integer(0, 65535), "The TCP port to listen on, or 0 for any free port", 7654
+    )
     host: str = setting(
-        "Host", Text(), "The address to listen on. Any but loopback opens it to others", "127.0.0.1"
+        "Host",
+        Text(),
+        "The address to listen on. Any but a loopback address lets other machines connect",
+        "127.0.0.1",
     )
     folder: tuple[str, ...] = setting(
-        "Folder", Folder(), "Clients may load the scenes within it. Without one, they load none", ()
+        "Folder",
+        Folder(),
+        "The folder from which clients may load scenes. Without it, they cannot load any",
+        (),
     )
     origins: str = setting(
         "Origins",
         Text(),
-        "Web pages that may connect, such as http://localhost:8000, parted by commas",
+        "The web pages that may connect, such as http://localhost:8000, separated by commas",
         "",
     )
-    max_clients: int = setting("Max Clients", Integer(1, 1024), "At one time", 64)
+    max_clients: int = setting(
+        "Max Clients", Integer(1, 1024), "How many clients may be connected at once", 64
+    )
     max_lock_s: float = setting(
-        "Max Lock", Number(0.01, 3600, "s"), "The longest that a client may hold one frame", 60.0
+        "Max Lock", Number(0.01, 3600, "s"), "How long a client may lock one frame", 60.0
     )
     paused: bool = setting(
-        "Paused", Flag(), "Whether the time waits for a client to step or play it", False
+        "Paused", Flag(), "Start with the time paused, until a client steps or plays it", False
     )
     rosbridge: str = setting(
         "Rosbridge", Text(), "A rosbridge server to connect to, such as ws://localhost:9090", ""
     )
     ros_topics: str = setting(
-        "Topics", Text(), "Those to publish there, parted by commas, with * for any letters", "*"
+        "Topics",
+        Text(),
+        "The topics to publish to the rosbridge server, separated by commas, with * as a wildcard",
+        "*",
     )
-    ros_version: str = setting("ROS", Choice(("2", "1")), "Whose messages to speak", "2")
+    ros_version: str = setting(
+        "ROS", Choice(("2", "1")), "The version of ROS whose message types are used", "2"
+    )

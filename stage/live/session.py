@@ -18,25 +18,30 @@ from ..addon.properties import ensure_registered
 from ..data.units import frame_at, frames_per_second
 from ..rigs import rigs
 from ..scenes.scenes import open_simulation, read_scenario
-from .pilots import Pilots
+from .steering import RigSteering
 
-_PATHS_FOR_S = 600.0  # at least; a recording's duration is mostly far shorter than its paths
+# Rigs follow their paths for at least this long, as a scenario's duration is often far shorter.
+_MIN_DURATION_S = 600.0
 _CHECK_EVERY_S = 1.0
+_MAX_FRAME = 1_048_574  # Blender's limit
 
 
 class Session:
-    """`epoch` counts the files that it has been through. Close it after use."""
+    """Keeps the time and the steered rigs, and reopens the simulation whenever it is out of date.
 
-    def __init__(self, paths_for_s: float = _PATHS_FOR_S) -> None:
+    `load_count` counts the files that Blender has loaded since. Close the session after use.
+    """
+
+    def __init__(self, min_duration_s: float = _MIN_DURATION_S) -> None:
         ensure_registered()
-        self._paths_for_s = paths_for_s
+        self._min_duration_s = min_duration_s
         self.time_s, self.epoch = 0.0, 0
-        self.pilots = Pilots(self)
-        self._open = ExitStack()
+        self.pilots = RigSteering(self)
+        self._exit_stack = ExitStack()
         self._simulation: Simulation | None = None
-        self._read: tuple[int, Scenario] | None = None
-        self._checked = 0.0
-        self._rigs: dict[str, Any] = {}
+        self._opened_from: tuple[int, Scenario] | None = None
+        self._checked_at = 0.0
+        self._rig_objects: dict[str, Any] = {}
         self._handlers: dict[str, Callable[..., None]] = {
             **dict.fromkeys(("undo_pre", "redo_pre", "save_pre"), lambda *_: self.invalidate()),
             "load_pre": lambda *_: self.restart(),
@@ -50,31 +55,35 @@ class Session:
 
     @property
     def frame_s(self) -> float:
+        """The duration of one of the scene's frames."""
         return 1 / frames_per_second(self.scene)
 
     @property
     def is_busy(self) -> bool:
-        """With a render of the user's, during which nothing may touch the scene."""
+        """Whether Blender is rendering for the user. Nothing may touch the scene meanwhile."""
         return bool(bpy.app.is_job_running("RENDER"))
 
     @property
     def simulation(self) -> Simulation:
-        if not bpy.app.background and time.monotonic() > self._checked + _CHECK_EVERY_S:
+        """The simulation of the current scene, which is opened on demand."""
+        if not bpy.app.background and time.monotonic() > self._checked_at + _CHECK_EVERY_S:
             self.notice_users_edits()
         if self._simulation is None:
-            self._simulation = self._opened()
+            self._simulation = self._open_simulation()
         return self._simulation
 
     def rig_object(self, name: str) -> Any:
+        """Returns the Blender object of the rig with this name."""
         with suppress(KeyError, ReferenceError):
-            if rigs.name_of(obj := self._rigs[name]) == name and obj.users:
+            if rigs.name_of(obj := self._rig_objects[name]) == name and obj.users:
                 return obj
-        self._rigs = {rigs.name_of(own): own for own in rigs.rig_objects(self.scene)}
-        if name not in self._rigs:
-            raise InputError(f"There is no rig '{name}'. {suggest(name, self._rigs)}")
-        return self._rigs[name]
+        self._rig_objects = {rigs.name_of(obj): obj for obj in rigs.rig_objects(self.scene)}
+        if name not in self._rig_objects:
+            raise InputError(f"There is no rig '{name}'. {suggest(name, self._rig_objects)}")
+        return self._rig_objects[name]
 
     def step(self, duration_s: float, listeners: Sequence[Listener]) -> None:
+        """Advances the simulation and the scene's frame, and gives samples to the listeners."""
         simulation = self.simulation
         self.pilots.adopt_moves()
         simulation.clock.listeners[:] = listeners
@@ -85,44 +94,49 @@ class Session:
         self.time_s = simulation.time_s
         self.pilots.stepped(duration_s)
         frame, subframe = frame_at(self.scene, self.time_s)
-        self.scene.frame_set(min(frame, 1_048_574), subframe=subframe)
+        self.scene.frame_set(min(frame, _MAX_FRAME), subframe=subframe)
 
     def notice_users_edits(self) -> None:
-        self._checked = time.monotonic()
+        """Invalidates the simulation if the scene's settings have changed since it was opened."""
+        self._checked_at = time.monotonic()
         with suppress(SensorscapeError):
-            if self._read == (self.scene.session_uid, read_scenario(self.scene)):
+            if self._opened_from == (self.scene.session_uid, read_scenario(self.scene)):
                 return
         self.invalidate()
 
     def invalidate(self) -> None:
-        """The simulation is opened anew when it is next needed, at the same time."""
-        self._simulation, self._rigs = None, {}
+        """Closes the simulation. When it is next needed, it reopens at the same simulated time."""
+        self._simulation, self._rig_objects = None, {}
         with suppress(ReferenceError):
-            self._open.close()
+            self._exit_stack.close()
 
     def restart(self) -> None:
+        """Goes back to time 0 and forgets the steered rigs, as another file is being loaded."""
         self.invalidate()
-        self.time_s, self.epoch, self.pilots = 0.0, self.epoch + 1, Pilots(self)
+        self.time_s, self.epoch, self.pilots = 0.0, self.epoch + 1, RigSteering(self)
 
     def close(self) -> None:
+        """Closes the simulation, and removes the session's handlers from Blender."""
         self.invalidate()
         for event, handler in self._handlers.items():
             if handler in getattr(handlers, event):
                 getattr(handlers, event).remove(handler)
 
-    def _opened(self) -> Simulation:
-        self._read = self.scene.session_uid, read_scenario(self.scene)
-        duration_s = max(self._read[1].duration_s, self._paths_for_s)
+    def _open_simulation(self) -> Simulation:
+        """Opens the simulation, and moves its clock and sensors on to the current time."""
+        self._opened_from = self.scene.session_uid, read_scenario(self.scene)
+        duration_s = max(self._opened_from[1].duration_s, self._min_duration_s)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Shorten duration_s")
-            simulation = self._open.enter_context(
+            simulation = self._exit_stack.enter_context(
                 open_simulation(self.scene, duration_s=duration_s)
             )
         simulation.clock.time_s = self.time_s
         for sensor in simulation.sensors.values():
-            passed = (self.time_s - sensor.window_s) * sensor.settings.rate_hz
-            sensor.outbox.next_index = max(math.floor(passed + 1e-6) + 1, 0) if self.time_s else 0
-            # A MOX sensor remembers where it has been, which a steered rig soon forgets.
+            elapsed = (self.time_s - sensor.window_s) * sensor.settings.rate_hz
+            sensor.outbox.next_index = max(math.floor(elapsed + 1e-6) + 1, 0) if self.time_s else 0
+            # Sensors idle until they are asked. One with memory must keep sampling, as its reading
+            # depends on earlier positions, which a steered rig does not keep for long.
             sensor.request(None if sensor.has_memory else 0)
-        self.pilots.board(simulation)
+        self.pilots.attach(simulation)
         return simulation

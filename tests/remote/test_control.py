@@ -105,12 +105,12 @@ def test_a_lock_that_runs_out_is_broken_and_says_so(app):
 
 
 def test_a_rig_takes_poses_and_velocities(app):
-    cart, eye, imu = app.rigs["cart"], app.sensors["cart/left"], app.sensors["cart/imu"]
+    cart, camera, imu = app.rigs["cart"], app.sensors["cart/left"], app.sensors["cart/imu"]
     app.step(0.5)
     cart.set_pose((4, 0, 1))
-    assert eye.capture().depth[24, 32] == pytest.approx(6) and cart.object.location[0] == 4
+    assert camera.capture().depth[24, 32] == pytest.approx(6) and cart.object.location[0] == 4
     cart.object.location = 5, 0, 1
-    assert eye.capture().depth[24, 32] == pytest.approx(5)
+    assert camera.capture().depth[24, 32] == pytest.approx(5)
     cart.drive((1, 0, 0), (0, 0, np.pi / 2))
     cart.add_sensor("lidar", "rear", model="vlp16")  # which opens the simulation anew
     app.step(1)
@@ -125,14 +125,17 @@ def test_a_rig_takes_poses_and_velocities(app):
 
 
 def test_latest_gives_buffers_as_in_process(app):
-    eye = app.sensors["cart/left"]
-    assert not eye.latest().has_data
+    camera = app.sensors["cart/left"]
+    assert not camera.latest().has_data
     app.step(0.25)
-    buffer = eye.latest()
-    assert (buffer.index, buffer["depth"].shape) == (2, (48, 64, 1)) and not eye.latest().has_data
-    eye.request(1)
+    buffer = camera.latest()
+    assert (buffer.index, buffer["depth"].shape) == (
+        2,
+        (48, 64, 1),
+    ) and not camera.latest().has_data
+    camera.request(1)
     app.step(0.5)
-    assert eye.latest().index == 3 and app.sensors["cart/top"].latest().data.shape[::2] == (1, 3)
+    assert camera.latest().index == 3 and app.sensors["cart/top"].latest().data.shape[::2] == (1, 3)
 
 
 def test_subscriptions_drop_or_hold_the_time(app):
@@ -146,7 +149,7 @@ def test_subscriptions_drop_or_hold_the_time(app):
         time.sleep(1)
         assert app.time_s < 1.35
         taken = [next(waiting) for _ in range(30)]
-    assert [own.index for path, own in taken if path == "cart/left"] == list(range(11, 26))
+    assert [buffer.index for path, buffer in taken if path == "cart/left"] == list(range(11, 26))
 
 
 def test_gas_the_space_map_and_plans_can_be_asked(app):
@@ -157,7 +160,7 @@ def test_gas_the_space_map_and_plans_can_be_asked(app):
     app.objects["Wall"].dimensions = 1, 10, 4
     space = app.space_map(radius_m=0.5)
     assert not space.is_legal((9.7, 0)) and space.nearest((12, 0, 1), "object").name == "Floor"
-    assert [own.name for own in space.within((9.5, 0, 1.9), 1)] == ["Wall"]
+    assert [obj.name for obj in space.within((9.5, 0, 1.9), 1)] == ["Wall"]
     assert app.plan([(5, 0), (14, 0)])["length_m"] == pytest.approx(14.8, abs=0.3)
     with pytest.raises(ss.PlanError, match="in an obstacle") as caught:
         app.plan([(10.4, 0), (0, 0)])
@@ -187,7 +190,7 @@ def test_the_sidebar_serves_a_scene_that_is_saved_meanwhile(scene, tmp_path):
         assert scene.frame_current >= 7 and "cart" in scene.objects and len(bpy.data.scenes) == 1
     finally:
         bpy.ops.sensorscape.stop_server()
-    assert not [own for own in threading.enumerate() if own.name == "sensorscape-sockets"]
+    assert "sensorscape-sockets" not in [thread.name for thread in threading.enumerate()]
 
 
 def test_the_examples_robot_finds_the_gas_source(tmp_path):
@@ -197,7 +200,7 @@ def test_the_examples_robot_finds_the_gas_source(tmp_path):
 
 
 def test_a_deleted_rig_leaves_neither_its_orders_nor_its_subscriptions(app):
-    feed = app.subscribe("cart/imu", queue_size=1000)
+    subscription = app.subscribe("cart/imu", queue_size=1000)
     app.rigs["cart"].drive((0, 3, 0))
     app.step(0.1)
     app.rigs["cart"].delete()
@@ -205,4 +208,4 @@ def test_a_deleted_rig_leaves_neither_its_orders_nor_its_subscriptions(app):
     app.step(0.1)
     assert cart.pose[:3, 3].tolist() == [7, 7, 7]
     with pytest.raises(ss.GoneError, match="deleted"):
-        list(feed)
+        list(subscription)

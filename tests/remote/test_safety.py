@@ -24,13 +24,13 @@ from support.serving import eventually, serving
 def raw(live, path="/v1", **options):
     with connect(
         f"{live.url}{path}?token={live.token}", proxy=None, close_timeout=0.1, **options
-    ) as own:
-        yield own
+    ) as websocket:
+        yield websocket
 
 
-def ask(link, call, **arguments):
-    link.send(encode({"id": 1, "call": call, "arguments": arguments}))
-    return decode(link.recv(60))
+def ask(websocket, call, **arguments):
+    websocket.send(encode({"id": 1, "call": call, "arguments": arguments}))
+    return decode(websocket.recv(60))
 
 
 def resident_mb(pid):
@@ -50,27 +50,27 @@ def test_only_the_token_and_listed_origins_get_in(live, app):
     ):
         with pytest.raises(InvalidStatus, match=str(status)), raw(live, path, origin=origin):
             pass
-    with raw(live, origin="http://localhost:8000") as link:
-        assert ask(link, "status")["result"]["time_s"] == app.time_s == 0
+    with raw(live, origin="http://localhost:8000") as websocket:
+        assert ask(websocket, "status")["result"]["time_s"] == app.time_s == 0
 
 
 def test_malformed_and_oversized_messages_harm_nobody(live, app):
-    def array(**facts):
-        value = {"$": "array", "dtype": "<f8", "shape": [1], "start": 0} | facts
+    def array(**fields):
+        value = {"$": "array", "dtype": "<f8", "shape": [1], "start": 0} | fields
         return json.dumps({"id": 1, "call": "gas_ppm", "arguments": {"places_m": value}})
 
-    with raw(live) as link:
+    with raw(live) as websocket:
         for data in (
             b"", b"\xff" * 9, "[1]", "[" * 100_000, '{"id": [], "call": "status"}',
             '{"id": 1, "call": ["status"]}', '{"id": 1, "call": "step", "arguments": 3}',
             '{"id": 1, "call": "step", "arguments": {"duration_s": NaN}}',
             array(dtype="O"), array(shape=[10**12, 10**12]), array(start=-8), array(**{"$": "x"}),
         ):  # fmt: skip
-            link.send(data)
-            assert decode(link.recv(30))["error"]["type"] == "InputError"
+            websocket.send(data)
+            assert decode(websocket.recv(30))["error"]["type"] == "InputError"
         with pytest.raises(ConnectionClosed):
-            link.send(bytes(17 << 20))
-            link.recv(30)
+            websocket.send(bytes(17 << 20))
+            websocket.recv(30)
     with socket.create_connection(("127.0.0.1", int(live.url.rpartition(":")[2]))) as stranger:
         stranger.sendall(b"\x16\x03" * 500)
         assert app.step(0.1) == pytest.approx(0.1)
@@ -80,10 +80,12 @@ def test_a_client_that_never_reads_stalls_nobody_and_costs_bounded_memory(live, 
     app.sensors["cart/left"].size_px = 320, 240
     app.capture("cart/left")
     before_mb = resident_mb(live.pid)
-    with raw(live, max_queue=1, max_size=None) as deaf:
-        ask(deaf, "subscribe", number=1, sensors=["cart/left"], queue_size=100_000)
+    with raw(live, max_queue=1, max_size=None) as non_reader:
+        ask(non_reader, "subscribe", number=1, sensors=["cart/left"], queue_size=100_000)
         for _ in range(1000):
-            deaf.send(encode({"id": 1, "call": "capture", "arguments": {"sensors": ["cart/left"]}}))
+            non_reader.send(
+                encode({"id": 1, "call": "capture", "arguments": {"sensors": ["cart/left"]}})
+            )
         assert app.step(20) == pytest.approx(20)
         assert resident_mb(live.pid) < before_mb + 150  # its frames would take 2,000
     eventually(lambda: app.status["clients"] == 1)
@@ -98,16 +100,29 @@ def test_a_slow_reader_gets_large_and_small_replies_whole_and_in_order(live, app
             slow.send(encode({"id": number, **call}))
         time.sleep(1)
         replies = [decode(slow.recv(60)) for _ in calls]
-    assert [own["id"] for own in replies] == list(range(16))
+    assert [reply["id"] for reply in replies] == list(range(16))
     for reply in replies[::2]:
         np.testing.assert_equal(dict(reply["result"]["cart/left"]), dict(expected))
 
 
+def test_a_server_stops_although_a_client_does_not_read(folder):
+    with ExitStack() as stack, serving("--paused", folder / "a.toml") as server:
+        websocket = stack.enter_context(raw(server, max_queue=1, max_size=None))
+        request = {"id": 1, "call": "wind_m_s", "arguments": {"places_m": np.zeros((300_000, 3))}}
+        ask(websocket, "wind_m_s", places_m=[0, 0, 0])
+        for _ in range(6):
+            websocket.send(encode(request))
+        time.sleep(1)
+
+
 def test_a_subscriber_holds_the_time_only_so_long(live, app):
-    with live.connect() as idle, idle.subscribe("cart/imu", when_full="wait", queue_size=1) as feed:
+    with (
+        live.connect() as idle,
+        idle.subscribe("cart/imu", when_full="wait", queue_size=1) as subscription,
+    ):
         assert app.step(0.5) == pytest.approx(0.5)
         with pytest.raises(ss.RemoteError, match="held the time up"):
-            list(feed)
+            list(subscription)
 
 
 def test_a_client_killed_in_a_lock_releases_it(live, app):
@@ -135,31 +150,31 @@ def test_a_busy_lock_is_broken_too_and_a_server_without_a_folder_loads_nothing(f
 
 def test_a_file_loaded_mid_call_ends_that_call_and_all_proxies(live, app):
     with live.connect() as other, ThreadPoolExecutor() as threads:
-        wall, feed = other.objects["Wall"], other.subscribe("cart/imu")
+        wall, subscription = other.objects["Wall"], other.subscribe("cart/imu")
         stepping = threads.submit(other.step, 10_000)
         eventually(lambda: app.time_s > 0)
         app.load("a.toml")
         app.add_object("Wall")
-        for stale in (stepping.result, lambda: wall.location, lambda: list(feed)):
+        for stale in (stepping.result, lambda: wall.location, lambda: list(subscription)):
             with pytest.raises(ss.GoneError, match="file was loaded"):
                 stale()
         assert other.step(0.5) == pytest.approx(0.5)
 
 
-def test_32_clients_work_at_once_and_one_too_many_is_told(live, app):
+def test_32_clients_work_at_once_and_one_too_many_is_refused(live, app):
     def work(client, number):
-        own = client.add_object(f"Own {number}")
+        obj = client.add_object(f"Empty {number}")
         for step in range(10):
             with client.frame_lock():
-                own.location = number, step, 0
-                assert own.location.tolist() == [number, step, 0]
+                obj.location = number, step, 0
+                assert obj.location.tolist() == [number, step, 0]
         return client.capture("cart/left")["cart/left"].depth[24, 32]
 
     before_mb = resident_mb(live.pid)
     with ExitStack() as stack, ThreadPoolExecutor(32) as threads:
         clients = [stack.enter_context(live.connect()) for _ in range(32)]
         assert list(threads.map(work, clients, range(32))) == pytest.approx([10] * 32)
-        with pytest.raises(ss.RemoteError, match="all the clients"):
+        with pytest.raises(ss.RemoteError, match="too many clients"):
             for _ in range(8):
                 stack.enter_context(live.connect())
     assert resident_mb(live.pid) < before_mb + 150
@@ -173,13 +188,13 @@ def test_all_outside_the_allow_list_is_refused(live, app, folder, tmp_path):
     with suppress(FileExistsError):
         (folder / "link.toml").symlink_to(outside)
     (folder / "reaching.toml").write_text(f"scene = '{tmp_path}/b.blend'")
-    (folder / "code.toml").write_text("[terrain]\nprovider = 'own.py'\nsize_m = [9, 9]")
-    with raw(live) as link:
+    (folder / "code.toml").write_text("[terrain]\nprovider = 'provider.py'\nsize_m = [9, 9]")
+    with raw(live) as websocket:
         wall, lidar = (
-            ask(link, "member", kind=k, name=n)["result"]
+            ask(websocket, "member", kind=k, name=n)["result"]
             for k, n in (("objects", "Wall"), ("sensors", "cart/top"))
         )
-        scene = ask(link, "members", kind="scene")["result"]["references"][0]
+        scene = ask(websocket, "members", kind="scene")["result"]["references"][0]
         requests = [
             *(
                 (call, {})
@@ -193,8 +208,8 @@ def test_all_outside_the_allow_list_is_refused(live, app, folder, tmp_path):
                 )
             ),
             *(
-                ("members", {"kind": own})
-                for own in (
+                ("members", {"kind": kind})
+                for kind in (
                     "texts",
                     "ops",
                     "handlers",
@@ -204,18 +219,18 @@ def test_all_outside_the_allow_list_is_refused(live, app, folder, tmp_path):
                     "window_managers",
                 )
             ),
-            *(("get", {"owner": wall, "key": own}) for own in HIDDEN.split()),
+            *(("get", {"owner": wall, "key": key}) for key in HIDDEN.split()),
             *(
-                ("set", {"owner": wall, "key": own, "value": None})
-                for own in (*HIDDEN.split(), "type", "data")
+                ("set", {"owner": wall, "key": key, "value": None})
+                for key in (*HIDDEN.split(), "type", "data")
             ),
-            *(("get", {"owner": wall._replace(path=own), "key": "name"}) for own in HIDDEN.split()),
+            *(("get", {"owner": wall._replace(path=key), "key": "name"}) for key in HIDDEN.split()),
             ("members", {"kind": "objects", "keys": ["animation_data"]}),
             ("get", {"owner": wall._replace(home="Text"), "key": "name"}),
-            *(("get", {"owner": scene, "key": own}) for own in ("render", "sensorscape", "world")),
+            *(("get", {"owner": scene, "key": key}) for key in ("render", "sensorscape", "world")),
             *(
-                ("set", {"owner": lidar, "key": own, "value": "a"})
-                for own in ("calibration", "filter")
+                ("set", {"owner": lidar, "key": key, "value": "a"})
+                for key in ("calibration", "filter")
             ),
             ("delete", {"owner": scene}),
             ("space", {"query": "add", "settings": {}, "arguments": []}),
@@ -225,14 +240,17 @@ def test_all_outside_the_allow_list_is_refused(live, app, folder, tmp_path):
                 {"rig": "cart", "kind": "lidar", "settings": {"name": "a", "model": "a.json"}},
             ),
             *(
-                ("load", {"path": own})
-                for own in (str(outside), "../b.toml", "link.toml", "reaching.toml", "code.toml")
+                ("load", {"path": path})
+                for path in (str(outside), "../b.toml", "link.toml", "reaching.toml", "code.toml")
             ),
         ]
         for call, arguments in requests:
-            assert ask(link, call, **arguments)["error"]["type"] == "AccessError", (call, arguments)
+            assert ask(websocket, call, **arguments)["error"]["type"] == "AccessError", (
+                call,
+                arguments,
+            )
         assert (
             "not known"
-            in ask(link, "set", owner=lidar, key="model", value="a.json")["error"]["message"]
+            in ask(websocket, "set", owner=lidar, key="model", value="a.json")["error"]["message"]
         )
     assert app.objects["Wall"].type == "MESH"

@@ -1,4 +1,4 @@
-"""A real server process on loopback."""
+"""Runs a real server process on loopback for the tests."""
 
 import json
 import subprocess
@@ -58,7 +58,7 @@ def serving(*arguments):
 
 def eventually(condition, timeout_s=30):
     deadline = time.monotonic() + timeout_s
-    while not (found := condition()):
+    while not (result := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.02)
-    return found
+    return result

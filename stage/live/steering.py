@@ -1,0 +1,129 @@
+"""Steering rigs from a client, and keeping their Blender objects in step."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from mathutils import Matrix
+
+from ...sim.base.errors import InputError
+from ...sim.motion.piloting import Piloted
+from ...sim.simulation.simulation import Simulation
+from ...sim.space.planning import Plan
+from ..data import caches
+from ..data.units import metres_per_unit
+from ..rigs import rigs
+from ..rigs.animation import clear_path_keys
+from ..terrain.terrain import terrain_object
+
+if TYPE_CHECKING:
+    from .session import Session
+
+
+@dataclass
+class _SteeredRig:
+    """The state of one steered rig."""
+
+    motion: Piloted
+    uid: int  # identifies the rig's object, as another object may take its name
+    last_matrix: Any = None  # the object's matrix when it was last in step with the motion
+    twist: tuple[Any, Any] | None = None  # the velocities, while it drives along the ground
+
+
+class RigSteering:
+    """The rigs that clients have taken off their paths. It outlives each opened simulation."""
+
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+        self._rigs: dict[str, _SteeredRig] = {}
+
+    def attach(self, simulation: Simulation) -> None:
+        """Makes a simulation use the steered motions, and forgets rigs that were deleted."""
+        uids = {name: self._session.rig_object(name).session_uid for name in simulation.rigs}
+        self._rigs = {
+            name: state for name, state in self._rigs.items() if uids.get(name) == state.uid
+        }
+        for name, state in self._rigs.items():
+            simulation.hand_over(name, state.motion)
+            clear_path_keys(self._session.rig_object(name))
+            self._move_object(name)
+
+    def take(self, rig: str) -> _SteeredRig:
+        """Takes a rig off its path, so that it stands still until it is steered."""
+        simulation, obj = self._session.simulation, self._session.rig_object(rig)
+        if rig not in self._rigs:
+            action = obj.animation_data and obj.animation_data.action
+            if obj.parent or obj.constraints or (action and not caches.is_generated(action)):
+                raise InputError(
+                    f"Rig '{rig}' has an animation, a constraint or a parent. Remove that."
+                )
+            motion = Piloted(simulation.rigs[rig], simulation.time_s)
+            self._rigs[rig] = _SteeredRig(motion, obj.session_uid)
+            self.attach(simulation)
+        return self._rigs[rig]
+
+    def place(self, rig: str, pose: np.ndarray, velocity_m_s: Any, turn_rad_s: Any) -> None:
+        """Puts a rig at a pose, from where it moves on at the given velocities."""
+        state = self.take(rig)
+        state.motion.place(self._session.time_s, pose, velocity_m_s, turn_rad_s)
+        state.twist = None
+        self._move_object(rig)
+
+    def drive(self, rig: str, velocity_m_s: Any, turn_rad_s: Any) -> None:
+        """Moves a rig along and about its axes, following the ground unless it flies."""
+        state, scene = self.take(rig), self._session.scene
+        self.adopt_moves()
+        state.motion.drive(self._session.time_s, velocity_m_s, turn_rad_s)
+        has_ground = scene.sensorscape.ground or terrain_object(scene)
+        is_on_ground = (
+            has_ground and not self._session.rig_object(rig).sensorscape.rig.planning.flies
+        )
+        state.twist = (velocity_m_s, turn_rad_s) if is_on_ground else None
+
+    def go_to(self, rig: str, goal_m: np.ndarray) -> tuple[Plan, float]:
+        """Sends a rig along a planned path. Returns the plan and its duration in seconds."""
+        state, simulation = self.take(rig), self._session.simulation
+        self.adopt_moves()
+        settings = next(entry for entry in simulation.scenario.rig if entry.name == rig)
+        start = state.motion.pose_at(simulation.time_s)
+        plan = simulation.plan([start[: len(goal_m), 3], goal_m], settings.planning)
+        assert plan.ground_height
+        rise_m = float(np.nan_to_num(start[2, 3] - plan.ground_height(start[None, :2, 3])[0]))
+        path = plan.trajectory(
+            settings.speed_m_s, settings.acceleration_m_s2, settings.turn_deg_s, rise_m
+        )
+        path.turn_from(float(np.arctan2(start[1, 0], start[0, 0])), settings.turn_deg_s)
+        state.motion.follow(simulation.time_s, path)
+        state.twist = None
+        return plan, path.duration_s
+
+    def adopt_moves(self) -> None:
+        """Moves each steered rig to its object, if a client or the user has moved that object."""
+        for name, state in self._rigs.items():
+            if (obj := self._session.rig_object(name)).matrix_basis != state.last_matrix:
+                unit_m = metres_per_unit(self._session.scene)
+                pose = rigs.sensor_poses(obj, np.array(obj.matrix_basis), unit_m)
+                state.motion.place(self._session.time_s, pose)
+                state.last_matrix, state.twist = obj.matrix_basis.copy(), None
+
+    def stepped(self, duration_s: float) -> None:
+        """After a step, keeps driving rigs at their height, and moves the rigs' objects."""
+        time_s = self._session.time_s
+        for name, state in self._rigs.items():
+            if state.twist:
+                places_m = state.motion(np.array([time_s - duration_s, time_s]))[:, :3, 3]
+                ground_m = self._session.simulation.world.ground_height_m(places_m[:, :2])
+                before_m, now_m = places_m[:, 2] - ground_m
+                rise_m = np.nan_to_num(before_m + state.twist[0][2] * duration_s - now_m)
+                state.motion.drive(time_s, *state.twist, rise_m=rise_m)
+            self._move_object(name)
+
+    def _move_object(self, rig: str) -> None:
+        state, obj = self._rigs[rig], self._session.rig_object(rig)
+        pose = state.motion.pose_at(self._session.time_s)
+        pose = pose @ rigs.SENSOR_FROM_BLENDER_CAMERA if obj.type == "CAMERA" else pose
+        pose[:3, 3] /= metres_per_unit(self._session.scene)
+        scale = obj.scale.copy()
+        obj.matrix_basis = Matrix(pose.tolist())
+        obj.scale = scale
+        state.last_matrix = obj.matrix_basis.copy()
