@@ -12,7 +12,7 @@ from reference_forest import SENSOR_M, Forest
 import sensorscape
 from sensorscape.sim.recorder.manifests import new_manifest
 from sensorscape.sim.recorder.recorder import write_tasks
-from sensorscape.sim.recording.ledger import Ledger
+from sensorscape.sim.recording.file_tracker import FileTracker
 from sensorscape.sim.recording.tasks import tasks_of
 from sensorscape.sim.simulation.simulation import Simulation
 
@@ -50,7 +50,7 @@ def _measure(name: str, simulation: Simulation) -> dict[str, object]:
         folders = (Path(scratch, str(number)) for number in itertools.count())
         alone_s, written_s = times_in_turn(
             lambda: deque(simulation.samples(), 0),
-            lambda: deque(write_tasks(simulation, Ledger(next(folders), manifest), tasks), 0),
+            lambda: deque(write_tasks(simulation, FileTracker(next(folders), manifest), tasks), 0),
             rounds=3,
         )
         figures = {f"Writing over capturing, {name}": written_s / alone_s}

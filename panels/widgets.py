@@ -8,7 +8,7 @@ from bpy.types import Context, Object, Panel, Scene, UILayout
 
 from ..sim import settings as kinds
 from ..sim.base.errors import InputError
-from ..sim.sensors.filters import KEYS_OF
+from ..sim.sensors.filters import FILTER_KEYS
 from ..sim.settings import Declared
 from ..stage.data.property_groups import has_switch, is_unsigned
 from ..stage.rigs import rigs
@@ -139,7 +139,7 @@ def _draw_rows(layout: UILayout, group: Any, entry: Declared) -> None:
             line = box.row(align=True)
             is_number = isinstance(row.entries[first].kind, kinds.Number)
             line.prop(row, first, text=row.entries[first].label * is_number)
-            if shown := KEYS_OF.get(row.kind, ()) if entry.key == "filter" else others:
+            if shown := FILTER_KEYS.get(row.kind, ()) if entry.key == "filter" else others:
                 draw_settings(box, row, *shown)
         else:
             line = layout.row(align=True)

@@ -44,11 +44,11 @@ def execute(options: argparse.Namespace) -> Outcome:
 
 
 def _check_folder(folder: Path, scenario: Path, demo_text: str) -> None:
-    from ...sim.recording.destination import work_in
+    from ...sim.recording.destination import folder_contents
 
     check_output_folder(folder)
     is_demo = scenario.is_file() and scenario.read_bytes() == demo_text.encode()
-    if any(work_in(folder)) and not is_demo:
+    if any(folder_contents(folder)) and not is_demo:
         raise InputError(
             f"{folder}: holds other work. Choose a new or empty folder with --out, "
             "or record an edited demo with 'run'."

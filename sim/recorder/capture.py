@@ -12,7 +12,7 @@ from ..base.files import StrPath
 from ..geometry.poses import TimedPoses, knot_times
 from ..recording import layout
 from ..recording.destination import check_destination, remove_recording
-from ..recording.ledger import Ledger
+from ..recording.file_tracker import FileTracker
 from ..recording.trajectories import write_trajectory
 from ..recording.writing import QUEUE_SIZE, SampleWriter
 from ..samples.types import Reading, Sample
@@ -81,7 +81,7 @@ class Capture:
             path = self.folder / layout.folder_of(rig) / layout.TRAJECTORY
             write_trajectory(path, track.at, self._knots_s[-1], self._knots_s[0])
         write_manifest(self.folder, self._counted())
-        complete(self._simulation, Ledger(self.folder, self._counted()))
+        complete(self._simulation, FileTracker(self.folder, self._counted()))
 
     def __enter__(self) -> Self:
         return self

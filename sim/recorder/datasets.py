@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ..base.errors import InputError, warn
 from ..base.files import check_output_folder, write_whole
 from ..recording import layout
-from ..recording.destination import advice_on_changes, remove_recording, work_in
+from ..recording.destination import advice_on_changes, folder_contents, remove_recording
 from ..report.contact_sheet import contact_sheet
 from ..simulation.variations import VariationSettings
 
@@ -54,7 +54,7 @@ def check_dataset_folder(folder: Path, parts: Mapping[str, str] | None = None) -
     """Accepts a new folder, or variations. With `parts`, only those of the same inputs."""
     check_output_folder(folder)
     if not (earlier := read_index(folder)):
-        if not all(_OWN_NAME.fullmatch(own.name) for own in work_in(folder)):
+        if not all(_OWN_NAME.fullmatch(own.name) for own in folder_contents(folder)):
             raise InputError(
                 f"{folder}: holds other files, and no variations. Choose a new folder."
             )
@@ -71,7 +71,7 @@ def begin_dataset(folder: Path, index: Index, overwrite: bool) -> None:
     for name in (TABLE, SHEET):
         (folder / name).unlink(missing_ok=True)
     if earlier and overwrite:
-        for home in [own for own in work_in(folder) if own.name.isdecimal()]:
+        for home in [own for own in folder_contents(folder) if own.name.isdecimal()]:
             _remove(home)
     elif earlier:
         _warn_of_changes(folder, earlier.recordings, index.recordings)

@@ -11,7 +11,7 @@ from ..base.files import PARTIAL_SUFFIX, write_whole
 from ..base.version import VERSION
 from ..formats.png import encode_png
 from ..recording import layout
-from ..recording.ledger import Ledger
+from ..recording.file_tracker import FileTracker
 from ..recording.reader import Recording
 from ..report.overview import draw_overview
 from ..report.page import write_report
@@ -69,9 +69,9 @@ def claim_folder(folder: Path, manifest: dict[str, Any]) -> bool:
     return True
 
 
-def complete(simulation: Simulation, ledger: Ledger) -> None:
+def complete(simulation: Simulation, tracker: FileTracker) -> None:
     """Adds the overview, the report and the checksums, once all else is there."""
-    folder, manifest = ledger.folder, dict(ledger.manifest)
+    folder, manifest = tracker.folder, dict(tracker.manifest)
     recording = Recording(folder, manifest)
     tracks = [recording.trajectory(rig).matrices[:, :2, 3] for rig in recording.rigs]
     picture, bounds_m = draw_overview(simulation, tracks)
@@ -79,8 +79,8 @@ def complete(simulation: Simulation, ledger: Ledger) -> None:
     manifest |= {"classes": dict(simulation.world.classes), "overview_m": bounds_m.tolist()}
     write_report(Recording(folder, manifest), simulation.sensors)
     for name in (layout.OVERVIEW, layout.REPORT):
-        ledger.note_written(name)
-    ledger.write_checksums(_text(manifest := manifest | {"complete": True}))
+        tracker.note_written(name)
+    tracker.write_checksums(_text(manifest := manifest | {"complete": True}))
     write_manifest(folder, manifest)
 
 

@@ -11,7 +11,7 @@ from ..base.errors import InputError, OutputError, SensorscapeError
 from ..base.files import StrPath, whole_file
 from ..recording import layout
 from ..recording.destination import check_destination, remove_recording
-from ..recording.ledger import Ledger
+from ..recording.file_tracker import FileTracker
 from ..recording.reading_tables import table_text
 from ..recording.tasks import Task, sample_names, tasks_of
 from ..recording.trajectories import write_trajectory
@@ -50,7 +50,7 @@ def record_in_steps(
     is replaced. A folder with anything else is refused.
     """
     manifest = begin(simulation, Path(folder), inputs, overwrite=overwrite)
-    yield from write_tasks(simulation, Ledger(Path(folder), manifest), tasks_of(manifest))
+    yield from write_tasks(simulation, FileTracker(Path(folder), manifest), tasks_of(manifest))
     finish(simulation, Path(folder))
 
 
@@ -75,92 +75,94 @@ def begin(
         if not needs_manifest(folder):
             return layout.read_manifest(folder)
         write_manifest(folder, manifest)
-    _write_trajectories(simulation, Ledger(folder, manifest))
+    _write_trajectories(simulation, FileTracker(folder, manifest))
     return manifest
 
 
 def needs_manifest(folder: Path) -> bool:
     if not (folder / layout.MANIFEST).is_file():
         return True
-    return Ledger(folder, layout.read_manifest(folder)).has_altered_manifest()
+    return FileTracker(folder, layout.read_manifest(folder)).has_altered_manifest()
 
 
-def write_tasks(simulation: Simulation, ledger: Ledger, tasks: list[Task]) -> Iterator[Progress]:
+def write_tasks(
+    simulation: Simulation, tracker: FileTracker, tasks: list[Task]
+) -> Iterator[Progress]:
     """What they lack. Each sample is written while the next is taken, and none is dropped."""
-    total, open_tasks = _samples_in(tasks), [task for task in tasks if not ledger.is_done(task)]
+    total, open_tasks = _samples_in(tasks), [task for task in tasks if not tracker.is_done(task)]
     written, kept = 0, total - _samples_in(open_tasks)
     yield Progress(written, kept, total)
-    with closing(SampleWriter(ledger.folder)) as writer:
+    with closing(SampleWriter(tracker.folder)) as writer:
         for task in open_tasks:
-            for is_new in _write_task(simulation, ledger, task, writer):
+            for is_new in _write_task(simulation, tracker, task, writer):
                 written, kept = written + is_new, kept + (not is_new)
                 yield Progress(written, kept, total)
 
 
 def finish(simulation: Simulation, folder: Path) -> bool:
     """Completes the recording if all its tasks are done, and tells whether it is complete."""
-    ledger = Ledger(folder, layout.read_manifest(folder))
-    if not is_whole(ledger):
+    tracker = FileTracker(folder, layout.read_manifest(folder))
+    if not is_whole(tracker):
         try:
-            if not all(map(ledger.is_done, tasks_of(ledger.manifest))):
-                return is_whole(Ledger(folder, layout.read_manifest(folder)))
-            _write_trajectories(simulation, ledger)
-            _write_tables(ledger)
-            complete(simulation, ledger)
+            if not all(map(tracker.is_done, tasks_of(tracker.manifest))):
+                return is_whole(FileTracker(folder, layout.read_manifest(folder)))
+            _write_trajectories(simulation, tracker)
+            _write_tables(tracker)
+            complete(simulation, tracker)
         except SensorscapeError:  # another process may have done it, and tidied up under this one
-            if not is_whole(Ledger(folder, layout.read_manifest(folder))):
+            if not is_whole(FileTracker(folder, layout.read_manifest(folder))):
                 raise
-    ledger.tidy()
+    tracker.tidy()
     return True
 
 
-def is_whole(ledger: Ledger) -> bool:
-    is_marked = ledger.manifest.get("complete") and not ledger.lacks_checksums()
-    return bool(is_marked and all(map(ledger.checksum, ledger.names())))
+def is_whole(tracker: FileTracker) -> bool:
+    is_marked = tracker.manifest.get("complete") and not tracker.lacks_checksums()
+    return bool(is_marked and all(map(tracker.checksum, tracker.names())))
 
 
 def _write_task(
-    simulation: Simulation, ledger: Ledger, task: Task, writer: SampleWriter
+    simulation: Simulation, tracker: FileTracker, task: Task, writer: SampleWriter
 ) -> Iterator[bool]:
     sensor, readings = simulation[task.sensor], []
     for index in task.indices:
-        if "table" in ledger.manifest["sensors"][task.sensor]:
+        if "table" in tracker.manifest["sensors"][task.sensor]:
             readings.append(sensor.sample(index))
             yield True
             continue
-        names = sample_names(ledger.manifest, task.sensor, index)
-        if is_new := not all(map(ledger.checksum, names)):
+        names = sample_names(tracker.manifest, task.sensor, index)
+        if is_new := not all(map(tracker.checksum, names)):
             writer.write(task.sensor, index, sensor.sample(index))
             for name in names:
-                writer.then(partial(ledger.note_written, name))
+                writer.then(partial(tracker.note_written, name))
         yield is_new
-    rows = table_text(readings, ledger.folder / layout.table_file(task.sensor))
-    writer.then(partial(ledger.write_receipt, task, rows))
+    rows = table_text(readings, tracker.folder / layout.table_file(task.sensor))
+    writer.then(partial(tracker.write_receipt, task, rows))
 
 
-def _write_tables(ledger: Ledger) -> None:
-    for path, facts in ledger.manifest["sensors"].items():
-        if "table" not in facts or ledger.checksum(name := layout.table_file(path).as_posix()):
+def _write_tables(tracker: FileTracker) -> None:
+    for path, facts in tracker.manifest["sensors"].items():
+        if "table" not in facts or tracker.checksum(name := layout.table_file(path).as_posix()):
             continue
-        with whole_file(ledger.folder / name) as stream:
+        with whole_file(tracker.folder / name) as stream:
             first_titles = ""
-            for task in (own for own in tasks_of(ledger.manifest) if own.sensor == path):
-                titles, end, rows = ledger.rows(task).partition("\n")
+            for task in (own for own in tasks_of(tracker.manifest) if own.sensor == path):
+                titles, end, rows = tracker.rows(task).partition("\n")
                 if not rows or titles != (first_titles := first_titles or titles):
                     raise OutputError(
-                        f"{ledger.folder / name}: the rows of {task} do not fit. Repeat the run."
+                        f"{tracker.folder / name}: the rows of {task} do not fit. Repeat the run."
                     )
                 stream.write(((titles + end) * (not task.first) + rows).encode())
-        ledger.note_written(name)
+        tracker.note_written(name)
 
 
-def _write_trajectories(simulation: Simulation, ledger: Ledger) -> None:
+def _write_trajectories(simulation: Simulation, tracker: FileTracker) -> None:
     duration_s = simulation.scenario.duration_s
     ends_s = [sensor.end_s(sensor.count(duration_s) - 1) for sensor in simulation.sensors.values()]
     for rig, motion in simulation.rigs.items():
-        if not ledger.checksum(name := (layout.folder_of(rig) / layout.TRAJECTORY).as_posix()):
-            write_trajectory(ledger.folder / name, motion, max(duration_s, *ends_s))
-            ledger.note_written(name)
+        if not tracker.checksum(name := (layout.folder_of(rig) / layout.TRAJECTORY).as_posix()):
+            write_trajectory(tracker.folder / name, motion, max(duration_s, *ends_s))
+            tracker.note_written(name)
 
 
 def _samples_in(tasks: Iterable[Task]) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..base.errors import OutputError
 from ..base.files import StrPath
 from ..recording import layout
-from ..recording.ledger import Ledger
+from ..recording.file_tracker import FileTracker
 from ..recording.reader import open_recording
 from ..recording.tasks import tasks_of
 from . import datasets
@@ -45,16 +45,16 @@ def verify(folder: StrPath) -> Verdict:
 
 
 def _of_recording(folder: Path) -> Verdict:
-    ledger = Ledger(folder, manifest := open_recording(folder).manifest, is_thorough=True)
-    faulty = [layout.CHECKSUMS] if ledger.lacks_checksums() else []
-    faulty += [layout.MANIFEST] if ledger.has_altered_manifest() else []
+    tracker = FileTracker(folder, manifest := open_recording(folder).manifest, is_thorough=True)
+    faulty = [layout.CHECKSUMS] if tracker.lacks_checksums() else []
+    faulty += [layout.MANIFEST] if tracker.has_altered_manifest() else []
     for task in tasks_of(manifest):
-        ledger.read_receipt(task)
-    names = list(ledger.names())
-    faulty += [name for name in names if not ledger.checksum(name)]
+        tracker.read_receipt(task)
+    names = list(tracker.names())
+    faulty += [name for name in names if not tracker.checksum(name)]
     damaged = [name for name in faulty if (folder / name).exists()]
     if damaged:
         with suppress(OutputError):
-            ledger.suspect(damaged)
+            tracker.suspect(damaged)
     missing = sorted(set(faulty) - set(damaged))
     return Verdict(len(names), missing, damaged, bool(manifest.get("complete")))

@@ -24,7 +24,7 @@ def check_destination(
 ) -> None:
     """Accepts a new or empty folder, a recording of the same `inputs`, or one to overwrite."""
     check_output_folder(folder)
-    if not any(work_in(folder)):
+    if not any(folder_contents(folder)):
         return
     try:
         earlier = layout.read_manifest(folder)
@@ -49,7 +49,7 @@ def advice_on_changes(before: Mapping[str, str], now: Mapping[str, str]) -> str:
     return f"{told}Choose a new or empty folder, or use Overwrite (--overwrite)."
 
 
-def work_in(folder: Path) -> Iterator[Path]:
+def folder_contents(folder: Path) -> Iterator[Path]:
     return filter(_is_work, folder.iterdir() if folder.exists() else ())
 
 

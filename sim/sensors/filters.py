@@ -18,7 +18,7 @@ from ..settings import Flag, Integer, Number, Preset, SettingError, Settings, Te
 
 Filter = Callable[[Any, np.random.Generator], Any]
 
-KEYS_OF = {
+FILTER_KEYS = {
     "noise": ("array", "sigma", "relative"),
     "greyscale": (),
     "resize": ("size_px",),
@@ -32,7 +32,7 @@ _ANY = Number(-1e30, 1e30)
 class FilterSettings(Settings):
     """One step that a sensor's samples go through."""
 
-    kind: str = setting("Kind", Preset(tuple(KEYS_OF)), "What it does", "noise")
+    kind: str = setting("Kind", Preset(tuple(FILTER_KEYS)), "What it does", "noise")
     array: str = setting(
         "Array", Text(), "For noise and clip. If empty, the colour, range or first reading", ""
     )

@@ -105,7 +105,7 @@ class Name(Text):
 
 
 @dataclass(frozen=True)
-class Moment(Text):
+class DateTime(Text):
     """ISO 8601 text, or empty."""
 
     def check(self, value: Any) -> str:

@@ -26,7 +26,7 @@ from ..settings import (
     setting,
 )
 from ..settings.declaration import require_distinct
-from ..settings.kinds import Moment
+from ..settings.kinds import DateTime
 from ..settings.toml_files import load_settings
 from ..terrain.settings import TerrainSettings
 from ..vegetation.settings import VegetationLayer
@@ -85,7 +85,7 @@ class Scenario(Settings):
         PowerLineSettings(),
     )
     time: str = setting(
-        "Time", Moment(), "The date and time that the sun and the sky follow, with its zone", ""
+        "Time", DateTime(), "The date and time that the sun and the sky follow, with its zone", ""
     )
     sun_deg: tuple[float, float] | None = setting(
         "Sun",

@@ -108,7 +108,7 @@ class VariationSettings(Settings):
             yield SPLITS[chosen]
 
 
-def outermost(drawn: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def extreme_shifts(drawn: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """For each choice of paths, those that are shifted furthest east, west, north and south."""
     groups: dict[str, list[int]] = {}
     for number, values in enumerate(drawn):

@@ -9,7 +9,7 @@ from bpy.types import Object, Scene
 
 from ...sim.base.errors import InputError
 from ...sim.daylight.sun import sun_position_deg
-from ...sim.settings.kinds import Moment
+from ...sim.settings.kinds import DateTime
 from ..data import caches
 from ..data.nodes import add_node, empty_tree
 from ..terrain.terrain import georeference
@@ -71,7 +71,7 @@ def sun_in_scene_deg(scene: Scene) -> tuple[float, float]:
     if scene.sensorscape.use_sun_deg:
         return scene.sensorscape.sun_deg[0], scene.sensorscape.sun_deg[1]
     try:
-        text = Moment().check(scene.sensorscape.time)
+        text = DateTime().check(scene.sensorscape.time)
     except ValueError as error:
         raise InputError(f"time: {error}") from None
     if not text:

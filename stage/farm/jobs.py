@@ -13,7 +13,7 @@ from ...sim.base.errors import InputError
 from ...sim.recorder.recorder import begin, finish, is_whole, needs_manifest, write_tasks
 from ...sim.recording import layout
 from ...sim.recording.destination import check_destination
-from ...sim.recording.ledger import Ledger
+from ...sim.recording.file_tracker import FileTracker
 from ...sim.recording.tasks import Task, tasks_of
 from ...sim.recording.writing import SampleWriter
 from ...sim.settings.tables import to_table
@@ -42,7 +42,7 @@ class Worker:
     def __init__(self, beat: Beat) -> None:
         self._beat, self._open = beat, ExitStack()
         self._job: Job | None = None
-        self._ledger: Ledger | None = None
+        self._tracker: FileTracker | None = None
         self._simulation: Simulation | None = None
 
     def describe(self, job: Job) -> Facts:
@@ -77,10 +77,10 @@ class Worker:
                     self._parts,
                     overwrite,
                 )
-        ledger = Ledger(out, manifest := layout.read_manifest(out))
+        tracker = FileTracker(out, manifest := layout.read_manifest(out))
         tasks = tasks_of(manifest, shard)
         return {
-            "tasks": [task for task in tasks if not ledger.is_done(task)],
+            "tasks": [task for task in tasks if not tracker.is_done(task)],
             "samples": sum(len(task.indices) for task in tasks),
             "backend": manifest["backend"],
             "device": manifest["device"],
@@ -90,16 +90,16 @@ class Worker:
         out, written = Path(job.out), 0
         with prefix_errors(Path(job.source), out):
             simulation = self._simulation_of(job)
-            self._ledger = self._ledger or Ledger(out, layout.read_manifest(out))
-            for progress in write_tasks(simulation, self._ledger, [Task(*own) for own in tasks]):
+            self._tracker = self._tracker or FileTracker(out, layout.read_manifest(out))
+            for progress in write_tasks(simulation, self._tracker, [Task(*own) for own in tasks]):
                 self._beat(progress.samples_done, progress.samples_total)
                 written = progress.samples_written
         return {"written": written, "done": progress.samples_done}
 
     def finish(self, job: Job) -> Facts:
         out = Path(job.out)
-        if is_whole(ledger := Ledger(out, layout.read_manifest(out))):
-            ledger.tidy()
+        if is_whole(tracker := FileTracker(out, layout.read_manifest(out))):
+            tracker.tidy()
             return {"complete": True}
         with prefix_errors(Path(job.source), out):
             return {"complete": finish(self._simulation_of(job), out)}
@@ -148,7 +148,7 @@ class Worker:
                     vary(self._scene, read_scenario(self._scene), job.variation)
                 self._parts = input_parts(self._scene, Path(job.source), job.changes, job.variation)
             self._job, self._inputs = job, inputs_digest(self._parts)
-            self._ledger = None
+            self._tracker = None
         return self._scene
 
     def _simulation_of(self, job: Job, may_be_pinned: bool = True) -> Simulation:
@@ -156,7 +156,7 @@ class Worker:
         scene, out = self._scene_of(job), Path(job.out)
         from ..scenes.scenes import open_simulation
 
-        if self._simulation and self._ledger:
+        if self._simulation and self._tracker:
             return self._simulation
         pinned = {}
         if may_be_pinned and (out / layout.MANIFEST).is_file():

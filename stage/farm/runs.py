@@ -19,7 +19,7 @@ from ...sim.recording.tasks import WHOLE, Task
 from ...sim.sensors.registry import SENSOR_TYPES
 from ...sim.settings.tables import from_table
 from ...sim.simulation.scenario import Scenario, load_scenario
-from ...sim.simulation.variations import VariationSettings, outermost
+from ...sim.simulation.variations import VariationSettings, extreme_shifts
 from ..files.sources import is_blend
 from .jobs import Facts, Job, Worker
 from .pools import Message, Pool, open_pool
@@ -120,7 +120,7 @@ class _Run:
         if index := self._index():
             datasets.check_dataset_folder(self._out, None if self._overwrite else index.input_parts)
             job, count = self._job_of(index.recordings[0]), len(index.recordings)
-            for entry in outermost(index.recordings)[:_MOST_CHECKED]:
+            for entry in extreme_shifts(index.recordings)[:_MOST_CHECKED]:
                 try:
                     self._ask("check", self._job_of(entry))
                 except InputError as error:

@@ -24,7 +24,7 @@ from .tasks import Task, sample_names, tasks_of
 _DAMAGED = "damaged.json"
 
 
-class Ledger:
+class FileTracker:
     """With `is_thorough`, every file is read."""
 
     def __init__(
