@@ -73,7 +73,7 @@ def test_every_log_of_every_set_opens(gaden):
 
 def test_libbsc_logs_match(gaden):
     library = os.environ.get("SENSORSCAPE_LIBBSC") or ctypes.util.find_library("bsc")
-    require(library, "needs libbsc, installed or named in SENSORSCAPE_LIBBSC")
+    require(library, "needs libbsc: run .ci/build-libbsc FILE.so, and set SENSORSCAPE_LIBBSC to it")
     (log,) = open_gas_logs(gaden / "v3_libbsc")
     with pytest.warns(SensorscapeWarning, match="not stopped by walls"):
         for iteration, points_m, expected in by_iteration(table(gaden / "v3_libbsc/reference.csv")):
