@@ -1,1 +1,1 @@
-"""From any triangles to a sound surface, and on to OpenFOAM and GADEN."""
+"""Repairing any triangles into a watertight surface, and exporting it to OpenFOAM and GADEN."""

@@ -1,4 +1,4 @@
-"""A repair as files: its surface, an OpenFOAM case and a GADEN project."""
+"""Writing a repair as files: its surface, an OpenFOAM case and a GADEN project."""
 
 from pathlib import Path
 
@@ -19,7 +19,23 @@ CASE, PROJECT, LEAK = "openfoam", "gaden", "leak.toml"
 
 
 def export_cfd(repair: Repair, folder: StrPath) -> list[str]:
-    """Into a new or empty folder. Gives the names of what it holds then."""
+    """Writes a repaired surface, and for a domain of air also the files that simulate wind and gas.
+
+    The surface goes into `surface.stl`, `patches.stl` and `surface.obj`. An indoor or outdoor
+    domain adds a GADEN project and `leak.toml`, and also an OpenFOAM case if the air touches both
+    an inlet and an outlet.
+
+    Args:
+        repair: The result of `repair_models`.
+        folder: A new or empty folder.
+
+    Returns:
+        The sorted names of the files and folders that were written.
+
+    Raises:
+        InputError: The folder is not empty, or `cell_m` makes no usable grid for GADEN.
+        OutputError: The files cannot be written.
+    """
     with whole_folder(Path(folder)) as draft:
         groups = repair.surface.groups()
         write_whole(draft / "surface.stl", binary_stl(repair.surface.corners_m))
@@ -43,18 +59,14 @@ def _write_air(repair: Repair, draft: Path) -> None:
     centres_m = grid.low_m + grid.cell_m * (np.argwhere(states == FREE)[:, ::-1] + 0.5)
     wanted_m = repair.settings.seed_m or np.append(centres_m.mean(axis=0)[:2], grid.low_m[2])
     source_m = centres_m[np.linalg.norm(centres_m - wanted_m, axis=1).argmin()].round(6).tolist()
-    is_wall = {patch.name: patch.kind == "wall" for patch in surface.patches}
     files = {name: binary_stl(corners_m) for name, corners_m in surface.groups().items()}
-    walls, outlets = (
-        {n: own for n, own in files.items() if is_wall[n] == side} for side in (True, False)
-    )
+    walls = {patch.name: files[patch.name] for patch in surface.patches if patch.kind == "wall"}
+    outlets = {name: stl for name, stl in files.items() if name not in walls}
     write_environment(draft / PROJECT, grid, states, walls, outlets, source_m)
     lines = [
         f"source_m = {source_m}",
-        *(
-            f"{key} = {[f'{PROJECT}/cad_models/{name}.stl' for name in models]}"
-            for key, models in (("walls", walls), ("outlets", outlets))
-        ),
+        f"walls = {[f'{PROJECT}/cad_models/{name}.stl' for name in walls]}",
+        f"outlets = {[f'{PROJECT}/cad_models/{name}.stl' for name in outlets]}",
         f'occupancy = "{PROJECT}/{CONFIGURATION}/{OCCUPANCY}"',
         "wind_m_s = [0, 0, 0]" if missing else f'wind = "{CASE}"',
     ]

@@ -1,4 +1,4 @@
-"""The cells of GADEN's grid, as its own preprocessing marks them, less what the repair closed."""
+"""GADEN's occupancy grid, marked as its preprocessing would, plus what the repair has closed."""
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from .repairing import Repair
 
 
 def gaden_surface(repair: Repair) -> Surface:
-    """A room goes as it was given, since GADEN closes it by its bounds."""
+    """Returns the surface for GADEN. A room stays unrepaired, as GADEN's bounds close it."""
     return repair.surface if repair.settings.domain == "outdoors" else repair.source
 
 
 def occupancy(repair: Repair) -> tuple[Grid, np.ndarray]:
+    """Returns the grid, and each cell's state: FREE, OBSTACLE or OUTLET."""
     surface, cell_m = gaden_surface(repair), repair.settings.cell_m
     low_m, high_m = bounds_of(surface.corners_m)
     try:
@@ -38,15 +39,14 @@ def occupancy(repair: Repair) -> tuple[Grid, np.ndarray]:
 
 
 def _in_cells(corners_m: np.ndarray, grid: Grid) -> np.ndarray:
-    """A corner on the border of two cells goes to the one that GADEN's 32-bit numbers give."""
-    cells = (corners_m.astype(np.float32) - np.array(grid.low_m, np.float32)) / np.float32(
-        grid.cell_m
-    )
+    """Converts to cells. A corner on a border goes to the cell that GADEN's 32-bit floats give."""
+    offsets_m = corners_m.astype(np.float32) - np.array(grid.low_m, np.float32)
+    cells = offsets_m / np.float32(grid.cell_m)
     return np.asarray(np.floor(cells) + np.clip(cells.astype(np.float64) % 1, 1e-3, 1 - 1e-3))
 
 
 def _in_air(repair: Repair, grid: Grid) -> np.ndarray:
-    """Of the cells' centres, moved a little off any diagonal."""
+    """Returns which cell centres are in the air. They are shifted slightly to miss any diagonal."""
     low_m = grid.low_m - grid.cell_m * np.array([1.5003, 1.5007, 1.5011])
     lattice = Lattice(low_m, grid.cell_m, tuple(count + 4 for count in grid.cells))
     crossings = crossings_of(lattice, lattice.in_cells(repair.surface.corners_m))

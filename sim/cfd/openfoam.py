@@ -12,9 +12,9 @@ from ..mesh.textured import area_vectors
 from .patches import Patch
 from .repairing import Repair
 
-Table = Mapping[str, Any]
+FoamDict = Mapping[str, Any]
 
-_VISCOSITY_M2_S, _INTENSITY = 1.5e-5, 0.1
+_VISCOSITY_M2_S, _TURBULENCE_INTENSITY = 1.5e-5, 0.1
 _MOST_BACKGROUND_CELLS = 2_000_000
 _CELLS_ACROSS, _FINEST_LEVEL = 2, 4
 _RUN = """#!/bin/sh
@@ -45,31 +45,32 @@ step postProcess -func writeCellCentres -latestTime
 def write_case(repair: Repair, folder: Path) -> None:
     is_porous = repair.settings.foliage == "porous" and bool(len(repair.foliage_m))
     files = {**_meshing(repair), **_solving(repair), **(_porosity(repair) if is_porous else {})}
-    for name, table in {**files, **_fields(repair)}.items():
-        kind = {"0/U": "volVectorField"}.get(
-            name, "volScalarField" if name[0] == "0" else "dictionary"
-        )
-        header = {"version": 2.0, "format": "ascii", "class": kind, "object": Path(name).name}
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(_entries({"FoamFile": header, **table}).encode())
-    (folder / "constant/triSurface").mkdir()
-    (folder / "constant/triSurface/air.stl").write_bytes(
-        ascii_stl(repair.surface.groups()).encode()
-    )
     script = _RUN.replace("@OPENINGS@", " ".join(_openings(repair)))
-    (folder / "Allrun").write_bytes(
-        script.replace("@POROUS@", "step topoSet\n" * is_porous).encode()
-    )
+    texts = {
+        **{name: _foam_file(name, table) for name, table in (files | _fields(repair)).items()},
+        "constant/triSurface/air.stl": ascii_stl(repair.surface.groups()),
+        "Allrun": script.replace("@POROUS@", "step topoSet\n" * is_porous),
+    }
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
     (folder / "Allrun").chmod(0o755)
+
+
+def _foam_file(name: str, table: FoamDict) -> str:
+    field = "volVectorField" if name == "0/U" else "volScalarField"
+    kind = field if name.startswith("0/") else "dictionary"
+    header = {"version": 2.0, "format": "ascii", "class": kind, "object": Path(name).name}
+    return _entries({"FoamFile": header, **table})
 
 
 def _openings(repair: Repair) -> dict[str, np.ndarray]:
     groups, patches = repair.surface.groups(), repair.surface.patches
-    return {own.name: groups[own.name] for own in patches if own.kind in ("inlet", "outlet")}
+    return {p.name: groups[p.name] for p in patches if p.kind in ("inlet", "outlet")}
 
 
-def _finer_boxes(repair: Repair, cell_m: float) -> tuple[Table, Table]:
-    """Geometry and regions that put a few cells across each narrow opening."""
+def _finer_boxes(repair: Repair, cell_m: float) -> tuple[FoamDict, FoamDict]:
+    """Returns the geometry and refinement regions that put a few cells across narrow openings."""
     boxes, regions = {}, {}
     for name, corners_m in _openings(repair).items():
         low_m, high_m = bounds_of(corners_m)
@@ -82,7 +83,7 @@ def _finer_boxes(repair: Repair, cell_m: float) -> tuple[Table, Table]:
     return boxes, regions
 
 
-def _meshing(repair: Repair) -> dict[str, Table]:
+def _meshing(repair: Repair) -> dict[str, FoamDict]:
     settings, patches = repair.settings, repair.surface.patches
     low_m, high_m = bounds_of(repair.surface.corners_m)
     finest_m = (np.prod(high_m - low_m) / _MOST_BACKGROUND_CELLS) ** (1 / 3)
@@ -139,8 +140,8 @@ def _meshing(repair: Repair) -> dict[str, Table]:
     }  # fmt: skip
 
 
-def _solving(repair: Repair) -> dict[str, Table]:
-    iterations, carried = repair.settings.iterations, '"(U|k|epsilon)"'
+def _solving(repair: Repair) -> dict[str, FoamDict]:
+    iterations, transported = repair.settings.iterations, '"(U|k|epsilon)"'
     return {
         "system/controlDict": {
             "application": "simpleFoam", "startFrom": "startTime", "startTime": 0,
@@ -166,13 +167,13 @@ def _solving(repair: Repair) -> dict[str, Table]:
                 "p": {
                     "solver": "GAMG", "smoother": "GaussSeidel", "tolerance": 1e-7, "relTol": 0.1,
                 },
-                carried: {
+                transported: {
                     "solver": "smoothSolver", "smoother": "symGaussSeidel", "tolerance": 1e-8,
                     "relTol": 0.1,
                 },
             },
-            "SIMPLE": {"residualControl": {"p": 1e-2, carried: 1e-3}},
-            "relaxationFactors": {"fields": {"p": 0.3}, "equations": {carried: 0.7}},
+            "SIMPLE": {"residualControl": {"p": 1e-2, transported: 1e-3}},
+            "relaxationFactors": {"fields": {"p": 0.3}, "equations": {transported: 0.7}},
         },
         "constant/transportProperties": {"transportModel": "Newtonian", "nu": _VISCOSITY_M2_S},
         "constant/turbulenceProperties": {
@@ -181,8 +182,8 @@ def _solving(repair: Repair) -> dict[str, Table]:
     }  # fmt: skip
 
 
-def _porosity(repair: Repair) -> dict[str, Table]:
-    """Forchheimer's f is twice the leaf area density times the drag coefficient."""
+def _porosity(repair: Repair) -> dict[str, FoamDict]:
+    """Returns the files of the foliage zone. Forchheimer's f is twice `drag_per_m`."""
     boxes = {"name": "foliage", "type": "cellSet", "action": "new", "source": "boxToCell"}
     zone = {"name": "foliage", "type": "cellZoneSet", "action": "new", "source": "setToCellZone"}
     corners = [" ".join(map(_value, box_m)) for box_m in repair.foliage_m.tolist()]
@@ -193,28 +194,24 @@ def _porosity(repair: Repair) -> dict[str, Table]:
         "coordinateSystem": {"type": "cartesian", "origin": [0, 0, 0], "coordinateRotation": axes},
     }  # fmt: skip
     source = {"type": "explicitPorositySource", "explicitPorositySourceCoeffs": drag}
-    return {
-        "system/topoSetDict": {
-            "actions": [{**boxes, "boxes": corners}, {**zone, "set": "foliage"}]
-        },
-        "constant/fvOptions": {"foliage": source},
-    }
+    actions = [{**boxes, "boxes": corners}, {**zone, "set": "foliage"}]
+    return {"system/topoSetDict": {"actions": actions}, "constant/fvOptions": {"foliage": source}}
 
 
-def _fields(repair: Repair) -> dict[str, Table]:
+def _fields(repair: Repair) -> dict[str, FoamDict]:
     settings, surface = repair.settings, repair.surface
     wind_m_s = [*settings.wind_m_s, 0] if settings.domain == "outdoors" else [0, 0, 0]
     inlet_m2 = np.linalg.norm(area_vectors(surface.corners_of("inlet")), axis=1).sum()
-    k = 1.5 * (_INTENSITY * (np.linalg.norm(wind_m_s) or settings.inlet_m_s)) ** 2
+    k = 1.5 * (_TURBULENCE_INTENSITY * (np.linalg.norm(wind_m_s) or settings.inlet_m_s)) ** 2
     epsilon = 0.09**0.75 * k**1.5 / (0.07 * np.sqrt(inlet_m2))
 
-    def field(units: str, start: Any, **by_kind: Any) -> Table:
-        def condition(patch: Patch) -> Table:
-            own = {"slip": "slip", **by_kind}[patch.kind]
-            own = {"type": own} if isinstance(own, str) else own
-            if patch.kind == "inlet" and own["type"] == "surfaceNormalFixedValue" and patch.is_side:
-                own = {"type": "fixedValue"}
-            return {**own, "value": "$internalField"}
+    def field(units: str, start: Any, **by_kind: Any) -> FoamDict:
+        def condition(patch: Patch) -> FoamDict:
+            entry = {"slip": "slip", **by_kind}[patch.kind]
+            entry = {"type": entry} if isinstance(entry, str) else entry
+            if entry["type"] == "surfaceNormalFixedValue" and patch.is_side:
+                entry = {"type": "fixedValue"}
+            return {**entry, "value": "$internalField"}
 
         conditions = {patch.name: condition(patch) for patch in surface.patches}
         return {
@@ -223,20 +220,20 @@ def _fields(repair: Repair) -> dict[str, Table]:
             "boundaryField": {'".*"': {"type": "slip"}, **conditions},
         }
 
-    across = {"type": "surfaceNormalFixedValue", "refValue": f"uniform {-settings.inlet_m_s}"}
-    leaving = {"type": "inletOutlet", "inletValue": "$internalField"}
+    inflow = {"type": "surfaceNormalFixedValue", "refValue": f"uniform {-settings.inlet_m_s}"}
+    outflow = {"type": "inletOutlet", "inletValue": "$internalField"}
     return {
-        "0/U": field("1 -1", wind_m_s, wall="noSlip", inlet=across, outlet=leaving),
+        "0/U": field("1 -1", wind_m_s, wall="noSlip", inlet=inflow, outlet=outflow),
         "0/p": field("2 -2", 0, wall="zeroGradient", inlet="zeroGradient", outlet="fixedValue"),
-        "0/k": field("2 -2", k, wall="kqRWallFunction", inlet="fixedValue", outlet=leaving),
+        "0/k": field("2 -2", k, wall="kqRWallFunction", inlet="fixedValue", outlet=outflow),
         "0/epsilon": field(
-            "2 -3", epsilon, wall="epsilonWallFunction", inlet="fixedValue", outlet=leaving
+            "2 -3", epsilon, wall="epsilonWallFunction", inlet="fixedValue", outlet=outflow
         ),
         "0/nut": field("2 -1", 0, wall="nutkWallFunction", inlet="calculated", outlet="calculated"),
     }
 
 
-def _entries(table: Table, indent: str = "") -> str:
+def _entries(table: FoamDict, indent: str = "") -> str:
     return "".join(
         f"{indent}{key}\n{indent}{_value(value, indent)}\n"
         if isinstance(value, Mapping)
@@ -249,5 +246,5 @@ def _value(value: Any, indent: str = "") -> str:
     if isinstance(value, Mapping):
         return f"{{\n{_entries(value, indent + '    ')}{indent}}}"
     if isinstance(value, list):
-        return f"({' '.join(_value(own, indent) for own in value)})"
+        return f"({' '.join(_value(element, indent) for element in value)})"
     return f"{value:.9g}" if isinstance(value, float) else str(value)

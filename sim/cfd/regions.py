@@ -1,4 +1,4 @@
-"""Parting the lattice's nodes into air and solid, as the settings ask."""
+"""Dividing the lattice's nodes into air and solid."""
 
 import math
 
@@ -17,7 +17,15 @@ _SMALL_SHARE = 0.3  # of the bounds; a larger space behind faces is a room whose
 
 
 class AirLeakError(InputError):
-    """The air of a room gets out, along `path_m`."""
+    """The air of an indoor or outdoor domain escapes through an opening.
+
+    Args:
+        message: The text to show.
+        path_m: The path along which the air escapes.
+
+    Attributes:
+        path_m: (N, 3) points that lead from the seed through the opening to the outside.
+    """
 
     def __init__(self, message: str, path_m: np.ndarray) -> None:
         super().__init__(message)
@@ -25,11 +33,13 @@ class AirLeakError(InputError):
 
 
 def gap_reach(settings: CfdSettings) -> int:
+    """Returns the radius, in nodes, by which walls grow in order to close gaps."""
     gap = 2 if settings.gap_m is None else settings.gap_m / settings.cell_m
     return math.ceil(gap / 2 + 0.25) if gap else 0
 
 
 def air_around(lattice: Lattice, crossings: Crossings, settings: CfdSettings) -> np.ndarray:
+    """Returns which nodes the air reaches from outside the solids."""
     taken = mostly_enclosed(lattice, crossings) if settings.gap_m is None else None
     flood = Flood(lattice, crossings, gap_reach(settings), taken)
     flood.fill_from(int(lattice.strides.sum()))
@@ -43,7 +53,7 @@ def air_within(
     seed_m: np.ndarray,
     settings: CfdSettings,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The air that the seed is in, and a place in metres well within it."""
+    """Returns which nodes the air reaches from the seed, and a point well inside that air."""
     flood, seed = Flood(lattice, crossings, gap_reach(settings), None), lattice.in_cells(seed_m)
     if not ((seed > 2) & (seed < np.subtract(lattice.shape, 3))).all():
         raise InputError(f"seed_m: {_text(seed_m)} lies outside the models. Move it into the air.")
@@ -54,9 +64,9 @@ def air_within(
             "gaps which are closed. Move it into the open air."
         )
     reached = flood.fill_from(start)
-    if _is_on_rim(lattice, reached.min(keepdims=True)).any():
-        rim = int(reached[_is_on_rim(lattice, reached).argmax()])
-        raise _leak(lattice, corners, lattice.places(flood.way_to(rim, start)), seed_m)
+    if _is_on_border(lattice, reached.min(keepdims=True)).any():
+        exit_node = int(reached[_is_on_border(lattice, reached).argmax()])
+        raise _leak_error(lattice, corners, lattice.places(flood.way_to(exit_node, start)), seed_m)
     is_air = flood.air(is_outside=False)
     at_start, at_end = (is_air.flat[nodes] for nodes in lattice.ends(crossings.edges))
     is_behind = (crossings.enters == at_end)[at_start != at_end]
@@ -70,24 +80,24 @@ def air_within(
 
 
 def _nodes_in_sight(lattice: Lattice, corners: np.ndarray, seed: np.ndarray) -> list[int]:
-    """Of those around the seed, nearest first."""
+    """Returns the nodes around the seed that no triangle hides from it, nearest first."""
     places = np.floor(seed) + np.indices((2, 2, 2)).reshape(3, -1).T
     places = places[np.argsort(np.linalg.norm(places - seed, axis=1))]
     lows, highs = triangle_boxes(corners)
     is_near = ((lows < seed + 1) & (highs > seed - 1)).all(axis=1)
     if is_near.any():
         needles = np.stack(np.broadcast_arrays(seed, places, places + _NEEDLE_WIDTH), axis=1)
-        met = first_met(triangle_tree(corners[is_near]), needles, np.full(len(places), NONE), 0)
-        places = places[met == NONE]
+        hits = first_met(triangle_tree(corners[is_near]), needles, np.full(len(places), NONE), 0)
+        places = places[hits == NONE]
     return list((places.astype(int) @ lattice.strides).tolist())
 
 
-def _is_on_rim(lattice: Lattice, nodes: np.ndarray) -> np.ndarray:
+def _is_on_border(lattice: Lattice, nodes: np.ndarray) -> np.ndarray:
     indices = zip(np.unravel_index(nodes, lattice.shape), lattice.shape, strict=True)
-    return np.asarray(np.any([(own == 1) | (own == count - 2) for own, count in indices], axis=0))
+    return np.asarray(np.any([(i == 1) | (i == count - 2) for i, count in indices], axis=0))
 
 
-def _leak(
+def _leak_error(
     lattice: Lattice, corners: np.ndarray, path: np.ndarray, seed_m: np.ndarray
 ) -> AirLeakError:
     clearances = distances(triangle_tree(corners), path)

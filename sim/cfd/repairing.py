@@ -81,7 +81,7 @@ def repair(soup: Soup, settings: CfdSettings) -> Repair:
     corners_m = _as_stored(lattice.in_metres(_jostled(planar.points, triangles)))[triangles]
     surface = Surface(corners_m, slots[boundary.triangles[planar.slots]], whole.patches)
     surface = _kept(surface, _without_specks(corners_m, triangles, settings, 3 * cell_m), cell_m)
-    for patch in (own for own in source.patches if own not in (WALLS, *surface.patches)):
+    for patch in (patch for patch in source.patches if patch not in (WALLS, *surface.patches)):
         warn(f"'{patch.name}' touches no air, or is smaller than a cell, so it makes no patch.")
     return Repair(settings, source, surface, soup.foliage_m, inside_m)
 
@@ -113,7 +113,9 @@ def _jostled(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     areas, span = area_vectors(corners), np.ptp(corners, axis=1).max(axis=1, keepdims=True)
     is_level = np.abs(normalised(areas)) > 1 - 1e-10
     is_level |= np.linalg.norm(areas, axis=1, keepdims=True) < 5 * _JOSTLE * span  # it might turn
-    is_held = [np.bincount(triangles[own].ravel(), minlength=len(points)) > 0 for own in is_level.T]
+    is_held = [
+        np.bincount(triangles[mask].ravel(), minlength=len(points)) > 0 for mask in is_level.T
+    ]
     steps = np.random.default_rng(0).uniform(-_JOSTLE, _JOSTLE, points.shape)
     return np.asarray(points + steps * ~np.transpose(is_held))
 

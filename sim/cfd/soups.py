@@ -64,7 +64,7 @@ class Soup:
                 raise InputError(
                     f"'{piece.names[-1]}' has a place that is no usable number. Mend it."
                 )
-        boxes_m = [own.boxes_m() for own in pieces if own.is_foliage and not keeps_foliage]
+        boxes_m = [piece.boxes_m() for piece in pieces if piece.is_foliage and not keeps_foliage]
         return cls(
             np.concatenate([piece.corners_m() for piece in solid]),
             np.repeat(np.arange(len(solid)), counts),
@@ -82,7 +82,7 @@ def pieces_of(
         assert node.shape
         mesh = node.shape.mesh
         corners = mesh.vertices[mesh.triangles[mesh.slots == slot]]
-        own = (look.name, *names) if look else names
-        yield PlacedTriangles(corners, matrix[None, :3], own, bool(look and look.cutout))
+        slot_names = (look.name, *names) if look else names
+        yield PlacedTriangles(corners, matrix[None, :3], slot_names, bool(look and look.cutout))
     for child in node.children:
         yield from pieces_of(child, matrix, names)

@@ -1,10 +1,12 @@
 """A binary bounding volume hierarchy, split by the surface area heuristic in bins.
 
-A node is four 16-byte rows, two for each child: its lowest corner with its link, and its highest.
-A link is the child node's first row, or else `LEAF`, the count less one, and the first item.
+A node is four 16-byte rows, two for each child: its lowest corner with its link, and its highest
+corner. A link is the child node's first row. For a leaf, it packs `LEAF`, the number of items less
+one, and the first item.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +21,7 @@ _BINS = 16
 def build_bvh(
     low: np.ndarray, high: np.ndarray, most_per_leaf: int, most_halved: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For one or more finite boxes: the nodes as (R, 4) uint32, and the items' order.
+    """Builds a tree over one or more finite boxes. Returns (R, 4) uint32 nodes and the item order.
 
     Nodes of up to `most_halved` items are cut in the middle: quick to build, slower to search.
     """
@@ -33,9 +35,36 @@ def build_bvh(
     return links[:count].reshape(-1, 4).copy(), order
 
 
+def new_stack() -> np.ndarray:
+    """Returns room for the links that are pending during one traversal."""
+    return np.zeros(MAX_DEPTH + 2, np.int64)
+
+
+@lean
+def leaf_span(link: int) -> tuple[int, int]:
+    """Returns the range of a leaf's items."""
+    first = link & ((1 << COUNT_SHIFT) - 1)
+    return first, first + 1 + ((link ^ LEAF) >> COUNT_SHIFT)
+
+
+@lean
+def push_children(
+    boxes: np.ndarray, links: np.ndarray, stack: np.ndarray, top: int, low: Any, high: Any
+) -> int:
+    """Replaces the node at `stack[top]` by its children that overlap a box. Returns the size."""
+    link = stack[top]
+    for side in (link, link + 2):
+        is_near = True
+        for axis in range(len(low)):
+            is_near &= (boxes[side, axis] <= high[axis]) & (boxes[side + 1, axis] >= low[axis])
+        stack[top] = links[side, 3]
+        top += is_near
+    return top
+
+
 @lean
 def _widen(low: np.ndarray, high: np.ndarray, boxes: np.ndarray) -> None:
-    """The margin covers the rounding of a ray that runs along a box's very face."""
+    """Fills `boxes`, with a margin for the rounding of a ray that runs exactly along a face."""
     for item in range(len(boxes)):
         farthest = 0.0
         for axis in range(3):
@@ -57,12 +86,12 @@ def _build(
     tasks: np.ndarray,
     bins: np.ndarray,
 ) -> int:
-    """`boxes` are moved along with `order`, so that a node's items lie together in memory."""
+    """Returns the node count. `boxes` move with `order`, to keep a node's items close in memory."""
     tasks[0, 1] = len(boxes)
-    waiting = count = 1
-    while waiting:
-        waiting -= 1
-        start, stop, node, depth = tasks[waiting]
+    pending = count = 1
+    while pending:
+        pending -= 1
+        start, stop, node, depth = tasks[pending]
         middle = (start + stop) // 2
         if stop - start > 2 and depth + math.log2(stop - start) < MAX_DEPTH - 1:
             if stop - start > most_halved:
@@ -72,21 +101,19 @@ def _build(
         for side in range(2):
             # A lone item is both children of the root.
             first, last = (middle, stop) if side else (start, max(middle, start + 1))
-            _empty(bins, 0)
+            _clear(bins, 0)
             for item in range(first, last):
                 _grow(bins, 0, boxes, item)
             for axis in range(3):
-                nodes[node, side, axis], nodes[node, side, 4 + axis] = (
-                    bins[0, axis],
-                    bins[0, 3 + axis],
-                )
+                nodes[node, side, axis] = bins[0, axis]
+                nodes[node, side, 4 + axis] = bins[0, 3 + axis]
             if last - first <= most_per_leaf:
                 links[node, side, 3] = LEAF | (last - first - 1) << COUNT_SHIFT | first
             else:
                 links[node, side, 3] = count * ROWS_PER_NODE
-                tasks[waiting, 0], tasks[waiting, 1] = first, last
-                tasks[waiting, 2], tasks[waiting, 3] = count, depth + 1
-                waiting, count = waiting + 1, count + 1
+                tasks[pending, 0], tasks[pending, 1] = first, last
+                tasks[pending, 2], tasks[pending, 3] = count, depth + 1
+                pending, count = pending + 1, count + 1
     return count
 
 
@@ -95,14 +122,14 @@ def _split(boxes: np.ndarray, order: np.ndarray, start: int, stop: int, bins: np
     """Partitions at the cheapest plane. A bin is a box, a count and the cost beyond it."""
     best_cost, best_axis, best_plane = math.inf, 0, -math.inf
     for axis in range(3):
-        least, most = _span(boxes, start, stop, axis)
-        if most <= least:
+        low_end, high_end = _span(boxes, start, stop, axis)
+        if high_end <= low_end:
             continue
-        scale = 0.9999 * _BINS / (most - least)
+        scale = 0.9999 * _BINS / (high_end - low_end)
         for row in range(len(bins)):
-            _empty(bins, row)
+            _clear(bins, row)
         for item in range(start, stop):
-            row = int((boxes[item, axis] + boxes[item, 3 + axis] - least) * scale)
+            row = int((boxes[item, axis] + boxes[item, 3 + axis] - low_end) * scale)
             _grow(bins, row, boxes, item)
             bins[row, 6] += 1
         for row in range(_BINS - 1, 0, -1):
@@ -110,35 +137,36 @@ def _split(boxes: np.ndarray, order: np.ndarray, start: int, stop: int, bins: np
         for row in range(_BINS - 1):
             cost = _cost_with(bins, _BINS + 1, row) + bins[row, 7]
             if cost < best_cost:
-                best_cost, best_axis, best_plane = cost, axis, least + (row + 1) / scale
+                best_cost, best_axis, best_plane = cost, axis, low_end + (row + 1) / scale
     return _partition(boxes, order, start, stop, best_axis, best_plane)
 
 
 @lean
 def _halve(boxes: np.ndarray, order: np.ndarray, start: int, stop: int) -> int:
+    """Partitions in the middle of the longest axis."""
     longest, best_axis, plane = 0.0, 0, -math.inf
     for axis in range(3):
-        least, most = _span(boxes, start, stop, axis)
-        if most - least > longest:
-            longest, best_axis, plane = most - least, axis, (least + most) / 2
+        low_end, high_end = _span(boxes, start, stop, axis)
+        if high_end - low_end > longest:
+            longest, best_axis, plane = high_end - low_end, axis, (low_end + high_end) / 2
     return _partition(boxes, order, start, stop, best_axis, plane)
 
 
 @lean
 def _span(boxes: np.ndarray, start: int, stop: int, axis: int) -> tuple[float, float]:
-    """Of the centres, which are doubled throughout."""
-    least, most = math.inf, -math.inf
+    """Returns the range of the boxes' centres, which are doubled throughout this module."""
+    low_end, high_end = math.inf, -math.inf
     for item in range(start, stop):
         centre = boxes[item, axis] + boxes[item, 3 + axis]
-        least, most = min(least, centre), max(most, centre)
-    return least, most
+        low_end, high_end = min(low_end, centre), max(high_end, centre)
+    return low_end, high_end
 
 
 @lean
 def _partition(
     boxes: np.ndarray, order: np.ndarray, start: int, stop: int, axis: int, plane: float
 ) -> int:
-    """Gives where the second side starts. Neither is empty."""
+    """Returns where the second side starts. Neither side is empty."""
     middle = start
     for item in range(start, stop):
         if boxes[item, axis] + boxes[item, 3 + axis] < plane:
@@ -151,19 +179,16 @@ def _partition(
 
 @lean
 def _cost_with(bins: np.ndarray, total: int, row: int) -> float:
-    """Adds a bin to the running total, and gives that total's area times its count."""
+    """Adds a bin to the running total, and returns that total's area times its count."""
     _grow(bins, total, bins, row)
     bins[total, 6] += bins[row, 6]
-    x, y, z = (
-        bins[total, 3] - bins[total, 0],
-        bins[total, 4] - bins[total, 1],
-        bins[total, 5] - bins[total, 2],
-    )
+    x, y = bins[total, 3] - bins[total, 0], bins[total, 4] - bins[total, 1]
+    z = bins[total, 5] - bins[total, 2]
     return float((x * y + y * z + z * x) * bins[total, 6])
 
 
 @lean
-def _empty(bins: np.ndarray, row: int) -> None:
+def _clear(bins: np.ndarray, row: int) -> None:
     for axis in range(3):
         bins[row, axis], bins[row, 3 + axis] = math.inf, -math.inf
     bins[row, 6] = 0

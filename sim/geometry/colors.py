@@ -1,4 +1,4 @@
-"""sRGB's curve, for values from 0 to 1."""
+"""Conversion between linear and sRGB colour values from 0 to 1."""
 
 import numpy as np
 

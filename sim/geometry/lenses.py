@@ -12,7 +12,14 @@ _WIDEST_RAD = np.radians(87)  # depth is z, so a ray must point ahead
 
 @dataclass(frozen=True, eq=False)
 class Lens:
-    """`distortion` is empty, or has 5 or 8 of OpenCV's coefficients, or 4 of its fisheye's."""
+    """A camera's projection, with optional distortion.
+
+    Attributes:
+        size_px: The image's width and height.
+        intrinsics: The 3×3 camera matrix.
+        distortion: Empty, or 5 or 8 coefficients of OpenCV's pinhole model, or 4 of its fisheye
+            model.
+    """
 
     size_px: tuple[int, int]
     intrinsics: np.ndarray
@@ -20,24 +27,38 @@ class Lens:
 
     @property
     def focal_px(self) -> np.ndarray:
+        """The focal lengths fx and fy."""
         return self.intrinsics.diagonal()[:2]
 
     @property
     def model(self) -> str:
-        """Its name in ROS."""
+        """The name of the distortion model in ROS."""
         return {4: "equidistant", 8: "rational_polynomial"}.get(len(self.distortion), "plumb_bob")
 
     def project(self, points: np.ndarray) -> np.ndarray:
-        """The (..., 2) pixels of points in the optical frame; NaN where the lens has none."""
+        """Projects points into the image.
+
+        Args:
+            points: (..., 3) points in the optical frame.
+
+        Returns:
+            The (..., 2) pixel coordinates. They are NaN for points behind the camera, or beyond the
+            angle at which the distortion model folds over.
+        """
         depth = np.where(points[..., 2] > 0, points[..., 2], np.nan)
         if self.distortion:  # beyond its fold, the model would put points back into the picture
-            aside = np.hypot(points[..., 0], points[..., 1])
-            depth = np.where(aside <= depth * self._radial_curve[0][-1], depth, np.nan)
+            off_axis = np.hypot(points[..., 0], points[..., 1])
+            depth = np.where(off_axis <= depth * self._radial_curve[0][-1], depth, np.nan)
         slopes = self._distorted(points[..., 0] / depth, points[..., 1] / depth)
         return np.asarray(np.stack(slopes, axis=-1) * self.focal_px + self.intrinsics[:2, 2])
 
     def pixel_rays(self) -> np.ndarray:
-        """(H, W, 3) vectors with z = 1. NaN where the model folds over, and no point lands."""
+        """Computes the ray through each pixel.
+
+        Returns:
+            (H, W, 3) vectors in the optical frame, with z = 1. They are NaN for pixels on which no
+            point lands, because the distortion model folds over.
+        """
         (width, height), (fx, fy), (cx, cy) = self.size_px, self.focal_px, self.intrinsics[:2, 2]
         x, y = np.meshgrid((np.arange(width) - cx) / fx, (np.arange(height) - cy) / fy)
         if self.distortion:
@@ -63,30 +84,31 @@ class Lens:
 
     @cached_property
     def _radial_curve(self) -> tuple[np.ndarray, np.ndarray]:
-        """Radii before and after the distortion, as far as the latter rise."""
+        """Radii before and after the distortion, as far as the distorted radii keep rising."""
         radii = np.tan(np.linspace(0, _WIDEST_RAD, 4096))
-        bent = (self._distorted(radii, 0 * radii)[0] - self._distorted(-radii, 0 * radii)[0]) / 2
-        end = np.argmin(np.append(np.diff(bent) > 0, False)) + 1
-        return radii[:end], bent[:end]
+        distorted = (
+            self._distorted(radii, 0 * radii)[0] - self._distorted(-radii, 0 * radii)[0]
+        ) / 2
+        end = np.argmin(np.append(np.diff(distorted) > 0, False)) + 1
+        return radii[:end], distorted[:end]
 
     def _undistorted(self, wanted_x: np.ndarray, wanted_y: np.ndarray) -> np.ndarray:
-        """Newton's method in two dimensions, from the radial curve's inverse."""
-        radii, bent = self._radial_curve
+        """Inverts the distortion by Newton's method, starting from the radial curve's inverse."""
+        radii, distorted = self._radial_curve
         wanted = np.hypot(wanted_x, wanted_y) + 1e-300
-        start = np.interp(wanted, bent, radii) / wanted
+        start = np.interp(wanted, distorted, radii) / wanted
         found, active = np.full((2, len(wanted)), np.nan), np.arange(len(wanted))
         x, y, step = wanted_x * start, wanted_y * start, 1e-7
         for _ in range(_NEWTON_STEPS):
             here = np.array(self._distorted(x, y))
-            miss_x, miss_y = here[0] - wanted_x[active], here[1] - wanted_y[active]
-            is_done = np.hypot(miss_x, miss_y) < _PRECISION
+            error_x, error_y = here[0] - wanted_x[active], here[1] - wanted_y[active]
+            is_done = np.hypot(error_x, error_y) < _PRECISION
             found[:, active[is_done]] = x[is_done], y[is_done]
             if is_done.all():
                 break
-            (a, c), (b, d) = (
-                (self._distorted(*p) - here) / step for p in ((x + step, y), (x, y + step))
-            )
-            x = (x - (d * miss_x - b * miss_y) / (a * d - b * c))[~is_done]
-            y = (y - (a * miss_y - c * miss_x) / (a * d - b * c))[~is_done]
+            a, c = (self._distorted(x + step, y) - here) / step
+            b, d = (self._distorted(x, y + step) - here) / step
+            x = (x - (d * error_x - b * error_y) / (a * d - b * c))[~is_done]
+            y = (y - (a * error_y - c * error_x) / (a * d - b * c))[~is_done]
             active = active[~is_done]
         return np.where(np.hypot(*found) <= radii[-1], found, np.nan)

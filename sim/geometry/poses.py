@@ -17,18 +17,18 @@ SENSOR_FROM_OPTICAL = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 
 
 class Motion(Protocol):
     def __call__(self, times_s: np.ndarray, /) -> np.ndarray:
-        """The (N, 4, 4) poses in the world at N times."""
+        """Returns the (N, 4, 4) poses in the world at N times."""
 
 
 def pose(position_m: ArrayLike, rotation_deg: ArrayLike = (0, 0, 0)) -> np.ndarray:
-    """The pose with roll about x, then pitch about y, then yaw about z, as in ROS."""
+    """Returns the pose with roll about x, then pitch about y, then yaw about z, as in ROS."""
     matrix: np.ndarray = rotations_of(np.array([rotation_deg], float))[0]
     matrix[:3, 3] = position_m
     return matrix
 
 
 def rotations_of(angles_deg: np.ndarray) -> np.ndarray:
-    """(N, 4, 4) poses at the origin, from rows of such angles."""
+    """Returns (N, 4, 4) poses at the origin, from rows of roll, pitch and yaw."""
     (cr, cp, cy), (sr, sp, sy) = np.cos(np.radians(angles_deg.T)), np.sin(np.radians(angles_deg.T))
     matrices = np.tile(np.eye(4), (len(angles_deg), 1, 1))
     rows = [
@@ -41,7 +41,7 @@ def rotations_of(angles_deg: np.ndarray) -> np.ndarray:
 
 
 def rotation_vectors(rotations: np.ndarray) -> np.ndarray:
-    """Each one's axis times its angle, which is below a half turn."""
+    """Returns each rotation's axis times its angle, which must be below a half turn."""
     sines = (rotations - rotations.transpose(0, 2, 1))[:, [2, 0, 1], [1, 2, 0]] / 2
     sine = np.linalg.norm(sines, axis=1) + 1e-300
     angles = np.arctan2(sine, (np.trace(rotations, axis1=1, axis2=2) - 1) / 2)
@@ -49,7 +49,7 @@ def rotation_vectors(rotations: np.ndarray) -> np.ndarray:
 
 
 def roll_pitch_yaw_deg(matrix: np.ndarray) -> tuple[float, float, float]:
-    """The angles from which `pose` makes this rotation."""
+    """Returns the angles from which `pose` makes this rotation."""
     level = math.hypot(matrix[0, 0], matrix[1, 0])
     pitch = math.atan2(-matrix[2, 0], level)
     if level < 1e-6:  # straight up or down, where roll and yaw are one turn
@@ -60,7 +60,7 @@ def roll_pitch_yaw_deg(matrix: np.ndarray) -> tuple[float, float, float]:
 
 
 def rigid(matrices: np.ndarray) -> np.ndarray:
-    """The nearest poses without scale, shear or mirroring."""
+    """Returns the nearest poses without scale, shear or mirroring."""
     result = np.array(matrices, np.float64)
     left, _, right = np.linalg.svd(result[..., :3, :3])
     rotations = left @ right
@@ -75,7 +75,7 @@ def transform_points(matrices: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def quaternions_of(matrices: np.ndarray) -> np.ndarray:
-    """Unit quaternions (x, y, z, w), each on the same side as the one before it."""
+    """Returns unit quaternions (x, y, z, w), each in the same hemisphere as the one before."""
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = matrices[:, :3, :3].transpose(1, 2, 0)
     # Row i is the quaternion times four times its component i; the largest is the most precise.
     scaled = np.array(
@@ -95,7 +95,7 @@ def quaternions_of(matrices: np.ndarray) -> np.ndarray:
 
 
 def matrices_of(positions_m: np.ndarray, quaternions: np.ndarray) -> np.ndarray:
-    """(N, 4, 4) poses from (3, N) positions and (4, N) quaternions of any length."""
+    """Returns (N, 4, 4) poses from (3, N) positions and (4, N) quaternions of any length."""
     x, y, z, w = quaternions
     two = 2 / (x * x + y * y + z * z + w * w)
     result = np.zeros((len(x), 4, 4))  # filled in place, as a sweep has a pose for each firing
@@ -108,7 +108,7 @@ def matrices_of(positions_m: np.ndarray, quaternions: np.ndarray) -> np.ndarray:
 
 
 def knot_times(start_s: float, end_s: float) -> np.ndarray:
-    """The pose knots that enclose an interval."""
+    """Returns the multiples of 1 / POSE_RATE_HZ that enclose an interval."""
     first = math.floor(start_s * POSE_RATE_HZ + 1e-6)
     last = math.ceil(end_s * POSE_RATE_HZ - 1e-6)
     return np.arange(first, last + 1) / POSE_RATE_HZ
@@ -116,15 +116,38 @@ def knot_times(start_s: float, end_s: float) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class TimedPoses:
+    """Poses at known times, which can be interpolated.
+
+    Attributes:
+        times_s: (N,) times, in ascending order.
+        matrices: (N, 4, 4) rigid transforms, one for each time.
+    """
+
     times_s: np.ndarray  # (N,)
     matrices: np.ndarray  # (N, 4, 4)
 
     @classmethod
     def single(cls, matrix: np.ndarray, time_s: float = 0.0) -> "TimedPoses":
+        """Makes a pose that never changes.
+
+        Args:
+            matrix: The 4×4 pose.
+            time_s: The time to stamp it with.
+
+        Returns:
+            A `TimedPoses` with one entry.
+        """
         return cls(np.array([time_s]), np.asarray(matrix, np.float64)[None])
 
     def at(self, times_s: np.ndarray) -> np.ndarray:
-        """Poses in between, for ascending `self.times_s`. The first and last are held."""
+        """Interpolates positions and quaternions linearly.
+
+        Args:
+            times_s: (M,) times. Outside the known times, the first or last pose is held.
+
+        Returns:
+            The (M, 4, 4) poses.
+        """
         columns = np.vstack([self.matrices[:, :3, 3].T, quaternions_of(self.matrices).T])
         between = np.array([np.interp(times_s, self.times_s, column) for column in columns])
         return matrices_of(between[:3], between[3:])

@@ -6,7 +6,7 @@ from ..base.kernels import kernel
 
 
 class Spline:
-    """Through (N, D) `values` at N ascending `knots`, going on straight beyond both ends."""
+    """A curve through (N, D) `values` at N ascending `knots`. It goes on straight past its ends."""
 
     def __init__(self, knots: np.ndarray, values: np.ndarray) -> None:
         self._knots = np.ascontiguousarray(knots, np.float64)
@@ -29,7 +29,7 @@ class Spline:
         return (self._values[index + 1] - self._values[index]) / width + bend * width / 6
 
     def _locate(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The interval of each place, its width, and the share of it that lies behind."""
+        """Returns each parameter's interval, the interval's width, and the fraction covered."""
         index = np.clip(np.searchsorted(self._knots, at, "right") - 1, 0, len(self._knots) - 2)
         width = self._knots[index + 1] - self._knots[index]
         return index, width[:, None], ((at - self._knots[index]) / width)[:, None]

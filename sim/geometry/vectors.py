@@ -1,10 +1,11 @@
-"""Vectors as tuples, which kernels keep in registers."""
+"""3D vectors as tuples, which Numba kernels keep in registers."""
 
 import numpy as np
 
 from ..base.kernels import lean
 
 Vector = tuple[float, float, float]
+Triangle = tuple[Vector, Vector, Vector]
 
 
 @lean
@@ -40,6 +41,12 @@ def squared(a: Vector) -> float:
 @lean
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@lean
+def normal_of(a: Vector, b: Vector, c: Vector) -> Vector:
+    """Returns a triangle's normal, with a length of twice its area."""
+    return cross(minus(b, a), minus(c, a))
 
 
 @lean

@@ -1,4 +1,4 @@
-"""What a sample needs of a landscape. It follows from the sensor's place, and from nothing else."""
+"""The region of a streamed landscape that a sample needs, given only the sensor's pose."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from .bounds import bounds_of, touch
 from .poses import transform_points
 
 _NEAR_M = 0.01
-_DISTANCE_PER_CELL = 200  # from where a camera's pixel is about as large as a map's cell
+_DISTANCE_PER_CELL = 200  # at this distance, a camera's pixel is about one map cell wide
 # Three corners of each face of a hull. A corner's number has a bit for each axis.
 _FACES = np.array([[0, 1, 2], [4, 5, 6], [0, 1, 4], [2, 3, 6], [0, 2, 4], [1, 3, 5]])
 _CORNERS = np.indices((2, 2, 2)).reshape(3, 8).T
@@ -17,7 +17,7 @@ _CORNERS = np.indices((2, 2, 2)).reshape(3, 8).T
 
 @dataclass(frozen=True)
 class Area:
-    """All within some bounds: in full detail, or as a map with cells of `cell_m` would show it."""
+    """A rectangle of the landscape, in full detail or as fine as a map with cells of `cell_m`."""
 
     low_m: tuple[float, float]
     high_m: tuple[float, float]
@@ -25,7 +25,10 @@ class Area:
 
     @classmethod
     def around(cls, places_m: np.ndarray, reach_m: float) -> "Area":
-        """It moves in large steps, because each step makes the back end build its tree anew."""
+        """Returns a square around some points.
+
+        It moves in large steps, because each step makes the back end rebuild its tree.
+        """
         step_m, places_m = max(0.6 * reach_m, 10.0), places_m[:, :2]
         centre_m = np.round(places_m[0] / step_m) * step_m
         eighths = 5 + math.floor(8 * np.abs(places_m - places_m[0]).max() / step_m)
@@ -37,16 +40,17 @@ class Area:
         return np.array([self.low_m, self.high_m])
 
     def sees(self, boxes_m: np.ndarray) -> np.ndarray:
-        """Whether each of the (N, 2, 3) boxes may reach into it."""
+        """Returns whether each of the (N, 2, 3) boxes may reach into the rectangle."""
         return touch(boxes_m[..., :2], self.bounds_m)
 
     def distances_m(self, low_m: np.ndarray, high_m: np.ndarray) -> np.ndarray:
+        """Returns the viewing distance that gives boxes the level of detail of `cell_m`."""
         return np.full(low_m.shape[:-1], _DISTANCE_PER_CELL * self.cell_m)
 
 
 @dataclass(frozen=True, eq=False)
 class Outlook:
-    """The whole ground, finest near the eye, and the plants in some convex hulls."""
+    """The whole ground, finest near the eye, and the plants inside some frustums or boxes."""
 
     eye_m: np.ndarray
     hulls_m: np.ndarray  # (N, 8, 3) corners
@@ -62,7 +66,7 @@ class Outlook:
     def of_camera(
         cls, world_from_optical: np.ndarray, tangents: np.ndarray, far_m: float
     ) -> "Outlook":
-        """For (N, 4, 4) poses. `tangents` are the least and the greatest x / z and y / z."""
+        """Returns the frustums of (N, 4, 4) poses. `tangents` are the bounds of x / z and y / z."""
         through = np.column_stack([np.take_along_axis(tangents, _CORNERS[:, :2], 0), np.ones(8)])
         corners_m = through * np.where(_CORNERS[:, 2:], far_m + _NEAR_M, _NEAR_M)
         hulls_m = np.array([transform_points(pose, corners_m) for pose in world_from_optical])
@@ -70,6 +74,7 @@ class Outlook:
 
     @classmethod
     def all_round(cls, eye_m: np.ndarray, centres_m: np.ndarray, reach_m: float) -> "Outlook":
+        """Returns a view in all directions, with plants within `reach_m` of each centre."""
         half_m = np.array([reach_m, reach_m, 1e6]) + _NEAR_M
         return cls(eye_m, centres_m[:, None] + (2 * _CORNERS - 1) * half_m)
 
@@ -78,7 +83,7 @@ class Outlook:
         return bounds_of(self.hulls_m[..., :2])
 
     def sees(self, boxes_m: np.ndarray) -> np.ndarray:
-        """Whether each of the (N, 2, 3) boxes may reach into a hull."""
+        """Returns whether each of the (N, 2, 3) boxes may reach into a hull."""
         centres_m, halves_m = boxes_m.mean(axis=1), np.ptp(boxes_m, axis=1) / 2
         is_seen = np.zeros(len(boxes_m), bool)
         for corners_m in self.hulls_m:
@@ -90,7 +95,7 @@ class Outlook:
         return is_seen
 
     def distances_m(self, low_m: np.ndarray, high_m: np.ndarray) -> np.ndarray:
-        """From the eye to boxes."""
+        """Returns the distances from the eye to boxes."""
         return np.asarray(np.linalg.norm(np.clip(self.eye_m, low_m, high_m) - self.eye_m, axis=-1))
 
 

@@ -1,1 +1,1 @@
-"""Triangle meshes as files, as models and as cells."""
+"""Triangle meshes: file formats, primitives, spatial queries and voxels."""

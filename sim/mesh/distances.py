@@ -7,8 +7,8 @@ import numpy as np
 
 from ..base.kernels import lean
 from ..base.threads import in_shares
-from ..geometry.bvh import COUNT_SHIFT, LEAF, MAX_DEPTH, build_bvh
-from ..geometry.vectors import Vector, cross, dot, minus, row, squared, times
+from ..geometry.bvh import LEAF, build_bvh, leaf_span, new_stack
+from ..geometry.vectors import Triangle, Vector, cross, dot, minus, row, squared, times
 from .textured import area_vectors, have_area, triangle_boxes
 
 _SAMPLES = 30_000
@@ -28,14 +28,10 @@ class Deviation(NamedTuple):
 
 
 def triangle_tree(corners: np.ndarray, most_halved: int = 0) -> TriangleTree:
-    """Of one or more (T, 3, 3) triangles."""
+    """Returns a bounding volume hierarchy over one or more (T, 3, 3) triangles."""
     nodes, order = build_bvh(*triangle_boxes(corners), most_per_leaf=4, most_halved=most_halved)
     ordered = corners.take(order, axis=0).reshape(-1, 3).astype(float, copy=False)
     return TriangleTree(nodes.view(np.float32), nodes, ordered, order)
-
-
-def new_stack() -> np.ndarray:
-    return np.zeros(MAX_DEPTH + 2, np.int64)
 
 
 def distances(tree: TriangleTree, points: np.ndarray) -> np.ndarray:
@@ -43,29 +39,29 @@ def distances(tree: TriangleTree, points: np.ndarray) -> np.ndarray:
 
 
 def are_within(tree: TriangleTree, points: np.ndarray, reach: float) -> np.ndarray:
-    """Quicker than their distances."""
+    """Returns whether each point is within `reach` of the surface, faster than `distances`."""
     points, found = np.ascontiguousarray(points, np.float64), np.zeros(len(points), bool)
-    in_shares(lambda *share: _mark_within(tree, new_stack(), reach**2, *share), points, found)
+    in_shares(lambda *chunk: _mark_within(tree, new_stack(), reach**2, *chunk), points, found)
     return found
 
 
 def closest_points(tree: TriangleTree, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Them, and their triangles."""
+    """Returns the closest point on the surface to each point, and the triangle that holds it."""
     found, triangles = np.array(points, np.float64, order="C"), np.zeros(len(points), np.int64)
-    in_shares(lambda *share: _move_to_closest(tree, new_stack(), *share), found, triangles)
+    in_shares(lambda *chunk: _move_to_closest(tree, new_stack(), *chunk), found, triangles)
     return found, triangles
 
 
 def deviation(first: np.ndarray, second: np.ndarray) -> Deviation:
-    """Between two sets of (T, 3, 3) triangles, both ways, at random points and at corners."""
+    """Measures the two-way distance between sets of triangles, at random points and at corners."""
     random, means, largest = np.random.default_rng(0), [], 0.0
     centre = first[0, 0]
-    for ours, theirs in ((first - centre, second - centre), (second - centre, first - centre)):
-        tree, areas = triangle_tree(theirs), np.linalg.norm(area_vectors(ours), axis=1) + 1e-300
-        chosen = ours[random.choice(len(ours), _SAMPLES, p=areas / areas.sum())]
-        shares = random.dirichlet(np.ones(3), _SAMPLES)
-        inner = distances(tree, (chosen * shares[..., None]).sum(axis=1))
-        corners = ours[have_area(ours)].reshape(-1, 3)
+    for source, target in ((first - centre, second - centre), (second - centre, first - centre)):
+        tree, areas = triangle_tree(target), np.linalg.norm(area_vectors(source), axis=1) + 1e-300
+        chosen = source[random.choice(len(source), _SAMPLES, p=areas / areas.sum())]
+        weights = random.dirichlet(np.ones(3), _SAMPLES)
+        inner = distances(tree, (chosen * weights[..., None]).sum(axis=1))
+        corners = source[have_area(source)].reshape(-1, 3)
         outer = distances(tree, corners[:: 1 + len(corners) // _MOST_CORNERS])
         means.append(inner.mean())
         largest = max(largest, inner.max(), outer.max())
@@ -73,13 +69,7 @@ def deviation(first: np.ndarray, second: np.ndarray) -> Deviation:
 
 
 @lean
-def leaf_span(link: int) -> tuple[int, int]:
-    first = link & ((1 << COUNT_SHIFT) - 1)
-    return first, first + 1 + ((link ^ LEAF) >> COUNT_SHIFT)
-
-
-@lean
-def triangle_in(corners: np.ndarray, number: int) -> tuple[Vector, Vector, Vector]:
+def triangle_in(corners: np.ndarray, number: int) -> Triangle:
     return row(corners, 3 * number), row(corners, 3 * number + 1), row(corners, 3 * number + 2)
 
 
@@ -87,14 +77,14 @@ def triangle_in(corners: np.ndarray, number: int) -> tuple[Vector, Vector, Vecto
 def nearest_in_tree(
     tree: TriangleTree, stack: np.ndarray, point: Vector, near: float, far: float
 ) -> tuple[float, int]:
-    """The squared distance, or `far` if it is greater, and the triangle's place in the tree.
+    """Returns the squared distance, at most `far`, and the nearest triangle's index in the tree.
 
-    Any below `near` ends the search.
+    The search ends early at any squared distance below `near`.
     """
-    stack[0], waiting, nearest = 0, 1, 0
-    while waiting and far > near:
-        waiting -= 1
-        link = stack[waiting]
+    stack[0], pending, nearest = 0, 1, 0
+    while pending and far > near:
+        pending -= 1
+        link = stack[pending]
         if link & LEAF:
             first, end = leaf_span(link)
             for triangle in range(first, end):
@@ -103,29 +93,28 @@ def nearest_in_tree(
                 if gap < far:
                     far, nearest = gap, triangle
             continue
-        gaps = (
-            _squared_to_box(tree.boxes, link, point),
-            _squared_to_box(tree.boxes, link + 2, point),
-        )
+        boxes = tree.boxes
+        gaps = _squared_to_box(boxes, link, point), _squared_to_box(boxes, link + 2, point)
         nearer = int(gaps[1] < gaps[0])
         for side in (1 - nearer, nearer):
             if gaps[side] < far:
-                stack[waiting] = tree.links[link + 2 * side, 3]
-                waiting += 1
+                stack[pending] = tree.links[link + 2 * side, 3]
+                pending += 1
     return far, nearest
 
 
 @lean
 def offset_from_triangle(point: Vector, a: Vector, b: Vector, c: Vector) -> Vector:
-    normal, least = cross(minus(b, a), minus(c, a)), math.inf
+    """Returns the vector to a point from the closest point of a triangle."""
+    normal, smallest = cross(minus(b, a), minus(c, a)), math.inf
     shortest = times(normal, dot(minus(point, a), normal) / squared(normal))
     for start, end in ((a, b), (b, c), (c, a)):
         edge, offset = minus(end, start), minus(point, start)
         if dot(cross(edge, offset), normal) <= 0:  # outside this edge
-            share = min(max(dot(offset, edge) / (squared(edge) + 1e-300), 0.0), 1.0)
-            offset = minus(offset, times(edge, share))
-            if squared(offset) < least:
-                least, shortest = squared(offset), offset
+            fraction = min(max(dot(offset, edge) / (squared(edge) + 1e-300), 0.0), 1.0)
+            offset = minus(offset, times(edge, fraction))
+            if squared(offset) < smallest:
+                smallest, shortest = squared(offset), offset
     return shortest
 
 

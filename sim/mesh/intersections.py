@@ -1,4 +1,4 @@
-"""Triangles that cut or cover each other."""
+"""Finding triangles that intersect or overlap each other."""
 
 import math
 
@@ -6,26 +6,35 @@ import numpy as np
 
 from ..base.kernels import lean
 from ..base.threads import in_shares
-from ..geometry.bvh import LEAF
-from ..geometry.vectors import Vector, cross, dot, minus, plus, row, squared, times
-from .distances import TriangleTree, leaf_span, new_stack, triangle_in, triangle_tree
+from ..geometry.bvh import LEAF, leaf_span, new_stack, push_children
+from ..geometry.vectors import (
+    Triangle,
+    Vector,
+    cross,
+    dot,
+    minus,
+    normal_of,
+    plus,
+    row,
+    squared,
+    times,
+)
+from .distances import TriangleTree, triangle_in, triangle_tree
 
 NONE = -1
 _MOST_HALVED = 10_000  # with one query a triangle at most, building the tree is half the cost
-_SHRINK = 1e-5  # which parts triangles that only share a corner or an edge
-_OPPOSED = -0.5  # others with a common corner are near each other merely as neighbours
-_FOLDED = -0.9995  # the cosine between the normals at an edge
-
-Triangle = tuple[Vector, Vector, Vector]
+_SHRINK = 1e-5  # separates triangles that only share a corner or an edge
+_OPPOSED = -0.5  # above this cosine, triangles with a common corner are just neighbours
+_FOLDED = -0.9995  # below this cosine between their normals, two triangles fold onto each other
 
 
 def intersected(
     corners: np.ndarray, chosen: np.ndarray | None = None, margin: float = 0
 ) -> np.ndarray:
-    """For each chosen triangle, by default all, another that it meets, or `NONE`.
+    """Returns for each chosen triangle, by default all, another that it intersects, or `NONE`.
 
-    Two also meet within the margin if they have no common corner, or else face opposite ways and
-    are so near away from it.
+    Triangles closer than `margin` count too. If they share a corner, they count only if they face
+    opposite ways and are still that close away from the corner.
     """
     chosen = np.arange(len(corners)) if chosen is None else chosen
     return first_met(triangle_tree(corners, _MOST_HALVED), corners[chosen], chosen, margin)
@@ -34,20 +43,20 @@ def intersected(
 def first_met(
     tree: TriangleTree, corners: np.ndarray, ignored: np.ndarray, margin: float
 ) -> np.ndarray:
-    """For each of some triangles, one of the tree's but the `ignored` one, or `NONE`."""
+    """Returns for each triangle one in the tree that it intersects, except `ignored`, or `NONE`."""
     found, corners = np.array(ignored, np.int64), np.ascontiguousarray(corners, np.float64)
-    in_shares(lambda *share: _find(tree, new_stack(), float(margin), *share), corners, found)
+    in_shares(lambda *chunk: _find(tree, new_stack(), float(margin), *chunk), corners, found)
     return found
 
 
 @lean
 def mark_touching(corners: np.ndarray, boxes: np.ndarray, found: np.ndarray) -> None:
-    """Whether the box of each triangle touches one of a few (N, 2, 3) boxes."""
+    """Marks in `found` the triangles whose bounding box touches one of a few (N, 2, 3) boxes."""
     corners, limits = corners.reshape(-1, 3), boxes.reshape(-1, 3)
     for number in range(len(found)):
-        own = _box(triangle_in(corners, number), 0.0)
+        box = _box(triangle_in(corners, number), 0.0)
         for low in range(0, len(limits), 2):
-            found[number] |= _overlap(own, (row(limits, low), row(limits, low + 1)))
+            found[number] |= _overlap(box, (row(limits, low), row(limits, low + 1)))
 
 
 @lean
@@ -56,68 +65,61 @@ def _find(
 ) -> None:
     corners = corners.reshape(-1, 3)
     for number in range(len(found)):
-        own, ignored = triangle_in(corners, number), found[number]
-        low, high = _box(own, margin)
-        stack[0], waiting, found[number] = 0, 1, NONE
-        while waiting and found[number] == NONE:
-            waiting -= 1
-            link = stack[waiting]
-            if link & LEAF:
-                first, end = leaf_span(link)
-                for place in range(first, end):
-                    other = triangle_in(tree.corners, place)
-                    is_near = tree.numbers[place] != ignored and _overlap(
-                        (low, high), _box(other, 0.0)
-                    )
-                    if is_near and _meet(own, other, margin):
-                        found[number] = tree.numbers[place]
+        triangle, ignored = triangle_in(corners, number), found[number]
+        low, high = box = _box(triangle, margin)
+        stack[0], pending, found[number] = 0, 1, NONE
+        while pending and found[number] == NONE:
+            pending -= 1
+            link = stack[pending]
+            if not link & LEAF:
+                pending = push_children(tree.boxes, tree.links, stack, pending, low, high)
                 continue
-            for side in (link, link + 2):
-                is_near = True
-                for axis in range(3):
-                    is_near &= tree.boxes[side, axis] <= high[axis]
-                    is_near &= tree.boxes[side + 1, axis] >= low[axis]
-                stack[waiting] = tree.links[side, 3]
-                waiting += is_near
+            first, end = leaf_span(link)
+            for index in range(first, end):
+                other = triangle_in(tree.corners, index)
+                is_near = tree.numbers[index] != ignored and _overlap(box, _box(other, 0.0))
+                if is_near and _intersect(triangle, other, margin):
+                    found[number] = tree.numbers[index]
 
 
 @lean
-def _meet(first: Triangle, second: Triangle, margin: float) -> bool:
-    shared = ours = theirs = 0
+def _intersect(first: Triangle, second: Triangle, margin: float) -> bool:
+    shared = in_first = in_second = 0
     for i in range(3):
         for j in range(3):
             if first[i] == second[j]:
-                shared, ours, theirs = shared + 1, i, j
+                shared, in_first, in_second = shared + 1, i, j
     a, b = _normal(first), _normal(second)
     cosine = dot(a, b) / math.sqrt(squared(a) * squared(b))
     if shared == 2 and (margin > 0 or cosine > 0):
         return margin > 0 and cosine < _FOLDED
     if shared == 1 and margin > 0 and cosine < _OPPOSED:
-        if _are_near(_far_part(first, ours), second, margin):
+        if _are_near(_far_part(first, in_first), second, margin):
             return True
-        if _are_near(first, _far_part(second, theirs), margin):
+        if _are_near(first, _far_part(second, in_second), margin):
             return True
     return _are_near(first, second, 0.0 if shared else margin)
 
 
 @lean
 def _far_part(triangle: Triangle, corner: int) -> Triangle:
+    """Returns the triangle with one corner moved most of the way to the opposite edge."""
     b, c = triangle[corner - 2], triangle[corner - 1]
     return plus(times(triangle[corner], 0.1), times(plus(b, c), 0.45)), b, c
 
 
 @lean
 def _are_near(first: Triangle, second: Triangle, margin: float) -> bool:
-    """They are unless their shadows on one of 17 axes are apart."""
+    """Tests 17 separating axes. The triangles are near unless one of them separates the two."""
     first, second = _shrunk(first, first[0]), _shrunk(second, first[0])
-    ours, theirs = _normal(first), _normal(second)
-    if _apart(first, second, ours, margin) or _apart(first, second, theirs, margin):
+    normals = _normal(first), _normal(second)
+    if _apart(first, second, normals[0], margin) or _apart(first, second, normals[1], margin):
         return False
     for i in range(3):
         edge, other = minus(first[i - 1], first[i]), minus(second[i - 1], second[i])
-        if _apart(first, second, cross(ours, edge), margin):
+        if _apart(first, second, cross(normals[0], edge), margin):
             return False
-        if _apart(first, second, cross(theirs, other), margin):
+        if _apart(first, second, cross(normals[1], other), margin):
             return False
     for i in range(9):
         edge = minus(first[i // 3 - 1], first[i // 3])
@@ -143,7 +145,7 @@ def _shrunk(triangle: Triangle, origin: Vector) -> Triangle:
 
 @lean
 def _normal(triangle: Triangle) -> Vector:
-    return cross(minus(triangle[1], triangle[0]), minus(triangle[2], triangle[0]))
+    return normal_of(triangle[0], triangle[1], triangle[2])
 
 
 @lean

@@ -1,4 +1,8 @@
-"""Polygons, strips and fans as triangles. They are runs of corners, which the results number."""
+"""Triangulating polygons, strips and fans.
+
+Each is a run of consecutive corners, and `counts` are the lengths of the runs. Results index into
+those corners.
+"""
 
 from collections.abc import Sequence
 
@@ -8,7 +12,7 @@ from .textured import normalised
 
 
 def runs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For items in runs of these lengths: each one's run, and its number within that."""
+    """Returns for each item, in runs of these lengths, its run and its index within the run."""
     owners = np.repeat(np.arange(len(counts)), counts)
     return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
 
@@ -31,7 +35,7 @@ def strip_lines(counts: np.ndarray) -> np.ndarray:
 
 
 def polygon_triangles(points: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Each polygon gives two fewer than it has corners."""
+    """Triangulates polygons. One with n corners gives n - 2 triangles."""
     triangles, made = fan_triangles(counts), np.maximum(counts - 2, 0)
     if made.max(initial=0) < 2:
         return triangles
@@ -40,7 +44,7 @@ def polygon_triangles(points: np.ndarray, counts: np.ndarray) -> np.ndarray:
     whole = np.column_stack([np.bincount(owners, axis, len(counts)) for axis in normals.T])
     is_faulty = (normals * whole[owners]).sum(axis=1) <= 0
     first_corners, first_triangles = np.cumsum(counts) - counts, np.cumsum(made) - made
-    for polygon in np.unique(owners[is_faulty & whole.any(axis=1)[owners]]):  # where no fan will do
+    for polygon in np.unique(owners[is_faulty & whole.any(axis=1)[owners]]):  # concave ones
         first, count = first_corners[polygon], counts[polygon]
         better = outline_triangles([points[first : first + count]])
         if len(better) == count - 2:
@@ -49,15 +53,15 @@ def polygon_triangles(points: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def outline_triangles(loops: Sequence[np.ndarray]) -> np.ndarray:
-    """For an outline and then its holes, which may run either way round."""
+    """Triangulates an outline with holes. The first loop is the outline; any winding will do."""
     from manifold3d import triangulate
 
     centre = loops[0].mean(axis=0)
-    normals = [np.cross(own - centre, np.roll(own, -1, 0) - centre).sum(axis=0) for own in loops]
+    normals = [np.cross(loop - centre, np.roll(loop, -1, 0) - centre).sum(0) for loop in loops]
     facing = normalised(normals[0])
     across = normalised(np.cross(facing, np.eye(3)[np.abs(facing).argmin()]))
     flat = (np.concatenate(loops) - centre) @ np.column_stack([across, np.cross(facing, across)])
-    numbers = np.split(np.arange(len(flat)), np.cumsum([len(own) for own in loops])[:-1])
+    numbers = np.split(np.arange(len(flat)), np.cumsum([len(loop) for loop in loops])[:-1])
     for hole in range(1, len(loops)):
         numbers[hole] = numbers[hole][:: -1 if normals[hole] @ facing > 0 else 1]
-    return np.asarray(np.concatenate(numbers)[triangulate([flat[own] for own in numbers])])
+    return np.asarray(np.concatenate(numbers)[triangulate([flat[loop] for loop in numbers])])

@@ -1,4 +1,4 @@
-"""Boxes and round solids about the origin, with texture coordinates and normals."""
+"""Primitive shapes centred on the origin, with texture coordinates and normals."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _QUARTER = np.linspace(0, np.pi / 2, _SIDES // 4 + 1)
 
 
 def rectangle(size: np.ndarray) -> TexturedMesh:
-    """It faces +z."""
+    """Returns a rectangle that faces +z."""
     return _flat_shaded(np.pad((_QUAD - 0.5) * size, ((0, 0), (0, 0), (0, 1))), _QUAD)
 
 
@@ -22,22 +22,20 @@ def box(size: np.ndarray) -> TexturedMesh:
 
 def cylinder(radius: float, length: float, top_radius: float) -> TexturedMesh:
     low, high, slope = -length / 2, length / 2, (radius - top_radius) / length
-    bottom, top = (
-        [[0, low, 0, -1], [radius, low, 0, -1]],
-        [[top_radius, high, 0, 1], [0, high, 0, 1]],
-    )
-    return _turned(np.array([*bottom, [radius, low, 1, slope], [top_radius, high, 1, slope], *top]))
+    bottom = [[0, low, 0, -1], [radius, low, 0, -1]]
+    top = [[top_radius, high, 0, 1], [0, high, 0, 1]]
+    return _lathe(np.vstack([bottom, [radius, low, 1, slope], [top_radius, high, 1, slope], top]))
 
 
 def capsule(radius: float, length: float) -> TexturedMesh:
-    """Without length, a sphere."""
+    """Returns a capsule along z, which is a sphere if `length` is 0."""
     out, up = np.cos(_QUARTER).round(12), np.sin(_QUARTER)
     upper = np.column_stack([radius * out, length / 2 + radius * up, out, up])
-    return _turned(np.vstack([upper[::-1] * (1, -1, 1, -1), upper]))
+    return _lathe(np.vstack([upper[::-1] * (1, -1, 1, -1), upper]))
 
 
-def _turned(profile: np.ndarray) -> TexturedMesh:
-    """Its rows, from the bottom up, are a radius, a height and the normal in the same terms."""
+def _lathe(profile: np.ndarray) -> TexturedMesh:
+    """Revolves a profile about z. Its rows, from the bottom up, are radius, height and normal."""
     cells = np.indices((_SIDES, len(profile) - 1)).reshape(2, -1).T
     steps, rows = (cells[:, None, None] + _QUAD).reshape(-1, 3, 2).transpose(2, 0, 1)
     angles, (radii, heights, out, up) = 2 * np.pi * (steps % _SIDES) / _SIDES, profile.T[:, rows]

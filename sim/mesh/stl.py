@@ -15,7 +15,7 @@ _VERTEX = re.compile(rb"(?i)^[ \t]*vertex[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)", re.
 
 
 def read_stl(path: Path) -> np.ndarray:
-    """The (T, 3, 3) corners of the triangles of all its solids."""
+    """Returns the (T, 3, 3) corners of the triangles of all solids in the file."""
     data = read_bytes(path, MAX_STL_BYTES)
     # A binary file may start with "solid" too, so its size decides.
     if len(data) == 84 + _RECORD.itemsize * int.from_bytes(data[80:84], "little"):

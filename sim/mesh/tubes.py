@@ -14,7 +14,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 def tubes(
     starts: np.ndarray, ends: np.ndarray, start_radius_m: float, end_radius_m: float, sides: int
 ) -> np.ndarray:
-    """Straight ones with open ends."""
+    """Returns straight tubes with open ends."""
     axes = unit(ends - starts)
     first = unit(np.cross(axes, (0.6, 0.8, 0.013)))
     angles = (np.arange(sides) * 2 * np.pi / sides)[None, :, None]
@@ -25,7 +25,7 @@ def tubes(
 
 
 def mesh_of(*slots: Sequence[np.ndarray]) -> Mesh:
-    """From the parts of each material slot."""
+    """Returns a mesh from one list of (T, 3, 3) parts for each material slot."""
     corners = np.concatenate([part for parts in slots for part in parts]).reshape(-1, 3)
     vertices, triangles = np.unique(corners.astype(np.float32), axis=0, return_inverse=True)
     counts = [sum(map(len, parts)) for parts in slots]

@@ -1,1 +1,1 @@
-"""Space maps: what is where, and when, and how to get past it."""
+"""Space maps, which say where objects are and when, and path planning around those objects."""

@@ -1,4 +1,4 @@
-"""A history as an .npz file, in which maps share what they share in memory."""
+"""Histories as .npz files, in which maps share the same data that they share in memory."""
 
 import json
 import zipfile
@@ -26,26 +26,37 @@ _TEXTS = ("name", "class_name")
 
 
 def save_space_history(history: SpaceHistory, path: StrPath) -> None:
+    """Writes a history of space maps to a file.
+
+    Args:
+        history: The history.
+        path: The file to write, which must end in `.npz`.
+
+    Raises:
+        InputError: `history` is not a `SpaceHistory`, or the path is not a usable `.npz` name.
+        OutputError: The file cannot be written.
+    """
     if not isinstance(history, SpaceHistory):
         raise InputError("Only a history can be saved. Make one, and insert the map into it.")
     check_output_file(Path(path), (".npz",))
     layouts: dict[Layout | None, int] = {None: -1}
-    for space in (history.start, *(own.map for own in history)):
-        line: list[Any] = [space.layout]
-        while line[-1] not in layouts:
-            line.append(line[-1].parent)
-        layouts |= {own: len(layouts) - 1 + n for n, own in enumerate(reversed(line[:-1]))}
+    for space in (history.start, *(timed.map for timed in history)):
+        chain: list[Any] = [space.layout]
+        while chain[-1] not in layouts:
+            chain.append(chain[-1].parent)
+        layouts |= {state: len(layouts) - 1 + n for n, state in enumerate(reversed(chain[:-1]))}
     saved = list(filter(None, layouts))
-    backdrops = {own: n for n, own in enumerate(dict.fromkeys(own.backdrop for own in saved))}
-    rows = np.concatenate([own.table.rows for own in saved])
+    distinct = dict.fromkeys(layout.backdrop for layout in saved)
+    layers = {layer: number for number, layer in enumerate(distinct)}
+    rows = np.concatenate([layout.table.rows for layout in saved])
     texts = {text: n for n, text in enumerate(dict.fromkeys([*rows["name"], *rows["class_name"]]))}
     index = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
-        "grids": [[asdict(own.grid), own.radius_m] for own in backdrops],
+        "grids": [[asdict(layer.grid), layer.radius_m] for layer in layers],
         "layouts": [
-            [backdrops[own.backdrop], layouts[own.parent], len(own.table), len(own.table.runs)]
-            for own in saved
+            [layers[state.backdrop], layouts[state.parent], len(state.table), len(state.table.runs)]
+            for state in saved
         ],
         "start": layouts[history.start.layout],
         "maps": [[t, layouts[space.layout], t in history.persistent] for t, space in history],
@@ -53,8 +64,8 @@ def save_space_history(history: SpaceHistory, path: StrPath) -> None:
     }
     arrays = {
         "index": np.frombuffer(json.dumps(index).encode(), np.uint8),
-        "runs": np.concatenate([own.table.runs for own in saved]),
-        **{f"fixed{n}": own.is_fixed for own, n in backdrops.items()},
+        "runs": np.concatenate([layout.table.runs for layout in saved]),
+        **{f"fixed{n}": layer.is_fixed for layer, n in layers.items()},
         **{name: rows[name] for name in ROW.names or ()},
         **{name: np.fromiter(map(texts.__getitem__, rows[name]), np.int32) for name in _TEXTS},
     }
@@ -62,6 +73,17 @@ def save_space_history(history: SpaceHistory, path: StrPath) -> None:
 
 
 def load_space_history(path: StrPath) -> SpaceHistory:
+    """Reads a file that `save_space_history` wrote.
+
+    Args:
+        path: The `.npz` file.
+
+    Returns:
+        The history.
+
+    Raises:
+        InputError: The file is missing, damaged, too large, or of another format or version.
+    """
     try:
         with Path(path).open("rb") as stream:
             with zipfile.ZipFile(stream) as archive:
@@ -80,22 +102,21 @@ def load_space_history(path: StrPath) -> SpaceHistory:
 
 
 def _history(index: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> SpaceHistory:
-    backdrops = []
-    for number, (own, radius_m) in enumerate(index["grids"]):
-        (x, y), shape = own["origin_m"], arrays[f"fixed{number}"].shape
-        grid = Grid((float(x), float(y)), CELL.check(own["cell_m"]), shape, float(own["yaw_deg"]))
-        is_fixed = arrays[f"fixed{number}"].astype(bool, order="C").reshape(shape[0], shape[1])
-        backdrops.append(Backdrop(grid, RADIUS.check(radius_m), is_fixed))
+    layers = []
+    for number, (stored, radius_m) in enumerate(index["grids"]):
+        (x, y), is_fixed = stored["origin_m"], arrays[f"fixed{number}"].astype(bool, order="C")
+        cell_m, (width, height) = CELL.check(stored["cell_m"]), is_fixed.shape
+        grid = Grid((float(x), float(y)), cell_m, (width, height), float(stored["yaw_deg"]))
+        layers.append(Backdrop(grid, RADIUS.check(radius_m), is_fixed))
     rows, texts = np.zeros(len(arrays["key"]), ROW), np.array(index["texts"], object)
     for name in ROW.names or ():
         rows[name] = texts[arrays[name]] if name in _TEXTS else arrays[name]
     runs, layouts = arrays["runs"].astype(np.int32).reshape(-1, 2), list[Layout]()
     for backdrop, parent, row_count, run_count in index["layouts"]:
         table = Table(rows[:row_count], runs[:run_count])
-        rows = rows[row_count:]
-        runs = runs[run_count:]
-        _check(table, backdrops[backdrop].grid)
-        layouts.append(Layout(backdrops[backdrop], table, layouts[parent] if parent >= 0 else None))
+        rows, runs = rows[row_count:], runs[run_count:]
+        _check(table, layers[backdrop].grid)
+        layouts.append(Layout(layers[backdrop], table, layouts[parent] if parent >= 0 else None))
     history = SpaceHistory(SpaceMap.of(layouts[index["start"]]))
     for time_s, layout, is_persistent in index["maps"]:
         history.insert(time_s, SpaceMap.of(layouts[layout]))
@@ -105,7 +126,7 @@ def _history(index: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> SpaceHi
 
 
 def _check(table: Table, grid: Grid) -> None:
-    """Kernels check no index."""
+    """Checks the indices in a loaded table, because kernels check none."""
     rows = table.rows
     if not (
         ((table.runs >= 0) & (table.runs <= grid.size)).all()

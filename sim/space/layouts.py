@@ -15,11 +15,11 @@ from .planners.hierarchy import Hierarchy
 
 _EMPTY = Table(np.zeros(0, ROW))
 _MOST_CHANGED, _MOST_STEPS = 4000, 2000
-_TILE = 128  # cells whose clearance is found anew together
+_TILE = 128  # the width in cells of the squares whose clearance is recomputed together
 
 
 class Layout:
-    """It never changes. A root has no parent, and holds all its objects."""
+    """An immutable state of a map, for internal use. A root has no parent and holds all rows."""
 
     __slots__ = ("backdrop", "parent", "root", "steps", "table")
 
@@ -31,12 +31,14 @@ class Layout:
         self.steps: int = parent.steps + 1 if parent else 0
 
     def changed(self, table: Table, replaces_self: bool = False) -> "Layout":
-        """With these rows in place of its own. If nothing else needs this one, it can go."""
+        """Returns a layout with these rows added or replaced.
+
+        With `replaces_self`, nothing else refers to this layout, so the new one need not keep it
+        alive.
+        """
         changes = self.backdrop.changes_of(self).table
-        if (
-            len(changes) + len(table) > min(200 + len(self.root) // 2, _MOST_CHANGED)
-            or self.steps > _MOST_STEPS
-        ):
+        limit = min(200 + len(self.root) // 2, _MOST_CHANGED)
+        if len(changes) + len(table) > limit or self.steps > _MOST_STEPS:
             whole = Table.joined([table, changes, self.root])
             return Layout(self.backdrop, whole.taken(whole.rows["run_count"] != REMOVED))
         if replaces_self and self.parent:
@@ -47,6 +49,7 @@ class Layout:
         return layout
 
     def row(self, key: int) -> Table | None:
+        """Returns a table of the one object with this key, or None."""
         for table in (self.backdrop.changes_of(self).table, self.root):
             if len(found := table.find(np.array([key]))):
                 return None if table.rows["run_count"][found[0]] == REMOVED else table.taken(found)
@@ -61,7 +64,7 @@ class Layout:
         return len(self.root) - len(changes.hidden) + len(changes.shown)
 
     def within(self, place_m: np.ndarray, reach_m: float) -> tuple[np.ndarray, np.ndarray]:
-        """The rows and their distances, nearest first."""
+        """Returns the rows within reach of a point and their distances, nearest first."""
         changes, numbers = self.backdrop.changes_of(self), self.root.around(place_m, reach_m)
         rows = self.root.rows[numbers]
         if len(changes.table):
@@ -73,16 +76,19 @@ class Layout:
 
 
 class _Changes(NamedTuple):
-    """Between a layout and its root."""
+    """The differences between a layout and its root."""
 
     layout: Layout
     table: Table
-    shown: Table  # without the removed
-    hidden: np.ndarray  # rows of the root
+    shown: Table  # without the removed rows
+    hidden: np.ndarray  # the root's rows that are replaced or removed
 
 
 class Backdrop:
-    """What the layouts of a map share. It keeps what derives from the one last asked about."""
+    """The grid, radius and fixed cells that all layouts of a map share.
+
+    It also caches the changes and the free space of the layout that was last queried.
+    """
 
     def __init__(self, grid: Grid, radius_m: float, is_fixed: np.ndarray) -> None:
         self.grid, self.radius_m, self.is_fixed = grid, radius_m, is_fixed
@@ -98,9 +104,8 @@ class Backdrop:
         while step.parent and not (known and step is known.layout):
             tables.append(step.table)
             step = step.parent
-        return self.remember(
-            layout, Table.joined([*tables, known.table if known and step.parent else _EMPTY])
-        )
+        tables.append(known.table if known and step.parent else _EMPTY)
+        return self.remember(layout, Table.joined(tables))
 
     def remember(self, layout: Layout, changes: Table) -> _Changes:
         shown = changes.taken(changes.rows["run_count"] != REMOVED)
@@ -119,6 +124,7 @@ class Backdrop:
         return self._space[1]
 
     def _free_cells(self, is_occupied: np.ndarray) -> np.ndarray:
+        """Computes the free cells. After a small change, only the tiles around it are redone."""
         radius, last = self.radius_m / self.grid.cell_m, self._space and self._space[1]
         reach = math.ceil(radius) + 1
         differs = is_occupied != last.is_occupied if last else is_occupied
@@ -129,7 +135,6 @@ class Backdrop:
         for low in _TILE * np.unique(changed // _TILE, axis=0):
             first = np.maximum(low - 2 * reach, 0)
             around = ~too_near(is_occupied[window(first, low + _TILE + 2 * reach)], radius)
-            is_free[window(low - reach, low + _TILE + reach)] = around[
-                window(low - reach - first, low + _TILE + reach - first)
-            ]
+            start, end = low - reach, low + _TILE + reach
+            is_free[window(start, end)] = around[window(start - first, end - first)]
         return is_free

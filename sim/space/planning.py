@@ -1,4 +1,4 @@
-"""A way through goals, in metres, by any of the planners."""
+"""Planning a path through goals, in metres, with any of the planners."""
 
 import itertools
 from dataclasses import dataclass
@@ -9,10 +9,12 @@ import numpy as np
 from ..base.errors import InputError, warn
 from ..base.files import StrPath, check_output_file, write_whole
 from ..formats.png import encode_png
+from ..mesh.voxels import reachable
 from ..motion.paths import GroundHeight
 from .grids.free_space import FreeSpace, in_3d
+from .grids.grid import leg_lengths
 from .pictures import picture_of
-from .planners.astar import EXACT, reached_from, shortest_way
+from .planners.astar import EXACT, shortest_way
 from .planners.hierarchy import Hierarchy
 from .planners.smoothing import corners_of, pulled_straight
 from .planners.tangent_bug import tangent_bug
@@ -21,13 +23,21 @@ from .settings import PlanSettings
 from .surveys import survey_points
 from .trajectories import Limits, PlannedPath
 
-_FLIGHT_WEIGHT = 1.15  # the exact way would search most of the air, and is smoothed anyway
+_FLIGHT_WEIGHT = 1.15  # exact A* would search most of the air, and the path is smoothed anyway
 _SHORT_LEG = 64  # cells
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Straight legs between waypoints, which have z only in flight."""
+    """A path of straight legs between waypoints.
+
+    Attributes:
+        space: The free space in which the path was planned.
+        goals_m: The start and the goals. For a survey, these are its first and last point.
+        waypoints_m: The (N, 2) corners of the path on the ground, or (N, 3) in flight.
+        ground_height: A function from (N, 2) points to the ground's heights, or None if the plan
+            was made without a scene.
+    """
 
     space: FreeSpace
     goals_m: np.ndarray
@@ -36,7 +46,8 @@ class Plan:
 
     @property
     def length_m(self) -> float:
-        return float(np.linalg.norm(np.diff(self.waypoints_m, axis=0), axis=1).sum())
+        """The total length of the legs."""
+        return float(leg_lengths(self.waypoints_m).sum())
 
     def trajectory(
         self,
@@ -45,13 +56,35 @@ class Plan:
         turn_deg_s: float = 90.0,
         above_ground_m: float = 0.0,
     ) -> PlannedPath:
-        """Call it with times to get poses."""
+        """Turns the path into smooth motion, from rest to rest, level and facing forward.
+
+        Args:
+            speed_m_s: The top speed.
+            acceleration_m_s2: The greatest acceleration, in any direction.
+            turn_deg_s: The greatest yaw rate.
+            above_ground_m: The height of the poses above the ground. Flights ignore it.
+
+        Returns:
+            A `PlannedPath`. Call it with times to get poses.
+
+        Raises:
+            InputError: A limit is out of range.
+        """
         limits = Limits(
             speed_m_s=speed_m_s, acceleration_m_s2=acceleration_m_s2, turn_deg_s=turn_deg_s
         )
         return PlannedPath(self.space, self.waypoints_m, limits, self.ground_height, above_ground_m)
 
     def save_picture(self, path: StrPath) -> None:
+        """Draws the map and the path, north up. A flight also gets its height profile.
+
+        Args:
+            path: The file to write, which must end in `.png`.
+
+        Raises:
+            InputError: The path is not a usable `.png` name.
+            OutputError: The file cannot be written.
+        """
         check_output_file(Path(path), (".png",))
         write_whole(Path(path), encode_png(picture_of(self.space, self.goals_m, self.waypoints_m)))
 
@@ -89,11 +122,11 @@ def _leg(
     settings: PlanSettings,
     hierarchy: Hierarchy,
 ) -> np.ndarray | None:
-    ends_m, is_blind = np.array([start_m, goal_m]), settings.method == "tangentbug"
-    if (settings.survey != "none" or (settings.smooth and not is_blind)) and space.is_clear(ends_m):
+    ends_m, is_bug = np.array([start_m, goal_m]), settings.method == "tangentbug"
+    if (settings.survey != "none" or (settings.smooth and not is_bug)) and space.is_clear(ends_m):
         return ends_m
     grid, (start, goal) = space.grid, space.grid.cell_at(ends_m)
-    if is_blind:
+    if is_bug:
         cells = tangent_bug(space.is_free, start, goal, settings.sensing_m / grid.cell_m)
     elif settings.method == "hpa":
         hierarchy.update(space.is_free)
@@ -102,7 +135,7 @@ def _leg(
         cells = shortest_way(space.is_free, start, goal, EXACT)
     else:
         is_short = np.abs(goal - start).max() < _SHORT_LEG  # otherwise a flood fails far sooner
-        is_joined = is_short or reached_from(space.is_free, start)[tuple(goal)]
+        is_joined = is_short or reachable(space.is_free, start)[tuple(goal)]
         cells = shortest_way(space.is_free, start, goal, _FLIGHT_WEIGHT) if is_joined else None
     if cells is None:
         return None
@@ -113,19 +146,18 @@ def _leg(
 
 
 def _within_reach(space: FreeSpace, points_m: np.ndarray) -> np.ndarray:
-    """Those of a survey's points that are free, and joined to the most others."""
+    """Returns the largest group of a survey's points that are free and connected to each other."""
     cells, is_left = space.grid.cell_at(points_m), space.are_legal(points_m)
     best = np.zeros(len(points_m), bool)
     while is_left.sum() > best.sum():
-        is_reached, is_joined = reached_from(space.is_free, cells[is_left.argmax()]), is_left.copy()
+        is_reached, is_joined = reachable(space.is_free, cells[is_left.argmax()]), is_left.copy()
         is_joined[is_left] = is_reached[tuple(cells[is_left].T)]
         best, is_left = max(best, is_joined, key=np.sum), is_left & ~is_joined
     if best.sum() < 2:
         raise InputError("The survey's lanes lie in obstacles or off the map. Move or raise them.")
     if best.mean() < 0.8:
-        warn(
-            f"{1 - best.mean():.0%} of the survey's lanes are blocked or off the map, and left out."
-        )
+        lost = 1 - best.mean()
+        warn(f"{lost:.0%} of the survey's lanes are blocked or off the map, and left out.")
     return np.asarray(points_m[best])
 
 

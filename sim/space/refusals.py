@@ -1,15 +1,15 @@
-"""Saying why a place will not do, and which would."""
+"""The errors for goals that are blocked or unreachable, which suggest the nearest usable point."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from ..base.errors import PlanError, UnreachableError
+from ..mesh.voxels import reachable
 from .grids.free_space import FreeSpace
 from .grids.grid import place_text
-from .planners.astar import reached_from
 
-Lift = Callable[[np.ndarray], np.ndarray]  # from (N, 3) places as the user gives them to the scene
+Lift = Callable[[np.ndarray], np.ndarray]  # adds the ground's height to a user's (N, 3) points
 
 
 def illegal(space: FreeSpace, place_m: np.ndarray, title: str, lift: Lift) -> PlanError:
@@ -31,9 +31,9 @@ def illegal(space: FreeSpace, place_m: np.ndarray, title: str, lift: Lift) -> Pl
 def unreachable(
     space: FreeSpace, start_m: np.ndarray, goal_m: np.ndarray, title: str, lift: Lift
 ) -> UnreachableError:
-    nearest_m = space.nearest_free(goal_m, reached_from(space.is_free, space.grid.cell_at(start_m)))
+    nearest_m = space.nearest_free(goal_m, reachable(space.is_free, space.grid.cell_at(start_m)))
     assert nearest_m is not None
-    start_m, goal_m, nearest_m = (_as_given(own, lift) for own in (start_m, goal_m, nearest_m))
+    start_m, goal_m, nearest_m = (_as_given(point, lift) for point in (start_m, goal_m, nearest_m))
     return UnreachableError(
         f"{title} {place_text(goal_m)} is unreachable from {place_text(start_m)} with a radius of "
         f"{space.radius_m:g} m, on cells of {space.grid.cell_m:g} m. The nearest point that can be "
@@ -43,4 +43,5 @@ def unreachable(
 
 
 def _as_given(place_m: np.ndarray, lift: Lift) -> np.ndarray:
+    """Undoes `lift`, so that a message shows a point in the user's terms."""
     return np.asarray(2 * place_m - lift(place_m[None])[0])

@@ -12,7 +12,7 @@ _MOST_POINTS = 200_000
 
 
 def survey_points(corners_m: np.ndarray, settings: PlanSettings, step_m: float) -> np.ndarray:
-    """To and fro, at the first corner's height, with a point at least every `step_m`."""
+    """Returns points at most `step_m` apart along the lanes, at the first corner's height."""
     outline_m = corners_m[:, :2]
     if len(outline_m) == 2:  # opposite corners of a rectangle
         outline_m = np.column_stack([outline_m[[0, 1, 1, 0], 0], outline_m[[0, 0, 1, 1], 1]])
@@ -21,17 +21,14 @@ def survey_points(corners_m: np.ndarray, settings: PlanSettings, step_m: float) 
     widths_m = [np.ptp(in_own_frames(outline_m, yaw_deg)[:, 1]) for yaw_deg in yaws_deg[:1000]]
     if min(widths_m) < 1e-6:
         raise InputError("The survey's area is empty. Give its corners, or two opposite ones.")
-    if (
-        math.hypot(*np.ptp(outline_m, axis=0)) * min(widths_m)
-        > _MOST_POINTS * settings.spacing_m * step_m
-    ):
+    area_m2 = math.hypot(*np.ptp(outline_m, axis=0)) * min(widths_m)
+    if area_m2 > _MOST_POINTS * settings.spacing_m * step_m:
         raise InputError(f"The survey needs over {_MOST_POINTS:,} points. Raise spacing_m.")
     points_m, here_m = [], outline_m[0]
     for turn_deg in (0, 90) if settings.survey == "crosshatch" else (0,):
         yaw_deg = yaws_deg[np.argmin(np.round(widths_m, 6))] + turn_deg  # for the fewest turns
-        lanes_m = in_own_frames(
-            _lanes(in_own_frames(outline_m, yaw_deg), settings.spacing_m), -yaw_deg
-        )
+        local_m = _lanes(in_own_frames(outline_m, yaw_deg), settings.spacing_m)
+        lanes_m = in_own_frames(local_m, -yaw_deg)
         while len(lanes_m):
             gaps_m = np.linalg.norm(lanes_m - here_m, axis=2)
             lane, end = np.unravel_index(gaps_m.argmin(), gaps_m.shape)
@@ -44,7 +41,7 @@ def survey_points(corners_m: np.ndarray, settings: PlanSettings, step_m: float) 
 
 
 def _lanes(outline_m: np.ndarray, spacing_m: float) -> np.ndarray:
-    """(N, 2, 2) ends of the stretches along x that lie within a polygon."""
+    """Returns the (N, 2, 2) ends of the segments along x that lie within a polygon."""
     (x, y), (next_x, next_y) = outline_m.T, np.roll(outline_m, -1, axis=0).T
     count, lanes_m = math.ceil(np.ptp(y) / spacing_m - 1e-6), []
     for level_m in y.min() + (np.arange(count) + 0.5) * np.ptp(y) / count:

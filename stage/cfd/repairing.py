@@ -45,7 +45,7 @@ def _of_files(paths: list[Path], overrides: dict[str, Any]) -> list[PlacedTriang
     if scenes == paths and (overrides.get("unit_m") or overrides.get("up_axis", "auto") != "auto"):
         raise InputError(f"{scenes[0]}: a scene has its own unit and axes. Change them in Blender.")
     pieces = _of_scene(open_source(scenes[0])) if scenes else []
-    for path in (own for own in paths if own not in scenes):
+    for path in (path for path in paths if path not in scenes):
         model = read_model(path, **overrides)
         needs_blender = any(node.file for node, _ in model.walk())
         pieces += _through_blender(path, overrides) if needs_blender else pieces_of(model)

@@ -39,7 +39,9 @@ def room():
 
 def repaired(named, **settings):
     named = named if isinstance(named, dict) else {"model": named}
-    pieces = [PlacedTriangles(own, np.eye(4)[None, :3], (name,)) for name, own in named.items()]
+    pieces = [
+        PlacedTriangles(corners, np.eye(4)[None, :3], (name,)) for name, corners in named.items()
+    ]
     return repair(Soup.of(pieces, keeps_foliage=False), CfdSettings(**settings))
 
 

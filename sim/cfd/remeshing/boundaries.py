@@ -1,4 +1,4 @@
-"""Where the surface runs between a node of air and a solid one: a point and a plane."""
+"""Where the surface runs between an air node and a solid node, as a point and a plane."""
 
 from typing import NamedTuple
 
@@ -9,23 +9,23 @@ from ...mesh.textured import area_vectors, normalised
 from .flooding import dilated
 from .lattice import Crossings, Lattice
 
-_OPENINGS_LEAD = 0.05  # of a cell, so that a door that lies in its wall's face counts
-_GUESSED = 0.02  # the weight of a plane that only the lattice suggests
+_OPENING_BIAS = 0.05  # of a cell, so that a door that lies in its wall's face counts
+_GUESS_WEIGHT = 0.02  # the weight of a plane that only the lattice suggests
 
 
 class Boundary(NamedTuple):
-    """A row for each such edge, in their order. Places are in cells."""
+    """One row for each lattice edge between air and solid, in order. Lengths are in cells."""
 
     edges: np.ndarray
     shares: np.ndarray  # of the way along the edge
     normals: np.ndarray
-    offsets: np.ndarray  # the plane is normal · place + offset = 0
+    offsets: np.ndarray  # the plane is normal · point + offset = 0
     weights: np.ndarray
-    triangles: np.ndarray  # that it stands for
+    triangles: np.ndarray  # the source triangle that each row stands for
 
 
 class Sheets:
-    """Triangles with air on both sides. Making this takes the air near them."""
+    """Triangles with air on both sides. Creating this thickens them, by changing `is_air`."""
 
     def __init__(
         self,
@@ -39,13 +39,10 @@ class Sheets:
         starts, ends = lattice.ends(crossings.edges)
         found = np.flatnonzero(is_air.take(starts) & is_air.take(ends))
         # An edge that goes in and out again beside a solid only grazes one of its corners.
-        _, edges, counts = np.unique(
-            crossings.edges[found], return_inverse=True, return_counts=True
-        )
+        edges = np.unique(crossings.edges[found], return_inverse=True)[1]
+        is_odd = np.bincount(edges)[edges] % 2 == 1
         is_beside = dilated(~is_air, 2).flat[starts[found]]
-        self.triangles = np.unique(
-            crossings.triangles[found[(counts[edges] % 2 == 1) | ~is_beside]]
-        )
+        self.triangles = np.unique(crossings.triangles[found[is_odd | ~is_beside]])
         found = found[np.isin(crossings.triangles[found], self.triangles)]
         if len(found):
             self.tree = triangle_tree(corners[self.triangles])
@@ -69,52 +66,55 @@ def boundary_of(
         np.moveaxis(differs[..., axis], axis, 0)[:-1] = lines[1:] != lines[:-1]
     edges, facing = np.flatnonzero(differs), normalised(area_vectors(corners))
     starts, ends = lattice.ends(edges)
-    origins, ways = lattice.places(starts), np.eye(3).take(edges % 3, axis=0)
+    origins, axes = lattice.places(starts), np.eye(3).take(edges % 3, axis=0)
     starts_in_air = is_air.take(starts)
 
     # Of the crossings on an edge, the one that the air meets first.
-    own = np.flatnonzero(differs.take(crossings.edges))
-    rows = np.searchsorted(edges, crossings.edges[own])
-    depths = np.where(starts_in_air[rows], crossings.shares[own], 1 - crossings.shares[own])
-    depths -= _OPENINGS_LEAD * is_opening[crossings.triangles[own]]
-    least = np.full(len(edges), np.inf)
-    np.minimum.at(least, rows, depths)
-    own, rows = own[depths == least[rows]], rows[depths == least[rows]]
+    hits = np.flatnonzero(differs.take(crossings.edges))
+    rows = np.searchsorted(edges, crossings.edges[hits])
+    depths = np.where(starts_in_air[rows], crossings.shares[hits], 1 - crossings.shares[hits])
+    depths -= _OPENING_BIAS * is_opening[crossings.triangles[hits]]
+    nearest = np.full(len(edges), np.inf)
+    np.minimum.at(nearest, rows, depths)
+    hits, rows = hits[depths == nearest[rows]], rows[depths == nearest[rows]]
     triangles, shares, weights = np.zeros_like(edges), np.full(len(edges), 0.5), np.ones(len(edges))
-    triangles[rows], shares[rows] = crossings.triangles[own], crossings.shares[own]
-    points, normals = origins + ways * shares[:, None], facing.take(triangles, axis=0)
+    triangles[rows], shares[rows] = crossings.triangles[hits], crossings.shares[hits]
+    points, normals = origins + axes * shares[:, None], facing.take(triangles, axis=0)
 
     is_thickened = sheets.is_taken.take(np.where(starts_in_air, ends, starts))
     if len(rows := np.flatnonzero(is_thickened)):
-        in_air = origins[rows] + ways[rows] * ~starts_in_air[rows, None]
+        in_air = origins[rows] + axes[rows] * ~starts_in_air[rows, None]
         closest, found = closest_points(sheets.tree, in_air)
         triangles[rows], normals[rows] = sheets.triangles[found], normalised(in_air - closest)
         points[rows] = closest + sheets.reach * normals[rows]
-    if len(rows := np.flatnonzero((least == np.inf) & ~is_thickened)):
+    if len(rows := np.flatnonzero((nearest == np.inf) & ~is_thickened)):
         closest, triangles[rows] = closest_points(triangle_tree(corners), points[rows])
         points[rows], normals[rows], weights[rows] = _caps(
-            points[rows], ways[rows], closest, facing[triangles[rows]]
+            points[rows], axes[rows], closest, facing[triangles[rows]]
         )
     with np.errstate(all="ignore"):
-        shares = _dots(points - origins, normals) / _dots(ways, normals)
-    offsets = -_dots(points, normals)
-    return Boundary(
-        edges, np.nan_to_num(shares, nan=0.5).clip(0, 1), normals, offsets, weights, triangles
-    )
+        shares = _dots(points - origins, normals) / _dots(axes, normals)
+    shares = np.nan_to_num(shares, nan=0.5).clip(0, 1)
+    return Boundary(edges, shares, normals, -_dots(points, normals), weights, triangles)
 
 
 def _caps(
-    middles: np.ndarray, ways: np.ndarray, closest: np.ndarray, facing: np.ndarray
+    middles: np.ndarray, axes: np.ndarray, closest: np.ndarray, facing: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A cap goes on in the plane of its rim's triangle, or else lies level with its rim.
+    """Returns the points, normals and weights of caps over closed gaps.
 
-    A plane that misses the edge by far is no guide: it may be that of the solid's other side.
+    A cap continues the plane of the triangle at its rim, or else lies level with the rim. A plane
+    that misses the edge by far is no guide, as it may belong to the solid's other side.
     """
     offsets = middles - closest
-    is_in_plane = np.abs(_dots(offsets, facing)) < np.abs(_dots(ways, facing)) / 2 + 0.5
-    is_level = np.abs(_dots(offsets, ways)) <= 0.5
+    is_in_plane = np.abs(_dots(offsets, facing)) < np.abs(_dots(axes, facing)) / 2 + 0.5
+    is_level = np.abs(_dots(offsets, axes)) <= 0.5
     points = np.where((is_in_plane | is_level)[:, None], closest, middles)
-    return points, np.where(is_in_plane[:, None], facing, ways), np.where(is_in_plane, 1, _GUESSED)
+    return (
+        points,
+        np.where(is_in_plane[:, None], facing, axes),
+        np.where(is_in_plane, 1, _GUESS_WEIGHT),
+    )
 
 
 def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
-"""Collapsing the edges of one piece, as far as their vertices' planes allow.
+"""Collapsing the edges of one submesh, as far as their vertices' planes allow.
 
-A vertex keeps the planes of all that went into it, so flat walls end as a few triangles, and
-corners return to where their planes meet.
+A vertex keeps the planes of all vertices that were merged into it. So flat walls end as a few
+triangles, and corners return to where their planes meet.
 """
 
 from typing import NamedTuple
@@ -10,46 +10,34 @@ import numpy as np
 
 from ...base.kernels import lean
 from ...geometry.vectors import Vector, cross, dot, midway, minus, row, squared
-from ...mesh.simplify.fans import (
-    DEAD,
-    Fan,
-    Work,
-    far_vertices,
-    find_rings,
-    following,
-    gather_fan,
-    new_fan,
-    preceding,
-    triangle_at,
-)
+from ...mesh.simplify import fans
+from ...mesh.simplify.fans import DEAD, Fan, Work, following, preceding
 from ...mesh.simplify.quadrics import best_place, error_at, store, stored, summed
 from ...mesh.simplify.soundness import keeps_facing
 from .planar import Planar, Submesh
 
-CLEARANCE = 0.004  # cells, which outlasts rounding to 32 bits
-_SMALL_VOLUME = 3.0  # six times that which a triangle may sweep in any case, to restore a corner
-
-
-class Collapsed(NamedTuple):
-    """A piece afterwards. Its vertices keep their numbers, though some are no longer used."""
-
-    surface: Planar
-    heirs: np.ndarray  # the vertex that each has ended in
+CLEARANCE = 0.004  # in cells; a gap this wide survives rounding to 32 bits
+_SMALL_VOLUME = 3.0  # six times the volume that a triangle may always sweep, to restore a corner
 
 
 class _Vertices(NamedTuple):
     quadrics: np.ndarray
     is_frozen: np.ndarray
     heirs: np.ndarray
-    moved_in: np.ndarray  # the last sweep in which each did
-    disturbed_in: np.ndarray  # the last in which it or a neighbour did
+    moved_in: np.ndarray  # the last sweep in which each vertex moved
+    disturbed_in: np.ndarray  # the last sweep in which it or a neighbour moved
 
 
 def collapsed(
     whole: Planar, piece: Submesh, error: float, is_frozen: np.ndarray, most_sweeps: int
-) -> Collapsed:
-    """`error` is a sum of squared distances. The piece's border must be frozen."""
-    points, quadrics = (own.take(piece.vertices, axis=0) for own in (whole.points, whole.quadrics))
+) -> tuple[Planar, np.ndarray]:
+    """Returns the simplified submesh, and the vertex that each vertex was merged into.
+
+    Vertices keep their indices, though some are no longer used. `error` is a sum of squared
+    distances. The submesh's border must be frozen.
+    """
+    points = whole.points.take(piece.vertices, axis=0)
+    quadrics = whole.quadrics.take(piece.vertices, axis=0)
     corners, slots, count = piece.triangles.flatten(), piece.slots.copy(), len(points)
     work = Work(
         points, corners, slots, np.zeros((0, 0), np.float32), np.zeros(0, np.float32),
@@ -59,20 +47,18 @@ def collapsed(
     vertices = _Vertices(
         quadrics, is_frozen[piece.vertices], np.arange(count), *np.zeros((2, count), np.int32)
     )
-    left = _collapse_all(work, new_fan(work), vertices, whole.planes, error, most_sweeps)
+    left = _collapse_all(work, fans.new_fan(work), vertices, whole.planes, error, most_sweeps)
     triangles = corners[: 3 * left].reshape(-1, 3)
-    return Collapsed(
-        Planar(points, triangles, slots[:left], quadrics, whole.planes), vertices.heirs
-    )
+    return Planar(points, triangles, slots[:left], quadrics, whole.planes), vertices.heirs
 
 
 @lean
 def _collapse_all(
     work: Work, fan: Fan, vertices: _Vertices, planes: np.ndarray, error: float, most_sweeps: int
 ) -> int:
-    """A sweep moves each vertex once at most. Gives how many triangles are left."""
+    """Returns the number of triangles left. Each sweep moves a vertex at most once."""
     for sweep in range(1, most_sweeps + 1):
-        find_rings(work)
+        fans.find_rings(work)
         for edge in range(len(work.corners)):
             start, end = work.corners[edge], work.corners[following(edge)]
             if start < end and _is_due(vertices, start, end, sweep):
@@ -81,14 +67,14 @@ def _collapse_all(
         if len(work.slots) == before:
             break
     heirs = vertices.heirs
-    for vertex in range(len(heirs)):  # an heir has the lower number
+    for vertex in range(len(heirs)):  # the survivor has the lower index
         heirs[vertex] = heirs[heirs[vertex]]
     return len(work.slots)
 
 
 @lean
 def _is_due(vertices: _Vertices, start: int, end: int, sweep: int) -> bool:
-    """An edge that was refused is tried again only when something near it has moved."""
+    """Returns whether to try an edge. A rejected edge waits until something near it has moved."""
     return bool(
         not (vertices.is_frozen[start] | vertices.is_frozen[end])
         and max(vertices.moved_in[start], vertices.moved_in[end]) < sweep
@@ -113,19 +99,16 @@ def _try_edge(
     best = best_place(quadric, middle, 1e-6 * (quadric[0][0] + quadric[0][1] + quadric[0][2]))
     if error_at(quadric, best) > error:
         return
-    for place in (best, a, b):
-        is_near = squared(minus(place, middle)) < 2 + squared(minus(b, a)) / 4
-        if not is_near or error_at(quadric, place) > error:
+    for target in (best, a, b):
+        is_near = squared(minus(target, middle)) < 2 + squared(minus(b, a)) / 4
+        if not is_near or error_at(quadric, target) > error:
             continue
-        count = count or gather_fan(work, fan, edge)
-        if (
-            count
-            and keeps_facing(work, fan, count, place)
-            and _keeps_shape(work, fan, count, place, planes, error)
-        ):
+        count = count or fans.gather_fan(work, fan, edge)
+        is_valid = count > 0 and keeps_facing(work, fan, count, target)
+        if is_valid and _keeps_shape(work, fan, count, target, planes, error):
             if not _pinches(work, fan, count):
                 store(vertices.quadrics, start, quadric)
-                work.points[start, 0], work.points[start, 1], work.points[start, 2] = place
+                work.points[start, 0], work.points[start, 1], work.points[start, 2] = target
                 vertices.moved_in[start], vertices.heirs[end] = sweep, start
                 _merge(work, fan, count, vertices, start)
             return
@@ -133,28 +116,28 @@ def _try_edge(
 
 @lean
 def _keeps_shape(
-    work: Work, fan: Fan, count: int, place: Vector, planes: np.ndarray, error: float
+    work: Work, fan: Fan, count: int, target: Vector, planes: np.ndarray, error: float
 ) -> bool:
-    """Whether large triangles tilt only towards their planes, and none gets too thin to round."""
+    """Checks that large triangles tilt only towards their planes, and that none gets too thin."""
     for entry in range(count):
         if fan.dies[entry]:
             continue
-        a, b, c = triangle_at(work, fan.corners[entry])
-        ab, ac, normal = minus(b, place), minus(c, place), cross(minus(b, a), minus(c, a))
+        a, b, c = fans.triangle_at(work, fan.corners[entry])
+        ab, ac, normal = minus(b, target), minus(c, target), cross(minus(b, a), minus(c, a))
         longest = max(squared(ab), squared(ac), squared(minus(c, b)))
         if squared(cross(ab, ac)) < CLEARANCE**2 * longest:
             return False
         if dot(normal, ab) ** 2 > max(error * squared(normal), _SMALL_VOLUME**2):
             slot = work.slots[fan.corners[entry] // 3]
             before = abs(dot(row(planes, slot), a) + planes[slot, 3])
-            if abs(dot(row(planes, slot), place) + planes[slot, 3]) > before - CLEARANCE:
+            if abs(dot(row(planes, slot), target) + planes[slot, 3]) > before - CLEARANCE:
                 return False
     return True
 
 
 @lean
 def _pinches(work: Work, fan: Fan, count: int) -> bool:
-    """On a closed surface, the ends may share only the two neighbours beside their edge."""
+    """Returns whether the edge's ends share any neighbour but the two beside the edge."""
     at_start = common = 0
     while work.corners[fan.corners[at_start]] == work.corners[fan.corners[0]]:
         at_start += 1
@@ -167,18 +150,18 @@ def _pinches(work: Work, fan: Fan, count: int) -> bool:
 
 
 @lean
-def _merge(work: Work, fan: Fan, count: int, vertices: _Vertices, heir: int) -> None:
+def _merge(work: Work, fan: Fan, count: int, vertices: _Vertices, survivor: int) -> None:
     for entry in range(count):
         corner = fan.corners[entry]
         if work.corners[corner] == DEAD:
             continue
-        for neighbour in far_vertices(work, corner):
-            vertices.disturbed_in[neighbour] = vertices.moved_in[heir]
-        work.corners[corner] = heir
+        for neighbour in fans.far_vertices(work, corner):
+            vertices.disturbed_in[neighbour] = vertices.moved_in[survivor]
+        work.corners[corner] = survivor
         if fan.dies[entry]:
-            for own in (corner, following(corner), preceding(corner)):
-                work.corners[own] = DEAD
-    vertices.disturbed_in[heir] = vertices.moved_in[heir]
+            for dead in (corner, following(corner), preceding(corner)):
+                work.corners[dead] = DEAD
+    vertices.disturbed_in[survivor] = vertices.moved_in[survivor]
 
 
 @lean

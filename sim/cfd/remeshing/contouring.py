@@ -1,8 +1,8 @@
 """The surface between air and solid, by dual contouring.
 
-Each cell that it passes has one vertex, inside the cell and as near as may be to all its planes.
-Each boundary edge has a quad, which is split so that it keeps within the space between its four
-vertices and the edge's ends (Ju and Udeshi, 2006). So the surface cannot cut itself.
+Each cell that the surface passes has one vertex, inside the cell and as near as possible to all its
+planes. Each boundary edge has a quad, which is split so that it stays between its four vertices and
+the edge's ends (Ju and Udeshi, 2006). So the surface cannot intersect itself.
 """
 
 import itertools
@@ -58,12 +58,10 @@ def contour(lattice: Lattice, is_air: np.ndarray, boundary: Boundary) -> Planar:
     triangles = np.empty((len(rows), 3), np.int32)
     _split_quads(quads, splits, is_air.take(starts), len(points), triangles)
     quadrics = np.vstack([quadrics, np.zeros((len(starred), 10))])
-    planes = (own[starred] for own in (boundary.normals, boundary.offsets, boundary.weights))
+    planes = boundary.normals[starred], boundary.offsets[starred], boundary.weights[starred]
     add_planes(quadrics, len(points) + np.arange(len(starred)), *planes)
-    points = np.vstack([points, on_edges[starred]])
-    return Planar(
-        points, triangles, rows, quadrics, np.column_stack([boundary.normals, boundary.offsets])
-    )
+    all_planes = np.column_stack([boundary.normals, boundary.offsets])
+    return Planar(np.vstack([points, on_edges[starred]]), triangles, rows, quadrics, all_planes)
 
 
 @lean
@@ -99,15 +97,10 @@ def _cures() -> np.ndarray:
         checkered = sum(a == d != b == c for (a, b), (c, d) in faces)
         return int(checkered + (nodes.sum() in (2, 6) and (nodes == nodes[::-1, ::-1, ::-1]).all()))
 
-    counts = list(map(faults, range(256)))
-    return np.array(
-        [
-            min((n for n in range(8) if code >> n & 1), key=lambda n: counts[code ^ 1 << n])
-            if counts[code]
-            else -1
-            for code in range(256)
-        ]
-    )
+    counts, removed = list(map(faults, range(256))), np.full(256, -1)
+    for code in np.flatnonzero(counts).tolist():
+        removed[code] = min((counts[code ^ 1 << n], n) for n in range(8) if code >> n & 1)[1]
+    return removed
 
 
 @lean
@@ -123,11 +116,8 @@ def _place_vertices(
     for edge in range(len(quads)):
         normal, offset = row(boundary.normals, edge), boundary.offsets[edge]
         for corner in range(4):
-            vertex = quads[edge, corner]
-            quadric = with_plane(
-                stored(quadrics, vertex), normal, offset, boundary.weights[edge] / 4
-            )
-            store(quadrics, vertex, quadric)
+            vertex, weight = quads[edge, corner], boundary.weights[edge] / 4
+            store(quadrics, vertex, with_plane(stored(quadrics, vertex), normal, offset, weight))
             sums[vertex, 3] += 1
             for axis in range(3):
                 sums[vertex, axis] += on_edges[edge, axis]

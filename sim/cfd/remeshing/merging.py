@@ -71,7 +71,7 @@ def _stage(
     results: dict[int, _Result] = {}
     stale = list(range(len(pieces)))
     while stale:
-        fresh = _results(surface, [pieces[own] for own in stale], error, is_frozen, most_sweeps)
+        fresh = _results(surface, [pieces[n] for n in stale], error, is_frozen, most_sweeps)
         results.update(zip(stale, fresh, strict=True))
         is_faulty, stale = np.zeros(len(surface.points), bool), []
         is_faulty[_faulty(results.values(), fresh)] = True
@@ -87,17 +87,17 @@ def _results(
     surface: Planar, pieces: list[Submesh], error: float, is_frozen: np.ndarray, most_sweeps: int
 ) -> list[_Result]:
     def result(piece: Submesh) -> _Result:
-        own, heirs = collapsed(surface, piece, error, is_frozen, most_sweeps)
+        mesh, heirs = collapsed(surface, piece, error, is_frozen, most_sweeps)
         has_moved = np.bincount(heirs, minlength=len(heirs)) > 1
         return _Result(
-            piece.vertices[own.triangles],
-            own.slots,
-            own.points.take(own.triangles, axis=0),
-            bounds_of(own.points),
-            has_moved[own.triangles].any(axis=1),
+            piece.vertices[mesh.triangles],
+            mesh.slots,
+            mesh.points.take(mesh.triangles, axis=0),
+            bounds_of(mesh.points),
+            has_moved[mesh.triangles].any(axis=1),
             piece.vertices[has_moved],
-            own.points[has_moved],
-            own.quadrics[has_moved],
+            mesh.points[has_moved],
+            mesh.quadrics[has_moved],
             piece.vertices[heirs],
         )
 
@@ -106,7 +106,7 @@ def _results(
 
 def _faulty(results: Collection[_Result], fresh: list[_Result]) -> np.ndarray:
     """The vertices of triangles that meet others. Only the fresh pieces can be the cause."""
-    reaches = np.array([own.bounds for own in fresh]) + CLEARANCE * OUTWARD
+    reaches = np.array([result.bounds for result in fresh]) + CLEARANCE * OUTWARD
     parts = []
     for own in results:
         is_near = np.zeros(len(own.corners), bool)
@@ -119,14 +119,16 @@ def _faulty(results: Collection[_Result], fresh: list[_Result]) -> np.ndarray:
 
 
 def _joined(surface: Planar, results: Collection[_Result]) -> Planar:
-    triangles = np.concatenate([own.triangles for own in results])
+    triangles = np.concatenate([result.triangles for result in results])
     is_kept = np.zeros(len(surface.points), bool)
     is_kept[triangles] = True
     numbers = np.cumsum(is_kept, dtype=np.int32) - 1
-    points, quadrics = (own.compress(is_kept, axis=0) for own in (surface.points, surface.quadrics))
+    points, quadrics = (
+        array.compress(is_kept, axis=0) for array in (surface.points, surface.quadrics)
+    )
     for own in results:
         points[numbers[own.moved]], quadrics[numbers[own.moved]] = own.points, own.quadrics
-    slots = np.concatenate([own.slots for own in results])
+    slots = np.concatenate([result.slots for result in results])
     return Planar(points, numbers[triangles], slots, quadrics, surface.planes)
 
 

@@ -1,4 +1,4 @@
-"""Pricing edges, and collapsing the cheapest."""
+"""Computing the cost of edge collapses, and performing the cheapest."""
 
 import math
 from typing import NamedTuple
@@ -19,23 +19,23 @@ _TOPOLOGY_PENALTY = 10.0
 
 
 class Ledger(NamedTuple):
-    prices: np.ndarray  # (3 T,) for one direction of each edge, and else infinite
-    was_raised: np.ndarray  # (3 T,) by a check, which may pass once the neighbours have changed
-    states: np.ndarray  # (V,)
+    prices: np.ndarray  # (3 T,) for one direction of each edge; infinite for the other
+    was_raised: np.ndarray  # (3 T,) whether a check raised the cost; it may pass again later
+    changes: np.ndarray  # (V,) QUIET, TOUCHED or MOVED
     heirs: np.ndarray  # (V,) the vertex that each was merged into, or itself
     copies: np.ndarray  # (slots,) how often a triangle counts
-    spare: np.ndarray  # (slots,) how many triangles may still go
+    spare: np.ndarray  # (slots,) how many triangles may still be removed
 
 
 @lean
 def price_edges(work: Work, ledger: Ledger, fan: Fan, first: int, last: int) -> None:
-    """Those around a vertex that has moved. Other prices are checked when their turn comes."""
+    """Updates the costs of edges at moved vertices. Others are checked when they collapse."""
     for edge in range(first, last):
         start, end = work.corners[edge], work.corners[following(edge)]
         if start == DEAD:
             continue
-        state = max(ledger.states[start], ledger.states[end])
-        if state == MOVED or (state == TOUCHED and ledger.was_raised[edge]):
+        change = max(ledger.changes[start], ledger.changes[end])
+        if change == MOVED or (change == TOUCHED and ledger.was_raised[edge]):
             price, is_listed = math.inf, start < end or work.lines[edge] > 0
             count = gather_fan(work, fan, edge) if is_listed else 0
             if count:
@@ -54,16 +54,16 @@ def collapse_edges(
     left: int,
     goal: int,
 ) -> int:
-    """Those that still cost no more than the last did. Gives the triangles that are left."""
+    """Collapses the edges that still cost no more than the last one. Returns the triangles left."""
     limit = ledger.prices[edges[-1]]
     for edge in edges:
         start, end = work.corners[edge], work.corners[following(edge)]
-        if start == DEAD or max(ledger.states[start], ledger.states[end]) == MOVED:
+        if start == DEAD or max(ledger.changes[start], ledger.changes[end]) == MOVED:
             continue
         count = gather_fan(work, fan, edge)
         cost = cost_of(work, fan, count, edge)
         penalty = _TOPOLOGY_PENALTY if changes_topology(work, fan, count) else 1.0
-        price, place = _sound_place(work, fan, count, edge, cost, tolerance)
+        price, place = _valid_target(work, fan, count, edge, cost, tolerance)
         lost, is_allowed = _spend(work, ledger, fan, count, 1)
         price = price * penalty if is_allowed and lost < left else math.inf
         if not price <= limit:
@@ -80,18 +80,21 @@ def collapse_edges(
 
 
 @lean
-def _sound_place(
+def _valid_target(
     work: Work, fan: Fan, count: int, edge: int, cost: Cost, tolerance: Tolerance
 ) -> tuple[float, Vector]:
-    """The best place if it is sound, or else the middle or an end. An end wins a near tie."""
+    """Returns the cost and position of the best valid target: the optimum, the middle or an end.
+
+    An end wins if it is nearly as cheap as the optimum.
+    """
     start, end, _ = triangle_at(work, edge)
     is_end_better = price_at(cost, minus(end, start)) < price_at(cost, minus(start, start))
     better, worse = (end, start) if is_end_better else (start, end)
     best = plus(start, cheapest_place(cost))
     tie = near_tie(cost, price_at(cost, cheapest_place(cost)))
-    for turn, place in enumerate((better, best, midway(start, end), better, worse)):
+    for attempt, place in enumerate((better, best, midway(start, end), better, worse)):
         price = price_at(cost, minus(place, start))
-        if not count or price > tolerance.squared_m * cost[1] or (not turn and price > tie):
+        if not count or price > tolerance.squared_m * cost[1] or (not attempt and price > tie):
             continue
         if keeps_facing(work, fan, count, place) and (
             tolerance.squared_m == math.inf or stays_near(work, fan, count, place, tolerance)
@@ -102,7 +105,10 @@ def _sound_place(
 
 @lean
 def _spend(work: Work, ledger: Ledger, fan: Fan, count: int, sign: int) -> tuple[int, bool]:
-    """Takes the dying triangles off their slots. Gives their copies, and if all could be spared."""
+    """Takes the removed triangles off their slots' budgets, or with `sign` -1 puts them back.
+
+    Returns how many triangles that is with all copies, and whether the budgets allow it.
+    """
     lost, is_allowed = 0, True
     for entry in range(count):
         triangle, is_new = fan.corners[entry] // 3, fan.dies[entry]
@@ -122,15 +128,15 @@ def _collapse(work: Work, ledger: Ledger, fan: Fan, count: int, edge: int, place
     settle_values(work, fan, count, minus(place, triangle_at(work, edge)[0]))
     for entry in range(count):
         for vertex in far_vertices(work, fan.corners[entry]):
-            ledger.states[vertex] = max(ledger.states[vertex], TOUCHED)
-    ledger.states[start], ledger.heirs[end] = MOVED, start
+            ledger.changes[vertex] = max(ledger.changes[vertex], TOUCHED)
+    ledger.changes[start], ledger.heirs[end] = MOVED, start
     work.points[start, 0], work.points[start, 1], work.points[start, 2] = place
     for entry in range(count):
         corner = fan.corners[entry]
         work.corners[corner] = start
         if fan.dies[entry]:
-            for own in (corner, following(corner), preceding(corner)):
-                work.corners[own], ledger.prices[own] = DEAD, math.inf
+            for dead in (corner, following(corner), preceding(corner)):
+                work.corners[dead], ledger.prices[dead] = DEAD, math.inf
     for entry in range(count):
         if not fan.dies[entry]:
             mark_line(work, fan.corners[entry], fan.corners[:count])

@@ -1,7 +1,7 @@
-"""What an edge's collapse costs, by where its ends meet. Places are relative to its start.
+"""The cost of collapsing an edge, as a function of the target, relative to the edge's start.
 
-This is Hoppe's error for meshes with attributes (1999), in its memoryless form, with a penalty
-for lost volume after Lindstrom and Turk (1998).
+This is Hoppe's error for meshes with attributes (1999), in its memoryless form, with a penalty for
+lost volume after Lindstrom and Turk (1998).
 """
 
 import math
@@ -13,7 +13,7 @@ from .quadrics import NOTHING, Quadric, best_place, error_at, with_plane
 from .wedges import find_wedges, less_wedge_means, with_values
 
 _VOLUME = 10.0
-_TIP = 2.0  # the most that the angles at one add up to
+_TIP = 2.0  # a vertex is a sharp tip if its angles add up to less than this
 _PULL = 1e-5  # towards the edge's middle
 _NEGLIGIBLE = 1e-11  # of an edge's length squared; among free collapses, short edges go first
 
@@ -22,7 +22,7 @@ Cost = tuple[Quadric, float, Vector]  # with the fan's area, and the edge's end
 
 @lean
 def cost_of(work: Work, fan: Fan, count: int, edge: int) -> Cost:
-    """Also fills the fan's wedges and sums."""
+    """Returns the quadric of an edge's collapse. It also fills the fan's wedges and sums."""
     origin, end, _ = triangle_at(work, edge)
     length2 = squared(minus(end, origin))
     for channel in range(len(fan.wedges)):
@@ -36,14 +36,11 @@ def cost_of(work: Work, fan: Fan, count: int, edge: int) -> Cost:
         twice_area = math.sqrt(squared(normal))
         if twice_area <= 1e-12 * (squared(ab) + squared(ac)):
             continue
-        share = 0.5 if fan.dies[entry] else 1.0  # those are listed at both ends
-        own, unit = share * twice_area / 2, times(normal, 1 / twice_area)
-        quadric = with_plane(quadric, unit, -dot(unit, a), own)
-        area, facing, volume = (
-            area + own,
-            plus(facing, times(unit, own)),
-            volume + own * dot(unit, a),
-        )
+        share = 0.5 if fan.dies[entry] else 1.0  # removed triangles are listed at both ends
+        scale, unit = share * twice_area / 2, times(normal, 1 / twice_area)
+        quadric = with_plane(quadric, unit, -dot(unit, a), scale)
+        area, volume = area + scale, volume + scale * dot(unit, a)
+        facing = plus(facing, times(unit, scale))
         leaving, arriving = cross(unit, ab), cross(ac, unit)  # both point into the triangle
         if work.lines[corner]:
             quadric = with_plane(quadric, leaving, -dot(leaving, a), share * work.lines[corner])
@@ -51,7 +48,7 @@ def cost_of(work: Work, fan: Fan, count: int, edge: int) -> Cost:
             weight = share * work.lines[preceding(corner)]
             quadric = with_plane(quadric, arriving, -dot(arriving, a), weight)
         slopes = times(arriving, 1 / twice_area), times(leaving, 1 / twice_area)
-        quadric = with_values(quadric, work, fan, entry, a, slopes, own, length2)
+        quadric = with_values(quadric, work, fan, entry, a, slopes, scale, length2)
     if area:
         quadric = with_plane(quadric, facing, -volume, _VOLUME / area)
     for vertex in (work.corners[edge], work.corners[following(edge)]):
@@ -63,7 +60,7 @@ def cost_of(work: Work, fan: Fan, count: int, edge: int) -> Cost:
 def _with_tip(
     quadric: Quadric, work: Work, fan: Fan, count: int, vertex: int, origin: Vector
 ) -> Quadric:
-    """The tip of a pole could slide down all its planes for nothing, so it is held in place."""
+    """Adds planes that pin a sharp tip, which could otherwise slide down its sides at no cost."""
     area, angles = 0.0, 0.0
     for entry in range(count):
         if work.corners[fan.corners[entry]] == vertex:
@@ -94,6 +91,6 @@ def price_at(cost: Cost, place: Vector) -> float:
 
 @lean
 def near_tie(cost: Cost, price: float) -> float:
-    """The most that is as good as this price, allowing for rounding."""
+    """Returns the highest cost that is as good as this one, allowing for rounding."""
     _, area, end = cost
     return 1.01 * price + _NEGLIGIBLE * area * squared(end)

@@ -8,29 +8,31 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.kernels import lean
-from ...geometry.vectors import Vector, row
+from ...geometry.vectors import Triangle, row
 
 DEAD = -1
-MAX_FAN = 512  # an edge among more triangles waits until their other edges have thinned them
+MAX_FAN = 512  # an edge among more triangles waits until other collapses have thinned them out
 
 
 class Work(NamedTuple):
+    """A corner table that edge collapses change in place."""
+
     points: np.ndarray  # (V, 3), in metres
     corners: np.ndarray  # (3 T,) their vertices, or DEAD
     slots: np.ndarray  # (T,)
     values: np.ndarray  # (3 T, columns) of all channels, side by side
     lines: np.ndarray  # (3 T,) how firmly an edge is held, if it is an outline, a seam or the like
     columns: np.ndarray  # (channels + 1,) where each channel starts
-    weights: np.ndarray  # (slots, channels, 2): a unit's worth in m², and in edge lengths squared
+    weights: np.ndarray  # (slots, channels, 2): a unit's cost in m², and in edge lengths squared
     ring_starts: np.ndarray  # (V + 1,)
     rings: np.ndarray  # the corners at each vertex, as they were when the round began
 
 
 class Fan(NamedTuple):
-    """Room for one thread to look at one edge."""
+    """Scratch space in which one thread examines one edge."""
 
     corners: np.ndarray  # at the edge's start, and then at its end
-    dies: np.ndarray  # whether a corner's triangle goes with the edge
+    dies: np.ndarray  # whether the collapse removes a corner's triangle
     wedges: np.ndarray  # (channels, corners): the first corner that will have the same value
     sums: np.ndarray  # (wedges, columns, 7): area times the value's plane; area; least; most
 
@@ -55,13 +57,10 @@ def preceding(corner: int) -> int:
 
 
 @lean
-def triangle_at(work: Work, corner: int) -> tuple[Vector, Vector, Vector]:
-    """Its points, from this corner on."""
-    return (
-        row(work.points, work.corners[corner]),
-        row(work.points, work.corners[following(corner)]),
-        row(work.points, work.corners[preceding(corner)]),
-    )
+def triangle_at(work: Work, corner: int) -> Triangle:
+    """Returns the points of a corner's triangle, starting at that corner."""
+    b, c = far_vertices(work, corner)
+    return row(work.points, work.corners[corner]), row(work.points, b), row(work.points, c)
 
 
 @lean
@@ -71,13 +70,14 @@ def far_vertices(work: Work, corner: int) -> tuple[int, int]:
 
 @lean
 def touches(work: Work, corner: int, vertex: int) -> bool:
-    """Whether the vertex is at one of the triangle's other corners."""
+    """Returns whether the vertex is at one of the triangle's two other corners."""
     first, second = far_vertices(work, corner)
     return (vertex == first) | (vertex == second)
 
 
 @lean
 def find_rings(work: Work) -> None:
+    """Rebuilds the lists of the corners at each vertex."""
     starts, corners = work.ring_starts, work.corners
     for vertex in range(len(starts)):
         starts[vertex] = 0
@@ -94,11 +94,11 @@ def find_rings(work: Work) -> None:
 
 @lean
 def gather_fan(work: Work, fan: Fan, edge: int) -> int:
-    """Gives the number of its corners, or 0 if they are too many."""
+    """Fills the fan around an edge. Returns its number of corners, or 0 if there are too many."""
     start, end, count = work.corners[edge], work.corners[following(edge)], 0
     for vertex, other in ((start, end), (end, start)):
-        for place in range(work.ring_starts[vertex], work.ring_starts[vertex + 1]):
-            corner = work.rings[place]
+        for index in range(work.ring_starts[vertex], work.ring_starts[vertex + 1]):
+            corner = work.rings[index]
             if work.corners[corner] != DEAD:
                 if count == MAX_FAN:
                     return 0

@@ -1,4 +1,4 @@
-"""Edges that are held in place: outlines, material borders, seams and creases."""
+"""Feature edges, which resist moving: outlines, material borders, seams and creases."""
 
 import math
 
@@ -8,7 +8,7 @@ from ...base.kernels import lean
 from ...geometry.vectors import cross, dot, minus, squared
 from .fans import DEAD, Work, following, preceding, triangle_at
 
-# Moving a line sideways counts so many times as much as moving the surface off itself.
+# The cost of moving a feature edge sideways, relative to moving the surface along its normal.
 OUTLINE = 4.0
 _MATERIAL_BORDER = 2.0
 _SEAM = 0.5
@@ -26,7 +26,7 @@ def mark_all_lines(work: Work) -> None:
 
 @lean
 def mark_line(work: Work, edge: int, ring: np.ndarray) -> None:
-    """`ring` holds the corners at one of the edge's ends."""
+    """Sets an edge's feature weight. `ring` holds the corners at one of the edge's ends."""
     start, end, weight = work.corners[edge], work.corners[following(edge)], OUTLINE
     for corner in ring:
         twin = preceding(corner) if work.corners[corner] == start else corner
@@ -38,8 +38,8 @@ def mark_line(work: Work, edge: int, ring: np.ndarray) -> None:
 @lean
 def _weight_between(work: Work, edge: int, twin: int) -> float:
     (a, b, c), (_, _, d) = triangle_at(work, edge), triangle_at(work, twin)
-    ours, theirs = cross(minus(b, a), minus(c, a)), cross(minus(d, a), minus(b, a))
-    if dot(ours, theirs) < _FOLDED * math.sqrt(squared(ours) * squared(theirs)):
+    front, back = cross(minus(b, a), minus(c, a)), cross(minus(d, a), minus(b, a))
+    if dot(front, back) < _FOLDED * math.sqrt(squared(front) * squared(back)):
         return OUTLINE
     slot, length2, jump = work.slots[edge // 3], squared(minus(b, a)) + 1e-300, 0.0
     if slot != work.slots[twin // 3]:
@@ -47,6 +47,6 @@ def _weight_between(work: Work, edge: int, twin: int) -> float:
     for channel in range(len(work.columns) - 1):
         weight = work.weights[slot, channel, 0] / length2 + work.weights[slot, channel, 1]
         for column in range(work.columns[channel], work.columns[channel + 1]):
-            for own, other in ((edge, following(twin)), (following(edge), twin)):
-                jump += weight * (work.values[own, column] - work.values[other, column]) ** 2
+            for corner, other in ((edge, following(twin)), (following(edge), twin)):
+                jump += weight * (work.values[corner, column] - work.values[other, column]) ** 2
     return min(jump, _SEAM)

@@ -1,4 +1,4 @@
-"""Several meshes as one piece of work, so that one order of prices spends their budget."""
+"""Combining meshes, so that one order of costs spends their common triangle budget."""
 
 import itertools
 from collections.abc import Sequence
@@ -9,11 +9,11 @@ import numpy as np
 from ..textured import ChannelKind, TexturedMesh, area_vectors, diagonal, first_equal_rows
 from .fans import Work
 
-# What a change of 1 in a value is worth, as a distance.
+# The distance that costs as much as a change of 1 in a value, as a fraction:
 _UV = 1.0  # of the distance that it spans on the surface
 _COLOR = 0.02  # of the size of the whole
 _NORMAL = 0.03  # of the edge's length
-_DEFORMATION = 0.2  # of a colour's worth
+_DEFORMATION = 0.2  # of a colour's cost
 _WELD = 1e-7  # of a mesh's size
 
 ChannelKey = tuple[ChannelKind, int]
@@ -21,7 +21,7 @@ ChannelKey = tuple[ChannelKind, int]
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A mesh as a scene uses it."""
+    """A mesh to simplify, with its scale and its number of copies in the scene."""
 
     mesh: TexturedMesh
     unit_m: float = 1.0
@@ -32,12 +32,14 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Pool:
+    """Several meshes joined into one, with the offsets that separate them again."""
+
     work: Work
     copies: np.ndarray  # of each slot
     columns: dict[ChannelKey, int]  # where each channel starts
-    first_vertices: np.ndarray  # of each part, and their number
+    first_vertices: np.ndarray  # where each part starts, and then the total
     first_triangles: np.ndarray
-    sources: np.ndarray  # the number of each triangle of the work among those of all parts
+    sources: np.ndarray  # each triangle's index among the triangles of all parts
 
 
 def channel_keys(mesh: TexturedMesh) -> list[ChannelKey]:
@@ -86,14 +88,14 @@ def pool_of(parts: Sequence[Part]) -> Pool:
 def _side_by_side(
     channels: Sequence[dict[ChannelKey, np.ndarray]], counts: Sequence[int]
 ) -> tuple[dict[ChannelKey, int], np.ndarray]:
-    """Each channel's first column, and all values. What a part lacks is zero."""
+    """Returns each channel's first column, and all values. A channel that a part lacks is zero."""
     widths: dict[ChannelKey, int] = {}
-    for own in channels:
-        widths |= {key: max(values.shape[2], widths.get(key, 0)) for key, values in own.items()}
+    for key, block in (entry for by_key in channels for entry in by_key.items()):
+        widths[key] = max(block.shape[2], widths.get(key, 0))
     columns = dict(zip(widths, itertools.accumulate(widths.values(), initial=0), strict=False))
     values = np.zeros((sum(counts), 3, sum(widths.values())), np.float32)
-    for own, rows in zip(channels, np.split(values, np.cumsum(counts)[:-1]), strict=True):
-        for key, block in own.items():
+    for by_key, rows in zip(channels, np.split(values, np.cumsum(counts)[:-1]), strict=True):
+        for key, block in by_key.items():
             rows[..., columns[key] : columns[key] + block.shape[2]] = block
     return columns, values
 
@@ -107,14 +109,14 @@ def _welded(part: Part) -> np.ndarray:
 
 def _channels_of(part: Part) -> dict[ChannelKey, np.ndarray]:
     mesh = part.mesh
-    channels = {key: own.values for key, own in zip(channel_keys(mesh), mesh.channels, strict=True)}
+    channels = dict(zip(channel_keys(mesh), (layer.values for layer in mesh.channels), strict=True))
     if part.deformation is not None:  # as a colour, so that joints keep their triangles
         channels["color", -1] = _DEFORMATION * part.deformation[mesh.triangles]
     return channels
 
 
 def _uv_spans_m2(uvs: np.ndarray, areas: np.ndarray, slots: np.ndarray, count: int) -> np.ndarray:
-    """For each slot, the surface that a unit square of its texture covers."""
+    """Returns for each slot the surface area that a unit square of its texture covers."""
     (u1, v1), (u2, v2) = (uvs[:, 1:] - uvs[:, :1]).astype(np.float64).transpose(1, 2, 0)
     uv_areas = np.bincount(slots, np.abs(u1 * v2 - u2 * v1) / 2, count)
     return np.asarray(np.bincount(slots, areas, count) / np.maximum(uv_areas, 1e-12))

@@ -1,4 +1,4 @@
-"""Sums of squared linear functions of a place."""
+"""Quadric error metrics: sums of squared distances from a point to planes."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ NOTHING = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0.0
 
 @lean
 def with_plane(quadric: Quadric, normal: Vector, offset: float, weight: float) -> Quadric:
-    """Adds weight · (normal · place + offset)²."""
+    """Returns the quadric plus weight · (normal · point + offset)²."""
     (x, y, z), scaled = normal, times(normal, weight)
     return (
         plus(quadric[0], (scaled[0] * x, scaled[1] * y, scaled[2] * z)),
@@ -24,28 +24,28 @@ def with_plane(quadric: Quadric, normal: Vector, offset: float, weight: float) -
 
 
 @lean
-def error_at(quadric: Quadric, place: Vector) -> float:
-    (x, y, z), (squares, mixed, linear, constant) = place, quadric
-    halves = dot(mixed, (x * y, y * z, z * x)) + dot(linear, place)
+def error_at(quadric: Quadric, point: Vector) -> float:
+    (x, y, z), (squares, mixed, linear, constant) = point, quadric
+    halves = dot(mixed, (x * y, y * z, z * x)) + dot(linear, point)
     return max(dot(squares, (x * x, y * y, z * z)) + 2 * halves + constant, 0.0)
 
 
 @lean
 def best_place(quadric: Quadric, anchor: Vector, pull: float) -> Vector:
-    """A weak pull to the anchor decides in directions that the quadric leaves open."""
+    """Returns the quadric's minimum. A weak pull to the anchor settles any free directions."""
     (xx, yy, zz), (xy, yz, zx), linear, _ = quadric
     pull += 1e-12 * (xx + yy + zz)
     x, y, z = (xx + pull, xy, zx), (xy, yy + pull, yz), (zx, yz, zz + pull)
     wanted, determinant = plus(times(anchor, pull), times(linear, -1.0)), dot(x, cross(y, z))
     if not determinant > 0:
         return anchor
-    place = dot(wanted, cross(y, z)), dot(wanted, cross(z, x)), dot(wanted, cross(x, y))
-    return times(place, 1 / determinant)
+    point = dot(wanted, cross(y, z)), dot(wanted, cross(z, x)), dot(wanted, cross(x, y))
+    return times(point, 1 / determinant)
 
 
 @lean
 def stored(table: np.ndarray, number: int) -> Quadric:
-    """From a row of ten."""
+    """Reads a quadric from a row of ten numbers."""
     return (
         (table[number, 0], table[number, 1], table[number, 2]),
         (table[number, 3], table[number, 4], table[number, 5]),

@@ -1,4 +1,4 @@
-"""Simplifying in rounds: all changed edges are priced at once, and the cheapest few collapse.
+"""Simplifying in rounds: all changed edges are costed in parallel, and the cheapest few collapse.
 
 A heap would give the same order, but on one thread, and with a cache miss at each of its levels.
 """
@@ -21,7 +21,7 @@ _EDGES_A_THREAD = 5000
 
 
 class Collapsing:
-    """`sources` has the number that each triangle of the `work` had at first."""
+    """Collapses the edges of a mesh. `sources` has each remaining triangle's original index."""
 
     def __init__(self, work: Work, copies: np.ndarray, distance_m: float | None) -> None:
         vertices, edges = len(work.points), len(work.corners)
@@ -42,7 +42,7 @@ class Collapsing:
         mark_all_lines(work)
 
     def down_to(self, goal: int) -> Iterator[int]:
-        """Gives the triangles that are left after each round.
+        """Collapses edges until `goal` triangles are left, and yields the count after each round.
 
         No material of any mesh vanishes, unless keeping them all would take much of the budget.
         """
@@ -50,10 +50,8 @@ class Collapsing:
         if self._has_distance or goal >= _TRIANGLES_A_SLOT * copies[spare > 0].sum():
             spare -= 1
         while self.left > goal and len(edges := self._cheapest(self.left - goal)):
-            work, ledger, tolerance = self.work, self._ledger, self._tolerance
-            self.left = collapse_edges(
-                work, ledger, self._fans[0], tolerance, edges, self.left, goal
-            )
+            work, ledger, fan = self.work, self._ledger, self._fans[0]
+            self.left = collapse_edges(work, ledger, fan, self._tolerance, edges, self.left, goal)
             if np.mean(work.corners[::3] == DEAD) > 0.3:
                 self._drop_dead()
             find_rings(self.work)
@@ -61,7 +59,7 @@ class Collapsing:
         self._drop_dead()
 
     def heirs(self) -> np.ndarray:
-        """The vertex that each has ended in."""
+        """Returns for each vertex the vertex that it has finally been merged into."""
         heirs = self._ledger.heirs
         while not np.array_equal(later := heirs[heirs], heirs):
             heirs = later
@@ -73,7 +71,7 @@ class Collapsing:
         spans = itertools.pairwise(np.linspace(0, len(work.corners), len(fans) + 1).astype(int))
         jobs = zip(fans, spans, strict=True)
         parallel_map(lambda job: price_edges(work, ledger, job[0], *job[1]), jobs)
-        ledger.states[:] = QUIET
+        ledger.changes[:] = QUIET
         edges = np.flatnonzero(ledger.prices < np.inf)
         share = min(_SHARE_A_ROUND, max(excess / self.left / 2, 1e-3))
         count = int(share * len(edges)) + _FEWEST_A_ROUND

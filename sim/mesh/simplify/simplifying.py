@@ -19,7 +19,7 @@ Progress = Callable[[int, int], None]
 
 @dataclass(frozen=True, eq=False)
 class Simplified:
-    """Whatever else belongs to a vertex or a triangle can be taken from its source."""
+    """A simplified mesh, with the source of each vertex and triangle, to copy other data from."""
 
     mesh: TexturedMesh
     source_vertices: np.ndarray  # the nearest of those that were merged into each
@@ -29,11 +29,9 @@ class Simplified:
 def simplify(
     parts: Sequence[Part], settings: SimplifySettings, progress: Progress | None = None
 ) -> list[Simplified]:
-    """The parts share one budget. One that needs no change keeps its very mesh."""
+    """Simplifies meshes within one budget. A part that needs no change keeps its mesh object."""
     if not isinstance(settings, SimplifySettings):
-        raise InputError(
-            f"{settings!r} is no target. Give one such as SimplifySettings(ratio=0.2)."
-        )
+        raise InputError(f"{settings!r} is not a goal. Give, say, SimplifySettings(ratio=0.2).")
     count = sum(len(part.mesh.triangles) * part.copies for part in parts)
     if (goal := settings.goal(count)) >= count:
         return [_unchanged(part.mesh) for part in parts]
@@ -66,6 +64,7 @@ def _unchanged(mesh: TexturedMesh) -> Simplified:
 def _nearest_ancestors(
     origins_m: np.ndarray, points_m: np.ndarray, heirs: np.ndarray
 ) -> np.ndarray:
+    """Returns for each remaining vertex the nearest original vertex that was merged into it."""
     gaps = ((origins_m - points_m[heirs]) ** 2).sum(axis=1)
     least, nearest = np.full(len(heirs), np.inf), np.arange(len(heirs))
     np.minimum.at(least, heirs, gaps)
@@ -78,21 +77,21 @@ def _result(
     part: Part, pool: Pool, number: int, nearest: np.ndarray, is_moved: np.ndarray
 ) -> Simplified:
     work, source = pool.work, part.mesh
-    own = np.arange(*np.searchsorted(pool.sources, pool.first_triangles[number : number + 2]))
-    triangles = work.corners.reshape(-1, 3)[own]
+    rows = np.arange(*np.searchsorted(pool.sources, pool.first_triangles[number : number + 2]))
+    triangles = work.corners.reshape(-1, 3)[rows]
     is_kept = have_area(work.points[triangles])
-    own, triangles = own[is_kept], triangles[is_kept]
+    rows, triangles = rows[is_kept], triangles[is_kept]
     facing = normalised(area_vectors(work.points[triangles]))
-    if len(own) == len(source.triangles):
+    if len(rows) == len(source.triangles):
         return _unchanged(source)
 
     used, triangles = np.unique(triangles, return_inverse=True)
     source_vertices = nearest[used] - pool.first_vertices[number]
-    source_triangles = pool.sources[own] - pool.first_triangles[number]
+    source_triangles = pool.sources[rows] - pool.first_triangles[number]
     vertices = np.where(
         is_moved[used, None], work.points[used] / part.unit_m, source.vertices[source_vertices]
     )
-    values = work.values.reshape(len(work.slots), 3, work.values.shape[1])[own]
+    values = work.values.reshape(len(work.slots), 3, work.values.shape[1])[rows]
     before, channels = source.take(source_triangles), []
     for key, channel in zip(channel_keys(source), before.channels, strict=True):
         new = values[..., pool.columns[key] :][..., : channel.values.shape[2]]
@@ -106,10 +105,9 @@ def _result(
 def _shading_normals(
     normals: np.ndarray, channel: Channel, before: TexturedMesh, facing: np.ndarray
 ) -> np.ndarray:
-    """A triangle that was shaded flat, and has not been blended with others since, stays flat."""
+    """Returns the new normals. A flat-shaded triangle stays flat unless it was blended."""
     was_facing = normalised(area_vectors(before.corners))[:, None]
     was_flat = ((normalised(channel.values) * was_facing).sum(axis=2) > _FACETED).all(axis=1)
     is_even = ((normals * normals[:, :1]).sum(axis=2) > _FACETED).all(axis=1)
-    return np.where((was_flat & is_even)[:, None, None], facing[:, None], normals).astype(
-        np.float32
-    )
+    stays_flat = (was_flat & is_even)[:, None, None]
+    return np.where(stays_flat, facing[:, None], normals).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Whether a collapse leaves a sound surface."""
+"""Checks that a collapse leaves a valid surface."""
 
 import math
 
@@ -14,26 +14,26 @@ _FLAT = 1e-7
 
 @lean
 def keeps_facing(work: Work, fan: Fan, count: int, place: Vector) -> bool:
-    """Whether no triangle turns over, or becomes a sliver that was none."""
+    """Returns whether the collapse flips no triangle, and makes no new sliver."""
     for entry in range(count):
         if not fan.dies[entry]:
             a, b, c = triangle_at(work, fan.corners[entry])
             old, new = cross(minus(b, a), minus(c, a)), cross(minus(b, place), minus(c, place))
-            was = _plumpness(old, a, b, c)
-            if not was > _FLAT:
+            before = _quality(old, a, b, c)
+            if not before > _FLAT:
                 continue
             if dot(old, new) <= _LEAST_COSINE * math.sqrt(squared(old) * squared(new)):
                 return False
-            if _plumpness(new, place, b, c) < min(_SLIVER, max(0.3 * was, min(was, 1e-4))):
+            if _quality(new, place, b, c) < min(_SLIVER, max(0.3 * before, min(before, 1e-4))):
                 return False
     return True
 
 
 @lean
 def changes_topology(work: Work, fan: Fan, count: int) -> bool:
-    """Whether it pinches a neck or a strip, or does away with a whole part.
+    """Returns whether the collapse pinches a neck or a strip, or removes a whole component.
 
-    It also lets triangles die that would end back to back.
+    It also marks for removal the triangles that would end up back to back.
     """
     start, changes = work.corners[fan.corners[0]], False
     is_open_at_start = is_open_at_end = False
@@ -58,12 +58,12 @@ def changes_topology(work: Work, fan: Fan, count: int) -> bool:
 
 @lean
 def is_flat(a: Vector, b: Vector, c: Vector) -> bool:
-    return not _plumpness(cross(minus(b, a), minus(c, a)), a, b, c) > _FLAT
+    return not _quality(cross(minus(b, a), minus(c, a)), a, b, c) > _FLAT
 
 
 @lean
 def _is_stray_neighbour(work: Work, fan: Fan, count: int, vertex: int) -> bool:
-    """Whether this neighbour of the start is one of the end too, without a triangle between."""
+    """Returns whether a neighbour of the start also adjoins the end, with no triangle between."""
     is_shared = False
     for entry in range(count):
         corner = fan.corners[entry]
@@ -75,6 +75,7 @@ def _is_stray_neighbour(work: Work, fan: Fan, count: int, vertex: int) -> bool:
 
 
 @lean
-def _plumpness(normal: Vector, a: Vector, b: Vector, c: Vector) -> float:
+def _quality(normal: Vector, a: Vector, b: Vector, c: Vector) -> float:
+    """Returns twice the area over the sum of the squared sides."""
     sides = squared(minus(b, a)) + squared(minus(c, b)) + squared(minus(a, c))
     return math.sqrt(squared(normal)) / sides

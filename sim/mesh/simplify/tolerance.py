@@ -1,6 +1,6 @@
-"""Keeping the surface within a distance of the original, both ways.
+"""Keeping the simplified surface within a distance of the original, in both directions.
 
-Each triangle is the home of some points of the original, which must stay near the fan around it.
+Sample points of the original are assigned to triangles, and must stay near the surrounding fan.
 """
 
 import math
@@ -9,37 +9,32 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.kernels import lean
+from ...geometry.bvh import new_stack
 from ...geometry.vectors import Vector, minus, plus, row, squared, times
-from ..distances import (
-    TriangleTree,
-    nearest_in_tree,
-    new_stack,
-    offset_from_triangle,
-    triangle_tree,
-)
+from ..distances import TriangleTree, nearest_in_tree, offset_from_triangle, triangle_tree
 from ..polygons import runs
 from .fans import Fan, Work, triangle_at
 from .soundness import is_flat
 
 _NONE = -1
 _MARGIN = 0.8  # for what lies between the points that are checked
-_SPACING = 2  # of those points, in distances
+_SPACING = 2  # between those points, as a multiple of the distance
 _MOST_STEPS = 16  # along an edge
 
 
 class Tolerance(NamedTuple):
     squared_m: float
     original: TriangleTree
-    shifts: np.ndarray  # (slots, 3) which part the slots in that tree, so that none covers another
+    shifts: np.ndarray  # (slots, 3) offsets that keep the slots apart in that tree
     stack: np.ndarray
     points: np.ndarray
     firsts: np.ndarray  # (T,) the first point of each triangle
     nexts: np.ndarray  # the next point of the same triangle
-    homes: np.ndarray  # where each point would go
+    owners: np.ndarray  # the triangle that each point would be assigned to
 
 
 def new_tolerance(work: Work, distance_m: float | None) -> Tolerance:
-    """Without a distance, it is empty, and must not be asked."""
+    """Samples the mesh. Without a distance, the result is a placeholder that is never queried."""
     used_m = work.points[work.corners[: None if distance_m else 3]].reshape(-1, 3, 3)
     slots, shifts = work.slots[: len(used_m)], np.zeros((len(work.weights), 3))
     shifts[:, 0] = np.arange(len(shifts)) * (np.ptp(used_m[..., 0]) + 4 * (distance_m or 0))
@@ -53,7 +48,7 @@ def new_tolerance(work: Work, distance_m: float | None) -> Tolerance:
 
 
 def _points_on(corners_m: np.ndarray, spacing_m: float) -> tuple[np.ndarray, np.ndarray]:
-    """Along each triangle's edges and at its centre, and how many each triangle has."""
+    """Returns points along each triangle's edges and at its centre, and each triangle's count."""
     starts = np.concatenate([corners_m, corners_m.mean(axis=1, keepdims=True)], axis=1)
     spans = np.pad(np.roll(corners_m, -1, axis=1) - corners_m, ((0, 0), (0, 1), (0, 0)))
     steps = np.clip(np.ceil(np.linalg.norm(spans, axis=2) / spacing_m), 1, _MOST_STEPS).astype(int)
@@ -64,10 +59,11 @@ def _points_on(corners_m: np.ndarray, spacing_m: float) -> tuple[np.ndarray, np.
 
 @lean
 def stays_near(work: Work, fan: Fan, count: int, place: Vector, tolerance: Tolerance) -> bool:
+    """Returns whether the fan and the original stay near each other after the collapse."""
     for entry in range(count):
         point = tolerance.firsts[fan.corners[entry] // 3]
         while point != _NONE:
-            if not _find_home(work, fan, count, place, tolerance, point, entry):
+            if not _assign_point(work, fan, count, place, tolerance, point, entry):
                 return False
             point = tolerance.nexts[point]
     for entry in range(count):
@@ -81,7 +77,7 @@ def stays_near(work: Work, fan: Fan, count: int, place: Vector, tolerance: Toler
 
 @lean
 def move_home(fan: Fan, count: int, tolerance: Tolerance) -> None:
-    """Moves the points to where `stays_near` has found them a home."""
+    """Moves the fan's points to the triangles that `stays_near` has chosen for them."""
     moving = _NONE
     for entry in range(count):
         triangle = fan.corners[entry] // 3
@@ -90,30 +86,30 @@ def move_home(fan: Fan, count: int, tolerance: Tolerance) -> None:
             tolerance.firsts[triangle], tolerance.nexts[point] = tolerance.nexts[point], moving
             moving = point
     while moving != _NONE:
-        point, home, moving = moving, tolerance.homes[moving], tolerance.nexts[moving]
-        tolerance.nexts[point], tolerance.firsts[home] = tolerance.firsts[home], point
+        point, owner, moving = moving, tolerance.owners[moving], tolerance.nexts[moving]
+        tolerance.nexts[point], tolerance.firsts[owner] = tolerance.firsts[owner], point
 
 
 @lean
-def _find_home(
+def _assign_point(
     work: Work, fan: Fan, count: int, place: Vector, tolerance: Tolerance, point: int, first: int
 ) -> bool:
-    least = math.inf
+    smallest = math.inf
     for step in range(count):
         entry = (first + step) % count
         if not fan.dies[entry]:
             _, b, c = triangle_at(work, fan.corners[entry])
             gap = squared(offset_from_triangle(row(tolerance.points, point), place, b, c))
-            if gap < least and not is_flat(place, b, c):  # which would be dropped at the end
-                least, tolerance.homes[point] = gap, fan.corners[entry] // 3
-                if least < tolerance.squared_m / 4:
+            if gap < smallest and not is_flat(place, b, c):  # which would be dropped at the end
+                smallest, tolerance.owners[point] = gap, fan.corners[entry] // 3
+                if smallest < tolerance.squared_m / 4:
                     break
-    return least <= tolerance.squared_m
+    return smallest <= tolerance.squared_m
 
 
 @lean
 def _lies_on_original(tolerance: Tolerance, a: Vector, b: Vector, c: Vector) -> bool:
-    """Checks rows from `a` to the far edge, which has not moved."""
+    """Checks rows of points from `a` to the far edge, which has not moved."""
     ab, bc, limit = minus(b, a), minus(c, b), tolerance.squared_m
     spacing = _SPACING * math.sqrt(limit)
     rows = int(min(2 + math.sqrt(max(squared(ab), squared(minus(c, a)))) / spacing, _MOST_STEPS))

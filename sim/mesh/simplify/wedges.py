@@ -1,6 +1,6 @@
-"""The values at a fan's corners. Corners that share a value make a wedge.
+"""The attribute values at a fan's corners. Corners that share a value make a wedge.
 
-Each wedge takes the value that suits its own triangles best, so nothing crosses a seam.
+Each wedge takes the value that suits its triangles best, so nothing crosses a seam.
 """
 
 import math
@@ -11,12 +11,12 @@ from .fans import Fan, Work, following, preceding
 from .quadrics import Quadric, with_plane
 
 _SAME_VALUE = 1e-5
-_OFFSET, _AREA, _LEAST, _MOST = 3, 4, 5, 6  # in a fan's sums, after the gradient
+_OFFSET, _AREA, _MIN, _MAX = 3, 4, 5, 6  # in a fan's sums, after the gradient
 
 
 @lean
 def find_wedges(work: Work, fan: Fan, count: int, channel: int) -> None:
-    """Also clears their sums."""
+    """Groups the fan's corners into wedges for one channel, and clears the wedges' sums."""
     wedges, first, last = fan.wedges, work.columns[channel], work.columns[channel + 1]
     for entry in range(count):
         corner, wedges[channel, entry] = fan.corners[entry], entry
@@ -26,9 +26,9 @@ def find_wedges(work: Work, fan: Fan, count: int, channel: int) -> None:
                 wedges[channel, entry] = earlier
                 break
         for column in range(first, last):
-            for place in range(_LEAST):
-                fan.sums[entry, column, place] = 0
-            fan.sums[entry, column, _LEAST], fan.sums[entry, column, _MOST] = math.inf, -math.inf
+            for index in range(_MIN):
+                fan.sums[entry, column, index] = 0
+            fan.sums[entry, column, _MIN], fan.sums[entry, column, _MAX] = math.inf, -math.inf
     for entry in range(count):
         for later in range(entry + 1, count if fan.dies[entry] else 0):
             if fan.dies[later] and fan.corners[entry] // 3 == fan.corners[later] // 3:
@@ -46,7 +46,7 @@ def with_values(
     area: float,
     length2: float,
 ) -> Quadric:
-    """Adds a triangle's values as planes. `slopes` are the gradients of its far corners' shares."""
+    """Adds a triangle's values as planes. `slopes` are the far corners' barycentric gradients."""
     corner, sums = fan.corners[entry], fan.sums
     for channel in range(len(fan.wedges)):
         wedge, weight = fan.wedges[channel, entry], _weight(work, corner, channel, length2)
@@ -61,14 +61,14 @@ def with_values(
             sums[wedge, column, 2] += area * gradient[2]
             sums[wedge, column, _OFFSET] += area * offset
             sums[wedge, column, _AREA] += area
-            sums[wedge, column, _LEAST] = min(sums[wedge, column, _LEAST], a, b, c)
-            sums[wedge, column, _MOST] = max(sums[wedge, column, _MOST], a, b, c)
+            sums[wedge, column, _MIN] = min(sums[wedge, column, _MIN], a, b, c)
+            sums[wedge, column, _MAX] = max(sums[wedge, column, _MAX], a, b, c)
     return quadric
 
 
 @lean
 def less_wedge_means(quadric: Quadric, work: Work, fan: Fan, count: int, length2: float) -> Quadric:
-    """Only the spread of a wedge's planes is an error, since its value follows their mean."""
+    """Subtracts each wedge's mean plane, because only the spread around the mean is an error."""
     for channel in range(len(fan.wedges)):
         for entry in range(count):
             for column in range(work.columns[channel], work.columns[channel + 1]):
@@ -81,24 +81,21 @@ def less_wedge_means(quadric: Quadric, work: Work, fan: Fan, count: int, length2
 
 @lean
 def settle_values(work: Work, fan: Fan, count: int, place: Vector) -> None:
-    """Gives the fan's corners their values at the place, within those of their triangles."""
+    """Sets the values of the fan's corners at the target, within the range of their triangles."""
     for channel in range(len(fan.wedges)):
         for column in range(work.columns[channel], work.columns[channel + 1]):
             for entry in range(count):
                 wedge = fan.wedges[channel, entry]
                 sums = fan.sums[wedge, column]
                 if sums[_AREA]:
-                    value = (dot(_gradient(fan, wedge, column), place) + sums[_OFFSET]) / sums[
-                        _AREA
-                    ]
-                    work.values[fan.corners[entry], column] = min(
-                        max(value, sums[_LEAST]), sums[_MOST]
-                    )
+                    total = dot(_gradient(fan, wedge, column), place) + sums[_OFFSET]
+                    value = min(max(total / sums[_AREA], sums[_MIN]), sums[_MAX])
+                    work.values[fan.corners[entry], column] = value
 
 
 @lean
 def _join(work: Work, fan: Fan, count: int, channel: int, kept: int, joined: int) -> None:
-    """A dying triangle joins a wedge at the edge's start with one at its end, but none with two."""
+    """Joins a wedge at the edge's start with one at its end, but never one wedge with two."""
     start = work.corners[fan.corners[kept]]
     if work.corners[fan.corners[joined]] == start:
         return

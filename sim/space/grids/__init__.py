@@ -1,1 +1,1 @@
-"""Occupancy grids, the objects on them, and the free space between those."""
+"""Occupancy grids, the objects on them, and the free space between the objects."""

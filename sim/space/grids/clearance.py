@@ -1,7 +1,7 @@
 """Keeping a radius away from occupied cells.
 
-A cell is free if its centre has that clearance. So has any place between free centres, because a
-cell's nearest point to a square or cube of centres is always nearest to one of its corners.
+A cell is free if its centre has that clearance. Any point between free centres then has it too,
+because a cell's nearest point to a square or cube of centres is nearest to one of its corners.
 """
 
 import math
@@ -14,7 +14,7 @@ _ON_A_LINE = 1e-6
 
 
 def too_near(is_occupied: np.ndarray, radius: float) -> np.ndarray:
-    """The cells within a radius, in cells, of occupied ones or of the array's rim."""
+    """Marks the cells within `radius` cells of an occupied cell or of the array's border."""
     limit = max(radius * (1 - 1e-6), 0.25) ** 2
     squares = np.where(is_occupied, np.float32(0), np.float32(np.inf))
     for axis, count in enumerate(squares.shape):
@@ -25,31 +25,30 @@ def too_near(is_occupied: np.ndarray, radius: float) -> np.ndarray:
 
 @kernel
 def _spread(squares: np.ndarray, limit: float) -> np.ndarray:
-    """Squared distances, carried along the middle axis as far as they stay below the limit."""
-    least, count = squares.copy(), squares.shape[1]
+    """Spreads squared distances along the middle axis, as far as they stay below the limit."""
+    result, count = squares.copy(), squares.shape[1]
     for before in range(squares.shape[0]):
         for source in range(count):
-            to_rim = (min(source, count - 1 - source) + 0.5) ** 2
+            to_border = (min(source, count - 1 - source) + 0.5) ** 2
             for after in range(squares.shape[2]):
-                least[before, source, after] = min(least[before, source, after], to_rim)
-                own = squares[before, source, after]
-                if own >= limit:
+                result[before, source, after] = min(result[before, source, after], to_border)
+                square = squares[before, source, after]
+                if square >= limit:
                     continue
-                for way in (-1, 1):
-                    target, gap = source + way, 0.5
-                    while 0 <= target < count and own + gap * gap < limit:
-                        if squares[before, target, after] <= own:  # that one reaches further
+                for step in (-1, 1):
+                    target, gap = source + step, 0.5
+                    while 0 <= target < count and square + gap * gap < limit:
+                        if squares[before, target, after] <= square:  # that cell reaches further
                             break
-                        least[before, target, after] = min(
-                            least[before, target, after], own + gap**2
-                        )
-                        target, gap = target + way, gap + 1
-    return least
+                        nearest = min(result[before, target, after], square + gap**2)
+                        result[before, target, after] = nearest
+                        target, gap = target + step, gap + 1
+    return result
 
 
 @lean
 def is_clear(is_free: np.ndarray, start: np.ndarray, end: np.ndarray) -> bool:
-    """Whether a straight way keeps between free centres. It takes three dimensions."""
+    """Returns whether a straight line stays between free centres. It takes three dimensions."""
     done = 0.0
     while done < 1:
         until = 1.0
@@ -57,16 +56,15 @@ def is_clear(is_free: np.ndarray, start: np.ndarray, end: np.ndarray) -> bool:
             span = end[axis] - start[axis]
             if span != 0:
                 here = start[axis] + done * span
-                line = (
-                    math.floor(here + _ON_A_LINE) + 1
-                    if span > 0
-                    else math.ceil(here - _ON_A_LINE) - 1
-                )
+                if span > 0:
+                    line = math.floor(here + _ON_A_LINE) + 1
+                else:
+                    line = math.ceil(here - _ON_A_LINE) - 1
                 until = min(until, (line - start[axis]) / span)
-        share, done = (done + until) / 2, until
-        x = _between(start, end, share, 0)
-        y = _between(start, end, share, 1)
-        z = _between(start, end, share, 2)
+        fraction, done = (done + until) / 2, until
+        x = _between(start, end, fraction, 0)
+        y = _between(start, end, fraction, 1)
+        z = _between(start, end, fraction, 2)
         if min(x[0], y[0], z[0]) < 0:
             return False
         if x[1] > is_free.shape[0] or y[1] > is_free.shape[1] or z[1] > is_free.shape[2]:
@@ -80,15 +78,15 @@ def is_clear(is_free: np.ndarray, start: np.ndarray, end: np.ndarray) -> bool:
 
 
 @lean
-def is_clear_through(is_free: np.ndarray, places: np.ndarray) -> bool:
-    for leg in range(len(places) - 1):  # noqa: SIM110  (Numba has no generator for `all`)
-        if not is_clear(is_free, places[leg], places[leg + 1]):
+def is_clear_through(is_free: np.ndarray, points: np.ndarray) -> bool:
+    for leg in range(len(points) - 1):  # noqa: SIM110  (Numba has no generator for `all`)
+        if not is_clear(is_free, points[leg], points[leg + 1]):
             return False
     return True
 
 
 @lean
-def _between(start: np.ndarray, end: np.ndarray, share: float, axis: int) -> tuple[int, int]:
-    """The range of the one or two centres around a place on the way."""
-    place = start[axis] + share * (end[axis] - start[axis])
-    return math.floor(place + _ON_A_LINE / 4), math.ceil(place - _ON_A_LINE / 4) + 1
+def _between(start: np.ndarray, end: np.ndarray, fraction: float, axis: int) -> tuple[int, int]:
+    """Returns the range of the one or two centres around a point on the line."""
+    coordinate = start[axis] + fraction * (end[axis] - start[axis])
+    return math.floor(coordinate + _ON_A_LINE / 4), math.ceil(coordinate - _ON_A_LINE / 4) + 1

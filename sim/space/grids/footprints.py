@@ -1,4 +1,4 @@
-"""The cells of objects as runs: (N, 2) numbers of a first cell and of the one after the last."""
+"""Objects' cells, run-length encoded: a run is its first flat index and the one after its last."""
 
 import math
 
@@ -13,11 +13,10 @@ _GRAZE = 1e-6  # of a cell; a box that reaches no further into one does not coun
 
 
 def box_runs(grid: Grid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The runs that the rows' boxes cover, and the row of each."""
+    """Returns the runs that the rows' boxes cover, and the row of each run."""
     low_m, high_m = bounding_boxes_m(rows)
-    columns = np.minimum(
-        np.linalg.norm((high_m - low_m)[:, :2], axis=1) / grid.cell_m + 2, grid.shape[0]
-    )
+    diagonals = np.linalg.norm((high_m - low_m)[:, :2], axis=1) / grid.cell_m
+    columns = np.minimum(diagonals + 2, grid.shape[0])
     runs = np.empty((int(np.ceil(columns).sum()), 3), np.int32)
     halves = np.maximum(rows["size_m"][:, :2] / grid.cell_m / 2 - _GRAZE, _GRAZE / 4)
     centres = grid.in_cells(rows["position_m"][:, :2])
@@ -27,21 +26,21 @@ def box_runs(grid: Grid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def runs_of(owners: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of cells that are sorted by owner and number. Gives the runs, and the owner of each."""
+    """Encodes cells that are sorted by owner and index. Returns the runs, and each run's owner."""
     is_first = (np.diff(owners, prepend=-1) != 0) | (np.diff(numbers, prepend=-2) != 1)
     runs = np.column_stack([numbers[is_first], numbers[np.roll(is_first, -1)] + 1])
     return runs.astype(np.int32), owners[is_first]
 
 
 def spans(firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The numbers from each first, so many, one span after another."""
-    return np.asarray(
-        np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
-    )
+    """Returns the ranges with these starts and lengths, concatenated."""
+    offsets = np.repeat(firsts - counts.cumsum() + counts, counts)
+    return np.asarray(offsets + np.arange(counts.sum()))
 
 
 @lean
 def paint(cells: np.ndarray, runs: np.ndarray) -> None:
+    """Sets the cells of the runs to True."""
     for run in range(len(runs)):
         for cell in range(runs[run, 0], runs[run, 1]):
             cells[cell] = True
@@ -57,15 +56,13 @@ def _box_runs(
 ) -> int:
     count = 0
     for box in range(len(yaws)):
-        cos = math.cos(yaws[box])
-        sin = math.sin(yaws[box])
+        cos, sin = math.cos(yaws[box]), math.sin(yaws[box])
         x, y = centres[box]
         length, width = halves[box]
         wide, tall = abs(cos) * length + abs(sin) * width, abs(sin) * length + abs(cos) * width
         cell = (abs(cos) + abs(sin)) / 2  # half a cell's width along either of the box's axes
-        for column in range(
-            max(math.ceil(x - wide - 0.5), 0), min(math.floor(x + wide + 0.5) + 1, shape[0])
-        ):
+        end_column = min(math.floor(x + wide + 0.5) + 1, shape[0])
+        for column in range(max(math.ceil(x - wide - 0.5), 0), end_column):
             low, high = -tall - 0.5, tall + 0.5
             for across, up, reach in ((cos, sin, length + cell), (-sin, cos, width + cell)):
                 if abs(up) > 1e-12:

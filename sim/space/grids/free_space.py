@@ -11,6 +11,15 @@ from .grid import Grid, window
 
 @dataclass(frozen=True, eq=False)
 class FreeSpace:
+    """The cells in which an agent of some radius may be.
+
+    Attributes:
+        grid: The grid, which has three dimensions for a flight.
+        radius_m: The agent's radius.
+        is_occupied: Whether an obstacle touches each cell, indexed [x, y] or [x, y, z].
+        is_free: Whether the agent's centre may be in each cell.
+    """
+
     grid: Grid
     radius_m: float
     is_occupied: np.ndarray
@@ -21,22 +30,45 @@ class FreeSpace:
 
     @cached_property
     def volume(self) -> np.ndarray:
-        """`is_free` with three axes."""
+        """`is_free` with three axes, even on the ground."""
         return np.atleast_3d(self.is_free)
 
     def are_legal(self, places_m: np.ndarray) -> np.ndarray:
+        """Tests whether points lie in free cells.
+
+        Args:
+            places_m: One point or (N, axes) points, with as many axes as the grid.
+
+        Returns:
+            One boolean for each point.
+        """
         cells = self.grid.cell_at(places_m)
         is_on_map = self.grid.holds(cells)
         return np.asarray(is_on_map & self.is_free[tuple((cells * is_on_map[..., None]).T)])
 
     def is_clear(self, places_m: np.ndarray) -> bool:
-        """Whether the straight ways from each place to the next keep the clearance."""
+        """Tests whether a polyline keeps the agent's clearance.
+
+        Args:
+            places_m: The (N, axes) points of the polyline.
+
+        Returns:
+            Whether every segment is clear.
+        """
         return is_clear_through(self.volume, in_3d(self.grid.in_cells(places_m)))
 
     def nearest_free(
         self, place_m: np.ndarray, among: np.ndarray | None = None
     ) -> np.ndarray | None:
-        """The centre of a free cell, or of one that is marked in `among`."""
+        """Finds the nearest free cell.
+
+        Args:
+            place_m: The point to search from.
+            among: A mask of the cells to choose from, in place of `is_free`.
+
+        Returns:
+            The cell's centre in metres, or None if there is no such cell.
+        """
         place, among = self.grid.in_cells(place_m), self.is_free if among is None else among
         on_map, reach = place.clip(0, np.subtract(self.grid.shape, 1)), 4.0
         while True:

@@ -1,12 +1,11 @@
-"""Many objects, which never change, found by key or by place."""
+"""An immutable table of objects, which are found by key or by position."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ...base.kernels import kernel
-from ...geometry.bvh import LEAF, build_bvh
-from ...mesh.distances import leaf_span, new_stack
+from ...geometry.bvh import LEAF, build_bvh, leaf_span, new_stack, push_children
 from .footprints import NO_RUNS, box_runs, spans
 from .grid import Grid
 from .objects import BOX, ROW, bounding_boxes_m
@@ -15,7 +14,7 @@ _FEWEST_FOR_A_TREE = 200
 
 
 class Table:
-    """Rows in the order of their keys. One with a `run_count` has its cells in `runs`."""
+    """Rows of objects, sorted by key. A row with a positive `run_count` has its cells in `runs`."""
 
     __slots__ = ("_keys", "_tree", "rows", "runs")
 
@@ -29,11 +28,12 @@ class Table:
 
     @classmethod
     def of(cls, rows: np.ndarray, runs: np.ndarray = NO_RUNS) -> "Table":
-        """From rows in any order. Of those with the same key, the first counts."""
+        """Returns a table of rows in any order. Among rows with the same key, the first wins."""
         return cls(rows, runs).taken(np.unique(rows["key"], return_index=True)[1])
 
     @classmethod
     def joined(cls, tables: Sequence["Table"]) -> "Table":
+        """Returns the union of tables. Among rows with the same key, the earliest table's wins."""
         counts = [len(table) for table in tables]
         rows = np.empty(sum(counts), ROW)
         for table, end in zip(tables, np.cumsum(counts).tolist(), strict=True):
@@ -49,17 +49,19 @@ class Table:
         return Table(rows, runs)
 
     def find(self, keys: np.ndarray) -> np.ndarray:
-        """The numbers of the rows that have any of the keys."""
-        own = self.rows["key"] if self._keys is None else self._keys
-        if self._keys is None and len(own) >= _FEWEST_FOR_A_TREE:
-            own = self._keys = own.copy()  # a search would otherwise copy the column each time
-        numbers = np.searchsorted(own, keys)
-        is_found = numbers < len(own)
-        is_found[is_found] = own[numbers[is_found]] == keys[is_found]
+        """Returns the indices of the rows that have any of the keys."""
+        column = self.rows["key"] if self._keys is None else self._keys
+        if self._keys is None and len(column) >= _FEWEST_FOR_A_TREE:
+            column = self._keys = (
+                column.copy()
+            )  # a search would otherwise copy the column each time
+        numbers = np.searchsorted(column, keys)
+        is_found = numbers < len(column)
+        is_found[is_found] = column[numbers[is_found]] == keys[is_found]
         return np.asarray(numbers[is_found])
 
     def around(self, place_m: np.ndarray, reach_m: float) -> np.ndarray:
-        """The numbers of all rows within reach, and of some others."""
+        """Returns the indices of all rows within reach of a point, and possibly of others."""
         if len(self) < _FEWEST_FOR_A_TREE:
             return np.arange(len(self))
         if self._tree is None:
@@ -69,27 +71,20 @@ class Table:
         return np.asarray(order[_in_box(nodes.view(np.float32), nodes, new_stack(), low_m, high_m)])
 
     def runs_on(self, grid: Grid) -> np.ndarray:
-        """Those of all rows together."""
-        return np.concatenate(
-            [self.runs, box_runs(grid, self.rows[self.rows["run_count"] == BOX])[0]]
-        )
+        """Returns the runs of cells that all the rows cover together."""
+        boxes = self.rows[self.rows["run_count"] == BOX]
+        return np.concatenate([self.runs, box_runs(grid, boxes)[0]])
 
 
 @kernel
 def _in_box(
     boxes: np.ndarray, links: np.ndarray, stack: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:
-    found, waiting = [0][:0], 1
-    while waiting:
-        waiting -= 1
-        link = stack[waiting]
-        if link & LEAF:
-            found.extend(range(*leaf_span(link)))
-            continue
-        for side in (link, link + 2):
-            is_near = True
-            for axis in range(len(low)):
-                is_near &= boxes[side, axis] <= high[axis] and boxes[side + 1, axis] >= low[axis]
-            stack[waiting] = links[side, 3]
-            waiting += is_near
+    found, pending = [0][:0], 1
+    while pending:
+        pending -= 1
+        if stack[pending] & LEAF:
+            found.extend(range(*leaf_span(stack[pending])))
+        else:
+            pending = push_children(boxes, links, stack, pending, low, high)
     return np.array(found)

@@ -1,1 +1,1 @@
-"""Ways through free cells. They know neither metres nor objects."""
+"""Path planners on arrays of free cells. They know nothing of metres or objects."""

@@ -1,4 +1,4 @@
-"""A square of cells, its portals to the squares beside it, and the ways within it."""
+"""A cluster is a square of cells. Portals join it to its neighbours, and paths run within it."""
 
 import numpy as np
 
@@ -12,10 +12,10 @@ _NARROW = 6  # an opening up to this wide has a single portal
 
 
 @kernel
-def survey(
+def portal_graph(
     is_free: np.ndarray, moves: Moves, side: int, corner: Cell
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The (K, 2) portals of the cluster at a corner, and the K × K lengths between them."""
+    """Returns the (K, 2) portals of the cluster at a corner, and the K × K lengths between them."""
     portals = _portals(is_free, side, corner)
     lengths = np.zeros((len(portals), len(portals)), np.float32)
     scratch = np.zeros((side, 2), np.int64)
@@ -37,7 +37,7 @@ def survey(
 def lengths_from(
     is_free: np.ndarray, moves: Moves, side: int, start: Cell, ends: np.ndarray
 ) -> np.ndarray:
-    """Within the start's cluster. They are infinite where it has no way."""
+    """Returns the path lengths within the start's cluster, or infinity where there is no path."""
     states, lengths = _states(is_free, side, start), np.full(len(ends), np.inf)
     costs = search(states, moves, _number(side, start), NO_GOAL, 0.0)
     for end in range(len(ends)):
@@ -49,7 +49,7 @@ def lengths_from(
 
 @kernel
 def way_within(is_free: np.ndarray, moves: Moves, side: int, start: Cell, end: Cell) -> np.ndarray:
-    """The cells after the start."""
+    """Returns the cells of the shortest path within a cluster, without the start."""
     states, first, last = _states(is_free, side, start), _number(side, start), _number(side, end)
     search(states, moves, first, last, EXACT)
     numbers = way_back(states, moves, first, last)[1:]
@@ -59,7 +59,7 @@ def way_within(is_free: np.ndarray, moves: Moves, side: int, start: Cell, end: C
 
 @lean
 def straight_way(is_free: np.ndarray, start: Cell, end: Cell, cells: np.ndarray) -> bool:
-    """Whether the moves nearest to a straight line are free. It notes the cells after the start."""
+    """Returns whether the moves along a straight line are free, and writes them to `cells`."""
     (x, y), across, up = start, end[0] - start[0], end[1] - start[1]
     count = max(abs(across), abs(up))
     for step in range(1, count + 1):
@@ -72,7 +72,7 @@ def straight_way(is_free: np.ndarray, start: Cell, end: Cell, cells: np.ndarray)
 
 @kernel
 def _portals(is_free: np.ndarray, side: int, corner: Cell) -> np.ndarray:
-    """Both clusters at a border choose the same places along it."""
+    """Returns a cluster's portals. Both clusters at a border choose the same points along it."""
     is_portal = np.zeros((side, side), np.bool_)
     for outside, inside in ((-1, 0), (side, side - 1)):
         _mark_portals(is_free, corner, outside, inside, is_portal[inside])
@@ -104,8 +104,7 @@ def _mark_portals(
 @kernel
 def _states(is_free: np.ndarray, side: int, cell: Cell) -> np.ndarray:
     states = np.zeros((1, side + 2, side + 2), np.uint8)
-    x = cell[0] // side * side
-    y = cell[1] // side * side
+    x, y = cell[0] // side * side, cell[1] // side * side
     for i in range(min(side, is_free.shape[0] - x)):
         for j in range(min(side, is_free.shape[1] - y)):
             states[0, i + 1, j + 1] = is_free[x + i, y + j]

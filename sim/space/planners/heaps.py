@@ -9,26 +9,26 @@ from ...base.kernels import lean
 
 @lean
 def push(keys: np.ndarray, items: np.ndarray, size: Any, key: float, item: Any) -> int:
-    """Gives the new size. The arrays must have room."""
-    place = np.uint64(size)
-    while place:
-        parent = (place - np.uint64(1)) >> np.uint64(1)
+    """Adds an item, and returns the new size. The arrays must have room."""
+    index = np.uint64(size)
+    while index:
+        parent = (index - np.uint64(1)) >> np.uint64(1)
         if keys[parent] <= key:
             break
-        keys[place], items[place], place = keys[parent], items[parent], parent
-    keys[place], items[place] = key, item
+        keys[index], items[index], index = keys[parent], items[parent], parent
+    keys[index], items[index] = key, item
     return size + 1
 
 
 @lean
 def pop(keys: np.ndarray, items: np.ndarray, size: int) -> tuple[int, int]:
-    """The least key's item, and the new size."""
+    """Removes the item with the smallest key, and returns it and the new size."""
     # The hole sinks to the bottom without a branch to mispredict, and the last item rises in it.
-    least, last, one = items[0], np.uint64(size - 1), np.uint64(1)
-    place, child = np.uint64(0), one
+    smallest, last, one = items[0], np.uint64(size - 1), np.uint64(1)
+    index, child = np.uint64(0), one
     while child < last:
         child += np.uint64(keys[child + one] < keys[child])
-        keys[place], items[place] = keys[child], items[child]
-        place, child = child, child + child + one
-    push(keys, items, np.int64(place), keys[last], items[last])
-    return least, size - 1
+        keys[index], items[index] = keys[child], items[child]
+        index, child = child, child + child + one
+    push(keys, items, np.int64(index), keys[last], items[last])
+    return smallest, size - 1

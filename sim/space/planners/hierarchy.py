@@ -6,8 +6,9 @@ import numpy as np
 
 from ...base.kernels import kernel, lean
 from ...base.threads import parallel_map
+from ..grids.grid import leg_lengths, window
 from .astar import Moves, free_length, moves_in, shortest_way
-from .clusters import Cell, lengths_from, straight_way, survey, way_within
+from .clusters import Cell, lengths_from, portal_graph, straight_way, way_within
 from .heaps import pop, push
 
 _NONE = -1
@@ -25,31 +26,28 @@ class _Graph(NamedTuple):
 
 
 class Hierarchy:
-    """`update` it before use."""
+    """A planner that keeps its graph of portals between queries. Call `update` before planning."""
 
     def __init__(self, side: int = 64) -> None:
         self._side, self._is_free = side, np.zeros((0, 0), bool)
         self._clusters: dict[Cell, tuple[np.ndarray, np.ndarray]] = {}
 
     def update(self, is_free: np.ndarray) -> int:
-        """Takes cells that nobody will change. Gives how many clusters it had to survey anew."""
+        """Takes the free cells, which must not change. Returns how many clusters were rebuilt."""
         if is_free is self._is_free:
             return 0
         side, moves = self._side, moves_in(2)
+        is_stale = np.zeros(-(-np.array(is_free.shape) // side), bool)
         if is_free.shape == self._is_free.shape:
-            changed = np.column_stack(
-                np.divmod(np.flatnonzero(is_free != self._is_free), is_free.shape[1])
-            )
-            around = (changed + moves.steps[:, None, 1:]).clip(
-                0, np.subtract(is_free.shape, 1)
-            ) // side
-            is_stale = np.zeros(-(-np.array(is_free.shape) // side), bool)
+            changed = np.divmod(np.flatnonzero(is_free != self._is_free), is_free.shape[1])
+            around = np.column_stack(changed) + moves.steps[:, None, 1:]
+            around = around.clip(0, np.subtract(is_free.shape, 1)) // side
             is_stale[around[..., 0], around[..., 1]] = True
         else:
-            is_stale, self._clusters = np.ones(-(-np.array(is_free.shape) // side), bool), {}
+            is_stale[:], self._clusters = True, {}
         corners = [(x, y) for x, y in (side * np.argwhere(is_stale)).tolist()]
-        surveys = parallel_map(lambda corner: survey(is_free, moves, side, corner), corners)
-        self._clusters.update(zip(corners, surveys, strict=True))
+        graphs = parallel_map(lambda corner: portal_graph(is_free, moves, side, corner), corners)
+        self._clusters.update(zip(corners, graphs, strict=True))
         portals, lengths = zip(*self._clusters.values(), strict=True)
         counts, cells = np.array([0, *map(len, portals)]), np.concatenate(portals)
         self._is_free, self._graph = is_free, _Graph(
@@ -60,23 +58,21 @@ class Hierarchy:
         return len(corners)
 
     def way(self, start: np.ndarray, goal: np.ndarray) -> np.ndarray | None:
-        """The cells from one free cell to another."""
+        """Returns the cells of a path from one free cell to another, or None."""
         is_free, moves = self._is_free, moves_in(2)
         ends = (int(start[0]), int(start[1])), (int(goal[0]), int(goal[1]))
         stops = _stops(self._graph, is_free, moves, *ends)
-        ways = [_refined(is_free, moves, self._side, stops)] if len(stops) else []
-        if np.abs(goal - start).max() <= self._side:  # a portal may be far out of a short way
+        paths = [_refined(is_free, moves, self._side, stops)] if len(stops) else []
+        if np.abs(goal - start).max() <= self._side:  # portals may be a long detour on a short path
             low = (np.minimum(start, goal) - self._side).clip(0)
-            high = np.maximum(start, goal) + self._side
-            near = shortest_way(
-                is_free[low[0] : high[0], low[1] : high[1]], start - low, goal - low
-            )
-            ways += [] if near is None else [near + low]
-        return ways[0] if len(ways) == 1 else min(ways, key=_length, default=None)
+            around = window(low, np.maximum(start, goal) + self._side - 1)
+            near = shortest_way(is_free[around], start - low, goal - low)
+            paths += [] if near is None else [near + low]
+        return paths[0] if len(paths) == 1 else min(paths, key=_length, default=None)
 
 
-def _length(way: np.ndarray) -> float:
-    return float(np.linalg.norm(np.diff(way, axis=0), axis=1).sum())
+def _length(path: np.ndarray) -> float:
+    return float(leg_lengths(path).sum())
 
 
 @lean
@@ -88,31 +84,30 @@ def _cluster(graph: _Graph, x: int, y: int) -> int:
 def _find_twins(graph: _Graph) -> None:
     for portal in range(len(graph.portals)):
         x, y = graph.portals[portal, 0], graph.portals[portal, 1]
-        for way, (u, v) in enumerate(((x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1))):
+        for side, (u, v) in enumerate(((x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1))):
             cluster = _cluster(graph, u, v)
             if cluster != _cluster(graph, x, y) and 0 <= cluster < len(graph.starts) - 1:
                 for other in range(graph.starts[cluster], graph.starts[cluster + 1]):
                     if graph.portals[other, 0] == u and graph.portals[other, 1] == v:
-                        graph.twins[portal, way] = other
+                        graph.twins[portal, side] = other
 
 
 @kernel
 def _stops(graph: _Graph, is_free: np.ndarray, moves: Moves, start: Cell, goal: Cell) -> np.ndarray:
-    """The start, the portals on the best way, and the goal; or nothing."""
+    """Returns the start, the portals on the best path and the goal, or an empty array."""
     count = len(graph.portals)
     first, last = _cluster(graph, *start), _cluster(graph, *goal)
-    costs, parents, rests = np.full(count, np.inf), np.full(count, _NONE), np.full(count, np.inf)
-    for cluster, end, lengths in ((first, start, costs), (last, goal, rests)):
-        own = slice(graph.starts[cluster], graph.starts[cluster + 1])
-        lengths[own] = lengths_from(is_free, moves, graph.side, end, graph.portals[own])
-    room = len(graph.lengths) + 5 * count  # each edge lowers a cost at most once
-    keys, items, size = np.empty(room), np.empty(room, np.int32), 0
+    costs, parents, to_goal = np.full(count, np.inf), np.full(count, _NONE), np.full(count, np.inf)
+    for cluster, end, lengths in ((first, start, costs), (last, goal, to_goal)):
+        members = slice(graph.starts[cluster], graph.starts[cluster + 1])
+        lengths[members] = lengths_from(is_free, moves, graph.side, end, graph.portals[members])
+    capacity = len(graph.lengths) + 5 * count  # each edge lowers a cost at most once
+    keys, items, size = np.empty(capacity), np.empty(capacity, np.int32), 0
     for portal in range(graph.starts[first], graph.starts[first + 1]):
         if costs[portal] < np.inf:
-            size = push(keys, items, size, costs[portal] + _rest(graph, portal, goal), portal)
-    portal = _best_exit(
-        graph, costs, parents, rests, np.zeros(count, np.bool_), keys, items, size, goal
-    )
+            size = push(keys, items, size, costs[portal] + _estimate(graph, portal, goal), portal)
+    is_closed = np.zeros(count, np.bool_)
+    portal = _best_exit(graph, costs, parents, to_goal, is_closed, keys, items, size, goal)
     stops = [goal]
     while portal != _NONE:
         stops.append((graph.portals[portal, 0], graph.portals[portal, 1]))
@@ -126,47 +121,48 @@ def _best_exit(
     graph: _Graph,
     costs: np.ndarray,
     parents: np.ndarray,
-    rests: np.ndarray,
+    to_goal: np.ndarray,
     is_closed: np.ndarray,
     keys: np.ndarray,
     items: np.ndarray,
     size: int,
     goal: Cell,
 ) -> int:
-    """A*. `rests` are the lengths to the goal from the portals of its cluster."""
-    best, least = _NONE, np.inf
-    while size and keys[0] < least:
+    """Runs A*, and returns the last portal. `to_goal` are the lengths from portals to the goal."""
+    best, lowest = _NONE, np.inf
+    while size and keys[0] < lowest:
         portal, size = pop(keys, items, size)
         if is_closed[portal]:
             continue
         is_closed[portal], cost = True, costs[portal]
-        if cost + rests[portal] < least:
-            best, least = portal, cost + rests[portal]
-        for way in range(4):
-            other = graph.twins[portal, way]
+        if cost + to_goal[portal] < lowest:
+            best, lowest = portal, cost + to_goal[portal]
+        for side in range(4):
+            other = graph.twins[portal, side]
             if other != _NONE and cost + 1 < costs[other]:
                 costs[other], parents[other] = cost + 1, portal
-                size = push(keys, items, size, cost + 1 + _rest(graph, other, goal), other)
+                size = push(keys, items, size, cost + 1 + _estimate(graph, other, goal), other)
         cluster = _cluster(graph, graph.portals[portal, 0], graph.portals[portal, 1])
         first, end = graph.starts[cluster], graph.starts[cluster + 1]
-        if first <= parents[portal] < end:  # the parent has offered all of these, and no dearer
+        if first <= parents[portal] < end:  # the parent reached these at no higher cost
             continue
         row = graph.length_starts[cluster] + (portal - first) * (end - first) - first
         for other in range(first, end):
             total = cost + graph.lengths[row + other]
             if total < costs[other]:
                 costs[other], parents[other] = total, portal
-                size = push(keys, items, size, total + _rest(graph, other, goal), other)
+                size = push(keys, items, size, total + _estimate(graph, other, goal), other)
     return best
 
 
 @lean
-def _rest(graph: _Graph, portal: int, goal: Cell) -> float:
+def _estimate(graph: _Graph, portal: int, goal: Cell) -> float:
     return free_length(graph.portals[portal, 0] - goal[0], graph.portals[portal, 1] - goal[1], 0)
 
 
 @kernel
 def _refined(is_free: np.ndarray, moves: Moves, side: int, stops: np.ndarray) -> np.ndarray:
+    """Returns the cells through the stops, skipping portals where a straight line is free."""
     pieces, here, line = [stops[:1].copy()], 0, np.zeros((_LOOK_AHEAD * side, 2), np.int64)
     while here < len(stops) - 1:
         start = stops[here, 0], stops[here, 1]
@@ -178,7 +174,7 @@ def _refined(is_free: np.ndarray, moves: Moves, side: int, stops: np.ndarray) ->
         else:
             pieces.append(way_within(is_free, moves, side, start, end))
         here = there
-    way, done = np.empty((sum([len(piece) for piece in pieces]), 2), np.int64), 0
+    path, done = np.empty((sum([len(piece) for piece in pieces]), 2), np.int64), 0
     for piece in pieces:
-        way[done : done + len(piece)], done = piece, done + len(piece)
-    return way
+        path[done : done + len(piece)], done = piece, done + len(piece)
+    return path

@@ -1,8 +1,8 @@
 """TangentBug (Kamon, Rimon and Rivlin, 1998), which decides by what it can see within a range.
 
-It heads for the goal, or for the better end of what blocks the way. Where neither leads nearer, it
-follows that obstacle's boundary until it sees a nearer cell. Each such round ends nearer to the
-goal than the last, and a boundary that closes without one proves that there is no way.
+It heads for the goal, or for the better end of the obstacle in front. Where neither leads nearer,
+it follows that obstacle's boundary until it sees a nearer cell. Each such round ends nearer to the
+goal than the last, and a boundary that closes without a nearer cell proves that no path exists.
 """
 
 import math
@@ -18,7 +18,7 @@ Cell = tuple[int, int]
 def tangent_bug(
     is_free: np.ndarray, start: np.ndarray, goal: np.ndarray, sensing: float
 ) -> np.ndarray | None:
-    """The cells at which it turns. `sensing` is in cells; it always sees its neighbours."""
+    """Returns the cells at which the agent turns, or None. `sensing` is its range in cells."""
     bug = _Bug(is_free, (int(start[0]), int(start[1])), (int(goal[0]), int(goal[1])), sensing)
     while bug.here != bug.goal:
         ahead, wall = bug.look_to_goal()
@@ -39,7 +39,7 @@ class _Bug:
         return self.track[-1]
 
     def look_to_goal(self) -> tuple[Cell, Cell | None]:
-        """The last cell in sight, and the step from it into an obstacle if there is one."""
+        """Returns the last visible cell towards the goal, and the step into an obstacle, if any."""
         (x, y), last = self.here, self.here
         across, up = self.goal[0] - x, self.goal[1] - y
         if self._sees(self.goal):
@@ -47,7 +47,7 @@ class _Bug:
         while last != self.goal:
             lags_in_x = (abs(last[0] - x) + 0.5) * abs(up) < (abs(last[1] - y) + 0.5) * abs(across)
             step = (int(np.sign(across)), 0) if lags_in_x else (0, int(np.sign(up)))
-            if not self._can_be_at(cell := _moved(last, step)):
+            if not self._is_free_cell(cell := _moved(last, step)):
                 return last, step
             if not self._sees(cell):
                 break
@@ -55,16 +55,15 @@ class _Bug:
         return last, None
 
     def get_past(self, hit: Cell, wall: Cell) -> bool:
-        """Moves to a cell that is nearer to the goal, if there is a way to any."""
-        ends = {hand: self._end_in_sight(hit, wall, hand) for hand in (1, -1)}
-        hand = min(
-            ends, key=lambda own: math.dist(self.here, ends[own]) + math.dist(ends[own], self.goal)
-        )
-        if self._gap(ends[hand]) < self._gap(self.here):
-            self.track.append(ends[hand])
+        """Moves to a cell that is nearer to the goal. Returns False if none can be reached."""
+        ends = {turn: self._end_in_sight(hit, wall, turn) for turn in (1, -1)}
+        left, right = (math.dist(self.here, e) + math.dist(e, self.goal) for e in ends.values())
+        turn = 1 if left <= right else -1
+        if self._gap(ends[turn]) < self._gap(self.here):
+            self.track.append(ends[turn])
             return True
         last, nearest = hit, hit
-        for cell in self._boundary(hit, wall, hand):
+        for cell in self._boundary(hit, wall, turn):
             if not self._sees(cell):
                 if nearest != hit:
                     break
@@ -77,30 +76,30 @@ class _Bug:
         self.track.append(nearest)
         return nearest != hit
 
-    def _end_in_sight(self, hit: Cell, wall: Cell, hand: int) -> Cell:
+    def _end_in_sight(self, hit: Cell, wall: Cell, turn: int) -> Cell:
         last = hit
-        for cell in self._boundary(hit, wall, hand):
+        for cell in self._boundary(hit, wall, turn):
             if not self._sees(cell):
                 break
             last = cell
         return last
 
-    def _boundary(self, hit: Cell, first_wall: Cell, hand: int) -> Iterator[Cell]:
-        """The free cells once around the obstacle, each beside the one before."""
+    def _boundary(self, hit: Cell, first_wall: Cell, turn: int) -> Iterator[Cell]:
+        """Yields the free cells once around the obstacle, in the direction of `turn`."""
         cell, wall = hit, first_wall
         while True:
-            ahead = -hand * wall[1], hand * wall[0]
-            if not self._can_be_at(_moved(cell, ahead)):
+            ahead = -turn * wall[1], turn * wall[0]
+            if not self._is_free_cell(_moved(cell, ahead)):
                 wall = ahead
             else:
                 yield (cell := _moved(cell, ahead))
-                if self._can_be_at(_moved(cell, wall)):
+                if self._is_free_cell(_moved(cell, wall)):
                     yield (cell := _moved(cell, wall))
                     wall = -ahead[0], -ahead[1]
             if (cell, wall) == (hit, first_wall):
                 return
 
-    def _can_be_at(self, cell: Cell) -> bool:
+    def _is_free_cell(self, cell: Cell) -> bool:
         (x, y), (columns, rows, _) = cell, self._is_free.shape
         return 0 <= x < columns and 0 <= y < rows and bool(self._is_free[x, y, 0])
 
@@ -110,7 +109,7 @@ class _Bug:
         )
 
     def _gap(self, cell: Cell) -> int:
-        """To the goal, squared so that it is exact."""
+        """Returns the distance to the goal, squared so that it is exact."""
         return (cell[0] - self.goal[0]) ** 2 + (cell[1] - self.goal[1]) ** 2
 
 

@@ -1,1 +1,1 @@
-"""Maps that derive from the triangles of a scene, and plans through them."""
+"""Maps that are derived from the triangles of a scene, and plans through them."""

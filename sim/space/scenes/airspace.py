@@ -20,7 +20,7 @@ def sample_places(area_m: np.ndarray) -> np.ndarray:
 
 
 def heights_to_map(view: SceneView, area_m: np.ndarray, goals_m: np.ndarray) -> tuple[float, float]:
-    """From the lowest ground to where there is room above everything."""
+    """Returns the range of z to map: from the lowest ground to clear above all obstacles."""
     settings, floors_m = view.settings, view.floor_m(sample_places(area_m))
     floors_m = floors_m[np.isfinite(floors_m)] if np.isfinite(floors_m).any() else goals_m[:, 2]
     tops_m, low_m = [floors_m.max()], floors_m.min()

@@ -1,7 +1,7 @@
-"""A scene as a driving agent's map, which follows its objects."""
+"""A scene as the map of a driving agent, which follows the scene's objects as they move."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -20,35 +20,36 @@ from ..settings import PlanSettings
 from .cells import band_cells
 from .views import SceneView
 
+Clock = Callable[[], float]
 RigPoses = Callable[[float], Mapping[str, np.ndarray]]
 
 
 class LiveSpaceMap(SpaceMap):
-    """Every query first looks at the scene, at the time that `now` gives."""
+    """A read-only `SpaceMap` that follows a scene. Every query sees the scene's current state."""
 
     def __init__(
-        self,
-        world: World,
-        settings: PlanSettings,
-        grid: Grid,
-        now: Callable[[], float],
-        rigs: RigPoses,
+        self, world: World, settings: PlanSettings, grid: Grid, now: Clock, rigs: RigPoses
     ) -> None:
-        self._world = world
-        self._settings = settings
-        self._grid = grid
-        self._now = now
-        self._rigs = rigs
+        self._world, self._settings, self._grid = world, settings, grid
+        self._now, self._rigs = now, rigs
         self._area_m = grid.in_metres([(-1, -1), grid.shape])
         self._view: SceneView | None = None
         self._marked: Table | None = None
 
     @property
     def layout(self) -> Layout:
+        """The map's state at the current time."""
         return self.at(self._now()).layout
 
     def at(self, time_s: float) -> SpaceMap:
-        """A map that stays as the scene is at that time, and which you may change."""
+        """Takes a snapshot of the map.
+
+        Args:
+            time_s: The time in the scene.
+
+        Returns:
+            An ordinary map, which does not follow the scene, and which you may change.
+        """
         view, last = SceneView(self._world, self._settings, time_s, self._area_m), self._view
         if last is None or view.snapshot.batches != last.snapshot.batches:
             if last is None or view.ground_batches != last.ground_batches:
@@ -61,21 +62,16 @@ class LiveSpaceMap(SpaceMap):
         return SpaceMap.of(self._layout)
 
     def _mark_rigs(self, time_s: float) -> None:
-        """As points. A rig that is a mesh is there already."""
+        """Adds the rigs to the map as points. A rig that is a mesh is on it already."""
         assert self._view
-        meshes = {
-            key_of(self._view.inventory.names.get(n, 0))
-            for n in self._view.inventory.on_rigs.tolist()
-        }
-        poses = {
-            name: own for name, own in self._rigs(time_s).items() if key_of(name) not in meshes
-        }
+        inventory = self._view.inventory
+        meshes = {key_of(inventory.names.get(n, 0)) for n in inventory.on_rigs.tolist()}
+        poses = {rig: pose for rig, pose in self._rigs(time_s).items() if key_of(rig) not in meshes}
         if poses:
             matrices = np.array(list(poses.values()))
             yaws_deg = np.degrees(np.arctan2(matrices[:, 1, 0], matrices[:, 0, 0]))
-            table = Table.of(
-                new_rows(list(poses), matrices[:, :3, 3], (0, 0), yaws_deg, False, "rig")
-            )
+            rows = new_rows(list(poses), matrices[:, :3, 3], (0, 0), yaws_deg, False, "rig")
+            table = Table.of(rows)
             if not self._marked or not np.array_equal(table.rows, self._marked.rows):
                 self._layout, self._marked = self._layout.changed(table), table
 
@@ -84,16 +80,14 @@ class LiveSpaceMap(SpaceMap):
 
 
 class GroundMap:
-    """The ground on a grid, and objects as they stand on that."""
+    """The ground's heights on a grid, and the cells that objects block on that ground."""
 
     def __init__(self, view: SceneView, grid: Grid) -> None:
         self._view, self._grid, settings = view, grid, view.settings
         heights_m, cosines = view.floors(grid)
-        self._is_fixed = ~(
-            np.isfinite(heights_m)
-            & (cosines >= math.cos(math.radians(settings.max_slope_deg)) - 1e-6)
-        )
-        steepest_m = settings.step_m + grid.cell_m * math.tan(math.radians(settings.max_slope_deg))
+        slope = math.radians(settings.max_slope_deg)
+        self._is_fixed = ~(np.isfinite(heights_m) & (cosines >= math.cos(slope) - 1e-6))
+        steepest_m = settings.step_m + grid.cell_m * math.tan(slope)
         for heights, is_fixed in ((heights_m, self._is_fixed), (heights_m.T, self._is_fixed.T)):
             is_ledge = np.abs(np.diff(heights, axis=0)) > steepest_m
             is_fixed[1:] |= is_ledge
@@ -110,21 +104,20 @@ class GroundMap:
 
     def changes(self, before: SceneView, now: SceneView) -> Table:
         batches = set(before.batches) ^ set(now.batches)
-        ids = np.unique(
-            np.concatenate([np.zeros(0, np.uint32), *(own.instance_ids for own in batches)])
+        ids = _distinct_ids(batch.instance_ids for batch in batches)
+        removed = _named_rows(before, ids)
+        removed["run_count"] = REMOVED
+        return Table.joined(
+            [self._table(now, _batches_with(now.batches, ids), ids), Table.of(removed)]
         )
-        gone = _named_rows(before, ids)
-        gone["run_count"] = REMOVED
-        return Table.joined([self._table(now, _holding(now.batches, ids), ids), Table.of(gone)])
 
     def _table(self, view: SceneView, batches: Sequence[Batch], only: np.ndarray | None) -> Table:
         ids, rows = _boxed_rows(view, batches, only)
         pairs = [np.zeros(0, np.int64)]
-        for placed in (own for batch in batches for own in view.placed(batch, self._grid, only)):
+        for placed in (mesh for batch in batches for mesh in view.placed(batch, self._grid, only)):
             lowest, highest = _floor_ranges(self._floors, placed.boxes).T
-            is_near = (placed.boxes[:, 1, 2] >= lowest + self._band[0]) & (
-                placed.boxes[:, 0, 2] <= highest + self._band[1]
-            )
+            bottoms, tops = placed.boxes[..., 2].T
+            is_near = (tops >= lowest + self._band[0]) & (bottoms <= highest + self._band[1])
             placed = placed.taken(is_near)
             owners, cells = band_cells(
                 placed.shape, placed.transforms, self._floors, highest[is_near], self._band
@@ -132,21 +125,20 @@ class GroundMap:
             solids, columns, spans = placed.filled(self._grid)
             level = self._floors.flat[columns] + self._band[0]
             is_within = (spans[:, 0] <= level) & (spans[:, 1] >= level)
-            for holders, own in (
-                (placed.ids[owners], cells),
-                (solids[is_within], columns[is_within]),
-            ):
-                pairs.append(np.searchsorted(ids, holders) * self._grid.size + own)
+            holders = np.searchsorted(ids, np.append(placed.ids[owners], solids[is_within]))
+            pairs.append(holders * self._grid.size + np.append(cells, columns[is_within]))
         runs, owners = runs_of(*np.divmod(np.unique(np.concatenate(pairs)), self._grid.size))
         counts = np.bincount(owners, minlength=len(rows))
-        rows["first_run"], rows["run_count"] = (
-            counts.cumsum() - counts,
-            np.where(rows["is_obstacle"], counts, BOX),
-        )
+        rows["first_run"] = counts.cumsum() - counts
+        rows["run_count"] = np.where(rows["is_obstacle"], counts, BOX)
         return Table.of(rows, runs)
 
 
-def _holding(batches: Sequence[Batch], ids: np.ndarray) -> list[Batch]:
+def _distinct_ids(arrays: Iterable[np.ndarray]) -> np.ndarray:
+    return np.unique(np.concatenate([np.zeros(0, np.uint32), *arrays]))
+
+
+def _batches_with(batches: Sequence[Batch], ids: np.ndarray) -> list[Batch]:
     every = np.concatenate([ids[:0], *(batch.instance_ids for batch in batches)])
     numbers = np.repeat(np.arange(len(batches)), [len(batch.instance_ids) for batch in batches])
     return [batches[number] for number in np.unique(numbers[np.isin(every, ids)])]
@@ -164,14 +156,13 @@ def _named_rows(view: SceneView, ids: np.ndarray) -> np.ndarray:
 def _boxed_rows(
     view: SceneView, batches: Sequence[Batch], only: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The ids in order, and a box around all parts of each, turned and classed like its first."""
+    """Returns the sorted ids, and a box around each. Its first part gives its yaw and class."""
     parts = [(batch, *batch.usable_placements()) for batch in batches]
     if only is not None:
-        parts = [
-            (batch, own[is_chosen := np.isin(ids, only)], ids[is_chosen])
-            for batch, own, ids in parts
-        ]
-    ids = np.unique(np.concatenate([np.zeros(0, np.uint32), *(own for _, _, own in parts)]))
+        for number, (batch, transforms, ids) in enumerate(parts):
+            is_chosen = np.isin(ids, only)
+            parts[number] = batch, transforms[is_chosen], ids[is_chosen]
+    ids = _distinct_ids(part_ids for _, _, part_ids in parts)
     rows = _named_rows(view, ids)
     low_m, high_m = np.full((2, len(ids), 3), np.inf) * [[[1]], [[-1]]]
     for batch, transforms, own in reversed(parts):
@@ -194,7 +185,7 @@ def _boxed_rows(
 
 @kernel
 def _floor_ranges(floors: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """The lowest and the highest floor beneath each box."""
+    """Returns the lowest and the highest floor beneath each box."""
     ranges = np.empty((len(boxes), 2))
     for number, box in enumerate(boxes):
         lowest, highest = np.inf, -np.inf

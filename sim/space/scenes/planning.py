@@ -23,10 +23,10 @@ from .airspace import airspace, heights_to_map, sample_places
 from .ground_maps import GroundMap, LiveSpaceMap, RigPoses
 from .views import SceneView
 
-_USUAL_CELLS = {2: 2**23, 3: 2**25}  # beyond that, cells that the user has not chosen grow
+_CELL_BUDGET = {2: 2**23, 3: 2**25}  # beyond this many, the default cell size grows
 _FEW_CELLS = 2**21  # a scene that needs no more is mapped whole
 _MARGIN_RADII = 30
-_NO_GROUND = "Name an object as the ground, for its heights and holes to count."
+_NO_GROUND = "Name an object as the ground, so that its heights and holes count."
 
 
 def plan_in_scene(
@@ -36,6 +36,7 @@ def plan_in_scene(
     above_ground: bool = False,
     time_s: float = 0,
 ) -> Plan:
+    """Plans on a map of the goals' surroundings, and on a wider map if no path is found there."""
     goals_m = _goals(goals_m, settings)
     near_m, wide_m = _areas(world, settings, goals_m)
     try:
@@ -53,7 +54,7 @@ def plan_in_scene(
 
 
 def plan_along(world: World, waypoints_m: np.ndarray, settings: PlanSettings, title: str) -> Plan:
-    """For a way that the user has drawn, and which is followed even where it is not clear."""
+    """Returns a plan along waypoints that the user has drawn. It warns where they are not clear."""
     waypoints_m = corners_of(_goals(waypoints_m, settings))
     view = SceneView(world, settings, 0, area_m := _areas(world, settings, waypoints_m)[0])
     space = _free_space(view, area_m, waypoints_m)
@@ -75,9 +76,11 @@ def live_map(
     now: Callable[[], float] = lambda: 0,
     rigs: RigPoses = lambda _: {},
 ) -> LiveSpaceMap:
-    """For driving in all of the scene."""
+    """Returns a map for driving in the whole scene."""
     settings = replace(settings, flies=False)
-    return LiveSpaceMap(world, settings, _grid(_whole(world, settings), settings), now, rigs)
+    return LiveSpaceMap(
+        world, settings, _grid(_scene_bounds_m(world, settings), settings), now, rigs
+    )
 
 
 def _plan(
@@ -88,7 +91,7 @@ def _plan(
     above_ground: bool,
     time_s: float,
 ) -> Plan:
-    view = SceneView(world, settings, time_s, area_m + OUTWARD * 4 * _usual_cell_m(settings))
+    view = SceneView(world, settings, time_s, area_m + OUTWARD * 4 * _default_cell_m(settings))
 
     def lift(places_m: np.ndarray) -> np.ndarray:
         if not (above_ground and settings.flies):
@@ -112,18 +115,15 @@ def _plan(
 
 
 def _warn_of_holes(view: SceneView, plan: Plan) -> None:
-    """Where the way has a floor only in part. Some scenes have none at all."""
+    """Warns if only part of the path has a floor. Scenes with no floor at all are fine."""
     ends_m, settings = itertools.pairwise(plan.waypoints_m), view.settings
-    legs_m = [
-        np.linspace(a, b, 2 + int(math.dist(a, b) / plan.space.grid.cell_m / 2)) for a, b in ends_m
-    ]
+    cell_m = plan.space.grid.cell_m
+    legs_m = [np.linspace(a, b, 2 + int(math.dist(a, b) / cell_m / 2)) for a, b in ends_m]
     places_m = np.concatenate([plan.waypoints_m[:1], *legs_m])
-    batches = (
-        own for own in view.batches if not np.isin(own.instance_ids, view.inventory.on_rigs).all()
-    )
-    floor = Ground(
-        Snapshot(tuple(batches), view.snapshot.materials), settings.floor_m + settings.step_m
-    )
+    on_rigs = view.inventory.on_rigs
+    batches = [batch for batch in view.batches if not np.isin(batch.instance_ids, on_rigs).all()]
+    snapshot = Snapshot(tuple(batches), view.snapshot.materials)
+    floor = Ground(snapshot, settings.floor_m + settings.step_m)
     has_floor = floor.height_m(places_m) > settings.floor_m - settings.step_m
     if has_floor.any() and not has_floor.all():
         warn(f"The way has no floor at {place_text(places_m[has_floor.argmin()])}. {_NO_GROUND}")
@@ -144,37 +144,34 @@ def _goals(goals_m: ArrayLike, settings: PlanSettings) -> np.ndarray:
     return places_m[:, : 2 + settings.flies]
 
 
-def _whole(world: World, settings: PlanSettings) -> np.ndarray:
-    return (
-        np.reshape(settings.bounds_m, (2, 2))
-        if settings.bounds_m
-        else SceneView(world, settings, 0).bounds_m
-    )
+def _scene_bounds_m(world: World, settings: PlanSettings) -> np.ndarray:
+    if settings.bounds_m:
+        return np.reshape(settings.bounds_m, (2, 2))
+    return SceneView(world, settings, 0).bounds_m
 
 
 def _areas(world: World, settings: PlanSettings, goals_m: np.ndarray) -> list[np.ndarray]:
-    """One that holds the usual detours, and a wider one."""
-    whole_m, cell_m = _whole(world, settings), _usual_cell_m(settings)
+    """Returns an area that holds the usual detours around the goals, and a wider area."""
+    whole_m, cell_m = _scene_bounds_m(world, settings), _default_cell_m(settings)
     layers = 40 if settings.flies else 1
     if settings.bounds_m or layers * np.ptp(whole_m, axis=0).prod() <= _FEW_CELLS * cell_m**2:
         return [whole_m, whole_m]
-    own_m = bounds_of(goals_m[:, :2].clip(*whole_m))
-    margin_m = max(_MARGIN_RADII * settings.radius_m, 60 * cell_m, np.ptp(own_m, axis=0).max() / 8)
-    return [(own_m + OUTWARD * times * margin_m).clip(*whole_m) for times in (1, 5)]
+    box_m = bounds_of(goals_m[:, :2].clip(*whole_m))
+    margin_m = max(_MARGIN_RADII * settings.radius_m, 60 * cell_m, np.ptp(box_m, axis=0).max() / 8)
+    return [(box_m + OUTWARD * factor * margin_m).clip(*whole_m) for factor in (1, 5)]
 
 
-def _usual_cell_m(settings: PlanSettings) -> float:
+def _default_cell_m(settings: PlanSettings) -> float:
     return settings.cell_m or max(round(settings.radius_m / (2 if settings.flies else 6), 6), 0.02)
 
 
 def _grid(bounds_m: np.ndarray, settings: PlanSettings) -> Grid:
-    """Its lines are multiples of its cell, so that maps of different areas agree."""
-    cell_m, sides_m = _usual_cell_m(settings), np.ptp(bounds_m, axis=0)
-    while not settings.cell_m and (sides_m / cell_m + 1).prod() > _USUAL_CELLS[len(sides_m)]:
+    """Returns a grid with lines at multiples of its cell, so that maps of different areas agree."""
+    cell_m, sides_m = _default_cell_m(settings), np.ptp(bounds_m, axis=0)
+    while not settings.cell_m and (sides_m / cell_m + 1).prod() > _CELL_BUDGET[len(sides_m)]:
         cell_m = float(f"{1.25 * cell_m:.3g}")
-    aligned_m = cell_m * np.array(
-        [np.floor(bounds_m[0] / cell_m + 1e-3), np.ceil(bounds_m[1] / cell_m - 1e-3)]
-    )
+    low, high = bounds_m / cell_m
+    aligned_m = cell_m * np.array([np.floor(low + 1e-3), np.ceil(high - 1e-3)])
     aligned_m[1, 2:] += 3 * cell_m
     if settings.bounds_m:
         aligned_m[:, :2] = bounds_m[:, :2]

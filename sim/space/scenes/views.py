@@ -1,4 +1,4 @@
-"""A snapshot as an agent meets it: its ground, its obstacles, and what it may pass."""
+"""A snapshot as an agent sees it: the ground, the obstacles, and what it may pass through."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -20,10 +20,11 @@ from ..grids.grid import Grid
 from ..settings import PlanSettings
 from .cells import Shape, filled_spans
 
-_ROOM_SHARE = 0.5  # of the scene's area; a closed mesh that large is a room, and no solid
+_ROOM_SHARE = 0.5  # of the scene's area; a closed mesh that large is a room, not a solid
 _RAYS_AT_ONCE = 1 << 19
-_ASIDE_M = 0.002
+_RETRY_OFFSET_M = 0.002
 
+# One cache for the process: meshes never change, and they outlive the views that use them.
 _volumes_m3: "WeakKeyDictionary[Mesh, float]" = WeakKeyDictionary()
 
 
@@ -38,24 +39,19 @@ class Placed:
     is_solid: np.ndarray
 
     def taken(self, chosen: np.ndarray) -> "Placed":
-        return Placed(
-            self.shape,
-            *(own[chosen] for own in (self.ids, self.transforms, self.boxes, self.is_solid)),
-        )
+        arrays = self.ids, self.transforms, self.boxes, self.is_solid
+        return Placed(self.shape, *(array[chosen] for array in arrays))
 
     def filled(self, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Upright spans within the solids: the id of each, its column, and its two z."""
-        solids = self.taken(self.is_solid)
-        spans = (
-            filled_spans(solids.shape, solids.transforms, grid.shape)
-            if len(solids.ids)
-            else np.zeros((0, 4))
-        )
+        """Returns the vertical spans inside the solids: their ids, columns, and pairs of z."""
+        solids, spans = self.taken(self.is_solid), np.zeros((0, 4))
+        if len(solids.ids):
+            spans = filled_spans(solids.shape, solids.transforms, grid.shape)
         return solids.ids[spans[:, 0].astype(int)], spans[:, 1].astype(int), spans[:, 2:]
 
 
 class SceneView:
-    """Streamed ground and plants are there within `area_m`."""
+    """A scene at one time, for mapping. Streamed ground and plants are loaded within `area_m`."""
 
     def __init__(
         self, world: World, settings: PlanSettings, time_s: float, area_m: np.ndarray | None = None
@@ -64,9 +60,8 @@ class SceneView:
         with world.seen_from("space", lambda _: area):
             self.snapshot = world.snapshot(time_s)
         self._world, self.settings = world, settings
-        self._patterns = [
-            own.strip().lower().replace("[", "[[]") for own in settings.passable.split(",")
-        ]
+        patterns = settings.passable.lower().replace("[", "[[]").split(",")
+        self._patterns = [pattern.strip() for pattern in patterns]
 
     @cached_property
     def inventory(self) -> Inventory:
@@ -78,50 +73,41 @@ class SceneView:
 
     @cached_property
     def ground_batches(self) -> tuple[Batch, ...]:
-        ground_id = self.inventory.ground_id
-        return tuple(
-            own for own in self.snapshot.batches if own.instance_ids[:1].tolist() == [ground_id]
-        )
+        ground, batches = [self.inventory.ground_id], self.snapshot.batches
+        return tuple(batch for batch in batches if batch.instance_ids[:1].tolist() == ground)
 
     @cached_property
     def batches(self) -> list[Batch]:
-        """All but the ground's."""
-        ground = set(self.ground_batches)
-        return [
-            own for own in self.snapshot.batches if len(own.mesh.triangles) and own not in ground
-        ]
+        """All batches that have triangles, except the ground's."""
+        ground, batches = set(self.ground_batches), self.snapshot.batches
+        return [batch for batch in batches if len(batch.mesh.triangles) and batch not in ground]
 
     @cached_property
     def ground(self) -> Ground | None:
-        return (
-            Ground(Snapshot(self.ground_batches, self.snapshot.materials))
-            if self.ground_batches
-            else None
-        )
+        batches = self.ground_batches
+        return Ground(Snapshot(batches, self.snapshot.materials)) if batches else None
 
     @cached_property
     def bounds_m(self) -> np.ndarray:
-        """West and south, east and north: of the ground, or else of all but the rigs."""
+        """The horizontal bounds of the ground, or else of everything but the rigs."""
         if self.inventory.streamed_m is not None:
             return self.inventory.streamed_m
         boxes_m = [
-            own.boxes_m()[~np.isin(own.usable_placements()[1], self.inventory.on_rigs)]
-            for own in self.ground_batches or self.batches
+            batch.boxes_m()[~np.isin(batch.usable_placements()[1], self.inventory.on_rigs)]
+            for batch in self.ground_batches or self.batches
         ]
         if not sum(map(len, boxes_m)):
             if self.settings.bounds_m:
                 return np.reshape(self.settings.bounds_m, (2, 2))
-            raise InputError(
-                "The scene has nothing to make a map of. Add a floor, or give bounds_m."
-            )
+            raise InputError("The scene has nothing to map. Add a floor, or give bounds_m.")
         return bounds_of(np.concatenate(boxes_m))[:, :2]
 
     def floor_m(self, places_m: np.ndarray) -> np.ndarray:
-        """NaN off the ground."""
+        """Returns the ground's height at (N, 2) points, or NaN where there is no ground."""
         return np.asarray(self._look_down(places_m)[0])
 
     def floors(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
-        """At the centres of a grid's columns: the heights in metres, and the slopes' cosines."""
+        """Returns the ground's heights and the cosines of its slopes at a grid's columns."""
         level = replace(grid, origin_m=grid.origin_m[:2], shape=grid.shape[:2])
         heights_m, cosines = found = np.empty((2, level.size), np.float32)
         for first in range(0, level.size, _RAYS_AT_ONCE):
@@ -135,7 +121,7 @@ class SceneView:
         return ~np.isin(ids, self._passable_ids)
 
     def placed(self, batch: Batch, grid: Grid, only: np.ndarray | None = None) -> Iterator[Placed]:
-        """Its obstacles on the grid, if any. `only` narrows them to some ids."""
+        """Yields a batch's obstacles on the grid, if it has any. `only` limits them to some ids."""
         (transforms, ids), origin_m = batch.usable_placements(), np.append(grid.origin_m, 0)[:3]
         boxes_m = batch.boxes_m()
         boxes = (boxes_m - origin_m) / grid.cell_m - 0.5
@@ -155,13 +141,13 @@ class SceneView:
         return np.asarray((volumes_m3 > 0) & (volumes_m3 < _ROOM_SHARE * scene_m3))
 
     def _look_down(self, places_m: np.ndarray) -> np.ndarray:
-        """The heights, NaN off the ground, and the slopes' cosines."""
+        """Returns the ground's heights, which are NaN off the ground, and its slopes' cosines."""
         if not self.ground:
             return np.repeat([[self.settings.floor_m], [1.0]], len(places_m), axis=1)
         found = np.full((2, len(places_m)), np.nan)
-        for aside_m in (0, _ASIDE_M):  # a ray may slip through the very seam of two patches
+        for offset_m in (0, _RETRY_OFFSET_M):  # a ray may slip through the very seam of two patches
             if (is_missing := np.isnan(found[0])).any():
-                heights_m, hits = self.ground.look_down(places_m[is_missing] + aside_m)
+                heights_m, hits = self.ground.look_down(places_m[is_missing] + offset_m)
                 found[:, is_missing] = heights_m, hits.normal[:, 2]
         return found
 
@@ -179,9 +165,8 @@ class SceneView:
 
     def _shape(self, batch: Batch) -> Shape:
         mesh = batch.mesh
-        corners_m = mesh.vertices_m[
-            mesh.triangles[self._solid_slots(batch).take(mesh.material_slots, mode="clip")]
-        ]
+        is_solid = self._solid_slots(batch).take(mesh.material_slots, mode="clip")
+        corners_m = mesh.vertices_m[mesh.triangles[is_solid]]
         corners_m = corners_m[np.isfinite(corners_m).all(axis=(1, 2))]
         lowest_m = corners_m[..., 2].min(axis=1)
         order = lowest_m.argsort()
@@ -190,7 +175,7 @@ class SceneView:
 
 
 def _volume_m3(mesh: Mesh) -> float:
-    """0 unless it is closed."""
+    """Returns a mesh's volume, or 0 if it is not closed."""
     if mesh not in _volumes_m3:
         welded = Welded(mesh.vertices_m[mesh.triangles].astype(np.float64))
         is_closed = not len(welded.open_edges) and welded.agree.all()

@@ -87,8 +87,8 @@ def test_outdoors_the_sides_are_outlets_and_porous_foliage_slows_the_wind(openfo
     }
     options = {"foliage": "porous", "drag_per_m": 2, "iterations": 25, "mesh_cell_m": 1}
     pieces = [
-        PlacedTriangles(own, np.eye(4)[None, :3], (name,), name == "bush")
-        for name, own in site.items()
+        PlacedTriangles(corners, np.eye(4)[None, :3], (name,), name == "bush")
+        for name, corners in site.items()
     ]
     settings = ss.CfdSettings(cell_m=0.5, domain="outdoors", headroom_m=4, **options)
     ss.export_cfd(repair(Soup.of(pieces, keeps_foliage=False), settings), tmp_path)

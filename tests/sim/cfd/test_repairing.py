@@ -92,7 +92,7 @@ def damaged(seed):
     ]
     turns = (pose((0, 0, 0), random.uniform(0, 360, 3) * (seed % 4 > 0))[:3, :3] for _ in shapes)
     corners = np.vstack(
-        [own @ turn + random.normal(0, 0.3, 3) for own, turn in zip(shapes, turns, strict=True)]
+        [shape @ turn + random.normal(0, 0.3, 3) for shape, turn in zip(shapes, turns, strict=True)]
     )
     corners = corners[random.random(len(corners)) > 0.03]
     is_flipped = random.random(len(corners)) < 0.1

@@ -100,9 +100,11 @@ def test_merged_puffs_are_fewer_and_hold_the_same_cloud():
     random = np.random.default_rng(3)
     puffs = np.column_stack([random.normal(0, 0.5, (5000, 3)), random.uniform(0.2, 0.5, (5000, 2))])
 
-    def ppm(own):
-        offsets_m = np.linspace(-1, 1, 9)[:, None, None] * [0.6, 0.5, 0.4] - own[:, :3]
-        return (own[:, 4] * np.exp(-(offsets_m**2).sum(axis=2) / (2 * own[:, 3] ** 2))).sum(axis=1)
+    def ppm(positions):
+        offsets_m = np.linspace(-1, 1, 9)[:, None, None] * [0.6, 0.5, 0.4] - positions[:, :3]
+        return (
+            positions[:, 4] * np.exp(-(offsets_m**2).sum(axis=2) / (2 * positions[:, 3] ** 2))
+        ).sum(axis=1)
 
     assert len(merged(puffs)) < 1000 and merged(puffs[:0]).shape == (0, 5)
     np.testing.assert_allclose(ppm(merged(puffs)), ppm(puffs), rtol=0.02)

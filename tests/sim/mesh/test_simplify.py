@@ -126,7 +126,7 @@ def test_the_surface_stays_within_a_distance_and_uses_it(distance_m):
 def test_a_budget_goes_to_the_mesh_that_needs_it_and_counts_copies():
     parts = [Part(sheet()), Part(sheet(24, hills), copies=3), Part(sheet(24, hills), unit_m=0.1)]
     flat, large, small = (
-        len(own.mesh.triangles) for own in simplify(parts, SimplifySettings(triangles=900))
+        len(result.mesh.triangles) for result in simplify(parts, SimplifySettings(triangles=900))
     )
     assert flat == 2 and large > 5 * small > 0 and 894 < flat + 3 * large + small <= 900
 

@@ -23,7 +23,7 @@ def contents(found):
 def test_a_history_agrees_with_plain_copies(tmp_path_factory, steps):
     history, start, maps, marked = ss.SpaceHistory(ss.SpaceMap((0, 0, 40, 2), 1)), {}, {}, set()
     for count, (action, time_s, name) in enumerate(steps):
-        before = max((own for own in maps if own < time_s), default=None)
+        before = max((stamp for stamp in maps if stamp < time_s), default=None)
         if action in ("edit", "drop"):
             space = history.edit(time_s, keep_previous=action == "edit")
             if time_s not in maps:
@@ -44,19 +44,19 @@ def test_a_history_agrees_with_plain_copies(tmp_path_factory, steps):
         elif action == "clean":
             history.clean_up()
             start = maps[max(maps)] if maps and not marked else start
-            maps = {own: maps[own] for own in marked}
+            maps = {stamp: maps[stamp] for stamp in marked}
 
     ss.save_space_history(history, path := tmp_path_factory.mktemp("history") / "a.npz")
     timed = sorted(maps.items())
-    for own in (history, ss.load_space_history(path)):
-        assert list(map(contents, own)) == timed and own.persistent == marked
-        assert contents(own.latest()) == max(timed, default=None)
-        assert [m.grid for _, m in own] == [m.grid for _, m in history]
+    for copy in (history, ss.load_space_history(path)):
+        assert list(map(contents, copy)) == timed and copy.persistent == marked
+        assert contents(copy.latest()) == max(timed, default=None)
+        assert [m.grid for _, m in copy] == [m.grid for _, m in history]
         for t in (-1, 1, 2.25, 3.5, 9):
-            assert contents(own.at(t)) == max((m for m in timed if m[0] <= t), default=None)
-            assert contents(own.previous(t)) == max((m for m in timed if m[0] < t), default=None)
-            assert contents(own.next(t)) == min((m for m in timed if m[0] > t), default=None)
-            assert list(map(contents, own.between(t, t + 2))) == [
+            assert contents(copy.at(t)) == max((m for m in timed if m[0] <= t), default=None)
+            assert contents(copy.previous(t)) == max((m for m in timed if m[0] < t), default=None)
+            assert contents(copy.next(t)) == min((m for m in timed if m[0] > t), default=None)
+            assert list(map(contents, copy.between(t, t + 2))) == [
                 m for m in timed if t <= m[0] <= t + 2
             ]
 

@@ -17,9 +17,9 @@ def axes_of(obj):
 
 def gaps(obj, places):
     count = np.shape(places)[-1]
-    own = np.subtract(places, obj.position_m[:count]) @ axes_of(obj)[:count, :count].T
+    local = np.subtract(places, obj.position_m[:count]) @ axes_of(obj)[:count, :count].T
     half = np.divide(obj.size_m[:count], 2)
-    return np.linalg.norm(own - own.clip(-half, half), axis=-1)
+    return np.linalg.norm(local - local.clip(-half, half), axis=-1)
 
 
 def points_in(obj, count):
@@ -46,7 +46,7 @@ def edited(seed, count, edits, most_m=2.0):
     random = np.random.default_rng(seed)
     space = ss.SpaceMap((-3, 1, 7, 8), CELL_M, radius_m=random.choice([0, 0.2, 0.61]))
     objects = {n: random_thing(random, n, most_m) for n in range(count)}
-    space.add_many(*zip(*(vars(own).values() for own in objects.values()), strict=True))
+    space.add_many(*zip(*(vars(obj).values() for obj in objects.values()), strict=True))
     for _ in range(edits):
         name = random.choice(np.array([*range(count + 2), "chair", "Tür"], object))
         if name in objects and random.random() < 0.4:
@@ -65,7 +65,7 @@ def test_cells_and_free_places_agree_with_brute_force(seed):
     random, space, objects = edited(seed, 6, 12)
     for name, obj in objects.items():
         assert sorted(space.cells_of(name) @ (SHAPE[1], 1)) == np.flatnonzero(covered(obj)).tolist()
-    is_occupied = np.any([covered(own) & own.is_obstacle for own in objects.values()], axis=0)
+    is_occupied = np.any([covered(obj) & obj.is_obstacle for obj in objects.values()], axis=0)
     offsets = (np.abs(CENTRES_M[:, None] - CENTRES_M[is_occupied]) - CELL_M / 2).clip(0)
     to_edge = np.minimum(CENTRES_M - LOW_M, (7, 8) - CENTRES_M).min(axis=1)
     room = np.minimum(np.linalg.norm(offsets, axis=2).min(axis=1, initial=9), to_edge)
@@ -83,15 +83,15 @@ def test_cells_and_free_places_agree_with_brute_force(seed):
 def test_searches_agree_with_brute_force(seed, count, axes):
     random, space, objects = edited(seed, count, 15, most_m=1)
     assert len(space) == len(objects) and set(space) == set(objects.values())
-    assert all(space[name] == own for name, own in objects.items()) and 999 not in space
+    assert all(space[name] == obj for name, obj in objects.items()) and 999 not in space
     place, reach_m = random.uniform(-5, 10, axes), random.uniform(0, 6)
-    gap_of = {own: gaps(own, place) for own in objects.values()}
+    gap_of = {obj: gaps(obj, place) for obj in objects.values()}
     found = space.within(place, reach_m)
     assert len(found) == len(set(found)) and set(found) == {
         t for t in gap_of if gap_of[t] <= reach_m
     }
-    assert (np.diff([gap_of[own] for own in found]) > -1e-9).all()
-    for where in (None, lambda own: own.yaw_deg > 300, lambda own: False):
+    assert (np.diff([gap_of[obj] for obj in found]) > -1e-9).all()
+    for where in (None, lambda obj: obj.yaw_deg > 300, lambda obj: False):
         least = min(map(gap_of.get, filter(where, gap_of)), default=None)
         assert gap_of.get(space.nearest(place, where)) == pytest.approx(least)
 
@@ -153,8 +153,8 @@ def test_many_single_edits_leave_earlier_copies_as_they_were():
             space.remove(number - 1)
         if number % 100 == 0:
             copies[number] = space.copy()
-    for last, own in copies.items():
-        assert {t.name for t in own} == {n for n in range(last + 1) if n % 3 != 1 or n == last}
+    for last, copy in copies.items():
+        assert {t.name for t in copy} == {n for n in range(last + 1) if n % 3 != 1 or n == last}
 
 
 @pytest.mark.parametrize(

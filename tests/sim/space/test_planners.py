@@ -110,9 +110,9 @@ def yard(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_trajectory_keeps_its_radius_and_its_limits(method, seed):
     space, goals = yard(seed), [(0.83, 1.01), (19.2, 13.04), (19, 1)]
-    plan, rough = (space.plan(goals, method=method, smooth=own) for own in (True, False))
+    plan, rough = (space.plan(goals, method=method, smooth=smooth) for smooth in (True, False))
     assert plan.length_m < rough.length_m and len(plan.waypoints_m) < len(rough.waypoints_m)
-    for path in (own.trajectory(2.0, 1.5, turn_deg_s=120) for own in (rough, plan)):
+    for path in (route.trajectory(2.0, 1.5, turn_deg_s=120) for route in (rough, plan)):
         times, step = np.linspace(-0.1, path.duration_s + 0.1, 20_000, retstep=True)
         poses = path(times)
         places, yaws = poses[:, :2, 3], np.unwrap(np.arctan2(poses[:, 1, 0], poses[:, 0, 0]))
@@ -161,7 +161,7 @@ def test_a_survey_covers_its_area_and_goes_around_obstacles(survey):
     path = plan.trajectory(2)
     track = path(np.linspace(0, path.duration_s, 6000))[:, :2, 3]
     places = np.mgrid[3:38, 3:30].reshape(2, -1).T
-    places = [own for own in places if min(own) < 14 and not space.within(own, 1)]
-    assert max(np.linalg.norm(track - own, axis=1).min() for own in places) < 1.15
-    assert not any(space.within(own, 0.2999) for own in track[::3])
+    places = [place for place in places if min(place) < 14 and not space.within(place, 1)]
+    assert max(np.linalg.norm(track - place, axis=1).min() for place in places) < 1.15
+    assert not any(space.within(place, 0.2999) for place in track[::3])
     assert plan.length_m < 1.25 * (36 * 12 + 12 * 16) / 2 * (1 + (survey == "crosshatch"))

@@ -36,7 +36,7 @@ def test_the_sidebar_leads_from_faults_to_a_leak_and_changes_no_object(scene, tm
     scene.cursor.location, group.domain, group.output = (1, 1, 1), "indoors", str(tmp_path / "cfd")
     bpy.ops.sensorscape.seed_at_cursor()
     bpy.ops.sensorscape.repair_mesh()
-    assert [own.name for own in bpy.context.object.data.materials] == [
+    assert [material.name for material in bpy.context.object.data.materials] == [
         "CFD wall",
         "CFD outlet",
         "CFD inlet",

@@ -94,14 +94,14 @@ def test_a_robot_passes_under_crowns_but_not_through_trunks_or_up_steep_ground(s
     ss.build_scene(ss.Scenario(terrain=terrain, vegetation=plants))
     with ss.open_simulation() as simulation:
         space = simulation.space_map()
-        pines = [own for own in space if own.class_name == "pine"]
-        assert len(pines) > 50 and all(own.name >= 2**31 and own.size_m[0] > 2 for own in pines)
-        assert 0.05 < np.median([len(space.cells_of(own.name)) for own in pines]) * 0.05**2 < 1
-        plan = simulation.plan([space.nearest_free(own) for own in ((-25, -20), (25, -20))])
+        pines = [obj for obj in space if obj.class_name == "pine"]
+        assert len(pines) > 50 and all(pine.name >= 2**31 and pine.size_m[0] > 2 for pine in pines)
+        assert 0.05 < np.median([len(space.cells_of(pine.name)) for pine in pines]) * 0.05**2 < 1
+        plan = simulation.plan([space.nearest_free(place) for place in ((-25, -20), (25, -20))])
         track, corners = track_of(plan.trajectory(1)), triangles_of(simulation, "grass")
         assert np.abs(track[:, 2] - simulation.world.ground_height_m(track[:, :2])).max() < 0.05
         assert any(
-            own.class_name == "pine" for at in track[::99, :2] for own in space.within(at, 0)
+            obj.class_name == "pine" for at in track[::99, :2] for obj in space.within(at, 0)
         )
     assert track[:, 1].max() > 15 and driving_clearance(corners, track, 0.3, (0.15, 1)) > 0.299
 
@@ -116,7 +116,7 @@ def test_a_drone_flies_under_and_around_a_power_line(scene, tmp_path):
     with ss.open_simulation() as simulation:
         tree = triangle_tree(triangles_of(simulation))
         wire = simulation.space_map(ss.PlanSettings(cell_m=1)).nearest(
-            (0, 0, 30), lambda own: own.class_name == "wire"
+            (0, 0, 30), lambda obj: obj.class_name == "wire"
         )
         level = wire.position_m[2]
         across = [(0, -15, level), (0, 15, level)]
@@ -148,7 +148,7 @@ def test_a_survey_follows_streamed_ground_and_clears_its_trees(scene, tmp_path):
         assert np.abs(track[:, 2] - simulation.world.ground_height_m(track[:, :2]) - 30).max() < 4
         assert np.ptp(track, axis=0)[:2] == pytest.approx((200, 90), abs=4)
         space = simulation.space_map(ss.PlanSettings(bounds_m=(0, 0, 60, 60), cell_m=0.2))
-        tree = space.nearest((30, 30), lambda own: own.is_obstacle)
+        tree = space.nearest((30, 30), lambda obj: obj.is_obstacle)
         assert tree.class_name == "trees" and len(space.cells_of(tree.name))
 
 
@@ -182,7 +182,7 @@ def test_the_map_follows_the_scene_and_cannot_be_told_otherwise(scene, tmp_path)
             space.remove("Cart")
     ss.save_space_history(history, tmp_path / "a.npz")
     loaded = ss.load_space_history(tmp_path / "a.npz")
-    assert [own.map.is_legal((4, 0)) for own in loaded] == [True, True, False]
+    assert [timed.map.is_legal((4, 0)) for timed in loaded] == [True, True, False]
     assert "above" in loaded[1].relations("Crate", "Floor")
 
 
