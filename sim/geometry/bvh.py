@@ -19,11 +19,11 @@ _BINS = 16
 
 
 def build_bvh(
-    low: np.ndarray, high: np.ndarray, most_per_leaf: int, most_halved: int = 0
+    low: np.ndarray, high: np.ndarray, max_per_leaf: int, max_halved: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Builds a tree over one or more finite boxes. Returns (R, 4) uint32 nodes and the item order.
 
-    Nodes of up to `most_halved` items are cut in the middle: quick to build, slower to search.
+    Nodes of up to `max_halved` items are cut in the middle: quick to build, slower to search.
     """
     boxes = np.empty((len(low), 6), np.float32)
     _widen(np.ascontiguousarray(low, float), np.ascontiguousarray(high, float), boxes)
@@ -31,7 +31,7 @@ def build_bvh(
     nodes = np.zeros((len(boxes), 2, 8), np.float32)
     tasks, bins = np.zeros((MAX_DEPTH + 2, 4), np.int64), np.zeros((_BINS + 2, 8))
     links = nodes.view(np.uint32)
-    count = _build(boxes, order, most_per_leaf, most_halved, nodes, links, tasks, bins)
+    count = _build(boxes, order, max_per_leaf, max_halved, nodes, links, tasks, bins)
     return links[:count].reshape(-1, 4).copy(), order
 
 
@@ -79,8 +79,8 @@ def _widen(low: np.ndarray, high: np.ndarray, boxes: np.ndarray) -> None:
 def _build(
     boxes: np.ndarray,
     order: np.ndarray,
-    most_per_leaf: int,
-    most_halved: int,
+    max_per_leaf: int,
+    max_halved: int,
     nodes: np.ndarray,
     links: np.ndarray,
     tasks: np.ndarray,
@@ -94,7 +94,7 @@ def _build(
         start, stop, node, depth = tasks[pending]
         middle = (start + stop) // 2
         if stop - start > 2 and depth + math.log2(stop - start) < MAX_DEPTH - 1:
-            if stop - start > most_halved:
+            if stop - start > max_halved:
                 middle = _split(boxes, order, start, stop, bins)
             else:
                 middle = _halve(boxes, order, start, stop)
@@ -107,7 +107,7 @@ def _build(
             for axis in range(3):
                 nodes[node, side, axis] = bins[0, axis]
                 nodes[node, side, 4 + axis] = bins[0, 3 + axis]
-            if last - first <= most_per_leaf:
+            if last - first <= max_per_leaf:
                 links[node, side, 3] = LEAF | (last - first - 1) << COUNT_SHIFT | first
             else:
                 links[node, side, 3] = count * ROWS_PER_NODE

@@ -49,7 +49,7 @@ class Area:
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
+class Viewpoint:
     """The whole ground, finest near the eye, and the plants inside some frustums or boxes."""
 
     eye_m: np.ndarray
@@ -57,7 +57,7 @@ class Outlook:
 
     def __eq__(self, other: object) -> bool:
         return (
-            isinstance(other, Outlook)
+            isinstance(other, Viewpoint)
             and np.array_equal(self.eye_m, other.eye_m)
             and np.array_equal(self.hulls_m, other.hulls_m)
         )
@@ -65,7 +65,7 @@ class Outlook:
     @classmethod
     def of_camera(
         cls, world_from_optical: np.ndarray, tangents: np.ndarray, far_m: float
-    ) -> "Outlook":
+    ) -> "Viewpoint":
         """Returns the frustums of (N, 4, 4) poses. `tangents` are the bounds of x / z and y / z."""
         through = np.column_stack([np.take_along_axis(tangents, _CORNERS[:, :2], 0), np.ones(8)])
         corners_m = through * np.where(_CORNERS[:, 2:], far_m + _NEAR_M, _NEAR_M)
@@ -73,7 +73,7 @@ class Outlook:
         return cls(world_from_optical[0, :3, 3], hulls_m)
 
     @classmethod
-    def all_round(cls, eye_m: np.ndarray, centres_m: np.ndarray, reach_m: float) -> "Outlook":
+    def all_round(cls, eye_m: np.ndarray, centres_m: np.ndarray, reach_m: float) -> "Viewpoint":
         """Returns a view in all directions, with plants within `reach_m` of each centre."""
         half_m = np.array([reach_m, reach_m, 1e6]) + _NEAR_M
         return cls(eye_m, centres_m[:, None] + (2 * _CORNERS - 1) * half_m)
@@ -99,4 +99,4 @@ class Outlook:
         return np.asarray(np.linalg.norm(np.clip(self.eye_m, low_m, high_m) - self.eye_m, axis=-1))
 
 
-View = Area | Outlook
+View = Area | Viewpoint

@@ -10,7 +10,7 @@ import numpy as np
 from ..base.errors import InputError
 from ..base.threads import parallel_map
 from ..geometry.bounds import bounds_of
-from ..geometry.views import Area, Outlook, View
+from ..geometry.views import Area, View, Viewpoint
 from .providers import Provider
 from .pyramid import Pyramid, doubled
 from .store import Store
@@ -83,11 +83,11 @@ class Quadtree:
             raise self._excess("Lower the sensor's range")
         return [Square(level, r, c) for r in range(top, bottom) for c in range(left, right)]
 
-    def _too_coarse(self, outlook: Outlook) -> set[Square]:
+    def _too_coarse(self, view: Viewpoint) -> set[Square]:
         split: set[Square] = set()
         front = [self._root] if self._root.level else []
         while front:
-            verdicts = parallel_map(lambda own: self._must_split(own, outlook), front)
+            verdicts = parallel_map(lambda own: self._must_split(own, view), front)
             front = [own for own, verdict in zip(front, verdicts, strict=True) if verdict]
             split.update(front)
             if 3 * len(split) > MAX_SQUARES:
@@ -95,9 +95,9 @@ class Quadtree:
             front = [child for own in front if own.level > 1 for child in self._children(own)]
         return split
 
-    def _must_split(self, square: Square, outlook: Outlook) -> bool:
+    def _must_split(self, square: Square, view: Viewpoint) -> bool:
         relief = self._store.get(("relief", square), lambda: self._relief(square))
-        distance_m = outlook.distances_m(*relief.box_m)
+        distance_m = view.distances_m(*relief.box_m)
         # The first rule keeps imagery sharp, and small bumps from hiding between the nodes.
         side_m = (SIDE << square.level) * self._provider.cell_m
         return bool(distance_m < side_m or relief.error_m >= self._error_per_m * distance_m)

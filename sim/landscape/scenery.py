@@ -10,7 +10,7 @@ import numpy as np
 from ..base.errors import InputError
 from ..base.threads import parallel_map
 from ..geometry.bounds import OUTWARD, bounds_of
-from ..geometry.views import Area, Outlook, View
+from ..geometry.views import Area, View, Viewpoint
 from ..vegetation.scatter import MAX_PLANTS
 from ..vegetation.species import Plants, Species
 from ..vegetation.tiles import TILE_M, Tile, tiles_over
@@ -138,7 +138,7 @@ class Landscape:
     def _tiles_of(self, species: Species, view: View) -> np.ndarray:
         margin_m = species.radius_m
         limits_m = [self._box_m[:, :2] + 1e-3 * OUTWARD]
-        if isinstance(view, Outlook):
+        if isinstance(view, Viewpoint):
             margin_m += self._shadow_ratio * species.top_m
             limits_m.append(view.eye_m[:2] + species.farthest_m * OUTWARD)
         lows_m, highs_m = np.stack([*limits_m, view.bounds_m + margin_m * OUTWARD], axis=1)
@@ -178,7 +178,7 @@ def _by_tile(plants: Plants) -> dict[Tile, Plants]:
 
 
 def _within(plants: Plants, view: View, margin_m: float) -> Plants:
-    if isinstance(view, Outlook):
+    if isinstance(view, Viewpoint):
         return plants
     (west, south), (east, north) = view.bounds_m + margin_m * OUTWARD
     x, y, _ = plants.positions_m.T

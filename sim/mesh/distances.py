@@ -27,9 +27,9 @@ class Deviation(NamedTuple):
     largest: float
 
 
-def triangle_tree(corners: np.ndarray, most_halved: int = 0) -> TriangleTree:
+def triangle_tree(corners: np.ndarray, max_halved: int = 0) -> TriangleTree:
     """Returns a bounding volume hierarchy over one or more (T, 3, 3) triangles."""
-    nodes, order = build_bvh(*triangle_boxes(corners), most_per_leaf=4, most_halved=most_halved)
+    nodes, order = build_bvh(*triangle_boxes(corners), max_per_leaf=4, max_halved=max_halved)
     ordered = corners.take(order, axis=0).reshape(-1, 3).astype(float, copy=False)
     return TriangleTree(nodes.view(np.float32), nodes, ordered, order)
 

@@ -5,18 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..rays import Mesh
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+from .textured import normalised
 
 
 def tubes(
     starts: np.ndarray, ends: np.ndarray, start_radius_m: float, end_radius_m: float, sides: int
 ) -> np.ndarray:
     """Returns straight tubes with open ends."""
-    axes = unit(ends - starts)
-    first = unit(np.cross(axes, (0.6, 0.8, 0.013)))
+    axes = normalised(ends - starts)
+    first = normalised(np.cross(axes, (0.6, 0.8, 0.013)))
     angles = (np.arange(sides) * 2 * np.pi / sides)[None, :, None]
     ring = np.cos(angles) * first[:, None] + np.sin(angles) * np.cross(axes, first)[:, None]
     low, high = starts[:, None] + start_radius_m * ring, ends[:, None] + end_radius_m * ring

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..geometry.bounds import bounds_of
-from ..mesh.tubes import mesh_of, tubes, unit
+from ..mesh.textured import normalised as unit
+from ..mesh.tubes import mesh_of, tubes
 from ..rays import Material, Mesh
 from . import sprigs
 

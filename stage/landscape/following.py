@@ -13,7 +13,7 @@ from bpy.types import Depsgraph, Scene
 
 from ...sim.base.errors import InputError, SensorscapeError
 from ...sim.geometry.bounds import bounds_of
-from ...sim.geometry.views import Outlook
+from ...sim.geometry.views import Viewpoint
 from ...sim.landscape.scenery import Landscape, Scenery
 from ...sim.settings.tables import paths_in
 from ..data import caches, undo
@@ -59,7 +59,7 @@ def follow_viewport(scene: Scene, eye_m: np.ndarray, pivot_m: np.ndarray) -> boo
             _show(scene, landscape, job.result())
         asked_m = _follower.places_m
         if not _follower.job and (asked_m is None or np.abs(places_m - asked_m).max() > least_m):
-            view = Outlook.all_round(eye_m, places_m, streaming_settings(scene).viewport_reach_m)
+            view = Viewpoint.all_round(eye_m, places_m, streaming_settings(scene).viewport_reach_m)
             _follower.places_m = places_m
             _follower.job = landscape.store.in_background(lambda: _pictured(landscape, view))
     except SensorscapeError as error:
@@ -132,7 +132,7 @@ def _may_run(provider: str) -> bool:
     )
 
 
-def _pictured(landscape: Landscape, view: Outlook) -> Scenery:
+def _pictured(landscape: Landscape, view: Viewpoint) -> Scenery:
     scenery = landscape.scenery("viewport", view)
     if landscape.ground:
         landscape.ground.pictures(scenery.patches)
@@ -152,12 +152,12 @@ def _show(scene: Scene, landscape: Landscape, scenery: Scenery) -> None:
     problems.pop(scene.name, None)
 
 
-def _camera_view(scene: Scene, camera: bpy.types.Object) -> Outlook:
+def _camera_view(scene: Scene, camera: bpy.types.Object) -> Viewpoint:
     pose = np.array(camera.matrix_world.normalized()) @ OPTICAL_FROM_BLENDER_CAMERA
     pose[:3, 3] *= metres_per_unit(scene)
     far_m = getattr(camera.data, "clip_end", 1000) * metres_per_unit(scene)
     if getattr(camera.data, "type", "") != "PERSP":
         far_m += getattr(camera.data, "ortho_scale", 0) * metres_per_unit(scene)
-        return Outlook.all_round(pose[:3, 3], pose[None, :3, 3], far_m)
+        return Viewpoint.all_round(pose[:3, 3], pose[None, :3, 3], far_m)
     corners = np.array(camera.data.view_frame(scene=scene)) * (1, -1, -1)
-    return Outlook.of_camera(pose[None], bounds_of(corners[:, :2] / corners[:, 2:]), far_m)
+    return Viewpoint.of_camera(pose[None], bounds_of(corners[:, :2] / corners[:, 2:]), far_m)

@@ -10,7 +10,7 @@ from bpy.types import Object, Scene
 from ...sim.base.errors import InputError
 from ...sim.base.steps import Steps, run_in_thread, stepwise
 from ...sim.formats.png import decode_png
-from ...sim.geometry.views import Outlook
+from ...sim.geometry.views import Viewpoint
 from ...sim.landscape.ground import StreamedGround
 from ...sim.landscape.settings import StreamingSettings
 from ...sim.landscape.store import Store
@@ -140,7 +140,7 @@ def _build_streamed(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
     box_m = np.column_stack([ground.bounds_m, ground.heights_m])
     place = ground.provider.georeference
     eye_m = np.array([0, 0, box_m[1, 2] + np.ptp(ground.bounds_m, axis=0).max() / 2])
-    view = Outlook.all_round(eye_m, eye_m[None], 0)
+    view = Viewpoint.all_round(eye_m, eye_m[None], 0)
     patches = yield from run_in_thread("Reading the heights", ground.patches, view)
     yield from run_in_thread("Reading the imagery", ground.pictures, patches)
     ground.provider.warn_of_doubts()

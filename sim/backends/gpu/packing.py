@@ -99,7 +99,7 @@ def top_levels(
     most = most_rows // (ROWS_PER_NODE + _ROWS_PER_INSTANCE)
     for start in range(0, len(instances), most):
         some = slice(start, start + most)
-        nodes, order = build_bvh(low[some], high[some], most_per_leaf=1)
+        nodes, order = build_bvh(low[some], high[some], max_per_leaf=1)
         _point_leaves_at_rows(nodes, _ROWS_PER_INSTANCE)
         yield np.concatenate([nodes, instances[some][order].reshape(-1, 4)])
 

@@ -12,7 +12,7 @@ from ...geometry.bounds import OUTWARD, bounds_of
 from ...geometry.colors import linear_to_srgb, srgb_to_linear
 from ...geometry.lenses import Lens
 from ...geometry.poses import SENSOR_FROM_OPTICAL, Motion, TimedPoses, transform_points
-from ...geometry.views import Outlook
+from ...geometry.views import Viewpoint
 from ...rays import Hits, PixelGrid, RayTable, Snapshot, neighbour_order
 from ...samples.boxes import boxes
 from ...samples.types import Frame
@@ -71,9 +71,9 @@ class Camera(Sensor[CameraSettings, Frame]):
             **band,
         }
 
-    def view(self, start_s: float) -> Outlook:
+    def view(self, start_s: float) -> Viewpoint:
         poses = self.poses_from(start_s) @ SENSOR_FROM_OPTICAL
-        return Outlook.of_camera(poses, self._tangents, self.settings.far_m)
+        return Viewpoint.of_camera(poses, self._tangents, self.settings.far_m)
 
     @classmethod
     def outline(cls, settings: CameraSettings) -> tuple[np.ndarray, float]:

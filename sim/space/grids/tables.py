@@ -65,7 +65,7 @@ class Table:
         if len(self) < _FEWEST_FOR_A_TREE:
             return np.arange(len(self))
         if self._tree is None:
-            self._tree = build_bvh(*bounding_boxes_m(self.rows), most_per_leaf=4)
+            self._tree = build_bvh(*bounding_boxes_m(self.rows), max_per_leaf=4)
         nodes, order = self._tree
         low_m, high_m = place_m - reach_m, place_m + reach_m
         return np.asarray(order[_in_box(nodes.view(np.float32), nodes, new_stack(), low_m, high_m)])

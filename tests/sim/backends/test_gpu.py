@@ -59,10 +59,10 @@ def test_a_moving_object_uploads_its_transform_and_a_sweep_its_poses(adapter):
 @pytest.mark.parametrize(
     "places", [1.07 ** np.arange(-500, 500), np.zeros(1000)], ids=["skew", "heap"]
 )
-@pytest.mark.parametrize("most_halved", [0, 1000])
-def test_a_tree_holds_every_item_once_and_fits_the_shaders_stack(places, most_halved):
+@pytest.mark.parametrize("max_halved", [0, 1000])
+def test_a_tree_holds_every_item_once_and_fits_the_shaders_stack(places, max_halved):
     low = np.column_stack([places] * 3)
-    nodes, order = build_bvh(low, low, most_per_leaf=1, most_halved=most_halved)
+    nodes, order = build_bvh(low, low, max_per_leaf=1, max_halved=max_halved)
     links, items, depth = np.array([0]), [], 0
     while len(links):
         children = nodes[np.concatenate([links, links + 2]), 3]

@@ -9,7 +9,7 @@ from sensorscape import InputError, StreamingSettings, TerrainSettings
 from sensorscape.sim.backends.choosing import open_backend
 from sensorscape.sim.backends.ground import Ground
 from sensorscape.sim.geometry.poses import TimedPoses, pose
-from sensorscape.sim.geometry.views import Area, Outlook
+from sensorscape.sim.geometry.views import Area, Viewpoint
 from sensorscape.sim.landscape.ground import StreamedGround, colors_at
 from sensorscape.sim.landscape.store import Store
 from sensorscape.sim.rays import Batch, Mesh, RayTable, Snapshot
@@ -27,7 +27,7 @@ def stream(settings, height_error_m=0.2, budget=1 << 28):
 
 
 def from_eye(*eye_m):
-    return Outlook.all_round(np.array(eye_m, float), np.array([eye_m], float), 0)
+    return Viewpoint.all_round(np.array(eye_m, float), np.array([eye_m], float), 0)
 
 
 def snapshot_of(meshes):
