@@ -17,7 +17,11 @@ SWEEP_COLUMNS = {
 
 
 class Sample(Mapping[str, np.ndarray]):
-    """Named arrays, as `sample["range"]` or `sample.range`."""
+    """The named arrays of one measurement, read as `sample["range"]` or `sample.range`.
+
+    Args:
+        arrays: The arrays, or anything that NumPy makes arrays of, by name.
+    """
 
     sensor_from_frame: ClassVar[np.ndarray] = np.eye(4)  # the frame that its pose is given for
 
@@ -26,28 +30,50 @@ class Sample(Mapping[str, np.ndarray]):
 
     @property
     def time_s(self) -> float:
+        """When the sample starts, in seconds from the scene's first frame."""
         return float(self["time_s"])
 
     @property
     def world_from_sensor(self) -> np.ndarray:
+        """The sensor's 4×4 pose in the scene at the sample's start."""
         return self["world_from_sensor"]
 
     @property
     def measured(self) -> list[str]:
-        """The names of all but the times, poses and intrinsics."""
+        """The names of all arrays but the times, poses and intrinsics."""
         return [name for name in self if name not in _STAMPS]
 
     @property
     def main_array(self) -> str:
+        """The name of the array that filters work on unless they are told another."""
         return self.measured[0]
 
     def fault(self) -> str:
-        """Why its arrays do not fit together, if they do not."""
-        odd = [name for name, array in self.items() if array.dtype.hasobject]
-        return f"{odd[0]} is not an array of numbers" if odd else ""
+        """Checks that the arrays fit together.
+
+        Returns:
+            What is wrong with them, or "" if nothing is.
+        """
+        unusable = [name for name, array in self.items() if array.dtype.hasobject]
+        return f"{unusable[0]} is not an array of numbers" if unusable else ""
+
+    def with_defaults(self) -> Self:
+        """Fills in the arrays that every sample of this type has.
+
+        Returns:
+            The complete sample.
+        """
+        return self
 
     def replace(self, **arrays: np.ndarray) -> Self:
-        """A copy with these arrays added or exchanged."""
+        """Copies the sample, with some arrays added or exchanged.
+
+        Args:
+            **arrays: The new arrays, by name.
+
+        Returns:
+            The copy, which shares its other arrays with this sample.
+        """
         return type(self)(self._arrays | arrays)
 
     def __getitem__(self, name: str) -> np.ndarray:
@@ -76,7 +102,14 @@ class Sample(Mapping[str, np.ndarray]):
 
 
 class Sweep(Sample):
-    """One turn of a lidar. Its stamp and pose are those of its start."""
+    """A cloud of points in the sensor's frame, such as one turn of a lidar or a radar's scan.
+
+    Its time and pose are those of its start. A plug-in needs to give only `xyz`: `range` then
+    follows from it, and `intensity`, `ring`, `time`, `instance` and `semantic` are zero.
+
+    Args:
+        arrays: The arrays by name. Most have a row for each point.
+    """
 
     @property
     def main_array(self) -> str:
@@ -84,52 +117,74 @@ class Sweep(Sample):
 
     @property
     def columns(self) -> list[str]:
-        """The arrays that have a row a point."""
-        own = (name for name in self.measured if not name.endswith("_image"))
-        return [name for name in own if self[name].shape[:1] == self["range"].shape]
+        """The names of the arrays that have a row for each point."""
+        names = (name for name in self.measured if not name.endswith("_image"))
+        return [name for name in names if self[name].shape[:1] == self["range"].shape]
 
     def fault(self) -> str:
         if "range" not in self:
             return "xyz is missing, or is not an (N, 3) array"
-        if odd := SWEEP_COLUMNS.keys() - self.columns:
-            return f"{min(odd)} has not a row for each range"
+        if short := SWEEP_COLUMNS.keys() - self.columns:
+            return f"{min(short)} has not a row for each range"
         return "the times do not ascend" if (np.diff(self["time"]) < 0).any() else ""
 
     def with_defaults(self) -> Self:
-        """Returns a copy with every usual column, where those that were left out are zero."""
         if np.shape(self.get("xyz", ()))[1:] != (3,):
             return self
-        given = {"range": np.linalg.norm(self["xyz"], axis=1)} | self._arrays
-        zeros = np.zeros(len(self["xyz"]))
+        given = dict(self)
+        if "range" not in given:
+            given["range"] = np.linalg.norm(self["xyz"], axis=1)
+        zeros = np.broadcast_to(0, len(self["xyz"]))
         return self.replace(
             **{key: np.asarray(given.get(key, zeros), kind) for key, kind in SWEEP_COLUMNS.items()}
         )
 
     def select(self, rows: np.ndarray) -> "Sweep":
-        """Only some points, by a mask or by their numbers. Range images are left out."""
+        """Keeps only some points.
+
+        Args:
+            rows: A mask over the points, or their numbers.
+
+        Returns:
+            A sweep of those points, without any range images.
+        """
         stamps = {name: self[name] for name in self if name in _STAMPS}
         return Sweep(stamps | {name: self[name][rows] for name in self.columns})
 
     def xyz_world(self) -> np.ndarray:
-        """The (N, 3) float64 points in the scene, each placed by the pose at its own firing."""
+        """Places each point in the scene, by the sensor's pose at the time of its firing.
+
+        Returns:
+            (N, 3) float64 points.
+        """
         track = TimedPoses(self["pose_time_s"], self["pose_world_from_sensor"])
         times_s, firing = np.unique(self["time"], return_inverse=True)
         return transform_points(track.at(self.time_s + times_s.astype(float))[firing], self["xyz"])
 
     def deskewed(self) -> np.ndarray:
-        """The (N, 3) float32 points in the sensor's frame at the sweep's start."""
+        """Removes the distortion that the sensor's motion during the sweep has caused.
+
+        Returns:
+            (N, 3) float32 points in the sensor's frame at the sweep's start.
+        """
         from_world = np.linalg.inv(self.world_from_sensor)
         return transform_points(from_world, self.xyz_world()).astype(np.float32)
 
 
 class Frame(Sample):
-    """One picture of a camera, with an array a pass. Its pose is that of the optical frame."""
+    """One picture of a camera, with an array for each pass.
+
+    Its pose is that of the optical frame, which has x to the right, y down and z forward.
+
+    Args:
+        arrays: The passes by name, the 3×3 intrinsics `K`, and any distortion coefficients `D`.
+    """
 
     sensor_from_frame = SENSOR_FROM_OPTICAL
 
     @property
     def pictures(self) -> list[str]:
-        """The arrays that have an entry a pixel."""
+        """The names of the arrays that have an entry for each pixel."""
         return [n for n in self.measured if not n.startswith("box_") and self[n].ndim > 1]
 
     @property
@@ -138,11 +193,13 @@ class Frame(Sample):
 
     @property
     def size_px(self) -> tuple[int, int]:
+        """The picture's width and height."""
         height, width = self[self.pictures[0]].shape[:2]
         return width, height
 
     @property
     def lens(self) -> Lens:
+        """The picture's size, intrinsics and distortion."""
         return Lens(self.size_px, self["K"], tuple(self.get("D", ())))
 
     def fault(self) -> str:
@@ -152,18 +209,36 @@ class Frame(Sample):
         return "" if len(sizes) == 1 else "the passes differ in size, or there is none"
 
     def xyz_optical(self) -> np.ndarray:
-        """The (H, W, 3) float64 points in the optical frame, NaN where none."""
+        """Turns the depth pass into points in the optical frame.
+
+        Returns:
+            (H, W, 3) float64 points, which are NaN where nothing was hit.
+
+        Raises:
+            InputError: The frame has no depth.
+        """
         if "depth" not in self:
             raise InputError("This frame has no depth. Add 'depth' to the camera's passes.")
         return np.asarray(self.lens.pixel_rays() * self["depth"][..., None])
 
     def xyz_world(self) -> np.ndarray:
-        """The same in the scene."""
+        """Turns the depth pass into points in the scene.
+
+        Returns:
+            (H, W, 3) float64 points, which are NaN where nothing was hit.
+
+        Raises:
+            InputError: The frame has no depth.
+        """
         return transform_points(self.world_from_sensor, self.xyz_optical())
 
 
 class Reading(Sample):
-    """A few numbers, as from an IMU or a gas sensor."""
+    """A few named numbers, as from an IMU or a gas sensor.
+
+    Args:
+        arrays: The numbers by name.
+    """
 
 
 SAMPLE_TYPES: dict[str, type[Sample]] = {

@@ -51,12 +51,14 @@ class Surroundings:
 
     @cached_property
     def atmosphere(self) -> "Atmosphere":
+        """The gases and the wind, placed in the scene."""
         from ..gas.plumes import Atmosphere  # late, so that the settings load without Numba
 
         return Atmosphere(self._gases, lambda name: self.world.gas_placement(name))
 
     @property
     def is_animated(self) -> bool:
+        """Whether anything in the scene may move or change."""
         return (self._loaded or self.world.snapshot(0.0)).animated
 
     def trace(
@@ -145,7 +147,7 @@ class Sensor(ABC, Generic[SettingsType, SampleType]):
     def __init__(
         self, path: str, settings: SettingsType, motion: Motion, surroundings: Surroundings
     ) -> None:
-        self.path = path  # "rig/sensor"
+        self.path = path
         self.settings = settings
         self.motion = motion
         self.surroundings = surroundings
@@ -153,32 +155,83 @@ class Sensor(ABC, Generic[SettingsType, SampleType]):
             step for step in settings.filter if not (surroundings.is_ideal and step.kind == "noise")
         ]
         self.outbox = Outbox()
-        self._anchor = 0, 0.0  # a sample, and its time
+        self._anchor = 0, 0.0  # a sample's number and its start, which `sample_at` shifts
 
     @property
     def window_s(self) -> float:
+        """How long each sample is collected."""
         return self.settings.window_s or 0.0
 
     def time_s(self, index: int) -> float:
+        """Tells when a sample starts.
+
+        Args:
+            index: The sample's number, from 0.
+
+        Returns:
+            The time in seconds from the scene's first frame.
+        """
         return self._anchor[1] + (index - self._anchor[0]) / self.settings.rate_hz
 
     def end_s(self, index: int) -> float:
-        """When the sample has been collected."""
+        """Tells when a sample has been collected.
+
+        Args:
+            index: The sample's number, from 0.
+
+        Returns:
+            Its start plus the window, in seconds.
+        """
         return self.time_s(index) + self.window_s
 
     def due_s(self, index: int) -> float:
+        """Tells when a stepped simulation hands a sample over.
+
+        Args:
+            index: The sample's number, from 0.
+
+        Returns:
+            Its end plus the lag, in seconds.
+        """
         return self.end_s(index) + self.settings.lag_s
 
     def instants_s(self, index: int) -> np.ndarray:
-        """Times that stand for the sample's window evenly."""
+        """Spreads times evenly over a sample's window, for taking a mean.
+
+        Args:
+            index: The sample's number, from 0.
+
+        Returns:
+            Eight times, or only the sample's start if there is no window.
+        """
         count = _INSTANTS_PER_WINDOW if self.window_s else 1
         return self.time_s(index) + (np.arange(count) + 0.5) / count * self.window_s
 
     def count(self, duration_s: float) -> int:
-        """How many samples start before `duration_s`."""
+        """Counts the samples of a run.
+
+        Args:
+            duration_s: The length of the run.
+
+        Returns:
+            The number of samples that start before its end, and at least 1.
+        """
         return max(1, math.ceil(duration_s * self.settings.rate_hz - 1e-9))
 
     def sample(self, index: int) -> SampleType:
+        """Computes one sample. The result does not depend on what was computed before.
+
+        Args:
+            index: The sample's number, from 0.
+
+        Returns:
+            The sample, after all filters.
+
+        Raises:
+            InputError: The number is negative, or is no integer.
+            FilterError: A filter has failed, or has returned something unusable.
+            PluginError: The code of a plug-in sensor has failed.
+        """
         if not isinstance(index, int | np.integer) or index < 0:
             raise InputError(f"Sensor '{self.path}' has no sample {index!r}. They count from 0.")
         world = self.surroundings.world
@@ -186,7 +239,7 @@ class Sensor(ABC, Generic[SettingsType, SampleType]):
             world.without_housing(self.path, self.settings.housing),
             world.seen_from(self.path, lambda later_s: self.view(self.time_s(index) + later_s)),
         ):
-            sample = self.measure(index) if is_built_in(type(self)) else self._checked(index)
+            sample = self._measured(index)
         if self.filters:
             random = self.random(index)
             for number in range(len(self.filters)):
@@ -194,7 +247,19 @@ class Sensor(ABC, Generic[SettingsType, SampleType]):
         return self.finish(sample)
 
     def sample_at(self, time_s: float) -> SampleType:
-        """One that starts at any time, with the noise of the last tick until then."""
+        """Computes a sample that starts at any time, also between the ticks of the clock.
+
+        Args:
+            time_s: The sample's start. Its noise is that of the last tick up to then.
+
+        Returns:
+            The sample, after all filters.
+
+        Raises:
+            InputError: The time is negative.
+            FilterError: A filter has failed, or has returned something unusable.
+            PluginError: The code of a plug-in sensor has failed.
+        """
         self._anchor = math.floor(time_s * self.settings.rate_hz + 1e-6), time_s
         try:
             return self.sample(self._anchor[0])
@@ -202,17 +267,36 @@ class Sensor(ABC, Generic[SettingsType, SampleType]):
             self._anchor = 0, 0.0
 
     def request(self, frames: int | None = None) -> None:
-        """Has the simulation's steps take only the next so many samples, or else all again."""
+        """Limits how many more samples the simulation's steps compute for this sensor.
+
+        Args:
+            frames: The number of samples. With 0 the sensor rests, and with None it has no limit.
+
+        Raises:
+            InputError: The number is negative.
+        """
         if frames is not None and frames < 0:
             raise InputError(f"Sensor '{self.path}': frames is {frames}. Give 0 or more.")
         self.outbox.wanted = math.inf if frames is None else frames
 
     def latest(self) -> Buffer:
-        """Hands over the newest sample that is due. Without a new one, `has_data` is false."""
+        """Takes the newest sample that the simulation's steps have made due.
+
+        Returns:
+            Its buffer. If none has become due since the last call, `has_data` is false.
+        """
         return self.outbox.take()
 
     def random(self, index: int, purpose: str = "") -> np.random.Generator:
-        """A generator that depends on the seed, the sensor's name and the sample, and no more."""
+        """Makes random numbers that are the same in every process and on every machine.
+
+        Args:
+            index: The sample's number.
+            purpose: A word that gives each use of randomness its own sequence.
+
+        Returns:
+            A generator that depends only on these, the seed and the sensor's path.
+        """
         name = hashlib.sha256(f"{self.path}/{purpose}".rstrip("/").encode()).digest()
         return np.random.default_rng([self.surroundings.seed, int.from_bytes(name[:8]), index])
 
@@ -310,39 +394,68 @@ class Sensor(ABC, Generic[SettingsType, SampleType]):
         return {}
 
     def view(self, start_s: float) -> View | None:
-        """What a sample that starts then may see, if the sensor traces rays."""
+        """A hook that tells which part of a streamed landscape a sample needs.
+
+        Args:
+            start_s: When the sample starts.
+
+        Returns:
+            That part, as `area` gives it. With None, each call of `trace` loads what is in reach.
+        """
         return None
 
     def poses_from(self, start_s: float) -> np.ndarray:
-        """Enough to stand for the window of a sample that starts then."""
+        """Finds the sensor's poses over the window of a sample.
+
+        Args:
+            start_s: When the sample starts.
+
+        Returns:
+            (N, 4, 4) poses in the scene at even steps, or a single one if there is no window.
+        """
         count = 1 + _INSTANTS_PER_WINDOW * bool(self.window_s)
         return self.motion(start_s + np.linspace(0, self.window_s, count))
 
     @abstractmethod
     def measure(self, index: int) -> SampleType:
-        """The sample with the device's own noise, before any filter."""
+        """Measures one sample. Every kind of sensor defines this, and users call `sample`.
+
+        Args:
+            index: The sample's number, from 0.
+
+        Returns:
+            The sample with the device's noise, before any filter. It may leave out time and poses.
+        """
 
     def finish(self, sample: SampleType) -> SampleType:
-        """Adds what derives from the filtered sample."""
+        """A hook that adds arrays which must follow from the filtered sample.
+
+        Args:
+            sample: The sample after all filters.
+
+        Returns:
+            The sample that users get.
+        """
         return sample
 
-    def _checked(self, index: int) -> SampleType:
-        """Returns a plug-in's measurement, with the time and the poses that it has left out."""
-        place, time_s = f"Sensor '{self.path}', sample {index},", self.time_s(index)
+    def _measured(self, index: int) -> SampleType:
+        """Returns the measurement, with the time and the poses that it has left out."""
+        place = f"Sensor '{self.path}', sample {index},"
         with plugin_errors(type(self), place):
             sample = self.measure(index)
             if not isinstance(sample, self.sample_type):
                 raise PluginError(
                     f"{place} is a {type(sample).__name__}. Return a {self.sample_type.__name__}."
                 )
-            pose = self.motion(np.array([time_s]))[0] @ sample.sensor_from_frame
-            stamps = {"time_s": time_s, "world_from_sensor": pose}
-            if isinstance(sample, Sweep):
+            time_s, stamps = self.time_s(index), dict[str, Any]()
+            if "world_from_sensor" not in sample:
+                pose = self.motion(np.array([time_s]))[0]
+                stamps["world_from_sensor"] = pose @ sample.sensor_from_frame
+            if isinstance(sample, Sweep) and "pose_time_s" not in sample:
                 knots_s = knot_times(time_s, self.end_s(index))
                 stamps |= {"pose_time_s": knots_s, "pose_world_from_sensor": self.motion(knots_s)}
-                sample = sample.with_defaults()
-            sample = type(sample)(stamps | dict(sample))
-        if fault := sample.fault():
+            sample = type(sample)({"time_s": time_s} | stamps | dict(sample)).with_defaults()
+        if not is_built_in(type(self)) and (fault := sample.fault()):
             raise PluginError(f"{place} is one in which {fault}. Fix the plug-in.")
         return sample
 
@@ -350,26 +463,26 @@ class Sensor(ABC, Generic[SettingsType, SampleType]):
         self, sample: SampleType, number: int, index: int, random: np.random.Generator
     ) -> SampleType:
         apply = self.filters[number]
-        is_ours = isinstance(apply, FilterSettings)
-        name = getattr(apply, "kind" if is_ours else "__name__", type(apply).__name__)
+        is_standard = isinstance(apply, FilterSettings)
+        name = getattr(apply, "kind" if is_standard else "__name__", type(apply).__name__)
         place = f"Sensor '{self.path}', filter {number + 1} ({name}), sample {index}"
         try:
-            result = apply(sample, random) if is_ours or _takes_random(apply) else apply(sample)
+            result = apply(sample, random) if is_standard or _takes_random(apply) else apply(sample)
         except Exception as error:
-            if is_ours and isinstance(error, InputError):
+            if is_standard and isinstance(error, InputError):
                 raise InputError(f"{place}: {error}") from None
-            raise FilterError(f"{place}: failed with {error!r}. Mend or remove it.") from error
+            raise FilterError(f"{place}: failed with {error!r}. Fix or remove it.") from error
         if not isinstance(result, type(sample)):
             raise FilterError(
                 f"{place}: gave a {type(result).__name__}. Return a {type(sample).__name__}, "
                 "as sample.replace(...) does."
             )
         if fault := result.fault():
-            raise FilterError(f"{place}: gave a sample in which {fault}. Mend it.")
+            raise FilterError(f"{place}: gave a sample in which {fault}. Fix the filter.")
         return result
 
 
 def _takes_random(function: Callable[..., Any]) -> bool:
-    """Whether it needs a second argument, or has one named `random`."""
+    """Tells whether a filter needs a second argument, or has one named `random`."""
     others = list(inspect.signature(function).parameters.values())[1:]
     return bool(others) and (others[0].default is others[0].empty or others[0].name == "random")

@@ -1,4 +1,4 @@
-"""What the sensors have in common that give a few numbers a sample."""
+"""The base class of sensors whose samples are a few named numbers."""
 
 from abc import abstractmethod
 
@@ -10,34 +10,68 @@ from .base import Sensor, SettingsType, Surroundings
 
 
 class ReadingSensor(Sensor[SettingsType, Reading]):
+    """A sensor whose samples are a few named numbers, which are stored as a table.
+
+    A subclass sets `kind` and `settings_type`, and defines `values`.
+    """
+
     @abstractmethod
     def values(self, index: int) -> dict[str, float]:
-        """By their columns' names: the means over the window, with the device's noise."""
+        """Measures one sample.
+
+        Args:
+            index: The sample's number, from 0.
+
+        Returns:
+            The same columns for every sample, by name. Names of ground truth begin with `true_`.
+        """
 
     def measure(self, index: int) -> Reading:
-        time_s = self.time_s(index)
-        stamp = {"time_s": time_s, "world_from_sensor": self.motion(np.array([time_s]))[0]}
-        return Reading(stamp | self.values(index))
+        return Reading(self.values(index))
 
     def moments(self, index: int) -> list[tuple[float, np.ndarray]]:
-        """The window's instants with the sensor's poses."""
+        """Lists the times over which a sample takes its mean, with the sensor's poses.
+
+        Args:
+            index: The sample's number, from 0.
+
+        Returns:
+            Pairs of a time and a 4×4 pose in the scene. Without a window there is one pair.
+        """
         times_s = self.instants_s(index)
         return list(zip(times_s.tolist(), self.motion(times_s), strict=True))
 
     def noise(self, index: int, *sigmas: float) -> np.ndarray:
+        """Draws Gaussian errors for a sample.
+
+        Args:
+            index: The sample's number.
+            *sigmas: The standard deviation of each error.
+
+        Returns:
+            One error for each. They are zero in an ideal scenario.
+        """
         if self.surroundings.is_ideal or not any(sigmas):
             return np.zeros(len(sigmas))
         return np.asarray(self.random(index, "noise").normal(0, sigmas))
 
     def mean_ppm(self, index: int) -> dict[str, float]:
-        found = [
+        """Finds the true concentrations at the sensor.
+
+        Args:
+            index: The sample's number, from 0.
+
+        Returns:
+            The mean over the window in ppm, by the name of each gas.
+        """
+        readings = [
             self.surroundings.atmosphere.ppm(pose[:3, 3], t) for t, pose in self.moments(index)
         ]
-        return {gas: float(np.mean([ppm[gas] for ppm in found])) for gas in found[0]}
+        return {gas: float(np.mean([ppm[gas] for ppm in readings])) for gas in readings[0]}
 
 
 def require_gas(surroundings: Surroundings, path: str, chosen: str = "all") -> list[str]:
-    """The scene's gases, or the chosen one among them."""
+    """Returns the scene's gases, or only the chosen one. Raises `InputError` if there is none."""
     gases = surroundings.atmosphere.gases
     if not gases:
         raise InputError(
