@@ -27,10 +27,7 @@ _PUBLIC = {
     ".sim.sensors.settings": ("SensorSettings",),
     ".sim.sensors.registry": ("register_sensor", "unregister_sensor"),
     ".sim.sensors.outlines": ("cone_outline",),
-    **{
-        f".sim.sensors{module}": (f"{kind.title()}Settings",)
-        for kind, module in _BUILT_IN_SENSORS.items()
-    },
+    ".sim.sensors.radar": ("RadarReflector",),
     ".sim.plugins.loading": ("PluginError",),
     ".sim.settings": (
         "Settings", "setting", "SettingError", "Number", "Integer", "Flag", "Text", "Choice",
@@ -89,7 +86,9 @@ _PUBLIC = {
     ".stage.models.simplifying": ("simplify_objects",),
     ".stage.landscape.baking": ("bake_plants",),
 }  # fmt: skip
-_MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
+_MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names} | {
+    f"{kind.title()}Settings": f".sim.sensors{module}" for kind, module in _BUILT_IN_SENSORS.items()
+}
 # These load Blender only for work that needs it.
 _LOADS_BPY_LATE = (".stage.farm", ".stage.files.sources", ".stage.cfd.repairing")
 

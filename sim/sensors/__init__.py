@@ -11,4 +11,5 @@ BUILT_IN_SENSORS = {
     "imu": ".navigation.imu",
     "magnetometer": ".navigation.magnetometer",
     "gnss": ".navigation.gnss",
+    "radar": ".radar",
 }
