@@ -82,8 +82,8 @@ def plugin_errors(plugin: type, title: str) -> Iterator[None]:
         if is_built_in(plugin) or isinstance(error, SensorscapeError | MemoryError):
             raise
         frames = extract_tb(error.__traceback__)
-        root = str(Path(__file__).parents[2]) + os.sep
-        frame = next((f for f in frames if not f.filename.startswith((root, "<"))), None)
+        callers = str(Path(__file__).parents[1]) + os.sep, "<"
+        frame = next((f for f in frames if not f.filename.startswith(callers)), None)
         place = f" at {frame.filename}, line {frame.lineno}," if frame else ""
         raise PluginError(f"{title} failed{place} with {error!r}. Fix the plug-in.") from error
 
