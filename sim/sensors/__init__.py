@@ -12,4 +12,5 @@ BUILT_IN_SENSORS = {
     "magnetometer": ".navigation.magnetometer",
     "gnss": ".navigation.gnss",
     "radar": ".radar",
+    "rangefinder": ".rangefinder",
 }
