@@ -16,12 +16,13 @@ PINNED = Path(__file__).with_name("public_api.txt")
 
 
 def arguments(name, function):
-    """A line for each, so that a new one changes no line."""
+    """Yields a line for each argument, so that a new one changes no line."""
     yield name
-    for place, own in enumerate(inspect.signature(function).parameters.values()):
-        number = f" #{place}" * (own.kind != own.KEYWORD_ONLY)
-        if own.name != "self":
-            yield f"{name}({own.name}{number}{' optional' * (own.default is not own.empty)})"
+    for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+        number = f" #{place}" * (parameter.kind != parameter.KEYWORD_ONLY)
+        optional = " optional" * (parameter.default is not parameter.empty)
+        if parameter.name != "self":
+            yield f"{name}({parameter.name}{number}{optional})"
 
 
 def members(name, kind):
@@ -36,16 +37,26 @@ def members(name, kind):
             )
             options = getattr(entry.kind, "options", ())
             yield f"{name}.{entry.key} = {default}".rstrip(" =")
-            yield from (f"{name}.{entry.key} takes {own} #{n}" for n, own in enumerate(options))
+            yield from (
+                f"{name}.{entry.key} takes {option} #{n}" for n, option in enumerate(options)
+            )
     else:
         yield name
-        owners = [own for own in kind.__mro__ if own.__module__.startswith("sensorscape")]
+        owners = [owner for owner in kind.__mro__ if owner.__module__.startswith("sensorscape")]
         for key in sorted(
-            {k for own in owners for k in (*vars(own), *inspect.get_annotations(own))}
+            {k for owner in owners for k in (*vars(owner), *inspect.get_annotations(owner))}
         ):
             is_method = inspect.isfunction(value := getattr(kind, key, None))
             if not key.startswith("_"):
                 yield from arguments(f"{name}.{key}", value) if is_method else [f"{name}.{key}"]
+
+
+def documented_attributes(name, kind):
+    """Those of instances, such as `Simulation.world`, are known only from the docstring."""
+    from sensorscape.scripts.python_reference import define
+
+    for keys, _ in define(name, kind).entries("Attributes"):
+        yield from (f"{name}.{key.strip()}" for key in keys.split(","))
 
 
 def flags(name, parser):
@@ -64,15 +75,22 @@ def public_api():
     from sensorscape.remote.server.calls import Calls
     from sensorscape.remote.server.native import OwnCalls
     from sensorscape.scripts.cli import COMMANDS
+    from sensorscape.scripts.python_reference import public_objects
+    from sensorscape.sim.world.protocols import World
 
     for name in sorted(ss.__all__):
         if inspect.isclass(value := getattr(ss, name)):
             yield from members(name, value)
+            yield from documented_attributes(name, value)
         else:
             yield from arguments(name, value) if callable(value) else [name]
+    for name, value in public_objects().items():
+        if name.startswith("filters."):
+            yield from arguments(name, value)
+    yield from members("Simulation.world", World)
     for name, kind in (("connect()", App), ("remote", Calls), ("remote", OwnCalls)):
         yield from members(name, kind)
-    for name in (own for own in COMMANDS if own != "work"):
+    for name in (word for word in COMMANDS if word != "work"):
         COMMANDS[name].add_arguments(parser := argparse.ArgumentParser())
         yield from flags(f"$ {name}", parser)
     for name in dir(bpy.ops.sensorscape):
