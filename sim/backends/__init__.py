@@ -1,1 +1,1 @@
-"""The ray back ends that need no Blender, and helpers for those that do."""
+"""The ray back ends that need no Blender, and helpers for the back ends that use its renderers."""

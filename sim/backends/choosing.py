@@ -4,13 +4,25 @@ from ..base.errors import InputError, suggest
 from ..rays.interface import RayBackend
 from .gpu.adapters import choose_adapter
 
-RENDERERS = ("cycles", "eevee")  # these need the scene itself, so the `World` opens them
+RENDERERS = ("cycles", "eevee")  # these need a Blender scene, so a simulation opens them
 BACKENDS = ("auto", "embree", "gpu", *RENDERERS)
 CYCLES_DEVICES = ("cpu", "gpu", "optix", "cuda", "hip", "metal", "oneapi")
 
 
 def open_backend(name: str = "auto") -> RayBackend:
-    """`auto` is a hardware GPU if there is one, and otherwise Embree."""
+    """Opens a ray back end that traces snapshots, without Blender.
+
+    Args:
+        name: "embree" traces on the CPU. "gpu" traces on a GPU, or with a warning on a software
+            adapter. "auto" takes a hardware GPU if there is one, and otherwise Embree.
+
+    Returns:
+        A `RayBackend` with an empty scene. Call its `load`, then `trace`, and finally `close`.
+
+    Raises:
+        InputError: The name is unknown, or is "cycles" or "eevee", which need a Blender scene.
+        SetupError: Embree cannot be loaded, or the GPU is missing or cannot be opened.
+    """
     if name not in BACKENDS:
         raise InputError(f"The back end '{name}' is not known. {suggest(name, BACKENDS)}")
     if name in RENDERERS:

@@ -9,7 +9,7 @@ from .choosing import open_backend
 
 
 class Ground:
-    """The topmost surface of a snapshot, or else the first beneath `top_m`."""
+    """Measures the topmost surface of a snapshot, or else the first surface beneath `top_m`."""
 
     def __init__(self, snapshot: Snapshot, top_m: float | None = None) -> None:
         self.bounds_m = snapshot.bounds_m()
@@ -18,7 +18,7 @@ class Ground:
         self._backend.load(snapshot)
 
     def look_down(self, places_m: np.ndarray) -> tuple[np.ndarray, Hits]:
-        """The heights at (N, 2) places, NaN off the ground, and what was hit there."""
+        """Returns the heights at (N, 2) places, NaN where there is no ground, and the hits."""
         origins_m = np.zeros((len(places_m), 3), np.float32)
         origins_m[:, :2] = places_m
         down = np.tile(np.array([0, 0, -1], np.float32), (len(places_m), 1))

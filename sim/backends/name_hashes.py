@@ -7,7 +7,7 @@ _WORD = 0xFFFFFFFF
 
 @lru_cache(maxsize=1 << 16)
 def name_hash(name: str) -> int:
-    """The bits of the pass's float: MurmurHash3, with an exponent that keeps it finite."""
+    """Returns the bits of the pass's float: MurmurHash3, with an exponent that keeps it finite."""
     data, state = name.encode(errors="surrogateescape"), 0
     for start in range(0, len(data), 4):
         block = int.from_bytes(data[start : start + 4], "little")

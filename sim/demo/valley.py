@@ -113,7 +113,7 @@ _WATER, _ROCK, _DECIDUOUS, _EVERGREEN, _MIXED, _MEADOW = 11, 31, 41, 42, 43, 71 
 
 
 def write_inputs(folder: Path) -> None:
-    """All that the scenario refers to. Files that are there stay, as they may have been edited."""
+    """Writes the files that the scenario refers to. Existing files stay, as they may be edited."""
     for name, content in {"leak.toml": LEAK.encode(), **_maps()}.items():
         if not (folder / name).exists():
             write_whole(folder / name, content)
@@ -191,7 +191,7 @@ def _imagery(
 
 
 def _noise(random: np.random.Generator, wavelength_m: float) -> np.ndarray:
-    """Smooth noise with a deviation of 1, a value a metre."""
+    """Returns smooth noise with a standard deviation of 1, with one value per square metre."""
     smooth = _blurred(random.normal(size=_SIZE_M[::-1]), wavelength_m / 4)
     return np.asarray((smooth - smooth.mean()) / smooth.std())
 

@@ -15,7 +15,7 @@ from ..terrain.imagery import BARE_GROUND_SRGB, Imagery
 from ..terrain.land_cover import GroundColors, ground_picture
 from ..terrain.settings import TerrainSettings
 from .patches import Patch, make_patch
-from .providers import MapProvider, Provider
+from .providers import GroundProvider, MapProvider
 from .pyramid import BLOCK, Pyramid
 from .quadtree import Leaf, Quadtree
 from .settings import StreamingSettings
@@ -27,11 +27,15 @@ _FINEST_PICTURE_SIDE = 1024  # imagery is often much finer than the heights
 
 
 class StreamedGround:
+    """A terrain that makes its meshes and pictures on demand, and caches them in `store`."""
+
     def __init__(
         self, settings: TerrainSettings, streaming: StreamingSettings, store: Store
     ) -> None:
         self._settings, self.store = settings, store
-        self.provider: Provider = (UserProvider if settings.provider else MapProvider)(settings)
+        self.provider: GroundProvider = (UserProvider if settings.provider else MapProvider)(
+            settings
+        )
         self._pyramid = Pyramid(self.provider, store)
         self._quadtree = Quadtree(self.provider, self._pyramid, store, streaming.height_error_m)
         lines = (np.linspace(0, count - 1, 33).astype(int) for count in self.provider.shape)
@@ -40,7 +44,7 @@ class StreamedGround:
 
     @cached_property
     def heights_m(self) -> np.ndarray:
-        """The lowest and the highest in an overview, so a narrow peak may be higher."""
+        """The lowest and highest height in a coarse overview. A narrow peak may be higher."""
         nodes = self._pyramid.nodes(self._pyramid.overview_level, (0, 0), (BLOCK, BLOCK))
         return bounds_of(nodes.positions_m)[:, 2]
 
@@ -50,10 +54,12 @@ class StreamedGround:
         return ground_picture(self._settings, georeference, self.bounds_m, OVERVIEW_SIDE)
 
     def patches(self, view: View) -> tuple[Patch, ...]:
+        """Returns the meshes of the ground that a view needs."""
         patches = parallel_map(self._patch, self._quadtree.leaves(view))
         return tuple(patch for patch in patches if len(patch.mesh.triangles))
 
     def pictures(self, patches: Sequence[Patch]) -> list[Overlay | None]:
+        """Returns each patch's part of the imagery, or None for each if there is no imagery."""
         if not (imagery := self.imagery):
             return [None] * len(patches)
 
@@ -65,11 +71,11 @@ class StreamedGround:
         return parallel_map(picture, patches)
 
     def height_m(self, places_m: np.ndarray) -> np.ndarray:
-        """At full resolution, and NaN off the ground."""
+        """Returns the heights at (N, 2) places at full resolution, and NaN beside the ground."""
         return self._look_down(places_m, HeightField.height_m, self._settings.holes == "open")
 
     def soil_height_m(self, places_m: np.ndarray) -> np.ndarray:
-        """Like `height_m`, but NaN over filled holes too."""
+        """Returns the same as `height_m`, but NaN over filled holes too."""
         return self._look_down(places_m, HeightField.height_m, opens_holes=True)
 
     def slope_deg(self, places_m: np.ndarray) -> np.ndarray:
@@ -88,7 +94,7 @@ class StreamedGround:
         measure: Callable[[HeightField, np.ndarray], np.ndarray],
         opens_holes: bool,
     ) -> np.ndarray:
-        """Places that lie far apart are halved, until each group needs only a few blocks."""
+        """Applies `measure` at the places, in groups that each need only a few blocks of nodes."""
         if not len(places_m):
             return np.zeros(0)
         bounds_m = bounds_of(places_m[:, :2])
@@ -109,7 +115,10 @@ class StreamedGround:
 
 
 def colors_at(pictures: Sequence[Overlay | None], places_m: np.ndarray) -> np.ndarray:
-    """(N, 3) from 0 to 1. Ground beside all pictures is bare, and NaN if there are none."""
+    """Returns the (N, 3) colours at the places, from 0 to 1.
+
+    A place outside all pictures has the colour of bare ground. Without pictures, all are NaN.
+    """
     plain = np.divide(BARE_GROUND_SRGB, 255) if any(pictures) else np.nan
     colors, order = np.full((len(places_m), 3), plain), np.argsort(places_m[:, 0])
     x, y = places_m[order].T.copy()

@@ -17,16 +17,16 @@ from .ground import StreamedGround
 
 
 @dataclass(frozen=True, eq=False)
-class _Grown:
+class _TilePlants:
     plants: dict[int, Plants]
 
     @property
     def nbytes(self) -> int:
-        return sum(own.nbytes for own in self.plants.values())
+        return sum(plants.nbytes for plants in self.plants.values())
 
 
 class Growth:
-    """`species` has an entry for each model of each layer, in order."""
+    """Scatters the plants of a tile on demand. `species` has one entry per model of each layer."""
 
     def __init__(
         self,
@@ -51,18 +51,21 @@ class Growth:
         ]
 
     def check(self) -> None:
-        """Raises and warns of what an overview of the maps shows, and tries one tile."""
+        """Checks overviews of the maps and tries one tile, so that bad input is reported early."""
         for probability in self._maps:
             probability.whole(OVERVIEW_SIDE)
         self._thinning.check()
         self.plants((0, 0), tuple(range(len(self.species))))
 
     def plants(self, tile: Tile, models: tuple[int, ...]) -> dict[int, Plants]:
-        return self._store.get(("plants", tile, models), partial(self._grow, tile, models)).plants
+        """Returns a tile's plants for each of the models, which are indices into `species`."""
+        return self._store.get(
+            ("plants", tile, models), partial(self._scatter, tile, models)
+        ).plants
 
-    def _grow(self, tile: Tile, models: tuple[int, ...]) -> _Grown:
+    def _scatter(self, tile: Tile, models: tuple[int, ...]) -> _TilePlants:
         bounds_m = TILE_M * (np.array(tile) + np.array([[0], [1]]))
         maps = [probability.part(bounds_m) for probability in self._maps]
         height_m = self._ground.soil_height_m
-        stands = scatter(self._layers, maps, bounds_m, height_m, self._seed)
-        return _Grown({n: self._thinning(stands[n], self.species[n], bounds_m) for n in models})
+        found = scatter(self._layers, maps, bounds_m, height_m, self._seed)
+        return _TilePlants({n: self._thinning(found[n], self.species[n], bounds_m) for n in models})

@@ -1,4 +1,4 @@
-"""The triangles of a quadtree's leaf, which meet those of its neighbours without a crack."""
+"""The mesh of a quadtree leaf, which meets the meshes of its neighbours without cracks."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from ..geometry.bounds import bounds_of
 from ..rays import Mesh
-from ..terrain.surface import is_mirrored, surface_of
-from .providers import Provider
+from ..terrain.surface import is_mirrored, triangulate_nodes
+from .providers import GroundProvider
 from .pyramid import Pyramid
-from .quadtree import SIDE, Leaf
+from .quadtree import SQUARE_SIDE, Leaf
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,52 +21,56 @@ class Patch:
 
     @property
     def nbytes(self) -> int:
-        """With about what a back end's tree adds."""
+        """An estimate of the memory that the patch takes, including a back end's BVH."""
         return 100 * len(self.mesh.triangles)
 
 
-def make_patch(leaf: Leaf, pyramid: Pyramid, provider: Provider, opens_holes: bool) -> Patch:
+def make_patch(leaf: Leaf, pyramid: Pyramid, provider: GroundProvider, opens_holes: bool) -> Patch:
     square = leaf.square
     (top, left), (bottom, right) = square.first, square.last
     wider = pyramid.nodes(square.level, (top - 1, left - 1), (bottom + 1, right + 1))
-    own = np.s_[bool(top) : bool(top) + SIDE + 1, bool(left) : bool(left) + SIDE + 1]
-    nodes_m, measured = wider.positions_m[own], wider.measured[own]
+    inner = np.s_[
+        bool(top) : bool(top) + SQUARE_SIDE + 1, bool(left) : bool(left) + SQUARE_SIDE + 1
+    ]
+    nodes_m, measured = wider.positions_m[inner], wider.measured[inner]
     mirrored, normals = is_mirrored(nodes_m), provider.normals(nodes_m[..., :2])
     if normals is None:
-        normals = _normals(wider.positions_m)[own]
+        normals = _normals(wider.positions_m)[inner]
     merged = _stitch(leaf, pyramid, nodes_m, measured) if leaf.coarser else None
     bounds_m = bounds_of(nodes_m[..., :2])
     if opens_holes:
         nodes_m[~measured, 2] = np.nan
-    surface = surface_of(np.dstack([nodes_m, normals]), measured, mirrored, merged)
+    surface = triangulate_nodes(np.dstack([nodes_m, normals]), measured, mirrored, merged)
     vertices_m, normals = np.hsplit(surface.vertices_m, 2)
     return Patch(leaf, Mesh.of(vertices_m, surface.triangles), normals.copy(), bounds_m)
 
 
 def _normals(nodes_m: np.ndarray) -> np.ndarray:
     normals = np.cross(*np.gradient(nodes_m, axis=(0, 1)))
-    return np.asarray(
-        normals / np.copysign(np.linalg.norm(normals, axis=2), normals[..., 2])[..., None]
-    )
+    lengths = np.copysign(np.linalg.norm(normals, axis=2), normals[..., 2])
+    return np.asarray(normals / lengths[..., None])
 
 
 def _stitch(leaf: Leaf, pyramid: Pyramid, nodes_m: np.ndarray, measured: np.ndarray) -> np.ndarray:
-    """Moves the nodes that touch a coarser leaf on to that leaf's own, and tells which merge."""
+    """Snaps the nodes that border a coarser leaf to that leaf's nodes, in place.
+
+    Returns, for each node, the index of the node into which it merges.
+    """
     (top, left), (bottom, right) = leaf.square.first, leaf.square.last
     coarse = pyramid.nodes(leaf.square.level + 1, (top // 2, left // 2), (bottom // 2, right // 2))
     targets = [_nearest_coarse(count) for count in measured.shape]
     merged = np.arange(measured.size, dtype=np.int32).reshape(measured.shape)
     numbers = merged[np.ix_(*([*range(0, count - 1, 2), count - 1] for count in measured.shape))]
     for step in leaf.coarser:
-        rows, columns = ({-1: np.s_[:1], 0: np.s_[:], 1: np.s_[-1:]}[way] for way in step)
-        theirs = np.ix_(targets[0][rows], targets[1][columns])
-        nodes_m[rows, columns] = coarse.positions_m[theirs]
-        measured[rows, columns] = coarse.measured[theirs]
-        merged[rows, columns] = numbers[theirs]
+        rows, columns = ({-1: np.s_[:1], 0: np.s_[:], 1: np.s_[-1:]}[offset] for offset in step)
+        in_coarse = np.ix_(targets[0][rows], targets[1][columns])
+        nodes_m[rows, columns] = coarse.positions_m[in_coarse]
+        measured[rows, columns] = coarse.measured[in_coarse]
+        merged[rows, columns] = numbers[in_coarse]
     return merged
 
 
 def _nearest_coarse(count: int) -> np.ndarray:
-    """Odd nodes go towards the nearer corner, where the other way would leave a sliver."""
+    """Returns each node's coarse index. Odd nodes go to the nearer corner, to avoid slivers."""
     nodes = np.arange(count)
     return (nodes + (nodes >= count / 2)) // 2

@@ -1,4 +1,4 @@
-"""Where a streamed ground comes from: elevation maps, or a class of the user's."""
+"""The sources of a streamed ground's heights. `user_provider` wraps a class of the user's."""
 
 from abc import ABC, abstractmethod
 
@@ -15,8 +15,8 @@ from ..terrain.lattice import MapLattice
 from ..terrain.settings import TerrainSettings
 
 
-class Provider(ABC):
-    """A lattice of `shape` nodes, about `cell_m` apart. Any thread may ask."""
+class GroundProvider(ABC):
+    """A lattice of `shape` nodes, about `cell_m` apart. Its methods may run on any thread."""
 
     name: str
     shape: tuple[int, int]
@@ -25,30 +25,30 @@ class Provider(ABC):
 
     @abstractmethod
     def places_m(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """The (rows, columns, 2) places of these nodes in the scene."""
+        """Returns the (rows, columns, 2) positions of these nodes in the scene."""
 
     @abstractmethod
     def heights_m(self, rows: np.ndarray, columns: np.ndarray, stride: int) -> np.ndarray:
-        """In the scene, and NaN in holes. Each may be the mean over `stride` nodes."""
+        """Returns the nodes' scene heights, NaN in holes. Each may average `stride` nodes."""
 
     @abstractmethod
     def nodes_over(self, bounds_m: np.ndarray) -> np.ndarray:
-        """The least and the greatest (row, column) within the bounds, as fractions."""
+        """Returns the lowest and the highest fractional (row, column) within the bounds."""
 
     def normals(self, places_m: np.ndarray) -> np.ndarray | None:
-        """At (..., 2) places, if it knows better than the heights."""
+        """Returns the normals at (..., 2) places, or None if they follow from the heights."""
         return None
 
     def probabilities(self, layer: str, bounds_m: np.ndarray) -> Overlay | None:
-        """For a layer that has no map."""
+        """Returns the plant probabilities for a layer that has no map, or None."""
         return None
 
     def warn_of_doubts(self) -> None:  # noqa: B027 (there may be none)
-        """About what has been read so far."""
+        """Warns of the assumptions that were made about the heights read so far."""
 
 
-class MapProvider(Provider):
-    """Reads windows of the maps, and their overviews. Its nodes are those of `load_terrain`."""
+class MapProvider(GroundProvider):
+    """Reads windows of elevation maps, or of their overviews, at the nodes of `load_terrain`."""
 
     def __init__(self, settings: TerrainSettings) -> None:
         self._lattice = lattice = MapLattice(settings)
@@ -67,9 +67,8 @@ class MapProvider(Provider):
 
     def nodes_over(self, bounds_m: np.ndarray) -> np.ndarray:
         lattice = self._lattice
-        cells = lattice.part.cells_at(
-            lattice.crs, outline(*bounds_m + self.georeference.origin_m[:2])
-        )
+        on_map = outline(*bounds_m + self.georeference.origin_m[:2])
+        cells = lattice.part.cells_at(lattice.crs, on_map)
         ends = zip(cells.T[::-1], (lattice.rows, lattice.columns), strict=True)
         return np.transpose(
             [np.interp([at.min(), at.max()], lines, np.arange(len(lines))) for at, lines in ends]
@@ -79,7 +78,7 @@ class MapProvider(Provider):
         self._reader.warn_of_doubts()
 
     def _centre_height_m(self) -> float:
-        """In a hole, that of the nearest ground."""
+        """Returns the height at the centre. In a hole, it is the mean of the nearest ground."""
         around, stride = np.zeros(1), 1
         while stride < 2 * max(self.shape):
             columns, rows = self._lattice.centre[:, None] + around * stride
@@ -87,7 +86,7 @@ class MapProvider(Provider):
             if not np.isnan(heights_m).all():
                 return float(np.nanmean(heights_m))
             around, stride = np.arange(-8.0, 9), 2 * stride
-        raise self._lattice.emptiness()
+        raise self._lattice.no_heights_error()
 
     def _read(self, columns: np.ndarray, rows: np.ndarray, stride: int) -> np.ndarray:
         lattice = self._lattice

@@ -7,14 +7,14 @@ import numpy as np
 from ..base.errors import InputError
 from ..maps.sampling import between_centres
 from ..terrain.fill import fill_holes
-from .providers import Provider
+from .providers import GroundProvider
 from .store import Store
 
 BLOCK = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Nodes:
+class NodeGrid:
     positions_m: np.ndarray  # (rows, columns, 3) float32, with holes filled
     measured: np.ndarray  # (rows, columns)
 
@@ -24,9 +24,9 @@ class Nodes:
 
 
 class Pyramid:
-    """Each node belongs to one block, so all who share it get the very same numbers."""
+    """Reads nodes in cached blocks. Each node is in one block, so neighbours agree exactly."""
 
-    def __init__(self, provider: Provider, store: Store) -> None:
+    def __init__(self, provider: GroundProvider, store: Store) -> None:
         self._provider, self._store = provider, store
         self.overview_level = self.first_level_within(BLOCK)
 
@@ -37,48 +37,43 @@ class Pyramid:
     def first_level_within(self, nodes: int) -> int:
         return next(level for level in range(64) if max(self.shape(level)) <= nodes)
 
-    def nodes(self, level: int, first: tuple[int, int], last: tuple[int, int]) -> Nodes:
-        """A copy from one (row, column) to another, as far as the ground goes."""
+    def nodes(self, level: int, first: tuple[int, int], last: tuple[int, int]) -> NodeGrid:
+        """Returns a copy of the nodes from one (row, column) to another, clipped to the ground."""
         (top, left), (bottom, right) = np.maximum(first, 0), np.add(last, 1)
         bottom, right = np.minimum((bottom, right), self.shape(level))
         shape = bottom - top, right - left
-        nodes = Nodes(np.empty((*shape, 3), np.float32), np.empty(shape, bool))
+        nodes = NodeGrid(np.empty((*shape, 3), np.float32), np.empty(shape, bool))
         for row in range(top - top % BLOCK, bottom, BLOCK):
             for column in range(left - left % BLOCK, right, BLOCK):
                 block = self._block(level, row, column)
-                ours = np.s_[max(row - top, 0) : row + BLOCK - top,
-                             max(column - left, 0) : column + BLOCK - left]  # fmt: skip
-                theirs = np.s_[max(top - row, 0) : bottom - row,
-                               max(left - column, 0) : right - column]  # fmt: skip
-                nodes.positions_m[ours] = block.positions_m[theirs]
-                nodes.measured[ours] = block.measured[theirs]
+                down, across = row - top, column - left
+                target = np.s_[max(down, 0) : down + BLOCK, max(across, 0) : across + BLOCK]
+                source = np.s_[max(-down, 0) : bottom - row, max(-across, 0) : right - column]
+                nodes.positions_m[target] = block.positions_m[source]
+                nodes.measured[target] = block.measured[source]
         return nodes
 
-    def _block(self, level: int, row: int, column: int) -> Nodes:
-        return self._store.get(
-            ("nodes", level, row, column), lambda: self._read(level, row, column)
-        )
+    def _block(self, level: int, row: int, column: int) -> NodeGrid:
+        key = "nodes", level, row, column
+        return self._store.get(key, lambda: self._read(level, row, column))
 
-    def _read(self, level: int, row: int, column: int) -> Nodes:
+    def _read(self, level: int, row: int, column: int) -> NodeGrid:
+        axes = zip((row, column), self.shape(level), self._provider.shape, strict=True)
         rows, columns = (
             np.minimum(np.arange(first, min(first + BLOCK, count)) << level, finest - 1)
-            for first, count, finest in zip(
-                (row, column), self.shape(level), self._provider.shape, strict=True
-            )
+            for first, count, finest in axes
         )
         heights_m = self._provider.heights_m(rows, columns, 1 << level)
         measured = ~np.isnan(heights_m)
         if not measured.all():
             heights_m = self._filled(heights_m, level, row, column)
         positions_m = np.empty((*measured.shape, 3), np.float32)
-        positions_m[..., :2], positions_m[..., 2] = (
-            self._provider.places_m(rows, columns),
-            heights_m,
-        )
-        return Nodes(positions_m, measured)
+        positions_m[..., :2] = self._provider.places_m(rows, columns)
+        positions_m[..., 2] = heights_m
+        return NodeGrid(positions_m, measured)
 
     def _filled(self, heights_m: np.ndarray, level: int, row: int, column: int) -> np.ndarray:
-        """A hole may be wider than a block, so it takes the heights of the next coarser level."""
+        """Fills holes from the next coarser level, because a hole may be wider than a block."""
         if level >= self.overview_level:
             if np.isnan(heights_m).all():
                 raise InputError(
@@ -87,9 +82,9 @@ class Pyramid:
             return fill_holes(heights_m)
         last = (row + BLOCK) // 2, (column + BLOCK) // 2
         coarse_m = self.nodes(level + 1, (row // 2, column // 2), last).positions_m[..., 2]
-        return np.where(np.isnan(heights_m), doubled(coarse_m, heights_m.shape), heights_m)
+        return np.where(np.isnan(heights_m), upsampled(coarse_m, heights_m.shape), heights_m)
 
 
-def doubled(heights_m: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Bilinear heights at the nodes of the next finer level."""
+def upsampled(heights_m: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Returns bilinear heights at the nodes of the next finer level."""
     return between_centres(heights_m, *(np.arange(count) / 2 + 0.5 for count in shape[::-1]))

@@ -20,7 +20,7 @@ from .patches import Patch
 from .store import Store
 
 MAX_TILES = 40_000
-_MOST_CANDIDATES = 50 * MAX_TILES
+_MAX_CANDIDATES = 50 * MAX_TILES
 _TILES_AT_ONCE = 64
 _RELIEF_MARGIN_M = 50.0  # for the peaks and pits that an overview hides
 _COARSEST_PLANTED_CELL_M = 4.0
@@ -28,37 +28,46 @@ _COARSEST_PLANTED_CELL_M = 4.0
 
 @dataclass(frozen=True, eq=False)
 class Scenery:
+    """The ground patches and the plants that one view needs."""
+
     view: View
     patches: tuple[Patch, ...]
     plants: tuple[Plants, ...]  # for each of the landscape's species, in full detail
 
 
 class Landscape:
-    """Its species are those of the growth, and then the `stored` ones, whose plants are given.
+    """A streamed ground and its plants, together with plants that are stored in the scene.
 
-    Nothing grows on the `baked` tiles. A shadow is up to `shadow_ratio` times as long as its plant.
+    `species` lists the streamed species first, and then the `stored` ones. No plants are streamed
+    on the `baked` tiles. A shadow is up to `shadow_ratio` times as long as its plant is high.
     """
 
     def __init__(
         self,
         store: Store,
         ground: StreamedGround | None = None,
-        growth: Growth | None = None,
+        vegetation: Growth | None = None,
         stored: Sequence[tuple[Species, Plants]] = (),
         baked: Collection[Tile] = (),
         shadow_ratio: float = 1.0,
     ) -> None:
-        self.store, self.ground, self.growth = store, ground, growth
-        self.species = [*(growth.species if growth else ()), *(own for own, _ in stored)]
-        self._grown = len(self.species) - len(stored)
+        self.store, self.ground, self.vegetation = store, ground, vegetation
+        self.species = [
+            *(vegetation.species if vegetation else ()),
+            *(species for species, _ in stored),
+        ]
+        self._streamed_count = len(self.species) - len(stored)
         self._stored = [_by_tile(plants) for _, plants in stored]
         self._baked, self._shadow_ratio = baked, shadow_ratio
         self._box_m = _box_around(ground, [plants for _, plants in stored])
         self._latest: dict[str, tuple[Scenery, int, int]] = {}
-        self._ahead: dict[str, tuple[View, Future[None]]] = {}
+        self._prefetches: dict[str, tuple[View, Future[None]]] = {}
 
     def scenery(self, viewer: str, view: View) -> Scenery:
-        """The same object while the view stays the same. What all viewers have left is dropped."""
+        """Returns a view's scenery, which is the same object for as long as the view stays.
+
+        Cached pieces that no viewer has used for its last two views are dropped.
+        """
         latest, began, _ = self._latest.get(viewer, (None, 0, 0))
         if latest is None or latest.view != view:
             now = self.store.clock
@@ -68,13 +77,13 @@ class Landscape:
         return latest
 
     def prepare(self, viewer: str, view: View) -> None:
-        """Makes a later view's pieces in the background. A failure waits for whoever needs them."""
-        earlier, job = self._ahead.get(viewer, (None, None))
+        """Makes a later view's pieces in the background. Errors surface when those are needed."""
+        earlier, job = self._prefetches.get(viewer, (None, None))
         if self.ground and view != earlier and (job is None or job.done()):
-            self._ahead[viewer] = view, self.store.in_background(lambda: self._prepare(view))
+            self._prefetches[viewer] = view, self.store.in_background(lambda: self._prepare(view))
 
     def grow_all(self, bounds_m: np.ndarray | None) -> tuple[list[Tile], list[Plants]]:
-        """The tiles that reach into the bounds and are not baked yet, and their plants."""
+        """Returns the tiles that reach into the bounds and are not baked yet, and their plants."""
         ground_m = self._box_m[:, :2]
         bounds_m = ground_m if bounds_m is None else np.clip(bounds_m, *ground_m)
         if not np.ptp(bounds_m, axis=0).all():
@@ -87,8 +96,10 @@ class Landscape:
         if np.ptp(bounds_m, axis=0).prod() > MAX_TILES * TILE_M**2:
             raise InputError(f"The region has more than {MAX_TILES:,} tiles. {remedy}")
         tiles = sorted({(c, r) for c, r in tiles_over(bounds_m).tolist()} - set(self._baked))
-        excess = InputError(f"The region has more than {MAX_PLANTS:,} plants. {remedy}")
-        return tiles, self._gathered({tile: [*range(self._grown)] for tile in tiles}, excess)
+        limit_error = InputError(f"The region has more than {MAX_PLANTS:,} plants. {remedy}")
+        return tiles, self._gathered(
+            {tile: [*range(self._streamed_count)] for tile in tiles}, limit_error
+        )
 
     def close(self) -> None:
         self.store.close()
@@ -102,31 +113,35 @@ class Landscape:
         return self.ground.patches(view) if self.ground else ()
 
     def _plants(self, view: View) -> tuple[Plants, ...]:
-        stands = self._gathered(self._tiles(view), _excess(f"{MAX_PLANTS:,} plants"))
-        pairs = zip(stands, self.species, strict=True)
+        groups = self._gathered(self._tiles(view), _view_limit_error(f"{MAX_PLANTS:,} plants"))
+        pairs = zip(groups, self.species, strict=True)
         return tuple(_within(plants, view, species.radius_m) for plants, species in pairs)
 
-    def _gathered(self, wanted: dict[Tile, list[int]], excess: InputError) -> list[Plants]:
+    def _gathered(self, wanted: dict[Tile, list[int]], limit_error: InputError) -> list[Plants]:
         jobs, count = list(wanted.items()), 0
         parts: list[list[Plants]] = [[] for _ in self.species]
         for start in range(0, len(jobs), _TILES_AT_ONCE):
-            some = jobs[start : start + _TILES_AT_ONCE]
-            for found in parallel_map(lambda job: self._plants_in(*job), some):
+            chunk = jobs[start : start + _TILES_AT_ONCE]
+            for found in parallel_map(lambda job: self._plants_in(*job), chunk):
                 for number, plants in found.items():
                     parts[number].append(plants)
                     count += len(plants)
             if count > MAX_PLANTS:
-                raise excess
-        return [Plants.joined(own) for own in parts]
+                raise limit_error
+        return list(map(Plants.joined, parts))
 
     def _plants_in(self, tile: Tile, numbers: list[int]) -> dict[int, Plants]:
-        grown = tuple(n for n in numbers if n < self._grown and tile not in self._baked)
-        stored = {n: self._stored[n - self._grown].get(tile) for n in numbers if n >= self._grown}
-        found = self.growth.plants(tile, grown) if self.growth and grown else {}
+        streamed = tuple(n for n in numbers if n < self._streamed_count and tile not in self._baked)
+        stored = {
+            n: self._stored[n - self._streamed_count].get(tile)
+            for n in numbers
+            if n >= self._streamed_count
+        }
+        found = self.vegetation.plants(tile, streamed) if self.vegetation and streamed else {}
         return found | {number: plants for number, plants in stored.items() if plants}
 
     def _tiles(self, view: View) -> dict[Tile, list[int]]:
-        """The species that each tile may show, or cast a shadow with."""
+        """Returns, for each tile, the species that may be seen there or cast a shadow from it."""
         wanted: dict[Tile, list[int]] = defaultdict(list)
         if isinstance(view, Area) and view.cell_m > _COARSEST_PLANTED_CELL_M:
             return wanted
@@ -143,23 +158,21 @@ class Landscape:
             limits_m.append(view.eye_m[:2] + species.farthest_m * OUTWARD)
         lows_m, highs_m = np.stack([*limits_m, view.bounds_m + margin_m * OUTWARD], axis=1)
         bounds_m = np.array([lows_m.max(axis=0), highs_m.min(axis=0)])
-        if np.prod(np.maximum(bounds_m[1] - bounds_m[0], 0)) > _MOST_CANDIDATES * TILE_M**2:
-            raise _excess(f"{MAX_TILES:,} tiles of plants")
+        if np.prod(np.maximum(bounds_m[1] - bounds_m[0], 0)) > _MAX_CANDIDATES * TILE_M**2:
+            raise _view_limit_error(f"{MAX_TILES:,} tiles of plants")
         tiles = tiles_over(bounds_m)
         boxes_m = np.empty((len(tiles), 2, 3))
-        boxes_m[..., :2], boxes_m[..., 2] = (
-            TILE_M * (tiles[:, None] + [[0], [1]]),
-            self._box_m[:, 2],
-        )
+        boxes_m[..., :2] = TILE_M * (tiles[:, None] + [[0], [1]])
+        boxes_m[..., 2] = self._box_m[:, 2]
         is_near = view.distances_m(boxes_m[:, 0], boxes_m[:, 1]) < species.farthest_m
         tiles = tiles[is_near & view.sees(boxes_m + OUTWARD * (margin_m, margin_m, species.top_m))]
         if len(tiles) > MAX_TILES:
-            raise _excess(f"{MAX_TILES:,} tiles of plants")
+            raise _view_limit_error(f"{MAX_TILES:,} tiles of plants")
         return tiles
 
 
-def _box_around(ground: StreamedGround | None, stands: list[Plants]) -> np.ndarray:
-    boxes_m = [bounds_of(plants.positions_m) for plants in stands if plants]
+def _box_around(ground: StreamedGround | None, groups: list[Plants]) -> np.ndarray:
+    boxes_m = [bounds_of(plants.positions_m) for plants in groups if plants]
     if ground:
         margin_m = _RELIEF_MARGIN_M + 0.1 * np.ptp(ground.heights_m)
         boxes_m += [np.hstack([ground.bounds_m, ground.heights_m[:, None] + margin_m * OUTWARD])]
@@ -185,7 +198,7 @@ def _within(plants: Plants, view: View, margin_m: float) -> Plants:
     return plants.take(np.flatnonzero((x >= west) & (x <= east) & (y >= south) & (y <= north)))
 
 
-def _excess(what: str) -> InputError:
+def _view_limit_error(what: str) -> InputError:
     return InputError(
         f"One view needs more than {what}. Give the models a cull_m, or the sensor less range."
     )

@@ -1,4 +1,4 @@
-"""What the user says about streaming."""
+"""The settings for streaming a landscape."""
 
 from dataclasses import dataclass
 
@@ -12,13 +12,13 @@ class StreamingSettings(Settings):
     height_error_m: float = setting(
         "Height Error",
         Number(0, 100, "m"),
-        "How far the ground may be off for each 100 m from a camera. Lidars see it exactly",
+        "The allowed error in the ground's height per 100 m from a camera. Lidars see no error",
         0.2,
     )
     memory_mb: int = setting(
         "Memory",
         Integer(16, 1 << 20, "MB"),
-        "For pieces that are kept in case they are needed",
+        "The size of the cache for streamed ground and plants",
         512,
     )
     viewport_reach_m: float = setting(

@@ -1,4 +1,4 @@
-"""A class in a Python file of the user's, as a provider."""
+"""A ground provider that calls a class in the user's Python file."""
 
 import math
 import sys
@@ -16,15 +16,27 @@ from ..base.files import read_bytes
 from ..maps.georeference import Georeference
 from ..maps.overlay import Overlay
 from ..terrain.settings import TerrainSettings
-from .providers import Provider
+from .providers import GroundProvider
 
 _MAX_FILE_BYTES = 16 << 20
-_MOST_PROBABILITIES_A_SIDE = 512
+_MAX_PROBABILITIES_A_SIDE = 512
 _HIGHEST_M = 1e6
 
 
-class UserProvider(Provider):
-    """Calls the user's methods one at a time, and checks what they give."""
+class UserProvider(GroundProvider):
+    """Calls the methods of the user's class one at a time, and checks their results.
+
+    The class is made without arguments. Its methods get `x` and `y` as float64 arrays of one shape,
+    in metres from the ground's centre. They may run on any thread, and must always give the same
+    result for the same place. A single value stands for all places.
+
+    `heights_m(x, y)` is required. It returns the scene's z in the shape of `x`, with NaN in holes.
+
+    `normals(x, y)` is optional. It returns upward vectors in the shape `(*x.shape, 3)`, or None.
+
+    `probabilities(layer, x, y)` is optional. For the name of a vegetation layer without a map, it
+    returns values from 0 to 1 in the shape of `x`, or None.
+    """
 
     def __init__(self, settings: TerrainSettings) -> None:
         assert settings.size_m
@@ -34,7 +46,7 @@ class UserProvider(Provider):
         self._size_m = np.array(settings.size_m[::-1])
         rows, columns = (math.ceil(side_m / self.cell_m - 1e-6) + 1 for side_m in self._size_m)
         self.shape = rows, columns
-        self._own = self._instance(settings.provider_class)
+        self._user_object = self._instantiate(settings.provider_class)
 
     def places_m(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         y, x = (
@@ -44,9 +56,9 @@ class UserProvider(Provider):
         return np.stack(np.meshgrid(x, y), axis=-1)
 
     def heights_m(self, rows: np.ndarray, columns: np.ndarray, stride: int) -> np.ndarray:
-        heights_m = self._ask("heights_m", self.places_m(rows, columns))
+        heights_m = self._call("heights_m", self.places_m(rows, columns))
         if heights_m is None or (np.abs(heights_m) > _HIGHEST_M).any():
-            raise self._refusal("heights_m", f"heights within {_HIGHEST_M:,.0f} m, or NaN")
+            raise self._bad_result("heights_m", f"heights within {_HIGHEST_M:,.0f} m, or NaN")
         return heights_m
 
     def nodes_over(self, bounds_m: np.ndarray) -> np.ndarray:
@@ -54,24 +66,24 @@ class UserProvider(Provider):
         return np.asarray(np.clip(nodes, 0, np.subtract(self.shape, 1)))
 
     def normals(self, places_m: np.ndarray) -> np.ndarray | None:
-        if (normals := self._ask("normals", places_m, width=(3,))) is None:
+        if (normals := self._call("normals", places_m, value_shape=(3,))) is None:
             return None
         if not (np.isfinite(normals).all() and (normals[..., 2] > 0).all()):
-            raise self._refusal("normals", "finite vectors that point up")
+            raise self._bad_result("normals", "finite vectors that point up")
         return np.asarray(normals / np.linalg.norm(normals, axis=-1, keepdims=True))
 
     def probabilities(self, layer: str, bounds_m: np.ndarray) -> Overlay | None:
-        counts = np.clip(np.ptp(bounds_m, axis=0) / self.cell_m, 1, _MOST_PROBABILITIES_A_SIDE)
+        counts = np.clip(np.ptp(bounds_m, axis=0) / self.cell_m, 1, _MAX_PROBABILITIES_A_SIDE)
         x, y = (
             np.linspace(low_m, high_m, 2 * round(count) + 1)[1::2]
             for (low_m, high_m), count in zip(bounds_m.T, counts, strict=True)
         )
-        values = self._ask("probabilities", np.stack(np.meshgrid(x, y[::-1]), axis=-1), layer)
+        values = self._call("probabilities", np.stack(np.meshgrid(x, y[::-1]), axis=-1), layer)
         if values is not None and ((values < 0) | (values > 1.001)).any():
-            raise self._refusal("probabilities", f"values from 0 to 1 for the layer '{layer}'")
+            raise self._bad_result("probabilities", f"values from 0 to 1 for the layer '{layer}'")
         return None if values is None else Overlay(values[None].astype(np.float32), bounds_m)
 
-    def _instance(self, class_name: str) -> Any:
+    def _instantiate(self, class_name: str) -> Any:
         module, source = ModuleType("sensorscape_provider"), read_bytes(self._path, _MAX_FILE_BYTES)
         module.__file__, sys.modules[module.__name__] = self.name, module
         self._guarded("loading it", lambda: exec(compile(source, self.name, "exec"), vars(module)))
@@ -81,26 +93,32 @@ class UserProvider(Provider):
                 f"{self.name}: has no class '{class_name}'. Set provider_class. "
                 + suggest(class_name, classes)
             )
-        own = self._guarded(f"{class_name}()", getattr(module, class_name))
-        if not hasattr(own, "heights_m"):
+        instance = self._guarded(f"{class_name}()", getattr(module, class_name))
+        if not hasattr(instance, "heights_m"):
             raise InputError(f"{self.name}: {class_name} lacks heights_m(self, x, y). Add it.")
-        return own
+        return instance
 
-    def _ask(
-        self, method: str, places_m: np.ndarray, *first: str, width: tuple[int, ...] = ()
+    def _call(
+        self,
+        method: str,
+        places_m: np.ndarray,
+        *leading_args: str,
+        value_shape: tuple[int, ...] = (),
     ) -> np.ndarray | None:
-        if not hasattr(self._own, method):
+        if not hasattr(self._user_object, method):
             return None
         x, y = np.moveaxis(places_m, -1, 0).astype(np.float64)
         with self._lock:
-            answer = self._guarded(method, lambda: getattr(self._own, method)(*first, x, y))
-            shape = (*x.shape, *width)
+            result = self._guarded(
+                method, lambda: getattr(self._user_object, method)(*leading_args, x, y)
+            )
+            shape = (*x.shape, *value_shape)
             try:
-                if answer is None or np.shape(answer) in (shape, width):
-                    return answer if answer is None else np.full(shape, answer, np.float64)
+                if result is None or np.shape(result) in (shape, value_shape):
+                    return result if result is None else np.full(shape, result, np.float64)
             except (TypeError, ValueError):
                 pass
-        raise self._refusal(method, f"an array of numbers with the shape {shape}")
+        raise self._bad_result(method, f"an array of numbers with the shape {shape}")
 
     def _guarded(self, what: str, call: Callable[[], Any]) -> Any:
         try:
@@ -110,8 +128,8 @@ class UserProvider(Provider):
             lines = [f", line {frame.lineno}" for frame in frames if frame.filename == self.name]
             raise InputError(
                 f"{self.name}{''.join(lines[-1:])}: {what} failed with "
-                f"{type(error).__name__}: {error}. Mend the file."
+                f"{type(error).__name__}: {error}. Fix the file."
             ) from error
 
-    def _refusal(self, method: str, wanted: str) -> InputError:
-        return InputError(f"{self.name}: {method} gave something else than {wanted}. Mend it.")
+    def _bad_result(self, method: str, wanted: str) -> InputError:
+        return InputError(f"{self.name}: {method} gave something else than {wanted}. Fix it.")

@@ -18,13 +18,13 @@ from .georeference import Georeference
 from .projection import GDAL_ERRORS, WGS84, carry
 
 MAX_GEOJSON_BYTES = 256 << 20
-_MOST_DEPTH = 16
-_LEAST_POINTS = {"Point": 1, "LineString": 2, "Polygon": 3}
+_MAX_DEPTH = 16
+_MIN_POINTS = {"Point": 1, "LineString": 2, "Polygon": 3}
 _CRS_NAME = re.compile(r"(?i).*?(?:epsg\D+(?:[\d.]+[:/])?(\d+)|(crs:?84))")
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class MapFeature:
     kind: str  # "Point", "LineString" or "Polygon"
     rings_m: list[np.ndarray]  # each (N, 2); only a polygon with holes has several
     tags: dict[str, str]  # keys in lower case
@@ -32,23 +32,24 @@ class Shape:
 
 def read_shapes(
     path: Path, kinds: Collection[str], georeference: Georeference, crs: str = ""
-) -> list[Shape]:
-    """Those of the wanted kinds. The others are counted in a warning. `crs` replaces the file's."""
+) -> list[MapFeature]:
+    """Returns the features of the wanted kinds in scene coordinates, and warns of the others.
+
+    A `crs` that is given replaces the file's CRS.
+    """
     root = _parse(path)
     found, skipped = [], Counter[str]()
     for geometry, tags in _geometries(root, {}, 0):
         kind = geometry.get("type") if isinstance(geometry, dict) else None
         if not isinstance(kind, str) or (single := kind.removeprefix("Multi")) not in kinds:
-            skipped[
-                "without geometry" if geometry is None else f"of the type {str(kind)[:30]}"
-            ] += 1
+            reason = "without geometry" if geometry is None else f"of the type {str(kind)[:30]}"
+            skipped[reason] += 1
             continue
         coordinates = geometry.get("coordinates")
-        for part in (
-            coordinates if kind != single and isinstance(coordinates, list) else [coordinates]
-        ):
+        is_multi = kind != single and isinstance(coordinates, list)
+        for part in coordinates if is_multi else [coordinates]:
             if rings := _rings(single, part):
-                found.append(Shape(single, rings, tags))
+                found.append(MapFeature(single, rings, tags))
             else:
                 skipped["with unusable coordinates"] += 1
     counts = ", ".join(f"{count:,} {why}" for why, count in skipped.items())
@@ -59,12 +60,8 @@ def read_shapes(
         )
     if skipped:
         warn(f"{path}: these features are left out: {counts}.")
-    _place(
-        [ring for shape in found for ring in shape.rings_m],
-        path,
-        _crs(root, crs, path),
-        georeference,
-    )
+    all_rings = [ring for feature in found for ring in feature.rings_m]
+    _move_into_scene(all_rings, path, _crs(root, crs, path), georeference)
     return found
 
 
@@ -87,51 +84,47 @@ def _parse(path: Path) -> dict[str, Any]:
 def _geometries(
     node: Any, tags: dict[str, str], depth: int
 ) -> Iterator[tuple[Any, dict[str, str]]]:
-    kind = node.get("type") if isinstance(node, dict) and depth < _MOST_DEPTH else None
+    kind = node.get("type") if isinstance(node, dict) and depth < _MAX_DEPTH else None
     if kind in ("FeatureCollection", "GeometryCollection"):
         members = node.get("features", node.get("geometries"))
         for member in members if isinstance(members, list) else ():
             yield from _geometries(member, tags, depth + 1)
     elif kind == "Feature":
-        own = node.get("properties") if isinstance(node.get("properties"), dict) else {}
-        own = {
-            "id": node.get("id"),
-            **own,
-            **(own["tags"] if isinstance(own.get("tags"), dict) else {}),
-        }
-        tags = {key.lower(): str(value).strip() for key, value in own.items() if value is not None}
+        properties = _member_object(node, "properties")
+        values = {"id": node.get("id"), **properties, **_member_object(properties, "tags")}
+        tags = {key.lower(): str(text).strip() for key, text in values.items() if text is not None}
         yield from _geometries(node.get("geometry"), tags, depth + 1)
     else:
         yield node, tags
 
 
+def _member_object(node: dict[str, Any], key: str) -> dict[str, Any]:
+    """Returns the JSON object under a key, or an empty one if anything else is there."""
+    return node[key] if isinstance(node.get(key), dict) else {}
+
+
 def _rings(kind: str, coordinates: Any) -> list[np.ndarray]:
+    """Returns a geometry's points as (N, 2) arrays, or none if its coordinates are unusable."""
     lists = {"Point": [[coordinates]], "LineString": [coordinates]}.get(kind, coordinates)
     try:
         rings = [
             np.array([(place[0], place[1]) for place in ring if isinstance(place, list)], float)
             for ring in lists
         ]
-        is_whole = all(
-            len(ring) == len(own) >= _LEAST_POINTS[kind]
-            for ring, own in zip(rings, lists, strict=True)
-        )
     except (TypeError, ValueError, LookupError, OverflowError):
         return []
-    return (
-        rings
-        if is_whole and all(ring.ndim == 2 and np.isfinite(ring).all() for ring in rings)
-        else []
-    )
+    for ring, points in zip(rings, lists, strict=True):
+        is_complete = len(ring) == len(points) >= _MIN_POINTS[kind]
+        if not (is_complete and ring.ndim == 2 and np.isfinite(ring).all()):
+            return []
+    return rings
 
 
 def _crs(root: dict[str, Any], chosen: str, path: Path) -> CRS | None:
-    """A file's own is taken by its code alone, as GDAL would fetch an address."""
-    member = root.get("crs")
-    properties = member.get("properties") if isinstance(member, dict) else None
-    name = chosen or (
-        str(properties.get("name", properties)) if isinstance(properties, dict) else ""
-    )
+    """Returns the chosen CRS, or else the file's. A URL is read for its code, and never fetched."""
+    properties = _member_object(root, "crs").get("properties")
+    in_file = str(properties.get("name", properties)) if isinstance(properties, dict) else ""
+    name = chosen or in_file
     if not name:
         return None
     try:
@@ -145,10 +138,10 @@ def _crs(root: dict[str, Any], chosen: str, path: Path) -> CRS | None:
         ) from None
 
 
-def _place(
+def _move_into_scene(
     rings: list[np.ndarray], path: Path, crs: CRS | None, georeference: Georeference
 ) -> None:
-    """Carries them into the scene, in place. A ground without a CRS shares their coordinates."""
+    """Moves the rings into the scene, in place. A ground without a CRS shares their coordinates."""
     places = np.concatenate(rings)
     if georeference.crs:
         if crs is None and (np.abs(places) > (360, 90)).any():

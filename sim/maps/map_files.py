@@ -20,17 +20,17 @@ from .projection import GDAL_ERRORS
 from .tile import Tile
 
 MAX_TILES = 10_000
-_SIDE_FILES = (".xml", ".prj", ".tfw", ".pgw", ".jgw", ".wld", ".ovr", ".msk", ".hdr")
+_SIDECAR_SUFFIXES = (".xml", ".prj", ".tfw", ".pgw", ".jgw", ".wld", ".ovr", ".msk", ".hdr")
 _GDAL_CACHE_MB = 128  # its default is 5 % of the machine's memory
 
 
 def find_files(patterns: Sequence[str]) -> list[Path]:
-    """The files that paths and glob patterns name."""
+    """Returns the files that paths and glob patterns name, each once."""
     found: list[Path] = []
     for pattern in patterns:
         if is_url(pattern):
             raise InputError(f"{pattern}: only rasters are read from URLs. Download it first.")
-        if not (matches := existing_matches(pattern, _SIDE_FILES)):
+        if not (matches := existing_matches(pattern, _SIDECAR_SUFFIXES)):
             raise InputError(
                 f"{Path(pattern).absolute()}: no such file. Check the path; a relative one "
                 "starts at the folder of the scenario or .blend file."
@@ -45,7 +45,7 @@ def find_files(patterns: Sequence[str]) -> list[Path]:
 
 
 def files_behind(pattern: str) -> list[Path]:
-    """The files that a map is read from, with side files and the sources of a VRT."""
+    """Returns the files that a map is read from, with sidecar files and the sources of a VRT."""
     files: list[Path] = []
     for path in find_files([pattern]):
         with _opened(path) as dataset:
@@ -55,6 +55,8 @@ def files_behind(pattern: str) -> list[Path]:
 
 
 class MapFile:
+    """A raster on disk. It is opened anew for each read, so that any thread may read it."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         with _opened(path) as dataset:

@@ -20,42 +20,46 @@ from .projection import carry
 from .remote import RemoteMap
 from .tile import Tile
 
-# Turns a window of a tile, `step` cells to one, into (bands, rows, columns) floats with NaN holes.
+# Reads a tile's window, downsampled by `step`, as (bands, rows, columns) floats with NaN in holes.
 TileReader = Callable[[Tile, Window, int], np.ndarray]
 
 _ANY_METRES = CRS.from_epsg(3857)  # GDAL's warper wants a CRS even where none is changed
 _ALIGNMENT_CELLS = 0.01
 
 
-def apply(transform: Affine, points: np.ndarray) -> np.ndarray:
+def apply_affine(transform: Affine, points: np.ndarray) -> np.ndarray:
+    """Returns (..., 2) points after an affine transform."""
     a, b, c, d, e, f = tuple(transform)[:6]
     return np.asarray(points, np.float64) @ np.array([[a, d], [b, e]]) + (c, f)
 
 
 def compose(outer: Affine, inner: Affine) -> Affine:
+    """Returns the transform that applies `inner` first, and then `outer`."""
     outer_matrix, inner_matrix = (np.reshape(tuple(t), (3, 3)) for t in (outer, inner))
     return Affine(*(outer_matrix @ inner_matrix).ravel()[:6].tolist())
 
 
 def outline(low: Sequence[float], high: Sequence[float]) -> np.ndarray:
-    """Points all over a box, enough to follow its edges into another CRS."""
+    """Returns a grid of points over a box, dense enough to follow its edges into another CRS."""
     x, y = np.linspace(low, high, 17).T
     return np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
 
 
 @dataclass(frozen=True)
-class Grid:
+class RasterGrid:
+    """The position and size of a raster's cells."""
+
     crs: CRS | None
     transform: Affine
     width: int
     height: int
 
     def cells_at(self, crs: CRS | None, points: np.ndarray) -> np.ndarray:
-        """The (column, row) of points, counted from the grid's outer corner."""
-        return apply(~self.transform, carry(crs, self.crs, points))
+        """Returns the fractional (column, row) of points, from the grid's outer corner."""
+        return apply_affine(~self.transform, carry(crs, self.crs, points))
 
     def window_around(self, cells: np.ndarray, margin: int = 0) -> Window | None:
-        """The part of the grid that holds these (column, row) places; None if there is none."""
+        """Returns the window that holds these (column, row) places, or None if they miss it."""
         cells = cells[np.isfinite(cells).all(axis=1)]
         size = (self.width, self.height)
         if not len(cells) or (cells.max(axis=0) <= 0).any() or (cells.min(axis=0) >= size).any():
@@ -66,17 +70,18 @@ class Grid:
             return None
         return Window(int(left), int(top), int(right - left), int(bottom - top))
 
-    def part(self, window: Window, step: int = 1) -> "Grid":
-        """A window as a grid of its own, with about `step` cells to one."""
+    def part(self, window: Window, step: int = 1) -> "RasterGrid":
+        """Returns the grid of a window, downsampled by about `step`."""
         width, height = -(-window.width // step), -(-window.height // step)
-        inner = Affine(
-            window.width / width, 0, window.col_off, 0, window.height / height, window.row_off
-        )
-        return Grid(self.crs, compose(self.transform, inner), width, height)
+        scale_x, scale_y = window.width / width, window.height / height
+        inner = Affine(scale_x, 0, window.col_off, 0, scale_y, window.row_off)
+        return RasterGrid(self.crs, compose(self.transform, inner), width, height)
 
 
-def resample(values: np.ndarray, source: Grid, target: Grid, how: Resampling) -> np.ndarray:
-    """(bands, rows, columns) values on another grid, NaN where the source does not reach."""
+def resample(
+    values: np.ndarray, source: RasterGrid, target: RasterGrid, method: Resampling
+) -> np.ndarray:
+    """Returns (bands, rows, columns) values on another grid, NaN where the source has none."""
     result = np.full((len(values), target.height, target.width), np.nan, values.dtype)
     both_known = source.crs and target.crs
     warp.reproject(
@@ -88,7 +93,7 @@ def resample(values: np.ndarray, source: Grid, target: Grid, how: Resampling) ->
         dst_transform=target.transform,
         dst_crs=target.crs if both_known else _ANY_METRES,
         dst_nodata=np.nan,
-        resampling=how,
+        resampling=method,
     )
     return result
 
@@ -119,12 +124,15 @@ class Mosaic:
         right, bottom = np.ceil(corners.max(axis=0) - _ALIGNMENT_CELLS)
         self.grid = _grid_of(finest).part(Window(left, top, int(right - left), int(bottom - top)))
         self._corners = [points - (left, top) for points in self._corners]
-        self._boxes = np.array([bounds_of(own) for own in self._corners])
+        self._boxes = np.array([bounds_of(points) for points in self._corners])
 
     def read(
         self, window: Window, step: int, reader: TileReader, between_grids: Resampling
-    ) -> tuple[np.ndarray, Grid] | None:
-        """The window's values, `step` cells to one, and their grid; None if no tile is in it."""
+    ) -> tuple[np.ndarray, RasterGrid] | None:
+        """Returns the window's values, downsampled by `step`, and their grid.
+
+        Returns None if no tile reaches into the window.
+        """
         target = self.grid.part(window, step)
         scale = (target.width / window.width, target.height / window.height)
         values = None
@@ -138,8 +146,8 @@ class Mosaic:
                 continue
             if aligned and (step == 1 or len(self.tiles) == 1):
                 column, row = (-np.round(in_window[0])).astype(int).tolist()
-                own = Window(column, row, window.width, window.height)
-                piece = reader(tile, own.crop(tile.height, tile.width), step)
+                in_tile = Window(column, row, window.width, window.height)
+                piece = reader(tile, in_tile.crop(tile.height, tile.width), step)
             elif (warped := _warped(tile, target.part(place), reader, between_grids)) is not None:
                 piece = warped
             else:
@@ -160,28 +168,29 @@ def _sources(patterns: Sequence[str], has_colors: bool) -> Iterator[MapFile | Re
             yield from map(MapFile, find_files(names))
 
 
-def _grid_of(tile: Tile) -> Grid:
-    return Grid(tile.crs, tile.transform, tile.width, tile.height)
+def _grid_of(tile: Tile) -> RasterGrid:
+    return RasterGrid(tile.crs, tile.transform, tile.width, tile.height)
 
 
-def _corners_on(grid: Grid, tile: Tile) -> np.ndarray:
-    return grid.cells_at(
-        tile.crs, apply(tile.transform, outline((0, 0), (tile.width, tile.height)))
-    )
+def _corners_on(grid: RasterGrid, tile: Tile) -> np.ndarray:
+    points = apply_affine(tile.transform, outline((0, 0), (tile.width, tile.height)))
+    return grid.cells_at(tile.crs, points)
 
 
 def _is_aligned(tile: Tile, corners: np.ndarray) -> bool:
-    """Whether the tile's cells are the mosaic's own, so that they can be copied as they are."""
+    """Returns whether the tile's cells coincide with the mosaic's, so that they can be copied."""
     expected = np.round(corners[0]) + outline((0, 0), (tile.width, tile.height))
     return bool(np.abs(corners - expected).max() <= _ALIGNMENT_CELLS)
 
 
-def _warped(tile: Tile, target: Grid, reader: TileReader, how: Resampling) -> np.ndarray | None:
+def _warped(
+    tile: Tile, target: RasterGrid, reader: TileReader, method: Resampling
+) -> np.ndarray | None:
     grid = _grid_of(tile)
-    reach = apply(target.transform, outline((0, 0), (target.width, target.height)))
+    reach = apply_affine(target.transform, outline((0, 0), (target.width, target.height)))
     window = grid.window_around(grid.cells_at(target.crs, reach), margin=1)
     if window is None:
         return None
-    cells_to_one = math.sqrt(window.width * window.height / (target.width * target.height))
-    step = max(1, math.floor(cells_to_one))
-    return resample(reader(tile, window, step), grid.part(window, step), target, how)
+    downsampling = math.sqrt(window.width * window.height / (target.width * target.height))
+    step = max(1, math.floor(downsampling))
+    return resample(reader(tile, window, step), grid.part(window, step), target, method)

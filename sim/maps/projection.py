@@ -1,4 +1,4 @@
-"""Choosing the scene's CRS, and carrying points between CRSs."""
+"""Choosing the scene's CRS, and reprojecting points from one CRS to another."""
 
 import json
 
@@ -23,7 +23,7 @@ def is_on_earth(crs: CRS | None) -> bool:
 
 
 def carry(source: CRS | None, target: CRS | None, points: np.ndarray) -> np.ndarray:
-    """(..., 2) points in another CRS. Without both CRSs, they are taken as they are."""
+    """Returns (..., 2) points in the target CRS. If either CRS is missing, they are unchanged."""
     if not source or not target or source == target:
         return np.array(points, np.float64)
     flat = np.asarray(points, np.float64).reshape(-1, 2)
@@ -38,13 +38,14 @@ def carry(source: CRS | None, target: CRS | None, points: np.ndarray) -> np.ndar
 
 
 def local_crs(longitude: float, latitude: float) -> CRS:
+    """Returns a transverse Mercator projection that is centred on the place."""
     return CRS.from_proj4(
         f"+proj=tmerc +lat_0={latitude:.9f} +lon_0={longitude:.9f} +k=1 +datum=WGS84 +units=m"
     )
 
 
 def metric_crs_at(map_crs: CRS, centre: np.ndarray, source: str) -> CRS:
-    """The map's projection, in metres, if that is true to scale; else a transverse Mercator."""
+    """Returns the map's projection in metres if it is true to scale, or else `local_crs`."""
     longitude, latitude = carry(map_crs, WGS84, centre)
     if not (np.isfinite(longitude) and abs(latitude) <= 90):
         raise InputError(
@@ -54,16 +55,15 @@ def metric_crs_at(map_crs: CRS, centre: np.ndarray, source: str) -> CRS:
     local = local_crs(longitude, latitude)
     if not map_crs.is_projected:
         return local
-    own = _flat_in_metres(map_crs)
+    metric = _flat_in_metres(map_crs)
     step_m = 50.0
-    west, east, south, north = carry(
-        local, own, step_m * np.array([[-1, 0], [1, 0], [0, -1], [0, 1]])
-    )
+    probes_m = step_m * np.array([[-1, 0], [1, 0], [0, -1], [0, 1]])
+    west, east, south, north = carry(local, metric, probes_m)
     stretch = np.column_stack([east - west, north - south]) / (2 * step_m)
     if not np.isfinite(stretch).all() or np.linalg.det(stretch) < 0 or stretch[1, 1] <= 0:
         return local  # mirrored or south up, as some national grids are
     scales = np.linalg.svd(stretch, compute_uv=False)
-    return own if np.abs(scales - 1).max() <= _SCALE_TOLERANCE else local
+    return metric if np.abs(scales - 1).max() <= _SCALE_TOLERANCE else local
 
 
 def crs_text(crs: CRS) -> str:
@@ -72,7 +72,7 @@ def crs_text(crs: CRS) -> str:
 
 
 def vertical_unit_m(crs: CRS | None) -> float | None:
-    """The height unit of a compound CRS."""
+    """Returns the height unit of a compound CRS in metres, or None if it has none."""
     for component in crs.to_dict(projjson=True).get("components", []) if crs else []:
         vertical = component.get("source_crs", component)
         if vertical["type"] == "VerticalCRS":
@@ -82,7 +82,7 @@ def vertical_unit_m(crs: CRS | None) -> float | None:
 
 
 def _flat_in_metres(crs: CRS) -> CRS:
-    """The same projection and datum, without a vertical part and with axes in metres."""
+    """Returns the same projection and datum, without a vertical part and with axes in metres."""
     whole = crs.to_dict(projjson=True)
     flat = whole.get("components", [whole])[0]
     projected = flat.get("source_crs", flat)  # a CRS with a datum shift wraps the real one

@@ -18,18 +18,18 @@ from .projection import is_on_earth
 _FARTHEST = 1e12  # in any unit of length
 
 
-class Source(Protocol):
-    """A file or a URL. As text, it is its name for messages."""
+class RasterSource(Protocol):
+    """A raster in a file or at a URL. `str` gives its name for messages."""
 
     def read(
         self, bands: Sequence[int], window: Window, shape: tuple[int, int], average: bool
     ) -> np.ndarray:
-        """The window as (bands, *shape) floats, NaN where masked."""
+        """Returns the window as (bands, *shape) floats, with NaN where it is masked."""
 
 
 @dataclass(frozen=True)
 class Tile:
-    source: Source
+    source: RasterSource
     crs: CRS | None
     transform: Affine  # from (column, row) of cell corners; GDAL allows for pixel-is-point
     is_placed: bool  # false for a plain picture
@@ -45,7 +45,7 @@ class Tile:
     units: tuple[str | None, ...]
 
     @classmethod
-    def of(cls, source: Source, dataset: rasterio.DatasetReader) -> "Tile":
+    def of(cls, source: RasterSource, dataset: rasterio.DatasetReader) -> "Tile":
         if not dataset.count or "complex" in dataset.dtypes[0]:
             raise InputError(
                 f"{source}: holds no plain band of numbers. Extract the one you need into a "
@@ -54,7 +54,7 @@ class Tile:
         is_placed = not dataset.transform.is_identity and not dataset.transform.is_degenerate
         if not all(abs(number) < _FARTHEST for number in dataset.transform):
             raise InputError(
-                f"{source}: its corner or its cells' size is no usable number. Mend it."
+                f"{source}: its corner or its cells' size is no usable number. Fix it."
             )
         dtype = np.dtype(dataset.dtypes[0])
         palette = None
@@ -78,7 +78,7 @@ class Tile:
         )
 
     @classmethod
-    def from_json(cls, source: Source, text: str) -> "Tile":
+    def from_json(cls, source: RasterSource, text: str) -> "Tile":
         table = json.loads(text)
         table |= {key: tuple(table[key]) for key in ("scales", "offsets", "units")}
         table["crs"] = table["crs"] and CRS.from_wkt(table["crs"])
@@ -99,7 +99,7 @@ class Tile:
         return np.promote_types(self.dtype, np.float32)
 
     def read(self, bands: Sequence[int], window: Window, step: int, average: bool) -> np.ndarray:
-        """Stored values as (bands, rows, columns) floats, NaN where masked, `step` cells to one."""
+        """Returns (bands, rows, columns) stored values, downsampled by `step`, NaN if masked."""
         if max(bands) > len(self.colors):
             raise InputError(
                 f"{self.source}: has no band {max(bands)}. Choose one from 1 to {len(self.colors)}."
@@ -110,6 +110,6 @@ class Tile:
         return values
 
     def scaled(self, values: np.ndarray, band: int) -> np.ndarray:
-        """Stored values with the file's scale and offset applied."""
+        """Returns stored values with the file's scale and offset applied."""
         scale, offset = self.scales[band - 1], self.offsets[band - 1]
         return values if (scale, offset) == (1, 0) else values.astype(np.float64) * scale + offset

@@ -1,4 +1,4 @@
-"""A network on the ground: which masts stand where, and the wires between them."""
+"""Placing a power network on the ground: the heights of its masts, and the wires between them."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -8,7 +8,7 @@ import numpy as np
 
 from ..base.errors import InputError, warn
 from .masts import shape_of
-from .network import Line, Mast, Network
+from .network import Mast, PowerLine, PowerNetwork
 from .wires import catenary
 
 GroundHeight = Callable[[np.ndarray], np.ndarray]
@@ -16,33 +16,29 @@ GroundHeight = Callable[[np.ndarray], np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class StrungLine:
-    line: Line
+    line: PowerLine
     tops_m: np.ndarray  # (N, 3), of the masts at the ends of its spans
     wires_m: list[np.ndarray]  # a curve for each wire in each span
 
 
 def erect(
-    network: Network, ground_height: GroundHeight
+    network: PowerNetwork, ground_height: GroundHeight
 ) -> tuple[dict[Mast, float], list[StrungLine]]:
-    """The masts that have ground, with its height, and the lines that have such a mast."""
-    name, places = (
-        network.settings.map[0],
-        np.array([mast.place for mast in network.masts], complex),
-    )
+    """Returns the ground height of each mast on the ground, and the lines that have such a mast."""
+    name = network.settings.map[0]
+    places = np.array([mast.place for mast in network.masts], complex)
     heights_m = ground_height(places.view(float).reshape(-1, 2)).tolist()
-    feet_m = {mast: z for mast, z in zip(network.masts, heights_m, strict=True) if np.isfinite(z)}
-    if not feet_m:
-        away = (
-            f" The nearest is {np.abs(places).min():,.0f} m from its centre." if len(places) else ""
-        )
+    ground_m = {mast: z for mast, z in zip(network.masts, heights_m, strict=True) if np.isfinite(z)}
+    if not ground_m:
+        away = f" The nearest is {abs(places).min():,.0f} m from its centre." if len(places) else ""
         raise InputError(
             f"{name}: has no mast on the ground.{away} Check the map's place and CRS, and that "
             "its line has a corner on your site."
         )
     lines = [
-        _strung(line, feet_m, network)
+        _with_wires(line, ground_m, network)
         for line in network.lines
-        if not feet_m.keys().isdisjoint(line.masts)
+        if any(mast in ground_m for mast in line.masts)
     ]
     if curves := [curve for line in lines for curve in line.wires_m]:
         points_m = np.concatenate(curves)
@@ -53,40 +49,46 @@ def erect(
                 f"{name}: {is_buried.sum():,} of {len(curves):,} spans of wire touch the ground. "
                 "Raise the masts, or let the wires sag less."
             )
-    return feet_m, lines
+    return ground_m, lines
 
 
-def _strung(line: Line, feet_m: dict[Mast, float], network: Network) -> StrungLine:
-    """A span that leaves the ground ends on a mast that is thought to be level with the last."""
-    known = [number for number, mast in enumerate(line.masts) if mast in feet_m]
-    heights_m = np.interp(range(len(line.masts)), known, [feet_m[line.masts[n]] for n in known])
-    hooks_m = [
-        np.array(list(_hooks(line, *own)))
-        for own in zip(line.masts, line.headings, heights_m, strict=True)
+def _with_wires(line: PowerLine, ground_m: dict[Mast, float], network: PowerNetwork) -> StrungLine:
+    """Hangs a line's wires. A mast beyond the ground is level with the last mast on it."""
+    known = [number for number, mast in enumerate(line.masts) if mast in ground_m]
+    heights_m = np.interp(range(len(line.masts)), known, [ground_m[line.masts[n]] for n in known])
+    attachments_m = [
+        np.array(list(_attachment_points(line, *support)))
+        for support in zip(line.masts, line.headings, heights_m, strict=True)
     ]
     wires_m = [
         catenary(start_m, end_m, _parameter_m(line.masts[before], line.masts[after], network))
         for before, after in itertools.pairwise(range(len(line.masts)))
-        if line.masts[before] in feet_m or line.masts[after] in feet_m
-        for start_m, end_m in zip(hooks_m[before], hooks_m[after], strict=True)
+        if line.masts[before] in ground_m or line.masts[after] in ground_m
+        for start_m, end_m in zip(attachments_m[before], attachments_m[after], strict=True)
     ]
     tops_m = np.column_stack([line.places_m, heights_m + [mast.height_m for mast in line.masts]])
     return StrungLine(line, tops_m[known[0] : known[-1] + 1], wires_m)
 
 
-def _parameter_m(first: Mast, second: Mast, network: Network) -> float:
-    most_sag_m = network.settings.max_sag * min(first.height_m, second.height_m)
-    return max(network.settings.catenary_m, abs(second.place - first.place) ** 2 / (8 * most_sag_m))
+def _parameter_m(first: Mast, second: Mast, network: PowerNetwork) -> float:
+    """Returns the catenary parameter of a span, raised where its sag would exceed `max_sag`."""
+    max_sag_m = network.settings.max_sag * min(first.height_m, second.height_m)
+    return max(network.settings.catenary_m, abs(second.place - first.place) ** 2 / (8 * max_sag_m))
 
 
-def _hooks(line: Line, mast: Mast, heading: complex, foot_m: float) -> Iterator[tuple[float, ...]]:
-    """A line that passes a shared mast the other way keeps its wires on their sides."""
+def _attachment_points(
+    line: PowerLine, mast: Mast, heading: complex, base_m: float
+) -> Iterator[tuple[float, ...]]:
+    """Yields where the line's wires attach to a mast.
+
+    A line that passes a shared mast in the opposite direction keeps its wires on their sides.
+    """
     shape, usual = shape_of(mast.kind), shape_of(line.kind)
-    count = min(line.cables or len(usual.hooks_m), len(shape_of("tower").hooks_m))
-    hooks_m = list(np.resize(shape.hooks_m, (count, 3)))
-    if usual.earth_hook_m is not None:
-        hooks_m.append(np.array([0, 0, shape.height_m]))
+    count = min(line.cables or len(usual.attachments_m), len(shape_of("tower").attachments_m))
+    attachments_m = list(np.resize(shape.attachments_m, (count, 3)))
+    if usual.earth_attachment_m is not None:
+        attachments_m.append(np.array([0, 0, shape.height_m]))
     scale, side = mast.height_m / shape.height_m, 1 if (heading / mast.heading).real >= 0 else -1
-    for _, left_m, up_m in hooks_m:
+    for _, left_m, up_m in attachments_m:
         place = mast.place + 1j * mast.heading * side * scale * left_m
-        yield place.real, place.imag, foot_m + scale * up_m
+        yield place.real, place.imag, base_m + scale * up_m

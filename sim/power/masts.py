@@ -18,8 +18,8 @@ class MastShape:
     mesh: Mesh
     materials: tuple[Material, Material]  # the structure's and the insulators'
     height_m: float
-    hooks_m: np.ndarray  # where conductors hang. A line with fewer takes the first ones
-    earth_hook_m: np.ndarray | None = None
+    attachments_m: np.ndarray  # of the conductors; a line with fewer uses the first ones
+    earth_attachment_m: np.ndarray | None = None
 
 
 @cache
@@ -40,40 +40,33 @@ def _tower() -> MastShape:
         braces += zip(high, np.roll(high, 1, axis=0), strict=True)
         for turn in (1, -1) if low[0, 2] > 0 else ():
             braces += zip(low, np.roll(high, turn, axis=0), strict=True)
-    for (bottom_m, top_m, reach_m), side in itertools.product(
-        ((22, 23.8, 8.0), (28, 29.5, 6.0)), (1, -1)
-    ):
+    crossarms_m = ((22, 23.8, 8.0), (28, 29.5, 6.0))
+    for (bottom_m, top_m, reach_m), side in itertools.product(crossarms_m, (1, -1)):
         tip = np.array([0, side * reach_m, bottom_m])
         roots = [root for z in (bottom_m, top_m) for root in rings[z] if root[1] * side > 0]
         braces += [(root, tip) for root in roots]
         chords = np.linspace(roots, [tip] * 4, 6)
         for inner, outer in itertools.pairwise(chords[:-1]):
             braces += [(inner[0], outer[1]), (outer[0], outer[1])]
-            braces += [(inner[k + 2], outer[k]) for k in (0, 1)] + [
-                (outer[k], outer[k + 2]) for k in (0, 1)
-            ]
-    hooks_m = np.array(
+            braces += [(inner[k + 2], outer[k]) for k in (0, 1)]
+            braces += [(outer[k], outer[k + 2]) for k in (0, 1)]
+    attachments_m = np.array(
         [(0, 7.8, 22), (0, -7.8, 22), (0, 5.8, 28), (0, -5.8, 28), (0, 4.4, 22), (0, -4.4, 22)]
     ) - (0, 0, 1.6)
     braces += [((-0.43, y, 22), (0.43, y, 22)) for y in (4.4, -4.4)]
     steel = [_bars(legs, 0.1, 4), _bars(braces, 0.045, 4)]
-    mesh = mesh_of(steel, [_insulators(hooks_m, 1.6, 0.14)])
-    return MastShape(
-        mesh,
-        (Material("Steel", (0.32, 0.35, 0.35)), _INSULATOR),
-        34,
-        hooks_m,
-        np.array([0, 0, 34.0]),
-    )
+    mesh = mesh_of(steel, [_insulators(attachments_m, 1.6, 0.14)])
+    materials = Material("Steel", (0.32, 0.35, 0.35)), _INSULATOR
+    return MastShape(mesh, materials, 34, attachments_m, np.array([0, 0, 34.0]))
 
 
 def _pole() -> MastShape:
-    hooks_m = np.array([(0, 1.1, 10.2), (0, -1.1, 10.2), (0, 0, 11.0)])
+    attachments_m = np.array([(0, 1.1, 10.2), (0, -1.1, 10.2), (0, 0, 11.0)])
     stem = tubes(np.array([(0, 0, _ROOT_M)]), np.array([(0, 0, 10.65)]), 0.18, 0.1, sides=10)
     struts = [((0, 0, 9.1), (0, y, 9.8)) for y in (0.8, -0.8)]
     wood = [stem, _bars([((0, -1.25, 9.8), (0, 1.25, 9.8))], 0.07, 4), _bars(struts, 0.025, 4)]
-    mesh = mesh_of(wood, [_insulators(hooks_m, -0.37, 0.07)])
-    return MastShape(mesh, (Material("Timber", (0.14, 0.1, 0.07)), _INSULATOR), 11, hooks_m)
+    mesh = mesh_of(wood, [_insulators(attachments_m, -0.37, 0.07)])
+    return MastShape(mesh, (Material("Timber", (0.14, 0.1, 0.07)), _INSULATOR), 11, attachments_m)
 
 
 def _bars(ends_m: list, radius_m: float, sides: int) -> np.ndarray:
@@ -81,8 +74,8 @@ def _bars(ends_m: list, radius_m: float, sides: int) -> np.ndarray:
     return tubes(starts_m, stops_m, radius_m, radius_m, sides)
 
 
-def _insulators(hooks_m: np.ndarray, rise_m: float, radius_m: float) -> np.ndarray:
-    """Stacks of cones, from each hook to what holds it."""
-    steps = np.linspace(hooks_m, hooks_m + np.array([0, 0, rise_m]), 9)
+def _insulators(attachments_m: np.ndarray, rise_m: float, radius_m: float) -> np.ndarray:
+    """Returns stacks of cones, from each wire's attachment point to the structure."""
+    steps = np.linspace(attachments_m, attachments_m + np.array([0, 0, rise_m]), 9)
     lower, upper = np.sort([steps[:-1], steps[1:]], axis=0).reshape(2, -1, 3)
     return tubes(lower, upper, radius_m, radius_m / 4, sides=8)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..base.errors import InputError, warn
-from ..maps.geojson import Shape, read_shapes
+from ..maps.geojson import MapFeature, read_shapes
 from ..maps.georeference import Georeference
 from ..maps.map_files import find_files
 from .settings import PowerLineSettings
@@ -35,12 +35,12 @@ class Mast:
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
+class PowerLine:
     name: str
     kind: str
     cables: int | None
     masts: list[Mast]
-    aliases: tuple[str, ...]  # which its other pieces may share
+    aliases: tuple[str, ...]  # its name, reference and id, which its other pieces may share
 
     @property
     def places_m(self) -> np.ndarray:
@@ -48,21 +48,21 @@ class Line:
 
     @property
     def headings(self) -> np.ndarray:
-        """Halfway between the spans on both sides of each mast."""
-        legs = np.diff([mast.place for mast in self.masts])
-        legs /= np.abs(legs)
-        return np.exp(1j * np.angle(np.append(legs, 0) + np.append(0, legs)))
+        """The line's direction at each mast, halfway between the spans on both sides."""
+        spans = np.diff([mast.place for mast in self.masts])
+        spans /= np.abs(spans)
+        return np.exp(1j * np.angle(np.append(spans, 0) + np.append(0, spans)))
 
 
 @dataclass
-class Network:
+class PowerNetwork:
     settings: PowerLineSettings
-    lines: list[Line] = field(default_factory=list)
+    lines: list[PowerLine] = field(default_factory=list)
     masts: list[Mast] = field(default_factory=list)
     _by_cell: dict[complex, list[Mast]] = field(default_factory=lambda: defaultdict(list))
 
     def mast_at(self, place: complex, kind: str, height_m: float | None = None) -> Mast:
-        """The one that stands there, or else a new one."""
+        """Returns the mast that stands at the place, and adds one if there is none."""
         cell = complex(place.real // _SAME_PLACE_M, place.imag // _SAME_PLACE_M)
         for east, north in itertools.product((-1, 0, 1), repeat=2):
             for mast in self._by_cell.get(cell + complex(east, north), ()):
@@ -77,14 +77,12 @@ class Network:
         return self.masts[-1]
 
 
-def read_network(settings: PowerLineSettings, georeference: Georeference) -> Network:
-    """Every point is a mast, and so is every corner of a line."""
-    network = Network(settings)
-    shapes = [
-        pair
-        for path in find_files(settings.map)
-        for pair in _overhead(path, settings, georeference)
-    ]
+def read_network(settings: PowerLineSettings, georeference: Georeference) -> PowerNetwork:
+    """Reads the network from its maps. Every point is a mast, and so is every corner of a line."""
+    network = PowerNetwork(settings)
+    shapes = []
+    for path in find_files(settings.map):
+        shapes += _overhead_features(path, settings, georeference)
     for shape, kind in shapes:
         if shape.kind == "Point":
             network.mast_at(complex(*shape.rings_m[0][0]), kind, _height_m(shape.tags))
@@ -93,24 +91,27 @@ def read_network(settings: PowerLineSettings, georeference: Georeference) -> Net
         if shape.kind == "LineString":
             longest_m = math.inf if "power" in shape.tags else settings.max_span_m
             corners = (shape.rings_m[0] @ (1, 1j)).tolist()
-            supports = (network.mast_at(p, kind) for p in _supports(corners, mapped, longest_m))
+            supports = (network.mast_at(p, kind) for p in _mast_places(corners, mapped, longest_m))
             if len(masts := [mast for mast, _ in itertools.groupby(supports)]) > 1:
                 aliases = tuple(filter(None, map(shape.tags.get, ("name", "ref", "@id", "id"))))
                 names[name := aliases[0] if aliases else f"line {len(network.lines) + 1}"] += 1
                 name += f" ({names[name]})" if names[name] > 1 else ""
                 cables = re.match(r"[1-9]\d?", shape.tags.get("cables", ""))
                 count = int(cables[0]) if cables else None
-                network.lines.append(Line(name, kind, count, masts, aliases))
+                network.lines.append(PowerLine(name, kind, count, masts, aliases))
     for line in network.lines:
         for mast, heading in zip(line.masts, line.headings.tolist(), strict=True):
             mast.heading = mast.heading or heading
     return network
 
 
-def _overhead(
+def _overhead_features(
     path: Path, settings: PowerLineSettings, georeference: Georeference
-) -> list[tuple[Shape, str]]:
-    """Each feature with the kind of its masts. In a file with power tags, all need one."""
+) -> list[tuple[MapFeature, str]]:
+    """Returns the overhead features of a file, each with the kind of its masts.
+
+    If any feature has a power tag, those without one are left out.
+    """
     shapes = read_shapes(path, _KINDS, georeference, settings.crs)
     plain = None if any("power" in shape.tags for shape in shapes) else settings.mast
     kinds = [_KINDS[shape.kind].get(shape.tags.get("power", "").lower(), plain) for shape in shapes]
@@ -123,8 +124,8 @@ def _overhead(
     return [(shape, kind) for shape, kind in pairs if kind]
 
 
-def _supports(corners: list[complex], mapped: np.ndarray, longest_m: float) -> Iterator[complex]:
-    """The corners, the mapped masts between them, and more where a span would be too long."""
+def _mast_places(corners: list[complex], mapped: np.ndarray, longest_m: float) -> Iterator[complex]:
+    """Yields the corners, the mapped masts between them, and more where a span is too long."""
     yield corners[0]
     for start, end in itertools.pairwise(corners):
         if not (length_m := abs(end - start)):
@@ -140,9 +141,6 @@ def _supports(corners: list[complex], mapped: np.ndarray, longest_m: float) -> I
 
 
 def _height_m(tags: dict[str, str]) -> float | None:
-    match = _HEIGHT.fullmatch(tags.get("height", ""))
-    return (
-        float(match[1].replace(",", ".")) * (0.3048 if match[2] in ("ft", "'") else 1)
-        if match
-        else None
-    )
+    if not (match := _HEIGHT.fullmatch(tags.get("height", ""))):
+        return None
+    return float(match[1].replace(",", ".")) * (0.3048 if match[2] in ("ft", "'") else 1)

@@ -8,15 +8,15 @@ from ..rays import Mesh
 
 _SIDES = 6
 _TOLERANCE_M = 0.003  # between the curve and its chords
-_MOST_CHORDS = 500
-_SLACKEST = 2.0  # a span in catenary parameters; beyond that, the sag would outgrow any mast
+_MAX_CHORDS = 500
+_MAX_SPAN_PER_PARAMETER = 2.0  # beyond this, the sag would exceed any mast's height
 
 
 def catenary(start_m: np.ndarray, end_m: np.ndarray, parameter_m: float) -> np.ndarray:
-    """(N, 3) points of z = a·cosh((s − s₀) / a) + c through both ends."""
+    """Returns (N, 3) points of the curve z = a·cosh((s − s₀) / a) + c through both ends."""
     span_m, rise_m = max(math.dist(start_m[:2], end_m[:2]), 1e-3), end_m[2] - start_m[2]
-    a = max(parameter_m, span_m / _SLACKEST)
-    chords = min(math.ceil(span_m / math.sqrt(8 * a * _TOLERANCE_M)), _MOST_CHORDS)
+    a = max(parameter_m, span_m / _MAX_SPAN_PER_PARAMETER)
+    chords = min(math.ceil(span_m / math.sqrt(8 * a * _TOLERANCE_M)), _MAX_CHORDS)
     lowest_m = span_m / 2 - a * math.asinh(rise_m / (2 * a * math.sinh(span_m / (2 * a))))
     heights_m = a * np.cosh((np.linspace(0, span_m, chords + 1) - lowest_m) / a)
     points_m = np.linspace(start_m, end_m, chords + 1)
@@ -25,6 +25,7 @@ def catenary(start_m: np.ndarray, end_m: np.ndarray, parameter_m: float) -> np.n
 
 
 def wire_mesh(curves_m: list[np.ndarray], diameter_m: float) -> Mesh:
+    """Returns one mesh with a tube along each of the curves."""
     counts, points_m = [len(curve) for curve in curves_m], np.concatenate(curves_m)
     headings = np.repeat([np.arctan2(*(curve[-1] - curve[0])[1::-1]) for curve in curves_m], counts)
     left = np.column_stack([-np.sin(headings), np.cos(headings), 0 * headings])

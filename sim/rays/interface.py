@@ -14,13 +14,19 @@ from .snapshot import Snapshot
 
 @dataclass(frozen=True)
 class PixelGrid:
-    """A pinhole view in the optical frame, with square pixels and a centred principal point."""
+    """A pinhole view in the optical frame, with square pixels and a centred principal point.
+
+    Attributes:
+        size_px: The width and height of the image.
+        focal_px: The focal length, in pixels.
+    """
 
     size_px: tuple[int, int]
     focal_px: float
 
     @property
     def lens(self) -> Lens:
+        """The same view as a `Lens` without distortion."""
         intrinsics = np.diag([self.focal_px, self.focal_px, 1.0])
         intrinsics[:2, 2] = np.subtract(self.size_px, 1) / 2
         return Lens(self.size_px, intrinsics)
@@ -28,18 +34,38 @@ class PixelGrid:
 
 @dataclass(frozen=True, eq=False)
 class RayTable:
-    """Rays in the sensor's frame. Back ends may keep a copy, so the arrays must not change."""
+    """Rays in the sensor's frame. `len` gives their number, N.
 
-    directions: np.ndarray  # (N, 3) float32 unit vectors
-    origins_m: np.ndarray | None = None  # (N, 3); by default the sensor's origin
-    pose_index: np.ndarray | None = None  # (N,) into the timed poses; by default the first
-    order: np.ndarray | None = None  # (N,) a permutation with similar rays together, for speed
-    grid: PixelGrid | None = None  # if the rays go through its pixels, row by row
+    Back ends may keep a copy of a table, so its arrays must not change once it has been traced.
+
+    Attributes:
+        directions: (N, 3) float32 unit vectors.
+        origins_m: The (N, 3) points where the rays start. By default, the sensor's origin.
+        pose_index: For each ray, the index of its pose among the timed poses. By default, 0.
+        order: A permutation of the rays that puts similar rays together. It speeds up tracing, and
+            does not change the order of the hits.
+        grid: The pinhole view, if the rays go through its pixels row by row.
+    """
+
+    directions: np.ndarray
+    origins_m: np.ndarray | None = None
+    pose_index: np.ndarray | None = None
+    order: np.ndarray | None = None
+    grid: PixelGrid | None = None
 
     def __len__(self) -> int:
         return len(self.directions)
 
     def part(self, start: int, stop: int) -> "RayTable":
+        """Returns a range of the rays as a new table.
+
+        Args:
+            start: The index of the first ray.
+            stop: The index after the last ray.
+
+        Returns:
+            A table of those rays, without a `grid`.
+        """
         origins_m, pose_index = (
             None if values is None else values[start:stop]
             for values in (self.origins_m, self.pose_index)
@@ -52,57 +78,137 @@ class RayTable:
 
 @dataclass(frozen=True, eq=False)
 class Hits:
-    """One entry a ray. Where nothing is hit, floats are NaN and ids are 0."""
+    """What N rays hit, with one entry per ray. For a miss, floats are NaN and ids are 0.
 
-    range_m: np.ndarray  # (N,) float32
-    normal: np.ndarray  # (N, 3) float32, of the triangle, in the world, facing the ray
-    cos_incidence: np.ndarray  # (N,) float32
-    instance: np.ndarray  # (N,) uint32
-    semantic: np.ndarray  # (N,) uint32
-    material: np.ndarray  # (N,) uint32, into Snapshot.materials
+    Attributes:
+        range_m: (N,) float32 distances from the rays' origins.
+        normal: (N, 3) float32 unit normals of the triangles in the world, facing the rays.
+        cos_incidence: (N,) float32 cosines of the angle between ray and normal, from 0 to 1.
+        instance: (N,) uint32 instance ids.
+        semantic: (N,) uint32 class ids.
+        material: (N,) uint32 indices into `Snapshot.materials`.
+    """
+
+    range_m: np.ndarray
+    normal: np.ndarray
+    cos_incidence: np.ndarray
+    instance: np.ndarray
+    semantic: np.ndarray
+    material: np.ndarray
 
     @classmethod
     def joined(cls, parts: Sequence["Hits"]) -> "Hits":
+        """Concatenates hits.
+
+        Args:
+            parts: One or more sets of hits.
+
+        Returns:
+            The hits of all parts in order. A single part is returned without a copy.
+        """
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, columns))
 
     @classmethod
     def unwritten(cls, count: int) -> "Hits":
-        """For kernels, which fill it on all cores."""
+        """Allocates hits without initialising them, for a back end to fill.
+
+        Args:
+            count: The number of rays.
+
+        Returns:
+            Hits whose arrays hold arbitrary values.
+        """
         floats = (np.empty(shape, np.float32) for shape in (count, (count, 3), count))
         return cls(*floats, *(np.empty(count, np.uint32) for _ in range(3)))
 
     @classmethod
     def misses(cls, count: int) -> "Hits":
+        """Makes the hits of rays that hit nothing.
+
+        Args:
+            count: The number of rays.
+
+        Returns:
+            Hits whose floats are all NaN and whose ids are all 0.
+        """
         hits = cls.unwritten(count)
         for values in vars(hits).values():
             values.fill(np.nan if values.dtype.kind == "f" else 0)
         return hits
 
     def take(self, rays: np.ndarray) -> "Hits":
+        """Selects the hits of some rays.
+
+        Args:
+            rays: The rays' indices, or a boolean mask.
+
+        Returns:
+            A copy of those hits.
+        """
         return Hits(*(values[rays] for values in vars(self).values()))
 
     def put(self, rays: np.ndarray, others: "Hits") -> None:
-        for ours, theirs in zip(vars(self).values(), vars(others).values(), strict=True):
-            ours[rays] = theirs
+        """Overwrites the hits of some rays, in place.
+
+        Args:
+            rays: The rays' indices, or a boolean mask.
+            others: One hit for each of those rays, or a single hit for all of them.
+        """
+        for target, source in zip(vars(self).values(), vars(others).values(), strict=True):
+            target[rays] = source
 
     def forget(self, rays: np.ndarray) -> None:
-        """Turns hits into misses."""
+        """Turns the hits of some rays into misses, in place.
+
+        Args:
+            rays: The rays' indices, or a boolean mask.
+        """
         self.put(rays, Hits.misses(1))
 
 
 class RayBackend(Protocol):
+    """Traces rays against a scene. `open_backend` returns one.
+
+    Attributes:
+        name: The back end's name: "embree", "gpu", "cycles" or "eevee".
+        device: A description of the hardware that it runs on.
+    """
+
     name: str
     device: str
 
     def load(self, snapshot: Snapshot, time_s: float = 0.0) -> None:
-        """Makes this the scene, keeping whatever it shares with the one before.
+        """Makes a snapshot the scene, and reuses what it shares with the previous snapshot.
 
-        A renderer shows its own scene at `time_s`, and takes only the labels from the snapshot.
+        Args:
+            snapshot: The scene to trace.
+            time_s: Used only by Cycles and Eevee. They render their Blender scene at this time, and
+                take the labels from the snapshot.
+
+        Raises:
+            InputError: The alpha textures or the material slots exceed the GPU back end's limits.
+            SensorscapeError: The scene does not fit in memory.
         """
 
     def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
-        """The first surface along each ray between the two ranges."""
+        """Finds the first surface along each ray, between two ranges.
+
+        Args:
+            rays: The rays, in the sensor's frame.
+            poses: The sensor's poses in the world, which `rays.pose_index` refers to.
+            near_m: The range before which surfaces are ignored.
+            far_m: The range beyond which surfaces are ignored. It may be infinite.
+
+        Returns:
+            One hit or miss per ray, in the order of `rays.directions`.
+
+        Raises:
+            ValueError: The arrays have the wrong shape, are not finite or hold a bad index, or the
+                ranges do not satisfy 0 <= near_m <= far_m.
+            InputError: Eevee would need too many renders, because the rays start far apart.
+            SensorscapeError: The GPU ran out of memory, or Blender could not render.
+        """
 
     def close(self) -> None:
         """Frees the scene."""
@@ -110,6 +216,6 @@ class RayBackend(Protocol):
 
 @lru_cache(maxsize=16)
 def neighbour_order(rows: int, columns: int, tile: tuple[int, int] = (4, 4)) -> np.ndarray:
-    """An `order` for rays that form a grid row by row: it visits the grid in small tiles."""
+    """Returns a `RayTable.order` that visits a row-by-row grid of rays in small tiles."""
     row, column = np.divmod(np.arange(rows * columns), columns)
     return np.lexsort((column // tile[1], row // tile[0])).astype(np.uint32)

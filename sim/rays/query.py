@@ -15,6 +15,8 @@ NUDGE = (1 + 3.3e-7, 1 - 4.5e-7, 1.0)
 
 
 class Query(NamedTuple):
+    """The checked arguments of `RayBackend.trace`."""
+
     directions: np.ndarray
     origins_m: np.ndarray  # empty for the sensor's origin
     pose_index: np.ndarray  # empty for the first pose
@@ -25,6 +27,8 @@ class Query(NamedTuple):
 
 
 class HitArrays(NamedTuple):
+    """The arrays of `Hits` as a tuple, which Numba can take."""
+
     range_m: np.ndarray
     normal: np.ndarray
     cos_incidence: np.ndarray
@@ -40,29 +44,26 @@ def write_miss(hits: HitArrays, ray: int) -> None:
     hits.instance[ray] = hits.semantic[ray] = hits.material[ray] = 0
 
 
-class _CheckedRays(NamedTuple):
-    arrays: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-    poses_needed: int
-
-
-_checked: WeakKeyDictionary[RayTable, _CheckedRays] = WeakKeyDictionary()
+# Each table's checked arrays and the number of poses it needs. All back ends share this cache.
+_checked: WeakKeyDictionary[RayTable, tuple[tuple[np.ndarray, ...], int]] = WeakKeyDictionary()
 
 
 def checked_query(rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Query:
-    """Kernels check no index and no number, so a mistake must be caught here."""
+    """Returns the arguments as a query. It checks them, because the kernels check nothing."""
     if rays not in _checked:
         _checked[rays] = _check_rays(rays)
+    (directions, origins_m, pose_index, order), poses_needed = _checked[rays]
     matrices = np.require(poses.matrices, np.float64, ["C", "W"])
     if matrices.shape[1:] != (4, 4):
         raise ValueError("Poses must have the shape (N, 4, 4).")
-    if _checked[rays].poses_needed > len(matrices):
+    if poses_needed > len(matrices):
         raise ValueError("A ray's pose index lies beyond the poses.")
     if not np.isfinite(matrices).all() or not 0 <= near_m <= far_m:
         raise ValueError("Poses must be finite, and 0 <= near_m <= far_m.")
-    return Query(*_checked[rays].arrays, matrices, float(near_m), float(far_m))
+    return Query(directions, origins_m, pose_index, order, matrices, float(near_m), float(far_m))
 
 
-def _check_rays(rays: RayTable) -> _CheckedRays:
+def _check_rays(rays: RayTable) -> tuple[tuple[np.ndarray, ...], int]:
     def array(values: np.ndarray | None, dtype: type, *row: int) -> np.ndarray:
         if values is None:
             return np.zeros((0, *row), dtype)
@@ -79,12 +80,11 @@ def _check_rays(rays: RayTable) -> _CheckedRays:
         raise ValueError("The rays' order is not a permutation.")
     if not (np.isfinite(directions).all() and np.isfinite(origins_m).all()):
         raise ValueError("Rays must be finite.")
-    arrays = (directions, origins_m, pose_index, order)
-    return _CheckedRays(arrays, int(pose_index.max(initial=0)) + 1)
+    return (directions, origins_m, pose_index, order), int(pose_index.max(initial=0)) + 1
 
 
-def in_the_world(rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> RayTable:
-    """The same rays in the world's frame and in float64, each starting at `near_m`."""
+def to_world_frame(rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> RayTable:
+    """Returns the same rays in the world's frame and in float64, each starting at `near_m`."""
     query = checked_query(rays, poses, near_m, far_m)
     matrices = query.world_from_sensor[query.pose_index if len(query.pose_index) else 0]
     directions = np.einsum("...ij,...j->...i", matrices[..., :3, :3], query.directions)

@@ -19,6 +19,18 @@ _LABEL_ARRAYS = ("instance_ids", "slot_classes", "slot_materials")
 
 
 def save_snapshot(snapshot: Snapshot, path: StrPath) -> None:
+    """Writes a snapshot to a file, so that a machine without Blender can trace it.
+
+    Meshes, instances, labels and materials are stored. `animated`, `source` and `viewer` are not.
+
+    Args:
+        snapshot: The snapshot to store.
+        path: The file to write, which must end in .npz. An existing file is replaced.
+
+    Raises:
+        InputError: The path has another suffix, or is a folder.
+        OutputError: The file cannot be written.
+    """
     check_output_file(Path(path), (".npz",))
     number_of = {mesh: number for number, mesh in enumerate(snapshot.meshes)}
     index = {
@@ -30,9 +42,9 @@ def save_snapshot(snapshot: Snapshot, path: StrPath) -> None:
     }
     arrays = {"index": np.array(json.dumps(index))}
     for mesh, number in number_of.items():
-        own = {name: getattr(mesh, name) for name in _MESH_ARRAYS}
-        own |= vars(mesh.cutouts) if mesh.cutouts else {}
-        arrays |= {f"mesh{number}_{name}": array for name, array in own.items()}
+        members = {name: getattr(mesh, name) for name in _MESH_ARRAYS}
+        members |= vars(mesh.cutouts) if mesh.cutouts else {}
+        arrays |= {f"mesh{number}_{name}": array for name, array in members.items()}
     for number, batch in enumerate(snapshot.batches):
         names = ("world_from_mesh", *_LABEL_ARRAYS)
         arrays |= {f"batch{number}_{name}": getattr(batch, name) for name in names}
@@ -41,6 +53,17 @@ def save_snapshot(snapshot: Snapshot, path: StrPath) -> None:
 
 
 def load_snapshot(path: StrPath) -> Snapshot:
+    """Reads a snapshot that `save_snapshot` wrote.
+
+    Args:
+        path: The .npz file.
+
+    Returns:
+        The snapshot, which a back end from `open_backend` can load.
+
+    Raises:
+        InputError: The file cannot be read, is damaged, or has another format or version.
+    """
     try:
         with Path(path).open("rb") as stream:
             arrays = np.load(stream, allow_pickle=False)
@@ -49,7 +72,7 @@ def load_snapshot(path: StrPath) -> Snapshot:
                 raise InputError(f"{path}: has another format or version. Upgrade Sensorscape.")
             meshes = {number: _mesh(arrays, f"mesh{number}_") for number in set(index["batches"])}
             rows = zip_longest(index["materials"], index.get("reflectances", ()))
-            materials = tuple(Material(name, tuple(color), own) for (name, color), own in rows)
+            materials = tuple(Material(name, tuple(color), value) for (name, color), value in rows)
             batches = tuple(
                 _batch(arrays, f"batch{number}_", meshes[mesh], len(materials))
                 for number, mesh in enumerate(index["batches"])
@@ -65,15 +88,12 @@ def _mesh(arrays: Mapping[str, np.ndarray], prefix: str) -> Mesh:
     plain = Mesh.of(*(arrays[prefix + name] for name in _MESH_ARRAYS))
     count, cutouts = len(plain.triangles), None
     if prefix + "records" in arrays:
-        records, masks = (
-            arrays[prefix + n].astype(np.uint32).ravel() for n in ("records", "masks")
-        )
-        cutouts = Cutouts(records.reshape(count, RECORD_WORDS), masks)
-    # Kernels check no index.
-    in_range = (plain.triangles < len(plain.vertices_m)).all() and (
-        not cutouts or cutouts.is_whole()
-    )
-    if not in_range or plain.material_slots.shape != (count,):
+        records = arrays[prefix + "records"].astype(np.uint32).reshape(count, RECORD_WORDS)
+        cutouts = Cutouts(records, arrays[prefix + "masks"].astype(np.uint32).ravel())
+    # The kernels check no index, so a damaged file must be caught here.
+    in_range = (plain.triangles < len(plain.vertices_m)).all()
+    has_whole_masks = not cutouts or cutouts.is_whole()
+    if not (in_range and has_whole_masks and plain.material_slots.shape == (count,)):
         raise ValueError("A mesh's arrays do not fit together.")
     return Mesh(plain.vertices_m, plain.triangles, plain.material_slots, cutouts)
 

@@ -1,4 +1,4 @@
-"""Heights on the triangles of `surface_of`, found from the lattice without making them."""
+"""Heights on the triangles of `triangulate_nodes`, found from the nodes without building them."""
 
 import math
 
@@ -7,36 +7,35 @@ import numpy as np
 from ..base.kernels import inlined, kernel
 from .surface import TWIST_TOLERANCE, is_mirrored
 
-_MOST_STEPS = 12
-_SLACK = 2e-3  # of a quad, for the rounding of its corners
+_MAX_STEPS = 12
+_TOLERANCE = 2e-3  # of a quad, for the rounding of its corners
 
 
 class HeightField:
-    """`nodes_m` are (rows, columns, 3) float32. There is no ground beside a node that is NaN."""
+    """Samples a lattice of (rows, columns, 3) float32 nodes. A quad with a NaN node is a hole."""
 
     def __init__(self, nodes_m: np.ndarray) -> None:
         self._nodes_m = np.ascontiguousarray(nodes_m[:: -1 if is_mirrored(nodes_m) else 1])
         first, last_column, last_row = self._nodes_m[[0, 0, -1], [0, -1, 0], :2].astype(np.float64)
         quads = np.array(nodes_m.shape[1::-1]) - 1
-        self._cells_from_scene = np.linalg.inv(
-            np.transpose([last_column, last_row] - first) / quads
-        )
+        scene_from_cells = np.transpose([last_column, last_row] - first) / quads
+        self._cells_from_scene = np.linalg.inv(scene_from_cells)
 
     def height_m(self, places_m: np.ndarray) -> np.ndarray:
-        return self._look_down(places_m, with_slopes=False)[0]
+        return self._sample(places_m, with_slopes=False)[0]
 
     def slope_deg(self, places_m: np.ndarray) -> np.ndarray:
-        return np.degrees(np.arctan(self._look_down(places_m, with_slopes=True)[1]))
+        return np.degrees(np.arctan(self._sample(places_m, with_slopes=True)[1]))
 
-    def _look_down(self, places_m: np.ndarray, with_slopes: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _sample(self, places_m: np.ndarray, with_slopes: bool) -> tuple[np.ndarray, np.ndarray]:
         heights_m, slopes = np.empty(len(places_m)), np.empty(len(places_m) * with_slopes)
         x, y = (places_m[:, axis].astype(np.float64) for axis in (0, 1))
-        _look_down(self._nodes_m, self._cells_from_scene, x, y, heights_m, slopes)
+        _sample(self._nodes_m, self._cells_from_scene, x, y, heights_m, slopes)
         return heights_m, slopes
 
 
 @kernel
-def _look_down(
+def _sample(
     nodes: np.ndarray,
     guess: np.ndarray,
     xs: np.ndarray,
@@ -47,15 +46,13 @@ def _look_down(
     last_row, last_column = nodes.shape[0] - 2, nodes.shape[1] - 2
     heights[:] = slopes[:] = np.nan
     for n in range(len(xs)):
-        # The lattice may be curved and has a narrow rim, so each quad points on to the right one.
+        # The lattice may be curved and has a narrow rim, so we walk from quad to quad.
         x, y = xs[n] - nodes[0, 0, 0], ys[n] - nodes[0, 0, 1]
         u, v = guess[0, 0] * x + guess[0, 1] * y, guess[1, 0] * x + guess[1, 1] * y
         row = column = 0
-        for step in range(_MOST_STEPS):
-            next_column, next_row = (
-                _next(column, u, last_column, step),
-                _next(row, v, last_row, step),
-            )
+        for step in range(_MAX_STEPS):
+            next_column = _next_quad(column, u, last_column, step)
+            next_row = _next_quad(row, v, last_row, step)
             if step and (next_row, next_column) == (row, column):
                 break
             row, column = next_row, next_column
@@ -64,7 +61,7 @@ def _look_down(
             vx, vy = nodes[row + 1, column, 0] - west, nodes[row + 1, column, 1] - south
             x, y, per_area = xs[n] - west, ys[n] - south, 1 / np.float64(ux * vy - uy * vx)
             u, v = (x * vy - y * vx) * per_area, (y * ux - x * uy) * per_area
-        if not (-_SLACK <= u <= 1 + _SLACK and -_SLACK <= v <= 1 + _SLACK):
+        if not (-_TOLERANCE <= u <= 1 + _TOLERANCE and -_TOLERANCE <= v <= 1 + _TOLERANCE):
             continue
 
         a, b = nodes[row, column, 2], nodes[row, column + 1, 2]
@@ -85,7 +82,7 @@ def _look_down(
 
 
 @inlined
-def _next(quad: int, ahead: float, last: int, step: int) -> int:
-    if step and (quad == 0 or quad == last):  # the rim is no measure of distance
+def _next_quad(quad: int, ahead: float, last: int, step: int) -> int:
+    if step and (quad == 0 or quad == last):  # the narrow rim would exaggerate the distance
         ahead = min(max(ahead, -1.0), 1.0)
     return int(min(max(quad + ahead, 0), last))

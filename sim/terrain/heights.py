@@ -1,4 +1,4 @@
-"""Stored values to heights in metres: no-data values, scale, offset and unit."""
+"""Converting a map's stored values to heights in metres: no-data values, scale, offset and unit."""
 
 import numpy as np
 from rasterio.enums import ColorInterp
@@ -22,11 +22,11 @@ _UNIT_SPELLINGS = {
 
 
 class HeightReader:
-    """A `TileReader` that notes what it had to assume, so as to warn once for all tiles."""
+    """A `TileReader` for heights. It collects its assumptions, to warn once for all tiles."""
 
     def __init__(self, settings: TerrainSettings) -> None:
         self._settings = settings
-        self._doubts: dict[str, Tile] = {}
+        self._warnings: dict[str, Tile] = {}
 
     def __call__(self, tile: Tile, window: Window, step: int) -> np.ndarray:
         band, nodata = self._settings.band, self._settings.nodata
@@ -36,20 +36,20 @@ class HeightReader:
         if nodata is not None:
             values[values == values.dtype.type(nodata)] = np.nan
         elif (holes := _looks_like_nodata(tile, values)).any():
-            self._doubts.setdefault(
+            self._warnings.setdefault(
                 f"names no no-data value that fits; cells of {values[holes][0]:g} are taken as "
                 "holes. Set nodata to say which value marks them.",
                 tile,
             )
             values[holes] = np.nan
         if tile.colors[band - 1] in (ColorInterp.red, ColorInterp.palette):
-            self._doubts.setdefault(
+            self._warnings.setdefault(
                 "holds colours, which are taken as heights. Check that it is the elevation map.",
                 tile,
             )
         heights_m = tile.scaled(values, band).astype(np.float64) * self._unit_m(tile)
         if self._settings.height_unit == "auto" and (heights_m > _HIGHEST_ON_EARTH_M).any():
-            self._doubts.setdefault(
+            self._warnings.setdefault(
                 f"has heights above {_HIGHEST_ON_EARTH_M} m. If they are feet or centimetres, "
                 "set height_unit.",
                 tile,
@@ -57,8 +57,8 @@ class HeightReader:
         return heights_m
 
     def warn_of_doubts(self) -> None:
-        for doubt, tile in self._doubts.items():
-            warn(f"{tile.source}: {doubt}")
+        for message, tile in self._warnings.items():
+            warn(f"{tile.source}: {message}")
 
     def _undeclared_holes(self, tile: Tile, window: Window, step: int) -> bool:
         sample = tile.read([self._settings.band], window, step, average=False)
@@ -79,7 +79,7 @@ class HeightReader:
         if unit_m := vertical_unit_m(tile.crs):
             return unit_m
         if tile.crs and tile.crs.is_projected and tile.crs.linear_units_factor[1] != 1:
-            self._doubts.setdefault(
+            self._warnings.setdefault(
                 f"measures the ground in {tile.crs.linear_units} and names no height unit; "
                 'heights are taken as metres. If they are feet, set height_unit = "ft".',
                 tile,

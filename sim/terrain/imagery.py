@@ -16,10 +16,15 @@ BARE_GROUND_SRGB = (112, 116, 82)
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
 
+def read_codes(tile: Tile, window: Window, step: int) -> np.ndarray:
+    """Returns a window of class codes or palette indices, which are never averaged."""
+    return tile.read([1], window, step, average=False)
+
+
 def read_colors(tile: Tile, window: Window, step: int) -> np.ndarray:
-    """A `TileReader` for red, green and blue, or for a single grey band."""
+    """Returns a window's red, green and blue, or its single grey band. This is a `TileReader`."""
     if tile.palette is not None:
-        codes = tile.read([1], window, step, average=False)[0]
+        codes = read_codes(tile, window, step)[0]
         entries = np.clip(np.nan_to_num(codes), 0, len(tile.palette) - 1).astype(np.uint16)
         colors = tile.palette[:, :3].T.astype(np.float32)[:, entries]
         colors[:, np.isnan(codes) | (tile.palette[entries, 3] == 0)] = np.nan
@@ -35,15 +40,16 @@ def read_colors(tile: Tile, window: Window, step: int) -> np.ndarray:
 
 
 def white_level(tile: Tile) -> float:
+    """Returns the stored value that stands for white."""
     if tile.palette is not None:
         return 255.0
     return float(2**tile.bits - 1) if tile.dtype.kind in "iu" else 1.0
 
 
 class Imagery:
-    """Pictures as uint8. Ground that they do not cover has the colour of bare ground.
+    """A picture of the ground as uint8. Where it has no value, it shows bare ground.
 
-    `whole` has up to `side` pixels a side, and sets the contrast of all parts.
+    `whole` has up to `side` pixels across, and sets the contrast of all parts.
     """
 
     def __init__(
@@ -54,19 +60,19 @@ class Imagery:
         side: int = MAX_SIDE,
     ) -> None:
         mosaic = Mosaic(patterns, has_colors=True)
-        self._drape = Drape(mosaic, _read_three, Resampling.bilinear, georeference, bounds_m)
+        self._drape = Drape(mosaic, _read_rgb, Resampling.bilinear, georeference, bounds_m)
         colors, tile = self._drape.whole(side), mosaic.tiles[0]
         self._black, self._white = 0.0, white_level(tile)
         if tile.is_placed and self._white != 255:  # satellite bands use little of their range
             sample = colors.values[~np.isnan(colors.values)]
             self._black, self._white = np.percentile(sample[:: len(sample) // 10**6 + 1], [2, 98])
-        self.whole = with_bare_rim(self._developed(colors), bounds_m)
+        self.whole = with_bare_rim(self._to_uint8(colors), bounds_m)
 
     def part(self, bounds_m: np.ndarray, side: int) -> Overlay:
         colors = self._drape.part(bounds_m, side)
-        return with_bare_rim(colors and self._developed(colors), bounds_m)
+        return with_bare_rim(colors and self._to_uint8(colors), bounds_m)
 
-    def _developed(self, overlay: Overlay) -> Overlay:
+    def _to_uint8(self, overlay: Overlay) -> Overlay:
         colors = overlay.values
         colors -= self._black
         colors *= 255 / max(self._white - self._black, 1e-12)
@@ -75,16 +81,19 @@ class Imagery:
         return Overlay(pixels, overlay.bounds_m)
 
 
-def _read_three(tile: Tile, window: Window, step: int) -> np.ndarray:
+def _read_rgb(tile: Tile, window: Window, step: int) -> np.ndarray:
     colors = read_colors(tile, window, step)
     return colors if len(colors) == 3 else colors.repeat(3, axis=0)
 
 
 def with_bare_rim(overlay: Overlay | None, bounds_m: np.ndarray) -> Overlay:
-    """Adds a pixel on the sides where the ground goes on, since edge pixels are repeated there."""
+    """Adds a pixel of bare ground on the sides where the ground reaches beyond the picture.
+
+    A renderer repeats the edge pixels there.
+    """
     if overlay is None:
         return Overlay(np.array(BARE_GROUND_SRGB, np.uint8).reshape(3, 1, 1), bounds_m)
-    pixel_m = (overlay.bounds_m[1] - overlay.bounds_m[0]) / overlay.values.shape[:0:-1]
+    pixel_m = overlay.cell_m
     short = (bounds_m - overlay.bounds_m) * OUTWARD > pixel_m
     (west, south), (east, north) = short.astype(int)
     bands = [

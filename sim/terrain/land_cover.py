@@ -1,4 +1,4 @@
-"""Maps of land cover on the terrain, and the ground painted by them."""
+"""Land cover maps on the terrain, and the ground colours that follow from them."""
 
 import zlib
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from ..geometry.bounds import OUTWARD
 from ..maps.georeference import Georeference
 from ..maps.mosaic import Mosaic
 from ..maps.overlay import MAX_SIDE, Drape, Overlay
-from .imagery import BARE_GROUND_SRGB, Imagery, with_bare_rim
+from .imagery import BARE_GROUND_SRGB, Imagery, read_codes, with_bare_rim
 from .legends import LEGENDS
 from .settings import TerrainSettings
 
@@ -19,13 +19,8 @@ _COLOR_SIDE_PX = 2048
 
 
 def drape_codes(mosaic: Mosaic, georeference: Georeference, bounds_m: np.ndarray) -> Drape:
-    return Drape(
-        mosaic,
-        lambda tile, window, step: tile.read([1], window, step, average=False),
-        Resampling.nearest,
-        georeference,
-        bounds_m,
-    )
+    """Drapes a map of class codes, which must never be averaged, over the ground."""
+    return Drape(mosaic, read_codes, Resampling.nearest, georeference, bounds_m)
 
 
 def warn_of_unknown(codes: np.ndarray, known: Sequence[int], name: str, consequence: str) -> None:
@@ -43,7 +38,7 @@ def warn_of_unknown(codes: np.ndarray, known: Sequence[int], name: str, conseque
 
 
 class GroundColors:
-    """Like `Imagery`, but painted by the legend that knows more of the map."""
+    """Like `Imagery`, but coloured from land cover, by the legend that fits more of the map."""
 
     def __init__(
         self,
@@ -55,7 +50,9 @@ class GroundColors:
         mosaic = Mosaic(patterns)
         self._drape = drape_codes(mosaic, georeference, bounds_m)
         codes = self._drape.whole(side)
-        self._legend = max(LEGENDS.values(), key=lambda own: np.isin(codes.values, list(own)).sum())
+        self._legend = max(
+            LEGENDS.values(), key=lambda legend: np.isin(codes.values, list(legend)).sum()
+        )
         consequence = "are neither NLCD's nor WorldCover's, and stay bare"
         warn_of_unknown(codes.values, list(self._legend), mosaic.name, consequence)
         self._native_m = np.ptp(bounds_m, axis=0).max() / max(mosaic.grid.width, mosaic.grid.height)
@@ -72,7 +69,7 @@ class GroundColors:
         for code, cover in self._legend.items():
             colors[:, codes.values[0] == code] = np.reshape(cover.srgb, (3, 1))
         sigma_m = max(codes.cell_m.max(), self._native_m) / 2
-        soft = Overlay(colors, codes.bounds_m).blurred(sigma_m, least_side_px=side)
+        soft = Overlay(colors, codes.bounds_m).blurred(sigma_m, min_side_px=side)
         random = np.random.default_rng(zlib.crc32(codes.bounds_m.round(1).tobytes()))
         grain = random.standard_normal((1, *soft.values.shape[1:]), np.float32)
         patches = Overlay(grain, soft.bounds_m).blurred(4 * soft.cell_m.max()).values
@@ -86,6 +83,7 @@ def ground_picture(
     bounds_m: np.ndarray,
     side: int = MAX_SIDE,
 ) -> Imagery | GroundColors | None:
+    """Returns the terrain's imagery, or else its land cover colours, or else None."""
     if settings.imagery:
         return Imagery(settings.imagery, georeference, bounds_m, side)
     if settings.land_cover:

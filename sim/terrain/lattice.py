@@ -8,7 +8,7 @@ from rasterio.crs import CRS
 
 from ..base.errors import InputError, warn
 from ..maps.georeference import Georeference
-from ..maps.mosaic import Grid, Mosaic, apply, compose
+from ..maps.mosaic import Mosaic, RasterGrid, apply_affine, compose
 from ..maps.projection import WGS84, carry, crs_text, metric_crs_at
 from .settings import TerrainSettings
 
@@ -16,31 +16,31 @@ from .settings import TerrainSettings
 class MapLattice:
     """One node on each cell's centre, and a rim of nodes on the outer edge.
 
-    `columns`, `rows` and `centre` count the cells of `part`, which is the map's `window` with
-    `step` cells to one.
+    `columns`, `rows` and `centre` count the cells of `part`, which is the map's `window`
+    downsampled by `step`.
     """
 
     def __init__(self, settings: TerrainSettings) -> None:
         self.mosaic = Mosaic(settings.elevation)
         name, grid = self.mosaic.name, _ground_grid(self.mosaic, settings)
         centre = _centre_cell(grid, settings, name)
-        self.crs = grid.crs and metric_crs_at(grid.crs, apply(grid.transform, centre), name)
+        self.crs = grid.crs and metric_crs_at(grid.crs, apply_affine(grid.transform, centre), name)
         cell_m = _cell_size_m(grid, centre, self.crs)
         box = _crop_box(grid, centre, cell_m, settings, name)
         self.step = max(1, round((settings.cell_size_m or 0) / cell_m.max()))
         self.cell_m = float(cell_m.max() * self.step)
         self.cells = (box[1] - box[0]) / self.step
         if not (window := grid.window_around(box, margin=self.step)):
-            raise self.emptiness()
+            raise self.no_heights_error()
         self.window, self.part = window, grid.part(window, self.step)
-        on_map = apply(grid.transform, np.vstack([centre, box]))
-        self.centre, *box_in_part = apply(~self.part.transform, on_map)
+        on_map = apply_affine(grid.transform, np.vstack([centre, box]))
+        self.centre, *box_in_part = apply_affine(~self.part.transform, on_map)
         self.columns, self.rows = (_node_lines(*ends) for ends in np.transpose(box_in_part))
 
     def places(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Where these lines cross, as (rows, columns, 2) in the scene's CRS."""
+        """Returns where these columns and rows cross, as (rows, columns, 2) in the scene's CRS."""
         crossings = np.stack(np.meshgrid(columns, rows), axis=-1)
-        places = carry(self.part.crs, self.crs, apply(self.part.transform, crossings))
+        places = carry(self.part.crs, self.crs, apply_affine(self.part.transform, crossings))
         if not np.isfinite(places).all():
             raise InputError(
                 f"{self.mosaic.name}: is too wide to lie flat in one scene. Set size_m."
@@ -52,20 +52,20 @@ class MapLattice:
         x, y, z = (np.round([x, y, centre_height_m], 3) + 0.0).tolist()  # adding 0 turns -0 into 0
         return Georeference(crs_text(self.crs) if self.crs else None, (x, y, z))
 
-    def emptiness(self) -> InputError:
+    def no_heights_error(self) -> InputError:
         return InputError(
             f"{self.mosaic.name}: has no heights in the chosen area, only no-data cells. "
             "Move the crop, or check band and nodata."
         )
 
 
-def _ground_grid(mosaic: Mosaic, settings: TerrainSettings) -> Grid:
+def _ground_grid(mosaic: Mosaic, settings: TerrainSettings) -> RasterGrid:
     grid = mosaic.grid
     if not mosaic.tiles[0].is_placed:
         if not settings.cell_size_m:
             warn(f"{mosaic.name}: has no georeference; a pixel is taken as 1 m. Set cell_size_m.")
         transform = compose(Affine.scale(settings.cell_size_m or 1), grid.transform)
-        return Grid(None, transform, grid.width, grid.height)
+        return RasterGrid(None, transform, grid.width, grid.height)
     if not grid.crs:
         warn(
             f"{mosaic.name}: has no CRS, so its coordinates are taken as local metres. "
@@ -74,7 +74,7 @@ def _ground_grid(mosaic: Mosaic, settings: TerrainSettings) -> Grid:
     return grid
 
 
-def _centre_cell(grid: Grid, settings: TerrainSettings, name: str) -> np.ndarray:
+def _centre_cell(grid: RasterGrid, settings: TerrainSettings, name: str) -> np.ndarray:
     size = np.array([grid.width, grid.height])
     if not settings.centre_lonlat:
         return size / 2
@@ -88,7 +88,7 @@ def _centre_cell(grid: Grid, settings: TerrainSettings, name: str) -> np.ndarray
         centre = grid.cells_at(WGS84, longitude_latitude)
         if (centre >= 0).all() and (centre <= size).all():
             return centre
-    corners = carry(grid.crs, WGS84, apply(grid.transform, np.array([[0, 0], size])))
+    corners = carry(grid.crs, WGS84, apply_affine(grid.transform, np.array([[0, 0], size])))
     (west, south), (east, north) = np.sort(corners, axis=0)
     raise InputError(
         f"{name}: does not overlap centre_lonlat {list(settings.centre_lonlat)}. Choose a "
@@ -96,16 +96,16 @@ def _centre_cell(grid: Grid, settings: TerrainSettings, name: str) -> np.ndarray
     )
 
 
-def _cell_size_m(grid: Grid, centre: np.ndarray, crs: CRS | None) -> np.ndarray:
+def _cell_size_m(grid: RasterGrid, centre: np.ndarray, crs: CRS | None) -> np.ndarray:
     steps = centre + np.array([[0.5, 0], [0, 0.5], [-0.5, 0], [0, -0.5]])
-    places_m = carry(grid.crs, crs, apply(grid.transform, steps))
+    places_m = carry(grid.crs, crs, apply_affine(grid.transform, steps))
     return np.linalg.norm(places_m[:2] - places_m[2:], axis=1)
 
 
 def _crop_box(
-    grid: Grid, centre: np.ndarray, cell_m: np.ndarray, settings: TerrainSettings, name: str
+    grid: RasterGrid, centre: np.ndarray, cell_m: np.ndarray, settings: TerrainSettings, name: str
 ) -> np.ndarray:
-    """The lowest and the highest (column, row) of the terrain."""
+    """Returns the lowest and the highest (column, row) of the terrain."""
     whole = np.array([[0.0, 0.0], [grid.width, grid.height]])
     if not settings.size_m:
         return whole
@@ -118,8 +118,7 @@ def _crop_box(
 
 
 def _node_lines(low: float, high: float) -> np.ndarray:
-    """Both edges, and the cell centres between them."""
+    """Returns both edges of an axis, and the cell centres between them."""
     centres = np.arange(math.floor(low), math.ceil(high)) + 0.5
-    return np.concatenate(
-        [[low], centres[(centres > low + 1e-3) & (centres < high - 1e-3)], [high]]
-    )
+    inner = centres[(centres > low + 1e-3) & (centres < high - 1e-3)]
+    return np.concatenate([[low], inner, [high]])

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Cover(NamedTuple):
+    """A land cover class: its ground colour, and the probability of each kind of plant."""
+
     srgb: tuple[int, int, int]
     conifers: float = 0
     broadleaves: float = 0
@@ -11,11 +13,8 @@ class Cover(NamedTuple):
     grass: float = 0
 
 
-_WATER, _SNOW, _ROCK = (
-    Cover((52, 78, 94)),
-    Cover((232, 236, 240)),
-    Cover((140, 134, 120), shrubs=0.01),
-)
+_WATER, _SNOW = Cover((52, 78, 94)), Cover((232, 236, 240))
+_ROCK = Cover((140, 134, 120), shrubs=0.01)
 _MEADOW = Cover((118, 128, 66), 0.003, 0.005, 0.02, 0.9)
 _SCRUB = Cover((122, 118, 80), 0.01, 0.01, 0.6, 0.4)
 _CROPS, _MARSH = Cover((144, 138, 84), grass=0.5), Cover((92, 112, 70), shrubs=0.05, grass=0.9)
@@ -41,6 +40,6 @@ TABLES = tuple(f"{legend}_{kind}" for legend in LEGENDS for kind in PLANT_KINDS)
 
 
 def table_of(name: str) -> dict[int, float]:
-    """The probabilities of all the classes of a legend, for one of the `TABLES`."""
+    """Returns the probability for each class of a legend, given one of the names in `TABLES`."""
     legend, _, kind = name.partition("_")
     return {code: getattr(cover, kind) for code, cover in LEGENDS[legend].items()}

@@ -1,4 +1,4 @@
-"""What the user says about the terrain."""
+"""The settings of the terrain."""
 
 from dataclasses import dataclass
 
@@ -31,10 +31,7 @@ class TerrainSettings(Settings):
     """The ground, from an elevation map."""
 
     elevation: tuple[str, ...] = setting(
-        "Elevation",
-        Maps(),
-        "The elevation map, or its tiles, in any format that GDAL reads",
-        (),
+        "Elevation", Maps(), "The elevation map, or its tiles, in any format that GDAL reads", ()
     )
     imagery: tuple[str, ...] = setting(
         "Imagery", Maps(), "A picture, or its tiles, to drape over the ground", ()
@@ -42,13 +39,13 @@ class TerrainSettings(Settings):
     land_cover: tuple[str, ...] = setting(
         "Land Cover",
         Maps(),
-        "NLCD or WorldCover classes, which colour a ground without imagery",
+        "An NLCD or WorldCover map, which colours a ground without imagery",
         (),
     )
     height_unit: str = setting(
         "Height Unit",
         Choice(("auto", *METRES_PER_UNIT)),
-        "The unit of the heights. With auto it is the one the file names, or else metres",
+        "The unit of the heights. With auto, the file's unit is used, or else metres",
         "auto",
     )
     holes: str = setting(
@@ -72,8 +69,8 @@ class TerrainSettings(Settings):
     cell_size_m: float | None = setting(
         "Cell Size",
         Number(0.001, 1e5, "m"),
-        "Averages a finer map to about this cell size. For a picture without georeference, "
-        "the size of a pixel, and for a provider the spacing of its heights",
+        "A finer elevation map is averaged to about this cell size. It is also the pixel size "
+        "of a picture without georeference, and the spacing of a provider's heights",
         None,
     )
     band: int = setting("Band", Integer(1, 65535), "The band that holds the heights", 1)
@@ -90,15 +87,25 @@ class TerrainSettings(Settings):
         False,
     )
     provider: tuple[str, ...] = setting(
-        "Provider", File(), "A Python file that gives a streamed ground, in place of elevation", ()
+        "Provider",
+        File(),
+        "A Python file that computes the ground, in place of an elevation map",
+        (),
     )
-    provider_class: str = setting("Class", Text(), "The class in that file", "Provider")
+    provider_class: str = setting("Class", Text(), "The class in the provider's file", "Provider")
 
     @property
     def is_streamed(self) -> bool:
+        """Whether the ground is streamed, as a provider's ground always is."""
         return self.streamed or bool(self.provider)
 
     def check(self) -> None:
+        """Checks that the settings fit together.
+
+        Raises:
+            SettingError: There is neither an elevation map nor a provider, or there are both;
+                `size_m` is missing where it is needed; or `centre_lonlat` cannot be used.
+        """
         if not self.elevation and not self.provider:
             raise SettingError("elevation", "is missing. Choose an elevation map, or a provider.")
         if self.provider and (self.elevation or self.centre_lonlat):

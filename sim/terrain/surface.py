@@ -12,28 +12,28 @@ TWIST_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class TerrainMesh:
     vertices_m: np.ndarray  # (V, 3) float32
     triangles: np.ndarray  # (T, 3) int32, facing up
     filled: np.ndarray  # (T,) true where the map had a hole
 
 
-def triangulate(terrain: Terrain) -> Surface:
-    return surface_of(terrain.nodes_m, terrain.measured, is_mirrored(terrain.nodes_m))
+def triangulate(terrain: Terrain) -> TerrainMesh:
+    return triangulate_nodes(terrain.nodes_m, terrain.measured, is_mirrored(terrain.nodes_m))
 
 
 def is_mirrored(nodes_m: np.ndarray) -> bool:
-    """Whether the rows follow each other to the right of the columns' way, as north-up maps' do."""
+    """Returns whether columns and rows form left-handed axes, as those of north-up maps do."""
     along, across = nodes_m[0, -1] - nodes_m[0, 0], nodes_m[-1, 0] - nodes_m[0, 0]
     return bool(along[0] * across[1] - along[1] * across[0] < 0)
 
 
-def surface_of(
+def triangulate_nodes(
     nodes_m: np.ndarray, measured: np.ndarray, mirrored: bool, merged: np.ndarray | None = None
-) -> Surface:
-    """Whatever follows a node's x, y and z follows its vertex's too.
+) -> TerrainMesh:
+    """Triangulates a lattice of nodes. Values after a node's x, y and z pass to its vertex.
 
-    `merged` gives each node the number of the node that stands in for it.
+    `merged` gives, for each node, the index of the node that replaces it.
     """
     vertices = nodes_m.reshape(measured.size, -1).astype(np.float32)
     quads = _quads(measured.shape, mirrored)
@@ -61,7 +61,7 @@ def surface_of(
     used[triangles] = True
     if not used.all():
         vertices, triangles = vertices[used], (np.cumsum(used, dtype=np.int32) - 1)[triangles]
-    return Surface(vertices, triangles, filled)
+    return TerrainMesh(vertices, triangles, filled)
 
 
 def _are_distinct(corners: np.ndarray) -> np.ndarray:
@@ -69,7 +69,7 @@ def _are_distinct(corners: np.ndarray) -> np.ndarray:
 
 
 def _quads(shape: tuple[int, ...], mirrored: bool) -> np.ndarray:
-    """The corners of each quad, anticlockwise from above."""
+    """Returns the corners of each quad, anticlockwise from above."""
     index = np.arange(np.prod(shape), dtype=np.int32).reshape(shape)[:: -1 if mirrored else 1]
     corners = [index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]]
     return np.stack(corners, axis=-1).reshape(-1, 4)

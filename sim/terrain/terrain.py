@@ -22,7 +22,7 @@ MAX_CELLS = 20_000_000
 class Terrain:
     """One node on each cell's centre, and a rim of nodes on the map's outer edge.
 
-    The nodes are carried into the scene's CRS one by one and heights are never resampled, so
+    The nodes are reprojected into the scene's CRS one by one and heights are never resampled, so
     for a map in degrees the lattice is slightly curved.
     """
 
@@ -47,7 +47,7 @@ class Terrain:
 
 
 def size_of(nodes_m: np.ndarray) -> tuple[float, float]:
-    """The lengths of a lattice's middle row and middle column."""
+    """Returns the lengths of a lattice's middle row and middle column."""
     rows, columns, _ = nodes_m.shape
     lines = (nodes_m[rows // 2, :, :2], nodes_m[:, columns // 2, :2])
     width, height = (np.linalg.norm(np.diff(line, axis=0), axis=1).sum() for line in lines)
@@ -59,7 +59,7 @@ def load_terrain(settings: TerrainSettings) -> Terrain:
     _check_size(lattice)
     found = lattice.mosaic.read(lattice.window, lattice.step, reader, Resampling.bilinear)
     if not found or np.isnan(found[0]).all():
-        raise lattice.emptiness()
+        raise lattice.no_heights_error()
     reader.warn_of_doubts()
     cells_m, columns, rows = found[0][0], lattice.columns, lattice.rows
     measured = ~np.isnan(between_centres(cells_m, columns, rows))

@@ -21,9 +21,9 @@ _PART_SIDE = 1280
 
 
 class ProbabilityMap:
-    """One band of float32 from 0 to 1. It is 0 where the map has no value.
+    """A layer's map as one float32 band from 0 to 1, which is 0 where the map has no value.
 
-    `provided` may give the probabilities within some bounds, for a layer that has no map.
+    For a layer without a map, `provided` may return the probabilities within given bounds.
     """
 
     def __init__(
@@ -45,10 +45,10 @@ class ProbabilityMap:
             self._drape = Drape(mosaic, self._read, Resampling.nearest, georeference, bounds_m)
 
     def whole(self, side: int = MAX_SIDE) -> Overlay:
-        """Warns of what is odd about the map."""
+        """Returns the probabilities over the whole ground, and warns of problems with the map."""
         layer = self._layer
         if not self._drape:
-            return _even(layer.density, self._bounds_m)
+            return _uniform(layer.density, self._bounds_m)
         values, name = self._drape.whole(side), self._drape.mosaic.name
         if layer.table:
             consequence = f"{layer.table} lacks, so the layer '{layer.name}' does not grow there"
@@ -60,45 +60,53 @@ class ProbabilityMap:
         return probability
 
     def part(self, bounds_m: np.ndarray) -> Overlay:
+        """Returns the probabilities within the bounds."""
         wider_m = bounds_m + 3 * self._layer.soften_m * OUTWARD
         if self._drape:
             values = self._drape.part(np.clip(wider_m, *self._bounds_m), _PART_SIDE)
         elif not (values := self._provided(wider_m)):
-            return _even(self._layer.density, self._bounds_m)
-        return self._probability(values) if values else _even(0, bounds_m)
+            return _uniform(self._layer.density, self._bounds_m)
+        return self._probability(values) if values else _uniform(0, bounds_m)
 
     def _probability(self, overlay: Overlay) -> Overlay:
-        values = _of_classes(overlay.values, self._classes) if self._has_classes else overlay.values
+        values = (
+            _from_classes(overlay.values, self._classes) if self._has_classes else overlay.values
+        )
         values = np.nan_to_num(values).astype(np.float32, copy=False)
         overlay = Overlay(values * np.float32(self._layer.density), overlay.bounds_m)
         return overlay.blurred(self._layer.soften_m) if self._layer.soften_m else overlay
 
     def _read(self, tile: Tile, window: Window, step: int) -> np.ndarray:
         if not tile.is_placed and (tile.palette is not None or tile.dtype.kind in "iu"):
-            return _of_paint(tile, window, step, self._layer.full_value)
-        return _of_numbers(tile, window, step, self._layer.full_value)
+            return _from_picture(tile, window, step, self._layer.full_value)
+        return _from_numbers(tile, window, step, self._layer.full_value)
 
 
-def _even(probability: float, bounds_m: np.ndarray) -> Overlay:
+def read_scaled(tile: Tile, window: Window, step: int) -> np.ndarray:
+    """Returns a window of the first band, with the file's scale and offset applied."""
+    return tile.scaled(tile.read([1], window, step, average=True), 1)
+
+
+def _uniform(probability: float, bounds_m: np.ndarray) -> Overlay:
     return Overlay(np.full((1, 1, 1), probability, np.float32), bounds_m)
 
 
-def _of_classes(codes: np.ndarray, classes: dict[int, float]) -> np.ndarray:
+def _from_classes(codes: np.ndarray, classes: dict[int, float]) -> np.ndarray:
     probability = np.where(np.isnan(codes), np.float32(np.nan), np.float32(0))
     for code, chance in classes.items():
         probability[codes == code] = chance
     return probability
 
 
-def _of_paint(tile: Tile, window: Window, step: int, full_value: float | None) -> np.ndarray:
+def _from_picture(tile: Tile, window: Window, step: int, full_value: float | None) -> np.ndarray:
     grey = read_colors(tile, window, step).mean(axis=0, keepdims=True)
     if tile.palette is None and len(tile.colors) in (2, 4):  # a soft brush on a clear layer
         grey *= tile.read([len(tile.colors)], window, step, average=True) / white_level(tile)
     return np.clip(grey / (full_value or white_level(tile)), 0, 1)
 
 
-def _of_numbers(tile: Tile, window: Window, step: int, full_value: float | None) -> np.ndarray:
-    values = tile.scaled(tile.read([1], window, step, average=True), 1)
+def _from_numbers(tile: Tile, window: Window, step: int, full_value: float | None) -> np.ndarray:
+    values = read_scaled(tile, window, step)
     if not full_value and (values > 1.001).any():
         raise InputError(
             f"{tile.source}: has values up to {np.nanmax(values):g}, so it does not hold "

@@ -16,11 +16,11 @@ from .tiles import TILE_M, tile_ids, tile_seeds, tiles_over, wang_hash
 MAX_PLANTS = 20_000_000
 _REMEDY = "Crop the ground with size_m, or use larger footprints"
 _FINEST_CELL_M = 0.1
-_PIECES_PER_JOB = 100_000
+_PLOTS_PER_JOB = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Stand:
+class ScatteredPlants:
     """The plants of one model, in the order of their ids."""
 
     layer: VegetationLayer
@@ -34,7 +34,7 @@ class Stand:
         return len(self.ids)
 
     def variants(self, count: int) -> np.ndarray:
-        """Which of so many each plant is. It follows from the id alone."""
+        """Returns which of `count` variants each plant is. That follows from its id alone."""
         return (wang_hash(self.ids) % count).astype(np.int32)
 
 
@@ -45,15 +45,15 @@ def scatter(
     ground_height: Callable[[np.ndarray], np.ndarray],
     seed: int,
     tiles: np.ndarray | None = None,
-) -> list[Stand]:
-    """One stand a model. No plant stands where `ground_height` gives NaN.
+) -> list[ScatteredPlants]:
+    """Returns the plants of each model. No plant stands where `ground_height` gives NaN.
 
-    `tiles` chooses some of the tiles within the bounds; a tile's plants are the same in any
-    company and order.
+    `tiles` selects some of the tiles within the bounds. A tile's plants do not depend on which
+    other tiles are selected, or on their order.
     """
     if not layers:
         return []
-    rules = _rules(layers, [_no_finer_than_needed(overlay) for overlay in probabilities])
+    rules = _rules(layers, [_coarsened(overlay) for overlay in probabilities])
     slots = slots_per_tile(layers)
     _check_count(layers, probabilities, bounds_m)
     check_ids(layers, bounds_m)
@@ -61,24 +61,26 @@ def scatter(
     tiles = tiles[np.argsort(tile_ids(tiles))]
     seeds, first_ids = tile_seeds(tile_ids(tiles), seed), FIRST_PLANT_ID + tile_ids(tiles) * slots
 
-    def plant(job: slice) -> list[planting.Planted]:
+    def plant(job: slice) -> list[planting.PlantArrays]:
         planted = planting.plant_tiles(rules, tiles[job], seeds[job], first_ids[job])
         return [_on_ground(plants, ground_height) for plants in planted]
 
-    per_job = max(1, _PIECES_PER_JOB // slots)
+    per_job = max(1, _PLOTS_PER_JOB // slots)
     jobs = [slice(start, start + per_job) for start in range(0, max(len(tiles), 1), per_job)]
     models = [(layer, model) for layer in layers for model in layer.models]
     return [
-        Stand(layer, model, *map(np.concatenate, zip(*parts, strict=True)))
+        ScatteredPlants(layer, model, *map(np.concatenate, zip(*parts, strict=True)))
         for (layer, model), *parts in zip(models, *parallel_map(plant, jobs), strict=True)
     ]
 
 
 def slots_per_tile(layers: Sequence[VegetationLayer]) -> int:
-    return sum(_pieces(model) ** 2 for layer in layers for model in layer.models)
+    """Returns how many plants a tile can hold, which is the number of ids that it needs."""
+    return sum(_plots_per_side(model) ** 2 for layer in layers for model in layer.models)
 
 
 def check_ids(layers: Sequence[VegetationLayer], bounds_m: np.ndarray) -> None:
+    """Raises `InputError` if the bounds hold more plots than there are plant ids."""
     rings = np.ceil(np.abs(bounds_m[:, :2]).max() / TILE_M)
     if (2 * rings) ** 2 * slots_per_tile(layers) > 2**32 - FIRST_PLANT_ID:
         raise InputError(
@@ -87,16 +89,17 @@ def check_ids(layers: Sequence[VegetationLayer], bounds_m: np.ndarray) -> None:
         )
 
 
-def _pieces(model: PlantModel) -> int:
+def _plots_per_side(model: PlantModel) -> int:
+    """Returns the number of the model's plots along a tile's side."""
     return max(round(TILE_M / model.footprint_m), 1)
 
 
 def _on_ground(
-    plants: planting.Planted, ground_height: Callable[[np.ndarray], np.ndarray]
-) -> planting.Planted:
+    plants: planting.PlantArrays, ground_height: Callable[[np.ndarray], np.ndarray]
+) -> planting.PlantArrays:
     plants.positions_m[:, 2] = ground_height(plants.positions_m[:, :2])
     stays = np.isfinite(plants.positions_m[:, 2])
-    return plants if stays.all() else planting.Planted(*(values[stays] for values in plants))
+    return plants if stays.all() else planting.PlantArrays(*(values[stays] for values in plants))
 
 
 def _rules(layers: Sequence[VegetationLayer], overlays: Sequence[Overlay]) -> planting.Rules:
@@ -105,7 +108,7 @@ def _rules(layers: Sequence[VegetationLayer], overlays: Sequence[Overlay]) -> pl
     bounds_m = np.array([overlay.bounds_m for overlay in overlays], np.float64)
     models = [model for layer in layers for model in layer.models]
     footprints_m = np.array([model.footprint_m for model in models])
-    pieces = np.array([_pieces(model) for model in models], np.int64)
+    plots = np.array([_plots_per_side(model) for model in models], np.int64)
     shares = [m.weight / sum(n.weight for n in la.models) for la in layers for m in la.models]
     return planting.Rules(
         probabilities=np.concatenate([values.ravel() for values in maps], dtype=np.float32),
@@ -114,14 +117,14 @@ def _rules(layers: Sequence[VegetationLayer], overlays: Sequence[Overlay]) -> pl
         map_corner_m=bounds_m[:, 0].copy(),
         map_cell_m=(bounds_m[:, 1] - bounds_m[:, 0]) / cells,
         layer=np.array([i for i, layer in enumerate(layers) for _ in layer.models], np.int64),
-        pieces=pieces,
-        share=np.array(shares) * (TILE_M / pieces / footprints_m) ** 2,
+        plots=plots,
+        share=np.array(shares) * (TILE_M / plots / footprints_m) ** 2,
         occludes=np.array([model.occludes for model in models]),
         scale=np.array([(model.scale, model.scale_variation) for model in models]),
     )
 
 
-def _no_finer_than_needed(overlay: Overlay) -> Overlay:
+def _coarsened(overlay: Overlay) -> Overlay:
     """Averages cells that are smaller than any footprint, which would only cost memory."""
     values = overlay.values[0]
     for axis, extent_m in enumerate(overlay.bounds_m[1, ::-1] - overlay.bounds_m[0, ::-1]):

@@ -1,4 +1,4 @@
-"""What the user says about vegetation."""
+"""The settings of vegetation."""
 
 from dataclasses import dataclass
 
@@ -29,10 +29,13 @@ class PlantLevel(Settings):
     """A simpler shape for a model's distant plants."""
 
     from_m: float = setting(
-        "From", Number(0.1, 1e6, "m"), "The distance from the camera at which it starts", 100.0
+        "From", Number(0.1, 1e6, "m"), "The camera distance at which this level starts", 100.0
     )
     asset: str = setting(
-        "Asset", Text(), "As for the model. If empty, a built-in plant's next level", ""
+        "Asset",
+        Text(),
+        "This level's object or collection. If empty, a built-in plant's next level is used",
+        "",
     )
     file: tuple[str, ...] = setting(
         "File", File(), "A .blend file that holds the asset, or a model's file", ()
@@ -53,33 +56,51 @@ class PlantModel(Settings):
         "Footprint", Number(0.1, 1000, "m"), "The side of the square that one plant takes", 4.0
     )
     weight: float = setting(
-        "Weight", Number(0, 1e6), "Its share of the layer, relative to the other models", 1.0
+        "Weight",
+        Number(0, 1e6),
+        "The model's share of the layer, relative to the other models",
+        1.0,
     )
     occludes: bool = setting(
         "Occludes", Flag(), "Whether a plant keeps later models and layers off its footprint", True
     )
     scale: float = setting("Scale", Number(0.001, 1000), "The mean scale of the asset", 1.0)
     scale_variation: float = setting(
-        "Variation", Number(0, 0.9), "How far the scale varies either way, as a share of it", 0.2
+        "Variation",
+        Number(0, 0.9),
+        "The fraction by which the plants' scale varies either way",
+        0.2,
     )
-    class_name: str = setting("Class", Text(), "Its class. If empty, the layer's name", "")
+    class_name: str = setting(
+        "Class", Text(), "The plants' semantic class. If empty, the layer's name is used", ""
+    )
     trunk_class: str = setting(
-        "Trunk Class", Text(), "That of a built-in plant's wood. If empty, the plant's own", "trunk"
+        "Trunk Class",
+        Text(),
+        "The class of built-in plants' wood, or empty for the plant's",
+        "trunk",
     )
     levels: tuple[PlantLevel, ...] = setting(
-        "Levels", Sections(PlantLevel, most=MAX_LEVELS), "Its levels of detail, nearest first", ()
+        "Levels", Sections(PlantLevel, most=MAX_LEVELS), "The levels of detail, nearest first", ()
     )
     cull_m: float | None = setting(
-        "Cull", Number(0.1, 1e6, "m"), "Beyond this distance, only lidars see it", None
+        "Cull", Number(0.1, 1e6, "m"), "The distance beyond which only lidars see the plants", None
     )
     overlap: float = setting(
         "Overlap",
         Number(0, 1),
-        "The share of its distance over which a level fades, in the viewport and plain renders",
+        "The fraction of its distance over which a level fades, in the viewport and in Blender's "
+        "own renders",
         0.1,
     )
 
     def check(self) -> None:
+        """Checks that the settings fit together.
+
+        Raises:
+            SettingError: The levels are out of order, `cull_m` is not beyond the last level, or
+                `asset` is empty.
+        """
         starts_m = [level.from_m for level in self.levels]
         if starts_m != sorted(set(starts_m)):
             raise SettingError("levels", "must each start farther away than the last. Sort them.")
@@ -110,7 +131,10 @@ class VegetationLayer(Settings):
         None,
     )
     table: str | None = setting(
-        "Table", Choice(TABLES), "Ready probabilities for a legend, which classes then amend", None
+        "Table",
+        Choice(TABLES),
+        "Preset probabilities for a land cover map. Classes override them",
+        None,
     )
     full_value: float | None = setting(
         "Full Value",
@@ -119,43 +143,56 @@ class VegetationLayer(Settings):
         "in a picture",
         None,
     )
-    density: float = setting("Density", Number(0, 1), "Multiplies the probability", 1.0)
+    density: float = setting("Density", Number(0, 1), "A factor on the layer's probability", 1.0)
     soften_m: float = setting(
-        "Soften", Number(0, 1e4, "m"), "Blurs the map's borders by this sigma", 0.0
+        "Soften", Number(0, 1e4, "m"), "The standard deviation of a blur that softens the map", 0.0
     )
     slope_deg: tuple[float, float] | None = setting(
-        "Slope", Vector(Number(0, 90, "°"), ("least", "most")), "The ground that it grows on", None
+        "Slope",
+        Vector(Number(0, 90, "°"), ("least", "most")),
+        "The range of ground slopes on which the layer grows",
+        None,
     )
     elevation_m: tuple[float, float] | None = setting(
         "Elevation",
         Vector(Number(-2e4, 1e5, "m"), ("lowest", "highest")),
-        "The map's heights that it grows at",
+        "The range of map elevations at which the layer grows",
         None,
     )
     exclude: tuple[str, ...] = setting(
-        "Exclude", Files(), "GeoJSON polygons where it does not grow", ()
+        "Exclude", Files(), "GeoJSON polygons inside which the layer does not grow", ()
     )
     under_power_lines: bool = setting(
-        "Under Power Lines", Flag(), "Whether it grows in their corridors", False
+        "Under Power Lines",
+        Flag(),
+        "Whether the layer grows in the corridors of power lines",
+        False,
     )
     canopy_height: tuple[str, ...] = setting(
-        "Canopy Height",
-        Maps(),
-        "A map of how tall plants are, in place of their models' scale",
-        (),
+        "Canopy Height", Maps(), "A map of plant heights, which replaces the models' scale", ()
     )
-    canopy_unit: str = setting("Canopy Unit", Choice(tuple(METRES_PER_UNIT)), "Of that map", "m")
+    canopy_unit: str = setting(
+        "Canopy Unit", Choice(tuple(METRES_PER_UNIT)), "The unit of the canopy height map", "m"
+    )
     models: tuple[PlantModel, ...] = setting(
         "Models", Sections(PlantModel, most=64), "The plants that share the layer"
     )
 
     def check(self) -> None:
+        """Checks that the settings fit together.
+
+        Raises:
+            SettingError: No model has a weight, `classes` or `table` is set without a map or
+                together with `full_value`, or a range ends before it starts.
+        """
         if not any(model.weight for model in self.models):
             raise SettingError("models", "has none with a weight above 0. Add a model.")
         for key in ("classes", "table"):
-            if getattr(self, key) is not None and not self.map:
+            if getattr(self, key) is None:
+                continue
+            if not self.map:
                 raise SettingError(key, "needs a map to look them up in. Add one.")
-            if getattr(self, key) is not None and self.full_value:
+            if self.full_value:
                 raise SettingError(
                     "full_value", f"has no meaning beside {key}. Remove one of them."
                 )

@@ -9,10 +9,10 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Species:
-    """What is known of a model once its assets are found."""
+    """The size and the levels of detail of a plant model, known once its assets are found."""
 
     heights_m: tuple[float, ...]  # of its variants, at a scale of 1
-    top_m: float  # that no plant exceeds
+    top_m: float  # the height that no plant exceeds
     radius_m: float
     levels_from_m: tuple[float, ...] = ()  # where each simpler level starts
     cull_m: float | None = None
@@ -24,17 +24,19 @@ class Species:
 
     @property
     def shapes(self) -> int:
-        """Shapes are numbered level by level, and within a level by variant."""
+        """The number of shapes. They are numbered by level, and within a level by variant."""
         return self.variants * (1 + len(self.levels_from_m))
 
     @property
     def farthest_m(self) -> float:
-        """Where it has faded out."""
+        """The distance at which the plants have faded out."""
         return self.cull_m * (1 + self.overlap / 2) if self.cull_m else math.inf
 
 
 @dataclass(frozen=True, eq=False)
 class Plants:
+    """The plants of one species, with one entry per plant."""
+
     positions_m: np.ndarray  # (N, 3) float32
     headings: np.ndarray  # (N,) float32
     scales: np.ndarray  # (N,) float32
@@ -46,11 +48,8 @@ class Plants:
 
     @classmethod
     def joined(cls, parts: Sequence["Plants"]) -> "Plants":
-        floats = np.zeros(0, np.float32)
-        none = cls(
-            floats.reshape(0, 3), floats, floats, floats.view(np.uint32), floats.view(np.int32)
-        )
-        columns = zip(*(vars(part).values() for part in (none, *parts)), strict=True)
+        empty = cls(*(np.zeros(0, dtype) for dtype in ("3f4", "f4", "f4", "u4", "i4")))
+        columns = zip(*(vars(part).values() for part in (empty, *parts)), strict=True)
         return cls(*map(np.concatenate, columns))
 
     @property
@@ -61,16 +60,16 @@ class Plants:
         return Plants(*(values[chosen] for values in vars(self).values()))
 
     def at_distances(self, distances_m: np.ndarray, species: Species) -> "Plants":
-        """Those that are not culled, each in the shape of its level."""
+        """Returns the plants that are not culled, each with the shape of its level of detail."""
         levels = np.searchsorted(species.levels_from_m, distances_m, "right").astype(np.int32)
         shapes = self.shapes + species.variants * levels
         plants = Plants(self.positions_m, self.headings, self.scales, self.ids, shapes)
-        return (
-            plants.take(np.flatnonzero(distances_m < species.cull_m)) if species.cull_m else plants
-        )
+        if species.cull_m:
+            return plants.take(np.flatnonzero(distances_m < species.cull_m))
+        return plants
 
     def placements(self) -> np.ndarray:
-        """(N, 3, 4) float32."""
+        """Returns the plants' (N, 3, 4) float32 transforms."""
         matrices = np.zeros((len(self), 3, 4), np.float32)
         matrices[:, 0, 0] = matrices[:, 1, 1] = self.scales * np.cos(self.headings)
         matrices[:, 1, 0] = self.scales * np.sin(self.headings)

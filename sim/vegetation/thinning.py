@@ -1,4 +1,4 @@
-"""What a layer's limits leave of its plants. Those that stay keep their places and ids."""
+"""Removing the plants that a layer's limits rule out. The others keep their places and ids."""
 
 from collections.abc import Callable, Sequence
 
@@ -11,17 +11,21 @@ from ..maps.georeference import Georeference
 from ..maps.map_files import find_files
 from ..maps.mosaic import Mosaic
 from ..maps.overlay import MAX_SIDE, OVERVIEW_SIDE, Drape, Overlay
-from ..maps.regions import Places
+from ..maps.regions import SortedPoints
 from ..terrain.settings import METRES_PER_UNIT
-from .scatter import Stand
+from .probability import read_scaled
+from .scatter import ScatteredPlants
 from .settings import VegetationLayer
 from .species import Plants, Species
 
-_LEAST_CANOPY = 0.1  # of the asset's height; under a lower canopy it does not grow
+_MIN_CANOPY = 0.1  # of the asset's height; no plant grows under a lower canopy
 
 
 class Thinning:
-    """`corridors` are lines with how far to both sides they are cleared."""
+    """Applies each layer's limits of slope, elevation, excluded areas and canopy height.
+
+    `corridors` are power lines, each with the distance to both sides that is cleared of plants.
+    """
 
     def __init__(
         self,
@@ -37,49 +41,44 @@ class Thinning:
             for patterns in dict.fromkeys(layer.exclude for layer in layers)
         }
         self._canopies = {
-            patterns: Drape(
-                Mosaic(patterns),
-                lambda tile, window, step: tile.scaled(tile.read([1], window, step, True), 1),
-                Resampling.nearest,
-                georeference,
-                bounds_m,
-            )
-            for patterns in dict.fromkeys(layer.canopy_height for layer in layers)
-            if patterns
+            maps: Drape(Mosaic(maps), read_scaled, Resampling.nearest, georeference, bounds_m)
+            for maps in dict.fromkeys(layer.canopy_height for layer in layers)
+            if maps
         }
 
     def check(self) -> None:
-        """Refuses canopy maps of another place."""
+        """Raises `InputError` if a canopy height map does not overlap the ground."""
         for canopy in self._canopies.values():
             canopy.whole(OVERVIEW_SIDE)
 
-    def __call__(self, stand: Stand, species: Species, bounds_m: np.ndarray) -> Plants:
-        """The stand lies within the bounds."""
-        layer, places_m, scales = stand.layer, stand.positions_m[:, :2], stand.scales
-        stays, variants = np.ones(len(stand), bool), stand.variants(species.variants)
+    def __call__(self, plants: ScatteredPlants, species: Species, bounds_m: np.ndarray) -> Plants:
+        """Returns the plants that remain, scaled to the canopy. All must lie within the bounds."""
+        layer, places_m, scales = plants.layer, plants.positions_m[:, :2], plants.scales
+        keep, variants = np.ones(len(plants), bool), plants.variants(species.variants)
         if layer.elevation_m:
-            elevations_m = stand.positions_m[:, 2] + self.georeference.origin_m[2]
-            stays &= _within(elevations_m, layer.elevation_m)
+            elevations_m = plants.positions_m[:, 2] + self.georeference.origin_m[2]
+            keep &= _within(elevations_m, layer.elevation_m)
         if layer.slope_deg:
-            stays &= _within(self._slope_deg(places_m), layer.slope_deg)
+            keep &= _within(self._slope_deg(places_m), layer.slope_deg)
         if polygons := self._polygons[layer.exclude].touching(bounds_m):
-            stays &= ~Places(places_m).inside(polygons)
+            keep &= ~SortedPoints(places_m).inside(polygons)
         if self._corridors and not layer.under_power_lines:
-            stays &= ~Places(places_m).near(self._corridors)
+            keep &= ~SortedPoints(places_m).near(self._corridors)
         if layer.canopy_height:
             canopy = self._canopies[layer.canopy_height].part(bounds_m, MAX_SIDE)
             canopy_m = _values_at(canopy, places_m) * METRES_PER_UNIT[layer.canopy_unit]
-            fits = canopy_m / np.take(species.heights_m, variants)
-            stays &= np.isnan(fits) | (fits >= _LEAST_CANOPY)
-            scales = np.where(np.isnan(fits), scales, fits * scales / stand.model.scale)
-        columns = stand.positions_m, stand.headings, scales.astype(np.float32), stand.ids, variants
-        return Plants(*columns).take(np.flatnonzero(stays))
+            ratios = canopy_m / np.take(species.heights_m, variants)
+            keep &= np.isnan(ratios) | (ratios >= _MIN_CANOPY)
+            scales = np.where(np.isnan(ratios), scales, ratios * scales / plants.model.scale)
+        scales = scales.astype(np.float32)
+        scaled = Plants(plants.positions_m, plants.headings, scales, plants.ids, variants)
+        return scaled.take(np.flatnonzero(keep))
 
 
 class _Polygons:
     def __init__(self, patterns: Sequence[str], georeference: Georeference) -> None:
-        shapes = (read_shapes(path, ("Polygon",), georeference) for path in find_files(patterns))
-        self._rings = [shape.rings_m for own in shapes for shape in own]
+        files = (read_shapes(path, ("Polygon",), georeference) for path in find_files(patterns))
+        self._rings = [polygon.rings_m for polygons in files for polygon in polygons]
         self._boxes_m = np.reshape([bounds_of(rings[0]) for rings in self._rings], (-1, 2, 2))
 
     def touching(self, bounds_m: np.ndarray) -> list[list[np.ndarray]]:
@@ -89,7 +88,7 @@ class _Polygons:
 def _values_at(overlay: Overlay | None, places_m: np.ndarray) -> np.ndarray:
     if overlay is None:
         return np.full(len(places_m), np.nan)
-    is_inside = (np.abs(overlay.shares(places_m) - 0.5) <= 0.5).all(axis=1)
+    is_inside = (np.abs(overlay.fractions(places_m) - 0.5) <= 0.5).all(axis=1)
     return np.where(is_inside, overlay.at(places_m)[:, 0], np.nan)
 
 

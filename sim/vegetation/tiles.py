@@ -13,7 +13,10 @@ _LCG_INCREMENT = np.uint64(1442695040888963407)
 
 
 def tiles_over(bounds_m: np.ndarray) -> np.ndarray:
-    """The (column, row) of each tile that reaches into the bounds. Tile (0, 0) starts at 0."""
+    """Returns the (column, row) of each tile that reaches into the bounds.
+
+    Tile (0, 0) has its south-west corner at the origin.
+    """
     first, last = np.floor(bounds_m[0, :2] / TILE_M), np.ceil(bounds_m[1, :2] / TILE_M)
     columns, rows = (np.arange(a, b, dtype=np.int64) for a, b in zip(first, last, strict=True))
     return np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 2)
@@ -26,7 +29,7 @@ def tile_ids(tiles: np.ndarray) -> np.ndarray:
 
 
 def wang_hash(keys: np.ndarray) -> np.ndarray:
-    """Thomas Wang's multiplicative hash, which permutes the 32-bit numbers."""
+    """Returns Thomas Wang's multiplicative hash of each key, which permutes the 32-bit numbers."""
     keys = np.array(keys, np.uint32, ndmin=1)
     keys = (keys ^ np.uint32(61)) ^ (keys >> np.uint32(16))
     keys *= np.uint32(9)
@@ -40,12 +43,12 @@ def tile_seeds(ids: np.ndarray, seed: int) -> np.ndarray:
 
 
 @inlined
-def advanced(state: np.uint64) -> np.uint64:
-    """The next state of the linear congruential generator."""
+def next_state(state: np.uint64) -> np.uint64:
+    """Returns the next state of the linear congruential generator."""
     return state * _LCG_MULTIPLIER + _LCG_INCREMENT
 
 
 @inlined
-def share_of(state: np.uint64) -> float:
-    """Its number in [0, 1). The low bits have short periods."""
+def uniform(state: np.uint64) -> float:
+    """Returns a state's number in [0, 1), from its high bits. The low bits have short periods."""
     return float(np.uint32(state >> np.uint64(32))) / 2.0**32

@@ -1,4 +1,4 @@
-"""The built-in plants, grown from fixed seeds. Their foliage is cards with cut-out sprigs."""
+"""The built-in plants, generated from fixed seeds. Their foliage is cards with alpha masks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,10 +9,10 @@ from ..geometry.bounds import bounds_of
 from ..mesh.textured import normalised as unit
 from ..mesh.tubes import mesh_of, tubes
 from ..rays import Material, Mesh
-from . import sprigs
+from . import foliage_masks
 
 VARIANTS = 3
-_TRUNK_TRIANGLES, _FEWEST_CARDS = 20, 9
+_TRUNK_TRIANGLES, _MIN_CARDS = 20, 9
 _ROOT_M = -0.6  # below the ground, so that a trunk meets a slope all round
 _UP = np.array([0.0, 0.0, 1.0])
 
@@ -20,19 +20,22 @@ Triangles = np.ndarray  # (T, 3, 3) corners
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class BuiltInPlant:
     mesh: Mesh  # slot 0 is bark, slot 1 foliage
     bark: Material
     foliage: Material
-    sprig: np.ndarray  # where a card is solid, in the texture of `sprigs.CARD_UVS`
+    foliage_mask: np.ndarray  # where a foliage card is solid, in the texture of `CARD_UVS`
 
-    def simplified(self, level: int) -> "Tree":
-        """Each level keeps a quarter of the cards, twice as large, and the thickest wood."""
+    def simplified(self, level: int) -> "BuiltInPlant":
+        """Returns the plant at a level of detail.
+
+        Each level keeps a quarter of the cards, twice as large, and the largest wood triangles.
+        """
         corners, keep = self.mesh.vertices_m[self.mesh.triangles], 4**level
         wood, cards = (corners[self.mesh.material_slots == slot] for slot in (0, 1))
         areas = np.linalg.norm(np.cross(*np.diff(wood, axis=1).transpose(1, 0, 2)), axis=1)
         wood = wood[np.argsort(-areas, kind="stable")[: max(len(wood) // keep, _TRUNK_TRIANGLES)]]
-        count = max(len(cards) // keep, _FEWEST_CARDS)
+        count = max(len(cards) // keep, _MIN_CARDS)
         by_height = np.argsort(cards[:, 0, 2], kind="stable")
         kept = cards[by_height[np.linspace(0, len(cards) - 1, count).astype(int)]]
         middles = kept.mean(axis=1, keepdims=True)
@@ -41,8 +44,8 @@ class Tree:
         return replace(self, mesh=mesh_of([wood], [kept]))
 
 
-def pine(variant: int = 0) -> Tree:
-    """A 14 m conifer: whorls of drooping branches with sprays of needles."""
+def pine(variant: int = 0) -> BuiltInPlant:
+    """Returns a 14 m conifer: whorls of drooping branches with sprays of needles."""
     random = np.random.default_rng(1 + 10 * variant)
     height_m, (count, bare_m) = 14.0, ((96, 3.2), (74, 6.0), (84, 4.6))[variant]
     level = np.linspace(0, 1, count) ** 0.9
@@ -61,16 +64,16 @@ def pine(variant: int = 0) -> Tree:
     roots += random.normal(size=roots.shape) * spread[:, None] * (1, 1, 0.4)
     headings = unit(outward) + random.normal(0, 0.55, roots.shape) * (1, 1, 0.6)
     needles = _cards(roots - 0.25 * unit(headings), unit(headings) * 0.65, random)
-    return Tree(
+    return BuiltInPlant(
         mesh_of([trunk, tubes(starts, ends, 0.035, 0.008, sides=3)], [needles]),
         Material("Pine bark", (0.12, 0.07, 0.045)),
         Material("Pine needles", (0.06, 0.12, 0.05)),
-        sprigs.needles(),
+        foliage_masks.needles(),
     )
 
 
-def birch(variant: int = 0) -> Tree:
-    """A 12 m broadleaf: a pale stem, rising limbs and hanging clusters of leaves."""
+def birch(variant: int = 0) -> BuiltInPlant:
+    """Returns a 12 m broadleaf: a pale stem, rising limbs and hanging clusters of leaves."""
     random = np.random.default_rng(2 + 10 * variant)
     height_m, (count, bare_m) = 11.5, ((34, 3.0), (26, 4.8), (38, 2.0))[variant]
     level = np.linspace(0, 1, count)
@@ -86,19 +89,17 @@ def birch(variant: int = 0) -> Tree:
     roots += random.normal((0, 0, -0.15), (0.2, 0.2, 0.33), roots.shape)
     headings = random.normal((0, 0, -0.4), 1, roots.shape)
     leaves = _cards(roots, unit(headings) * 0.52, random)
-    return Tree(
-        mesh_of(
-            [trunk, tubes(starts, ends, 0.04, 0.01, sides=4), tubes(forks, tips, 0.01, 0.004, 3)],
-            [leaves],
-        ),
+    wood = [trunk, tubes(starts, ends, 0.04, 0.01, sides=4), tubes(forks, tips, 0.01, 0.004, 3)]
+    return BuiltInPlant(
+        mesh_of(wood, [leaves]),
         Material("Birch bark", (0.62, 0.6, 0.54)),
         Material("Birch leaves", (0.13, 0.2, 0.045)),
-        sprigs.leaves(),
+        foliage_masks.leaves(),
     )
 
 
-def spruce(variant: int = 0) -> Tree:
-    """An 18 m spire, green nearly to the ground, whose twigs hang from its branches."""
+def spruce(variant: int = 0) -> BuiltInPlant:
+    """Returns an 18 m spire, green nearly to the ground, whose twigs hang from its branches."""
     random = np.random.default_rng(3 + 10 * variant)
     height_m, count, (bare_m, width_m) = 18.0, 130, ((1.5, 2.9), (3.0, 2.4), (2.0, 2.1))[variant]
     level = np.linspace(0, 1, count)
@@ -113,16 +114,16 @@ def spruce(variant: int = 0) -> Tree:
     roots += random.normal(0, 0.05, roots.shape) * (reach_m[branch, None] + 0.3) * (1, 1, 0.3)
     headings = unit(outward) * 0.8 + random.normal((0, 0, -0.45), 0.45, roots.shape)
     lengths = unit(headings) * (0.75 - 0.35 * level[branch, None])
-    return Tree(
+    return BuiltInPlant(
         mesh_of([trunk, tubes(starts, ends, 0.03, 0.008, 3)], [_cards(roots, lengths, random)]),
         Material("Spruce bark", (0.09, 0.065, 0.05)),
         Material("Spruce needles", (0.035, 0.085, 0.045)),
-        sprigs.needles(),
+        foliage_masks.needles(),
     )
 
 
-def oak(variant: int = 0) -> Tree:
-    """A 14 m broadleaf: a short, thick trunk that forks into a wide crown."""
+def oak(variant: int = 0) -> BuiltInPlant:
+    """Returns a 14 m broadleaf: a short, thick trunk that forks into a wide crown."""
     random = np.random.default_rng(4 + 10 * variant)
     fork = np.array([*random.normal(0, 0.2, 2), (3.4, 4.2, 2.8)[variant]])
     trunk = tubes(np.array([_ROOT_M * _UP]), fork[None] + 0.3 * _UP, 0.45, 0.33, sides=10)
@@ -130,39 +131,41 @@ def oak(variant: int = 0) -> Tree:
     roots = tips.repeat(17, axis=0)
     roots += random.normal(0, (0.42, 0.42, 0.3), roots.shape)
     lengths = unit(random.normal(0, (1, 1, 0.5), roots.shape)) * 0.7
-    return Tree(
+    return BuiltInPlant(
         mesh_of([trunk, *limbs], [_cards(roots, lengths, random)]),
         Material("Oak bark", (0.1, 0.08, 0.06)),
         Material("Oak leaves", (0.07, 0.135, 0.03)),
-        sprigs.leaves(),
+        foliage_masks.leaves(),
     )
 
 
-def shrub(variant: int = 0) -> Tree:
-    """A 1.5 m bush of many stems."""
+def shrub(variant: int = 0) -> BuiltInPlant:
+    """Returns a 1.5 m bush of many stems."""
     random = np.random.default_rng(5 + 10 * variant)
     limbs, tips = _forking(-0.15 * _UP, (7 + variant, 2, 2), (0.65, 0.5, 0.38), 0.02, random)
     roots = tips.repeat(9, axis=0)
     roots += random.normal((0, 0, -0.08), 0.14, roots.shape)
     lengths = unit(random.normal((0, 0, 0.2), 1, roots.shape)) * 0.3
-    return Tree(
+    return BuiltInPlant(
         mesh_of(limbs, [_cards(roots, lengths, random)]),
         Material("Shrub bark", (0.11, 0.08, 0.055)),
         Material("Shrub leaves", (0.085, 0.135, 0.05)),
-        sprigs.leaves(),
+        foliage_masks.leaves(),
     )
 
 
-def grass(variant: int = 0) -> Tree:
-    """A patch of tufts, 1 m wide and up to 0.5 m high."""
+def grass(variant: int = 0) -> BuiltInPlant:
+    """Returns a patch of tufts, 1 m wide and up to 0.5 m high."""
     random = np.random.default_rng(6 + 10 * variant)
     roots = random.normal((0, 0, -0.06), (0.27, 0.27, 0), (12 + 2 * variant, 3)).repeat(3, axis=0)
     lengths = unit(random.normal(_UP, 0.22, roots.shape)) * (0.46 - 0.05 * variant)
     blades = Material("Grass", (0.14, 0.19, 0.055))
-    return Tree(mesh_of([], [_cards(roots, lengths, random)]), blades, blades, sprigs.blades())
+    return BuiltInPlant(
+        mesh_of([], [_cards(roots, lengths, random)]), blades, blades, foliage_masks.blades()
+    )
 
 
-BUILT_IN: dict[str, Callable[[int], Tree]] = {
+BUILT_IN: dict[str, Callable[[int], BuiltInPlant]] = {
     plant.__name__: plant for plant in (pine, birch, spruce, oak, shrub, grass)
 }
 
@@ -174,30 +177,27 @@ def _forking(
     radius_m: float,
     random: np.random.Generator,
 ) -> tuple[list[Triangles], np.ndarray]:
-    """Limbs that each fork into so many more, and the places on them that bear leaves."""
+    """Returns limbs that fork by `counts` at each level, and the tips that bear leaves."""
     headings = _spiral(np.geomspace(0.65, 4, counts[0]), random)
     starts, limbs, tips = np.tile(root, (counts[0], 1)), [], []
     for length_m, count in zip(lengths_m, (*counts[1:], 0), strict=True):
         ends = starts + headings * length_m * random.uniform(0.75, 1.15, (len(starts), 1))
         limbs.append(tubes(starts, ends, radius_m, radius_m * 0.5, 6 if radius_m > 0.08 else 3))
         tips.append(ends)
-        starts, headings, radius_m = (
-            ends.repeat(count, 0),
-            headings.repeat(count, 0),
-            radius_m * 0.5,
-        )
+        starts, headings = ends.repeat(count, 0), headings.repeat(count, 0)
+        radius_m *= 0.5
         headings = unit(headings + random.normal((0, 0, 0.12), (0.62, 0.62, 0.35), headings.shape))
     return limbs, np.concatenate(tips[-2:])
 
 
 def _spiral(slopes: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Directions that go round by the golden angle, as shoots do."""
+    """Returns directions that go round by the golden angle, as shoots do."""
     azimuth = np.arange(len(slopes)) * 2.39996 + random.normal(0, 0.25, len(slopes))
     return unit(np.column_stack([np.cos(azimuth), np.sin(azimuth), slopes]))
 
 
 def _cards(roots: np.ndarray, lengths: np.ndarray, random: np.random.Generator) -> Triangles:
-    """Triangles that fan out from their roots, as wide as long and roughly level."""
+    """Returns triangles that fan out from their roots, as wide as long and roughly level."""
     lengths = lengths * random.uniform(0.7, 1.3, (len(roots), 1))
     sideways = unit(np.cross(lengths, _UP + random.normal(0, 0.6, roots.shape)))
     sideways *= np.linalg.norm(lengths, axis=1, keepdims=True) / 2

@@ -17,7 +17,7 @@ DEFAULT_CLASS = "object"
 TERRAIN_CLASS = "terrain"
 _FIXED_CLASSES = {DEFAULT_CLASS: 1, TERRAIN_CLASS: 2}
 _FIRST_USER_CLASS = 10
-_FEWEST_BLOCKS = 64
+_MIN_BLOCKS = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,26 +28,26 @@ class ObjectLabel(Settings):
     id: int | None = setting(
         "Id",
         Integer(1, 2**32 - 1),
-        "Its instance id. Without one, the id follows from the object's name",
+        "The object's instance id. Without one, the id follows from the object's name",
         None,
     )
     class_name: str = setting(
-        "Class", Text(), f"Its class. If empty, '{DEFAULT_CLASS}' is taken", ""
+        "Class", Text(), f"The object's semantic class. If empty, it is '{DEFAULT_CLASS}'", ""
     )
 
 
 @dataclass(frozen=True, kw_only=True)
 class MaterialLabel(Settings):
-    """What sensors make of one material."""
+    """The semantic class and the lidar reflectance of one material."""
 
     name: str = setting("Material", Text(), "The material's name in Blender")
     class_name: str = setting(
-        "Class", Text(), "The class of its faces, whatever their object's", ""
+        "Class", Text(), "The class of the material's faces, which overrides their object's", ""
     )
     reflectance: float | None = setting(
         "Reflectance",
         Number(0, 1000),
-        "For lidars, in place of its colour's luminance. A retroreflector's is above 1",
+        "The reflectance for lidars, in place of the colour's luminance. Retroreflectors exceed 1",
         None,
     )
 
@@ -56,8 +56,8 @@ class MaterialLabel(Settings):
 class ClassId(Settings):
     """Pins the number of a class, so that it is the same in all the scenes of a dataset."""
 
-    name: str = setting("Class", Name(), "The class")
-    id: int = setting("Id", Integer(1, 2**31 - 1), "Its number in the semantic arrays")
+    name: str = setting("Class", Name(), "The name of the class")
+    id: int = setting("Id", Integer(1, 2**31 - 1), "The class's number in the semantic arrays")
 
 
 class ClassTable:
@@ -78,7 +78,7 @@ class ClassTable:
         return self.ids[name]
 
 
-class IdTable:
+class InstanceIdTable:
     """Gives each object an id, and each object that makes instances a block of ids for them.
 
     Both start from a checksum of the name, so that adding an object does not renumber the rest.
@@ -86,12 +86,11 @@ class IdTable:
 
     def __init__(self, chosen: Mapping[str, int | None], instancers: Iterable[str]) -> None:
         instancer_names = sorted(instancers)
-        block_count = max(_FEWEST_BLOCKS, 1 << len(instancer_names).bit_length())
+        block_count = max(_MIN_BLOCKS, 1 << len(instancer_names).bit_length())
         self._block_size = len(INSTANCE_IDS) // block_count
-        self._blocks = _Allotment(INSTANCE_IDS[:: self._block_size], {})
-        self._objects = _Allotment(
-            AUTOMATIC_OBJECT_IDS, {name: number for name, number in chosen.items() if number}
-        )
+        self._blocks = _NumberPool(INSTANCE_IDS[:: self._block_size], {})
+        given = {name: number for name, number in chosen.items() if number}
+        self._objects = _NumberPool(AUTOMATIC_OBJECT_IDS, given)
         for name in sorted(chosen):
             self._objects.number_of(name)
         for name in instancer_names:
@@ -101,7 +100,7 @@ class IdTable:
         return self._objects.number_of(name)
 
     def instance_ids(self, name: str, keys: np.ndarray) -> np.ndarray:
-        """Distinct ids for an object's instances. Each follows from its key, barring clashes."""
+        """Returns distinct ids for an object's instances, each from its key unless keys clash."""
         if len(keys) > self._block_size:
             raise InputError(
                 f"Object '{name}' has {len(keys):,} instances, but ids for {self._block_size:,}. "
@@ -115,7 +114,9 @@ class IdTable:
         return (self._blocks.number_of(name) + slots).astype(np.uint32)
 
 
-class _Allotment:
+class _NumberPool:
+    """Assigns each name a free number from a range, starting at the name's checksum."""
+
     def __init__(self, numbers: range, given: dict[str, int]) -> None:
         self._numbers = numbers
         self._given = given

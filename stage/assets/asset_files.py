@@ -13,20 +13,20 @@ from ..data.units import metres_per_unit
 from ..models.importing import add_objects
 from ..runtime.console import silenced_stdout
 
-_MARK = "sensorscape_loaded_from"
+_SOURCE_KEY = "sensorscape_loaded_from"
 
 
 def load_asset(path: Path, name: str) -> Object | Collection:
-    """A .blend file's collection or object of that name, or all of any other model.
+    """Returns a .blend file's collection or object of that name, or all of any other model.
 
-    It stays out of the scene, and is loaded anew only if the file has changed.
+    The asset stays out of the scene, and is loaded anew only if the file has changed.
     """
     if path.suffix.lower() == ".blend" and not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
     model = None if path.suffix.lower() == ".blend" else read_model(path)
     key = f"{model.digest() if model else content_digest(path)}/{name}"
     for asset in (*bpy.data.collections, *bpy.data.objects):
-        if asset.get(_MARK) == key:
+        if asset.get(_SOURCE_KEY) == key:
             return asset
     images = set(bpy.data.images)
     try:
@@ -40,34 +40,36 @@ def load_asset(path: Path, name: str) -> Object | Collection:
         raise InputError(
             f"{path}: cannot be loaded ({cause}). Check that it is whole, with its textures."
         ) from None
-    asset[_MARK], asset.use_fake_user = key, True
+    asset[_SOURCE_KEY], asset.use_fake_user = key, True
     return asset
 
 
 def asset_digests() -> list[str]:
-    return sorted(own[_MARK] for own in (*bpy.data.collections, *bpy.data.objects) if _MARK in own)
+    """Returns the digest and name of every asset that was loaded from a file."""
+    blocks = (*bpy.data.collections, *bpy.data.objects)
+    return sorted(block[_SOURCE_KEY] for block in blocks if _SOURCE_KEY in block)
 
 
 def _appended(path: Path, name: str) -> Object | Collection:
-    """An object comes with its children, which only loading them all can tell."""
-    with bpy.data.libraries.load(str(path)) as (there, here):
-        names = [*there.collections, *there.objects]
-        if name in there.collections:
-            here.collections = [name]
-        elif name in there.objects:
-            here.objects = [name, *(other for other in there.objects if other != name)]
+    """Appends a collection, or an object with its children, which takes loading all objects."""
+    with bpy.data.libraries.load(str(path)) as (available, loaded):
+        names = [*available.collections, *available.objects]
+        if name in available.collections:
+            loaded.collections = [name]
+        elif name in available.objects:
+            loaded.objects = [name, *(other for other in available.objects if other != name)]
     if name not in names:
         raise InputError(f"{path}: has no collection or object '{name}'. {suggest(name, names)}")
-    if here.collections:
-        return here.collections[0]
-    asset, *others = here.objects
-    family = set(asset.children_recursive)
-    bpy.data.batch_remove([obj for obj in others if obj not in family])
+    if loaded.collections:
+        return loaded.collections[0]
+    asset, *others = loaded.objects
+    descendants = set(asset.children_recursive)
+    bpy.data.batch_remove([obj for obj in others if obj not in descendants])
     return asset
 
 
 def _imported(model: Node) -> Collection:
-    """It joins the scene for a moment, so that Blender works out where its parts are."""
+    """Imports a model. It joins the scene briefly, so that Blender computes its parts' matrices."""
     asset, top = bpy.data.collections.new(model.name), bpy.context.scene.collection
     top.children.link(asset)
     try:

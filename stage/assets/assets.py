@@ -22,23 +22,20 @@ Asset: TypeAlias = Object | Collection
 
 
 def find_variants(name: str, file: Sequence[str], trunk_class: str) -> list[Asset]:
-    """The one in the file, or the user's own of that name, or else a built-in plant's."""
+    """Returns the asset from a file, or the user's of that name, or a built-in plant's variants."""
     if file:
         found = load_asset(Path(file[0]), name)
     elif not (found := bpy.data.objects.get(name) or bpy.data.collections.get(name)):
         if name.lower() in BUILT_IN:
             return built_in_variants(name.lower(), trunk_class)
-        own = [
-            obj.name for obj in bpy.data.objects if obj.users_scene and not obj.sensorscape.cache
-        ]
-        known = [*BUILT_IN, *own, *bpy.data.collections.keys()]
+        objects = (obj for obj in bpy.data.objects if obj.users_scene and not obj.sensorscape.cache)
+        known = [*BUILT_IN, *(obj.name for obj in objects), *bpy.data.collections.keys()]
         raise InputError(
             f"asset: there is no object, collection or built-in plant '{name}'. "
             + suggest(name, known)
         )
-    if any(
-        part.sensorscape.cache in (caches.PLANTS, *caches.SCENERY.kinds) for part in _members(found)
-    ):
+    plant_caches = (caches.PLANTS, *caches.SCENERY.kinds)
+    if any(part.sensorscape.cache in plant_caches for part in _members(found)):
         raise InputError(f"asset: '{name}' holds scattered plants itself. Choose one plant.")
     if not _parts(found):
         raise InputError(f"asset: '{name}' holds no geometry. Choose one with a mesh in it.")
@@ -46,6 +43,7 @@ def find_variants(name: str, file: Sequence[str], trunk_class: str) -> list[Asse
 
 
 def instancing_tree(name: str, variants: Sequence[Asset], units_m: Sequence[float]) -> Any:
+    """Returns a new Geometry Nodes tree that puts one of the variants on each point."""
     tree, points = new_geometry_tree(name)
     add_node(tree, "NodeGroupOutput", {0: add_instances(tree, points, variants, units_m)})
     return caches.generated(tree)
@@ -55,34 +53,33 @@ def add_instances(
     tree: Any, points: Any, variants: Sequence[Asset], units_m: Sequence[float]
 ) -> Any:
     """Puts an asset on each point, by its attributes `heading`, `size` and `variant`."""
-    whole = add_node(tree, "GeometryNodeJoinGeometry")
-    turn = add_node(tree, "ShaderNodeCombineXYZ", {"Z": named_attribute(tree, "heading")})
+    join = add_node(tree, "GeometryNodeJoinGeometry")
+    rotation = add_node(tree, "ShaderNodeCombineXYZ", {"Z": named_attribute(tree, "heading")})
     size, variant = named_attribute(tree, "size"), named_attribute(tree, "variant")
     for number, (asset, unit_m) in enumerate(zip(variants, units_m, strict=True)):
         inputs = {
             "Points": points,
             "Selection": add_math(tree, "COMPARE", variant, number, 0.5),
             "Instance": _add_asset_nodes(tree, asset),
-            "Rotation": turn.outputs[0],
-            "Scale": size if unit_m == 1 else add_math(tree, "MULTIPLY", size, unit_m),
+            "Rotation": rotation.outputs[0],
+            "Scale": size if unit_m == 1 else calculate(tree, "MULTIPLY", size, unit_m),
         }
         instances = add_node(tree, "GeometryNodeInstanceOnPoints", inputs)
-        tree.links.new(instances.outputs[0], whole.inputs[0])
-    return whole.outputs[0]
+        tree.links.new(instances.outputs[0], join.inputs[0])
+    return join.outputs[0]
 
 
 def asset_extent(asset: Asset) -> tuple[float, float]:
-    """How far it reaches above its origin, and to the sides, in its own units."""
+    """Returns how far an asset reaches above its origin and to the sides, in its own units."""
     bpy.context.view_layer.update()
-    foot = (
-        asset.instance_offset if isinstance(asset, Collection) else asset.matrix_world.translation
-    )
+    is_collection = isinstance(asset, Collection)
+    base = asset.instance_offset if is_collection else asset.matrix_world.translation
     offsets = [np.zeros((1, 3))]
     for part in _parts(asset):
         is_plain = part.type == "MESH" and not part.modifiers
         points = read_attribute(part.data, "position") if is_plain else np.array(part.bound_box)
         if points is not None:
-            offsets.append(transform_points(np.array(part.matrix_world), points) - foot[:])
+            offsets.append(transform_points(np.array(part.matrix_world), points) - base[:])
     x, y, z = np.concatenate(offsets).T
     return float(max(z.max(), 1e-3)), float(np.hypot(x, y).max())
 
@@ -93,10 +90,10 @@ def materials_of(assets: Sequence[Asset]) -> list[Any]:
 
 
 def _add_asset_nodes(tree: Any, asset: Asset) -> Any:
-    """The socket with the asset's geometry around its origin.
+    """Adds nodes that give the asset's geometry around its origin, and returns their socket.
 
-    Parts are instanced one by one, because Blender draws no instance of a hidden collection.
-    They keep their rotation and scale, as imported models need.
+    Parts are instanced one by one, because Blender draws no instance of a hidden collection. They
+    keep their rotation and scale, as imported models need.
     """
     if isinstance(asset, Collection):
         origin = asset.instance_offset[:]
@@ -109,10 +106,10 @@ def _add_asset_nodes(tree: Any, asset: Asset) -> Any:
         offset = add_node(tree, "ShaderNodeVectorMath", place, operation="SUBTRACT").outputs[0]
         kept = {key: info.outputs[key] for key in ("Geometry", "Rotation", "Scale")}
         placed.append(add_node(tree, "GeometryNodeTransform", {**kept, "Translation": offset}))
-    whole = add_node(tree, "GeometryNodeJoinGeometry")
+    join = add_node(tree, "GeometryNodeJoinGeometry")
     for node in placed:
-        tree.links.new(node.outputs[0], whole.inputs[0])
-    return whole.outputs[0]
+        tree.links.new(node.outputs[0], join.inputs[0])
+    return join.outputs[0]
 
 
 def _members(asset: Asset) -> list[Object]:
@@ -122,7 +119,7 @@ def _members(asset: Asset) -> list[Object]:
 
 
 def _parts(asset: Asset) -> list[Object]:
-    """Hidden parts are left out, unless the user has hidden the whole original."""
+    """Returns the asset's objects with geometry, without hidden ones unless all are hidden."""
     solid = [m for m in _members(asset) if m.type in GEOMETRY_TYPES or m.instance_collection]
     solid = [member for member in solid if member == asset or not is_only_a_template(member)]
     return [m for m in solid if not m.hide_render or m == asset] or solid

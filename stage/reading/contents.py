@@ -1,8 +1,7 @@
 """What an evaluated object shows: its meshes and where they stand, through any nesting."""
 
-import dataclasses
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,50 +13,51 @@ from ..data.meshes import MeshReader, read_attribute
 from .cutouts import CutoutReader
 
 PLANT_NUMBER = "sensorscape_plant"  # an instance attribute: the plant's id less 2³¹
-HOLDER = -1  # a placement that has no id of its own, but that of whatever holds it
+INHERITED_ID = -1  # the key index of an instance that takes the id of whatever contains it
 
 MAX_PLACEMENTS = 100_000_000
 MAX_NESTING = 8  # Blender draws nothing deeper
 # A forest of trees with instanced leaves would multiply out. Each tree then becomes one mesh.
-_MOST_NESTED_PLACEMENTS = 1_000_000
-_MOST_MERGED_TRIANGLES = 10_000_000
+_MAX_NESTED_PLACEMENTS = 1_000_000
+_MAX_MERGED_TRIANGLES = 10_000_000
 
 GEOMETRY_TYPES = {"MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD", "VOLUME"}
-_IN_PLACE = np.eye(4, dtype=np.float32)[None]
+_IDENTITY = np.eye(4, dtype=np.float32)[None]
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
+    """One mesh and its instances within an object. `key_indices` index `ObjectContents.keys`."""
+
     mesh: Mesh
     materials: tuple[Any, ...]  # for each slot, an original material or None
     class_name: str = ""  # of the innermost object that has one
-    transforms: np.ndarray = field(default_factory=lambda: _IN_PLACE)  # (N, 4, 4)
-    things: np.ndarray = field(default_factory=lambda: np.array([HOLDER]))  # (N,) into keys
+    transforms: np.ndarray = field(default_factory=lambda: _IDENTITY)  # (N, 4, 4)
+    key_indices: np.ndarray = field(default_factory=lambda: np.array([INHERITED_ID]))  # (N,)
     source: str = ""  # the innermost object
 
 
 @dataclass(frozen=True, eq=False)
-class Contents:
+class ObjectContents:
+    """The meshes that an object shows, and the keys from which its instances get their ids."""
+
     parts: tuple[Part, ...] = ()
     # One number for each instance that deserves an id, as steady in time as the source allows.
     keys: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     are_plants: bool = False
 
-    def as_one_thing(self, class_name: str = "") -> "Contents":
-        return Contents(
-            tuple(
-                dataclasses.replace(
-                    part,
-                    things=np.full(len(part.things), HOLDER),
-                    class_name=part.class_name or class_name,
-                )
-                for part in self.parts
-            )
-        )
+    def as_one_instance(self, class_name: str = "") -> "ObjectContents":
+        """Returns the contents without keys, so that all parts take their container's id."""
+        parts = []
+        for part in self.parts:
+            inherited = np.full(len(part.key_indices), INHERITED_ID)
+            name = part.class_name or class_name
+            parts.append(replace(part, key_indices=inherited, class_name=name))
+        return ObjectContents(tuple(parts))
 
 
 class ContentReader:
-    """Reads objects of one evaluated state. It must not outlive that state."""
+    """Reads the objects of one evaluated dependency graph, which it must not outlive."""
 
     def __init__(self, meshes: MeshReader, cutouts: CutoutReader) -> None:
         self.sources: set[int] = set()  # `session_uid`s of what the last object instanced
@@ -69,87 +69,83 @@ class ContentReader:
         self._geometries: list[Any] = []  # kept, so that no other mesh takes their addresses
         self._name = ""
 
-    def read(self, thing: Object) -> Contents:
-        self.sources, self._name = set(), thing.name
-        return self._of_object(thing, depth=0)
+    def read(self, obj: Object) -> ObjectContents:
+        self.sources, self._name = set(), obj.name
+        return self._of_object(obj, depth=0)
 
-    def _of_object(self, thing: Object, depth: int) -> Contents:
-        contents = self._unnamed(thing, depth)
-        parts = (dataclasses.replace(p, source=p.source or thing.name) for p in contents.parts)
-        return dataclasses.replace(contents, parts=tuple(parts))
+    def _of_object(self, obj: Object, depth: int) -> ObjectContents:
+        contents = self._read_object(obj, depth)
+        parts = (replace(p, source=p.source or obj.name) for p in contents.parts)
+        return replace(contents, parts=tuple(parts))
 
-    def _unnamed(self, thing: Object, depth: int) -> Contents:
-        if thing.type == "EMPTY":
-            if thing.instance_type == "COLLECTION" and thing.instance_collection:
-                return self._of_collection(thing.instance_collection, depth + 1)
-            return Contents()
-        if thing.type not in GEOMETRY_TYPES or not thing.visible_camera:
-            return Contents()
-        if thing.type == "MESH" and not thing.modifiers and not thing.is_instancer:
-            pointer = thing.data.as_pointer()  # which linked duplicates share
+    def _read_object(self, obj: Object, depth: int) -> ObjectContents:
+        if obj.type == "EMPTY":
+            if obj.instance_type == "COLLECTION" and obj.instance_collection:
+                return self._of_collection(obj.instance_collection, depth + 1)
+            return ObjectContents()
+        if obj.type not in GEOMETRY_TYPES or not obj.visible_camera:
+            return ObjectContents()
+        if obj.type == "MESH" and not obj.modifiers and not obj.is_instancer:
+            pointer = obj.data.as_pointer()  # which linked duplicates share
             if pointer not in self._plain_meshes:
-                self._plain_meshes[pointer] = self._meshes.read(thing.data)
-            return Contents(self._own_parts(self._plain_meshes[pointer], thing.data, thing))
+                self._plain_meshes[pointer] = self._meshes.read(obj.data)
+            return ObjectContents(self._mesh_parts(self._plain_meshes[pointer], obj.data, obj))
 
-        contents = self._of_geometry(thing.evaluated_geometry(), depth, thing)
-        if any(
-            s.settings.type == "HAIR" and s.settings.render_type == "PATH"
-            for s in thing.particle_systems
-        ):
-            hair = self._outline(thing.data, thing)
-            return dataclasses.replace(contents, parts=(*contents.parts, hair))
+        contents = self._of_geometry(obj.evaluated_geometry(), depth, obj)
+        particles = (system.settings for system in obj.particle_systems)
+        if any((kind.type, kind.render_type) == ("HAIR", "PATH") for kind in particles):
+            hair = self._bounding_part(obj.data, obj)
+            return replace(contents, parts=(*contents.parts, hair))
         return contents
 
-    def _of_geometry(self, geometry: Any, depth: int, holder: Object | None = None) -> Contents:
-        is_bare_curve = holder is not None and holder.type in ("CURVE", "FONT")  # never rendered
+    def _of_geometry(
+        self, geometry: Any, depth: int, owner: Object | None = None
+    ) -> ObjectContents:
+        is_bare_curve = owner is not None and owner.type in ("CURVE", "FONT")  # never rendered
         faceless = (geometry.pointcloud, None if is_bare_curve else geometry.curves)
-        outlines = tuple(self._outline(source, holder) for source in faceless if source)
+        boxes = tuple(self._bounding_part(source, owner) for source in faceless if source)
         instances = geometry.instances_pointcloud()
         has_instances = instances is not None and len(instances.points) > 0
-        inner = Contents()
+        inner = ObjectContents()
         if has_instances and depth < MAX_NESTING:
             inner = self._of_instances(instances, geometry.instance_references(), depth + 1)
-        emits = holder is not None and (
-            has_instances or holder.is_instancer or holder.particle_systems
-        )
-        if holder is not None and emits and not holder.show_instancer_for_render:
+        emits = owner and (has_instances or owner.is_instancer or owner.particle_systems)
+        if owner and emits and not owner.show_instancer_for_render:
             return inner
         self._geometries.append(geometry)
         mesh = geometry.mesh
-        own = self._own_parts(self._meshes.read(mesh), mesh, holder)
-        return dataclasses.replace(inner, parts=own + inner.parts + outlines)
+        direct = self._mesh_parts(self._meshes.read(mesh), mesh, owner)
+        return replace(inner, parts=direct + inner.parts + boxes)
 
-    def _outline(self, source: Any, holder: Object | None) -> Part:
-        """Hair or points as two corners without a face, which carry the labels for a renderer."""
+    def _bounding_part(self, source: Any, owner: Object | None) -> Part:
+        """Returns hair or points as two box corners without faces, to label a renderer's hits."""
         self.unsupported.add(self._name)
         points = read_attribute(source, "position")
         if points is None or not len(points):
             points = np.zeros((1, 3))
         corners = Mesh.of(np.array([points.min(axis=0), points.max(axis=0)]), np.zeros((0, 3)))
-        return Part(self._meshes.shared(corners), _materials(source, holder) or (None,))
+        return Part(self._meshes.shared(corners), _materials(source, owner) or (None,))
 
-    def _own_parts(self, mesh: Mesh | None, source: Any, holder: Object | None) -> tuple[Part, ...]:
+    def _mesh_parts(self, mesh: Mesh | None, source: Any, owner: Object | None) -> tuple[Part, ...]:
         if mesh is None:
             return ()
-        originals = _materials(source, holder)
+        originals = _materials(source, owner)
         key = (mesh, source.as_pointer(), *originals)
         if key not in self._cut_meshes:
             cutouts = self._cutouts.of_mesh(source, mesh.material_slots, originals)
-            cut = (
-                self._meshes.shared(dataclasses.replace(mesh, cutouts=cutouts)) if cutouts else mesh
-            )
+            cut = self._meshes.shared(replace(mesh, cutouts=cutouts)) if cutouts else mesh
             self._cut_meshes[key] = cut
         return (Part(self._cut_meshes[key], originals or (None,)),)
 
-    def _of_collection(self, collection: Collection, depth: int) -> Contents:
+    def _of_collection(self, collection: Collection, depth: int) -> ObjectContents:
         parts: list[Part] = []
         offset = np.eye(4)
         offset[:3, 3] = -np.array(collection.instance_offset)
         for member in dict.fromkeys(self._members(collection)) if depth <= MAX_NESTING else ():
             placement = (offset @ np.array(member.matrix_world)).astype(np.float32)
             for part in self._of_reference(member, depth).parts:
-                parts.append(dataclasses.replace(part, transforms=placement @ part.transforms))
-        return Contents(tuple(parts))
+                parts.append(replace(part, transforms=placement @ part.transforms))
+        return ObjectContents(tuple(parts))
 
     def _members(self, collection: Collection) -> Iterator[Object]:
         self.sources.add(collection.original.session_uid)
@@ -162,19 +158,19 @@ class ContentReader:
         for child in collection.children:
             yield from self._members(child)
 
-    def _of_reference(self, reference: Any, depth: int) -> Contents:
-        """An instanced object or collection is one thing; nameless geometry may hold many."""
+    def _of_reference(self, reference: Any, depth: int) -> ObjectContents:
+        """Reads what is instanced. An object or collection gets one id; bare geometry, many."""
         if reference is None:
-            return Contents()
+            return ObjectContents()
         if isinstance(reference, Collection):
             return self._of_collection(reference, depth)
         if isinstance(reference, Object):
             self.sources.add(reference.original.session_uid)
             class_name = reference.original.sensorscape.label.class_name
-            return self._of_object(reference, depth).as_one_thing(class_name)
+            return self._of_object(reference, depth).as_one_instance(class_name)
         return self._of_geometry(reference, depth)
 
-    def _of_instances(self, instances: Any, references: list[Any], depth: int) -> Contents:
+    def _of_instances(self, instances: Any, references: list[Any], depth: int) -> ObjectContents:
         columns, choice, plant_numbers, ids = (
             read_attribute(instances, name)
             for name in ("instance_transform", ".reference_index", PLANT_NUMBER, "id")
@@ -185,29 +181,28 @@ class ContentReader:
         used, starts = np.unique(choice[order], return_index=True)
         inner = [self._of_reference(references[index], depth) for index in used]
         if plant_numbers is not None:
-            inner = [contents.as_one_thing() for contents in inner]
+            inner = [contents.as_one_instance() for contents in inner]
 
-        # Each instance takes one key for itself, followed by one for each thing inside it.
-        widths = np.array([1 + len(contents.keys) for contents in inner])[
-            np.searchsorted(used, choice)
-        ]
-        first_thing = np.cumsum(widths) - widths
+        # Each instance takes one key for itself, followed by one for each instance inside it.
+        key_counts = np.array([1 + len(contents.keys) for contents in inner])
+        widths = key_counts[np.searchsorted(used, choice)]
+        first_keys = np.cumsum(widths) - widths
         parts = [
-            self._repeated(part, transforms[chosen], first_thing[chosen])
+            self._repeated(part, transforms[chosen], first_keys[chosen])
             for contents, chosen in zip(inner, np.split(order, starts[1:]), strict=True)
             for part in contents.parts
         ]
         given = ids if plant_numbers is None else plant_numbers
         keys = given if given is not None and widths.max() == 1 else np.arange(widths.sum())
-        return Contents(tuple(parts), keys.astype(np.int64), plant_numbers is not None)
+        return ObjectContents(tuple(parts), keys.astype(np.int64), plant_numbers is not None)
 
-    def _repeated(self, part: Part, transforms: np.ndarray, first_thing: np.ndarray) -> Part:
+    def _repeated(self, part: Part, transforms: np.ndarray, first_keys: np.ndarray) -> Part:
         copies = len(part.transforms)
         if (
             min(copies, len(transforms)) > 1
-            and copies * len(transforms) > _MOST_NESTED_PLACEMENTS
-            and copies * len(part.mesh.triangles) <= _MOST_MERGED_TRIANGLES
-            and (part.things == HOLDER).all()
+            and copies * len(transforms) > _MAX_NESTED_PLACEMENTS
+            and copies * len(part.mesh.triangles) <= _MAX_MERGED_TRIANGLES
+            and (part.key_indices == INHERITED_ID).all()
         ):
             mesh = self._meshes.shared(part.mesh.copied_to(part.transforms))
             part = Part(mesh, part.materials, part.class_name, source=part.source)
@@ -216,20 +211,20 @@ class ContentReader:
                 f"Object '{self._name}' nests instances to more than {MAX_PLACEMENTS:,} copies "
                 "of one mesh. Realize the innermost instances."
             )
-        if part.transforms is not _IN_PLACE:
+        if part.transforms is not _IDENTITY:
             transforms = (transforms[:, None] @ part.transforms).reshape(-1, 4, 4)
-        things = (first_thing[:, None] + 1 + part.things).ravel()
-        return dataclasses.replace(part, transforms=transforms, things=things)
+        key_indices = (first_keys[:, None] + 1 + part.key_indices).ravel()
+        return replace(part, transforms=transforms, key_indices=key_indices)
 
 
-def _materials(source: Any, holder: Object | None) -> tuple[Any, ...]:
+def _materials(source: Any, owner: Object | None) -> tuple[Any, ...]:
     materials = list(source.materials)
-    for index, slot in enumerate(holder.material_slots if holder else ()):
+    for index, slot in enumerate(owner.material_slots if owner else ()):
         if slot.link == "OBJECT":
             materials[index : index + 1] = [slot.material]
     return tuple(material and material.original for material in materials)
 
 
-def is_only_a_template(thing: Object) -> bool:
-    """Whether its parent instances it on vertices or faces, in which case it is itself hidden."""
-    return thing.parent is not None and thing.parent.instance_type in ("VERTS", "FACES")
+def is_only_a_template(obj: Object) -> bool:
+    """Returns whether the object is hidden because its parent instances it on vertices or faces."""
+    return obj.parent is not None and obj.parent.instance_type in ("VERTS", "FACES")

@@ -14,30 +14,31 @@ from ...sim.world.labels import (
     INSTANCE_IDS,
     ClassId,
     ClassTable,
-    IdTable,
+    InstanceIdTable,
 )
 from ..data import caches, property_groups
 from ..data.model_objects import model_of
-from .contents import Contents, Part
+from .contents import ObjectContents, Part
 
 
 class Labelling:
+    """Assigns instance ids, class ids and material indices to what a scene shows."""
+
     def __init__(self, scene: Scene) -> None:
-        objects = [t for t in scene_objects(scene) if t.sensorscape.cache not in caches.WITHOUT_IDS]
+        objects = [
+            obj for obj in scene_objects(scene) if obj.sensorscape.cache not in caches.UNSEEN
+        ]
         chosen = {obj.name_full: _chosen_id(obj) for obj in objects}
         self._may_clash = {n: name for name, n in chosen.items() if n and n >= INSTANCE_IDS.start}
         self.clashes: set[str] = set()
-        self._ids = IdTable(
-            chosen,
-            (obj.name_full for obj in objects if _may_instance(obj)),
+        self._ids = InstanceIdTable(
+            chosen, (obj.name_full for obj in objects if _may_instance(obj))
         )
         names = [obj.sensorscape.label.class_name for obj in bpy.data.objects if obj.users]
-        names += [
-            material.sensorscape.class_name for material in bpy.data.materials if material.users
-        ]
-        pinned = [
-            property_groups.read(row, ClassId, "Class Ids") for row in scene.sensorscape.class_id
-        ]
+        materials = (material for material in bpy.data.materials if material.users)
+        names += [material.sensorscape.class_name for material in materials]
+        rows = scene.sensorscape.class_id
+        pinned = [property_groups.read(row, ClassId, "Class Ids") for row in rows]
         self.classes = ClassTable(names, pinned)
         self.materials = [Material()]
         self._material_index: dict[int, int] = {}
@@ -47,8 +48,8 @@ class Labelling:
         owner = model if model and model.sensorscape.model.one_id else obj
         return _chosen_id(obj) or self._ids.object_id(owner.name_full)
 
-    def instance_ids(self, obj: Object, contents: Contents) -> np.ndarray:
-        """An id for each of the contents' keys, and then the object's own, at index `HOLDER`."""
+    def instance_ids(self, obj: Object, contents: ObjectContents) -> np.ndarray:
+        """Returns an id for each of the keys, and last, at `INHERITED_ID`, the object's id."""
         if contents.are_plants:
             ids = contents.keys + FIRST_PLANT_ID
         elif len(contents.keys):
@@ -61,6 +62,7 @@ class Labelling:
         return np.append(ids, self.object_id(obj)).astype(np.uint32)
 
     def note_clashes(self, ids: np.ndarray, owner: str) -> None:
+        """Records a warning for each of the ids that the user has also given to an object."""
         for number in ids[np.isin(ids, list(self._may_clash))].tolist() if self._may_clash else ():
             self.clashes.add(
                 f"Object '{self._may_clash[number]}' has the id {number}, and so has {owner}. "
@@ -68,7 +70,7 @@ class Labelling:
             )
 
     def slot_classes(self, obj: Object, part: Part) -> np.ndarray:
-        """The most specific class counts: a material's, an instanced object's, the object's."""
+        """Returns each slot's class: the material's, the instanced object's or the object's."""
         fallback = part.class_name or _chosen_class(obj) or DEFAULT_CLASS
         names = ((m and m.sensorscape.class_name) or fallback for m in part.materials)
         return np.array([self.classes.id_of(name) for name in names], np.uint32)
@@ -82,16 +84,15 @@ class Labelling:
         index = self._material_index.setdefault(material.session_uid, len(self.materials))
         label = material.sensorscape
         reflectance = label.reflectance if label.use_reflectance else None
-        self.materials[index : index + 1] = [
-            Material(material.name, base_color(material), reflectance)
-        ]
+        entry = Material(material.name, base_color(material), reflectance)
+        self.materials[index : index + 1] = [entry]
         return index
 
 
 def scene_objects(scene: Scene) -> list[Object]:
-    """With those of its background scenes."""
-    behind = scene_objects(scene.background_set) if scene.background_set else []
-    return [*scene.objects, *behind]
+    """Returns the objects of a scene and of its background scenes."""
+    background = scene_objects(scene.background_set) if scene.background_set else []
+    return [*scene.objects, *background]
 
 
 def _chosen_id(obj: Object) -> int | None:
@@ -103,7 +104,7 @@ def _chosen_class(obj: Object) -> str:
 
 
 def _labels(obj: Object) -> Iterator[Any]:
-    """Its own, then its parents'. What stands on the terrain is no part of that."""
+    """Yields the labels of an object and its parents, except generated ones like the terrain."""
     yield obj.sensorscape.label
     if obj.parent and not obj.parent.sensorscape.cache:
         yield from _labels(obj.parent)
@@ -115,12 +116,13 @@ def _may_instance(obj: Object) -> bool:
 
 
 def base_color(material: Any) -> tuple[float, float, float]:
-    """The colour of the surface shader if it is a plain one, else the viewport colour."""
+    """Returns the surface shader's colour if it is a constant, or else the viewport colour."""
     color = socket.default_value if (socket := color_socket(material)) else material.diffuse_color
     return color[0], color[1], color[2]
 
 
 def color_socket(material: Any) -> Any:
+    """Returns the surface shader's colour input if nothing is linked to it, or else None."""
     output = material.node_tree and material.node_tree.get_output_node("CYCLES")
     if not output or not (links := output.inputs["Surface"].links):
         return None

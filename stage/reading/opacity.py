@@ -10,7 +10,7 @@ from ...sim.geometry.colors import srgb_to_linear
 from ...sim.rays.snapshot import LUMINANCE
 
 LEVELS = np.linspace(0, 1, 255 * 16 + 1)  # of a texture, at which its opacity is tabulated
-_MOST_NODES = 2000  # visits: a tree that shares its branches is walked once for each use
+_MAX_NODES = 2000  # visits: a tree that shares its branches is walked once for each use
 _MATH: dict[str, Callable[[Any, Any], Any]] = {
     "ADD": np.add,
     "SUBTRACT": np.subtract,
@@ -25,12 +25,14 @@ _MATH: dict[str, Callable[[Any, Any], Any]] = {
 Groups = tuple[Any, ...]  # the group nodes around a socket, the outermost first
 
 
-class Irreproducible(Exception):
-    """The message completes "The material's opacity depends on"."""
+class UnsupportedOpacityError(Exception):
+    """Rays cannot reproduce a material's opacity. The message says what it depends on."""
 
 
 @dataclass(frozen=True)
-class Texture:
+class OpacityTexture:
+    """An image texture that drives opacity, and how it is mapped on to the mesh."""
+
     node: Any  # an Image Texture
     output: str  # "Alpha" or "Color"
     uv_map: str  # empty for the one that renders
@@ -38,76 +40,78 @@ class Texture:
 
 
 @dataclass(frozen=True, eq=False)
-class Value:
-    """A constant, or a function of one texture, as its results for all `LEVELS`."""
+class Tabulated:
+    """A constant, or a function of one texture that is tabulated at all `LEVELS`."""
 
     results: Any
-    texture: Texture | None = None
+    texture: OpacityTexture | None = None
 
     @classmethod
-    def of(cls, function: Callable[..., Any], *arguments: "Value") -> "Value":
+    def of(cls, function: Callable[..., Any], *arguments: "Tabulated") -> "Tabulated":
         results = np.asarray(function(*(argument.results for argument in arguments)), float)
         textures = {argument.texture for argument in arguments if argument.texture}
         if len(textures) > 1:
-            raise Irreproducible("several textures")
+            raise UnsupportedOpacityError("several textures")
         if np.ptp(results) < 1e-9:
             return cls(results.flat[0])
         return cls(results, textures.pop())
 
 
 class OpacityReader:
+    """Evaluates the opacity of a shader node tree, as far as it follows from one image."""
+
     def __init__(self) -> None:
         self._visits = 0
 
-    def of_shader(self, socket: Any, groups: Groups = ()) -> Value:
+    def of_shader(self, socket: Any, groups: Groups = ()) -> Tabulated:
         socket, groups = self._source(socket, groups)
         if not socket.is_output:
-            return Value(1.0)
+            return Tabulated(1.0)
         node = socket.node
         if node.type == "BSDF_TRANSPARENT":
-            return Value(0.0)
+            return Tabulated(0.0)
         if node.type == "BSDF_PRINCIPLED":
             return self._of_number(node.inputs["Alpha"], groups)
         if node.type not in ("MIX_SHADER", "ADD_SHADER"):
-            return Value(1.0)
+            return Tabulated(1.0)
         first, second = (self.of_shader(shader, groups) for shader in node.inputs[-2:])
         if first.texture == second.texture and np.array_equal(first.results, second.results):
             return first
         if node.type == "ADD_SHADER":
-            raise Irreproducible("an Add Shader node")
-        share = self._of_number(node.inputs[0], groups)
-        return Value.of(lambda a, b, s: a + (b - a) * np.clip(s, 0, 1), first, second, share)
+            raise UnsupportedOpacityError("an Add Shader node")
+        factor = self._of_number(node.inputs[0], groups)
+        return Tabulated.of(lambda a, b, s: a + (b - a) * np.clip(s, 0, 1), first, second, factor)
 
-    def _of_number(self, socket: Any, groups: Groups) -> Value:
+    def _of_number(self, socket: Any, groups: Groups) -> Tabulated:
         socket, groups = self._source(socket, groups)
         node = socket.node
         if not socket.is_output or node.type in ("VALUE", "RGB"):
             value = np.array(socket.default_value, float)
-            return Value(value[:3] @ LUMINANCE if value.ndim else value)
+            return Tabulated(value[:3] @ LUMINANCE if value.ndim else value)
         if node.type == "TEX_IMAGE" and node.projection == "FLAT" and node.image:
             uv_map, mapping = self._coordinates(node.inputs["Vector"], groups)
             # Cycles blends 8-bit texels first, and decodes their colour afterwards.
             is_srgb = node.image.colorspace_settings.name == "sRGB" and not node.image.is_float
             is_encoded = is_srgb and socket.identifier == "Color"
-            return Value(
+            return Tabulated(
                 srgb_to_linear(LEVELS) if is_encoded else LEVELS,
-                Texture(node, socket.identifier, uv_map, tuple(mapping[:2].ravel())),
+                OpacityTexture(node, socket.identifier, uv_map, tuple(mapping[:2].ravel())),
             )
         if node.type == "MATH" and node.operation in _MATH:
             operands = (self._of_number(operand, groups) for operand in node.inputs[:2])
-            result = Value.of(_MATH[node.operation], *operands)
-            return Value.of(lambda x: np.clip(x, 0, 1), result) if node.use_clamp else result
+            result = Tabulated.of(_MATH[node.operation], *operands)
+            return Tabulated.of(lambda x: np.clip(x, 0, 1), result) if node.use_clamp else result
         if node.type == "INVERT":
-            share, color = (self._of_number(operand, groups) for operand in node.inputs)
-            return Value.of(lambda s, c: c + s * (1 - 2 * c), share, color)
+            factor, color = (self._of_number(operand, groups) for operand in node.inputs)
+            return Tabulated.of(lambda s, c: c + s * (1 - 2 * c), factor, color)
         if node.type == "VALTORGB" and socket.identifier == "Color":
             ramp = np.array([node.color_ramp.evaluate(x)[:3] for x in LEVELS]) @ LUMINANCE
             place = self._of_number(node.inputs[0], groups)
-            return Value.of(lambda x: np.interp(x, LEVELS, ramp), place)
-        raise Irreproducible(f"the node '{node.name}'")
+            return Tabulated.of(lambda x: np.interp(x, LEVELS, ramp), place)
+        raise UnsupportedOpacityError(f"the node '{node.name}'")
 
     def _coordinates(self, socket: Any, groups: Groups) -> tuple[str, np.ndarray]:
-        """A UV map's name, and the 3×3 matrix that is applied to it."""
+        """Returns the name of a UV map, and the 3×3 matrix that is applied to it."""
         socket, groups = self._source(socket, groups)
         node = socket.node
         if node.type == "TEX_IMAGE" and not socket.is_output:
@@ -121,14 +125,14 @@ class OpacityReader:
                 matrix[:2, 2], matrix[2] = location.default_value[:2], (0, 0, 1)
                 uv_map, inner = self._coordinates(vector, groups)
                 return uv_map, matrix @ inner
-        raise Irreproducible(f"coordinates from the node '{node.name}'")
+        raise UnsupportedOpacityError(f"coordinates from the node '{node.name}'")
 
     def _source(self, socket: Any, groups: Groups) -> tuple[Any, Groups]:
-        """The output that feeds an input, through reroutes and groups, or else the last input."""
+        """Returns the output that feeds an input through reroutes and groups, or the last input."""
         while link := next((k for k in socket.links if k.is_valid and not k.is_muted), None):
             self._visits += 1
-            if self._visits > _MOST_NODES:
-                raise Irreproducible(f"more than {_MOST_NODES:,} nodes")
+            if self._visits > _MAX_NODES:
+                raise UnsupportedOpacityError(f"more than {_MAX_NODES:,} nodes")
             node, output = link.from_node, link.from_socket
             if node.mute:
                 onward = [k.from_socket for k in node.internal_links if k.to_socket == output]
@@ -136,9 +140,8 @@ class OpacityReader:
                 onward = node.inputs[:]
             elif node.type == "GROUP" and node.node_tree:
                 ends = (n for n in node.node_tree.nodes if getattr(n, "is_active_output", False))
-                onward = [
-                    s for end in ends for s in end.inputs if s.identifier == output.identifier
-                ]
+                inputs = (inner for end in ends for inner in end.inputs)
+                onward = [s for s in inputs if s.identifier == output.identifier]
                 groups = (*groups, node)
             elif node.type == "GROUP_INPUT" and groups:
                 onward = [s for s in groups[-1].inputs if s.identifier == output.identifier]

@@ -1,9 +1,9 @@
 """A stand-in for the user's scene, evaluated as a render evaluates it.
 
 The viewport's dependency graph differs from a render's in hidden objects, subdivision levels,
-particle counts and more, and only a render engine is ever given the latter. So we are one. It
-renders a linked copy of the scene, which leaves the user's render settings alone and keeps its
-own persistent graph from one sample to the next.
+particle counts and more, and only a render engine is ever given the latter. So this module defines
+a render engine. It renders a linked copy of the scene, which leaves the user's render settings
+alone and keeps a persistent graph from one sample to the next.
 """
 
 import tempfile
@@ -27,7 +27,7 @@ from ..runtime.console import silenced_stdout
 Result = TypeVar("Result")
 FillCollection = Callable[[Collection], None]
 
-OWN_NAME = ".Sensorscape"  # of all that a copy makes. Blender hides names with a dot.
+OWN_NAME = ".Sensorscape"  # of a copy's data-blocks; Blender hides names with a dot
 EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
 
 
@@ -38,6 +38,7 @@ class InspectionEngine(RenderEngine):
     bl_label = "Sensorscape (internal)"
     bl_use_postprocess = False
 
+    # Blender makes the engine's instances, so the job is passed through the class.
     job: ClassVar[Callable[[RenderEngine, Depsgraph], None] | None] = None
 
     def render(self, depsgraph: Depsgraph) -> None:
@@ -51,7 +52,7 @@ class RenderScene:
     Before each render, `fill_collection` fills a collection that this copy alone has.
     """
 
-    is_rendering: ClassVar[bool] = False  # whether any copy is
+    is_rendering: ClassVar[bool] = False  # whether any copy renders; Blender's handlers ask this
 
     def __init__(
         self,
@@ -65,39 +66,41 @@ class RenderScene:
         self._mirrors_source = only is None
         self._temporary: list[Any] = []
         self._fill_collection = fill_collection
-        self._filled = [self.own(bpy.data.collections.new(OWN_NAME))] if fill_collection else []
+        self._filled = (
+            [self.add_temporary(bpy.data.collections.new(OWN_NAME))] if fill_collection else []
+        )
         self.scene = source.copy()
         self.scene.name = OWN_NAME
-        self._make_plain()
+        self._reset_render_settings()
         if only is not None:
             self.scene.background_set = None
-            self._hold(objects=only, collections=())
+            self._set_members(objects=only, collections=())
         self.camera = self.add_object(bpy.data.cameras.new(OWN_NAME))
         self.scene.camera = self.camera
 
     @staticmethod
     def remove_leftovers() -> None:
-        """An undo step brings back any copy that was open when the step was stored."""
+        """Removes the copies that an undo step has brought back, because they were open then."""
         kinds = (bpy.data.scenes, bpy.data.objects, bpy.data.cameras, bpy.data.collections)
-        bpy.data.batch_remove(
-            [own for kind in kinds for own in kind if own.name.startswith(OWN_NAME)]
-        )
+        blocks = (block for kind in kinds for block in kind)
+        bpy.data.batch_remove([block for block in blocks if block.name.startswith(OWN_NAME)])
 
     def add_object(self, data: Any = None) -> Object:
-        """An object that goes away with the copy."""
+        """Adds an object that is removed when the copy is closed."""
         obj = bpy.data.objects.new(OWN_NAME, data)
         self.scene.collection.objects.link(obj)
         self._temporary += [obj, data] if data else [obj]
         return obj
 
-    def own(self, block: Any) -> Any:
-        """Any other data-block that goes away with the copy."""
+    def add_temporary(self, block: Any) -> Any:
+        """Marks a data-block for removal when the copy is closed, and returns it."""
         self._temporary.append(block)
         return block
 
     def aim(
         self, world_from_optical: np.ndarray, pinhole: Lens, near_m: float, far_m: float
     ) -> None:
+        """Sets the camera's pose, lens and clipping range, and the size of the render."""
         camera, render, unit_m = self.camera.data, self.scene.render, metres_per_unit(self.scene)
         place(self.camera, world_from_optical @ OPTICAL_FROM_BLENDER_CAMERA, self.scene)
         fit_camera(camera, pinhole)
@@ -114,6 +117,7 @@ class RenderScene:
 
     @contextmanager
     def rendered_file(self, time_s: float, suffix: str) -> Iterator[Path]:
+        """Renders the scene at `time_s` to a temporary file, and yields its path."""
         with tempfile.TemporaryDirectory(prefix="sensorscape-") as folder:
             path = Path(folder, f"render{suffix}")
             self.scene.render.filepath = str(path)
@@ -169,12 +173,12 @@ class RenderScene:
         # This frees the graph. Otherwise it would outlive its scene, and Blender would crash.
         self.scene.render.use_persistent_data = False
         bpy.data.scenes.remove(self.scene)
-        caches.remove([obj for own in self._filled for obj in own.objects])
+        caches.remove([obj for collection in self._filled for obj in collection.objects])
         bpy.data.batch_remove(self._temporary)
         current = bpy.context.scene
         current.frame_set(current.frame_current, subframe=current.frame_subframe)
 
-    def _make_plain(self) -> None:
+    def _reset_render_settings(self) -> None:
         """Turns off all that would move, add or drop pixels, or switch the camera."""
         scene, render = self.scene, self.scene.render
         scene.animation_data_clear()
@@ -195,17 +199,18 @@ class RenderScene:
             layer.use = layer == first
 
     def _follow_source(self) -> None:
-        """Collections are shared with the source, but not the list at the very top."""
-        theirs, ours = self._source.collection, self.scene.collection
+        """Updates the copy's scene collection, the only collection not shared with the source."""
+        original, copy = self._source.collection, self.scene.collection
         extra = [obj for obj in self._temporary if isinstance(obj, Object)]
-        same_count = len(ours.objects) == len(theirs.objects) + len(extra)
-        hidden = caches.collections(self._source, caches.SCENERY)
-        hidden += [] if self._shows_gas else caches.collections(self._source, caches.GAS_LOOKS)
-        children = [child for child in theirs.children if child not in hidden] + self._filled
-        if not same_count or set(ours.children) != set(children):
-            self._hold([*theirs.objects, *extra], children)
+        same_count = len(copy.objects) == len(original.objects) + len(extra)
+        hidden = caches.homes(self._source, caches.SCENERY)
+        hidden += [] if self._shows_gas else caches.homes(self._source, caches.GAS_LOOKS)
+        children = [child for child in original.children if child not in hidden] + self._filled
+        if not same_count or set(copy.children) != set(children):
+            self._set_members([*original.objects, *extra], children)
 
-    def _hold(self, objects: Iterable[Object], collections: Iterable[Any]) -> None:
+    def _set_members(self, objects: Iterable[Object], collections: Iterable[Any]) -> None:
+        """Makes the copy's scene collection hold exactly these objects and collections."""
         top = self.scene.collection
         for members, wanted in ((top.objects, list(objects)), (top.children, list(collections))):
             present = set(members)

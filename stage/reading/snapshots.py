@@ -10,7 +10,7 @@ from ...sim.base.errors import warn
 from ...sim.rays import Batch, Snapshot
 from ..data.meshes import MeshReader
 from ..data.units import metres_per_unit
-from .contents import GEOMETRY_TYPES, ContentReader, Contents, is_only_a_template
+from .contents import GEOMETRY_TYPES, ContentReader, ObjectContents, is_only_a_template
 from .cutouts import CutoutReader
 from .labelling import Labelling
 from .render_scene import RenderScene
@@ -18,7 +18,7 @@ from .render_scene import RenderScene
 
 @dataclass
 class _Entry:
-    contents: Contents
+    contents: ObjectContents
     sources: set[int]
     is_visible: bool
     batches: tuple[Batch, ...] = ()
@@ -26,7 +26,7 @@ class _Entry:
 
 @dataclass(frozen=True)
 class _Changes:
-    """`session_uid`s of what Blender evaluated anew."""
+    """The `session_uid`s of the data-blocks that Blender evaluated anew."""
 
     touched: set[int]
     reshaped: set[int]
@@ -48,8 +48,8 @@ class SnapshotReader:
     def __init__(
         self, scene: Scene, labelling: Labelling, only: Iterable[Object] | None = None
     ) -> None:
-        self.serves_renderer = False  # which shows by itself what snapshots leave out
-        self.housings: set[int] = set()  # they come and go, so they count as animated
+        self.serves_renderer = False  # Cycles or Eevee trace, and see what snapshots leave out
+        self.housings: set[int] = set()  # uids of sensor housings, which count as animated
         self._labelling = labelling
         self._to_metres = np.diag([metres_per_unit(scene)] * 3 + [1])[:3]
         self._meshes = MeshReader()
@@ -63,6 +63,7 @@ class SnapshotReader:
         self._copy = RenderScene(scene, only)
 
     def at(self, time_s: float) -> Snapshot:
+        """Returns the scene at `time_s`, and warns once of anything that rays cannot see."""
         if self._snapshot is None:
             # After a first evaluation, a second one touches exactly what depends on time.
             self._copy.inspect(time_s, lambda _engine, _depsgraph: None)
@@ -72,15 +73,15 @@ class SnapshotReader:
             self._entries.clear()  # Blender will not report these changes again
             self._object_count = -1
             raise
-        doubts = [
+        warnings = [
             f"Object '{name}' has hair, bare curves or points, which show in colour but not "
             "to rays. Choose the back end 'cycles', or turn them into a mesh."
             for name in unsupported
         ]
-        doubts = [] if self.serves_renderer else [*doubts, *self._cutouts.doubts.values()]
-        for doubt in sorted({*doubts, *self._labelling.clashes} - self._warned_of):
-            self._warned_of.add(doubt)
-            warn(doubt)
+        warnings = [] if self.serves_renderer else [*warnings, *self._cutouts.warnings.values()]
+        for message in sorted({*warnings, *self._labelling.clashes} - self._warned_of):
+            self._warned_of.add(message)
+            warn(message)
         return self._snapshot
 
     def close(self) -> None:
@@ -123,23 +124,21 @@ class SnapshotReader:
             entry = _Entry(contents, reader.sources, obj.visible_camera, earlier)
         elif not moved and not changes.materials:
             return entry
-        animated = (
-            uid in self._animated or uid in self.housings or bool(entry.sources & self._animated)
-        )
+        animated = uid in self.housings or not self._animated.isdisjoint({uid, *entry.sources})
         batches = self._batches(obj, entry.contents, animated)
         if len(batches) == len(entry.batches):
             batches = tuple(map(_older_if_equal, entry.batches, batches))
         entry.batches = batches
         return entry
 
-    def _batches(self, obj: Object, contents: Contents, animated: bool) -> tuple[Batch, ...]:
+    def _batches(self, obj: Object, contents: ObjectContents, animated: bool) -> tuple[Batch, ...]:
         world_from_object = self._to_metres @ np.array(obj.matrix_world)
         ids = self._labelling.instance_ids(obj.original, contents)
         return tuple(
             Batch(
                 part.mesh,
                 np.ascontiguousarray(world_from_object @ part.transforms, np.float32),
-                ids[part.things],
+                ids[part.key_indices],
                 self._labelling.slot_classes(obj.original, part),
                 self._labelling.slot_materials(part),
                 animated,
@@ -150,7 +149,7 @@ class SnapshotReader:
 
 
 def _rendered_objects(depsgraph: Depsgraph) -> list[Object]:
-    """In name order. `depsgraph.objects` leaves out instancers that hide themselves."""
+    """Returns the objects in name order, with the hidden instancers that Blender leaves out."""
     hidden_instancers = (
         obj
         for obj in depsgraph.view_layer_eval.objects
@@ -163,7 +162,7 @@ def _rendered_objects(depsgraph: Depsgraph) -> list[Object]:
 
 
 def _shows_animation(depsgraph: Depsgraph) -> bool:
-    """Whether a change of time touched any object that may have faces, even a hidden one."""
+    """Returns whether a change of time touched any object that may have faces, even if hidden."""
     objects = (update.id for update in depsgraph.updates if isinstance(update.id, Object))
     return any(obj.type in GEOMETRY_TYPES or obj.instance_collection for obj in objects)
 

@@ -9,11 +9,11 @@ from ...sim.world.protocols import ColorRequest
 from ..reading.render_scene import EEVEE, FillCollection, RenderScene
 from .cycles_devices import choose_device, has_denoiser, rendering_on
 
-CLEAR_LAYERS = 1024  # of leaves and puffs that light may pass; the most that Cycles allows
+CLEAR_LAYERS = 1024  # for leaves and gas puffs; the most that Cycles allows
 
 
 class ColorRenderer:
-    """Keeps the scene loaded from frame to frame. Close it after use."""
+    """Renders colour images, and keeps the scene loaded between frames. Close it after use."""
 
     def __init__(self, scene: Scene, renderer: str, fill_collection: FillCollection | None) -> None:
         self._copy = RenderScene(scene, shows_gas=True, fill_collection=fill_collection)

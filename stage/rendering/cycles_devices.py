@@ -15,24 +15,23 @@ GPU_KINDS = ("optix", "cuda", "hip", "metal", "oneapi")
 
 
 def gpu_names(kind: str) -> list[str]:
-    """The devices of one of the `GPU_KINDS` that Cycles can use here."""
+    """Returns the names of the devices of one of the `GPU_KINDS` that Cycles can use here."""
     preferences = _cycles_preferences()
     if kind.upper() not in (item[0] for item in preferences.get_device_types(bpy.context)):
         return []
-    return [
-        name for name, own, *_ in preferences.get_device_list(kind.upper()) if own == kind.upper()
-    ]
+    devices = preferences.get_device_list(kind.upper())
+    return [name for name, device_type, *_ in devices if device_type == kind.upper()]
 
 
 def has_denoiser() -> bool:
-    """Some Linux distributions build Blender without one."""
+    """Returns whether Blender has a denoiser. Some Linux distributions build it without one."""
     import _cycles
 
     return bool(_cycles.with_openimagedenoise)
 
 
 def choose_device(wanted: str) -> tuple[str, str]:
-    """The kind of device and its name. Cycles itself would fall back to the CPU unasked."""
+    """Returns the device's kind and name. Raises where Cycles would silently use the CPU."""
     _cycles_preferences()
     if wanted == "cpu":
         return "cpu", "CPU"
@@ -47,7 +46,7 @@ def choose_device(wanted: str) -> tuple[str, str]:
 
 @contextmanager
 def rendering_on(kind: str, scene: Scene) -> Iterator[None]:
-    """Cycles takes its GPUs from the user's preferences, which get their values back."""
+    """Makes Cycles use a kind of device, and then restores the user's preferences."""
     with silenced_stdout():  # this makes Cycles look for drivers, and report the missing ones
         scene.cycles.device = "CPU" if kind == "cpu" else "GPU"
     if kind == "cpu":
@@ -56,11 +55,10 @@ def rendering_on(kind: str, scene: Scene) -> Iterator[None]:
     preferences = _cycles_preferences()
     kind_before = preferences.compute_device_type
     preferences.compute_device_type = kind.upper()
-    used_before = {
-        device.id: device.use for device in preferences.get_devices_for_type(kind.upper())
-    }
+    devices = preferences.get_devices_for_type(kind.upper())
+    used_before = {device.id: device.use for device in devices}
     try:
-        chosen = own_gpus([own.id for own in preferences.devices if own.type == kind.upper()])
+        chosen = own_gpus([gpu.id for gpu in preferences.devices if gpu.type == kind.upper()])
         for device in preferences.devices:
             if device.id in used_before:
                 device.use = device.id in chosen

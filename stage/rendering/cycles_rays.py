@@ -7,30 +7,30 @@ import bpy
 import numpy as np
 from bpy.types import Scene
 
-from ...sim.backends.surfaces import SurfaceLabeller, Surfaces
+from ...sim.backends.surfaces import RenderedSurfaces
 from ...sim.geometry.poses import TimedPoses
-from ...sim.rays import Hits, RayTable, Snapshot
-from ...sim.rays.query import NUDGE, in_the_world
+from ...sim.rays import Hits, RayTable
+from ...sim.rays.query import NUDGE, to_world_frame
 from ..data.meshes import new_mesh
 from ..data.nodes import add_node, empty_tree
-from ..data.units import metres_per_unit, place
+from ..data.units import place
 from ..reading.render_scene import FillCollection
 from .color import CLEAR_LAYERS
 from .cycles_devices import choose_device, rendering_on
-from .passes import PassRenderer, name_hashes
+from .passes import RendererBackend, name_hashes
 
 # The frame stays the same and is cropped, because its size also sets adaptive subdivision's.
 _WIDTH, _HEIGHT = 2048, 1024
 _PORTAL_Z = 1e6
-_FEWEST_TRIES, _MOST_TRIES = 2, 32
-_RUN_UP_M = 0.002
+_MIN_TRIES, _MAX_TRIES = 2, 32
+_RESTART_M = 0.002
 
-# What a render says of a ray: its columns, and the values of the last.
+# The columns of a ray's result, and the values of its `_CERTAINTY` column.
 _POSITION, _NORMAL, _OBJECT, _MATERIAL, _CERTAINTY = slice(0, 3), slice(3, 6), 6, 7, 8
-_LOST, _NAMES_IN_DOUBT, _CERTAIN = 0, 1, 2
+_LOST, _MIXED_NAMES, _CERTAIN = 0, 1, 2
 
 
-class CyclesBackend:
+class CyclesBackend(RendererBackend):
     name = "cycles"
 
     def __init__(
@@ -38,35 +38,28 @@ class CyclesBackend:
     ) -> None:
         self._kind, device_name = choose_device(device)
         self.device = f"{device_name}, Cycles {bpy.app.version_string}"
-        self._unit_m = metres_per_unit(scene)
-        self._labeller = SurfaceLabeller(tolerance=1e-5)
-        self._time_s = 0.0
         self._images: list[Any] = []
-        self._renderer = PassRenderer(scene, "CYCLES", fill_collection)
+        super().__init__(scene, "CYCLES", fill_collection, tolerance=1e-5)
         self._configure()
         self._add_portal()
 
-    def load(self, snapshot: Snapshot, time_s: float = 0.0) -> None:
-        self._labeller.load(snapshot)
-        self._time_s = time_s
-
     def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
-        rays = in_the_world(rays, poses, near_m, far_m)
+        rays = to_world_frame(rays, poses, near_m, far_m)
         if not len(rays):
             return Hits.misses(0)
         assert rays.origins_m is not None
         self._subdivide_for(poses.matrices[0])
         table = np.hstack([rays.origins_m / self._unit_m, rays.directions * NUDGE])
-        answers = self._answers(table)
-        for _ in (_LOST, _NAMES_IN_DOUBT):
-            self._improve(answers, table)
+        results = self._render_all(table)
+        for _ in (_LOST, _MIXED_NAMES):
+            self._retrace_uncertain(results, table)
 
-        offsets_m = answers[:, _POSITION].astype(np.float64) * self._unit_m - rays.origins_m
+        offsets_m = results[:, _POSITION].astype(np.float64) * self._unit_m - rays.origins_m
         range_m = np.maximum((offsets_m * rays.directions).sum(axis=1), 0)
-        names = (answers[:, column].view(np.uint32) for column in (_OBJECT, _MATERIAL))
-        hits = self._labeller.label(rays, Surfaces(range_m, answers[:, _NORMAL], *names))
+        names = (results[:, column].view(np.uint32) for column in (_OBJECT, _MATERIAL))
+        hits = self._labeller.label(rays, RenderedSurfaces(range_m, results[:, _NORMAL], *names))
         # What is still lost ended in a holdout or in thick fog.
-        if len(lost := np.flatnonzero(answers[:, _CERTAINTY] == _LOST)):
+        if len(lost := np.flatnonzero(results[:, _CERTAINTY] == _LOST)):
             lost_rays = RayTable(rays.directions[lost], rays.origins_m[lost])
             hits.put(lost, self._labeller.trace(lost_rays))
         hits.range_m[:] += near_m
@@ -74,28 +67,27 @@ class CyclesBackend:
         return hits
 
     def close(self) -> None:
-        self._labeller.close()
-        self._renderer.close()
+        super().close()
         bpy.data.batch_remove(self._images)
 
-    def _improve(self, answers: np.ndarray, table: np.ndarray) -> None:
-        """Sends rays again that a half-clear surface stopped, or whose names it mixed up.
+    def _retrace_uncertain(self, results: np.ndarray, table: np.ndarray) -> None:
+        """Retraces the rays that a half-transparent surface stopped, or whose names it mixed.
 
-        Cycles passes such a surface at random. The second kind start just before their hit.
+        Cycles passes such a surface at random. Rays with mixed names restart just before their hit.
         """
-        again = np.flatnonzero(answers[:, _CERTAINTY] != _CERTAIN)
+        again = np.flatnonzero(results[:, _CERTAINTY] != _CERTAIN)
         if not len(again):
             return
-        rays, hits = table[again], answers[again, _POSITION]
+        rays, hits = table[again], results[again, _POSITION]
         is_hit = ~np.isnan(hits[:, 0])
-        rays[is_hit, :3] = hits[is_hit] - rays[is_hit, 3:] * _RUN_UP_M / self._unit_m
-        tries = np.clip(_WIDTH * _HEIGHT // 4 // len(again), _FEWEST_TRIES, _MOST_TRIES)
-        more = self._answers(rays.repeat(tries, axis=0)).reshape(len(again), tries, -1)
+        rays[is_hit, :3] = hits[is_hit] - rays[is_hit, 3:] * _RESTART_M / self._unit_m
+        tries = np.clip(_WIDTH * _HEIGHT // 4 // len(again), _MIN_TRIES, _MAX_TRIES)
+        more = self._render_all(rays.repeat(tries, axis=0)).reshape(len(again), tries, -1)
         best = more[np.arange(len(again)), more[..., _CERTAINTY].argmax(axis=1)]
-        is_same_hit = np.abs(best[:, _POSITION] - hits).max(axis=1) < _RUN_UP_M / self._unit_m
-        answers[again[~is_hit | is_same_hit]] = best[~is_hit | is_same_hit]
+        is_same_hit = np.abs(best[:, _POSITION] - hits).max(axis=1) < _RESTART_M / self._unit_m
+        results[again[~is_hit | is_same_hit]] = best[~is_hit | is_same_hit]
 
-    def _answers(self, table: np.ndarray) -> np.ndarray:
+    def _render_all(self, table: np.ndarray) -> np.ndarray:
         starts = range(0, len(table), _WIDTH * _HEIGHT)
         return np.concatenate([self._render(table[s : s + _WIDTH * _HEIGHT]) for s in starts])
 
@@ -121,7 +113,7 @@ class CyclesBackend:
         runner_up = np.maximum(objects[:, 3], materials[:, 3])
         certainty = np.where(
             is_hit,
-            np.where(runner_up == 0, _CERTAIN, _NAMES_IN_DOUBT),
+            np.where(runner_up == 0, _CERTAIN, _MIXED_NAMES),
             np.where(sky.max(axis=1) > 0, _CERTAIN, _LOST),
         )
         names = (name_hashes(matte).view(np.float32) for matte in (objects, materials))
@@ -145,24 +137,23 @@ class CyclesBackend:
         layer.use_pass_position = layer.use_pass_environment = True
         layer.pass_alpha_threshold = 0.5
         # A ray that reaches this sky is known to have met nothing.
-        copy.scene.world = copy.own(bpy.data.worlds.new(".Sensorscape"))
+        copy.scene.world = copy.add_temporary(bpy.data.worlds.new(".Sensorscape"))
         tree = empty_tree(copy.scene.world)
-        add_node(
-            tree, "ShaderNodeOutputWorld", {0: add_node(tree, "ShaderNodeBackground").outputs[0]}
-        )
+        background = add_node(tree, "ShaderNodeBackground")
+        add_node(tree, "ShaderNodeOutputWorld", {0: background.outputs[0]})
         cycles.dicing_camera = copy.add_object(bpy.data.cameras.new(".Sensorscape"))
         cycles.dicing_camera.data.type = "PANO"
         cycles.dicing_camera.data.panorama_type = "EQUIRECTANGULAR"
 
     def _add_portal(self) -> None:
-        """Far above the scene, and clear from below, so that no ray passes it twice."""
+        """Adds the Ray Portal far above the scene, clear from below so that no ray passes twice."""
         copy = self._renderer.copy
         corners = np.array([[-1, -1, 0], [3, -1, 0], [-1, 3, 0]], float)
         portal = copy.add_object(new_mesh(".Sensorscape", corners, np.array([[0, 1, 2]])))
         portal.location.z, copy.camera.location.z = _PORTAL_Z, _PORTAL_Z + 16
         copy.camera.data.type, copy.camera.data.ortho_scale = "ORTHO", 1
 
-        material = copy.own(bpy.data.materials.new(".Sensorscape"))
+        material = copy.add_temporary(bpy.data.materials.new(".Sensorscape"))
         portal.data.materials.append(material)
         tree = empty_tree(material)
         window = add_node(tree, "ShaderNodeTexCoord").outputs["Window"]
@@ -173,18 +164,15 @@ class CyclesBackend:
             for _ in range(2)
         ]
         origin, direction = (texture.outputs["Color"] for texture in self._textures)
-        sides = (
-            add_node(tree, "ShaderNodeNewGeometry").outputs["Backfacing"],
-            add_node(
-                tree, "ShaderNodeBsdfRayPortal", {"Position": origin, "Direction": direction}
-            ).outputs[0],
-            add_node(tree, "ShaderNodeBsdfTransparent").outputs[0],
-        )
-        shader = add_node(tree, "ShaderNodeMixShader", dict(enumerate(sides)))
+        side = add_node(tree, "ShaderNodeNewGeometry").outputs["Backfacing"]
+        ray = {"Position": origin, "Direction": direction}
+        front = add_node(tree, "ShaderNodeBsdfRayPortal", ray).outputs[0]
+        back = add_node(tree, "ShaderNodeBsdfTransparent").outputs[0]
+        shader = add_node(tree, "ShaderNodeMixShader", {0: side, 1: front, 2: back})
         add_node(tree, "ShaderNodeOutputMaterial", {"Surface": shader.outputs[0]})
 
     def _subdivide_for(self, world_from_sensor: np.ndarray) -> None:
-        """Adaptive subdivision is finest near the sensor. Kept, it would be an earlier sample's."""
+        """Makes adaptive subdivision finest near the sensor, and has it redone for each sample."""
         scene = self._renderer.copy.scene
         place(scene.cycles.dicing_camera, world_from_sensor, scene)
         scene.render.use_persistent_data = not any(map(_is_adaptive, bpy.data.objects))
@@ -197,8 +185,7 @@ def _is_adaptive(obj: Any) -> bool:
 
 
 def _data_image(vectors: np.ndarray) -> Any:
-    image = bpy.data.images.new(
-        ".Sensorscape", _WIDTH, len(vectors) // _WIDTH, float_buffer=True, is_data=True
-    )
+    height = len(vectors) // _WIDTH
+    image = bpy.data.images.new(".Sensorscape", _WIDTH, height, float_buffer=True, is_data=True)
     image.pixels.foreach_set(np.column_stack([vectors, np.ones(len(vectors))]).astype("f4").ravel())
     return image

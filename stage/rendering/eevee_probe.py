@@ -1,4 +1,4 @@
-"""Whether Eevee can run here. Without a graphics context it kills the process, so a child tries."""
+"""Checks in a child process whether Eevee runs, since it crashes without a graphics context."""
 
 import subprocess
 import sys
@@ -9,7 +9,7 @@ import bpy
 from ...sim.base.errors import SetupError
 
 _TIME_LIMIT_S = 120
-_MARK = "Sensorscape's device: "
+_PREFIX = "Sensorscape's device: "
 # This engine opens the context that Eevee would, and spares the wait for Eevee's shaders.
 _SCRIPT = f"""
 import bpy, gpu, os
@@ -17,7 +17,7 @@ class Probe(bpy.types.RenderEngine):
     bl_idname = bl_label = "PROBE"
     bl_use_gpu_context = True
     def render(self, depsgraph):
-        print("\\n" + {_MARK!r} + gpu.platform.renderer_get(), flush=True)
+        print("\\n" + {_PREFIX!r} + gpu.platform.renderer_get(), flush=True)
         os._exit(0)  # bpy 4.5 would hang on exit
 bpy.utils.register_class(Probe)
 bpy.context.scene.render.engine = "PROBE"
@@ -28,7 +28,7 @@ bpy.ops.render.render()
 
 @cache
 def eevee_device() -> str:
-    """The name of the graphics device. Raises `SetupError` if Eevee cannot open one."""
+    """Returns the name of the graphics device. Raises `SetupError` if Eevee cannot open one."""
     if not bpy.app.background:  # a window has a context already
         import gpu
 
@@ -49,10 +49,12 @@ def eevee_device() -> str:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise SetupError(_advice(type(error).__name__)) from None
     for line in child.stdout.splitlines():
-        if line.startswith(_MARK):
-            return line.removeprefix(_MARK)
-    said = child.stderr.strip().splitlines()
-    raise SetupError(_advice(said[-1][:200] if said else f"exit status {child.returncode}"))
+        if line.startswith(_PREFIX):
+            return line.removeprefix(_PREFIX)
+    error_lines = child.stderr.strip().splitlines()
+    raise SetupError(
+        _advice(error_lines[-1][:200] if error_lines else f"exit status {child.returncode}")
+    )
 
 
 def _advice(cause: str) -> str:

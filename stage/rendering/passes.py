@@ -1,16 +1,19 @@
-"""A renderer's data passes, as arrays."""
+"""A renderer's data passes as arrays, and what the back ends `cycles` and `eevee` share."""
 
 from pathlib import Path
 
 import numpy as np
 from bpy.types import Scene
 
+from ...sim.backends.surfaces import SurfaceLabeller
+from ...sim.rays import Snapshot
+from ..data.units import metres_per_unit
 from ..reading.render_scene import FillCollection, RenderScene
 from ..runtime.bundled import bundled_module
 
 
 class PassRenderer:
-    """Renders one unfiltered sample a pixel on a copy of the scene. Close it after use."""
+    """Renders one unfiltered sample per pixel on a copy of the scene. Close it after use."""
 
     def __init__(
         self, source: Scene, engine: str, fill_collection: FillCollection | None = None
@@ -32,7 +35,7 @@ class PassRenderer:
         self.layer.use_volumes = False
 
     def render(self, time_s: float) -> dict[str, np.ndarray]:
-        """Each pass by its name, as (H, W, channels) float32 with row 0 on top."""
+        """Returns each pass by its name, as (H, W, channels) float32 with row 0 on top."""
         with self.copy.rendered_file(time_s, ".exr") as path:
             channels = self._channels(path)
         passes: dict[str, list[np.ndarray]] = {}
@@ -57,6 +60,25 @@ class PassRenderer:
         return channels
 
 
+class RendererBackend:
+    """The base of back ends that get ranges from a renderer, and labels from the snapshot."""
+
+    def __init__(
+        self, scene: Scene, engine: str, fill_collection: FillCollection | None, tolerance: float
+    ) -> None:
+        self._unit_m, self._time_s = metres_per_unit(scene), 0.0
+        self._labeller = SurfaceLabeller(tolerance)
+        self._renderer = PassRenderer(scene, engine, fill_collection)
+
+    def load(self, snapshot: Snapshot, time_s: float = 0.0) -> None:
+        self._labeller.load(snapshot)
+        self._time_s = time_s
+
+    def close(self) -> None:
+        self._labeller.close()
+        self._renderer.close()
+
+
 def name_hashes(cryptomatte: np.ndarray) -> np.ndarray:
-    """The first that each pixel holds."""
+    """Returns the first name hash that each pixel of a Cryptomatte pass holds."""
     return np.ascontiguousarray(cryptomatte[..., 0]).view(np.uint32)

@@ -9,7 +9,7 @@ from ...rays.interface import Hits, RayTable
 from ...rays.query import HitArrays, checked_query
 from ...rays.snapshot import Mesh, Snapshot
 from . import library as rtc
-from .kernel import thread_packet, trace_packets
+from .kernel import new_packet, trace_packets
 from .scenes import BatchScene, MeshScene
 
 # A multiple of every packet width, so that packets never depend on the number of threads.
@@ -18,26 +18,24 @@ _JOBS_PER_THREAD = 8  # enough to even out the load; each costs a turn at the GI
 
 
 class EmbreeBackend:
-    """Traces with Embree on all cores. Each mesh has one tree, which its instances share."""
+    """Traces with Embree on all cores. Each mesh has one BVH, which its instances share."""
 
     name = "embree"
 
-    def __init__(self, cuts_out: bool = True) -> None:
-        self._cuts_out = cuts_out
+    def __init__(self, uses_cutouts: bool = True) -> None:
+        self._uses_cutouts = uses_cutouts
         self._snapshot = Snapshot()
         library = rtc.load()
         self._device = rtc.device(thread_count())
-        self._width = next(
-            (
-                width
-                for width, native in rtc.PROPERTY_NATIVE_PACKETS.items()
-                if library.rtcGetDeviceProperty(self._device, native)
-            ),
-            4,
+        native_widths = (
+            width
+            for width, is_native in rtc.PROPERTY_NATIVE_PACKETS.items()
+            if library.rtcGetDeviceProperty(self._device, is_native)
         )
+        self._width = next(native_widths, 4)
         self._intersect = getattr(library, f"rtcIntersect{self._width}")
         self._arguments = rtc.IntersectArguments(rtc.QUERY_COHERENT, rtc.ALL_FEATURES)
-        self._kept: dict[str, tuple[dict[Mesh, MeshScene], list[BatchScene]]] = {}
+        self._scenes_by_viewer: dict[str, tuple[dict[Mesh, MeshScene], list[BatchScene]]] = {}
         self._layers: list[BatchScene] = []
         version = library.rtcGetDeviceProperty(self._device, rtc.PROPERTY_VERSION)
         self.device = f"CPU, Embree {version // 10000}.{version // 100 % 100}"
@@ -45,26 +43,30 @@ class EmbreeBackend:
     def load(self, snapshot: Snapshot, time_s: float = 0.0) -> None:
         if snapshot is self._snapshot:
             return
-        kept, solid = self._kept.values(), [b for b in snapshot.batches if len(b.mesh.triangles)]
-        known = {mesh: scene for own, _ in kept for mesh, scene in own.items()}
+        cached = self._scenes_by_viewer.values()
+        solid = [batch for batch in snapshot.batches if len(batch.mesh.triangles)]
+        known = {mesh: scene for scenes, _ in cached for mesh, scene in scenes.items()}
         placements = Counter[Mesh]()
         for batch in solid:
             placements[batch.mesh] += len(batch.instance_ids)
-        # A streamed ground's patches come and go, so a better tree would not pay.
+        # A streamed ground's patches come and go, so a better BVH would not repay its build time.
         mesh_scenes = {
             mesh: known.get(mesh)
-            or MeshScene(self._device, mesh, self._cuts_out, count > 1 or not snapshot.viewer)
+            or MeshScene(self._device, mesh, self._uses_cutouts, count > 1 or not snapshot.viewer)
             for mesh, count in placements.items()
         }
-        # Two layers, so that one moving object does not rebuild the tree over a whole forest.
-        built = {layer.batches: layer for _, layers in kept for layer in layers}
+        # Two layers, so that one moving object does not rebuild the BVH over a whole forest.
+        built = {layer.batches: layer for _, layers in cached for layer in layers}
         groups = (tuple(b for b in solid if b.animated == animated) for animated in (False, True))
         self._layers = [
             built.get(batches) or BatchScene(self._device, batches, mesh_scenes)
             for batches in groups
             if batches
         ]
-        self._kept[snapshot.viewer], self._snapshot = (mesh_scenes, self._layers), snapshot
+        self._scenes_by_viewer[snapshot.viewer], self._snapshot = (
+            (mesh_scenes, self._layers),
+            snapshot,
+        )
 
     def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
         query = checked_query(rays, poses, near_m, far_m)
@@ -77,7 +79,7 @@ class EmbreeBackend:
         rays_per_job = _RAYS_PER_BLOCK * max(blocks_per_job, 2)
 
         def trace_from(start: int) -> None:
-            packet, stop = thread_packet(self._width), min(start + rays_per_job, len(rays))
+            packet, stop = new_packet(self._width), min(start + rays_per_job, len(rays))
             for layer in self._layers:
                 trace_packets(
                     self._intersect, layer.handle, arguments, packet,
@@ -88,5 +90,5 @@ class EmbreeBackend:
         return hits
 
     def close(self) -> None:
-        self._kept.clear()
+        self._scenes_by_viewer.clear()
         self.load(Snapshot())

@@ -1,9 +1,7 @@
 """The compiled loop that feeds packets of rays to Embree and describes their hits."""
 
 import math
-import threading
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 
@@ -11,22 +9,17 @@ from ...base.kernels import kernel
 from ...rays.query import NUDGE, HitArrays, Query, write_miss
 from .scenes import HitTables
 
-# The rows of an RTCRayHit4, 8 or 16, each with one lane a ray. Embree is built with one level of
-# instancing unless asked otherwise. The last row is ours, for the mask of valid lanes.
+# The rows of an RTCRayHit4, 8 or 16, each with one lane per ray. Embree is built with one level of
+# instancing unless asked otherwise. We add the last row, for the mask of valid lanes.
 _ORIGIN, _NEAR, _DIRECTION, _FAR, _MASK, _NORMAL = 0, 3, 4, 8, 9, 12
 _TRIANGLE, _GEOMETRY, _BATCH, _INSTANCE, _VALID = 17, 18, 19, 20, 21
 _ROWS = 22
-_NOTHING = 0xFFFFFFFF
+_ALL_BITS = 0xFFFFFFFF
 _ALIGNMENT = 64
 
 
-def thread_packet(width: int) -> np.ndarray:
-    """Scratch memory that only the calling thread uses."""
-    return _packet(width, threading.get_ident())
-
-
-@cache
-def _packet(width: int, _thread: int) -> np.ndarray:
+def new_packet(width: int) -> np.ndarray:
+    """Returns aligned scratch memory for one packet of rays and their hits."""
     size = _ROWS * width * 4
     memory = np.zeros(size + _ALIGNMENT, np.uint8)
     start = -memory.ctypes.data % _ALIGNMENT
@@ -54,17 +47,19 @@ def trace_packets(
     for first in range(start, stop, width):
         lanes = min(width, stop - first)
         for lane in range(width):
-            words[_VALID, lane] = _NOTHING if lane < lanes else 0
-            words[_GEOMETRY, lane] = words[_BATCH, lane] = words[_MASK, lane] = _NOTHING
+            words[_VALID, lane] = _ALL_BITS if lane < lanes else 0
+            words[_GEOMETRY, lane] = words[_BATCH, lane] = words[_MASK, lane] = _ALL_BITS
         for lane in range(lanes if is_first else 0):
             write_miss(hits, query.order[first + lane])
-        _aim(packet, query, hits.range_m, first, lanes)
+        _write_rays(packet, query, hits.range_m, first, lanes)
         intersect(valid, scene, address, arguments)
-        _describe(packet, words, tables, query.order, hits, first, lanes)
+        _read_hits(packet, words, tables, query.order, hits, first, lanes)
 
 
 @kernel
-def _aim(packet: np.ndarray, query: Query, range_m: np.ndarray, first: int, lanes: int) -> None:
+def _write_rays(
+    packet: np.ndarray, query: Query, range_m: np.ndarray, first: int, lanes: int
+) -> None:
     poses, directions, origins_m = query.world_from_sensor, query.directions, query.origins_m
     for lane in range(lanes):
         ray = query.order[first + lane]
@@ -82,7 +77,7 @@ def _aim(packet: np.ndarray, query: Query, range_m: np.ndarray, first: int, lane
 
 
 @kernel
-def _describe(
+def _read_hits(
     packet: np.ndarray,
     words: np.ndarray,
     tables: HitTables,
@@ -93,7 +88,7 @@ def _describe(
 ) -> None:
     m = tables.world_from_mesh
     for lane in range(lanes):
-        if words[_GEOMETRY, lane] == _NOTHING:
+        if words[_GEOMETRY, lane] == _ALL_BITS:
             continue
         ray = order[first + lane]
         batch = words[_BATCH, lane]

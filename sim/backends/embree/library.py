@@ -63,7 +63,7 @@ class IntersectArguments(ctypes.Structure):
 
 @cache
 def load() -> ctypes.CDLL:
-    """The library, with the signatures of the functions that we call."""
+    """Returns the Embree library, with the signatures set for the functions that we call."""
     spec = importlib.util.find_spec("embreex")
     if spec is None or spec.origin is None:
         raise SetupError("The package embreex is missing. Install it: pip install embreex")
@@ -86,7 +86,7 @@ def load() -> ctypes.CDLL:
 
 @cache
 def device(threads: int) -> int:
-    """A device that lives as long as the process."""
+    """Returns the handle of an Embree device, which lives as long as the process."""
     handle: int | None = load().rtcNewDevice(f"threads={threads}".encode())
     if not handle:
         raise SetupError("Embree cannot run on this processor. It needs SSE2 or NEON.")

@@ -12,8 +12,8 @@ from ...rays.snapshot import Batch, Mesh
 from . import library as rtc
 from .filter import compiled_filter, user_data
 
-# Above this size, the better tree takes longer to build than it saves in a typical recording.
-_MOST_TRIANGLES_FOR_HIGH_QUALITY = 100_000
+# Above this size, the better BVH takes longer to build than it saves in a typical recording.
+_MAX_TRIANGLES_FOR_HIGH_QUALITY = 100_000
 
 
 class _Scene:
@@ -51,13 +51,15 @@ class _Scene:
 
 
 class MeshScene(_Scene):
-    def __init__(self, device: int, mesh: Mesh, cuts_out: bool, lasts: bool) -> None:
-        small = len(mesh.triangles) <= _MOST_TRIANGLES_FOR_HIGH_QUALITY
-        super().__init__(device, rtc.QUALITY_HIGH if small and lasts else rtc.QUALITY_MEDIUM)
+    """The BVH of one mesh. A small mesh that is `long_lived` gets one of higher quality."""
+
+    def __init__(self, device: int, mesh: Mesh, uses_cutouts: bool, long_lived: bool) -> None:
+        small = len(mesh.triangles) <= _MAX_TRIANGLES_FOR_HIGH_QUALITY
+        super().__init__(device, rtc.QUALITY_HIGH if small and long_lived else rtc.QUALITY_MEDIUM)
         geometry = self._library.rtcNewGeometry(device, rtc.GEOMETRY_TRIANGLE)
         self._fill(geometry, rtc.BUFFER_VERTEX, rtc.FORMAT_FLOAT3, mesh.vertices_m)
         self._fill(geometry, rtc.BUFFER_INDEX, rtc.FORMAT_UINT3, mesh.triangles)
-        if mesh.cutouts and cuts_out:
+        if mesh.cutouts and uses_cutouts:
             self._cutouts, self._user_data = mesh.cutouts, user_data(mesh.cutouts)
             self._library.rtcSetGeometryUserData(geometry, self._user_data.ctypes.data)
             self._library.rtcSetGeometryIntersectFilterFunction(geometry, compiled_filter().address)
@@ -79,7 +81,7 @@ class HitTables(NamedTuple):
 
 
 class BatchScene(_Scene):
-    """One instance array a batch."""
+    """A scene with one Embree instance array for each batch."""
 
     def __init__(
         self, device: int, batches: Sequence[Batch], mesh_scenes: dict[Mesh, MeshScene]
@@ -109,9 +111,11 @@ def _hit_tables(
         return np.ascontiguousarray(np.concatenate([np.zeros(0, dtype), *arrays]), dtype)
 
     transforms, ids = zip(*placements, strict=True)
-    varied = list(dict.fromkeys(batch.mesh for batch in batches if len(batch.slot_classes) > 1))
-    material_slots = [mesh.material_slots for mesh in varied]
-    first_triangle = dict(zip(varied, starts(material_slots), strict=False))
+    multi_slot_meshes = list(
+        dict.fromkeys(batch.mesh for batch in batches if len(batch.slot_classes) > 1)
+    )
+    material_slots = [mesh.material_slots for mesh in multi_slot_meshes]
+    first_triangle = dict(zip(multi_slot_meshes, starts(material_slots), strict=False))
     return HitTables(
         first_instance=starts(ids),
         world_from_mesh=np.ascontiguousarray(np.concatenate(transforms)),

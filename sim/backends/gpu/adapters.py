@@ -11,10 +11,10 @@ _HARDWARE = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU")  # the best first
 
 
 def choose_adapter(required: bool) -> Any:
-    """The best hardware adapter or None. If one is `required`, software will do."""
+    """Returns the best hardware adapter, or None. If one is `required`, software will do."""
     best = next(iter(adapters()), None)
     if best is not None and is_hardware(best):
-        return own_gpus([own for own in adapters() if _rank(own) == _rank(best)])[0]
+        return own_gpus([gpu for gpu in adapters() if _rank(gpu) == _rank(best)])[0]
     if not required:
         return None
     if best is None:
@@ -27,7 +27,7 @@ def choose_adapter(required: bool) -> Any:
 
 
 def own_gpus(gpus: list[Any]) -> list[Any]:
-    """All, or the one that `SENSORSCAPE_GPU` counts to, going round."""
+    """Returns all GPUs, or only the one at index `SENSORSCAPE_GPU`, modulo their number."""
     chosen = os.environ.get("SENSORSCAPE_GPU", "")
     return [gpus[int(chosen) % len(gpus)]] if chosen.isdecimal() and gpus else gpus
 
@@ -43,7 +43,7 @@ def name_of(adapter: Any) -> str:
 
 @cache
 def adapters() -> tuple[Any, ...]:
-    """The best first."""
+    """Returns the adapters that wgpu offers, the best first."""
     if "XDG_RUNTIME_DIR" not in os.environ:
         os.environ.setdefault("NODEVICE_SELECT", "1")  # or Mesa complains of the missing desktop
     try:
@@ -59,7 +59,7 @@ def adapters() -> tuple[Any, ...]:
 
 @cache
 def device_of(adapter: Any) -> Any:
-    """A device that lives as long as the process."""
+    """Returns the adapter's device, which lives as long as the process."""
     try:
         return adapter.request_device_sync()
     except RuntimeError as error:

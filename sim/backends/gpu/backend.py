@@ -18,18 +18,22 @@ from ...rays.snapshot import Snapshot
 from .adapters import device_of, name_of
 from .packing import ROW_BYTES
 from .scene import GpuScene
-from .shader import Shader
+from .shader import TraceShader
 
 # A quarter of a second at a million rays a second, well within a desktop's watchdog.
 _RAYS_PER_CHUNK = 1 << 18
 _CHUNKS_IN_FLIGHT = 3
 _HITS_PER_JOB = 1 << 15
-_LARGEST_BUFFER_BYTES = 1 << 30
+_MAX_BUFFER_BYTES = 1 << 30
 _FARTHEST_M = 1e30  # shaders need not know infinity
 
 
 class GpuBackend:
-    """`buffer_bytes` lowers the size at which a scene is split. For `counting`, see `Shader`."""
+    """Traces with a compute shader.
+
+    `buffer_bytes` lowers the size at which a scene is split over several buffers. For `counting`,
+    see `TraceShader`.
+    """
 
     name = "gpu"
 
@@ -37,16 +41,15 @@ class GpuBackend:
         self, adapter: Any, buffer_bytes: int | None = None, counting: bool = False
     ) -> None:
         self.device = name_of(adapter)
-        self.shader = Shader(device_of(adapter), counting)
+        self.shader = TraceShader(device_of(adapter), counting)
         limits = self.shader.device.limits
-        most_bytes = min(
-            buffer_bytes or _LARGEST_BUFFER_BYTES,
+        max_bytes = min(
+            buffer_bytes or _MAX_BUFFER_BYTES,
             limits["max-storage-buffer-binding-size"],
             limits["max-buffer-size"],
         )
-        self._scenes = defaultdict[str, GpuScene](
-            partial(GpuScene, self.shader, most_bytes // ROW_BYTES)
-        )
+        new_scene = partial(GpuScene, self.shader, max_bytes // ROW_BYTES)
+        self._scenes = defaultdict[str, GpuScene](new_scene)
         self._scene = self._scenes[""]
         self._snapshot = Snapshot()
         self._chunks: WeakKeyDictionary[RayTable, list[Any]] = WeakKeyDictionary()
@@ -67,14 +70,13 @@ class GpuBackend:
         return hits
 
     def packed_hits(self, rays: RayTable, query: Query) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each chunk's (N, 4) words, with the rays that they belong to."""
+        """Yields each chunk's hits as (N, 4) words, with the indices of their rays."""
         if not len(rays) or not self._scene.layers:
             return
         limits_m = np.minimum([query.near_m, query.far_m, 0, 0], _FARTHEST_M)
-        table = np.vstack(
-            [limits_m, query.world_from_sensor[:, :3].reshape(-1, 4)], dtype=np.float32
-        )
-        bound = self.shader.bind(Shader.QUERY, self.shader.upload(table), self._hits)
+        pose_rows = query.world_from_sensor[:, :3].reshape(-1, 4)
+        table = np.vstack([limits_m, pose_rows], dtype=np.float32)
+        bound = self.shader.bind(TraceShader.QUERY, self.shader.upload(table), self._hits)
         if rays not in self._chunks:
             self._chunks[rays] = list(self._uploaded_rays(query))
 
@@ -82,9 +84,8 @@ class GpuBackend:
         for number, chunk in enumerate(self._chunks[rays], 1):
             order = query.order[(number - 1) * _RAYS_PER_CHUNK : number * _RAYS_PER_CHUNK]
             readback = self._submit(chunk, bound, len(order))
-            in_flight.append(
-                (readback, readback.map_async("READ", 0, len(order) * ROW_BYTES), order)
-            )
+            mapping = readback.map_async("READ", 0, len(order) * ROW_BYTES)
+            in_flight.append((readback, mapping, order))
             is_last = number == len(self._chunks[rays])
             while len(in_flight) >= (1 if is_last else _CHUNKS_IN_FLIGHT):
                 readback, mapping, order = in_flight.popleft()
@@ -101,7 +102,7 @@ class GpuBackend:
         self._spare_readbacks.clear()
 
     def _uploaded_rays(self, query: Query) -> Iterator[Any]:
-        """A ray is two rows: its direction with its pose's index, and its origin."""
+        """Yields each chunk on the GPU. A ray's rows are direction and pose index, and origin."""
         for start in range(0, len(query.order), _RAYS_PER_CHUNK):
             order = query.order[start : start + _RAYS_PER_CHUNK]
             rows = np.zeros((len(order), 2, 4), np.uint32)
@@ -110,15 +111,14 @@ class GpuBackend:
                 rows[:, 0, 3] = query.pose_index[order]
             if len(query.origins_m):
                 rows[:, 1, :3] = query.origins_m[order].view(np.uint32)
-            yield self.shader.bind(Shader.RAYS, self.shader.upload(rows))
+            yield self.shader.bind(TraceShader.RAYS, self.shader.upload(rows))
 
     def _submit(self, chunk: Any, query: Any, ray_count: int) -> Any:
-        """Starts a chunk, and gives the buffer in which its hits will arrive."""
+        """Starts tracing a chunk, and returns the buffer in which its hits will arrive."""
         device, size = self.shader.device, ray_count * ROW_BYTES
-        spare = self._spare_readbacks
-        readback = (
-            spare.pop() if spare else self.shader.buffer(self._hits.size, "MAP_READ|COPY_DST")
-        )
+        if not self._spare_readbacks:
+            self._spare_readbacks.append(self.shader.buffer(self._hits.size, "MAP_READ|COPY_DST"))
+        readback = self._spare_readbacks.pop()
         encoder = device.create_command_encoder()
         encoder.clear_buffer(self._hits, 0, size)
         for layer in self._scene.layers:
@@ -129,10 +129,10 @@ class GpuBackend:
 
     def _unpack(self, packed: np.ndarray, order: np.ndarray, hits: HitArrays) -> None:
         def unpack_from(start: int) -> None:
-            some = slice(start, start + _HITS_PER_JOB)
-            words = packed[some]
+            part = slice(start, start + _HITS_PER_JOB)
+            words = packed[part]
             views = (words.view(np.float32), words.view(np.int16), words.view(np.uint16))
-            _unpack_hits(words, *views, self._scene.labels.table, order[some], hits)
+            _unpack_hits(words, *views, self._scene.labels.table, order[part], hits)
 
         parallel_map(unpack_from, range(0, len(order), _HITS_PER_JOB))
 
@@ -147,7 +147,7 @@ def _unpack_hits(
     order: np.ndarray,
     hits: HitArrays,
 ) -> None:
-    """A hit is its range, its id, its normal on an octahedron, its cosine and its label."""
+    """Unpacks each hit's range, instance id, octahedral normal, cosine and label."""
     for i in range(len(order)):
         ray, label = order[i], halves[i, 7]
         if label == 0:
@@ -161,8 +161,6 @@ def _unpack_hits(
         if z < 0:
             x, y = math.copysign(1 - abs(y), x), math.copysign(1 - abs(x), y)
         scale = 1 / math.sqrt(x * x + y * y + z * z)
-        hits.normal[ray, 0], hits.normal[ray, 1], hits.normal[ray, 2] = (
-            x * scale,
-            y * scale,
-            z * scale,
-        )
+        hits.normal[ray, 0] = x * scale
+        hits.normal[ray, 1] = y * scale
+        hits.normal[ray, 2] = z * scale

@@ -14,37 +14,42 @@ from ...rays.snapshot import Batch, Mesh
 ROW_BYTES = 16
 _ROWS_PER_TRIANGLE, _ROWS_PER_RECORD, _ROWS_PER_INSTANCE = 3, RECORD_WORDS // 4, 4
 _TRIANGLES_PER_LEAF = 2
-_LARGEST_COORDINATE = 1e15
-_MOST_LABELS = 0xFFFF
+_MAX_COORDINATE = 1e15
+_MAX_LABELS = 0xFFFF
 
 
 @dataclass(frozen=True, eq=False)
 class PackedMesh:
-    """A mesh, or as much of one as fits in a buffer. Its links count from its own first row.
+    """A mesh, or as much of a mesh as fits in a buffer. Its links count from its first row.
 
-    Its rows are nodes, triangles, cut-out records and masks. A triangle's three corners have in
-    their fourth words its material slot, the row of its record or 0, and nothing.
+    The rows hold BVH nodes, triangles, cut-out records and masks, in that order. A triangle takes
+    three rows. The fourth word of the first is its material slot, and that of the second is the row
+    of its cut-out record, or 0.
     """
 
     rows: np.ndarray
     bounds_m: np.ndarray
 
 
-def pieces_of(mesh: Mesh, most_rows: int) -> list[PackedMesh]:
-    is_finite = (np.abs(mesh.vertices_m) < _LARGEST_COORDINATE).all(axis=1)
+def pack_mesh(mesh: Mesh, max_rows: int) -> list[PackedMesh]:
+    """Packs a mesh into as many pieces of at most `max_rows` rows as it needs."""
+    is_finite = (np.abs(mesh.vertices_m) < _MAX_COORDINATE).all(axis=1)
     usable = np.flatnonzero(is_finite[mesh.triangles].all(axis=1))
     rows_each = ROWS_PER_NODE + _ROWS_PER_TRIANGLE + (_ROWS_PER_RECORD if mesh.cutouts else 0)
     mask_rows = len(mesh.cutouts.masks) // 4 + 1 if mesh.cutouts else 0
-    most = (most_rows - mask_rows) // rows_each
-    if most < 1:
+    capacity = (max_rows - mask_rows) // rows_each
+    if capacity < 1:
         raise InputError(
-            f"A mesh's alpha textures exceed the GPU's limit of {most_rows * ROW_BYTES >> 20} MB. "
+            f"A mesh's alpha textures exceed the GPU's limit of {max_rows * ROW_BYTES >> 20} MB. "
             "Scale them down, or choose the back end 'embree'."
         )
-    return [_piece(mesh, usable[start : start + most]) for start in range(0, len(usable), most)]
+    return [
+        _pack_piece(mesh, usable[start : start + capacity])
+        for start in range(0, len(usable), capacity)
+    ]
 
 
-def _piece(mesh: Mesh, chosen: np.ndarray) -> PackedMesh:
+def _pack_piece(mesh: Mesh, chosen: np.ndarray) -> PackedMesh:
     corners = mesh.vertices_m[mesh.triangles[chosen]]
     low, high = triangle_boxes(corners)
     nodes, order = build_bvh(low, high, _TRIANGLES_PER_LEAF)
@@ -61,12 +66,11 @@ def _piece(mesh: Mesh, chosen: np.ndarray) -> PackedMesh:
         records[:, MASK_START] += 4 * (first_record + len(records) * _ROWS_PER_RECORD)
         masks = np.pad(mesh.cutouts.masks, (0, -len(mesh.cutouts.masks) % 4))
         parts += [records.reshape(-1, 4), masks.reshape(-1, 4)]
-    return PackedMesh(
-        np.concatenate(parts), np.array([low.min(axis=0), high.max(axis=0)], np.float64)
-    )
+    bounds_m = np.array([low.min(axis=0), high.max(axis=0)], np.float64)
+    return PackedMesh(np.concatenate(parts), bounds_m)
 
 
-class Labels:
+class LabelPalette:
     """Numbers the pairs of class and material, from 1, so that a hit needs 16 bits for both."""
 
     def __init__(self) -> None:
@@ -74,11 +78,12 @@ class Labels:
         self._first: dict[bytes, int] = {}
 
     def first_of(self, batch: Batch) -> int:
+        """Returns the number of the batch's first slot, and adds its slots if they are new."""
         pairs = np.column_stack([batch.slot_classes, batch.slot_materials]).astype(np.uint32)
         if pairs.tobytes() not in self._first:
-            if len(self.table) + len(pairs) > _MOST_LABELS:
+            if len(self.table) + len(pairs) > _MAX_LABELS:
                 raise InputError(
-                    f"The scene has more than {_MOST_LABELS:,} distinct material slots, the most "
+                    f"The scene has more than {_MAX_LABELS:,} distinct material slots, the most "
                     "that the back end 'gpu' tells apart. Choose the back end 'embree'."
                 )
             self._first[pairs.tobytes()] = len(self.table)
@@ -86,26 +91,27 @@ class Labels:
         return self._first[pairs.tobytes()]
 
 
-def top_levels(
-    placed: Sequence[tuple[Batch, PackedMesh, int]], labels: Labels, most_rows: int
+def pack_instances(
+    placed: Sequence[tuple[Batch, PackedMesh, int]], labels: LabelPalette, max_rows: int
 ) -> Iterator[np.ndarray]:
-    """Trees over the instances of pieces that start at the given rows; as many as it takes.
+    """Yields as many BVHs as are needed over the instances of the pieces.
 
-    An instance is three rows of its inverse rotation, with its position in their fourth words,
-    and a row of its piece's start, its id, its first label and its last slot.
+    Each entry of `placed` has the row at which its piece starts. An instance takes three rows for
+    its inverse rotation, with its position in their fourth words, and one row for its piece's
+    start, its id, its first label and its last slot.
     """
     columns = zip(*(_instances(*entry, labels) for entry in placed), strict=True)
     instances, low, high = map(np.concatenate, columns)
-    most = most_rows // (ROWS_PER_NODE + _ROWS_PER_INSTANCE)
-    for start in range(0, len(instances), most):
-        some = slice(start, start + most)
-        nodes, order = build_bvh(low[some], high[some], max_per_leaf=1)
+    capacity = max_rows // (ROWS_PER_NODE + _ROWS_PER_INSTANCE)
+    for start in range(0, len(instances), capacity):
+        part = slice(start, start + capacity)
+        nodes, order = build_bvh(low[part], high[part], most_per_leaf=1)
         _point_leaves_at_rows(nodes, _ROWS_PER_INSTANCE)
-        yield np.concatenate([nodes, instances[some][order].reshape(-1, 4)])
+        yield np.concatenate([nodes, instances[part][order].reshape(-1, 4)])
 
 
 def _instances(
-    batch: Batch, piece: PackedMesh, first_row: int, labels: Labels
+    batch: Batch, piece: PackedMesh, first_row: int, labels: LabelPalette
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     transforms, ids = batch.usable_placements()
     linear, positions_m = transforms[:, :, :3].astype(np.float64), transforms[:, :, 3]
@@ -119,12 +125,16 @@ def _instances(
     rows[:, 3, 1] = ids
     centres_m = linear @ piece.bounds_m.mean(axis=0) + positions_m
     reach_m = np.abs(linear) @ (piece.bounds_m[1] - piece.bounds_m[0]) / 2
-    sound = np.isfinite(inverse).all(axis=(1, 2))
-    return rows[sound], (centres_m - reach_m)[sound], (centres_m + reach_m)[sound]
+    is_invertible = np.isfinite(inverse).all(axis=(1, 2))
+    return (
+        rows[is_invertible],
+        (centres_m - reach_m)[is_invertible],
+        (centres_m + reach_m)[is_invertible],
+    )
 
 
 def _point_leaves_at_rows(nodes: np.ndarray, rows_each: int) -> None:
-    """The items follow the nodes."""
+    """Turns the leaves' item indices into row numbers. The items follow the nodes."""
     links = nodes[::2, 3]
     is_leaf = links >= LEAF
     item = links[is_leaf] & np.uint32((1 << COUNT_SHIFT) - 1)

@@ -11,8 +11,11 @@ from ...base.errors import SensorscapeError
 _RAYS_PER_GROUP = 64  # the shader's workgroup size
 
 
-class Shader:
-    """With `counting`, a hit is replaced by the nodes, triangles and instances that it cost."""
+class TraceShader:
+    """The compute pipeline of `trace.wgsl`.
+
+    With `counting`, a ray reports how many nodes, triangles and instances it visited, not its hit.
+    """
 
     LAYER, RAYS, QUERY = range(3)  # the bind groups
 
@@ -45,9 +48,9 @@ class Shader:
         return self.device.create_bind_group(layout=self._layouts[group], entries=entries)
 
     def dispatch(self, encoder: Any, groups: tuple[Any, Any, Any], ray_count: int) -> None:
-        work = encoder.begin_compute_pass()
-        work.set_pipeline(self._pipeline)
+        compute_pass = encoder.begin_compute_pass()
+        compute_pass.set_pipeline(self._pipeline)
         for number, group in enumerate(groups):
-            work.set_bind_group(number, group)
-        work.dispatch_workgroups(-(-ray_count // _RAYS_PER_GROUP))
-        work.end()
+            compute_pass.set_bind_group(number, group)
+        compute_pass.dispatch_workgroups(-(-ray_count // _RAYS_PER_GROUP))
+        compute_pass.end()

@@ -1,4 +1,4 @@
-// One invocation a ray, through a tree of instances and their meshes' trees.
+// Each invocation traces one ray, through a BVH of instances and the BVHs of their meshes.
 // bvh.py, packing.py and backend.py describe the rows. shader.py defines COUNTING.
 
 @group(0) @binding(0) var<storage, read> geometry: array<vec4<u32>>;
@@ -89,7 +89,7 @@ fn texel(mask: u32, size: vec2<i32>, extension: u32, place: vec2<i32>) -> f32 {
     return f32((word(mask + MASK_HEADER_WORDS + (index >> 2u)) >> ((index & 3u) * 8u)) & 255u);
 }
 
-// As _is_solid in embree_filter.py.
+// Samples an alpha mask, as _is_solid in embree/filter.py does.
 fn is_solid(piece: u32, record: u32, weights: vec2<f32>) -> bool {
     let first = bitcast<vec4<f32>>(geometry[piece + record]);
     let second = geometry[piece + record + 1u];
@@ -112,7 +112,7 @@ fn is_solid(piece: u32, record: u32, weights: vec2<f32>) -> bool {
     return bitcast<f32>(word(mask + 4u)) <= level && level <= bitcast<f32>(word(mask + 5u));
 }
 
-// Multiplied from the left by a vector, it takes that from the world into the mesh.
+// vector * inverse_rows(instance) takes a vector from the world's frame into the mesh's.
 fn inverse_rows(instance: u32) -> mat3x3<f32> {
     return mat3x3(xyz(top[instance]), xyz(top[instance + 1u]), xyz(top[instance + 2u]));
 }

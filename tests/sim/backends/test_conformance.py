@@ -9,7 +9,7 @@ import pytest
 from sensorscape.sim.backends.choosing import RENDERERS
 from sensorscape.sim.geometry.poses import TimedPoses, pose
 from sensorscape.sim.rays import Batch, Material, Mesh, RayTable, Snapshot
-from sensorscape.sim.rays.cutouts import Cutouts, Mask
+from sensorscape.sim.rays.cutouts import AlphaMask, Cutouts
 
 from support.backends import backend_for
 from support.worlds import CUBE, box, random_rays, thicket, wall
@@ -191,12 +191,12 @@ def test_report_5_rays_stop_at_a_leaf_or_go_on_according_to_the_texel(
     expected = np.pad(texels, ((20, 15), (28, 21)), padding)
     row, column = np.indices(expected.shape).reshape(2, -1)
     uvs = np.column_stack([(column + 0.3) / 7 - 4, (row + 0.8) / 5 - 4])
-    mask = Mask(texels, extension=extension, nearest=True)
+    mask = AlphaMask(texels, extension=extension, nearest=True)
     assert depths_through(uvs, card(mask), trace) == approx(np.where(expected.ravel(), 5, 10), name)
 
 
 def test_a_smooth_mask_is_cut_where_it_crosses_its_threshold(trace, name):
-    mask = Mask(np.array([[0, 200]], np.uint8), solid_levels=(50, 255))
+    mask = AlphaMask(np.array([[0, 200]], np.uint8), solid_levels=(50, 255))
     beside = 0.02 if name == "eevee" else 0.001  # a pixel is 0.009
     uvs = np.array([[0.375 - beside, 0], [0.375 + beside, 0]])
     assert depths_through(uvs, card(mask), trace) == approx([10, 5], name)

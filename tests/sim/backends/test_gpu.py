@@ -11,7 +11,7 @@ from sensorscape.sim.backends.gpu import adapters
 from sensorscape.sim.backends.gpu.backend import GpuBackend
 from sensorscape.sim.geometry.bvh import LEAF, MAX_DEPTH, build_bvh
 from sensorscape.sim.rays import Snapshot
-from sensorscape.sim.rays.cutouts import Cutouts, Mask
+from sensorscape.sim.rays.cutouts import AlphaMask, Cutouts
 
 from support.worlds import agreement, box, random_rays, thicket
 
@@ -21,7 +21,7 @@ ORIGIN = TimedPoses.single(np.eye(4))
 def leafy_thicket():
     batch, random = thicket(), np.random.default_rng(0)
     slots = random.integers(0, 3, 1000).astype(np.uint16)
-    masks = [None, *(Mask(random.integers(0, 256, (9, 14), np.uint8)) for _ in range(2))]
+    masks = [None, *(AlphaMask(random.integers(0, 256, (9, 14), np.uint8)) for _ in range(2))]
     cutouts = Cutouts.of(random.uniform(-1, 2, (1000, 3, 2)), slots, masks)
     mesh = dataclasses.replace(batch.mesh, material_slots=slots, cutouts=cutouts)
     labels = np.array([7, 8, 70_000], np.uint32)

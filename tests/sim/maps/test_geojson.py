@@ -10,7 +10,7 @@ from rasterio.features import rasterize
 
 from sensorscape import Georeference, InputError, SensorscapeWarning
 from sensorscape.sim.maps.geojson import read_shapes
-from sensorscape.sim.maps.regions import Places
+from sensorscape.sim.maps.regions import SortedPoints
 
 from support.rasters import CORNER, UTM, write_features
 
@@ -92,6 +92,6 @@ def test_polygons_with_holes_and_overlaps_hold_what_gdal_burns():
     ]
     closed = [{"type": "Polygon", "coordinates": [[*r, r[0]] for r in rings]} for rings in polygons]
     theirs = rasterize(closed, (40, 40), transform=Affine.identity())
-    places = Places(np.indices((40, 40))[::-1].reshape(2, -1).T + 0.5)
+    places = SortedPoints(np.indices((40, 40))[::-1].reshape(2, -1).T + 0.5)
     ours = places.inside([[np.array(ring) for ring in rings] for rings in polygons])
     assert np.array_equal(ours.reshape(40, 40), theirs)

@@ -5,7 +5,7 @@ import pytest
 
 from sensorscape import InputError, TimedPoses, load_snapshot, open_backend, save_snapshot
 from sensorscape.sim.rays import Material, Snapshot
-from sensorscape.sim.rays.cutouts import Cutouts, Mask
+from sensorscape.sim.rays.cutouts import AlphaMask, Cutouts
 
 from support.worlds import CUBE, box, random_rays, thicket
 
@@ -13,7 +13,7 @@ from support.worlds import CUBE, box, random_rays, thicket
 @pytest.fixture
 def saved(tmp_path):
     uvs = np.random.default_rng(0).random((12, 3, 2))
-    cutouts = Cutouts.of(uvs, CUBE.material_slots, [Mask(np.eye(3, dtype=np.uint8) * 255)])
+    cutouts = Cutouts.of(uvs, CUBE.material_slots, [AlphaMask(np.eye(3, dtype=np.uint8) * 255)])
     cage = dataclasses.replace(
         box((0, 0, 0), 2, material=1), mesh=dataclasses.replace(CUBE, cutouts=cutouts)
     )

@@ -2,24 +2,24 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sensorscape.sim.world.labels import INSTANCE_IDS, ClassId, ClassTable, IdTable
+from sensorscape.sim.world.labels import INSTANCE_IDS, ClassId, ClassTable, InstanceIdTable
 
 
 def test_adding_an_object_renumbers_no_other():
-    few = IdTable({"Tower": None}, [])
-    many = IdTable({"Barn": None, "Tower": None, "Truck": 70_000}, [])
+    few = InstanceIdTable({"Tower": None}, [])
+    many = InstanceIdTable({"Barn": None, "Tower": None, "Truck": 70_000}, [])
     assert few.object_id("Tower") == many.object_id("Tower")
     assert many.object_id("Truck") == 70_000
 
 
 def test_an_automatic_id_gives_way_to_a_chosen_one():
-    automatic = IdTable({"Tower": None}, []).object_id("Tower")
-    assert IdTable({"Tower": None, "Barn": automatic}, []).object_id("Tower") != automatic
+    automatic = InstanceIdTable({"Tower": None}, []).object_id("Tower")
+    assert InstanceIdTable({"Tower": None, "Barn": automatic}, []).object_id("Tower") != automatic
 
 
 @given(st.lists(st.integers(-(2**31), 2**31 - 1) | st.integers(-3, 3), max_size=50))
 def test_instances_get_distinct_ids_whatever_their_keys(keys):
-    table = IdTable({}, ["a", "b"])
+    table = InstanceIdTable({}, ["a", "b"])
     ids = [n for name in "ab" for n in table.instance_ids(name, np.array(keys, int)).tolist()]
     assert len(set(ids)) == 2 * len(keys)
     assert all(number in INSTANCE_IDS for number in ids)
