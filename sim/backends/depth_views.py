@@ -124,10 +124,8 @@ def _march(
                 continue
             seen = inverse_depth[row, column]
             if seen > 0 and number * step <= seen <= (number + 2) * step:
-                across, down = (
-                    _slope(inverse_depth[row], column),
-                    _slope(inverse_depth[:, column], row),
-                )
+                across = _slope(inverse_depth[row], column)
+                down = _slope(inverse_depth[:, column], row)
                 level = seen + across * (far_px[ray, 0] - column) + down * (far_px[ray, 1] - row)
                 on_plane = level / (1 - across * dx - down * dy)
                 is_near = abs(on_plane - seen) <= abs(across) + abs(down)  # false for NaN

@@ -34,10 +34,8 @@ class SurfaceLabeller:
     def __init__(self, tolerance: float) -> None:
         self._tolerance = tolerance
         self._snapshot = Snapshot()
-        self._with_cutouts, self._without_cutouts = (
-            EmbreeBackend(),
-            EmbreeBackend(uses_cutouts=False),
-        )
+        self._with_cutouts = EmbreeBackend()
+        self._without_cutouts = EmbreeBackend(uses_cutouts=False)
 
     def load(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot

@@ -55,7 +55,7 @@ class Cutouts:
         records[:, MASK_START] = start_of_slot[np.minimum(slots, len(masks) - 1)]
         return cls(records, np.concatenate([np.zeros(0, np.uint32), *packed.values()]))
 
-    def is_whole(self) -> bool:
+    def masks_fit(self) -> bool:
         """Returns whether every mask lies within `masks`, which the kernels do not check."""
         starts = np.setdiff1d(self.records[:, MASK_START], [SOLID]).astype(np.int64)
         if (starts + HEADER_WORDS > len(self.masks)).any():

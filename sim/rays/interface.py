@@ -80,6 +80,9 @@ class RayTable:
 class Hits:
     """What N rays hit, with one entry per ray. For a miss, floats are NaN and ids are 0.
 
+    `RayBackend.trace` returns these, in the order of the rays. `np.isnan(hits.range_m)` tells which
+    rays missed.
+
     Attributes:
         range_m: (N,) float32 distances from the rays' origins.
         normal: (N, 3) float32 unit normals of the triangles in the world, facing the rays.
@@ -105,6 +108,9 @@ class Hits:
 
         Returns:
             The hits of all parts in order. A single part is returned without a copy.
+
+        Raises:
+            TypeError: There are no parts.
         """
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, columns))
@@ -145,6 +151,9 @@ class Hits:
 
         Returns:
             A copy of those hits.
+
+        Raises:
+            IndexError: An index is out of range, or the mask has the wrong length.
         """
         return Hits(*(values[rays] for values in vars(self).values()))
 
@@ -154,6 +163,10 @@ class Hits:
         Args:
             rays: The rays' indices, or a boolean mask.
             others: One hit for each of those rays, or a single hit for all of them.
+
+        Raises:
+            IndexError: An index is out of range, or the mask has the wrong length.
+            ValueError: `others` has the wrong number of hits.
         """
         for target, source in zip(vars(self).values(), vars(others).values(), strict=True):
             target[rays] = source
@@ -163,6 +176,9 @@ class Hits:
 
         Args:
             rays: The rays' indices, or a boolean mask.
+
+        Raises:
+            IndexError: An index is out of range, or the mask has the wrong length.
         """
         self.put(rays, Hits.misses(1))
 

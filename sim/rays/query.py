@@ -45,14 +45,14 @@ def write_miss(hits: HitArrays, ray: int) -> None:
 
 
 # Each table's checked arrays and the number of poses it needs. All back ends share this cache.
-_checked: WeakKeyDictionary[RayTable, tuple[tuple[np.ndarray, ...], int]] = WeakKeyDictionary()
+_checked_tables = WeakKeyDictionary[RayTable, tuple[tuple[np.ndarray, ...], int]]()
 
 
 def checked_query(rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Query:
     """Returns the arguments as a query. It checks them, because the kernels check nothing."""
-    if rays not in _checked:
-        _checked[rays] = _check_rays(rays)
-    (directions, origins_m, pose_index, order), poses_needed = _checked[rays]
+    if rays not in _checked_tables:
+        _checked_tables[rays] = _check_rays(rays)
+    (directions, origins_m, pose_index, order), poses_needed = _checked_tables[rays]
     matrices = np.require(poses.matrices, np.float64, ["C", "W"])
     if matrices.shape[1:] != (4, 4):
         raise ValueError("Poses must have the shape (N, 4, 4).")

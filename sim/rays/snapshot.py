@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ..geometry.bounds import bounds_of
 from .cutouts import Cutouts
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])  # the weights of linear red, green and blue
@@ -138,9 +139,7 @@ class Batch:
             The (M, 2, 3) lowest and highest corners, in the world.
         """
         vertices = self.mesh.vertices_m[np.isfinite(self.mesh.vertices_m).all(axis=1)]
-        low, high = np.zeros((2, 3))
-        if len(vertices):
-            low, high = vertices.min(axis=0).astype(np.float64), vertices.max(axis=0)
+        low, high = bounds_of(vertices) if len(vertices) else np.zeros((2, 3))
         placed = self.usable_placements()[0]
         centres = placed[:, :, :3] @ ((low + high) / 2) + placed[:, :, 3]
         reach = np.abs(placed[:, :, :3]) @ ((high - low) / 2)
@@ -177,6 +176,4 @@ class Snapshot:
         """
         boxes = [batch.boxes_m() for batch in self.batches if len(batch.mesh.triangles)]
         corners = np.concatenate([np.zeros((0, 2, 3)), *boxes])
-        if not len(corners):
-            return np.zeros((2, 3))
-        return np.array([corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)])
+        return bounds_of(corners) if len(corners) else np.zeros((2, 3))

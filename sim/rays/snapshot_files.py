@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -80,7 +81,7 @@ def load_snapshot(path: StrPath) -> Snapshot:
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     except NPZ_DAMAGE as error:
-        raise InputError(f"{path}: is damaged, or is no snapshot. Save it again.") from error
+        raise InputError(f"{path}: is damaged, or is not a snapshot. Save it again.") from error
     return Snapshot(batches, materials)
 
 
@@ -92,10 +93,10 @@ def _mesh(arrays: Mapping[str, np.ndarray], prefix: str) -> Mesh:
         cutouts = Cutouts(records, arrays[prefix + "masks"].astype(np.uint32).ravel())
     # The kernels check no index, so a damaged file must be caught here.
     in_range = (plain.triangles < len(plain.vertices_m)).all()
-    has_whole_masks = not cutouts or cutouts.is_whole()
-    if not (in_range and has_whole_masks and plain.material_slots.shape == (count,)):
+    masks_fit = not cutouts or cutouts.masks_fit()
+    if not (in_range and masks_fit and plain.material_slots.shape == (count,)):
         raise ValueError("A mesh's arrays do not fit together.")
-    return Mesh(plain.vertices_m, plain.triangles, plain.material_slots, cutouts)
+    return replace(plain, cutouts=cutouts)
 
 
 def _batch(arrays: Mapping[str, np.ndarray], prefix: str, mesh: Mesh, material_count: int) -> Batch:

@@ -98,9 +98,7 @@ class ContentReader:
             return replace(contents, parts=(*contents.parts, hair))
         return contents
 
-    def _of_geometry(
-        self, geometry: Any, depth: int, owner: Object | None = None
-    ) -> ObjectContents:
+    def _of_geometry(self, geometry: Any, depth: int, owner: Object | None) -> ObjectContents:
         is_bare_curve = owner is not None and owner.type in ("CURVE", "FONT")  # never rendered
         faceless = (geometry.pointcloud, None if is_bare_curve else geometry.curves)
         boxes = tuple(self._bounding_part(source, owner) for source in faceless if source)
@@ -168,7 +166,7 @@ class ContentReader:
             self.sources.add(reference.original.session_uid)
             class_name = reference.original.sensorscape.label.class_name
             return self._of_object(reference, depth).as_one_instance(class_name)
-        return self._of_geometry(reference, depth)
+        return self._of_geometry(reference, depth, owner=None)
 
     def _of_instances(self, instances: Any, references: list[Any], depth: int) -> ObjectContents:
         columns, choice, plant_numbers, ids = (

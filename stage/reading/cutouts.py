@@ -19,6 +19,11 @@ class _MaterialAlpha:
     mask: AlphaMask | None = None
     texture: OpacityTexture | None = None
 
+    def signature(self) -> Any:
+        """Returns a value that changes whenever the meshes' cut-outs must be made again."""
+        mask, mapping = self.mask, self.texture and (self.texture.uv_map, self.texture.mapping)
+        return mask and (id(mask.texels), mask.solid_levels, mask.extension, mask.nearest, mapping)
+
 
 class CutoutReader:
     """Reads each material once. `warnings` has a message for each that rays cannot reproduce."""
@@ -26,7 +31,6 @@ class CutoutReader:
     def __init__(self) -> None:
         self.warnings: dict[str, str] = {}
         self._alphas: dict[int, _MaterialAlpha] = {}
-        self._signatures: dict[int, Any] = {}
         self._texels: dict[tuple[int, str], np.ndarray] = {}
 
     def of_mesh(self, source: Any, slots: np.ndarray, materials: Sequence[Any]) -> Cutouts | None:
@@ -46,12 +50,9 @@ class CutoutReader:
 
     def refresh(self, materials: Sequence[Any]) -> bool:
         """Reads changed materials again, and returns whether any alpha mask has changed."""
-        known = [material for material in materials if material.session_uid in self._alphas]
-        before = [self._signatures[material.session_uid] for material in known]
-        for material in known:
-            del self._alphas[material.session_uid]
-            self._alpha_of_material(material)
-        return before != [self._signatures[material.session_uid] for material in known]
+        known = {material for material in materials if material.session_uid in self._alphas}
+        before = [self._alphas.pop(material.session_uid).signature() for material in known]
+        return before != [self._alpha_of_material(material).signature() for material in known]
 
     def _alpha_of_material(self, material: Any) -> _MaterialAlpha:
         if material is None:
@@ -59,19 +60,13 @@ class CutoutReader:
         uid = material.session_uid
         if uid not in self._alphas:
             try:
-                alpha = self._read(material)
+                self._alphas[uid] = self._read(material)
             except UnsupportedOpacityError as cause:
-                alpha = _MaterialAlpha()
+                self._alphas[uid] = _MaterialAlpha()
                 self.warnings[material.name] = (
                     f"Material '{material.name}' is solid to rays, because its opacity depends on "
                     f"{cause}. Choose the back end 'cycles', or bake its opacity into one image."
                 )
-            mask = alpha.mask
-            self._alphas[uid] = alpha
-            self._signatures[uid] = mask and (
-                *(id(mask.texels), mask.solid_levels, mask.extension, mask.nearest),
-                alpha.texture and (alpha.texture.uv_map, alpha.texture.mapping),
-            )
         return self._alphas[uid]
 
     def _read(self, material: Any) -> _MaterialAlpha:
@@ -112,20 +107,18 @@ class CutoutReader:
                 raise UnsupportedOpacityError(
                     f"the image '{image.name}', which is missing or above 8192²"
                 )
-            pixels = np.empty((height, width, image.channels), np.float32)
-            image.pixels.foreach_get(pixels.ravel())
-            levels = _alpha_of(image, pixels) if output == "Alpha" else _grey_of(image, pixels)
-            levels = np.clip(np.nan_to_num(levels), 0, 1)
+            levels = np.clip(np.nan_to_num(_read_channel(image, output)), 0, 1)
             self._texels[key] = np.round(255 * levels).astype(np.uint8)
         return self._texels[key]
 
 
-def _alpha_of(image: Any, pixels: np.ndarray) -> np.ndarray:
-    has_alpha = image.channels == 4 and image.alpha_mode != "NONE"
-    return pixels[..., 3] if has_alpha else np.ones(pixels.shape[:2])
-
-
-def _grey_of(image: Any, pixels: np.ndarray) -> np.ndarray:
+def _read_channel(image: Any, output: str) -> np.ndarray:
+    """Returns an image's alpha for the output "Alpha", and otherwise its luminance."""
+    pixels = np.empty((image.size[1], image.size[0], image.channels), np.float32)
+    image.pixels.foreach_get(pixels.ravel())
+    if output == "Alpha":
+        has_alpha = image.channels == 4 and image.alpha_mode != "NONE"
+        return pixels[..., 3] if has_alpha else np.ones(pixels.shape[:2])
     colors = pixels[..., :3] if image.channels >= 3 else pixels[..., [0, 0, 0]]
     return np.asarray(colors @ LUMINANCE.astype(np.float32))
 

@@ -25,15 +25,12 @@ class Labelling:
     """Assigns instance ids, class ids and material indices to what a scene shows."""
 
     def __init__(self, scene: Scene) -> None:
-        objects = [
-            obj for obj in scene_objects(scene) if obj.sensorscape.cache not in caches.UNSEEN
-        ]
+        objects = [o for o in scene_objects(scene) if o.sensorscape.cache not in caches.UNSEEN]
         chosen = {obj.name_full: _chosen_id(obj) for obj in objects}
         self._may_clash = {n: name for name, n in chosen.items() if n and n >= INSTANCE_IDS.start}
         self.clashes: set[str] = set()
-        self._ids = InstanceIdTable(
-            chosen, (obj.name_full for obj in objects if _may_instance(obj))
-        )
+        instancers = (obj.name_full for obj in objects if _may_instance(obj))
+        self._ids = InstanceIdTable(chosen, instancers)
         names = [obj.sensorscape.label.class_name for obj in bpy.data.objects if obj.users]
         materials = (material for material in bpy.data.materials if material.users)
         names += [material.sensorscape.class_name for material in materials]
@@ -71,7 +68,8 @@ class Labelling:
 
     def slot_classes(self, obj: Object, part: Part) -> np.ndarray:
         """Returns each slot's class: the material's, the instanced object's or the object's."""
-        fallback = part.class_name or _chosen_class(obj) or DEFAULT_CLASS
+        classes = (label.class_name for label in _labels(obj))
+        fallback = part.class_name or next(filter(None, classes), DEFAULT_CLASS)
         names = ((m and m.sensorscape.class_name) or fallback for m in part.materials)
         return np.array([self.classes.id_of(name) for name in names], np.uint32)
 
@@ -97,10 +95,6 @@ def scene_objects(scene: Scene) -> list[Object]:
 
 def _chosen_id(obj: Object) -> int | None:
     return next((label.id % 2**32 for label in _labels(obj) if label.use_id), None)
-
-
-def _chosen_class(obj: Object) -> str:
-    return next((label.class_name for label in _labels(obj) if label.class_name), "")
 
 
 def _labels(obj: Object) -> Iterator[Any]:

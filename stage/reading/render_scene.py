@@ -8,6 +8,7 @@ alone and keeps a persistent graph from one sample to the next.
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -64,11 +65,9 @@ class RenderScene:
         self._shows_gas = shows_gas
         self._source = source
         self._mirrors_source = only is None
-        self._temporary: list[Any] = []
         self._fill_collection = fill_collection
-        self._filled = (
-            [self.add_temporary(bpy.data.collections.new(OWN_NAME))] if fill_collection else []
-        )
+        self._filled = [bpy.data.collections.new(OWN_NAME)] if fill_collection else []
+        self._temporary: list[Any] = [*self._filled]
         self.scene = source.copy()
         self.scene.name = OWN_NAME
         self._reset_render_settings()
@@ -130,25 +129,22 @@ class RenderScene:
 
     def inspect(self, time_s: float, job: Callable[[RenderEngine, Depsgraph], Result]) -> Result:
         """Calls `job` with the scene evaluated at `time_s`."""
-        results: list[Result] = []
-        errors: list[BaseException] = []
+        outcome = Future[Result]()
 
         def guarded(engine: RenderEngine, depsgraph: Depsgraph) -> None:
             try:
-                results.append(job(engine, depsgraph))
+                outcome.set_result(job(engine, depsgraph))
             except BaseException as error:  # Blender would print it and carry on
-                errors.append(error)
+                outcome.set_exception(error)
 
         InspectionEngine.job = guarded
         try:
             self.render(time_s)
         finally:
             InspectionEngine.job = None
-        if errors:
-            raise errors[0]
-        if not results:
+        if not outcome.done():
             raise SensorscapeError("Blender did not evaluate the scene. Is another render running?")
-        return results[0]
+        return outcome.result()
 
     def render(self, time_s: float, write_still: bool = False) -> None:
         if self._fill_collection:

@@ -24,22 +24,14 @@ class _Entry:
     batches: tuple[Batch, ...] = ()
 
 
-@dataclass(frozen=True)
 class _Changes:
-    """The `session_uid`s of the data-blocks that Blender evaluated anew."""
+    """The data-blocks that Blender evaluated anew. The two sets hold their `session_uid`s."""
 
-    touched: set[int]
-    reshaped: set[int]
-    materials: list[Material]
-
-    @classmethod
-    def of(cls, depsgraph: Depsgraph) -> "_Changes":
+    def __init__(self, depsgraph: Depsgraph) -> None:
         updates = [update for update in depsgraph.updates if not isinstance(update.id, Scene)]
-        return cls(
-            {update.id.original.session_uid for update in updates},
-            {update.id.original.session_uid for update in updates if update.is_updated_geometry},
-            [update.id.original for update in updates if isinstance(update.id, Material)],
-        )
+        self.touched = {update.id.original.session_uid for update in updates}
+        self.reshaped = {u.id.original.session_uid for u in updates if u.is_updated_geometry}
+        self.materials = [u.id.original for u in updates if isinstance(u.id, Material)]
 
 
 class SnapshotReader:
@@ -88,7 +80,7 @@ class SnapshotReader:
         self._copy.close()
 
     def _read(self, _engine: RenderEngine, depsgraph: Depsgraph) -> tuple[Snapshot, set[str]]:
-        changes = _Changes.of(depsgraph)
+        changes = _Changes(depsgraph)
         object_count = len(depsgraph.view_layer_eval.objects)
         if self._snapshot is None:
             self._animated = changes.touched

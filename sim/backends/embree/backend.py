@@ -2,6 +2,7 @@
 
 import ctypes
 from collections import Counter
+from functools import partial
 
 from ...base.threads import parallel_map, thread_count
 from ...geometry.poses import TimedPoses
@@ -27,17 +28,13 @@ class EmbreeBackend:
         self._snapshot = Snapshot()
         library = rtc.load()
         self._device = rtc.device(thread_count())
-        native_widths = (
-            width
-            for width, is_native in rtc.PROPERTY_NATIVE_PACKETS.items()
-            if library.rtcGetDeviceProperty(self._device, is_native)
-        )
-        self._width = next(native_widths, 4)
+        get = partial(library.rtcGetDeviceProperty, self._device)
+        self._width = next((n for n, key in rtc.PROPERTY_NATIVE_PACKETS.items() if get(key)), 4)
         self._intersect = getattr(library, f"rtcIntersect{self._width}")
         self._arguments = rtc.IntersectArguments(rtc.QUERY_COHERENT, rtc.ALL_FEATURES)
         self._scenes_by_viewer: dict[str, tuple[dict[Mesh, MeshScene], list[BatchScene]]] = {}
         self._layers: list[BatchScene] = []
-        version = library.rtcGetDeviceProperty(self._device, rtc.PROPERTY_VERSION)
+        version = get(rtc.PROPERTY_VERSION)
         self.device = f"CPU, Embree {version // 10000}.{version // 100 % 100}"
 
     def load(self, snapshot: Snapshot, time_s: float = 0.0) -> None:
@@ -63,10 +60,8 @@ class EmbreeBackend:
             for batches in groups
             if batches
         ]
-        self._scenes_by_viewer[snapshot.viewer], self._snapshot = (
-            (mesh_scenes, self._layers),
-            snapshot,
-        )
+        self._scenes_by_viewer[snapshot.viewer] = mesh_scenes, self._layers
+        self._snapshot = snapshot
 
     def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
         query = checked_query(rays, poses, near_m, far_m)

@@ -111,11 +111,9 @@ def _hit_tables(
         return np.ascontiguousarray(np.concatenate([np.zeros(0, dtype), *arrays]), dtype)
 
     transforms, ids = zip(*placements, strict=True)
-    multi_slot_meshes = list(
-        dict.fromkeys(batch.mesh for batch in batches if len(batch.slot_classes) > 1)
-    )
-    material_slots = [mesh.material_slots for mesh in multi_slot_meshes]
-    first_triangle = dict(zip(multi_slot_meshes, starts(material_slots), strict=False))
+    slots = {b.mesh: b.mesh.material_slots for b in batches if len(b.slot_classes) > 1}
+    material_slots = list(slots.values())
+    first_triangle = dict(zip(slots, starts(material_slots), strict=False))
     return HitTables(
         first_instance=starts(ids),
         world_from_mesh=np.ascontiguousarray(np.concatenate(transforms)),

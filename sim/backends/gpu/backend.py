@@ -130,24 +130,15 @@ class GpuBackend:
     def _unpack(self, packed: np.ndarray, order: np.ndarray, hits: HitArrays) -> None:
         def unpack_from(start: int) -> None:
             part = slice(start, start + _HITS_PER_JOB)
-            words = packed[part]
-            views = (words.view(np.float32), words.view(np.int16), words.view(np.uint16))
-            _unpack_hits(words, *views, self._scene.labels.table, order[part], hits)
+            _unpack_hits(packed[part], self._scene.labels.table, order[part], hits)
 
         parallel_map(unpack_from, range(0, len(order), _HITS_PER_JOB))
 
 
 @kernel
-def _unpack_hits(
-    words: np.ndarray,
-    floats: np.ndarray,
-    shorts: np.ndarray,
-    halves: np.ndarray,
-    labels: np.ndarray,
-    order: np.ndarray,
-    hits: HitArrays,
-) -> None:
+def _unpack_hits(words: np.ndarray, labels: np.ndarray, order: np.ndarray, hits: HitArrays) -> None:
     """Unpacks each hit's range, instance id, octahedral normal, cosine and label."""
+    floats, shorts, halves = words.view(np.float32), words.view(np.int16), words.view(np.uint16)
     for i in range(len(order)):
         ray, label = order[i], halves[i, 7]
         if label == 0:

@@ -32,7 +32,7 @@ class PackedMesh:
 
 
 def pack_mesh(mesh: Mesh, max_rows: int) -> list[PackedMesh]:
-    """Packs a mesh into as many pieces of at most `max_rows` rows as it needs."""
+    """Packs a mesh into one or more `PackedMesh`, each of at most `max_rows` rows."""
     is_finite = (np.abs(mesh.vertices_m) < _MAX_COORDINATE).all(axis=1)
     usable = np.flatnonzero(is_finite[mesh.triangles].all(axis=1))
     rows_each = ROWS_PER_NODE + _ROWS_PER_TRIANGLE + (_ROWS_PER_RECORD if mesh.cutouts else 0)
@@ -44,12 +44,12 @@ def pack_mesh(mesh: Mesh, max_rows: int) -> list[PackedMesh]:
             "Scale them down, or choose the back end 'embree'."
         )
     return [
-        _pack_piece(mesh, usable[start : start + capacity])
+        _pack_triangles(mesh, usable[start : start + capacity])
         for start in range(0, len(usable), capacity)
     ]
 
 
-def _pack_piece(mesh: Mesh, chosen: np.ndarray) -> PackedMesh:
+def _pack_triangles(mesh: Mesh, chosen: np.ndarray) -> PackedMesh:
     corners = mesh.vertices_m[mesh.triangles[chosen]]
     low, high = triangle_boxes(corners)
     nodes, order = build_bvh(low, high, _TRIANGLES_PER_LEAF)
@@ -94,10 +94,10 @@ class LabelPalette:
 def pack_instances(
     placed: Sequence[tuple[Batch, PackedMesh, int]], labels: LabelPalette, max_rows: int
 ) -> Iterator[np.ndarray]:
-    """Yields as many BVHs as are needed over the instances of the pieces.
+    """Yields as many BVHs as are needed over the instances of the packed meshes.
 
-    Each entry of `placed` has the row at which its piece starts. An instance takes three rows for
-    its inverse rotation, with its position in their fourth words, and one row for its piece's
+    Each entry of `placed` has the row at which its mesh starts. An instance takes three rows for
+    its inverse rotation, with its position in their fourth words, and one row for its mesh's
     start, its id, its first label and its last slot.
     """
     columns = zip(*(_instances(*entry, labels) for entry in placed), strict=True)
@@ -111,7 +111,7 @@ def pack_instances(
 
 
 def _instances(
-    batch: Batch, piece: PackedMesh, first_row: int, labels: LabelPalette
+    batch: Batch, packed: PackedMesh, first_row: int, labels: LabelPalette
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     transforms, ids = batch.usable_placements()
     linear, positions_m = transforms[:, :, :3].astype(np.float64), transforms[:, :, 3]
@@ -123,14 +123,10 @@ def _instances(
     rows[:, :3, :3], rows[:, :3, 3] = inverse.view(np.uint32), positions_m.view(np.uint32)
     rows[:, 3] = (first_row, 0, labels.first_of(batch), len(batch.slot_classes) - 1)
     rows[:, 3, 1] = ids
-    centres_m = linear @ piece.bounds_m.mean(axis=0) + positions_m
-    reach_m = np.abs(linear) @ (piece.bounds_m[1] - piece.bounds_m[0]) / 2
-    is_invertible = np.isfinite(inverse).all(axis=(1, 2))
-    return (
-        rows[is_invertible],
-        (centres_m - reach_m)[is_invertible],
-        (centres_m + reach_m)[is_invertible],
-    )
+    centres_m = linear @ packed.bounds_m.mean(axis=0) + positions_m
+    reach_m = np.abs(linear) @ (packed.bounds_m[1] - packed.bounds_m[0]) / 2
+    usable = np.isfinite(inverse).all(axis=(1, 2))
+    return rows[usable], (centres_m - reach_m)[usable], (centres_m + reach_m)[usable]
 
 
 def _point_leaves_at_rows(nodes: np.ndarray, rows_each: int) -> None:

@@ -1,6 +1,6 @@
 """A snapshot in the GPU's memory. Loading the next snapshot uploads only what changed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from .packing import LabelPalette, PackedMesh, pack_instances, pack_mesh
 from .shader import TraceShader
 
 Page = tuple[PackedMesh, ...]  # what one buffer of geometry holds
-Placed = tuple[tuple[Batch, PackedMesh, int], ...]  # with each piece's first row in its page
+Placed = tuple[tuple[Batch, PackedMesh, int], ...]  # with each mesh's first row in its page
 
 
 class GpuScene:
@@ -20,7 +20,7 @@ class GpuScene:
         self.labels = LabelPalette()
         self._shader = shader
         self._max_rows = max_rows
-        self._pieces: dict[Mesh, list[PackedMesh]] = {}
+        self._packed: dict[Mesh, list[PackedMesh]] = {}
         self._pages: dict[Page, Any] = {}
         self._layers: dict[tuple[Page, Placed], list[Any]] = {}
 
@@ -29,18 +29,18 @@ class GpuScene:
         return [layer for layers in self._layers.values() for layer in layers]
 
     def load(self, snapshot: Snapshot) -> None:
-        self._pieces = {
-            mesh: self._pieces.get(mesh) or pack_mesh(mesh, self._max_rows)
+        self._packed = {
+            mesh: self._packed.get(mesh) or pack_mesh(mesh, self._max_rows)
             for mesh in snapshot.meshes
         }
         # Static and animated meshes are kept apart, so that motion uploads no forest.
         static = dict.fromkeys(batch.mesh for batch in snapshot.batches if not batch.animated)
-        others = (mesh for mesh in self._pieces if mesh not in static)
+        others = (mesh for mesh in self._packed if mesh not in static)
         self._pages = {
             page: self._pages.get(page)
             or self._shader.upload(np.concatenate([p.rows for p in page]))
             for meshes in (static, others)
-            for page in self._paged(piece for mesh in meshes for piece in self._pieces[mesh])
+            for page in self._paged(meshes)
         }
         groups = [[b for b in snapshot.batches if b.animated == moves] for moves in (False, True)]
         keys = ((page, self._placed(page, group)) for page in self._pages for group in groups)
@@ -48,23 +48,23 @@ class GpuScene:
             key: self._layers.get(key) or self._new_layers(*key) for key in keys if key[1]
         }
 
-    def _paged(self, pieces: Iterable[PackedMesh]) -> Iterator[Page]:
-        page: list[PackedMesh] = []
-        rows = 0
-        for piece in pieces:
-            if rows + len(piece.rows) > self._max_rows:
-                yield tuple(page)
-                page, rows = [], 0
-            page.append(piece)
-            rows += len(piece.rows)
-        if page:
-            yield tuple(page)
+    def _paged(self, meshes: Iterable[Mesh]) -> list[Page]:
+        """Groups the packed meshes, in order, into pages that each fit in a buffer."""
+        pages: list[list[PackedMesh]] = []
+        free_rows = 0
+        for packed in (packed for mesh in meshes for packed in self._packed[mesh]):
+            if len(packed.rows) > free_rows:
+                pages.append([])
+                free_rows = self._max_rows
+            pages[-1].append(packed)
+            free_rows -= len(packed.rows)
+        return list(map(tuple, pages))
 
     def _placed(self, page: Page, batches: list[Batch]) -> Placed:
-        first_rows = np.cumsum([0, *(len(piece.rows) for piece in page)]).tolist()
+        first_rows = np.cumsum([0, *(len(packed.rows) for packed in page)]).tolist()
         starts = dict(zip(page, first_rows, strict=False))
-        pairs = ((batch, piece) for batch in batches for piece in self._pieces[batch.mesh])
-        return tuple((batch, piece, starts[piece]) for batch, piece in pairs if piece in starts)
+        pairs = ((batch, packed) for batch in batches for packed in self._packed[batch.mesh])
+        return tuple((batch, packed, starts[packed]) for batch, packed in pairs if packed in starts)
 
     def _new_layers(self, page: Page, placed: Placed) -> list[Any]:
         return [
