@@ -1,1 +1,1 @@
-"""Ground and plants that are made piece by piece, for what a sensor or a viewer sees."""
+"""Ground and plants that are made on demand, for what a sensor or a viewer sees."""

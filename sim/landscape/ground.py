@@ -1,4 +1,4 @@
-"""A terrain of any size, of which only the pieces in use are in memory."""
+"""A terrain of any size, of which only the parts in use are in memory."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from ..terrain.imagery import BARE_GROUND_SRGB, Imagery
 from ..terrain.land_cover import GroundColors, ground_picture
 from ..terrain.settings import TerrainSettings
 from .patches import Patch, make_patch
-from .providers import GroundProvider, MapProvider
+from .providers import MapProvider
 from .pyramid import BLOCK, Pyramid
 from .quadtree import Leaf, Quadtree
 from .settings import StreamingSettings
@@ -33,9 +33,7 @@ class StreamedGround:
         self, settings: TerrainSettings, streaming: StreamingSettings, store: Store
     ) -> None:
         self._settings, self.store = settings, store
-        self.provider: GroundProvider = (UserProvider if settings.provider else MapProvider)(
-            settings
-        )
+        self.provider = UserProvider(settings) if settings.provider else MapProvider(settings)
         self._pyramid = Pyramid(self.provider, store)
         self._quadtree = Quadtree(self.provider, self._pyramid, store, streaming.height_error_m)
         lines = (np.linspace(0, count - 1, 33).astype(int) for count in self.provider.shape)

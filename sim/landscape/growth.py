@@ -1,7 +1,6 @@
 """The plants of a streamed ground, tile by tile."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -16,15 +15,6 @@ from ..vegetation.tiles import TILE_M, Tile
 from .ground import StreamedGround
 
 
-@dataclass(frozen=True, eq=False)
-class _TilePlants:
-    plants: dict[int, Plants]
-
-    @property
-    def nbytes(self) -> int:
-        return sum(plants.nbytes for plants in self.plants.values())
-
-
 class Growth:
     """Scatters the plants of a tile on demand. `species` has one entry per model of each layer."""
 
@@ -37,17 +27,11 @@ class Growth:
         seed: int,
     ) -> None:
         check_ids(layers, ground.bounds_m)
-        self.species = species
+        self.species, self._seed = species, seed
         self._layers, self._ground, self._thinning = layers, ground, thinning
-        self._seed, self._store = seed, ground.store
+        place, provided = (thinning.georeference, ground.bounds_m), ground.provider.probabilities
         self._maps = [
-            ProbabilityMap(
-                layer,
-                thinning.georeference,
-                ground.bounds_m,
-                partial(ground.provider.probabilities, layer.name),
-            )
-            for layer in layers
+            ProbabilityMap(layer, *place, partial(provided, layer.name)) for layer in layers
         ]
 
     def check(self) -> None:
@@ -59,13 +43,11 @@ class Growth:
 
     def plants(self, tile: Tile, models: tuple[int, ...]) -> dict[int, Plants]:
         """Returns a tile's plants for each of the models, which are indices into `species`."""
-        return self._store.get(
-            ("plants", tile, models), partial(self._scatter, tile, models)
-        ).plants
+        return self._ground.store.get(("plants", tile, models), lambda: self._scatter(tile, models))
 
-    def _scatter(self, tile: Tile, models: tuple[int, ...]) -> _TilePlants:
+    def _scatter(self, tile: Tile, models: tuple[int, ...]) -> dict[int, Plants]:
         bounds_m = TILE_M * (np.array(tile) + np.array([[0], [1]]))
         maps = [probability.part(bounds_m) for probability in self._maps]
         height_m = self._ground.soil_height_m
         found = scatter(self._layers, maps, bounds_m, height_m, self._seed)
-        return _TilePlants({n: self._thinning(found[n], self.species[n], bounds_m) for n in models})
+        return {n: self._thinning(found[n], self.species[n], bounds_m) for n in models}

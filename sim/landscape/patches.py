@@ -14,6 +14,8 @@ from .quadtree import SQUARE_SIDE, Leaf
 
 @dataclass(frozen=True, eq=False)
 class Patch:
+    """The mesh of one leaf of the quadtree."""
+
     leaf: Leaf
     mesh: Mesh
     normals: np.ndarray  # of the vertices, for shading
@@ -29,9 +31,7 @@ def make_patch(leaf: Leaf, pyramid: Pyramid, provider: GroundProvider, opens_hol
     square = leaf.square
     (top, left), (bottom, right) = square.first, square.last
     wider = pyramid.nodes(square.level, (top - 1, left - 1), (bottom + 1, right + 1))
-    inner = np.s_[
-        bool(top) : bool(top) + SQUARE_SIDE + 1, bool(left) : bool(left) + SQUARE_SIDE + 1
-    ]
+    inner = tuple(slice(bool(first), bool(first) + SQUARE_SIDE + 1) for first in square.first)
     nodes_m, measured = wider.positions_m[inner], wider.measured[inner]
     mirrored, normals = is_mirrored(nodes_m), provider.normals(nodes_m[..., :2])
     if normals is None:

@@ -1,6 +1,7 @@
 """A provider's nodes at every level. Level L has each 2ᴸ-th node, and the last."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,10 +18,6 @@ BLOCK = 256
 class NodeGrid:
     positions_m: np.ndarray  # (rows, columns, 3) float32, with holes filled
     measured: np.ndarray  # (rows, columns)
-
-    @property
-    def nbytes(self) -> int:
-        return self.positions_m.nbytes + self.measured.nbytes
 
 
 class Pyramid:
@@ -45,17 +42,14 @@ class Pyramid:
         nodes = NodeGrid(np.empty((*shape, 3), np.float32), np.empty(shape, bool))
         for row in range(top - top % BLOCK, bottom, BLOCK):
             for column in range(left - left % BLOCK, right, BLOCK):
-                block = self._block(level, row, column)
+                read = partial(self._read, level, row, column)
+                block = self._store.get(("nodes", level, row, column), read)
                 down, across = row - top, column - left
                 target = np.s_[max(down, 0) : down + BLOCK, max(across, 0) : across + BLOCK]
                 source = np.s_[max(-down, 0) : bottom - row, max(-across, 0) : right - column]
                 nodes.positions_m[target] = block.positions_m[source]
                 nodes.measured[target] = block.measured[source]
         return nodes
-
-    def _block(self, level: int, row: int, column: int) -> NodeGrid:
-        key = "nodes", level, row, column
-        return self._store.get(key, lambda: self._read(level, row, column))
 
     def _read(self, level: int, row: int, column: int) -> NodeGrid:
         axes = zip((row, column), self.shape(level), self._provider.shape, strict=True)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple
 
@@ -45,16 +44,7 @@ class Square(NamedTuple):
 
 class Leaf(NamedTuple):
     square: Square
-    coarser: tuple[
-        tuple[int, int], ...
-    ] = ()  # the steps to the neighbours that are one level coarser
-
-
-@dataclass(frozen=True, eq=False)
-class _SquareExtent:
-    box_m: np.ndarray
-    error_m: float
-    nbytes: int = 64
+    coarser: tuple[tuple[int, int], ...] = ()  # the steps to neighbours that are one level coarser
 
 
 class Quadtree:
@@ -75,9 +65,7 @@ class Quadtree:
         children = (child for parent in split for child in self._children(parent))
         squares = {self._root, *children} - split
         return [
-            Leaf(
-                square, tuple(step for step in NEIGHBOURS if square.beside(*step).parent in squares)
-            )
+            Leaf(square, tuple(n for n in NEIGHBOURS if square.beside(*n).parent in squares))
             for square in sorted(squares)
         ]
 
@@ -103,14 +91,17 @@ class Quadtree:
         return split
 
     def _must_split(self, square: Square, outlook: Outlook) -> bool:
-        extent = self._store.get(("relief", square), lambda: self._extent(square))
-        distance_m = outlook.distances_m(*extent.box_m)
+        box_m, error_m = self._store.get(("relief", square), lambda: self._box_and_error(square))
+        distance_m = outlook.distances_m(*box_m)
         # The first rule keeps imagery sharp, and small bumps from hiding between the nodes.
         side_m = (SQUARE_SIDE << square.level) * self._provider.cell_m
-        return bool(distance_m < side_m or extent.error_m >= self._error_per_m * distance_m)
+        return bool(distance_m < side_m or error_m >= self._error_per_m * distance_m)
 
-    def _extent(self, square: Square) -> _SquareExtent:
-        """Estimates a square's height error, taking all finer levels to add as much as the next."""
+    def _box_and_error(self, square: Square) -> tuple[np.ndarray, float]:
+        """Returns a square's bounding box, and an estimate of its error in height.
+
+        All finer levels together are taken to add as much error as the next one does.
+        """
         coarse_m = self._pyramid.nodes(square.level, square.first, square.last).positions_m
         first, last = ((2 * row, 2 * column) for row, column in (square.first, square.last))
         fine_m = self._pyramid.nodes(square.level - 1, first, last).positions_m
@@ -118,7 +109,7 @@ class Quadtree:
         twist_m = np.abs(np.diff(np.diff(heights_m, axis=0), axis=1)).max()
         detail_m = np.abs(upsampled(heights_m, fine_m.shape[:2]) - fine_m[..., 2]).max()
         error_m = (2 if square.level > 1 else 1) * detail_m + twist_m / 4
-        return _SquareExtent(bounds_of(fine_m), float(error_m))
+        return bounds_of(fine_m), float(error_m)
 
     def _balanced(self, split: set[Square]) -> set[Square]:
         """Adds the squares that must be split so that neighbours differ by at most one level."""

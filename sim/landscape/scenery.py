@@ -52,12 +52,9 @@ class Landscape:
         shadow_ratio: float = 1.0,
     ) -> None:
         self.store, self.ground, self.vegetation = store, ground, vegetation
-        self.species = [
-            *(vegetation.species if vegetation else ()),
-            *(species for species, _ in stored),
-        ]
-        self._streamed_count = len(self.species) - len(stored)
-        self._stored = [_by_tile(plants) for _, plants in stored]
+        streamed = vegetation.species if vegetation else ()
+        self.species = [*streamed, *(species for species, _ in stored)]
+        self._stored = {n: _by_tile(plants) for n, (_, plants) in enumerate(stored, len(streamed))}
         self._baked, self._shadow_ratio = baked, shadow_ratio
         self._box_m = _box_around(ground, [plants for _, plants in stored])
         self._latest: dict[str, tuple[Scenery, int, int]] = {}
@@ -66,7 +63,7 @@ class Landscape:
     def scenery(self, viewer: str, view: View) -> Scenery:
         """Returns a view's scenery, which is the same object for as long as the view stays.
 
-        Cached pieces that no viewer has used for its last two views are dropped.
+        What no viewer has used for its last two views is dropped from the cache.
         """
         latest, began, _ = self._latest.get(viewer, (None, 0, 0))
         if latest is None or latest.view != view:
@@ -77,7 +74,7 @@ class Landscape:
         return latest
 
     def prepare(self, viewer: str, view: View) -> None:
-        """Makes a later view's pieces in the background. Errors surface when those are needed."""
+        """Fills the cache for a later view in the background. `scenery` raises any errors."""
         earlier, job = self._prefetches.get(viewer, (None, None))
         if self.ground and view != earlier and (job is None or job.done()):
             self._prefetches[viewer] = view, self.store.in_background(lambda: self._prepare(view))
@@ -97,9 +94,8 @@ class Landscape:
             raise InputError(f"The region has more than {MAX_TILES:,} tiles. {remedy}")
         tiles = sorted({(c, r) for c, r in tiles_over(bounds_m).tolist()} - set(self._baked))
         limit_error = InputError(f"The region has more than {MAX_PLANTS:,} plants. {remedy}")
-        return tiles, self._gathered(
-            {tile: [*range(self._streamed_count)] for tile in tiles}, limit_error
-        )
+        streamed = list(range(len(self.species) - len(self._stored)))
+        return tiles, self._gathered(dict.fromkeys(tiles, streamed), limit_error)
 
     def close(self) -> None:
         self.store.close()
@@ -131,12 +127,8 @@ class Landscape:
         return list(map(Plants.joined, parts))
 
     def _plants_in(self, tile: Tile, numbers: list[int]) -> dict[int, Plants]:
-        streamed = tuple(n for n in numbers if n < self._streamed_count and tile not in self._baked)
-        stored = {
-            n: self._stored[n - self._streamed_count].get(tile)
-            for n in numbers
-            if n >= self._streamed_count
-        }
+        streamed = tuple(n for n in numbers if n not in self._stored and tile not in self._baked)
+        stored = {n: self._stored[n].get(tile) for n in numbers if n in self._stored}
         found = self.vegetation.plants(tile, streamed) if self.vegetation and streamed else {}
         return found | {number: plants for number, plants in stored.items() if plants}
 

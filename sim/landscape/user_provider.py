@@ -4,7 +4,8 @@ import math
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -86,48 +87,45 @@ class UserProvider(GroundProvider):
     def _instantiate(self, class_name: str) -> Any:
         module, source = ModuleType("sensorscape_provider"), read_bytes(self._path, _MAX_FILE_BYTES)
         module.__file__, sys.modules[module.__name__] = self.name, module
-        self._guarded("loading it", lambda: exec(compile(source, self.name, "exec"), vars(module)))
+        with self._reporting_errors("loading it"):
+            exec(compile(source, self.name, "exec"), vars(module))
         classes = [name for name, value in vars(module).items() if isinstance(value, type)]
         if class_name not in classes:
             raise InputError(
                 f"{self.name}: has no class '{class_name}'. Set provider_class. "
                 + suggest(class_name, classes)
             )
-        instance = self._guarded(f"{class_name}()", getattr(module, class_name))
+        with self._reporting_errors(f"{class_name}()"):
+            instance = getattr(module, class_name)()
         if not hasattr(instance, "heights_m"):
             raise InputError(f"{self.name}: {class_name} lacks heights_m(self, x, y). Add it.")
         return instance
 
     def _call(
-        self,
-        method: str,
-        places_m: np.ndarray,
-        *leading_args: str,
-        value_shape: tuple[int, ...] = (),
+        self, method: str, places_m: np.ndarray, *arguments: str, value_shape: tuple[int, ...] = ()
     ) -> np.ndarray | None:
         if not hasattr(self._user_object, method):
             return None
         x, y = np.moveaxis(places_m, -1, 0).astype(np.float64)
+        shape = (*x.shape, *value_shape)
         with self._lock:
-            result = self._guarded(
-                method, lambda: getattr(self._user_object, method)(*leading_args, x, y)
-            )
-            shape = (*x.shape, *value_shape)
-            try:
+            with self._reporting_errors(method):
+                result = getattr(self._user_object, method)(*arguments, x, y)
+            with suppress(TypeError, ValueError):
                 if result is None or np.shape(result) in (shape, value_shape):
                     return result if result is None else np.full(shape, result, np.float64)
-            except (TypeError, ValueError):
-                pass
         raise self._bad_result(method, f"an array of numbers with the shape {shape}")
 
-    def _guarded(self, what: str, call: Callable[[], Any]) -> Any:
+    @contextmanager
+    def _reporting_errors(self, action: str) -> Iterator[None]:
+        """Turns a failure of the user's code into an `InputError` that names its line."""
         try:
-            return call()
+            yield
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
             lines = [f", line {frame.lineno}" for frame in frames if frame.filename == self.name]
             raise InputError(
-                f"{self.name}{''.join(lines[-1:])}: {what} failed with "
+                f"{self.name}{''.join(lines[-1:])}: {action} failed with "
                 f"{type(error).__name__}: {error}. Fix the file."
             ) from error
 

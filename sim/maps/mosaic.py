@@ -58,6 +58,11 @@ class RasterGrid:
         """Returns the fractional (column, row) of points, from the grid's outer corner."""
         return apply_affine(~self.transform, carry(crs, self.crs, points))
 
+    def outline_on(self, other: "RasterGrid") -> np.ndarray:
+        """Returns the (column, row) on another grid of the `outline` of this one."""
+        points = apply_affine(self.transform, outline((0, 0), (self.width, self.height)))
+        return other.cells_at(self.crs, points)
+
     def window_around(self, cells: np.ndarray, margin: int = 0) -> Window | None:
         """Returns the window that holds these (column, row) places, or None if they miss it."""
         cells = cells[np.isfinite(cells).all(axis=1)]
@@ -116,7 +121,7 @@ class Mosaic:
             (tile for tile in self.tiles if tile.crs == first.crs),
             key=lambda tile: abs(tile.transform.determinant),
         )
-        self._corners = [_corners_on(_grid_of(finest), tile) for tile in self.tiles]
+        self._corners = [_grid_of(tile).outline_on(_grid_of(finest)) for tile in self.tiles]
         corners = np.concatenate(self._corners)
         if not np.isfinite(corners).all():
             raise InputError(f"{self.name}: the tiles lie too far apart. Use those of one place.")
@@ -147,34 +152,28 @@ class Mosaic:
             if aligned and (step == 1 or len(self.tiles) == 1):
                 column, row = (-np.round(in_window[0])).astype(int).tolist()
                 in_tile = Window(column, row, window.width, window.height)
-                piece = reader(tile, in_tile.crop(tile.height, tile.width), step)
+                cells = reader(tile, in_tile.crop(tile.height, tile.width), step)
             elif (warped := _warped(tile, target.part(place), reader, between_grids)) is not None:
-                piece = warped
+                cells = warped
             else:
                 continue
             if values is None:
-                values = np.full((len(piece), target.height, target.width), np.nan, piece.dtype)
+                values = np.full((len(cells), target.height, target.width), np.nan, cells.dtype)
             view = values[(slice(None), *place.toslices())]
-            np.copyto(view, piece, where=np.isnan(view))
+            np.copyto(view, cells, where=np.isnan(view))
         return None if values is None else (values, target)
 
 
 def _sources(patterns: Sequence[str], has_colors: bool) -> Iterator[MapFile | RemoteMap]:
     for are_urls, run in itertools.groupby(patterns, is_url):
-        names = list(run)
         if are_urls:
-            yield from (RemoteMap(url, has_colors) for url in names)
+            yield from (RemoteMap(url, has_colors) for url in run)
         else:
-            yield from map(MapFile, find_files(names))
+            yield from map(MapFile, find_files(list(run)))
 
 
 def _grid_of(tile: Tile) -> RasterGrid:
     return RasterGrid(tile.crs, tile.transform, tile.width, tile.height)
-
-
-def _corners_on(grid: RasterGrid, tile: Tile) -> np.ndarray:
-    points = apply_affine(tile.transform, outline((0, 0), (tile.width, tile.height)))
-    return grid.cells_at(tile.crs, points)
 
 
 def _is_aligned(tile: Tile, corners: np.ndarray) -> bool:
@@ -187,8 +186,7 @@ def _warped(
     tile: Tile, target: RasterGrid, reader: TileReader, method: Resampling
 ) -> np.ndarray | None:
     grid = _grid_of(tile)
-    reach = apply_affine(target.transform, outline((0, 0), (target.width, target.height)))
-    window = grid.window_around(grid.cells_at(target.crs, reach), margin=1)
+    window = grid.window_around(target.outline_on(grid), margin=1)
     if window is None:
         return None
     downsampling = math.sqrt(window.width * window.height / (target.width * target.height))

@@ -32,10 +32,6 @@ class Overlay:
     bounds_m: np.ndarray  # the lowest and the highest (x, y) of its outer edge, in the scene
 
     @property
-    def nbytes(self) -> int:
-        return self.values.nbytes
-
-    @property
     def cell_m(self) -> np.ndarray:
         return np.asarray(np.ptp(self.bounds_m, axis=0) / self.values.shape[:0:-1])
 
@@ -89,9 +85,9 @@ class Drape:
         self,
         mosaic: Mosaic,
         reader: TileReader,
-        resampling: Resampling,
         georeference: Georeference,
         bounds_m: np.ndarray,
+        resampling: Resampling = Resampling.nearest,
     ) -> None:
         self.mosaic, self.bounds_m = mosaic, np.array(bounds_m, np.float64)
         self._reader, self._resampling = reader, resampling

@@ -18,10 +18,6 @@ _SCALE_TOLERANCE = 0.0015
 _POINTS_PER_CALL = 1 << 18  # rasterio answers with Python lists
 
 
-def is_on_earth(crs: CRS | None) -> bool:
-    return bool(crs and (crs.is_projected or crs.is_geographic))
-
-
 def carry(source: CRS | None, target: CRS | None, points: np.ndarray) -> np.ndarray:
     """Returns (..., 2) points in the target CRS. If either CRS is missing, they are unchanged."""
     if not source or not target or source == target:

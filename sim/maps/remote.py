@@ -1,7 +1,6 @@
 """Maps behind URLs. GDAL fetches them in chunks, and each complete chunk is cached on disk."""
 
 import hashlib
-import io
 import itertools
 import re
 import string
@@ -16,7 +15,7 @@ from rasterio.windows import Window
 
 from ..base import network
 from ..base.errors import InputError
-from ..base.files import write_whole
+from ..base.files import whole_file, write_whole
 from ..base.user_folders import cache_folder
 from ..formats.archives import NPZ_DAMAGE
 from . import wms
@@ -41,7 +40,7 @@ class RemoteMap:
         try:
             parts, self._is_wms = urlsplit(self._url), wms.is_wms(self._url)
         except ValueError as error:
-            raise InputError(f"{url}: is no valid URL ({error}). Check it.") from None
+            raise InputError(f"{url}: is not a valid URL ({error}). Check it.") from None
         # The name leaves out any password or token in the URL.
         self._name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         if layers := wms.query_of(self._url).get("layers"):
@@ -161,6 +160,5 @@ def _load_chunk(path: Path) -> np.ma.MaskedArray | None:
 
 
 def _save_chunk(path: Path, cells: np.ma.MaskedArray) -> None:
-    stream = io.BytesIO()
-    np.savez_compressed(stream, cells=cells.data, mask=np.ma.getmaskarray(cells))
-    write_whole(path, stream.getvalue())
+    with whole_file(path) as stream:
+        np.savez_compressed(stream, cells=cells.data, mask=np.ma.getmaskarray(cells))

@@ -13,7 +13,6 @@ from rasterio.enums import ColorInterp
 from rasterio.windows import Window
 
 from ..base.errors import InputError
-from .projection import is_on_earth
 
 _FARTHEST = 1e12  # in any unit of length
 
@@ -29,6 +28,8 @@ class RasterSource(Protocol):
 
 @dataclass(frozen=True)
 class Tile:
+    """The header of one raster, and the source from which its cells are read."""
+
     source: RasterSource
     crs: CRS | None
     transform: Affine  # from (column, row) of cell corners; GDAL allows for pixel-is-point
@@ -56,13 +57,13 @@ class Tile:
             raise InputError(
                 f"{source}: its corner or its cells' size is no usable number. Fix it."
             )
-        dtype = np.dtype(dataset.dtypes[0])
+        crs, dtype = dataset.crs, np.dtype(dataset.dtypes[0])
         palette = None
         if dataset.colorinterp[0] == ColorInterp.palette:
             palette = np.array([rgba for _, rgba in sorted(dataset.colormap(1).items())])
         return cls(
             source=source,
-            crs=dataset.crs if is_placed and is_on_earth(dataset.crs) else None,
+            crs=crs if is_placed and crs and (crs.is_projected or crs.is_geographic) else None,
             transform=dataset.transform if is_placed else Affine.scale(1, -1),
             is_placed=is_placed,
             width=dataset.width,

@@ -54,7 +54,8 @@ def description(url: str, name: str, has_colors: bool, timeout_s: int) -> str:
         ) from None
     # From version 1.3 on, a box follows the order of its CRS's axes.
     is_1_3 = version >= "1.3"
-    is_swapped = is_1_3 and query["crs"].upper().startswith("EPSG:") and _has_north_first(crs)
+    has_north_first = epsg_treats_as_latlong(crs) or epsg_treats_as_northingeasting(crs)
+    is_swapped = is_1_3 and query["crs"].upper().startswith("EPSG:") and has_north_first
     west, south, east, north = (y0, x0, y1, x1) if is_swapped else (x0, y0, x1, y1)
     if not (parts := urlsplit(url)).geturl().isprintable():  # XML could not hold it
         raise InputError(f"{name}: has an invisible character in its URL. Remove it.")
@@ -93,10 +94,6 @@ def _authority_code(text: str) -> str:
     if not (authority.isalpha() and code.isalnum()):
         raise ValueError(f"'{text}' is no code of a CRS")
     return "OGC:CRS84" if (authority, code) == ("CRS", "84") else f"{authority}:{code}"
-
-
-def _has_north_first(crs: CRS) -> bool:
-    return bool(epsg_treats_as_latlong(crs) or epsg_treats_as_northingeasting(crs))
 
 
 def _element(tag: str, **children: object) -> Element:

@@ -86,7 +86,7 @@ def _attachment_points(
     shape, usual = shape_of(mast.kind), shape_of(line.kind)
     count = min(line.cables or len(usual.attachments_m), len(shape_of("tower").attachments_m))
     attachments_m = list(np.resize(shape.attachments_m, (count, 3)))
-    if usual.earth_attachment_m is not None:
+    if usual.has_earth_wire:
         attachments_m.append(np.array([0, 0, shape.height_m]))
     scale, side = mast.height_m / shape.height_m, 1 if (heading / mast.heading).real >= 0 else -1
     for _, left_m, up_m in attachments_m:

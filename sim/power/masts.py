@@ -19,7 +19,7 @@ class MastShape:
     materials: tuple[Material, Material]  # the structure's and the insulators'
     height_m: float
     attachments_m: np.ndarray  # of the conductors; a line with fewer uses the first ones
-    earth_attachment_m: np.ndarray | None = None
+    has_earth_wire: bool = False  # it runs over the top
 
 
 @cache
@@ -57,7 +57,7 @@ def _tower() -> MastShape:
     steel = [_bars(legs, 0.1, 4), _bars(braces, 0.045, 4)]
     mesh = mesh_of(steel, [_insulators(attachments_m, 1.6, 0.14)])
     materials = Material("Steel", (0.32, 0.35, 0.35)), _INSULATOR
-    return MastShape(mesh, materials, 34, attachments_m, np.array([0, 0, 34.0]))
+    return MastShape(mesh, materials, 34, attachments_m, has_earth_wire=True)
 
 
 def _pole() -> MastShape:

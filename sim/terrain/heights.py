@@ -31,8 +31,9 @@ class HeightReader:
     def __call__(self, tile: Tile, window: Window, step: int) -> np.ndarray:
         band, nodata = self._settings.band, self._settings.nodata
         # GDAL would average an undeclared no-data value into the heights around it.
-        average = step > 1 and nodata is None and not self._undeclared_holes(tile, window, step)
-        values = tile.read([band], window, step, average)
+        values = tile.read([band], window, step, average=False)
+        if step > 1 and nodata is None and not _looks_like_nodata(tile, values).any():
+            values = tile.read([band], window, step, average=True)
         if nodata is not None:
             values[values == values.dtype.type(nodata)] = np.nan
         elif (holes := _looks_like_nodata(tile, values)).any():
@@ -59,10 +60,6 @@ class HeightReader:
     def warn_of_doubts(self) -> None:
         for message, tile in self._warnings.items():
             warn(f"{tile.source}: {message}")
-
-    def _undeclared_holes(self, tile: Tile, window: Window, step: int) -> bool:
-        sample = tile.read([self._settings.band], window, step, average=False)
-        return bool(_looks_like_nodata(tile, sample).any())
 
     def _unit_m(self, tile: Tile) -> float:
         if self._settings.height_unit != "auto":

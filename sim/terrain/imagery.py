@@ -60,7 +60,7 @@ class Imagery:
         side: int = MAX_SIDE,
     ) -> None:
         mosaic = Mosaic(patterns, has_colors=True)
-        self._drape = Drape(mosaic, _read_rgb, Resampling.bilinear, georeference, bounds_m)
+        self._drape = Drape(mosaic, _read_rgb, georeference, bounds_m, Resampling.bilinear)
         colors, tile = self._drape.whole(side), mosaic.tiles[0]
         self._black, self._white = 0.0, white_level(tile)
         if tile.is_placed and self._white != 255:  # satellite bands use little of their range

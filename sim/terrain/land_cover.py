@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Sequence
 
 import numpy as np
-from rasterio.enums import Resampling
 
 from ..base.errors import warn
 from ..geometry.bounds import OUTWARD
@@ -18,12 +17,8 @@ from .settings import TerrainSettings
 _COLOR_SIDE_PX = 2048
 
 
-def drape_codes(mosaic: Mosaic, georeference: Georeference, bounds_m: np.ndarray) -> Drape:
-    """Drapes a map of class codes, which must never be averaged, over the ground."""
-    return Drape(mosaic, read_codes, Resampling.nearest, georeference, bounds_m)
-
-
 def warn_of_unknown(codes: np.ndarray, known: Sequence[int], name: str, consequence: str) -> None:
+    """Warns of the commonest class codes in a map that are not `known`."""
     found = codes[~np.isnan(codes)]
     unknown, counts = np.unique(found[~np.isin(found, known)], return_counts=True)
     if len(unknown):
@@ -41,14 +36,10 @@ class GroundColors:
     """Like `Imagery`, but coloured from land cover, by the legend that fits more of the map."""
 
     def __init__(
-        self,
-        patterns: Sequence[str],
-        georeference: Georeference,
-        bounds_m: np.ndarray,
-        side: int = MAX_SIDE,
+        self, patterns: Sequence[str], georeference: Georeference, bounds_m: np.ndarray, side: int
     ) -> None:
         mosaic = Mosaic(patterns)
-        self._drape = drape_codes(mosaic, georeference, bounds_m)
+        self._drape = Drape(mosaic, read_codes, georeference, bounds_m)
         codes = self._drape.whole(side)
         self._legend = max(
             LEGENDS.values(), key=lambda legend: np.isin(codes.values, list(legend)).sum()

@@ -55,6 +55,7 @@ def size_of(nodes_m: np.ndarray) -> tuple[float, float]:
 
 
 def load_terrain(settings: TerrainSettings) -> Terrain:
+    """Reads the elevation map, fills its holes, and puts the scene's origin at its centre."""
     lattice, reader = MapLattice(settings), HeightReader(settings)
     _check_size(lattice)
     found = lattice.mosaic.read(lattice.window, lattice.step, reader, Resampling.bilinear)

@@ -38,6 +38,16 @@ class PlantArrays(NamedTuple):
     ids: np.ndarray
 
 
+class _Cells(NamedTuple):
+    """The cells of one tile."""
+
+    corner_m: np.ndarray  # the tile's south-west corner
+    xs: np.ndarray  # the cells' edges, measured from that corner
+    ys: np.ndarray
+    occupied: np.ndarray
+    weights: np.ndarray  # each cell's area times its layer's probability, and 0 once it is occupied
+
+
 def plant_tiles(
     rules: Rules, tiles: np.ndarray, seeds: np.ndarray, first_ids: np.ndarray
 ) -> list[PlantArrays]:
@@ -61,25 +71,12 @@ def _plant_each(
     for tile in range(len(seeds)):
         corner_m, state, first_id = corners_m[tile], seeds[tile], first_ids[tile]
         xs, ys = _cell_edges(rules, corner_m, 0), _cell_edges(rules, corner_m, 1)
-        # Each cell's area times its layer's probability, and 0 once it is occupied.
-        weights = np.empty((len(ys) - 1, len(xs) - 1))
-        occupied = np.zeros(weights.shape, np.bool_)
+        shape = len(ys) - 1, len(xs) - 1
+        cells = _Cells(corner_m, xs, ys, np.zeros(shape, np.bool_), np.empty(shape))
         for model in range(len(rules.layer)):
             if model == 0 or rules.layer[model] != rules.layer[model - 1]:
-                _weigh_cells(rules, rules.layer[model], corner_m, xs, ys, occupied, weights)
-            state, ends[model] = _plant_model(
-                rules,
-                model,
-                corner_m,
-                xs,
-                ys,
-                occupied,
-                weights,
-                state,
-                first_id,
-                plants,
-                ends[model],
-            )
+                _weigh_cells(rules, rules.layer[model], cells)
+            state = _plant_model(rules, model, cells, state, first_id, plants, ends)
             first_id += rules.plots[model] ** 2
 
 
@@ -87,17 +84,15 @@ def _plant_each(
 def _plant_model(
     rules: Rules,
     model: int,
-    corner_m: np.ndarray,
-    xs: np.ndarray,
-    ys: np.ndarray,
-    occupied: np.ndarray,
-    weights: np.ndarray,
+    cells: _Cells,
     state: np.uint64,
     first_id: int,
     plants: PlantArrays,
-    count: int,
-) -> tuple[np.uint64, int]:
-    positions_m, headings, scales, ids = plants
+    ends: np.ndarray,
+) -> np.uint64:
+    """Appends a model's plants at `ends[model]`, and returns the generator's next state."""
+    corner_m, xs, ys, occupied, weights = cells
+    (positions_m, headings, scales, ids), count = plants, ends[model]
     plots, share, (scale, variation) = rules.plots[model], rules.share[model], rules.scale[model]
     occludes = rules.occludes[model] and model < len(rules.layer) - 1
     columns, rows = _plot_starts(xs, plots), _plot_starts(ys, plots)
@@ -133,7 +128,8 @@ def _plant_model(
                     for column in range(left, right):
                         weights[row, column] *= odds
                         occupied[row, column] |= is_planted
-    return state, count
+    ends[model] = count
+    return state
 
 
 @kernel
@@ -166,26 +162,17 @@ def _plot_starts(edges: np.ndarray, plots: int) -> np.ndarray:
 
 
 @kernel
-def _weigh_cells(
-    rules: Rules,
-    layer: int,
-    corner_m: np.ndarray,
-    xs: np.ndarray,
-    ys: np.ndarray,
-    occupied: np.ndarray,
-    weights: np.ndarray,
-) -> None:
-    columns, rows = rules.map_cells[layer, 0], rules.map_cells[layer, 1]
+def _weigh_cells(rules: Rules, layer: int, cells: _Cells) -> None:
+    corner_m, xs, ys, occupied, weights = cells
+    (columns, rows), (width_m, height_m) = rules.map_cells[layer], rules.map_cell_m[layer]
     west_m = rules.map_corner_m[layer, 0] - corner_m[0]
     south_m = rules.map_corner_m[layer, 1] - corner_m[1]
     column_of = np.empty(weights.shape[1], np.int64)
     for i in range(weights.shape[1]):
-        column_of[i] = math.floor(
-            (_place_in_cell(xs, i, 0.5) - west_m) / rules.map_cell_m[layer, 0]
-        )
+        column_of[i] = math.floor((_place_in_cell(xs, i, 0.5) - west_m) / width_m)
     probabilities = rules.probabilities[rules.map_start[layer] :]
     for j in range(weights.shape[0]):
-        row = math.floor((_place_in_cell(ys, j, 0.5) - south_m) / rules.map_cell_m[layer, 1])
+        row = math.floor((_place_in_cell(ys, j, 0.5) - south_m) / height_m)
         for i in range(weights.shape[1]):
             weights[j, i] = 0
             if 0 <= row < rows and 0 <= column_of[i] < columns and not occupied[j, i]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from rasterio.enums import Resampling
 from rasterio.windows import Window
 
 from ..base.errors import InputError, warn
@@ -12,8 +11,8 @@ from ..maps.georeference import Georeference
 from ..maps.mosaic import Mosaic
 from ..maps.overlay import MAX_SIDE, Drape, Overlay
 from ..maps.tile import Tile
-from ..terrain.imagery import read_colors, white_level
-from ..terrain.land_cover import drape_codes, warn_of_unknown
+from ..terrain.imagery import read_codes, read_colors, white_level
+from ..terrain.land_cover import warn_of_unknown
 from ..terrain.legends import table_of
 from .settings import VegetationLayer
 
@@ -37,12 +36,8 @@ class ProbabilityMap:
         self._layer, self._bounds_m = layer, np.array(bounds_m, np.float64)
         self._classes = (table_of(layer.table) if layer.table else {}) | (layer.classes or {})
         self._has_classes = layer.classes is not None or bool(layer.table)
-        self._drape = None
-        if layer.map and self._has_classes:
-            self._drape = drape_codes(Mosaic(layer.map), georeference, bounds_m)
-        elif layer.map:
-            mosaic = Mosaic(layer.map)
-            self._drape = Drape(mosaic, self._read, Resampling.nearest, georeference, bounds_m)
+        read = read_codes if self._has_classes else self._read_probabilities
+        self._drape = Drape(Mosaic(layer.map), read, georeference, bounds_m) if layer.map else None
 
     def whole(self, side: int = MAX_SIDE) -> Overlay:
         """Returns the probabilities over the whole ground, and warns of problems with the map."""
@@ -69,14 +64,16 @@ class ProbabilityMap:
         return self._probability(values) if values else _uniform(0, bounds_m)
 
     def _probability(self, overlay: Overlay) -> Overlay:
-        values = (
-            _from_classes(overlay.values, self._classes) if self._has_classes else overlay.values
-        )
-        values = np.nan_to_num(values).astype(np.float32, copy=False)
+        if self._has_classes:
+            values = np.zeros(overlay.values.shape, np.float32)
+            for code, probability in self._classes.items():
+                values[overlay.values == code] = probability
+        else:
+            values = np.nan_to_num(overlay.values).astype(np.float32, copy=False)
         overlay = Overlay(values * np.float32(self._layer.density), overlay.bounds_m)
         return overlay.blurred(self._layer.soften_m) if self._layer.soften_m else overlay
 
-    def _read(self, tile: Tile, window: Window, step: int) -> np.ndarray:
+    def _read_probabilities(self, tile: Tile, window: Window, step: int) -> np.ndarray:
         if not tile.is_placed and (tile.palette is not None or tile.dtype.kind in "iu"):
             return _from_picture(tile, window, step, self._layer.full_value)
         return _from_numbers(tile, window, step, self._layer.full_value)
@@ -89,13 +86,6 @@ def read_scaled(tile: Tile, window: Window, step: int) -> np.ndarray:
 
 def _uniform(probability: float, bounds_m: np.ndarray) -> Overlay:
     return Overlay(np.full((1, 1, 1), probability, np.float32), bounds_m)
-
-
-def _from_classes(codes: np.ndarray, classes: dict[int, float]) -> np.ndarray:
-    probability = np.where(np.isnan(codes), np.float32(np.nan), np.float32(0))
-    for code, chance in classes.items():
-        probability[codes == code] = chance
-    return probability
 
 
 def _from_picture(tile: Tile, window: Window, step: int, full_value: float | None) -> np.ndarray:

@@ -9,7 +9,7 @@ from ..base.errors import InputError
 from ..base.threads import parallel_map
 from ..maps.overlay import Overlay
 from ..world.labels import FIRST_PLANT_ID
-from . import planting
+from .planting import PlantArrays, Rules, plant_tiles
 from .settings import PlantModel, VegetationLayer
 from .tiles import TILE_M, tile_ids, tile_seeds, tiles_over, wang_hash
 
@@ -61,9 +61,14 @@ def scatter(
     tiles = tiles[np.argsort(tile_ids(tiles))]
     seeds, first_ids = tile_seeds(tile_ids(tiles), seed), FIRST_PLANT_ID + tile_ids(tiles) * slots
 
-    def plant(job: slice) -> list[planting.PlantArrays]:
-        planted = planting.plant_tiles(rules, tiles[job], seeds[job], first_ids[job])
-        return [_on_ground(plants, ground_height) for plants in planted]
+    def on_ground(plants: PlantArrays) -> PlantArrays:
+        plants.positions_m[:, 2] = ground_height(plants.positions_m[:, :2])
+        stays = np.isfinite(plants.positions_m[:, 2])
+        return plants if stays.all() else PlantArrays(*(values[stays] for values in plants))
+
+    def plant(job: slice) -> list[PlantArrays]:
+        planted = plant_tiles(rules, tiles[job], seeds[job], first_ids[job])
+        return list(map(on_ground, planted))
 
     per_job = max(1, _PLOTS_PER_JOB // slots)
     jobs = [slice(start, start + per_job) for start in range(0, max(len(tiles), 1), per_job)]
@@ -94,15 +99,7 @@ def _plots_per_side(model: PlantModel) -> int:
     return max(round(TILE_M / model.footprint_m), 1)
 
 
-def _on_ground(
-    plants: planting.PlantArrays, ground_height: Callable[[np.ndarray], np.ndarray]
-) -> planting.PlantArrays:
-    plants.positions_m[:, 2] = ground_height(plants.positions_m[:, :2])
-    stays = np.isfinite(plants.positions_m[:, 2])
-    return plants if stays.all() else planting.PlantArrays(*(values[stays] for values in plants))
-
-
-def _rules(layers: Sequence[VegetationLayer], overlays: Sequence[Overlay]) -> planting.Rules:
+def _rules(layers: Sequence[VegetationLayer], overlays: Sequence[Overlay]) -> Rules:
     maps = [overlay.values[0, ::-1] for overlay in overlays]
     cells = np.array([values.shape[::-1] for values in maps], np.int64)
     bounds_m = np.array([overlay.bounds_m for overlay in overlays], np.float64)
@@ -110,7 +107,7 @@ def _rules(layers: Sequence[VegetationLayer], overlays: Sequence[Overlay]) -> pl
     footprints_m = np.array([model.footprint_m for model in models])
     plots = np.array([_plots_per_side(model) for model in models], np.int64)
     shares = [m.weight / sum(n.weight for n in la.models) for la in layers for m in la.models]
-    return planting.Rules(
+    return Rules(
         probabilities=np.concatenate([values.ravel() for values in maps], dtype=np.float32),
         map_start=np.cumsum([0, *(values.size for values in maps[:-1])], dtype=np.int64),
         map_cells=cells,

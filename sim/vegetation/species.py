@@ -52,10 +52,6 @@ class Plants:
         columns = zip(*(vars(part).values() for part in (empty, *parts)), strict=True)
         return cls(*map(np.concatenate, columns))
 
-    @property
-    def nbytes(self) -> int:
-        return sum(values.nbytes for values in vars(self).values())
-
     def take(self, chosen: np.ndarray | slice) -> "Plants":
         return Plants(*(values[chosen] for values in vars(self).values()))
 

@@ -1,9 +1,9 @@
 """Removing the plants that a layer's limits rule out. The others keep their places and ids."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 
 import numpy as np
-from rasterio.enums import Resampling
 
 from ..geometry.bounds import bounds_of, touch
 from ..maps.geojson import read_shapes
@@ -37,11 +37,11 @@ class Thinning:
     ) -> None:
         self.georeference, self._slope_deg, self._corridors = georeference, slope_deg, corridors
         self._polygons = {
-            patterns: _Polygons(patterns, georeference)
+            patterns: _read_polygons(patterns, georeference)
             for patterns in dict.fromkeys(layer.exclude for layer in layers)
         }
         self._canopies = {
-            maps: Drape(Mosaic(maps), read_scaled, Resampling.nearest, georeference, bounds_m)
+            maps: Drape(Mosaic(maps), read_scaled, georeference, bounds_m)
             for maps in dict.fromkeys(layer.canopy_height for layer in layers)
             if maps
         }
@@ -60,8 +60,9 @@ class Thinning:
             keep &= _within(elevations_m, layer.elevation_m)
         if layer.slope_deg:
             keep &= _within(self._slope_deg(places_m), layer.slope_deg)
-        if polygons := self._polygons[layer.exclude].touching(bounds_m):
-            keep &= ~SortedPoints(places_m).inside(polygons)
+        polygons, boxes_m = self._polygons[layer.exclude]
+        if nearby := list(compress(polygons, touch(boxes_m, bounds_m))):
+            keep &= ~SortedPoints(places_m).inside(nearby)
         if self._corridors and not layer.under_power_lines:
             keep &= ~SortedPoints(places_m).near(self._corridors)
         if layer.canopy_height:
@@ -75,14 +76,11 @@ class Thinning:
         return scaled.take(np.flatnonzero(keep))
 
 
-class _Polygons:
-    def __init__(self, patterns: Sequence[str], georeference: Georeference) -> None:
-        files = (read_shapes(path, ("Polygon",), georeference) for path in find_files(patterns))
-        self._rings = [polygon.rings_m for polygons in files for polygon in polygons]
-        self._boxes_m = np.reshape([bounds_of(rings[0]) for rings in self._rings], (-1, 2, 2))
-
-    def touching(self, bounds_m: np.ndarray) -> list[list[np.ndarray]]:
-        return [self._rings[number] for number in np.flatnonzero(touch(self._boxes_m, bounds_m))]
+def _read_polygons(patterns: Sequence[str], georeference: Georeference) -> tuple[list, np.ndarray]:
+    """Returns the rings of each polygon in the GeoJSON files, and the polygons' bounding boxes."""
+    files = (read_shapes(path, ("Polygon",), georeference) for path in find_files(patterns))
+    polygons = [polygon.rings_m for features in files for polygon in features]
+    return polygons, np.reshape([bounds_of(rings[0]) for rings in polygons], (-1, 2, 2))
 
 
 def _values_at(overlay: Overlay | None, places_m: np.ndarray) -> np.ndarray:

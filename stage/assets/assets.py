@@ -99,16 +99,14 @@ def _add_asset_nodes(tree: Any, asset: Asset) -> Any:
         origin = asset.instance_offset[:]
     else:
         origin = add_node(tree, "GeometryNodeObjectInfo", {"Object": asset}).outputs["Location"]
-    placed = []
+    join = add_node(tree, "GeometryNodeJoinGeometry")
     for part in _parts(asset):
         info = add_node(tree, "GeometryNodeObjectInfo", {"Object": part, "As Instance": True})
         place = {0: info.outputs["Location"], 1: origin}
         offset = add_node(tree, "ShaderNodeVectorMath", place, operation="SUBTRACT").outputs[0]
         kept = {key: info.outputs[key] for key in ("Geometry", "Rotation", "Scale")}
-        placed.append(add_node(tree, "GeometryNodeTransform", {**kept, "Translation": offset}))
-    join = add_node(tree, "GeometryNodeJoinGeometry")
-    for node in placed:
-        tree.links.new(node.outputs[0], join.inputs[0])
+        placed = add_node(tree, "GeometryNodeTransform", {**kept, "Translation": offset})
+        tree.links.new(placed.outputs[0], join.inputs[0])
     return join.outputs[0]
 
 

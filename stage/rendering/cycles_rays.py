@@ -14,7 +14,7 @@ from ...sim.rays.query import NUDGE, to_world_frame
 from ..data.meshes import new_mesh
 from ..data.nodes import add_node, empty_tree
 from ..data.units import place
-from ..reading.render_scene import FillCollection
+from ..reading.render_scene import OWN_NAME, FillCollection
 from .color import CLEAR_LAYERS
 from .cycles_devices import choose_device, rendering_on
 from .passes import RendererBackend, name_hashes
@@ -92,7 +92,7 @@ class CyclesBackend(RendererBackend):
         return np.concatenate([self._render(table[s : s + _WIDTH * _HEIGHT]) for s in starts])
 
     def _render(self, table: np.ndarray) -> np.ndarray:
-        rows, scene = math.ceil(len(table) / _WIDTH), self._renderer.copy.scene
+        rows, scene = math.ceil(len(table) / _WIDTH), self._copy.scene
         scene.render.border_max_y = min((rows + 0.25) / _HEIGHT, 1)
         self._stretch.default_value = (1, _HEIGHT / rows, 1)
         padded = np.pad(table, ((0, rows * _WIDTH - len(table)), (0, 0)), "edge")
@@ -102,7 +102,7 @@ class CyclesBackend(RendererBackend):
             for texture, image in zip(self._textures, self._images, strict=True):
                 texture.image = image
             with rendering_on(self._kind, scene):
-                pictures = self._renderer.render(self._time_s)
+                pictures = self._render_passes()
         finally:
             bpy.data.batch_remove(earlier)
 
@@ -121,7 +121,7 @@ class CyclesBackend(RendererBackend):
         return np.column_stack([position, passes["Normal"], *names, certainty.astype(np.float32)])
 
     def _configure(self) -> None:
-        copy, layer = self._renderer.copy, self._renderer.layer
+        copy, layer = self._copy, self._layer
         render, cycles = copy.scene.render, copy.scene.cycles
         render.resolution_x, render.resolution_y = _WIDTH, _HEIGHT
         render.use_border = render.use_crop_to_border = True
@@ -137,23 +137,23 @@ class CyclesBackend(RendererBackend):
         layer.use_pass_position = layer.use_pass_environment = True
         layer.pass_alpha_threshold = 0.5
         # A ray that reaches this sky is known to have met nothing.
-        copy.scene.world = copy.add_temporary(bpy.data.worlds.new(".Sensorscape"))
+        copy.scene.world = copy.add_temporary(bpy.data.worlds.new(OWN_NAME))
         tree = empty_tree(copy.scene.world)
         background = add_node(tree, "ShaderNodeBackground")
         add_node(tree, "ShaderNodeOutputWorld", {0: background.outputs[0]})
-        cycles.dicing_camera = copy.add_object(bpy.data.cameras.new(".Sensorscape"))
+        cycles.dicing_camera = copy.add_object(bpy.data.cameras.new(OWN_NAME))
         cycles.dicing_camera.data.type = "PANO"
         cycles.dicing_camera.data.panorama_type = "EQUIRECTANGULAR"
 
     def _add_portal(self) -> None:
         """Adds the Ray Portal far above the scene, clear from below so that no ray passes twice."""
-        copy = self._renderer.copy
+        copy = self._copy
         corners = np.array([[-1, -1, 0], [3, -1, 0], [-1, 3, 0]], float)
-        portal = copy.add_object(new_mesh(".Sensorscape", corners, np.array([[0, 1, 2]])))
+        portal = copy.add_object(new_mesh(OWN_NAME, corners, np.array([[0, 1, 2]])))
         portal.location.z, copy.camera.location.z = _PORTAL_Z, _PORTAL_Z + 16
         copy.camera.data.type, copy.camera.data.ortho_scale = "ORTHO", 1
 
-        material = copy.add_temporary(bpy.data.materials.new(".Sensorscape"))
+        material = copy.add_temporary(bpy.data.materials.new(OWN_NAME))
         portal.data.materials.append(material)
         tree = empty_tree(material)
         window = add_node(tree, "ShaderNodeTexCoord").outputs["Window"]
@@ -173,7 +173,7 @@ class CyclesBackend(RendererBackend):
 
     def _subdivide_for(self, world_from_sensor: np.ndarray) -> None:
         """Makes adaptive subdivision finest near the sensor, and has it redone for each sample."""
-        scene = self._renderer.copy.scene
+        scene = self._copy.scene
         place(scene.cycles.dicing_camera, world_from_sensor, scene)
         scene.render.use_persistent_data = not any(map(_is_adaptive, bpy.data.objects))
 
@@ -186,6 +186,6 @@ def _is_adaptive(obj: Any) -> bool:
 
 def _data_image(vectors: np.ndarray) -> Any:
     height = len(vectors) // _WIDTH
-    image = bpy.data.images.new(".Sensorscape", _WIDTH, height, float_buffer=True, is_data=True)
+    image = bpy.data.images.new(OWN_NAME, _WIDTH, height, float_buffer=True, is_data=True)
     image.pixels.foreach_set(np.column_stack([vectors, np.ones(len(vectors))]).astype("f4").ravel())
     return image

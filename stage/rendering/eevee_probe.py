@@ -47,21 +47,19 @@ def eevee_device() -> str:
             timeout=_TIME_LIMIT_S,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise SetupError(_advice(type(error).__name__)) from None
+        raise _no_context_error(type(error).__name__) from None
     for line in child.stdout.splitlines():
         if line.startswith(_PREFIX):
             return line.removeprefix(_PREFIX)
-    error_lines = child.stderr.strip().splitlines()
-    raise SetupError(
-        _advice(error_lines[-1][:200] if error_lines else f"exit status {child.returncode}")
-    )
+    error_lines = child.stderr.strip().splitlines() or [f"exit status {child.returncode}"]
+    raise _no_context_error(error_lines[-1][:200])
 
 
-def _advice(cause: str) -> str:
+def _no_context_error(cause: str) -> SetupError:
     remedy = "Install the graphics driver"
     if sys.platform == "linux":
         remedy += " with its EGL library (without a GPU: apt install libegl1 libgl1-mesa-dri)"
-    return (
+    return SetupError(
         f"Eevee cannot open a graphics context on this machine ({cause}). "
         f"{remedy}, or choose the back end 'cycles' or 'embree'."
     )

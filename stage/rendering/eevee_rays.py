@@ -23,7 +23,7 @@ class EeveeBackend(RendererBackend):
     def __init__(self, scene: Scene, fill_collection: FillCollection | None = None) -> None:
         self.device = f"{eevee_device()}, Eevee {bpy.app.version_string}"
         super().__init__(scene, EEVEE, fill_collection, tolerance=1e-3)
-        copy = self._renderer.copy.scene
+        copy = self._copy.scene
         copy.render.filter_size, copy.eevee.taa_render_samples = 0, 1
         copy.eevee.use_shadows = copy.eevee.use_raytracing = copy.eevee.use_overscan = False
 
@@ -44,8 +44,8 @@ class EeveeBackend(RendererBackend):
         start_depths_m = (starts_m - view.eye_m) @ view.axes[2]
         near_m = max(start_depths_m.min(), _NEAREST_M)
         far_m = min(start_depths_m.max() + far_m, _FARTHEST_M)
-        self._renderer.copy.aim(view.world_from_optical, view.grid.lens, near_m, far_m)
-        passes = self._renderer.render(self._time_s)
+        self._copy.aim(view.world_from_optical, view.grid.lens, near_m, far_m)
+        passes = self._render_passes()
         depth = passes["Depth"][..., 0]
         depth_m = np.where((depth > 0) & (depth < _SKY_DEPTH), depth * self._unit_m, np.nan)
         range_m, pixels = view.intersect(depth_m, starts_m, directions)

@@ -1,6 +1,7 @@
-"""A renderer's data passes as arrays, and what the back ends `cycles` and `eevee` share."""
+"""What the back ends `cycles` and `eevee` share: rendering data passes, and reading them."""
 
-from pathlib import Path
+import itertools
+from contextlib import closing
 
 import numpy as np
 from bpy.types import Scene
@@ -12,63 +13,32 @@ from ..reading.render_scene import FillCollection, RenderScene
 from ..runtime.bundled import bundled_module
 
 
-class PassRenderer:
-    """Renders one unfiltered sample per pixel on a copy of the scene. Close it after use."""
-
-    def __init__(
-        self, source: Scene, engine: str, fill_collection: FillCollection | None = None
-    ) -> None:
-        self._reader = bundled_module("OpenImageIO").ImageInput
-        self.copy = RenderScene(source, fill_collection=fill_collection)
-        scene = self.copy.scene
-        scene.render.engine, scene.world = engine, None
-        self.copy.write_as("OPEN_EXR_MULTILAYER", color_depth="32", exr_codec="NONE")
-        self.layer = next(layer for layer in scene.view_layers if layer.use)
-        for option in self.layer.bl_rna.properties.keys():  # noqa: SIM118 (it is no dict)
-            if option.startswith("use_pass_"):
-                setattr(self.layer, option, False)
-        for name in ("z", "normal", "cryptomatte_object", "cryptomatte_material"):
-            setattr(self.layer, f"use_pass_{name}", True)
-        self.layer.pass_cryptomatte_depth, self.layer.samples = 2, 0
-        self.layer.material_override = self.layer.world_override = None
-        self.layer.use_solid = self.layer.use_strand = self.layer.use_sky = True
-        self.layer.use_volumes = False
-
-    def render(self, time_s: float) -> dict[str, np.ndarray]:
-        """Returns each pass by its name, as (H, W, channels) float32 with row 0 on top."""
-        with self.copy.rendered_file(time_s, ".exr") as path:
-            channels = self._channels(path)
-        passes: dict[str, list[np.ndarray]] = {}
-        for name in sorted(channels, key=lambda name: "RGBAXYZ".find(name[-1].upper())):
-            passes.setdefault(name.split(".")[-2], []).append(channels[name])
-        return {name: np.dstack(planes) for name, planes in passes.items()}
-
-    def close(self) -> None:
-        self.copy.close()
-
-    def _channels(self, path: Path) -> dict[str, np.ndarray]:
-        channels: dict[str, np.ndarray] = {}
-        file = self._reader.open(str(path))
-        try:
-            part = 0
-            while file.seek_subimage(part, 0):  # Blender 5 writes a part for each pass
-                planes = np.moveaxis(file.read_image("float"), 2, 0)
-                channels |= dict(zip(file.spec().channelnames, planes, strict=True))
-                part += 1
-        finally:
-            file.close()
-        return channels
-
-
 class RendererBackend:
-    """The base of back ends that get ranges from a renderer, and labels from the snapshot."""
+    """The base of back ends that get ranges from a renderer, and labels from the snapshot.
+
+    It renders one unfiltered sample per pixel, on a copy of the scene. Close it after use.
+    """
 
     def __init__(
-        self, scene: Scene, engine: str, fill_collection: FillCollection | None, tolerance: float
+        self, source: Scene, engine: str, fill_collection: FillCollection | None, tolerance: float
     ) -> None:
-        self._unit_m, self._time_s = metres_per_unit(scene), 0.0
+        self._unit_m, self._time_s = metres_per_unit(source), 0.0
         self._labeller = SurfaceLabeller(tolerance)
-        self._renderer = PassRenderer(scene, engine, fill_collection)
+        self._open_image = bundled_module("OpenImageIO").ImageInput.open
+        self._copy = RenderScene(source, fill_collection=fill_collection)
+        scene = self._copy.scene
+        scene.render.engine, scene.world = engine, None
+        self._copy.write_as("OPEN_EXR_MULTILAYER", color_depth="32", exr_codec="NONE")
+        self._layer = layer = next(layer for layer in scene.view_layers if layer.use)
+        for option in layer.bl_rna.properties.keys():  # noqa: SIM118 (it is no dict)
+            if option.startswith("use_pass_"):
+                setattr(layer, option, False)
+        for name in ("z", "normal", "cryptomatte_object", "cryptomatte_material"):
+            setattr(layer, f"use_pass_{name}", True)
+        layer.pass_cryptomatte_depth, layer.samples = 2, 0
+        layer.material_override = layer.world_override = None
+        layer.use_solid = layer.use_strand = layer.use_sky = True
+        layer.use_volumes = False
 
     def load(self, snapshot: Snapshot, time_s: float = 0.0) -> None:
         self._labeller.load(snapshot)
@@ -76,7 +46,23 @@ class RendererBackend:
 
     def close(self) -> None:
         self._labeller.close()
-        self._renderer.close()
+        self._copy.close()
+
+    def _render_passes(self) -> dict[str, np.ndarray]:
+        """Returns each pass by its name, as (H, W, channels) float32 with row 0 on top."""
+        channels: dict[str, np.ndarray] = {}
+        with (
+            self._copy.rendered_file(self._time_s, ".exr") as path,
+            closing(self._open_image(str(path))) as file,
+        ):
+            parts = itertools.count()  # Blender 5 writes a part for each pass
+            while file.seek_subimage(next(parts), 0):
+                planes = np.moveaxis(file.read_image("float"), 2, 0)
+                channels |= dict(zip(file.spec().channelnames, planes, strict=True))
+        passes: dict[str, list[np.ndarray]] = {}
+        for name in sorted(channels, key=lambda name: "RGBAXYZ".find(name[-1].upper())):
+            passes.setdefault(name.split(".")[-2], []).append(channels[name])
+        return {name: np.dstack(planes) for name, planes in passes.items()}
 
 
 def name_hashes(cryptomatte: np.ndarray) -> np.ndarray:
