@@ -10,7 +10,7 @@ import numpy as np
 from ..base.errors import InputError
 from ..base.threads import parallel_map
 from ..geometry.bounds import bounds_of
-from ..geometry.views import Area, Outlook, View
+from ..geometry.views import Area, View, Viewpoint
 from .providers import GroundProvider
 from .pyramid import Pyramid, upsampled
 from .store import Store
@@ -81,7 +81,7 @@ class Quadtree:
         split: set[Square] = set()
         front = [self._root] if self._root.level else []
         while front:
-            must_split = parallel_map(lambda square: self._must_split(square, outlook), front)
+            must_split = parallel_map(lambda square: self._must_split(square, view), front)
             front = list(compress(front, must_split))
             split.update(front)
             if 3 * len(split) > MAX_SQUARES:
@@ -90,9 +90,9 @@ class Quadtree:
             front = [child for parent in parents for child in self._children(parent)]
         return split
 
-    def _must_split(self, square: Square, outlook: Outlook) -> bool:
+    def _must_split(self, square: Square, view: Viewpoint) -> bool:
         box_m, error_m = self._store.get(("relief", square), lambda: self._box_and_error(square))
-        distance_m = outlook.distances_m(*box_m)
+        distance_m = view.distances_m(*box_m)
         # The first rule keeps imagery sharp, and small bumps from hiding between the nodes.
         side_m = (SQUARE_SIDE << square.level) * self._provider.cell_m
         return bool(distance_m < side_m or error_m >= self._error_per_m * distance_m)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..geometry.bounds import bounds_of
-from ..mesh.textured import normalised as unit
+from ..mesh.textured import normalised
 from ..mesh.tubes import mesh_of, tubes
 from ..rays import Material, Mesh
 from . import foliage_masks
@@ -62,8 +62,8 @@ def pine(variant: int = 0) -> BuiltInPlant:
     spread = 0.09 * (1.25 - along) * reach_m[branch] + 0.04
     roots = starts[branch] + along[:, None] * outward
     roots += random.normal(size=roots.shape) * spread[:, None] * (1, 1, 0.4)
-    headings = unit(outward) + random.normal(0, 0.55, roots.shape) * (1, 1, 0.6)
-    needles = _cards(roots - 0.25 * unit(headings), unit(headings) * 0.65, random)
+    headings = normalised(outward) + random.normal(0, 0.55, roots.shape) * (1, 1, 0.6)
+    needles = _cards(roots - 0.25 * normalised(headings), normalised(headings) * 0.65, random)
     return BuiltInPlant(
         mesh_of([trunk, tubes(starts, ends, 0.035, 0.008, sides=3)], [needles]),
         Material("Pine bark", (0.12, 0.07, 0.045)),
@@ -88,7 +88,7 @@ def birch(variant: int = 0) -> BuiltInPlant:
     roots = tips.repeat(11, axis=0)
     roots += random.normal((0, 0, -0.15), (0.2, 0.2, 0.33), roots.shape)
     headings = random.normal((0, 0, -0.4), 1, roots.shape)
-    leaves = _cards(roots, unit(headings) * 0.52, random)
+    leaves = _cards(roots, normalised(headings) * 0.52, random)
     wood = [trunk, tubes(starts, ends, 0.04, 0.01, sides=4), tubes(forks, tips, 0.01, 0.004, 3)]
     return BuiltInPlant(
         mesh_of(wood, [leaves]),
@@ -112,8 +112,8 @@ def spruce(variant: int = 0) -> BuiltInPlant:
     outward = (ends - starts)[branch]
     roots = starts[branch] + random.uniform(0.03, 1, (len(branch), 1)) ** 0.55 * outward
     roots += random.normal(0, 0.05, roots.shape) * (reach_m[branch, None] + 0.3) * (1, 1, 0.3)
-    headings = unit(outward) * 0.8 + random.normal((0, 0, -0.45), 0.45, roots.shape)
-    lengths = unit(headings) * (0.75 - 0.35 * level[branch, None])
+    headings = normalised(outward) * 0.8 + random.normal((0, 0, -0.45), 0.45, roots.shape)
+    lengths = normalised(headings) * (0.75 - 0.35 * level[branch, None])
     return BuiltInPlant(
         mesh_of([trunk, tubes(starts, ends, 0.03, 0.008, 3)], [_cards(roots, lengths, random)]),
         Material("Spruce bark", (0.09, 0.065, 0.05)),
@@ -130,7 +130,7 @@ def oak(variant: int = 0) -> BuiltInPlant:
     limbs, tips = _forking(fork, (6, 3, 3, 3), (3.5, 2.5, 1.8, 1.2), 0.22, random)
     roots = tips.repeat(17, axis=0)
     roots += random.normal(0, (0.42, 0.42, 0.3), roots.shape)
-    lengths = unit(random.normal(0, (1, 1, 0.5), roots.shape)) * 0.7
+    lengths = normalised(random.normal(0, (1, 1, 0.5), roots.shape)) * 0.7
     return BuiltInPlant(
         mesh_of([trunk, *limbs], [_cards(roots, lengths, random)]),
         Material("Oak bark", (0.1, 0.08, 0.06)),
@@ -145,7 +145,7 @@ def shrub(variant: int = 0) -> BuiltInPlant:
     limbs, tips = _forking(-0.15 * _UP, (7 + variant, 2, 2), (0.65, 0.5, 0.38), 0.02, random)
     roots = tips.repeat(9, axis=0)
     roots += random.normal((0, 0, -0.08), 0.14, roots.shape)
-    lengths = unit(random.normal((0, 0, 0.2), 1, roots.shape)) * 0.3
+    lengths = normalised(random.normal((0, 0, 0.2), 1, roots.shape)) * 0.3
     return BuiltInPlant(
         mesh_of(limbs, [_cards(roots, lengths, random)]),
         Material("Shrub bark", (0.11, 0.08, 0.055)),
@@ -158,7 +158,7 @@ def grass(variant: int = 0) -> BuiltInPlant:
     """Returns a patch of tufts, 1 m wide and up to 0.5 m high."""
     random = np.random.default_rng(6 + 10 * variant)
     roots = random.normal((0, 0, -0.06), (0.27, 0.27, 0), (12 + 2 * variant, 3)).repeat(3, axis=0)
-    lengths = unit(random.normal(_UP, 0.22, roots.shape)) * (0.46 - 0.05 * variant)
+    lengths = normalised(random.normal(_UP, 0.22, roots.shape)) * (0.46 - 0.05 * variant)
     blades = Material("Grass", (0.14, 0.19, 0.055))
     return BuiltInPlant(
         mesh_of([], [_cards(roots, lengths, random)]), blades, blades, foliage_masks.blades()
@@ -186,19 +186,21 @@ def _forking(
         tips.append(ends)
         starts, headings = ends.repeat(count, 0), headings.repeat(count, 0)
         radius_m *= 0.5
-        headings = unit(headings + random.normal((0, 0, 0.12), (0.62, 0.62, 0.35), headings.shape))
+        headings = normalised(
+            headings + random.normal((0, 0, 0.12), (0.62, 0.62, 0.35), headings.shape)
+        )
     return limbs, np.concatenate(tips[-2:])
 
 
 def _spiral(slopes: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Returns directions that go round by the golden angle, as shoots do."""
     azimuth = np.arange(len(slopes)) * 2.39996 + random.normal(0, 0.25, len(slopes))
-    return unit(np.column_stack([np.cos(azimuth), np.sin(azimuth), slopes]))
+    return normalised(np.column_stack([np.cos(azimuth), np.sin(azimuth), slopes]))
 
 
 def _cards(roots: np.ndarray, lengths: np.ndarray, random: np.random.Generator) -> Triangles:
     """Returns triangles that fan out from their roots, as wide as long and roughly level."""
     lengths = lengths * random.uniform(0.7, 1.3, (len(roots), 1))
-    sideways = unit(np.cross(lengths, _UP + random.normal(0, 0.6, roots.shape)))
+    sideways = normalised(np.cross(lengths, _UP + random.normal(0, 0.6, roots.shape)))
     sideways *= np.linalg.norm(lengths, axis=1, keepdims=True) / 2
     return np.stack([roots, roots + lengths + sideways, roots + lengths - sideways], axis=1)

@@ -62,7 +62,7 @@ def add_instances(
             "Selection": add_math(tree, "COMPARE", variant, number, 0.5),
             "Instance": _add_asset_nodes(tree, asset),
             "Rotation": rotation.outputs[0],
-            "Scale": size if unit_m == 1 else calculate(tree, "MULTIPLY", size, unit_m),
+            "Scale": size if unit_m == 1 else add_math(tree, "MULTIPLY", size, unit_m),
         }
         instances = add_node(tree, "GeometryNodeInstanceOnPoints", inputs)
         tree.links.new(instances.outputs[0], join.inputs[0])

@@ -25,7 +25,7 @@ class Labelling:
     """Assigns instance ids, class ids and material indices to what a scene shows."""
 
     def __init__(self, scene: Scene) -> None:
-        objects = [o for o in scene_objects(scene) if o.sensorscape.cache not in caches.UNSEEN]
+        objects = [o for o in scene_objects(scene) if o.sensorscape.cache not in caches.WITHOUT_IDS]
         chosen = {obj.name_full: _chosen_id(obj) for obj in objects}
         self._may_clash = {n: name for name, n in chosen.items() if n and n >= INSTANCE_IDS.start}
         self.clashes: set[str] = set()

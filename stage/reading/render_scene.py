@@ -199,8 +199,8 @@ class RenderScene:
         original, copy = self._source.collection, self.scene.collection
         extra = [obj for obj in self._temporary if isinstance(obj, Object)]
         same_count = len(copy.objects) == len(original.objects) + len(extra)
-        hidden = caches.homes(self._source, caches.SCENERY)
-        hidden += [] if self._shows_gas else caches.homes(self._source, caches.GAS_LOOKS)
+        hidden = caches.collections(self._source, caches.SCENERY)
+        hidden += [] if self._shows_gas else caches.collections(self._source, caches.GAS_LOOKS)
         children = [child for child in original.children if child not in hidden] + self._filled
         if not same_count or set(copy.children) != set(children):
             self._set_members([*original.objects, *extra], children)

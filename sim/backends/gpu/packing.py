@@ -105,7 +105,7 @@ def pack_instances(
     capacity = max_rows // (ROWS_PER_NODE + _ROWS_PER_INSTANCE)
     for start in range(0, len(instances), capacity):
         part = slice(start, start + capacity)
-        nodes, order = build_bvh(low[part], high[part], most_per_leaf=1)
+        nodes, order = build_bvh(low[part], high[part], max_per_leaf=1)
         _point_leaves_at_rows(nodes, _ROWS_PER_INSTANCE)
         yield np.concatenate([nodes, instances[part][order].reshape(-1, 4)])
 
