@@ -25,6 +25,8 @@ _CRS_NAME = re.compile(r"(?i).*?(?:epsg\D+(?:[\d.]+[:/])?(\d+)|(crs:?84))")
 
 @dataclass(frozen=True, eq=False)
 class MapFeature:
+    """A point, line or polygon with its properties."""
+
     kind: str  # "Point", "LineString" or "Polygon"
     rings_m: list[np.ndarray]  # each (N, 2); only a polygon with holes has several
     tags: dict[str, str]  # keys in lower case

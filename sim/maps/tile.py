@@ -55,7 +55,7 @@ class Tile:
         is_placed = not dataset.transform.is_identity and not dataset.transform.is_degenerate
         if not all(abs(number) < _FARTHEST for number in dataset.transform):
             raise InputError(
-                f"{source}: its corner or its cells' size is no usable number. Fix it."
+                f"{source}: its corner or its cells' size is not a usable number. Fix it."
             )
         crs, dtype = dataset.crs, np.dtype(dataset.dtypes[0])
         palette = None

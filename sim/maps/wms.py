@@ -92,7 +92,7 @@ def _authority_code(text: str) -> str:
     """Returns a code such as EPSG:4326, and refuses paths and URLs, which GDAL would open."""
     authority, _, code = text.upper().partition(":")
     if not (authority.isalpha() and code.isalnum()):
-        raise ValueError(f"'{text}' is no code of a CRS")
+        raise ValueError(f"'{text}' is not the code of a CRS")
     return "OGC:CRS84" if (authority, code) == ("CRS", "84") else f"{authority}:{code}"
 
 

@@ -11,18 +11,18 @@ from .masts import shape_of
 from .network import Mast, PowerLine, PowerNetwork
 from .wires import catenary
 
-GroundHeight = Callable[[np.ndarray], np.ndarray]
-
 
 @dataclass(frozen=True, eq=False)
 class StrungLine:
+    """A power line with its wires hung."""
+
     line: PowerLine
     tops_m: np.ndarray  # (N, 3), of the masts at the ends of its spans
     wires_m: list[np.ndarray]  # a curve for each wire in each span
 
 
 def erect(
-    network: PowerNetwork, ground_height: GroundHeight
+    network: PowerNetwork, ground_height: Callable[[np.ndarray], np.ndarray]
 ) -> tuple[dict[Mast, float], list[StrungLine]]:
     """Returns the ground height of each mast on the ground, and the lines that have such a mast."""
     name = network.settings.map[0]

@@ -28,23 +28,17 @@ class HeightField:
         return np.degrees(np.arctan(self._sample(places_m, with_slopes=True)[1]))
 
     def _sample(self, places_m: np.ndarray, with_slopes: bool) -> tuple[np.ndarray, np.ndarray]:
-        heights_m, slopes = np.empty(len(places_m)), np.empty(len(places_m) * with_slopes)
         x, y = (places_m[:, axis].astype(np.float64) for axis in (0, 1))
-        _sample(self._nodes_m, self._cells_from_scene, x, y, heights_m, slopes)
-        return heights_m, slopes
+        return _sample(self._nodes_m, self._cells_from_scene, x, y, with_slopes)
 
 
 @kernel
 def _sample(
-    nodes: np.ndarray,
-    guess: np.ndarray,
-    xs: np.ndarray,
-    ys: np.ndarray,
-    heights: np.ndarray,
-    slopes: np.ndarray,
-) -> None:
+    nodes: np.ndarray, guess: np.ndarray, xs: np.ndarray, ys: np.ndarray, with_slopes: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the heights and slopes at places. `guess` maps an offset to a number of quads."""
     last_row, last_column = nodes.shape[0] - 2, nodes.shape[1] - 2
-    heights[:] = slopes[:] = np.nan
+    heights, slopes = np.full(len(xs), np.nan), np.full(len(xs) * with_slopes, np.nan)
     for n in range(len(xs)):
         # The lattice may be curved and has a narrow rim, so we walk from quad to quad.
         x, y = xs[n] - nodes[0, 0, 0], ys[n] - nodes[0, 0, 1]
@@ -77,8 +71,9 @@ def _sample(
         else:
             by_u, by_v = b - a + twist * (u < v), c - b - twist * (u < v)
             heights[n] = a + by_u * u + by_v * v
-        if len(slopes):
+        if with_slopes:
             slopes[n] = math.hypot(by_u * vy - by_v * uy, by_v * ux - by_u * vx) * per_area
+    return heights, slopes
 
 
 @inlined

@@ -70,7 +70,7 @@ class HeightReader:
                     return METRES_PER_UNIT[unit]
             if named not in ("unspecified", "unknown"):
                 raise InputError(
-                    f"{tile.source}: gives its values in '{named}', which is no known unit of "
+                    f"{tile.source}: gives its values in '{named}', which is not a known unit of "
                     "height. If it is an elevation map, set height_unit."
                 )
         if unit_m := vertical_unit_m(tile.crs):

@@ -57,7 +57,14 @@ def size_of(nodes_m: np.ndarray) -> tuple[float, float]:
 def load_terrain(settings: TerrainSettings) -> Terrain:
     """Reads the elevation map, fills its holes, and puts the scene's origin at its centre."""
     lattice, reader = MapLattice(settings), HeightReader(settings)
-    _check_size(lattice)
+    columns, rows = lattice.cells
+    if columns * rows > MAX_CELLS:
+        steps = math.ceil(lattice.step * math.sqrt(columns * rows / MAX_CELLS))
+        raise InputError(
+            f"{lattice.mosaic.name}: gives {columns:,.0f} × {rows:,.0f} cells, above the limit of "
+            f"{MAX_CELLS:,}. Set streamed = true, crop it with size_m, or set "
+            f"cell_size_m = {steps * lattice.cell_m / lattice.step:.3g}."
+        )
     found = lattice.mosaic.read(lattice.window, lattice.step, reader, Resampling.bilinear)
     if not found or np.isnan(found[0]).all():
         raise lattice.no_heights_error()
@@ -72,14 +79,3 @@ def load_terrain(settings: TerrainSettings) -> Terrain:
         nodes_m[~measured, 2] = np.nan
     nodes_m -= georeference.origin_m
     return Terrain(nodes_m, measured, georeference)
-
-
-def _check_size(lattice: MapLattice) -> None:
-    columns, rows = lattice.cells
-    if columns * rows > MAX_CELLS:
-        steps = math.ceil(lattice.step * math.sqrt(columns * rows / MAX_CELLS))
-        raise InputError(
-            f"{lattice.mosaic.name}: gives {columns:,.0f} × {rows:,.0f} cells, above the limit of "
-            f"{MAX_CELLS:,}. Set streamed = true, crop it with size_m, or set "
-            f"cell_size_m = {steps * lattice.cell_m / lattice.step:.3g}."
-        )

@@ -74,9 +74,18 @@ class ProbabilityMap:
         return overlay.blurred(self._layer.soften_m) if self._layer.soften_m else overlay
 
     def _read_probabilities(self, tile: Tile, window: Window, step: int) -> np.ndarray:
+        full_value = self._layer.full_value
         if not tile.is_placed and (tile.palette is not None or tile.dtype.kind in "iu"):
-            return _from_picture(tile, window, step, self._layer.full_value)
-        return _from_numbers(tile, window, step, self._layer.full_value)
+            values, full_value = _read_paint(tile, window, step), full_value or white_level(tile)
+        else:
+            values = read_scaled(tile, window, step)
+        if not full_value and (values > 1.001).any():
+            raise InputError(
+                f"{tile.source}: has values up to {np.nanmax(values):g}, so it does not hold "
+                "probabilities. Give the layer classes if they are classes, or a full_value such "
+                "as 100 if they are percentages."
+            )
+        return np.clip(values / (full_value or 1), 0, 1)
 
 
 def read_scaled(tile: Tile, window: Window, step: int) -> np.ndarray:
@@ -88,19 +97,9 @@ def _uniform(probability: float, bounds_m: np.ndarray) -> Overlay:
     return Overlay(np.full((1, 1, 1), probability, np.float32), bounds_m)
 
 
-def _from_picture(tile: Tile, window: Window, step: int, full_value: float | None) -> np.ndarray:
+def _read_paint(tile: Tile, window: Window, step: int) -> np.ndarray:
+    """Returns a picture's brightness times its alpha."""
     grey = read_colors(tile, window, step).mean(axis=0, keepdims=True)
     if tile.palette is None and len(tile.colors) in (2, 4):  # a soft brush on a clear layer
         grey *= tile.read([len(tile.colors)], window, step, average=True) / white_level(tile)
-    return np.clip(grey / (full_value or white_level(tile)), 0, 1)
-
-
-def _from_numbers(tile: Tile, window: Window, step: int, full_value: float | None) -> np.ndarray:
-    values = read_scaled(tile, window, step)
-    if not full_value and (values > 1.001).any():
-        raise InputError(
-            f"{tile.source}: has values up to {np.nanmax(values):g}, so it does not hold "
-            "probabilities. Give the layer classes if they are classes, or a full_value such "
-            "as 100 if they are percentages."
-        )
-    return np.clip(values / (full_value or 1), 0, 1)
+    return grey

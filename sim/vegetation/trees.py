@@ -186,9 +186,8 @@ def _forking(
         tips.append(ends)
         starts, headings = ends.repeat(count, 0), headings.repeat(count, 0)
         radius_m *= 0.5
-        headings = normalised(
-            headings + random.normal((0, 0, 0.12), (0.62, 0.62, 0.35), headings.shape)
-        )
+        bends = random.normal((0, 0, 0.12), (0.62, 0.62, 0.35), headings.shape)
+        headings = normalised(headings + bends)
     return limbs, np.concatenate(tips[-2:])
 
 

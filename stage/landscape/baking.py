@@ -1,7 +1,7 @@
 """Making a region's streamed plants permanent."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 
 import numpy as np
 from bpy.types import Scene
@@ -18,34 +18,45 @@ from .opening import open_landscape, streamed_objects
 
 @stepwise
 def bake_plants(scene: Scene, bounds_m: Sequence[Sequence[float]] | None = None) -> Steps[int]:
-    """Stores the plants of all tiles that reach into ((west, south), (east, north)).
+    """Stores a region's streamed plants in the scene, where they can be edited.
 
-    Without bounds, those of the whole ground. Gives their number.
+    Whole tiles of 120 m are baked, and no plants are streamed on them afterwards. Tiles that are
+    baked already stay as they are.
+
+    Args:
+        scene: A scene with a streamed terrain, whose plants have been scattered.
+        bounds_m: The region as ((west, south), (east, north)), in metres from the scene's origin.
+            By default, it is the whole ground.
+
+    Returns:
+        The number of plants that were baked.
+
+    Raises:
+        InputError: The scene has no streamed plants, or their settings have changed since they were
+            scattered; or the region is malformed, lies beside the ground, or is too large.
     """
     if not (streamed := streamed_objects(scene)):
         raise InputError(
             "The scene has no streamed plants to bake. Stream the terrain, and scatter plants."
         )
     with closing(open_landscape(scene)) as landscape:
-        region_m = None if bounds_m is None else _checked(bounds_m)
-        tiles, stands = yield from run_in_thread("Growing the plants", landscape.grow_all, region_m)
+        region_m = None if bounds_m is None else _checked_region(bounds_m)
+        tiles, groups = yield from run_in_thread("Growing the plants", landscape.grow_all, region_m)
     layers = vegetation_layers(scene)
     facts = {"tiles": tiles, "slots": slots_per_tile(layers)}
-    for found, plants in zip(find_models(scene, layers), stands, strict=True) if tiles else ():
-        add_plants(scene, caches.BAKED, found, plants, "", **facts)
-    for obj, plants in zip(streamed, stands, strict=True):
-        show_plants(obj, plants.take(slice(0)))  # they would stand there twice
+    for model, plants in zip(find_models(scene, layers), groups, strict=True) if tiles else ():
+        add_plants(scene, caches.BAKED, model, plants, "", **facts)
+    for obj, plants in zip(streamed, groups, strict=True):
+        show_plants(obj, plants.take(slice(0)))  # or the baked plants would show twice
     caches.move_to_collection(scene, caches.SCENERY)
-    return sum(map(len, stands))
+    return sum(map(len, groups))
 
 
-def _checked(bounds_m: Sequence[Sequence[float]]) -> np.ndarray:
-    try:
-        (west, south), (east, north) = np.array(bounds_m, np.float64)
+def _checked_region(bounds_m: Sequence[Sequence[float]]) -> np.ndarray:
+    with suppress(TypeError, ValueError):
+        (west, south), (east, north) = corners_m = np.array(bounds_m, np.float64)
         if west < east and south < north:
-            return np.array([[west, south], [east, north]])
-    except (TypeError, ValueError):
-        pass
+            return corners_m
     raise InputError(
         f"The region {bounds_m} cannot be baked. Give its west and south, and then its east and "
         "north, in metres from the origin."

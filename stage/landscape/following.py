@@ -1,6 +1,6 @@
-"""Keeps the scene's own patches and plants around the viewport's eye, or a plain render's camera.
+"""Streams ground and plants around the viewport's eye, or around the camera of Blender's renders.
 
-Sensors never see these objects.
+Sensors never see the objects that are filled here.
 """
 
 import sys
@@ -29,52 +29,56 @@ from ..terrain.terrain import (
 from ..vegetation.plant_objects import show_plants
 from .opening import open_landscape, streamed_objects
 
-_LEAST_MOVE_M = 4.0
-_LEAST_MOVE = 0.02  # of the distance to what the view turns around
+_MIN_MOVE_M = 4.0
+_MIN_MOVE_FRACTION = 0.02  # of the distance to the pivot around which the view orbits
 
-problems: dict[str, str] = {}  # by the scene's name, for the sidebar
+problems: dict[str, str] = {}  # the last error of each scene, by its name, for the sidebar
 
 
 @dataclass
-class _Follower:
-    sources: object
+class _StreamingState:
+    sources: object = None  # what the landscape was opened from
     landscape: Landscape | None = None
     job: Future[Scenery] | None = None
     places_m: np.ndarray | None = None  # of the eye and the pivot that were last asked for
 
 
-_follower = _Follower(None)
+_state = _StreamingState()  # one for the process, as Blender's timers and handlers are
 
 
 def follow_viewport(scene: Scene, eye_m: np.ndarray, pivot_m: np.ndarray) -> bool:
-    """Asks for the pieces, and shows them in a later call. Tells if it is waiting for some."""
+    """Starts making the view's scenery in the background, and shows it in a later call.
+
+    Returns whether scenery is still being made.
+    """
     places_m = np.array([eye_m, pivot_m])
-    least_m = max(_LEAST_MOVE_M, _LEAST_MOVE * float(np.linalg.norm(pivot_m - eye_m)))
-    _move_focus(scene, eye_m, least_m)
+    min_move_m = max(_MIN_MOVE_M, _MIN_MOVE_FRACTION * float(np.linalg.norm(pivot_m - eye_m)))
+    _move_focus(scene, eye_m, min_move_m)
     try:
         if not (landscape := _landscape(scene)):
             return False
-        if (job := _follower.job) and job.done():
-            _follower.job = None
+        if (job := _state.job) and job.done():
+            _state.job = None
             _show(scene, landscape, job.result())
-        asked_m = _follower.places_m
-        if not _follower.job and (asked_m is None or np.abs(places_m - asked_m).max() > least_m):
+        asked_m = _state.places_m
+        if not _state.job and (asked_m is None or np.abs(places_m - asked_m).max() > min_move_m):
             view = Viewpoint.all_round(eye_m, places_m, streaming_settings(scene).viewport_reach_m)
-            _follower.places_m = places_m
-            _follower.job = landscape.store.in_background(lambda: _pictured(landscape, view))
+            _state.places_m = places_m
+            _state.job = landscape.store.in_background(lambda: _load_scenery(landscape, view))
     except SensorscapeError as error:
         problems[scene.name] = str(error)
-    return bool(_follower.job)
+    return bool(_state.job)
 
 
 def follow_render(scene: Scene, depsgraph: Depsgraph) -> None:
+    """Shows the scenery that the scene's camera needs, before Blender renders a frame."""
     if not scene.camera:
         return
     view = _camera_view(scene, scene.camera.evaluated_get(depsgraph))
-    _move_focus(scene, view.eye_m, least_m=0)
+    _move_focus(scene, view.eye_m, min_move_m=0)
     try:
         if landscape := _landscape(scene):
-            _follower.places_m = None
+            _state.places_m = None
             _show(scene, landscape, landscape.scenery("render", view))
     except SensorscapeError as error:
         problems[scene.name] = str(error)
@@ -83,22 +87,23 @@ def follow_render(scene: Scene, depsgraph: Depsgraph) -> None:
 
 
 def forget() -> None:
-    """Stops its threads. What is shown stays, and is asked for anew."""
-    global _follower
-    if _follower.landscape:
-        _follower.landscape.close()
-    _follower = _Follower(None)
+    """Closes the landscape and its threads. What is shown stays until it is streamed again."""
+    global _state
+    if _state.landscape:
+        _state.landscape.close()
+    _state = _StreamingState()
     problems.clear()
 
 
-def _move_focus(scene: Scene, eye_m: np.ndarray, least_m: float) -> None:
+def _move_focus(scene: Scene, eye_m: np.ndarray, min_move_m: float) -> None:
+    """Moves the empty from which the plants' levels of detail are measured."""
     for focus in caches.find(scene, caches.FOCUS):
-        if np.linalg.norm(np.array(focus.location) * metres_per_unit(scene) - eye_m) > least_m:
+        if np.linalg.norm(np.array(focus.location) * metres_per_unit(scene) - eye_m) > min_move_m:
             focus.location = eye_m / metres_per_unit(scene)
 
 
 def _landscape(scene: Scene) -> Landscape | None:
-    """One that could not be opened is not tried again until something has changed."""
+    """Returns the open landscape. After a failure, it returns None until its sources change."""
     if not is_streamed(scene):
         return None
     settings = terrain_settings(scene)
@@ -110,32 +115,29 @@ def _landscape(scene: Scene) -> Landscape | None:
         [obj.data.session_uid for obj in caches.find(scene, caches.TERRAIN)],
         bpy.app.online_access,
     )
-    if sources != _follower.sources:
+    if sources != _state.sources:
         forget()
-        _follower.sources = sources
+        _state.sources = sources
         if settings and not all(map(_may_run, settings.provider)):
             raise InputError(
                 f"{settings.provider[0]}: is not run without your consent. If you trust it, press "
                 "Build Terrain, or start Blender with --enable-autoexec."
             )
-        _follower.landscape = open_landscape(scene)
-    return _follower.landscape
+        _state.landscape = open_landscape(scene)
+    return _state.landscape
 
 
 def _may_run(provider: str) -> bool:
-    """Merely opening a file must not run the code that it names."""
-    is_allowed = bpy.context.preferences.filepaths.use_scripts_auto_execute
-    return (
-        is_allowed
-        or provider in providers_in_use
-        or bool({"-y", "--enable-autoexec"} & {*sys.argv})
-    )
+    """Returns whether the user allows a provider's code to run. Opening a file is not consent."""
+    in_preferences = bpy.context.preferences.filepaths.use_scripts_auto_execute
+    on_command_line = "-y" in sys.argv or "--enable-autoexec" in sys.argv
+    return in_preferences or on_command_line or provider in providers_in_use
 
 
-def _pictured(landscape: Landscape, view: Viewpoint) -> Scenery:
+def _load_scenery(landscape: Landscape, view: Viewpoint) -> Scenery:
     scenery = landscape.scenery("viewport", view)
     if landscape.ground:
-        landscape.ground.pictures(scenery.patches)
+        landscape.ground.pictures(scenery.patches)  # cached here, off the main thread
     return scenery
 
 
@@ -144,9 +146,8 @@ def _show(scene: Scene, landscape: Landscape, scenery: Scenery) -> None:
     undo.note_added_data()
     terrain = terrain_object(scene)
     patches = () if terrain is None or terrain.hide_render else scenery.patches
-    show_patches(
-        caches.ensure_collection(scene, caches.SCENERY), terrain, landscape.ground, patches
-    )
+    collection = caches.ensure_collection(scene, caches.SCENERY)
+    show_patches(collection, terrain, landscape.ground, patches)
     for obj, plants in zip(streamed_objects(scene), scenery.plants, strict=True):
         show_plants(obj, plants)
     problems.pop(scene.name, None)

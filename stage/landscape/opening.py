@@ -1,4 +1,4 @@
-"""The scene's settings and plant objects as a `Landscape`, which holds nothing of Blender's."""
+"""Opening a scene's terrain and plants as a `Landscape`, which holds no Blender data."""
 
 from collections.abc import Sequence
 
@@ -15,17 +15,15 @@ from ..vegetation.plant_objects import facts_of, read_plants, species_of
 from ..vegetation.vegetation import are_plants_stale, baked_tiles, growth_on, vegetation_layers
 
 _LOWEST_SUN_DEG = 5.0
-_HIGHEST_SUN_DEG = 45.0  # plants also keep the sky's light from their neighbours
+_HIGHEST_SUN_DEG = 45.0  # even under a high sun, plants block their neighbours' skylight
 
 
 def streamed_objects(scene: Scene) -> list[Object]:
-    """One for each model, in order."""
-    objects = caches.find(scene, caches.STREAMED)
-    if not objects:
-        return []
-    objects.sort(key=lambda obj: facts_of(obj)["number"])
+    """Returns the objects that show streamed plants, one for each model in order, or none."""
+    objects = sorted(caches.find(scene, caches.STREAMED), key=lambda obj: facts_of(obj)["number"])
+    numbers = [facts_of(obj)["number"] for obj in objects]
     count = sum(len(layer.models) for layer in scene.sensorscape.vegetation)
-    if are_plants_stale(scene) or [facts_of(t)["number"] for t in objects] != list(range(count)):
+    if objects and (are_plants_stale(scene) or numbers != list(range(count))):
         raise InputError(
             "The plants are streamed, but were not set up with the present settings. "
             "Press Scatter Plants."
@@ -34,7 +32,10 @@ def streamed_objects(scene: Scene) -> list[Object]:
 
 
 def open_landscape(scene: Scene, stored: Sequence[Object] = ()) -> Landscape:
-    """Its species are those of `streamed_objects`, and then of `stored`. Close it after use."""
+    """Returns the scene's landscape, which must be closed after use.
+
+    Its species are those of `streamed_objects`, followed by those of the `stored` objects.
+    """
     store = Store(streaming_settings(scene).memory_mb << 20)
     ground = streamed_ground(scene, store) if is_streamed(scene) else None
     species = [species_of(obj) for obj in streamed_objects(scene)]
@@ -50,13 +51,16 @@ def open_landscape(scene: Scene, stored: Sequence[Object] = ()) -> Landscape:
 
 
 def _shadow_ratio(scene: Scene) -> float:
-    """Any sun may turn during a recording if it is animated, so it then counts as low."""
-    suns = [t for t in scene.objects if t.type == "LIGHT" and t.data.type == "SUN"]
+    """Returns the length of the longest shadow, as a multiple of its plant's height.
+
+    A sun that may turn during a recording counts as low.
+    """
+    suns = [obj for obj in scene.objects if obj.type == "LIGHT" and obj.data.type == "SUN"]
     elevations_deg = [
         0.0
         if sun.animation_data or sun.parent or sun.constraints
         else np.degrees(np.arcsin(np.clip(sun.matrix_basis.col[2].xyz.normalized().z, -1, 1)))
         for sun in suns
     ]
-    lowest_deg = max(min(elevations_deg, default=90), _LOWEST_SUN_DEG)
-    return float(1 / np.tan(np.radians(min(lowest_deg, _HIGHEST_SUN_DEG))))
+    lowest_deg = max(min([*elevations_deg, _HIGHEST_SUN_DEG]), _LOWEST_SUN_DEG)
+    return float(1 / np.tan(np.radians(lowest_deg)))

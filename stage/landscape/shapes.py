@@ -1,4 +1,4 @@
-"""What rays meet of each shape of a species, read from one sample that stands at the origin."""
+"""The meshes of each shape of a species, read from one sample plant that stands at the origin."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -15,41 +15,41 @@ from ..reading.labelling import Labelling
 from ..reading.snapshots import SnapshotReader
 from ..vegetation.plant_objects import SENSED_TREE, points_mesh
 
-_MOST_SEPARATE_COPIES = 8  # of a part within one plant, such as an instanced leaf
-_MOST_MERGED_TRIANGLES = 10_000_000
+_MAX_SEPARATE_COPIES = 8  # of a part within one plant, such as an instanced leaf
+_MAX_MERGED_TRIANGLES = 10_000_000
 
 
-def sensed_object(holder: Object, name: str, plants: Plants) -> Object:
-    """An object in no scene, that shows each plant in the shape that it names."""
+def sensed_object(source: Object, name: str, plants: Plants) -> Object:
+    """Returns a new object, in no scene, that shows the plants with the source object's assets."""
     obj = bpy.data.objects.new(name, points_mesh(name, plants))
-    obj.scale = holder.scale
+    obj.scale = source.scale
     obj.sensorscape.cache = caches.SENSED
-    obj.sensorscape.label.class_name = holder.sensorscape.label.class_name
-    obj.modifiers.new("Plants", "NODES").node_group = holder[SENSED_TREE]
+    obj.sensorscape.label.class_name = source.sensorscape.label.class_name
+    obj.modifiers.new("Plants", "NODES").node_group = source[SENSED_TREE]
     return obj
 
 
-class Shapes:
-    """Close it after use."""
+class PlantShapes:
+    """Turns plants into batches for rays, without evaluating each plant. Close it after use."""
 
     def __init__(
         self,
         scene: Scene,
         labelling: Labelling,
-        holders: Sequence[Object],
+        plant_objects: Sequence[Object],
         species: Sequence[Species],
     ) -> None:
-        self._first = np.cumsum([0, *(own.shapes for own in species)]).tolist()
+        self._first = np.cumsum([0, *(kind.shapes for kind in species)]).tolist()
         self._samples = [
-            sensed_object(holder, ".Sensorscape", _samples(first, own.shapes))
-            for holder, first, own in zip(holders, self._first, species, strict=False)
+            sensed_object(source, ".Sensorscape", _samples(first, kind.shapes))
+            for source, first, kind in zip(plant_objects, self._first, species, strict=False)
         ]
         self._reader = SnapshotReader(scene, labelling, only=self._samples)
         self._snapshot: Snapshot | None = None
         self._parts: list[tuple[int, Batch]] = []
 
     def at(self, time_s: float, serves_renderer: bool) -> Snapshot:
-        """The same object unless an asset is animated."""
+        """Returns the samples' snapshot, which stays the same unless an asset is animated."""
         if self._snapshot is None or self._snapshot.animated:
             self._reader.serves_renderer = serves_renderer
             if (snapshot := self._reader.at(time_s)) is not self._snapshot:
@@ -59,16 +59,16 @@ class Shapes:
         return self._snapshot
 
     def batches(self, number: int, plants: Plants) -> Iterator[Batch]:
-        """Those of a species' plants."""
+        """Yields the batches for plants of the species with this number."""
         placements = plants.placements()
         for sample, part in self._parts:
             if not self._first[number] <= sample < self._first[number + 1]:
                 continue
-            if len(own := np.flatnonzero(plants.shapes == sample - self._first[number])):
+            if len(chosen := np.flatnonzero(plants.shapes == sample - self._first[number])):
                 yield dataclasses.replace(
                     part,
-                    world_from_mesh=_composed(placements[own], part.world_from_mesh),
-                    instance_ids=plants.ids[own].repeat(len(part.world_from_mesh)),
+                    world_from_mesh=_composed(placements[chosen], part.world_from_mesh),
+                    instance_ids=plants.ids[chosen].repeat(len(part.world_from_mesh)),
                 )
 
     def close(self) -> None:
@@ -83,14 +83,16 @@ def _samples(first: int, count: int) -> Plants:
 
 
 def _by_shape(batch: Batch) -> Iterator[tuple[int, Batch]]:
+    """Splits a batch by sample plant, and yields each sample's number with its instances."""
     for sample in np.unique(batch.instance_ids).tolist():
         mesh, copies = batch.mesh, batch.world_from_mesh[batch.instance_ids == sample]
-        if _MOST_SEPARATE_COPIES < len(copies) <= _MOST_MERGED_TRIANGLES / len(mesh.vertices_m):
+        if _MAX_SEPARATE_COPIES < len(copies) <= _MAX_MERGED_TRIANGLES / len(mesh.vertices_m):
             mesh, copies = mesh.copied_to(copies), np.eye(4, dtype=np.float32)[None, :3]
         yield sample - FIRST_PLANT_ID, dataclasses.replace(batch, mesh=mesh, world_from_mesh=copies)
 
 
 def _composed(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
+    """Returns the product of each outer (3, 4) transform with each inner one."""
     if np.array_equal(inner, np.eye(4)[None, :3]):
         return outer
     composed = outer[:, None, :, :3] @ inner
