@@ -1,4 +1,4 @@
-"""Embree beside Open3D on the reference forest."""
+"""Compares Embree with Open3D on the reference forest."""
 
 import resource
 import sys
@@ -17,7 +17,7 @@ from sensorscape.sim.geometry.poses import TimedPoses, pose
 SMALL, LARGE = 2_500, 250_000
 SWEEPS = 10
 
-Sweeper = Callable[[], np.ndarray]  # traces one sweep and gives its ranges
+Sweeper = Callable[[], np.ndarray]  # traces one sweep and returns its ranges
 
 
 def load_embree(forest: Forest) -> Sweeper:
@@ -52,7 +52,7 @@ TRACERS = {"embree": load_embree, "open3d": load_open3d}
 
 
 def measure_first_sweeps(tracer: str, seed: int) -> Figures:
-    """From arrays to ten sweeps. Start-up, up to a first sweep of one tree, is timed apart."""
+    """Times loading and ten sweeps. Start-up, with one sweep of one tree, is timed separately."""
     import psutil
 
     forest = Forest.of(SMALL, seed)

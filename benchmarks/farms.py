@@ -1,4 +1,4 @@
-"""Whole commands: workers beside separate processes, and a long run with its resumption."""
+"""Times whole commands: workers against separate processes, and resuming a long run."""
 
 import os
 import subprocess
@@ -39,7 +39,7 @@ def measure_long_run(seed: int) -> Figures:
         started = time.time()
         process, sizes = _start(source, out), []
         while process.poll() is None:
-            memory = process.memory_info()  # less mapped files, which the system drops at will
+            memory = process.memory_info()  # without mapped files, which the system may drop
             sizes.append((time.time(), (memory.rss - getattr(memory, "shared", 0)) / 1e6))
             time.sleep(0.2)
         making_s = time.time() - started
@@ -78,7 +78,7 @@ def _save(path: Path, seed: int, sweeps: int) -> None:
 
 
 def _run_s(*sources: Path, threads: int, workers: int = 0) -> float:
-    """All at once, each into a new folder."""
+    """Returns the time to record all sources at once, each into a new folder."""
     with tempfile.TemporaryDirectory() as scratch:
         started, outs = time.monotonic(), (Path(scratch, str(n)) for n in range(len(sources)))
         for process in [_start(source, next(outs), threads, workers) for source in sources]:

@@ -1,4 +1,4 @@
-"""Filling a grid with gas, beside GADEN's method, and the memory of long logs."""
+"""Compares filling a grid with GADEN's method, and measures the memory of long playbacks."""
 
 import dataclasses
 import math
@@ -53,7 +53,7 @@ def measure_filling(seed: int) -> Figures:
 
 
 def measure_on_one_thread(seed: int) -> Figures:
-    """The loop has one, as GADEN's has."""
+    """Runs `measure_filling` on one thread, because GADEN's loop has only one."""
     with patch.dict(os.environ, SENSORSCAPE_THREADS="1"):
         return in_new_process(measure_filling, seed)
 
@@ -92,7 +92,7 @@ def measure_playing(seed: int) -> Figures:
 
 
 def play(logs: str, look: str, count: int) -> Figures:
-    """Each frame of the timeline shows a new log, and is evaluated as for drawing."""
+    """Returns the peak memory of playing one log a frame, each evaluated as for drawing."""
     import bpy
 
     gas = sensorscape.GasSettings(logs=(logs,), look=look, interval_s=1 / 24)

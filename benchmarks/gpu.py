@@ -1,4 +1,4 @@
-"""The GPU back end beside Embree. This needs no Blender."""
+"""Compares the GPU back end with Embree. This needs no Blender."""
 
 from functools import partial
 from pathlib import Path

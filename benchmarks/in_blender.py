@@ -1,4 +1,4 @@
-"""Whole sensors in the reference forest as a Blender scene, beside what Blender itself offers."""
+"""Times whole sensors in the reference forest, against Blender's ray_cast and Cycles."""
 
 import itertools
 
@@ -72,6 +72,7 @@ def measure(seed: int) -> Figures:
 
 
 def plant(forest: Forest) -> None:
+    """Adds the forest to the open scene, as Geometry Nodes instances."""
     import bpy
 
     from sensorscape.stage.data.meshes import new_mesh

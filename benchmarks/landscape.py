@@ -1,4 +1,4 @@
-"""A drone along a power line across a streamed site of 4 km, beside smaller sites."""
+"""Times a flight along a power line across a streamed site of 4 km, and across smaller sites."""
 
 import resource
 import sys
@@ -79,8 +79,8 @@ def flight(site: Path, out: Path, has_camera: bool) -> Figures:
     sensorscape.build_scene(scenario(site, _FLIGHT_M, lidar=_LIDAR, camera=cameras))
     start_s = time.perf_counter()
     with sensorscape.open_simulation() as simulation:
-        held = [process.memory_info().rss for _ in record_in_steps(simulation, out)]
-    _, second, _, last = (quarter.max() for quarter in np.array_split(held, 4))
+        memory = [process.memory_info().rss for _ in record_in_steps(simulation, out)]
+    _, second, _, last = (quarter.max() for quarter in np.array_split(memory, 4))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
         1 if sys.platform == "darwin" else 1024
     )

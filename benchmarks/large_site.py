@@ -1,4 +1,4 @@
-"""A forest with a power line, as maps of half a metre. A smaller site is the middle of a larger."""
+"""Writes the maps of a forest with a power line. A smaller site is the middle of a larger one."""
 
 import json
 from collections.abc import Callable
@@ -37,7 +37,7 @@ def write_site(folder: Path, cells: int) -> None:
 def scenario(
     folder: Path, flight_m: float, streamed: bool = True, **sensors: tuple
 ) -> sensorscape.Scenario:
-    """A flight along the line at 10 m/s, 30 m above the ground."""
+    """Returns a flight along the line at 10 m/s, 30 m above the ground."""
     levels = (PlantLevel(from_m=80), PlantLevel(from_m=250)) if streamed else ()
     trees = tuple(
         PlantModel(asset=asset, footprint_m=3, weight=weight, levels=levels)

@@ -1,4 +1,4 @@
-"""Timing on a machine whose speed varies."""
+"""Helpers for timing on a machine whose speed varies."""
 
 import multiprocessing
 import timeit
@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 
 def times_in_turn(*jobs: Callable[[], Any], rounds: int = 10) -> np.ndarray:
-    """A row of seconds a job, after a warm-up. They take turns, so that load slows them alike."""
+    """Returns a row of seconds for each job. Jobs alternate, so that load slows them equally."""
     times_s = [[timeit.timeit(job, number=1) for job in jobs] for _ in range(1 + rounds)]
     return np.transpose(times_s[1:])
 

@@ -1,4 +1,4 @@
-"""Planners beside scikit-image and each other, and what space maps cost as they grow."""
+"""Compares the planners with scikit-image and each other, and measures how space maps scale."""
 
 import tracemalloc
 from functools import partial
@@ -13,7 +13,7 @@ from sensorscape.sim.space.planners.astar import shortest_way
 from sensorscape.sim.space.planners.hierarchy import Hierarchy
 
 MAZE = MODELS.parent / "pathfinding/maze512-32-9.map"
-_AREA_A_PLANT_M2 = 16
+_AREA_PER_PLANT_M2 = 16
 
 
 def measure(_seed: int) -> Figures:
@@ -72,7 +72,7 @@ def _hierarchy(is_free: np.ndarray, queries: np.ndarray) -> dict[str, Any]:
 
 
 def _forest_map(count: int, cell_m: float) -> SpaceMap:
-    half_m, random = np.sqrt(_AREA_A_PLANT_M2 * count) / 2, np.random.default_rng(0)
+    half_m, random = np.sqrt(_AREA_PER_PLANT_M2 * count) / 2, np.random.default_rng(0)
     space = SpaceMap((-half_m, -half_m, half_m, half_m), cell_m, radius_m=0.5)
     space.add_many(np.arange(count), random.uniform(-half_m, half_m, (count, 2)), (1, 1, 15))
     return space

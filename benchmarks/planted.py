@@ -1,4 +1,4 @@
-"""Rays among the built-in trees with their cut-out leaves, and the start of `scan` there."""
+"""Times rays among the built-in trees with cut-out leaves, and the start-up of `scan` there."""
 
 import os
 import tempfile

@@ -1,4 +1,4 @@
-"""What writing adds to capturing, in the reference forest."""
+"""Measures the time that writing adds to capturing, in the reference forest."""
 
 import itertools
 import tempfile

@@ -48,7 +48,7 @@ class Forest:
         )
 
     def flattened(self) -> tuple[np.ndarray, np.ndarray]:
-        """The crowns' vertices and triangles, for a tracer without instancing."""
+        """Returns the crowns' vertices and triangles, for a tracer without instancing."""
         vertices = (self.crown.vertices_m[None] + self.places_m[:, None]).reshape(-1, 3)
         return vertices, np.arange(len(vertices), dtype=np.uint32).reshape(-1, 3)
 

@@ -1,4 +1,4 @@
-"""Repairing for CFD, beside Blender's voxel Remesh at the same cell size."""
+"""Compares repairing for CFD with Blender's voxel Remesh at the same cell size."""
 
 from pathlib import Path
 from typing import Any
@@ -71,7 +71,7 @@ def _measure(name: str, paths: list[Path], settings: Any) -> Figures:
 
 
 def _distance(first: np.ndarray, second: np.ndarray) -> float:
-    """The mean from the first to the second."""
+    """Returns the mean distance from the first triangles to the second."""
     random, areas = np.random.default_rng(0), np.linalg.norm(area_vectors(first), axis=1)
     chosen = first[random.choice(len(first), _SAMPLES, p=areas / areas.sum())]
     points = (chosen * random.dirichlet(np.ones(3), _SAMPLES)[..., None]).sum(axis=1)

@@ -1,4 +1,4 @@
-"""All benchmarks: `python scripts/bootstrap.py benchmark`."""
+"""Runs the benchmarks: `python scripts/bootstrap.py benchmark`."""
 
 import argparse
 import statistics
@@ -41,7 +41,7 @@ _RUN_ONCE = (
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--forests", type=int, default=5, help="how many seeds to try")
-    parser.add_argument("--only", metavar="PART", help="one of those that a whole run prints")
+    parser.add_argument("--only", metavar="PART", help="run only the part with this title")
     parser.add_argument("--snapshot", type=Path, help="a saved scene, for the GPU's part")
     options = parser.parse_args()
     parts: dict[str, Callable[[int], Figures]] = {

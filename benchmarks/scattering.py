@@ -1,4 +1,4 @@
-"""A million plants on hilly ground, beside Geometry Nodes' Poisson-disk distribution."""
+"""Compares scattering a million plants on hills with Geometry Nodes' Poisson-disk distribution."""
 
 import numpy as np
 from measuring import Figures, medians, times_in_turn

@@ -1,4 +1,4 @@
-"""Simplifying textured meshes, beside pymeshlab and Blender's Decimate. Open3D is the judge."""
+"""Compares our simplifier with pymeshlab and Blender's Decimate. Open3D measures the errors."""
 
 import itertools
 import os
@@ -62,7 +62,7 @@ def measure_quality(_seed: int) -> Figures:
 
 
 def measure_speed(_seed: int) -> Figures:
-    """To a tenth of the triangles."""
+    """Times simplifying to a tenth of the triangles."""
     jobs = ((ours, 1_000_000), (meshlab, 1_000_000), (ours, 100_000))
     large_s, theirs_s, small_s = np.transpose(
         [[in_new_process(_timed, *job) for job in jobs] for _ in range(_ROUNDS)]
@@ -75,7 +75,7 @@ def measure_speed(_seed: int) -> Figures:
 
 
 def load(name: str) -> tuple[TexturedMesh, np.ndarray]:
-    """In the world and welded, and its texture."""
+    """Returns a model's welded mesh in world coordinates, and its texture."""
     ((shape, node, matrix),) = read_model(MODELS / _FILES[name]).placed_shapes()
     welded = TexturedMesh.of_corners(transform_points(matrix, shape.mesh.corners))
     (material,) = node.looks
@@ -89,8 +89,8 @@ def load(name: str) -> tuple[TexturedMesh, np.ndarray]:
     return TexturedMesh(welded.vertices, welded.triangles, welded.slots, channels), texture
 
 
-def knobbly_ring(count: int) -> TexturedMesh:
-    """With two seams."""
+def bumpy_torus(count: int) -> TexturedMesh:
+    """Returns a bumpy torus of about `count` triangles, with two UV seams."""
     rows = round((count / 4) ** 0.5)
     cells = np.indices((2 * rows, rows)).reshape(2, -1).T[:, None]
     steps = (cells + np.array([[0, 0], [1, 0], [1, 1], [0, 0], [1, 1], [0, 1]])).reshape(-1, 3, 2)
@@ -148,23 +148,23 @@ def decimate(mesh: TexturedMesh, goal: int) -> Result:
 
 
 def errors(original: Result, simplified: Result, texture: np.ndarray) -> tuple[float, float]:
-    """The mean distance in per cent of the diagonal, and the mean difference in 8-bit colour."""
+    """Returns the mean distance in per cent of the diagonal, and the mean 8-bit colour error."""
     import open3d
 
     random, found = np.random.default_rng(0), []
-    for here, there in ((original, simplified), (simplified, original)):
-        areas = np.linalg.norm(area_vectors(here.corners.astype(float)), axis=1)
+    for source, target in ((original, simplified), (simplified, original)):
+        areas = np.linalg.norm(area_vectors(source.corners.astype(float)), axis=1)
         chosen = random.choice(len(areas), _SAMPLES, p=areas / areas.sum())
-        shares = random.dirichlet(np.ones(3), _SAMPLES)[..., None]
-        points, uvs = ((values[chosen] * shares).sum(axis=1) for values in here[:2])
+        weights = random.dirichlet(np.ones(3), _SAMPLES)[..., None]
+        points, uvs = ((values[chosen] * weights).sum(axis=1) for values in source[:2])
         scene: Any = open3d.t.geometry.RaycastingScene()
-        corners = there.corners.reshape(-1, 3)
+        corners = target.corners.reshape(-1, 3)
         scene.add_triangles(
             corners.astype("f4"), np.arange(len(corners), dtype="u4").reshape(-1, 3)
         )
         hits = {k: v.numpy() for k, v in scene.compute_closest_points(points.astype("f4")).items()}
-        shares = np.column_stack([1 - hits["primitive_uvs"].sum(axis=1), hits["primitive_uvs"]])
-        their_uvs = (there.uvs[hits["primitive_ids"]] * shares[..., None]).sum(axis=1)
+        weights = np.column_stack([1 - hits["primitive_uvs"].sum(axis=1), hits["primitive_uvs"]])
+        their_uvs = (target.uvs[hits["primitive_ids"]] * weights[..., None]).sum(axis=1)
         distance = np.linalg.norm(hits["points"] - points, axis=1).mean()
         color = np.abs(_colors(texture, uvs) - _colors(texture, their_uvs)).mean()
         found.append((100 * distance / diagonal([original.corners]), color))
@@ -173,7 +173,7 @@ def errors(original: Result, simplified: Result, texture: np.ndarray) -> tuple[f
 
 
 def _colors(texture: np.ndarray, uvs: np.ndarray) -> np.ndarray:
-    """Bilinear and repeating."""
+    """Samples a repeating texture bilinearly."""
     height, width, _ = texture.shape
     places = np.nan_to_num(uvs) * (width, -height) - 0.5
     (x, y), (across, down) = np.floor(places).astype(int).T, (places % 1).T[..., None]
@@ -194,6 +194,6 @@ def _each(tool: Any, jobs: list[tuple[TexturedMesh, int]]) -> list[Result]:
 
 
 def _timed(tool: Any, count: int) -> float:
-    tool(knobbly_ring(10_000), 1000)  # loads what is compiled
-    mesh = knobbly_ring(count)
+    tool(bumpy_torus(10_000), 1000)  # loads what is compiled
+    mesh = bumpy_torus(count)
     return float(tool(mesh, len(mesh.triangles) // 10).seconds)

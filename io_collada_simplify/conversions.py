@@ -21,7 +21,7 @@ from .collada.rewriting import retarget_images, simplify_geometries
 from .collada.scenes import scene_of
 from .model_files import read_mesh
 
-_MAX_MEASURED = 5_000_000  # triangles; past that, one copy of each mesh is measured
+_MAX_MEASURED = 5_000_000  # above this many triangles, only one instance of a mesh is measured
 
 
 @dataclass(frozen=True, eq=False)

@@ -58,9 +58,9 @@ def model_facts(
         model = read_model(path, up_axis, unit_m)
         textures = [t.path for material in model.all_looks() for t in material.textures]
     if model.file:
-        raise InputError(f"{path}: is read by Blender alone. Import it there.")
+        raise InputError(f"{path}: can only be read by Blender. Import it there.")
     if unread := [node.file for node, _ in model.walk() if node.file]:
-        warn(f"{unread[0]}: is read by Blender alone, so it is not counted here.")
+        warn(f"{unread[0]}: can only be read by Blender, so it is not counted here.")
     shapes, bounds = [shape for shape, _, _ in model.placed_shapes()], model.bounds()
     return facts | {
         "triangles": model.triangles,
@@ -73,9 +73,10 @@ def model_facts(
 
 
 def read_mesh(path: Path, up_axis: str, unit_m: float | None) -> Node:
+    """Returns one mesh file as a tree of nodes. For OBJ and glTF, the node only names the file."""
     suffix = path.suffix.lower()
     if suffix not in MESH_SUFFIXES or not path.is_file():
-        cause = "is of no supported format" if path.exists() else "no such file"
+        cause = "is not of a supported format" if path.exists() else "no such file"
         raise InputError(
             f"{path}: {cause}. Give a Gazebo model, or a {', '.join(MESH_SUFFIXES)} file."
         )

@@ -41,6 +41,8 @@ class SimplifiedFile:
 
 
 class Report:
+    """Collects the result of each file, and renders its pictures if a page is wanted."""
+
     def __init__(self, has_pictures: bool) -> None:
         self.files: list[SimplifiedFile] = []
         self._has_pictures = has_pictures
@@ -57,7 +59,7 @@ class Report:
             return
         figures, frame = self._figures.setdefault(source, []), before.bounds()
         shown = [] if figures else [(before, f"Before: {before.triangles:,} triangles")]
-        errors = f"{_length(file.mean_error_m)} in the mean, {_length(file.max_error_m)} at most"
+        errors = f"{_length(file.mean_error_m)} on average, {_length(file.max_error_m)} at most"
         shown.append((after, f"{file.triangles:,} triangles, off by {errors}"))
         for model, caption in shown:
             picture = ""

@@ -9,7 +9,7 @@ from html import escape
 from pathlib import Path
 
 from ..sim.base.errors import InputError, warn
-from ..sim.base.files import StrPath, check_output_file, content_digest, merged_into, write_whole
+from ..sim.base.files import StrPath, check_output_file, content_digest, whole_folder, write_whole
 from ..sim.mesh.simplify.settings import SimplifySettings
 from ..sim.mesh.simplify.simplifying import Progress
 from ..sim.models.settings import ModelSource
@@ -18,19 +18,7 @@ from .report import Report, SimplifiedFile
 
 MAX_FILES = 200_000
 MAX_LEVELS = 16
-_PICTURES = (
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".tif",
-    ".tiff",
-    ".tga",
-    ".bmp",
-    ".dds",
-    ".gif",
-    ".webp",
-    ".exr",
-)
+_PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g|tiff?|tga|bmp|dds|gif|webp|exr)", re.IGNORECASE)
 _DESCRIPTIONS = (".sdf", ".world", ".urdf", ".xacro")
 
 
@@ -43,6 +31,10 @@ class _Job:
     copies_textures: bool
     report: Report
     progress: Progress | None
+
+    def copies(self, texture: Path) -> bool:
+        """Tells whether to copy a texture. Only pictures are copied, whatever a model names."""
+        return self.copies_textures and bool(_PICTURE_SUFFIX.fullmatch(texture.suffix))
 
 
 def simplify_dae(
@@ -99,7 +91,7 @@ def simplify_dae(
 
 def _simplify_file(source: Path, out: Path, job: _Job, overwrite: bool) -> None:
     if source.suffix.lower() not in (".dae", ".stl") or not source.is_file():
-        cause = "is no .dae or .stl file" if source.exists() else "no such file"
+        cause = "is not a .dae or .stl file" if source.exists() else "no such file"
         raise InputError(f"{source}: {cause}. Give one, or a folder such as a Gazebo model's.")
     out = out / source.name if out.is_dir() or not out.suffix else out
     names = [f"{out.stem}_lod{n}{out.suffix}" for n in range(len(job.levels))]
@@ -111,7 +103,7 @@ def _simplify_file(source: Path, out: Path, job: _Job, overwrite: bool) -> None:
     folder, copies = out.parent.resolve(), dict[Path, Path]()
 
     def texture_path(texture: Path) -> Path:
-        if job.copies_textures and texture.suffix.lower() in _PICTURES:
+        if job.copies(texture):
             return _copy_name(texture, folder / f"{out.stem}_textures", copies)
         return texture
 
@@ -136,7 +128,7 @@ def _simplify_folder(
     files = list(_files_in(root, real_out))
     if not (meshes := [file for file in files if file.suffix.lower() in suffixes]):
         raise InputError(f"{source}: holds no {' or '.join(suffixes)} file. Check the folder.")
-    with merged_into(out) as draft:
+    with whole_folder(out, merge=True) as draft:
         for number, level in enumerate(job.levels):
             inner = Path(f"lod{number}", root.name) if job.levels[1:] else Path()
             texture_path = _copy_tree(root, files, draft / inner, (real_out / inner).name, job)
@@ -182,7 +174,7 @@ def _copy_tree(
     def texture_path(texture: Path) -> Path:
         if texture.is_relative_to(root) and texture.relative_to(root) in listed:
             return target / texture.relative_to(root)
-        if job.copies_textures and texture.suffix.lower() in _PICTURES:
+        if job.copies(texture):
             copy = _copy_name(texture, target / "outside_textures", copies)
             write_whole(copy, texture.read_bytes())
             return copy

@@ -4,20 +4,17 @@ from typing import Any
 
 import bpy
 
-_handle: Any = None  # a process has one Blender, and so one registration
+_handles: list[Any] = []  # holds Blender's handle for the command while it is registered
 
 
 def register() -> None:
-    global _handle
-    if _handle is None:
-        _handle = bpy.utils.register_cli_command("sensorscape", _execute)
+    if not _handles:
+        _handles.append(bpy.utils.register_cli_command("sensorscape", _execute))
 
 
 def unregister() -> None:
-    global _handle
-    if _handle is not None:
-        bpy.utils.unregister_cli_command(_handle)
-        _handle = None
+    if _handles:
+        bpy.utils.unregister_cli_command(_handles.pop())
 
 
 def _execute(arguments: list[str]) -> int:

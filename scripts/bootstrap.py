@@ -19,7 +19,6 @@ import runpy
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -102,9 +101,8 @@ def check_libraries(with_judges: bool) -> None:
     """Fails with the command that installs them if any system libraries are missing."""
     libraries = runpy.run_path(str(ROOT / "stage" / "runtime" / "system_libraries.py"))
     needed = [*libraries["FOR_BLENDER"], *(libraries["FOR_JUDGES"] if with_judges else ())]
-    missing = libraries["missing_libraries"](needed)
-    if missing:
-        raise BootstrapError(libraries["install_advice"](missing))
+    if advice := libraries["install_advice"](needed):
+        raise BootstrapError(advice)
 
 
 def default_blender() -> str:
@@ -145,22 +143,17 @@ def find_python(version: str) -> list[str] | None:
         "import sys; sys.exit(sys.implementation.name != 'cpython'"
         f" or '%d.%d' % sys.version_info[:2] != '{version}')"
     )
-    commands = python_candidates(version)
+    pyenv = Path(os.environ.get("PYENV_ROOT") or os.path.expanduser("~/.pyenv"))  # noqa: PTH111
+    paths = sorted(pyenv.glob(f"versions/{version}.*/bin/python"), reverse=True)
+    program = "python.exe" if os.name == "nt" else "bin/python"
+    paths += sorted(ENVIRONMENTS.glob(f"pythons/cpython-{version}.*/{program}"))  # from uv
+    commands = [[sys.executable], [f"python{version}"], ["py", f"-{version}"]]
+    commands += [[str(path)] for path in paths]
     return next((command for command in commands if succeeds([*command, "-c", probe])), None)
 
 
-def python_candidates(version: str) -> Iterator[list[str]]:
-    yield [sys.executable]
-    yield [f"python{version}"]
-    yield ["py", f"-{version}"]
-    pyenv = Path(os.environ.get("PYENV_ROOT") or os.path.expanduser("~/.pyenv"))  # noqa: PTH111
-    for path in sorted(pyenv.glob(f"versions/{version}.*/bin/python"), reverse=True):
-        yield [str(path)]
-    for folder in sorted((ENVIRONMENTS / "pythons").glob(f"cpython-{version}.*")):
-        yield [str(folder / ("python.exe" if os.name == "nt" else "bin/python"))]
-
-
 def download_python(version: str) -> list[str]:
+    """Fetches a Python with uv, and returns the command that starts it."""
     say(f"Blender needs Python {version}, which is not here. Fetching it with uv")
     uv_folder = ENVIRONMENTS / "uv"
     make_environment([sys.executable], uv_folder)
@@ -168,8 +161,7 @@ def download_python(version: str) -> list[str]:
     flags = ["--install-dir", str(ENVIRONMENTS / "pythons"), "--no-bin"]
     command = [str(python_in(uv_folder)), "-m", "uv", "python", "install", version, *flags]
     subprocess.call(command, stdout=sys.stderr)
-    found = find_python(version)
-    if not found:
+    if not (found := find_python(version)):
         raise BootstrapError(
             f"Python {version} could not be fetched. Install it from python.org or with your "
             "system's package manager, and run this command again."

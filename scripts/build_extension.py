@@ -7,22 +7,21 @@ python scripts/build_extension.py --blender 5.2 --platform linux-x64
 import argparse
 import itertools
 import json
-import platform
 import re
 import subprocess
 import sys
 import tempfile
 import tomllib
 import zipfile
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 MAX_ARCHIVE_BYTES = 200_000_000
+_MANIFEST = "blender_manifest.toml"
 
 
-@dataclass(frozen=True)
-class BlenderRelease:
+class BlenderRelease(NamedTuple):
     """What an archive must know about the version of Blender that it is built for."""
 
     python: str
@@ -31,17 +30,13 @@ class BlenderRelease:
     bundled: frozenset[str]  # a second copy of these could break other add-ons
 
 
-_ALWAYS_BUNDLED = frozenset(
+_BUNDLED = frozenset(
     {"numpy", "certifi", "charset_normalizer", "cython", "idna", "requests", "urllib3", "zstandard"}
 )
+_BUNDLED_IN_5_2 = _BUNDLED | {"attrs", "cattrs", "typing_extensions"}
 BLENDERS = {
-    "4.5": BlenderRelease("3.11", "numpy==1.26.*", ("4.5.0", "5.1.0"), _ALWAYS_BUNDLED),
-    "5.2": BlenderRelease(
-        "3.13",
-        "numpy>=2.2",
-        ("5.1.0", None),
-        _ALWAYS_BUNDLED | {"attrs", "cattrs", "typing_extensions"},
-    ),
+    "4.5": BlenderRelease("3.11", "numpy==1.26.*", ("4.5.0", "5.1.0"), _BUNDLED),
+    "5.2": BlenderRelease("3.13", "numpy>=2.2", ("5.1.0", None), _BUNDLED_IN_5_2),
 }
 # pip evaluates environment markers for this machine, so it would omit these dependencies.
 _PLATFORM_DEPENDENCIES = {"windows-x64": ["colorama"], "macos-arm64": ["rubicon-objc"]}
@@ -54,9 +49,7 @@ PLATFORM_TAGS = {
 
 
 def main() -> int:
-    current = {"Windows": "windows-x64", "Darwin": "macos-arm64"}.get(
-        platform.system(), "linux-x64"
-    )
+    current = {"win32": "windows-x64", "darwin": "macos-arm64"}.get(sys.platform, "linux-x64")
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -64,9 +57,7 @@ def main() -> int:
     parser.add_argument("--blender", choices=BLENDERS, default="5.2")
     parser.add_argument("--platform", choices=PLATFORM_TAGS, default=current)
     parser.add_argument("--python", help="for a Blender built on another Python, such as 3.14")
-    parser.add_argument(
-        "--out", type=Path, default=ROOT / "dist", help="the folder for the archives"
-    )
+    parser.add_argument("--out", type=Path, default=ROOT / "dist", help="the archives' folder")
     options = parser.parse_args()
     try:
         every = itertools.product(BLENDERS, PLATFORM_TAGS)
@@ -82,22 +73,18 @@ def build(blender_name: str, target: str, out: Path, python: str | None = None) 
     """Writes the archive for one version of Blender and one platform, and returns its path."""
     blender = BLENDERS[blender_name]
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
-    manifest = (ROOT / "blender_manifest.toml").read_text("utf-8")
+    manifest = (ROOT / _MANIFEST).read_text("utf-8")
     variant = f"blender{blender_name}" + (f"-python{python}" if python else "")
     path = out / f"sensorscape-{tomllib.loads(manifest)['version']}-{variant}-{target}.zip"
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out) as folder:
         requirements = [r for r in project["project"]["dependencies"] if not r.startswith("bpy")]
         _download([*requirements, blender.numpy], python or blender.python, target, Path(folder))
-        wheels = sorted(Path(folder).glob("*.whl"))
-        wheels = [
-            wheel for wheel in wheels if wheel.name.split("-")[0].lower() not in blender.bundled
-        ]
+        found = sorted(Path(folder).glob("*.whl"))
+        wheels = [file for file in found if file.name.split("-")[0].lower() not in blender.bundled]
         draft = Path(folder, path.name)
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(
-                "blender_manifest.toml", _full_manifest(manifest, blender, target, wheels)
-            )
+            archive.writestr(_MANIFEST, _full_manifest(manifest, blender, target, wheels))
             for source in _sources(project["tool"]["setuptools"]["packages"]):
                 archive.write(source, source.relative_to(ROOT).as_posix())
             for wheel in wheels:
@@ -125,6 +112,7 @@ def _sources(packages: list[str]) -> list[Path]:
 
 
 def _full_manifest(manifest: str, blender: BlenderRelease, target: str, wheels: list[Path]) -> str:
+    """Returns the manifest with the keys that differ from one archive to the next."""
     lowest, too_new = blender.versions
     keys = {
         "blender_version_min": lowest,

@@ -7,14 +7,14 @@ import os
 import signal
 import sys
 import traceback
-import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from ..sim.base.errors import InputError, SensorscapeError, SensorscapeWarning, suggest
+from ..sim.base.errors import InputError, SensorscapeError, noted_warnings, suggest
 from ..sim.base.version import VERSION
 from ..stage.runtime.console import discard_stdout, silenced_stdout
 from .commands import BAD_INPUT, FAILURE, Outcome
+from .commands.flags import add_command, add_json_flag
 
 _COMMAND_NAMES = "demo build run verify pack scan export gas dae cfd plan serve doctor work"
 COMMANDS = {
@@ -35,21 +35,12 @@ def main(arguments: Sequence[str], prepare: Callable[[], None] = lambda: None) -
 
     `prepare` runs before the command, and its errors are reported in the same way.
     """
-    warning_texts: list[str] = []
-
-    def show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-        if issubclass(category, SensorscapeWarning) and str(message) not in warning_texts:
-            warning_texts.append(str(message))
-            print(f"warning: {message}", file=sys.stderr)
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", SensorscapeWarning)
-        warnings.showwarning = show_warning
+    with noted_warnings(show=lambda text: print(f"warning: {text}", file=sys.stderr)) as warnings:
         outcome = _run_command(arguments, prepare)
     if error := outcome.facts.get("error"):
         print(f"error: {error}", file=sys.stderr)
     if "--json" in arguments and (outcome.facts or outcome.status):
-        print(json.dumps({**outcome.facts, "warnings": warning_texts}))
+        print(json.dumps(outcome.facts | {"warnings": warnings}, default=os.fspath))
     elif outcome.summary:
         encoding = sys.stdout.encoding or "utf-8"  # a console may lack a name's letters
         print(outcome.summary.encode(encoding, "backslashreplace").decode(encoding))
@@ -64,14 +55,12 @@ def entry_point() -> NoReturn:
 
 
 def _run_command(arguments: Sequence[str], prepare: Callable[[], None]) -> Outcome:
-    signal.signal(
-        signal.SIGTERM, signal.default_int_handler
-    )  # so that unfinished files are removed
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
     try:
         options = _parse(arguments)
         with silenced_stdout():
             prepare()
-            return COMMANDS[options.command].execute(options)
+            return options.execute(options)
     except SystemExit:  # --help and --version
         return Outcome({}, "")
     except SensorscapeError as error:
@@ -96,19 +85,15 @@ def _failure(message: str, status: int = FAILURE) -> Outcome:
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     if arguments and not arguments[0].startswith("-") and arguments[0] not in COMMANDS:
         raise InputError(f"'{arguments[0]}' is not a command. {suggest(arguments[0], COMMANDS)}")
-    json_help = "print one JSON object, and nothing else, on standard output"
     parser = _Parser(
         prog="sensorscape",
         description="Record virtual lidars, cameras and gas sensors in Blender scenes.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"sensorscape {VERSION}")
-    parser.add_argument("--json", action="store_true", help=json_help)
+    add_json_flag(parser)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in COMMANDS.items():
-        command = commands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
-        )
-        module.add_arguments(command)
-        command.add_argument("--json", action="store_true", help=json_help)
+        execute = getattr(module, "execute", None)  # `gas` and `dae` leave this to their actions
+        module.add_arguments(add_command(commands, name, module.__doc__, execute))
     return parser.parse_args(arguments)

@@ -11,11 +11,8 @@ import zipfile
 from pathlib import Path
 
 from ..sim.base.errors import SetupError
+from ..stage.runtime.environment import DEPENDENCIES
 
-DEPENDENCIES = (
-    "numba", "embreex", "rasterio", "laspy", "lazrs", "wgpu", "yaml", "rosbags", "lxml",
-    "manifold3d", "websockets", "isal", "platformdirs", "tomli_w", "stream_zip",
-)  # fmt: skip
 _PYTHON = f"{sys.version_info[0]}.{sys.version_info[1]}"
 
 
@@ -65,22 +62,18 @@ def _fits(wheel: str) -> bool:
     return platforms == "any" or (system in platforms and fits_machine)
 
 
-def _cache_folder(wheels: list[Path]) -> Path:
-    """Returns the cache folder, with platformdirs imported straight from its wheel."""
+def _unpacked(wheels: list[Path]) -> Path:
+    """Unpacks the wheels once into the cache. Several jobs may safely try that at once."""
+    # The cache folder is found with platformdirs, which is imported straight from its wheel.
     sys.path += [str(wheel) for wheel in wheels if wheel.name.startswith("platformdirs-")]
     try:
         from ..sim.base.user_folders import cache_folder
     except ImportError:
         raise SetupError(
-            f"{wheels[0].parent}: lacks a whole platformdirs. Unpack the extension's archive again."
+            f"{wheels[0].parent}: lacks platformdirs. Unpack the extension's archive again."
         ) from None
-    return cache_folder()
-
-
-def _unpacked(wheels: list[Path]) -> Path:
-    """Unpacks the wheels once into the cache. Several jobs may safely try that at once."""
     key = hashlib.sha256(" ".join(path.name for path in wheels).encode()).hexdigest()[:16]
-    folder = _cache_folder(wheels) / f"wheels-{key}"
+    folder = cache_folder() / f"wheels-{key}"
     if folder.is_dir():
         return folder
     staging, wheel = folder.with_name(f".{secrets.token_hex(6)}"), wheels[0]

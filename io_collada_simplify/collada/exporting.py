@@ -23,34 +23,32 @@ _INPUTS: dict[ChannelKind, tuple[str, str]] = {
 
 def collada_of(model: Node, references: dict[Texture, str]) -> bytes:
     """Returns a document whose scene holds the model's children. `references` are texture URLs."""
-    return _Writer(references).write(model)
+    writer = _Writer(references)
+    scene = add_element(writer.libraries["visual_scenes"], "visual_scene", id="scene")
+    for node in model.children:
+        writer.add_node(scene, node)
+    add_element(add_element(writer.root, "scene"), "instance_visual_scene", url="#scene")
+    writer.root[:] = list(filter(len, writer.root))  # the schema allows no empty library
+    etree.indent(writer.root)
+    return xml_bytes(writer.root)
 
 
 class _Writer:
+    """Builds the document, in which each shape, material and image is written once."""
+
     def __init__(self, references: dict[Texture, str]) -> None:
         self._references = references
-        self._root = etree.Element(
-            f"{{{_NAMESPACE}}}COLLADA", version="1.4.1", nsmap={None: _NAMESPACE}
-        )
-        _add_asset(self._root)
-        self._libraries = {name: add_element(self._root, f"library_{name}") for name in _LIBRARIES}
+        self.root = etree.fromstring(f'<COLLADA xmlns="{_NAMESPACE}" version="1.4.1"/>')
+        _add_asset(self.root)
+        self.libraries = {name: add_element(self.root, f"library_{name}") for name in _LIBRARIES}
         self._ids: dict[object, str] = {}
         self._used_ids: set[str] = set()
 
-    def write(self, model: Node) -> bytes:
-        scene = add_element(self._libraries["visual_scenes"], "visual_scene", id="scene")
-        for node in model.children:
-            self._add_node(scene, node)
-        add_element(add_element(self._root, "scene"), "instance_visual_scene", url="#scene")
-        self._root[:] = list(filter(len, self._root))  # the schema allows no empty library
-        etree.indent(self._root)
-        return xml_bytes(self._root)
-
     def _add_entry(self, library: str, tag: str, key: object, name: str) -> Element:
         self._ids[key] = f"{tag}{len(self._ids)}"
-        return add_element(self._libraries[library], tag, id=self._ids[key], name=_xml_name(name))
+        return add_element(self.libraries[library], tag, id=self._ids[key], name=_xml_name(name))
 
-    def _add_node(self, parent: Element, node: Node) -> None:
+    def add_node(self, parent: Element, node: Node) -> None:
         self._used_ids.add(name := f"node{len(self._used_ids)}")
         element = add_element(parent, "node", id=name, name=_xml_name(node.name), type="NODE")
         add_element(element, "matrix", as_text(node.parent_from_node, 9), sid="transform")
@@ -62,7 +60,7 @@ class _Writer:
                 for slot, material in bound:
                     self._bind(common, slot, material)
         for child in node.children:
-            self._add_node(element, child)
+            self.add_node(element, child)
 
     def _bind(self, parent: Element, slot: int, material: Look) -> None:
         target = f"#{self._material(material)}"

@@ -17,6 +17,8 @@ Key = tuple[ChannelKind, int]
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
+    """A mesh, with the elements that it was read from, so that they can be rewritten."""
+
     element: Element  # the <mesh>
     shape: Shape
     surfaces: tuple[Primitive, ...]  # one for each material slot

@@ -22,12 +22,9 @@ def reference_in(image: Element) -> Element | None:
     return child(image, "init_from") if parent is None else parent
 
 
-def _roughness_of(shininess: float) -> float:
-    """Returns the roughness whose highlight is as wide as that of a Phong exponent."""
-    return float((2 / (max(shininess, 0) + 2)) ** 0.25)
-
-
 class MaterialReader:
+    """Reads a document's materials on demand, each of them once."""
+
     def __init__(self, file: XmlFile) -> None:
         self._file = file
         self._materials: dict[tuple[Element, tuple[tuple[str, int], ...]], Look] = {}
@@ -74,6 +71,7 @@ class MaterialReader:
             return material
         main = "emission" if tag_of(shading) == "constant" else "diffuse"
         is_glossy = self._color(shading, "specular", 0.0)[:3].max() > 0
+        shininess = max(self._number(shading, "shininess", 0.0), 0) if is_glossy else 0
         return replace(
             material,
             color=tuple(self._color(shading, main, 0.8)[:3].tolist()),
@@ -82,7 +80,7 @@ class MaterialReader:
             relief=self._texture(effect, child(effect, ".//bump/texture"), uv_sets),
             emission=tuple(self._color(shading, "emission", 0.0)[:3].tolist()),
             opacity=self._opacity(shading),
-            roughness=_roughness_of(self._number(shading, "shininess", 0.0)) if is_glossy else 1.0,
+            roughness=(2 / (shininess + 2)) ** 0.25,  # its highlight is as wide as Phong's
         )
 
     def _color(self, shading: Element, name: str, grey: float) -> np.ndarray:

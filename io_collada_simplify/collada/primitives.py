@@ -53,6 +53,8 @@ class Primitive:
 
 
 class PrimitiveReader:
+    """Reads a document's primitives, and each <source> that they share once."""
+
     def __init__(self, file: XmlFile) -> None:
         self._file = file
         self._sources: dict[Element, Source] = {}

@@ -45,10 +45,10 @@ def retarget_images(file: ColladaFile, folder: Path, texture_path: Callable[[Pat
     """Points each image to its `texture_path`, seen from `folder`. Tells whether any changed."""
     has_changed = False
     for image, path in file.materials.image_files.items():
-        if not path or (holder := reference_in(image)) is None:
+        if not path or (reference := reference_in(image)) is None:
             continue
-        if find_texture(text_of(holder), folder) != (target := texture_path(path)):
-            holder[:], holder.text, has_changed = [], reference_to(target, folder), True
+        if find_texture(text_of(reference), folder) != (target := texture_path(path)):
+            reference[:], reference.text, has_changed = [], reference_to(target, folder), True
     return has_changed
 
 

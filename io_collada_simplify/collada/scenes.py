@@ -20,16 +20,16 @@ def scene_of(file: ColladaFile, up_axis: str = "auto", unit_m: float | None = No
     reader, links = _NodeReader(file), children(file.root, "scene/instance_visual_scene")
     scenes = [file.linked(link, "url", "visual_scene") for link in links]
     if scenes := scenes or list(children(file.root, "library_visual_scenes/visual_scene")):
-        tops = reader.node(scenes[0], ()).children
+        roots = reader.node(scenes[0], ()).children
     else:
-        tops = tuple(reader.instance(*pair) for pair in file.geometries.items())
+        roots = tuple(reader.instance(*pair) for pair in file.geometries.items())
     if reader.left_out:
         warn(
             f"{file.place(reader.left_out[0])} refers to something that is no mesh or node of "
             f"this file. {len(reader.left_out):,} such instances are left out."
         )
     matrix = Z_UP_FROM[file.up_axis if up_axis == "auto" else up_axis]
-    return Node(file.path.stem, matrix @ scaling(unit_m or file.unit_m), tops)
+    return Node(file.path.stem, matrix @ scaling(unit_m or file.unit_m), roots)
 
 
 class _NodeReader:

@@ -1,1 +1,1 @@
-"""Reading Gazebo's SDF models and worlds."""
+"""Reads Gazebo's SDF models and worlds."""

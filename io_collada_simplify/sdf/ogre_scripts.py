@@ -39,13 +39,13 @@ def read_ogre_material(name: str, places: Sequence[Path], referrer: str) -> Look
 def _material_texts(text: str) -> dict[str, str]:
     """Returns the text of each material by name, followed by the text of its parent."""
     text = re.sub(r"//.*", "", text)
-    _, *pieces = re.split(
+    _, *parts = re.split(
         r'(?m)^[ \t]*material[ \t]+"?([^\s{:"]+)"?(?:[ \t]*:[ \t]*([^\s{]+))?', text
     )
-    bodies = dict(zip(pieces[::3], pieces[2::3], strict=True))
+    bodies = dict(zip(parts[::3], parts[2::3], strict=True))
     return {
         name: bodies[name] + bodies.get(parent, "")
-        for name, parent in zip(pieces[::3], pieces[1::3], strict=True)
+        for name, parent in zip(parts[::3], parts[1::3], strict=True)
     }
 
 

@@ -118,7 +118,7 @@ class SdfReader:
         """Returns the pose of a link, joint, frame or model in the model that holds it."""
         if steps > _MAX_STEPS:
             problem = f"has a pose that is relative to itself, or to over {_MAX_STEPS} others"
-            raise file.error(element, problem, "Mend its relative_to")
+            raise file.error(element, problem, "Correct its relative_to")
         if element not in self._poses:
             base = _relative_to(element) or element.get("attached_to") or text_of(element, "child")
             matrix = _local_pose(file, element)
@@ -146,7 +146,7 @@ class SdfReader:
         found = next((frame for frame in frames if _name_of(frame) == first), None)
         if found is None:
             problem = f"refers to the frame '{name[:80]}', which is missing"
-            raise file.error(referrer, problem, "Mend it")
+            raise file.error(referrer, problem, "Correct the name")
         matrix = self._pose(file, found, steps + 1)
         if inner:
             is_include = tag_of(found) == "include"
@@ -177,7 +177,7 @@ def _local_pose(file: XmlFile, owner: Element) -> np.ndarray:
     if element.get("rotation_format") == "quat_xyzw":
         values = file.vector(element, 7)[:, None]
         if not values[3:].any():
-            raise file.error(element, "has a quaternion of zeros", "Write 0 0 0 1 for no turn")
+            raise file.error(element, "has a quaternion of zeros", "Write 0 0 0 1 for no rotation")
         return np.asarray(matrices_of(values[:3], values[3:])[0])
     position, angles = file.vector(element, 6).reshape(2, 3)
     in_degrees = element.get("degrees", "").lower() in ("true", "1")

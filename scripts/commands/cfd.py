@@ -20,12 +20,9 @@ _FLAGS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "models", type=Path, nargs="+", metavar="MODEL", help="model files, a .blend or a scenario"
-    )
-    parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="a new or empty folder; omit it to only inspect"
-    )
+    add = parser.add_argument
+    add("models", type=Path, nargs="+", metavar="MODEL", help="models, a .blend file or a scenario")
+    add("--out", type=Path, metavar="DIR", help="a new or empty folder; omit it to only inspect")
     add_model_flags(parser)
     add_setting_flags(parser, CfdSettings, _FLAGS)
 
@@ -42,9 +39,9 @@ def execute(options: argparse.Namespace) -> Outcome:
     if options.out:
         check_new_folder(options.out)
     soup = read_soup(options.models, settings, up_axis=options.up_axis, unit_m=options.unit)
+    if options.out:
+        announce(f"Repairing {len(soup.corners_m):,} triangles")
     try:
-        if options.out:
-            announce(f"Repairing {len(soup.corners_m):,} triangles")
         with naming_flags(CfdSettings, _FLAGS):
             repaired = options.out and repair(soup, settings)
     except AirLeakError as error:
@@ -65,9 +62,8 @@ def execute(options: argparse.Namespace) -> Outcome:
             "patches": {patch.name: patch.kind for patch in repaired.surface.patches},
             "files": export_cfd(repaired, options.out),
         }
-        lines.append(
-            "A closed surface of {triangles:,} triangles and {volume_m3:.6g} m3".format(**facts)
-        )
+        size = f"{facts['triangles']:,} triangles and {repaired.volume_m3:.6g} m3"
+        lines.append(f"A closed surface of {size}")
         lines.append(f"Wrote {', '.join(facts['files'])} in {options.out}")
     return Outcome(facts, "\n".join(lines))
 

@@ -12,34 +12,28 @@ from ...sim.base.progress import ProgressLine
 from ...sim.geometry.bounds import bounds_of
 from ...sim.mesh.simplify.settings import SimplifySettings
 from . import Outcome
-from .flags import add_model_flags, add_subcommands
+from .flags import add_actions, add_model_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    info, simplify = add_subcommands(parser, _info, _simplify)
+    info, simplify = add_actions(parser, _info, _simplify)
     for subparser, other in ((info, "a Gazebo model"), (simplify, "a folder")):
         text = f"a .dae or .stl file, or {other}"
         subparser.add_argument("source", type=Path, metavar="IN", help=text)
         add_model_flags(subparser)
-    simplify.add_argument("out", type=Path, metavar="OUT", help="a file, or a new or empty folder")
+    add = simplify.add_argument
+    add("out", type=Path, metavar="OUT", help="a file, or a new or empty folder")
     for flag, kind, name, text in (
         ("--ratio", float, "R", "the share of triangles to keep"),
-        ("--triangles", int, "N", "how many to keep in each file"),
+        ("--triangles", int, "N", "the number of triangles to keep in each file"),
         ("--distance", float, "M", "how far the surface may move"),
     ):
         text += "; repeat it for more levels of detail"
-        simplify.add_argument(flag, type=kind, action="append", default=[], metavar=name, help=text)
-    simplify.add_argument("--report", type=Path, metavar="FILE.html", help="a page of pictures")
-    for flag, text in (
-        ("--stl", "simplify a folder's STL files too"),
-        ("--copy-textures", "copy textures that lie outside the output"),
-        ("--overwrite", "allow replacing the input, or files in OUT"),
-    ):
-        simplify.add_argument(flag, action="store_true", help=text)
-
-
-def execute(options: argparse.Namespace) -> Outcome:
-    return options.subcommand(options)
+        add(flag, type=kind, action="append", default=[], metavar=name, help=text)
+    add("--report", type=Path, metavar="FILE.html", help="write a page of pictures")
+    add("--stl", action="store_true", help="simplify a folder's STL files too")
+    add("--copy-textures", action="store_true", help="copy textures that lie outside the output")
+    add("--overwrite", action="store_true", help="allow replacing the input, or files in OUT")
 
 
 def _info(options: argparse.Namespace) -> Outcome:
@@ -75,13 +69,11 @@ def _simplify(options: argparse.Namespace) -> Outcome:
         "triangles": sum(file.triangles for file in first),
         "triangles_before": sum(file.triangles_before for file in first),
         "bounds_m": bounds_of(np.array(boxes)).tolist() if boxes else None,
-        "files": [
-            asdict(file) | {"source": str(file.source), "out": str(file.out)} for file in files
-        ],
+        "files": [asdict(file) for file in files],
     }
     lines = [
         f"{file.out}: {file.triangles:,} of {file.triangles_before:,} triangles, off by "
-        f"{file.mean_error_m:.2g} m in the mean and {file.max_error_m:.2g} m at most"
+        f"{file.mean_error_m:.2g} m on average and {file.max_error_m:.2g} m at most"
         for file in files
     ]
     return Outcome(facts, "\n".join(lines + [f"Open {options.report}"] * bool(options.report)))

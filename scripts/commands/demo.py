@@ -12,21 +12,23 @@ from .run import outcome_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("sensorscape-demo"),
-        metavar="DIR",
-        help="a new or empty folder (default: %(default)s)",
-    )
+    text = "a new or empty folder (default: %(default)s)"
+    parser.add_argument("--out", type=Path, default="sensorscape-demo", metavar="DIR", help=text)
 
 
 def execute(options: argparse.Namespace) -> Outcome:
     from ...sim.demo import valley
+    from ...sim.recording.destination import folder_contents
 
     folder: Path = options.out
     scenario, blend = folder / "scenario.toml", folder / "scene.blend"
-    _check_folder(folder, scenario, valley.SCENARIO)
+    check_output_folder(folder)
+    is_demo = scenario.is_file() and scenario.read_bytes() == valley.SCENARIO.encode()
+    if any(folder_contents(folder)) and not is_demo:
+        raise InputError(
+            f"{folder}: holds other work. Choose a new or empty folder with --out, "
+            "or record an edited demo with 'run'."
+        )
     require_blender()
     from ...stage.farm.runs import run
     from ...stage.scenes.blend_files import open_scene, save_blend
@@ -39,17 +41,5 @@ def execute(options: argparse.Namespace) -> Outcome:
     if not blend.exists():
         save_blend(blend)
     plants = sum(plant_counts(open_scene()).values())
-    facts = {**recorded.facts, "scenario": str(scenario), "blend": str(blend), "plants": plants}
+    facts = {**recorded.facts, "scenario": scenario, "blend": blend, "plants": plants}
     return Outcome(facts, f"{recorded.summary}\nEdit {scenario} or {blend}, and 'run' it again")
-
-
-def _check_folder(folder: Path, scenario: Path, demo_text: str) -> None:
-    from ...sim.recording.destination import folder_contents
-
-    check_output_folder(folder)
-    is_demo = scenario.is_file() and scenario.read_bytes() == demo_text.encode()
-    if any(folder_contents(folder)) and not is_demo:
-        raise InputError(
-            f"{folder}: holds other work. Choose a new or empty folder with --out, "
-            "or record an edited demo with 'run'."
-        )

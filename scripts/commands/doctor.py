@@ -1,4 +1,4 @@
-"""Check that this machine has all that Sensorscape needs."""
+"""Check that this machine has everything that Sensorscape needs."""
 
 import argparse
 import importlib
@@ -8,9 +8,8 @@ from functools import partial
 
 from ...sim.base.errors import SensorscapeError, SetupError
 from ...sim.base.version import VERSION
-from ...stage.runtime.environment import BLENDER_FOR_PYTHON, require_blender
-from ..wheels import DEPENDENCIES
-from . import Outcome
+from ...stage.runtime.environment import BLENDER_FOR_PYTHON, DEPENDENCIES, require_blender
+from . import FAILURE, Outcome
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,10 +30,10 @@ def execute(options: argparse.Namespace) -> Outcome:
         "eevee": _eevee,
     }
     checks = {name: _check(probe) for name, probe in probes.items()}
-    is_ok = all(ok for ok, _ in checks.values())
     lines = [f"{'ok' if ok else 'FAIL':5}{name:13}{text}" for name, (ok, text) in checks.items()]
     facts = {name: {"ok": ok, "detail": text} for name, (ok, text) in checks.items()}
-    return Outcome({"ok": is_ok, "checks": facts}, "\n".join(lines), 0 if is_ok else 1)
+    is_ok = all(ok for ok, _ in checks.values())
+    return Outcome({"ok": is_ok, "checks": facts}, "\n".join(lines), 0 if is_ok else FAILURE)
 
 
 def _check(probe: Callable[[], str]) -> tuple[bool, str]:

@@ -13,19 +13,29 @@ from ...sim.models.settings import UP_AXES
 from . import Outcome
 
 FlagNames = Mapping[str, str]  # by key, for the flags whose names do not follow from their keys
+Execute = Callable[[argparse.Namespace], Outcome]
 
 
-def add_subcommands(
-    parser: argparse.ArgumentParser, *functions: Callable[[argparse.Namespace], Outcome]
-) -> Iterator[argparse.ArgumentParser]:
-    """Yields a subcommand's parser for each function. `options.subcommand` is the chosen one."""
-    subparsers = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
-    for function in functions:
-        name, text = function.__name__.strip("_"), function.__doc__
-        subparser = subparsers.add_parser(name, help=text, description=text, allow_abbrev=False)
-        subparser.set_defaults(subcommand=function)
-        subparser.add_argument("--json", action="store_true", help="print one JSON object")
-        yield subparser
+def add_command(
+    commands: Any, name: str, text: str | None, execute: Execute | None
+) -> argparse.ArgumentParser:
+    """Adds the parser of a command or an action. If it is chosen, it sets `options.execute`."""
+    parser = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+    parser.set_defaults(execute=execute)
+    add_json_flag(parser)
+    return parser
+
+
+def add_actions(
+    parser: argparse.ArgumentParser, *functions: Execute
+) -> list[argparse.ArgumentParser]:
+    """Returns the parser of an action for each function, which gives it its name and its help."""
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    return [add_command(actions, run.__name__.strip("_"), run.__doc__, run) for run in functions]
+
+
+def add_json_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object and no summary")
 
 
 def add_out_flag(parser: argparse.ArgumentParser, metavar: str, text: str) -> None:
@@ -35,8 +45,9 @@ def add_out_flag(parser: argparse.ArgumentParser, metavar: str, text: str) -> No
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
     """Adds the flags that override the up axis and the unit that a model file declares."""
-    parser.add_argument("--up-axis", type=str.lower, choices=UP_AXES, default="auto")
-    parser.add_argument("--unit", type=float, metavar="M", help="in place of the declared unit")
+    add = parser.add_argument
+    add("--up-axis", type=str.lower, choices=UP_AXES, default="auto", help="override the up axis")
+    add("--unit", type=float, metavar="M", help="override the length of the file's unit")
 
 
 def add_setting_flags(
@@ -67,11 +78,8 @@ def given_settings(options: argparse.Namespace, settings_type: type) -> dict[str
 @contextmanager
 def naming_flags(settings_type: type, flag_names: FlagNames) -> Iterator[None]:
     """Rewrites errors that name a setting by its key, so that they name its flag instead."""
-    keys = [
-        *flag_names,
-        *(entry.key for entry in kinds.declared(settings_type) if "_" in entry.key),
-    ]
-    pattern = rf"(?<!\S)({'|'.join(keys)})(?=[:,.]?(\s|$))"
+    keys = [entry.key for entry in kinds.declared(settings_type) if "_" in entry.key]
+    pattern = rf"(?<!\S)({'|'.join([*flag_names, *keys])})(?=[:,.]?(\s|$))"
     try:
         yield
     except InputError as error:

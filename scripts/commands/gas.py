@@ -10,33 +10,32 @@ from ...sim.base.progress import ProgressLine
 from ...stage.files.sources import prefix_errors
 from ...stage.runtime.environment import require_blender
 from . import Outcome
-from .flags import add_out_flag, add_subcommands
+from .flags import add_actions, add_out_flag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    info, probe, export, simulate = add_subcommands(parser, _info, _probe, _export, _simulate)
+    info, probe, export, simulate = add_actions(parser, _info, _probe, _export, _simulate)
     for reader in (info, probe, export):
         reader.add_argument("logs", type=Path, help="a project, scene file, simulation or results")
     for reader in (info, export):
         reader.add_argument("--interval", type=float, metavar="S", help="seconds from log to log")
-    probe.add_argument(
-        "--points", type=Path, required=True, metavar="IN.csv", help="iteration,x,y,z"
-    )
+    text = "a table with the columns iteration,x,y,z"
+    probe.add_argument("--points", type=Path, required=True, metavar="IN.csv", help=text)
     add_out_flag(probe, "OUT.csv", "the table of results")
-    export.add_argument("--to", type=str.lower, choices=("vdb", "npy"), default="vdb")
-    export.add_argument("--first", type=int, default=-1, metavar="N", help="the first iteration")
-    export.add_argument("--last", type=int, metavar="N", help="the last iteration")
-    export.add_argument("--voxel", type=float, metavar="M", help="in place of the logs' cell size")
+    add = export.add_argument
+    add("--to", type=str.lower, choices=("vdb", "npy"), default="vdb", help="the files' format")
+    add("--first", type=int, default=-1, metavar="N", help="the first iteration to export")
+    add("--last", type=int, metavar="N", help="the last iteration to export")
+    add("--voxel", type=float, metavar="M", help="the voxel size; by default the logs' cell size")
     simulate.add_argument("leak", type=Path, nargs="?", help="a TOML file that describes the leak")
     for writer in (export, simulate):
         add_out_flag(writer, "DIR", "a new or empty folder")
 
 
-def execute(options: argparse.Namespace) -> Outcome:
+def _check_ranges(options: argparse.Namespace) -> None:
     for flag, low, high in (("interval", 1e-4, 1e5), ("voxel", 1e-3, 1e3)):
         if (value := getattr(options, flag, None)) is not None and not low <= value <= high:
             raise InputError(f"--{flag}: is {value:g}. Give a number from {low:g} to {high:g}.")
-    return options.subcommand(options)
 
 
 def _info(options: argparse.Namespace) -> Outcome:
@@ -45,14 +44,15 @@ def _info(options: argparse.Namespace) -> Outcome:
     from ...sim.gas.logs import GasLog
     from ...sim.gas.summaries import facts_of, summary_of
 
+    _check_ranges(options)
     facts = [facts_of(GasLog(run, options.interval)) for run in find_runs(options.logs)]
     return Outcome({"simulations": facts}, "\n\n".join(map(summary_of, facts)))
 
 
 def _probe(options: argparse.Namespace) -> Outcome:
     """Write the concentration and the wind at the points that a CSV file lists."""
+    from ...sim.gas.exports import probe_table
     from ...sim.gas.logs import open_gas_logs
-    from ...sim.gas.probes import probe_table
 
     check_output_file(options.out, (".csv",))
     if options.out.resolve() == options.points.resolve():
@@ -60,8 +60,7 @@ def _probe(options: argparse.Namespace) -> Outcome:
     text = probe_table(open_gas_logs(options.logs), options.points)
     write_whole(options.out, text)
     rows = text.count("\n") - 1
-    facts = {"out": str(options.out), "points": rows}
-    return Outcome(facts, f"Wrote {rows:,} rows to {options.out}")
+    return Outcome({"out": options.out, "points": rows}, f"Wrote {rows:,} rows to {options.out}")
 
 
 def _export(options: argparse.Namespace) -> Outcome:
@@ -69,6 +68,7 @@ def _export(options: argparse.Namespace) -> Outcome:
     from ...sim.gas.exports import Writer, export_grids, write_npy
     from ...sim.gas.logs import open_gas_logs
 
+    _check_ranges(options)
     logs = open_gas_logs(options.logs, options.interval)
     write: Writer = write_npy
     if options.to == "vdb":
@@ -79,8 +79,7 @@ def _export(options: argparse.Namespace) -> Outcome:
     span = options.first, options.last
     with closing(ProgressLine("Exporting", "logs")) as line:
         count = export_grids(logs, options.out, options.to, write, span, options.voxel, line.show)
-    facts = {"out": str(options.out), "logs": count}
-    return Outcome(facts, f"Wrote {count:,} logs to {options.out}")
+    return Outcome({"out": options.out, "logs": count}, f"Wrote {count:,} logs to {options.out}")
 
 
 def _simulate(options: argparse.Namespace) -> Outcome:
@@ -98,4 +97,4 @@ def _simulate(options: argparse.Namespace) -> Outcome:
         f"Wrote {result.logs:,} logs to {options.out}\n"
         f"Of {result.released_mol:.4g} mol of {leak.gas}, {result.left_mol:.4g} have left the site"
     )
-    return Outcome({"out": str(options.out), **vars(result)}, summary)
+    return Outcome({"out": options.out, **vars(result)}, summary)

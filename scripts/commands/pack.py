@@ -17,4 +17,4 @@ def execute(options: argparse.Namespace) -> Outcome:
     scene = pack(options.source, options.out)
     size = sum(path.stat().st_size for path in options.out.rglob("*") if path.is_file())
     summary = f"Packed {size / 1e6:,.1f} MB. Record it with: sensorscape run {scene} --out DIR"
-    return Outcome({"scene": str(scene), "bytes": size}, summary)
+    return Outcome({"scene": scene, "bytes": size}, summary)

@@ -12,29 +12,23 @@ from . import BAD_INPUT, Outcome
 from .flags import add_setting_flags, given_settings, naming_flags, numbers
 
 _FLAGS = {"cell_m": "cell-size", "max_slope_deg": "max-slope", "sensing_m": "sensing-range"}
+_TUM = (".tum", ".txt")
 _KEYS_FOR_ROS_MAPS = ("radius_m", "method", "sensing_m", "smooth", "survey", "spacing_m")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, help="a .blend file, a scenario or a map's YAML file")
+    add = parser.add_argument
+    add("source", type=Path, help="a .blend file, a scenario or a ROS map's YAML file")
     place: dict[str, Any] = {"type": numbers, "metavar": "X,Y[,Z]", "required": True}
-    parser.add_argument("--from", dest="start", help="in metres; Z plans a flight", **place)
-    parser.add_argument("--to", action="append", help="a goal; may be repeated", **place)
-    parser.add_argument("--above-ground", action="store_true", help="measure Z from the ground")
-    parser.add_argument(
-        "--ground", metavar="OBJECT", help="the object to drive on, if not the terrain"
-    )
-    parser.add_argument(
-        "--picture", type=Path, metavar="FILE.png", help="draw the map and the path"
-    )
-    parser.add_argument("--save-map", type=Path, metavar="FILE.yaml", help="save a ROS map")
-    parser.add_argument("--out", type=Path, metavar="FILE.tum", help="save the trajectory")
-    parser.add_argument(
-        "--speed", type=float, default=1.0, metavar="M/S", help="the limit; default 1"
-    )
-    parser.add_argument(
-        "--acceleration", type=float, default=1.0, metavar="M/S2", help="the limit; default 1"
-    )
+    add("--from", dest="start", help="the start in metres; with Z, a flight is planned", **place)
+    add("--to", action="append", help="a goal; may be repeated", **place)
+    add("--above-ground", action="store_true", help="measure Z from the ground")
+    add("--ground", metavar="OBJECT", help="the object to drive on, if not the terrain")
+    add("--picture", type=Path, metavar="FILE.png", help="draw the map and the path")
+    add("--save-map", type=Path, metavar="FILE.yaml", help="save a ROS map")
+    add("--out", type=Path, metavar="FILE.tum", help="save the trajectory")
+    add("--speed", type=float, default=1.0, metavar="M/S", help="the top speed; by default 1")
+    add("--acceleration", type=float, default=1.0, metavar="M/S2", help="the limit; by default 1")
     add_setting_flags(parser, PlanSettings, _FLAGS, without=("flies",))
 
 
@@ -42,12 +36,8 @@ def execute(options: argparse.Namespace) -> Outcome:
     from ...sim.recording.trajectories import write_trajectory
     from ...sim.space.ros_maps import SUFFIXES, write_free_space
 
-    outputs = {
-        (".png",): options.picture,
-        SUFFIXES: options.save_map,
-        (".tum", ".txt"): options.out,
-    }
-    for suffixes, path in outputs.items():
+    outputs = (options.picture, (".png",)), (options.save_map, SUFFIXES), (options.out, _TUM)
+    for path, suffixes in outputs:
         if path:
             check_output_file(path, suffixes)
     if options.save_map and options.save_map.resolve() == options.source.resolve():
@@ -86,9 +76,7 @@ def _plan(options: argparse.Namespace, is_map: bool) -> Any:
     goals_m, values = [options.start, *options.to], given_settings(options, PlanSettings)
     are_finite = all(abs(coordinate) < 1e9 for goal_m in goals_m for coordinate in goal_m)
     if set(map(len, goals_m)) not in ({2}, {3}) or not are_finite:
-        raise InputError(
-            "--from and --to: give X,Y for all, or X,Y,Z for all, with decimal points."
-        )
+        raise InputError("--from and --to: give X,Y for all or X,Y,Z for all, with decimal points.")
     settings = PlanSettings(flies=len(options.start) == 3, **values)
     if settings.flies and (is_map or options.save_map):
         raise InputError("A ROS map has no heights. Give X,Y for --from and --to.")

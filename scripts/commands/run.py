@@ -15,27 +15,21 @@ _FLAGS = {"timeout_s": "timeout"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, help="a scenario or a .blend file")
+    add = parser.add_argument
+    add("source", type=Path, help="a scenario or a .blend file")
     add_out_flag(parser, "DIR", "the recording's folder")
     add_override_flags(parser)
-    parser.add_argument(
-        "--overwrite", action="store_true", help="replace an earlier recording in the folder"
-    )
-    parser.add_argument(
-        "--dry-run", action="store_true", help="check everything, and estimate time and disk"
-    )
+    add("--overwrite", action="store_true", help="replace an earlier recording in the folder")
+    add("--dry-run", action="store_true", help="check everything, and estimate time and disk space")
     add_setting_flags(parser, FarmSettings, _FLAGS)
 
 
 def add_override_flags(parser: argparse.ArgumentParser) -> None:
     """Adds the flags that override settings of the scenario."""
-    parser.add_argument(
-        "--backend", metavar="B", help="what traces the rays: auto, embree, gpu, cycles or eevee"
-    )
-    parser.add_argument(
-        "--cycles-device", metavar="D", help="for the back end cycles: cpu, gpu, optix, cuda, ..."
-    )
-    parser.add_argument("--ideal", action="store_true", help="switch off the sensors' noise")
+    add = parser.add_argument
+    add("--backend", metavar="B", help="what traces the rays: auto, embree, gpu, cycles or eevee")
+    add("--cycles-device", metavar="D", help="for the back end cycles: cpu, gpu, optix, cuda, ...")
+    add("--ideal", action="store_true", help="switch off the sensors' noise")
 
 
 def scenario_overrides(options: argparse.Namespace) -> dict[str, Any]:
@@ -66,7 +60,7 @@ def outcome_of(result: Any, out: Path) -> Outcome:
 
     report = out / (datasets.SHEET if result.has_variations else layout.REPORT)
     keys = "backend", "device", "samples_written", "samples_kept", "recordings", "failures"
-    facts = {"out": str(out), "report": str(report), "complete": result.is_complete}
+    facts = {"out": out, "report": report, "complete": result.is_complete}
     facts |= {key: getattr(result, key) for key in keys}
     kept = f" and kept {result.samples_kept:,}" if result.samples_kept else ""
     summary = f"Wrote {result.samples_written:,} samples{kept} in {out}"

@@ -13,13 +13,10 @@ from .run import add_override_flags, scenario_overrides
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, help="a .blend file or a scenario")
-    parser.add_argument(
-        "--lidar", default="vlp16", metavar="MODEL", help="a preset or a calibration file"
-    )
-    parser.add_argument(
-        "--at", required=True, metavar="X,Y,Z", help="the place in metres, as in --at=-5,0,2"
-    )
+    add = parser.add_argument
+    add("source", type=Path, help="a .blend file or a scenario")
+    add("--lidar", default="vlp16", metavar="MODEL", help="a preset or a calibration file")
+    add("--at", required=True, metavar="X,Y,Z", help="the position in metres, as in --at=-5,0,2")
     add_out_flag(parser, "FILE", "an .npz, .ply, .pcd, .laz or .las file")
     add_override_flags(parser)
 
@@ -42,7 +39,7 @@ def execute(options: argparse.Namespace) -> Outcome:
         write_point_cloud(sweep, options.out, simulation.world.georeference)
         backend = simulation.surroundings.backend.name
     rays, points = lidar.ray_count(0), len(sweep["range"])
-    facts = {"out": str(options.out), "backend": backend, "rays": rays, "points": points}
+    facts = {"out": options.out, "backend": backend, "rays": rays, "points": points}
     return Outcome(facts, f"Wrote {points:,} points from {rays:,} rays to {options.out}")
 
 

@@ -16,16 +16,10 @@ def execute(options: argparse.Namespace) -> Outcome:
     from ...sim.recorder.verifying import verify
 
     verdict = verify(options.folder)
-    facts = {
-        "ok": bool(verdict),
-        "files": verdict.files,
-        "missing": verdict.missing,
-        "damaged": verdict.damaged,
-    }
+    missing, damaged = verdict.missing, verdict.damaged
+    facts = {"ok": bool(verdict), "files": verdict.files, "missing": missing, "damaged": damaged}
     if verdict:
         return Outcome(facts, f"All {verdict.files:,} files of {options.folder} are whole")
-    faults = [
-        f"{name} is {kind}" for kind in ("damaged", "missing") for name in getattr(verdict, kind)
-    ]
+    faults = [f"{name} is damaged" for name in damaged] + [f"{name} is missing" for name in missing]
     error = "\n  ".join([f"{options.folder}: {verdict}", *faults[:_MOST_LISTED]])
     return Outcome(facts | {"error": error}, "", FAILURE)

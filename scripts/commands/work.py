@@ -1,4 +1,4 @@
-"""Be a child process of 'run', which starts this itself."""
+"""Run recording tasks for 'run', which starts this command itself."""
 
 import argparse
 import ctypes
@@ -16,7 +16,7 @@ from ...stage.farm.children import MARK
 from ...stage.runtime.console import print_past_silence
 from . import Outcome
 
-_IDLE_S = 900  # a Dask worker outlives a run that was killed
+_IDLE_S = 900  # an idle process quits, because its Dask worker may outlive a run that was killed
 _PR_SET_PDEATHSIG = 1
 
 
@@ -25,16 +25,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> Outcome:
-    if sys.platform == "linux":  # this works even while Blender hangs
+    if sys.platform == "linux":  # die with the parent, even while Blender hangs
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl+C
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
     from ...stage.farm.jobs import Worker
 
-    with closing(Worker(lambda *counts: _tell({"beat": counts}))) as desk, suppress(queue.Empty):
+    with closing(Worker(lambda *counts: _send({"beat": counts}))) as worker, suppress(queue.Empty):
         while True:
-            _tell(_reply(desk, json.loads(requests.get(timeout=_IDLE_S))))
+            _send(_reply(worker, json.loads(requests.get(timeout=_IDLE_S))))
     os._exit(0)
 
 
@@ -44,24 +44,21 @@ def _listen(requests: queue.SimpleQueue[bytes]) -> None:
     os._exit(1)  # the parent has gone
 
 
-def _reply(desk: Any, request: dict[str, Any]) -> dict[str, Any]:
-    """An error that is not ours ends the process, and so gets another try."""
+def _reply(worker: Any, request: dict[str, Any]) -> dict[str, Any]:
+    """Runs a request. An unexpected error ends the process, so that the parent tries again."""
     from ...stage.farm.jobs import Job
 
-    with noted_warnings() as notes:
+    with noted_warnings() as warnings:
         try:
-            reply = {
-                "result": getattr(desk, request["action"])(
-                    Job(*request["job"]), **request["arguments"]
-                )
-            }
+            action = getattr(worker, request["action"])
+            reply = {"result": action(Job(*request["job"]), **request["arguments"])}
         except SensorscapeError as error:
             kind = InputError if isinstance(error, InputError) else type(error)
             reply = {"error": str(error), "kind": kind.__name__}
-    return reply | {"warnings": notes}
+    return reply | {"warnings": warnings}
 
 
-def _tell(message: dict[str, Any]) -> None:
-    if bpy := sys.modules.get("bpy"):  # which cannot tidy up when it is killed
+def _send(message: dict[str, Any]) -> None:
+    if bpy := sys.modules.get("bpy"):  # the parent removes this folder if it kills Blender
         message["scratch"] = bpy.app.tempdir
     print_past_silence(MARK + json.dumps(message))

@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -73,17 +73,21 @@ def warn(message: str) -> None:
 
 
 @contextmanager
-def noted_warnings() -> Iterator[list[str]]:
-    """Yields a list that collects the text of each `SensorscapeWarning`. No warning is shown."""
-    notes: list[str] = []
+def noted_warnings(show: Callable[[str], object] = str) -> Iterator[list[str]]:
+    """Yields a list that collects the text of each `SensorscapeWarning`, without repeats.
 
-    def note(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
-        if issubclass(category, SensorscapeWarning):
-            notes.append(str(message))
+    Python prints no warning within the block, but `show` is called with each new text.
+    """
+    texts: list[str] = []
+
+    def collect(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+        if issubclass(category, SensorscapeWarning) and str(message) not in texts:
+            texts.append(str(message))
+            show(str(message))
 
     with warnings.catch_warnings(action="always", category=SensorscapeWarning):
-        warnings.showwarning = note
-        yield notes
+        warnings.showwarning = collect
+        yield texts
 
 
 def suggest(word: str, known: Iterable[str], most_listed: int = 20) -> str:

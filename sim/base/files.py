@@ -72,53 +72,42 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def whole_folder(folder: Path, replace: bool = False) -> Iterator[Path]:
-    """Yields a draft folder whose files move to `folder` if the block ends without an error."""
-    (check_output_folder if replace else check_new_folder)(folder)
-    with _draft_folder(folder := folder.resolve()) as draft:
-        yield draft
-        if replace and folder.exists():
-            shutil.rmtree(folder)
-        if folder.exists():  # it may be somebody's working directory, so it stays
-            for entry in list(draft.iterdir()):
-                shutil.move(entry, folder)
-        else:
-            draft.rename(folder)
+def whole_folder(folder: Path, replace: bool = False, merge: bool = False) -> Iterator[Path]:
+    """Yields a draft folder whose files move to `folder` if the block ends without an error.
 
-
-@contextmanager
-def merged_into(folder: Path) -> Iterator[Path]:
-    """Works like `whole_folder`, but keeps the files in `folder` whose names are not reused."""
-    if not (folder.is_dir() and any(folder.iterdir())):
-        with whole_folder(folder) as draft:
-            yield draft
-        return
-    check_output_folder(folder)
-    with _draft_folder(folder := folder.resolve()) as draft:
-        yield draft
-        for file in list(filter(Path.is_file, draft.rglob("*"))):
-            target = folder / file.relative_to(draft)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            file.replace(target)
-
-
-def _draft_beside(path: Path) -> Path:
-    return path.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
-
-
-@contextmanager
-def _draft_folder(folder: Path) -> Iterator[Path]:
-    draft = _draft_beside(folder)
+    `folder` must be new or empty, unless its files are to be removed (`replace`), or kept
+    wherever the draft has no file of the same name (`merge`).
+    """
+    (check_output_folder if replace or merge else check_new_folder)(folder)
+    draft = _draft_beside(folder := folder.resolve())
     try:
         draft.mkdir(parents=True)
         yield draft
+        if replace and folder.exists():
+            shutil.rmtree(folder)
+        _move_into(draft, folder)
     except OSError as error:
         raise write_failure(folder, error) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def _move_into(source: Path, target: Path) -> None:
+    if source.is_dir() and target.is_dir():  # it stays, as it may be somebody's working directory
+        for entry in list(source.iterdir()):
+            _move_into(entry, target / entry.name)
+    elif target.exists():
+        source.replace(target)
+    else:
+        shutil.move(source, target)  # `target` may lie on another file system
+
+
+def _draft_beside(path: Path) -> Path:
+    return path.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
+
+
 def write_failure(path: Path, error: OSError) -> OutputError:
+    """Returns the error to raise when writing to `path` has failed."""
     return OutputError(
         f"{path}: cannot be written ({error.strerror or error}). "
         "Free some space, or choose a place that you may write to."
@@ -126,6 +115,7 @@ def write_failure(path: Path, error: OSError) -> OutputError:
 
 
 def write_whole(path: Path, content: bytes | str) -> None:
+    """Writes a file atomically, and makes its folder if needed. Text is written as UTF-8."""
     with whole_file(path) as stream:
         stream.write(content.encode() if isinstance(content, str) else content)
 
@@ -142,12 +132,14 @@ def check_output_file(path: Path, suffixes: tuple[str, ...]) -> None:
 
 
 def check_new_folder(folder: Path) -> None:
+    """Raises `InputError` unless the folder is new or empty, and can be written to."""
     check_output_folder(folder)
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder}: holds other files. Choose a new or empty folder.")
 
 
 def check_output_folder(folder: Path) -> None:
+    """Raises `InputError` unless the folder can be made or written to."""
     existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     if not existing.is_dir():
         raise InputError(f"{existing}: is a file, where a folder is needed. Choose another place.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 
@@ -17,17 +17,17 @@ _njit = partial(numba.njit, nogil=True)
 
 def kernel(function: Function) -> Function:
     """Compiles a function that releases the GIL, and caches the code on disk if possible."""
-    return cast(Function, _compiled(_njit, function))
+    return _compiled(_njit, function)
 
 
 def inlined(function: Function) -> Function:
     """Compiles a kernel that is inlined, for inner loops where a call costs more than its work."""
-    return cast(Function, _compiled(_njit, function, inline="always"))
+    return _compiled(_njit, function, inline="always")
 
 
 def lean(function: Function) -> Function:
     """Compiles an inlined kernel that must not allocate arrays, which spares reference counting."""
-    return cast(Function, _compiled(_njit, function, _nrt=False, forceinline=True))
+    return _compiled(_njit, function, _nrt=False, forceinline=True)
 
 
 def callback(function: Callable[..., Any], signature: str) -> Any:
@@ -41,9 +41,7 @@ def _compiled(decorator: Callable[..., Any], function: Callable[..., Any], **opt
     function.__qualname__ = f"{function.__module__}.{function.__qualname__}"
     shared_dir = numba.config.CACHE_DIR  # other add-ons use it too
     try:
-        if (
-            _IS_EXTENSION and not shared_dir
-        ):  # Blender keeps an extension's folder for its code alone
+        if _IS_EXTENSION and not shared_dir:  # Blender forbids writing to an extension's folder
             numba.config.CACHE_DIR = str(cache_folder() / "kernels")
         return decorator(cache=True, error_model="numpy", **options)(function)
     except RuntimeError:  # no folder is writable

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 
-from .errors import InputError
+from .environment import integer_variable
 
 
 def _offline_variable() -> str:
@@ -17,6 +17,7 @@ vetoes: list[Callable[[], str]] = [_offline_variable]
 
 
 def is_url(path: str) -> bool:
+    """Tells whether a map's path is an HTTP or WMS address."""
     return bool(re.match(r"\s*(wms:)?https?://", path, re.IGNORECASE))
 
 
@@ -27,9 +28,4 @@ def veto() -> str:
 
 def timeout_s() -> int:
     """Returns how long to wait for a server: `SENSORSCAPE_TIMEOUT_S`, or 30 seconds."""
-    chosen = os.environ.get("SENSORSCAPE_TIMEOUT_S") or "30"
-    if not chosen.isdecimal() or not 1 <= int(chosen) <= 3600:
-        raise InputError(
-            f"SENSORSCAPE_TIMEOUT_S is '{chosen}'. Set it to a whole number from 1 to 3600."
-        )
-    return int(chosen)
+    return integer_variable("SENSORSCAPE_TIMEOUT_S", 30, highest=3600)

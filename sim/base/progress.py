@@ -10,6 +10,7 @@ _UNITS = ((86_400, "days"), (3600, "h"), (60, "min"), (1, "s"))
 
 
 def announce(step: str) -> None:
+    """Prints the title of a step that is about to start."""
     print(step, file=sys.stderr, flush=True)
 
 

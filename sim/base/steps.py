@@ -1,7 +1,7 @@
 """Long jobs as generators of steps, so that a window stays responsive and can cancel them.
 
 A job reads Blender's data on the main thread, computes in a background thread by way of
-`run_in_thread`, and changes the scene last. A cancelled job so leaves nothing half made.
+`run_in_thread`, and changes the scene last. A cancelled job thus leaves no partial result.
 """
 
 import queue

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .errors import InputError
+from .environment import integer_variable
 from .steps import checkpoint
 
 Job = TypeVar("Job")
@@ -17,15 +17,8 @@ Result = TypeVar("Result")
 
 def thread_count() -> int:
     """Returns `SENSORSCAPE_THREADS`, or else the number of cores that this process may use."""
-    if chosen := os.environ.get("SENSORSCAPE_THREADS"):
-        if not chosen.isdecimal() or not 1 <= int(chosen) <= 1024:
-            raise InputError(
-                f"SENSORSCAPE_THREADS is '{chosen}'. Set it to a number from 1 to 1024."
-            )
-        return int(chosen)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return integer_variable("SENSORSCAPE_THREADS", cores or 1, highest=1024)
 
 
 def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
@@ -47,6 +40,7 @@ def in_shares(function: Callable[..., object], *arrays: np.ndarray) -> None:
 
 
 def end_threads() -> None:
+    """Shuts down the shared pools, as when the extension is disabled."""
     while _pools:
         _pools.popitem()[1].shutdown()
 
@@ -56,7 +50,7 @@ def workers(count: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "sensorscape", setattr, (_thread, "is_worker", True))
 
 
-# The pools are shared by the whole process, and go by their size.
+# The pools are shared by the whole process, and are keyed by their size.
 # Numba's own parallel loops would bind to whichever TBB Blender has loaded.
 _pools: dict[int, ThreadPoolExecutor] = {}
 _thread = threading.local()

@@ -92,7 +92,7 @@ def read_document(path: Path) -> DocumentNode:
     """Returns the root of a YAML, JSON or XML file, which must not be empty."""
     data = read_bytes(path, MAX_DOCUMENT_BYTES)
     if path.suffix.lower() == ".xml" or data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
-        return _from_xml(path, parse_xml(path, data, "Mend it"), 1)
+        return _from_xml(path, parse_xml(path, data, "Fix it"), 1)
     if (root := read_yaml(path)).content == "":
         raise InputError(f"{path}: is empty. Restore it.")
     return root
@@ -125,13 +125,13 @@ def read_yaml(path: Path) -> DocumentNode:
         raise _too_deep(path) from None
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{path}, line {error.lineno}: is not JSON ({error.msg}). Mend it."
+            f"{path}, line {error.lineno}: is not JSON ({error.msg}). Fix it."
         ) from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = mark.line + 1 if mark else text.count("\n", 0, getattr(error, "position", 0)) + 1
         cause = getattr(error, "problem", None) or "it has an invisible character"
-        raise InputError(f"{path}, line {line}: is not YAML ({cause}). Mend it.") from None
+        raise InputError(f"{path}, line {line}: is not YAML ({cause}). Fix it.") from None
     return convert(root, "", 1) if root else DocumentNode(path, 1, "", "")
 
 

@@ -32,6 +32,7 @@ canvas { display: block; width: 100%; margin-bottom: .3rem; border-radius: 4px;
 
 
 def page(title: str, body: str) -> str:
+    """Returns a whole page around the HTML of its body."""
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
@@ -41,6 +42,7 @@ def page(title: str, body: str) -> str:
 
 
 def image(pixels: np.ndarray, description: str) -> str:
+    """Returns an <img> element with the pixels embedded as a PNG."""
     return f'<img src="{data_url(encode_png(pixels))}" alt="{escape(description)}">'
 
 

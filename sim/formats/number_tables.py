@@ -1,4 +1,4 @@
-"""Reads columns of numbers from a CSV file, as people and spreadsheets save it."""
+"""Reads numbers from text, and columns of them from CSV files as spreadsheets save them."""
 
 import csv
 import math
@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +20,13 @@ _MAX_TITLE_LINES = 50
 _DELIMITERS = ",;\t| "
 _COMMENT = re.compile(r"#(?!#*$|[A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234 could mean 1234 or 1.234
+_CHUNK = re.compile(r".{1,1000000}\S*", re.DOTALL)  # about a million characters, in whole words
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """The numbers of the wanted columns of a file."""
+
     path: Path
     values: np.ndarray  # (N, columns)
     lines: np.ndarray  # the line number of each row
@@ -33,27 +37,17 @@ class Table:
             raise InputError(f"{self.path}, line {self.lines[is_valid.argmin()]}: {problem}")
 
 
-def read_columns(path: Path, columns: Columns) -> np.ndarray:
-    return read_table(path, columns).values
-
-
 def read_table(path: Path, columns: Columns) -> Table:
+    """Returns the wanted columns of a file, found by their titles. Other columns are ignored."""
     return parse_table(path, read_text(path, MAX_TABLE_BYTES).split("\n"), columns)
-
-
-def has_titles(lines: list[str], columns: Columns) -> bool:
-    return _header(lines, columns) is not None
 
 
 def parse_table(
     path: Path, lines: list[str], columns: Columns, assumed_titles: Sequence[str] = ()
 ) -> Table:
     """Returns the wanted columns. `assumed_titles` is for lines that have no header row."""
-    if assumed_titles:
-        header = _without_header(lines, assumed_titles)
-    elif found := _header(lines, columns):
-        header = found
-    else:
+    header = _no_header(lines, assumed_titles) if assumed_titles else find_header(lines, columns)
+    if header is None:
         wanted = ",".join(names[0] for names in columns)
         raise InputError(f"{path}: has no line with the titles {wanted}. Add it above the numbers.")
     first, delimiter, titles = header
@@ -86,13 +80,25 @@ def parse_table(
     return Table(path, values.reshape(-1, len(columns)), np.array(numbers))
 
 
-def _without_header(lines: list[str], titles: Sequence[str]) -> tuple[int, str, list[str]]:
+def parse_numbers(text: str, kind: Any = float) -> np.ndarray:
+    """Returns the numbers between the spaces of a text. Raises `ValueError` for any other word."""
+    try:  # in chunks, because a list of all the words of a large file would fill the memory
+        parts = (np.array(chunk[0].split(), kind) for chunk in _CHUNK.finditer(text))
+        return np.concatenate([np.zeros(0, kind), *parts])
+    except (ValueError, OverflowError) as error:
+        word = str(error).rpartition(": ")[2][:40]
+        noun = "a whole number" if kind is int else "a number"
+        raise ValueError(f"it holds something that is not {noun} ({word})") from None
+
+
+def _no_header(lines: list[str], titles: Sequence[str]) -> tuple[int, str, list[str]]:
+    """Returns what `find_header` would, with the delimiter that best fits the first row."""
     row = next((line for line in lines if line.strip() and not line.lstrip().startswith("#")), "")
     counts = {mark: len(_split(row[:100_000].strip(), mark)) for mark in reversed(_DELIMITERS)}
     return -1, min(counts, key=lambda mark: abs(counts[mark] - len(titles))), list(titles)
 
 
-def _header(lines: list[str], columns: Columns) -> tuple[int, str, list[str]] | None:
+def find_header(lines: list[str], columns: Columns) -> tuple[int, str, list[str]] | None:
     """Returns the index, the delimiter and the titles of the first line that has all columns."""
     for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
         for delimiter in _DELIMITERS:

@@ -12,11 +12,11 @@ from lxml import etree
 
 from ..base.errors import InputError
 from ..base.files import read_bytes
+from .number_tables import parse_numbers
 
 Element: TypeAlias = Any
 
 _PROLOG_BYTES = 1 << 20
-_TEXT_AT_ONCE = re.compile(r".{1,1000000}\S*", re.DOTALL)
 _WINDOWS_NAN = re.compile(r"-?(1[.,]#\w+|nan\(\w+\))")
 
 
@@ -45,6 +45,7 @@ def parse_xml(path: Path, data: bytes, remedy: str = "Export it again") -> Eleme
 
 
 def xml_bytes(root: Element) -> bytes:
+    """Returns an element's whole document as UTF-8."""
     return bytes(etree.tostring(root.getroottree(), encoding="utf-8", xml_declaration=True))
 
 
@@ -66,6 +67,7 @@ def child(element: Element | None, path: str) -> Element | None:
 
 
 def children(element: Element | None, path: str) -> Iterator[Element]:
+    """Returns all elements at a path, in any namespace. None has no children."""
     steps = (step and f"{{*}}{step}" if step != "." else step for step in path.split("/"))
     return iter(()) if element is None else iter(element.iterfind("/".join(steps)))
 
@@ -127,13 +129,10 @@ class XmlFile:
         if "#" in text or "(" in text:
             text = _WINDOWS_NAN.sub("nan", text)
         try:
-            blocks = (block[0].replace(",", ".").split() for block in _TEXT_AT_ONCE.finditer(text))
-            return np.concatenate([np.zeros(0, kind), *(np.array(words, kind) for words in blocks)])
-        except (ValueError, OverflowError) as error:
-            word = str(error).rpartition(": ")[2][:40]
-            noun = "a whole number" if kind is int else "a number"
-            problem = f"holds something that is not {noun} ({word})"
-            raise self.error(element, problem, "Put spaces between the numbers") from None
+            return parse_numbers(text.replace(",", "."), kind)
+        except ValueError as error:
+            remedy = "Put spaces between the numbers"
+            raise self.error(element, f"cannot be read, as {error}", remedy) from None
 
     def vector(self, element: Element, *counts: int, text: str | None = None) -> np.ndarray:
         """Returns an element's finite numbers, of which there must be one of `counts`."""

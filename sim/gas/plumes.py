@@ -119,5 +119,5 @@ class Atmosphere:
     def _from_world(self, plume: Plume, time_s: float) -> np.ndarray:
         matrix = self._placement(plume.settings.name)(np.array([time_s]))[0]
         if not abs(np.linalg.det(matrix)) > 1e-18:
-            raise InputError(f"Gas '{plume.settings.name}' has a scale of 0. Mend its transform.")
+            raise InputError(f"Gas '{plume.settings.name}' has a scale of 0. Fix its transform.")
         return np.linalg.inv(matrix)

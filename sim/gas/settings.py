@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..settings import SettingError, Settings, Text, Vector, setting
-from ..settings.kinds import POSITION, Choice, Color, Flag, Folder, Integer, Name, Number
+from ..settings.kinds import POSITION, ROTATION, Choice, Color, Flag, Folder, Integer, Name, Number
 
 LOOKS = ("volume", "puffs", "turbulent", "none")
 _MOLAR = Number(0, 1e9, "L/(mol·cm)")
@@ -13,7 +13,7 @@ _MOLAR = Number(0, 1e9, "L/(mol·cm)")
 class GasSettings(Settings):
     """GADEN logs in a scene, with their position, their playback and their appearance."""
 
-    name: str = setting("Name", Name(), "The name of the gas's object", "gas")
+    name: str = setting("Name", Name(), "The name of the gas's object in the scene", "gas")
     logs: tuple[str, ...] = setting(
         "Logs", Folder(), "A GADEN project, scene file, simulation or results folder"
     )
@@ -40,10 +40,7 @@ class GasSettings(Settings):
         "Position", POSITION, "The position of the logs' origin", (0.0, 0.0, 0.0)
     )
     rotation_deg: tuple[float, float, float] = setting(
-        "Rotation",
-        Vector(Number(-360, 360, "°"), ("roll", "pitch", "yaw")),
-        "The rotation of the logs about their origin",
-        (0.0, 0.0, 0.0),
+        "Rotation", ROTATION, "The rotation of the logs about their origin", (0.0, 0.0, 0.0)
     )
     above_ground: bool = setting(
         "Above Ground", Flag(), "Whether the position's z is a height above the ground", False
@@ -89,6 +86,6 @@ class GasSettings(Settings):
 
     def check(self) -> None:
         if len(self.logs) != 1:
-            raise SettingError("logs", "must name one place. Give each further one its own gas.")
+            raise SettingError("logs", "must be one path. Add a gas for each further path.")
         if self.loop_iterations and self.loop_iterations[0] > self.loop_iterations[1]:
             raise SettingError("loop_iterations", "ends before it starts. Swap the two.")

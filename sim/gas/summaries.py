@@ -14,7 +14,7 @@ def facts_of(log: GasLog) -> dict[str, Any]:
     first, last = log.iterations[[0, -1]].tolist()
     filaments, run = log.field(last).frame.filaments, log.run
     if log.has_wind:
-        log.wind_cells_m_s(last)  # a file that does not fit is reported
+        log.wind_cells_m_s(last)  # raises if the wind file does not fit the grid
     return {
         "name": run.name,
         "results": str(run.results),

@@ -67,8 +67,8 @@ class Weights:
     def deformation(self, vertex_count: int) -> np.ndarray:
         """Returns three numbers for each vertex, which differ where the vertices' weights do."""
         joint_colors = np.random.default_rng(0).random((self.joints.max(initial=0) + 1, 3))
-        pulls = joint_colors[self.joints].T * self.shares
-        return np.column_stack([np.bincount(self.vertices, pull, vertex_count) for pull in pulls])
+        weighted = joint_colors[self.joints].T * self.shares
+        return np.column_stack([np.bincount(self.vertices, row, vertex_count) for row in weighted])
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +94,7 @@ class Node:
 
     @cached_property
     def count(self) -> int:
+        """The number of nodes in this tree, counting every instance."""
         return 1 + sum(child.count for child in self.children)
 
     @cached_property
@@ -114,6 +115,7 @@ class Node:
             stack += [(child, matrix @ child.parent_from_node) for child in node.children[::-1]]
 
     def placed_shapes(self) -> Iterator[tuple[Shape, "Node", np.ndarray]]:
+        """Yields each instance of a shape, with its node and its matrix."""
         return ((node.shape, node, matrix) for node, matrix in self.walk() if node.shape)
 
     def bounds(self) -> np.ndarray | None:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..settings import SettingError, Settings, Text, Vector, setting
-from ..settings.kinds import POSITION, Choice, File, Flag, Integer, Name, Number, Points
+from ..settings import SettingError, Settings, Text, setting
+from ..settings.kinds import POSITION, ROTATION, Choice, File, Flag, Integer, Name, Number, Points
 
 UP_AXES = ("auto", "x", "y", "z")
 
@@ -34,10 +34,7 @@ class ModelSettings(ModelSource):
         "Position", POSITION, "The position of the model's origin", (0.0, 0.0, 0.0)
     )
     rotation_deg: tuple[float, float, float] = setting(
-        "Rotation",
-        Vector(Number(-360, 360, "°"), ("roll", "pitch", "yaw")),
-        "The model's rotation. On a path, +x points ahead after this rotation",
-        (0.0, 0.0, 0.0),
+        "Rotation", ROTATION, "The model's rotation; on a path, +x points ahead", (0.0, 0.0, 0.0)
     )
     scale: float = setting("Scale", Number(1e-6, 1e6), "Multiplies the model's size", 1.0)
     waypoints_m: tuple[tuple[float, float, float], ...] = setting(

@@ -2,10 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import rasterio
@@ -24,14 +22,6 @@ _VIEW_FROM_WORLD = (pose((0, 0, 0), (0, 22, 145)) @ SENSOR_FROM_OPTICAL)[:3, :3]
 _TO_LIGHT = normalised(np.array([-0.35, -0.6, -0.7]))
 
 
-class _Surface(NamedTuple):
-    """The triangles of one material, in the coordinates of the picture."""
-
-    corners: np.ndarray
-    values: np.ndarray  # at the corners: u, v, the normal and the colour
-    texels: np.ndarray  # (H, W, 4)
-
-
 def render_thumbnail(model: Node, bounds: np.ndarray, side_px: int) -> np.ndarray:
     """Returns (side, side, 3) uint8 pixels in parallel projection, framed on the bounds."""
     side, view = 2 * side_px, np.eye(4)
@@ -39,22 +29,19 @@ def render_thumbnail(model: Node, bounds: np.ndarray, side_px: int) -> np.ndarra
     view[:3, :3] = _VIEW_FROM_WORLD * 0.98 * side / reach
     view[:3, 3] = side / 2 - view[:3, :3] @ bounds.mean(axis=0)
     depths, values = np.full((side, side), np.inf), np.zeros((side, side, 8))
-    for surface in _surfaces(model, view):
-        _draw(*surface, depths, values)
+    for shape, node, matrix in model.placed_shapes():
+        for slot, material in enumerate(node.looks or [None]):
+            part = shape.mesh.take(shape.mesh.slots == slot)
+            corners, attributes, texels = _surface(part, material or Look(), view @ matrix)
+            _draw(corners, attributes, texels, depths, values)
     light = 0.25 + 0.85 * np.abs(normalised(values[..., 2:5]) @ _TO_LIGHT)
     colors = np.where(depths[..., None] < np.inf, values[..., 5:] * light[..., None], _BACKGROUND)
     colors = colors.reshape(side_px, 2, side_px, 2, 3).mean(axis=(1, 3))
     return (255 * linear_to_srgb(colors)).round().astype(np.uint8)
 
 
-def _surfaces(model: Node, view: np.ndarray) -> Iterator[_Surface]:
-    for shape, node, matrix in model.placed_shapes():
-        for slot, material in enumerate(node.looks or [None]):
-            part = shape.mesh.take(shape.mesh.slots == slot)
-            yield _surface(part, material or Look(), view @ matrix)
-
-
-def _surface(mesh: TexturedMesh, material: Look, matrix: np.ndarray) -> _Surface:
+def _surface(mesh: TexturedMesh, material: Look, matrix: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Returns the corners in the picture, their u, v, normal and colour, and (H, W, 4) texels."""
     corners = transform_points(matrix, mesh.corners.reshape(-1, 3)).astype(float).reshape(-1, 3, 3)
     values, uvs = np.zeros((len(corners), 3, 8)), mesh.of_kind("uv")
     texels, texture = np.ones((1, 1, 4), "f4"), material.texture
@@ -66,7 +53,7 @@ def _surface(mesh: TexturedMesh, material: Look, matrix: np.ndarray) -> _Surface
     if uvs and texture and (found := _texels(texture, bool(material.cutout))) is not None:
         values[..., :2] = uvs[min(texture.uv_set, len(uvs) - 1)].values[..., :2]
         values[..., 5:], texels = 1, found
-    return _Surface(corners, values, texels)
+    return corners, values, texels
 
 
 @lru_cache(16)
@@ -84,13 +71,12 @@ def _texels(texture: Texture, is_cut_out: bool) -> np.ndarray | None:
 
 def _read_picture(path: Path) -> np.ndarray:
     """Returns (bands, H, W) values from 0 to 1. Naming the driver stops GDAL following URLs."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", NotGeoreferencedWarning)
-        with rasterio.open(path, driver=_DRIVERS[path.suffix.lower()]) as file:
-            bands = file.read(out_shape=tuple(np.minimum(file.shape, _TEXTURE_SIDE)))
-            if file.colorinterp[0].name == "palette":
-                palette = np.array(list(file.colormap(1).values()), np.uint8)
-                bands = palette.take(bands[0], axis=0, mode="clip").transpose(2, 0, 1)
+    ignoring = warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning)
+    with ignoring, rasterio.open(path, driver=_DRIVERS[path.suffix.lower()]) as file:
+        bands = file.read(out_shape=tuple(np.minimum(file.shape, _TEXTURE_SIDE)))
+        if file.colorinterp[0].name == "palette":
+            palette = np.array(list(file.colormap(1).values()), np.uint8)
+            bands = palette.take(bands[0], axis=0, mode="clip").transpose(2, 0, 1)
     return np.asarray(bands / (np.iinfo(bands.dtype).max if bands.dtype.kind in "iu" else 1))
 
 
@@ -102,10 +88,8 @@ def _draw(
     last, (height, width, _) = len(depths) - 1.0, texels.shape
     for triangle in range(len(corners)):
         a, b, c = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2]
-        area, attrs = (
-            (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]),
-            values[triangle],
-        )
+        area = (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+        attrs = values[triangle]
         left, right = max(min(a[0], b[0], c[0]), 0.0), min(max(a[0], b[0], c[0]), last)
         top, bottom = max(min(a[1], b[1], c[1]), 0.0), min(max(a[1], b[1], c[1]), last)
         for y in range(math.ceil(top), math.floor(bottom) + 1 if area else 0):

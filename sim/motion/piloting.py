@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..geometry.poses import Motion, TimedPoses, knot_times
 
 _MAX_LEGS = 4000
-_HISTORY_S = 1.0  # of the earlier motion is kept, for a sweep that is under way
+_HISTORY_S = 1.0  # this much of the earlier motion is kept, for a sweep that is under way
 
 
 @dataclass(frozen=True, eq=False)

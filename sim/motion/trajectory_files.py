@@ -6,7 +6,7 @@ import numpy as np
 
 from ..base.errors import InputError
 from ..base.files import read_text
-from ..formats.number_tables import MAX_TABLE_BYTES, Table, has_titles, parse_table
+from ..formats.number_tables import MAX_TABLE_BYTES, Table, find_header, parse_table
 from ..geometry.poses import matrices_of, quaternions_of, rotations_of
 from ..geometry.spline import Spline
 from ..settings.kinds import MAX_COORDINATE_M
@@ -65,19 +65,19 @@ class FileTrajectory:
 def _read(path: Path, rig: str) -> tuple[Table, np.ndarray, np.ndarray]:
     """Returns a file's table, its times from the first in seconds, and its poses."""
     lines = read_text(path, MAX_TABLE_BYTES).split("\n")
-    if has_titles(lines, _AIRSIM):
+    if find_header(lines, _AIRSIM):
         table = _airsim(path, lines, rig)
         return table, _elapsed(table) * 1e-3, _ENU_FROM_NED @ _poses(table) @ _FRD_FROM_FLU
     for titles, unit_s in _TIMES.items():
-        if has_titles(lines, columns := [titles, *_PLACE]):
-            if has_titles(lines, [*columns, _QUATERNION[0]]):
+        if find_header(lines, columns := [titles, *_PLACE]):
+            if find_header(lines, [*columns, _QUATERNION[0]]):
                 table = parse_table(path, lines, [*columns, *_QUATERNION])
                 return table, _elapsed(table) * unit_s, _poses(table)
-            if any(has_titles(lines, [*columns, (name[:-4],)]) for name in _ANGLES):
+            if any(find_header(lines, [*columns, (name[:-4],)]) for name in _ANGLES):
                 raise InputError(
                     f"{path}: its angles have no unit. Give degrees under {', '.join(_ANGLES)}."
                 )
-            angles = [name for name in _ANGLES if has_titles(lines, [*columns, (name,)])]
+            angles = [name for name in _ANGLES if find_header(lines, [*columns, (name,)])]
             table = parse_table(path, lines, [*columns, *((name,) for name in angles)])
             return table, _elapsed(table) * unit_s, _poses_from_angles(table, angles)
     try:
@@ -90,8 +90,8 @@ def _read(path: Path, rig: str) -> tuple[Table, np.ndarray, np.ndarray]:
 
 
 def _airsim(path: Path, lines: list[str], rig: str) -> Table:
-    """Returns the rows of the only vehicle or of the rig's namesake, without repeated stamps."""
-    if has_titles(lines, [*_AIRSIM, ("VehicleName",)]):
+    """Returns the rows of the only vehicle, or the one named like the rig, without repeats."""
+    if find_header(lines, [*_AIRSIM, ("VehicleName",)]):
         names = [line.partition("\t")[0] if "\t" in line else "" for line in lines]
         vehicles = sorted({name for name in names if name and name.lower() != "vehiclename"})
         if len(vehicles) > 1 and rig not in vehicles:
@@ -132,7 +132,7 @@ def _poses_from_angles(table: Table, names: list[str]) -> np.ndarray:
 
 
 def _strides(places_m: np.ndarray) -> np.ndarray:
-    """Returns rows that lie a stride apart. Over less, jitter would decide the heading."""
+    """Returns rows that lie `_STRIDE_M` apart. Between closer ones, noise would set the heading."""
     places, strides = (places_m[:, 0] + 1j * places_m[:, 1]).tolist(), [0]
     for row, place in enumerate(places):
         if abs(place - places[strides[-1]]) >= _STRIDE_M:

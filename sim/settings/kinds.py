@@ -187,6 +187,7 @@ class Color(Vector):
 
 
 POSITION = Vector(Number(-MAX_COORDINATE_M, MAX_COORDINATE_M, "m"), ("x", "y", "z"))
+ROTATION = Vector(Number(-360, 360, "°"), ("roll", "pitch", "yaw"))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ...sim.base.errors import OutputError
 from ...sim.gas.concentration.grid import Grid
 from ...sim.gas.logs import GasLog
 from ...sim.gas.plumes import Plume
-from ..runtime.bundled import bundled_module
+from ..runtime.environment import bundled_module
 
 
 def write_look(path: Path, plume: Plume, iteration: int | None) -> None:

@@ -10,7 +10,7 @@ from ...sim.backends.surfaces import SurfaceLabeller
 from ...sim.rays import Snapshot
 from ..data.units import metres_per_unit
 from ..reading.render_scene import FillCollection, RenderScene
-from ..runtime.bundled import bundled_module
+from ..runtime.environment import bundled_module
 
 
 class RendererBackend:

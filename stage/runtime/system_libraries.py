@@ -34,15 +34,11 @@ FOR_JUDGES = {
 }
 
 
-def missing_libraries(libraries: Iterable[str]) -> list[str]:
-    """Returns the libraries that cannot be loaded. Only Linux can lack any."""
-    if not sys.platform.startswith("linux"):
-        return []
-    return [name for name in libraries if not _loads(name)]
-
-
-def install_advice(names: list[str]) -> str:
-    """Returns a message that names the libraries and the command that installs them here."""
+def install_advice(libraries: Iterable[str]) -> str:
+    """Returns the missing libraries with the command that installs them, or "" if none is."""
+    names = [name for name in libraries if sys.platform == "linux" and not _loads(name)]
+    if not names:
+        return ""
     found = [i for i, line in enumerate(_INSTALLERS) if shutil.which(line.split()[0])]
     installer = found[0] if found else 0
     packages = dict.fromkeys({**FOR_BLENDER, **FOR_JUDGES}[name][installer] for name in names)

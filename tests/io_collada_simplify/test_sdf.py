@@ -88,7 +88,7 @@ def test_a_meshs_unit_counts_and_its_up_axis_does_not_as_in_gazebo(tmp_path):
 
 
 @pytest.mark.parametrize("alpha", [255, 0])
-def test_a_portrait_shows_a_scripts_texture_where_it_is_not_clear(tmp_path, alpha):
+def test_a_thumbnail_shows_a_scripts_texture_where_it_is_not_clear(tmp_path, alpha):
     write_dae(tmp_path / "a.dae", **hill())
     write_picture(tmp_path / "a.png", (255, 0, 0, alpha))
     (tmp_path / "a.material").write_text(

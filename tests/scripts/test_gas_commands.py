@@ -31,7 +31,7 @@ def test_probe_answers_in_the_order_asked(gaden, tmp_path):
 
 @pytest.mark.blender
 def test_exports_put_the_gas_where_it_is(tmp_path):
-    from sensorscape.stage.runtime.bundled import bundled_module
+    from sensorscape.stage.runtime.environment import bundled_module
 
     place_m = (1.125, -0.625, 0.375)  # a cell's centre
     logs = write_logs(tmp_path / "logs", [[], [(*place_m, PUFF[3])]], wind=(1, 2, 3))

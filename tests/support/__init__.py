@@ -1,4 +1,4 @@
-"""What tests share: places, and makers of maps, worlds and Blender objects."""
+"""Shared helpers of the tests: paths, and builders of maps, worlds and Blender objects."""
 
 import os
 from pathlib import Path
@@ -10,10 +10,11 @@ SHARED = Path(os.environ.get("SENSORSCAPE_TEST_DATA") or ROOT.parent / "shared" 
 
 
 def require(condition, reason):
+    """Skips the test unless the condition holds. In CI, a skip counts as a failure."""
     if not condition:
         pytest.skip(reason)
 
 
 def files_in(folder):
-    """The bytes of every file below a folder."""
+    """Returns the bytes of every file below a folder."""
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}

@@ -1,4 +1,4 @@
-"""Any back end by name. For the renderers, a snapshot is first rebuilt as Blender objects."""
+"""Opens any back end by name. For the renderers, a snapshot is first rebuilt as Blender objects."""
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def _add_objects(scene, batch):
         mesh.uv_layers.new().uv.foreach_set("vector", uvs.ravel())
         mesh.materials.append(_material_of(cut.masks))
     for placement in batch.world_from_mesh:
-        obj = bpy.data.objects.new("Thing", mesh)
+        obj = bpy.data.objects.new("Object", mesh)
         obj.matrix_world = Matrix([*placement.tolist(), (0, 0, 0, 1)])
         scene.collection.objects.link(obj)
 

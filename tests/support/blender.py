@@ -1,4 +1,4 @@
-"""Blender objects as users make them, and ways to see what rays make of them."""
+"""Makes Blender objects as users do, and reads back what rays see of them."""
 
 from contextlib import closing, contextmanager
 
@@ -37,7 +37,7 @@ def collection_of(name, *objects):
 
 
 def instancer(name, asset, places):
-    """Geometry Nodes that put an object or a collection on each place."""
+    """Returns an object whose Geometry Nodes instance an object or a collection at each place."""
     obj = bpy.data.objects.new(name, new_mesh(name, np.array(places, float)))
     bpy.context.scene.collection.objects.link(obj)
     tree, points = new_geometry_tree(name)
@@ -62,7 +62,7 @@ def glowing(obj, color):
 
 
 def leaf_material(alpha, **options):
-    """A material, its shader, and the node of a texture with these alphas, row 0 lowest."""
+    """Returns a material, its shader and its texture node. Row 0 of `alpha` is the lowest."""
     height, width = np.shape(alpha)
     image = bpy.data.images.new("Leaf", width, height, alpha=True)
     image.pixels.foreach_set(np.dstack([np.ones((height, width, 3)), alpha]).astype("f4").ravel())
@@ -97,7 +97,7 @@ def snapshot_of(scene, time_s=0.0):
 
 
 def look_down(snapshot, places):
-    """The heights at (x, y) places, and what is there."""
+    """Returns the heights at (x, y) places, and the hits there."""
     return Ground(snapshot).look_down(np.array(places, float))
 
 

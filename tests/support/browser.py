@@ -1,4 +1,4 @@
-"""Headless Chromium, offline, through its DevTools protocol."""
+"""Controls an offline, headless Chromium through its DevTools protocol."""
 
 import json
 import os
@@ -52,7 +52,7 @@ class Page:
             self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, **held)
 
     def told(self, method):
-        return [own["params"] for own in self.events if own["method"] == method]
+        return [event["params"] for event in self.events if event["method"] == method]
 
 
 @contextmanager
@@ -62,9 +62,9 @@ def browser(profile):
     command = [program, *_FLAGS, *as_root, f"--user-data-dir={profile}"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
-            note = profile / "DevToolsActivePort"
-            eventually(lambda: note.is_file() and len(note.read_text().split()) == 2, 60)
-            port, path = note.read_text().split()
+            ports = profile / "DevToolsActivePort"
+            eventually(lambda: ports.is_file() and len(ports.read_text().split()) == 2, 60)
+            port, path = ports.read_text().split()
             with connect(f"ws://127.0.0.1:{port}{path}", max_size=None, proxy=None) as socket:
                 yield Page(socket)
         finally:

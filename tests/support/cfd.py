@@ -1,4 +1,4 @@
-"""Boxes and rooms as loose triangles, and outside judges of a surface."""
+"""Makes boxes and rooms of loose triangles, and checks surfaces with outside programs."""
 
 import subprocess
 import tempfile
@@ -16,19 +16,19 @@ from .collada import grid
 
 
 def box(size, at=(0, 0, 0)):
-    """Its faces are the top, the bottom, +x, -x, +y and -y."""
+    """Returns the triangles of a box. Its faces are the top, the bottom, +x, -x, +y and -y."""
     return solids.box(np.array(size, float)).corners + at
 
 
 def fine_box(side=8):
-    """A unit cube of many triangles."""
+    """Returns a unit cube of many triangles."""
     points, triangles = grid(side)
     top = points[triangles] + (-0.5, -0.5, 0.5)
     return np.vstack([np.roll(top * (1, s, s), axis, axis=2) for axis in range(3) for s in (1, -1)])
 
 
 def room():
-    """4 × 2 × 1.6 m, with a crate, and with openings that lie in its end walls."""
+    """Returns a room of 4 × 2 × 1.6 m, with a crate, and with openings in its end walls."""
     return {
         "room": box((4, 2, 1.6), (2, 1, 0.8))[:, ::-1],
         "crate": box((0.4, 0.4, 0.5), (2, 0.4, 0.25)),
@@ -50,9 +50,9 @@ def check_by_judges(corners, open3d):
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "a.stl").write_bytes(binary_stl(corners))
         command = ["surfaceCheck", "-checkSelfIntersection", "a.stl"]
-        said = subprocess.run(command, cwd=scratch, capture_output=True, text=True).stdout
+        output = subprocess.run(command, cwd=scratch, capture_output=True, text=True).stdout
     for verdict in ("is closed", "is not self-intersecting", "has no illegal triangles"):
-        assert f"Surface {verdict}" in said, said
+        assert f"Surface {verdict}" in output, output
     points, triangles = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
     mesh = open3d.geometry.TriangleMesh(
         open3d.utility.Vector3dVector(1000 * points / np.ptp(points, axis=0).max()),

@@ -1,4 +1,4 @@
-"""Small COLLADA files with known contents, and what outside readers make of any."""
+"""Writes small COLLADA files with known contents, and reads any with assimp and pycollada."""
 
 import json
 import subprocess
@@ -31,7 +31,7 @@ def source(name, rows, names="XYZ"):
 def dae(
     points=SQUARE, lists=TRIANGLES, nodes=None, up="Z_UP", unit=1, image="", more="", sources=""
 ):
-    """With `image`, its material is textured."""
+    """Returns the text of a document. With `image`, its material is textured."""
     diffuse = '<texture texture="i" texcoord="T"/>' if image else "<color>1 0.5 0 1</color>"
     images = (
         f'<library_images><image id="i"><init_from>{image}</init_from></image></library_images>'
@@ -56,14 +56,14 @@ def write_dae(path, text=None, **parts):
 
 
 def grid(side):
-    """The points and triangles of a unit square."""
+    """Returns the points and triangles of a unit square."""
     points = np.indices((side + 1, side + 1, 1)).reshape(3, -1).T / side
     first = (np.arange(side)[:, None] * (side + 1) + np.arange(side)).reshape(-1, 1)
     return points, (first + np.array([0, side + 1, side + 2, 0, side + 2, 1])).reshape(-1, 3)
 
 
 def hill(side=10, extra=""):
-    """Keys for `dae`: a textured mesh of 2 side² triangles."""
+    """Returns arguments for `dae` that make a textured mesh of 2 side² triangles."""
     points, triangles = grid(side)
     points[:, 2] = 0.2 * np.sin(3 * points[:, 0]) * np.sin(3 * points[:, 1])
     uv = '<input semantic="TEXCOORD" source="#uv" offset="0" set="0"/>'
@@ -79,7 +79,7 @@ def write_picture(path, color=(200, 30, 30)):
 
 
 def listed_files(models):
-    """Only assimp reads one of them, so its figures stand in there."""
+    """Returns the expected figures of each model. Where one is missing, assimp's is used."""
     files = json.loads((models / "expected.json").read_text("utf-8"))["files"]
     for facts in files.values():
         facts["triangles"] = facts["triangles"] or facts["readers"]["assimp"]["triangles"]
@@ -88,7 +88,7 @@ def listed_files(models):
 
 
 def by_assimp(path):
-    """The triangles' corners with z up, and the textures that it names."""
+    """Returns the triangles' corners with z up, and the textures that the file names."""
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "a.obj")
         subprocess.run(
@@ -104,7 +104,7 @@ def by_assimp(path):
 
 
 def by_pycollada(collada, path, **options):
-    """The count of triangles, and the number of images whose files it finds."""
+    """Returns the number of triangles, and the number of images whose files exist."""
     document, count = collada.Collada(str(path), **options), 0
     skins = (skin.geometry for skin in document.scene.objects("controller"))
     for geometry in (*document.scene.objects("geometry"), *skins):

@@ -1,4 +1,4 @@
-"""The command line, as a user's shell runs it."""
+"""Runs the command line as a user's shell does."""
 
 import json
 import subprocess

@@ -13,7 +13,7 @@ def ground_m(x, y):
 
 
 def flight(duration_s=11.5):
-    """Rows of time, place, roll, pitch and yaw. It covers 100 m in 11.5 s."""
+    """Returns rows of time, position, roll, pitch and yaw. The flight covers 100 m in 11.5 s."""
     times_s = np.arange(0, duration_s + 0.3, 0.01)
     speeds = 10 * _eased(times_s / 3)
     yaw = np.pi / 2 * (_eased((times_s - 4) / 1.5) - _eased((times_s - 8) / 1.5))

@@ -1,4 +1,4 @@
-"""GADEN's files, packed from its specification and not by our writer, and Gaussians by formula."""
+"""Builds GADEN's files from its specification, independently of our writer."""
 
 import math
 import struct
@@ -81,7 +81,7 @@ def occupancy(states=None):
 
 
 def write_logs(folder, logs=([PUFF],), gas=1, states=None, wind=(1, 0, 0), interval_s=0.95):
-    """A version 3 simulation, with a list of filaments for each log. They are 1 s apart."""
+    """Writes a version 3 simulation from a list of filaments for each log. Logs are 1 s apart."""
     (folder / "result").mkdir(parents=True)
     (folder / "wind").mkdir()
     (folder / "OccupancyGrid3D.csv").write_text(occupancy(states))
@@ -94,7 +94,7 @@ def write_logs(folder, logs=([PUFF],), gas=1, states=None, wind=(1, 0, 0), inter
 
 
 def puff_column_ppm_m(miss_m, sigma_m=PUFF[3], cut_off=3):
-    """`PUFF` integrated along a whole line that passes its middle at this distance."""
+    """Returns the integral of `PUFF` along a line that passes `miss_m` from its centre."""
     miss = np.asarray(miss_m) / sigma_m
     share = np.vectorize(math.erf)(np.sqrt(np.maximum(cut_off**2 - miss**2, 0) / 2))
     peak_ppm = PEAK_PPM * (PUFF[3] / sigma_m) ** 3

@@ -1,4 +1,4 @@
-"""A small sample of each input, and a reader that tells what it holds."""
+"""A small sample of each kind of input file, with a function that reads it."""
 
 import json
 import struct
@@ -12,7 +12,7 @@ import numpy as np
 import sensorscape as ss
 from sensorscape.io_collada_simplify.sdf.ogre_scripts import read_ogre_material
 from sensorscape.remote import protocol
-from sensorscape.sim.formats.number_tables import read_columns
+from sensorscape.sim.formats.number_tables import read_table
 from sensorscape.sim.gas.concentration.grid import Grid
 from sensorscape.sim.gas.gaden import documents, log_files, text_grids, wind_files
 from sensorscape.sim.gas.gaden.foam_fields import read_solved_wind
@@ -160,7 +160,7 @@ TEXTS = {
     "probe": Input(
         "points.csv",
         "iteration,x,y,z\n0,0.5,1.5,2\n3,1,2.25,3\n",
-        lambda path: read_columns(path, [("iteration",), ("x",), ("y",), ("z",)]).tolist(),
+        lambda path: read_table(path, [("iteration",), ("x",), ("y",), ("z",)]).values.tolist(),
     ),
     "wind": Input(
         "wind.csv",

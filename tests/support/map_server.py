@@ -16,17 +16,17 @@ EXCEPTION = b"""<?xml version="1.0" encoding="UTF-8"?>
 
 
 class MapServer(ThreadingHTTPServer):
-    """`layers` give (bands, rows, columns) values at x and y, and `files` are bytes by path."""
+    """Serves `layers`, which are functions from x and y to bands, and `files`, bytes by path."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.layers, self.files, self.requests, self.bytes_sent = {}, {}, [], 0
-        self.fault, self.sound_answers = None, 0  # the fault begins after so many
+        self.fault, self.sound_answers = None, 0  # the fault follows that many good answers
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def handle_error(self, request, client_address):
-        """A client that gives up is no failure."""
+        """Ignores clients that hang up."""
 
 
 class _Handler(BaseHTTPRequestHandler):

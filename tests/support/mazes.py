@@ -1,10 +1,10 @@
-"""The Moving AI benchmarks, and checks of ways through cells."""
+"""Reads the Moving AI benchmarks, and checks paths through cells."""
 
 import numpy as np
 
 
 def read_maze(path):
-    """The free cells as [x, y], and the rows of start, goal and optimal length."""
+    """Returns the free cells as [x, y], and the rows of start, goal and optimal length."""
     rows = path.read_text().splitlines()[4:]
     is_free = np.ascontiguousarray(np.isin([list(row) for row in rows], [".", "G"]).T)
     table = np.loadtxt(f"{path}.scen", skiprows=1, usecols=range(4, 9))
@@ -16,7 +16,7 @@ def length_of(way):
 
 
 def checked_length(is_free, way, start, goal):
-    """Of a way from neighbour to neighbour that cuts no corner."""
+    """Returns a path's length, after checking that it joins neighbours and cuts no corner."""
     assert (way[0] == start).all() and (way[-1] == goal).all()
     assert (np.abs(np.diff(way, axis=0)).max(axis=1) == 1).all()
     for takes_next in np.ndindex(*[2] * way.shape[1]):

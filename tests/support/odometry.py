@@ -1,4 +1,4 @@
-"""KISS-ICP on an exported bag of a flight among trunks, with and without the points' times."""
+"""Runs KISS-ICP on an exported bag of a flight among trunks, with and without the points' times."""
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def woods(seed):
 
 
 def final_errors_m(folder, seed=0, model="os1_128", duration_s=11.5):
-    """How far off the odometry ends with the times and without, and the length of the flight."""
+    """Returns the odometry's final error with times and without, and the flight's length."""
     from kiss_icp.config import KISSConfig
     from kiss_icp.datasets.rosbag import RosbagDataset
     from kiss_icp.kiss_icp import KissICP

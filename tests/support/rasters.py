@@ -11,7 +11,7 @@ CORNER = (500_000, 5_400_000)
 
 
 def write_raster(path, values, cell=1.0, corner=CORNER, crs=UTM, tags=None, **options):
-    """A north-up GeoTIFF whose north-west corner is `corner`."""
+    """Writes a north-up GeoTIFF whose north-west corner is `corner`."""
     bands = np.asarray(values).reshape(-1, *np.shape(values)[-2:])
     described = {key: options.pop(key) for key in ("scales", "offsets", "units") if key in options}
     with rasterio.open(
@@ -27,13 +27,13 @@ def write_raster(path, values, cell=1.0, corner=CORNER, crs=UTM, tags=None, **op
 
 
 def ramp(rows=20, columns=30):
-    """Whole-number heights that rise by 1 a column and fall by 2 a row."""
+    """Returns whole-number heights that rise by 1 per column and fall by 2 per row."""
     row, column = np.mgrid[:rows, :columns]
     return (500.0 + column - 2 * row).astype(np.float32)
 
 
 def bilinear(path, x, y):
-    """A north-up map's values at places in its own CRS, between the centres of its cells."""
+    """Interpolates a north-up map between the centres of its cells, at places in its CRS."""
     with rasterio.open(path) as dataset:
         cells, to_map = dataset.read(1).astype(float), dataset.transform
     column = np.clip((x - to_map.c) / to_map.a - 0.5, 0, cells.shape[1] - 1.000001)
@@ -44,7 +44,7 @@ def bilinear(path, x, y):
 
 
 def write_features(path, *features, crs=UTM):
-    """Each is a type, coordinates in metres from `CORNER`, and properties."""
+    """Writes GeoJSON. A feature is a type, coordinates in metres from `CORNER`, and properties."""
 
     def placed(coordinates):
         if np.isscalar(coordinates[0]):

@@ -1,4 +1,4 @@
-"""A small, rough site whose sides are no multiple of a patch's."""
+"""A small, rough site whose sides are not a multiple of a terrain patch's."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def hills(rows=420, columns=530, bumps_m=0.03):
 
 
 def site(folder, **terrain):
-    """Scenario keys for hills with imagery, trees in stripes, and grass."""
+    """Returns scenario keys for hills with imagery, trees in stripes, and grass."""
     y, x = np.mgrid[:420, :530]
     colors = np.uint8([x * 0.4, y * 0.5, 100 + 0 * x])
     stripes = write_raster(folder / "cover.tif", np.uint8(1 + (x[::5, ::5] // 50) % 2), cell=5)

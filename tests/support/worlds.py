@@ -27,7 +27,7 @@ def box(centre, size, instance=1, semantic=1, material=0, animated=False):
 
 
 def wall(x, **labels):
-    """A wide slab whose near face is the plane at `x`."""
+    """Returns a wide slab whose near face is the plane at `x`."""
     return box((x + np.sign(x) / 2, 0, 0), (1, 400, 400), **labels)
 
 
@@ -36,13 +36,13 @@ def room(size=20):
 
 
 def random_rays(count, ahead=0):
-    """All round, or the more to +x the greater `ahead` is."""
+    """Returns rays in all directions. A greater `ahead` biases them towards +x."""
     directions = np.random.default_rng(1).normal((ahead, 0, 0), size=(count, 3))
     return RayTable((directions / np.linalg.norm(directions, axis=1)[:, None]).astype(np.float32))
 
 
 def thicket(count=300):
-    """Turned, stretched and mirrored copies of a cloud of triangles."""
+    """Returns rotated, stretched and mirrored copies of a cloud of triangles."""
     random = np.random.default_rng(0)
     corners = random.normal(0, 1.5, (1000, 1, 3)) + random.normal(0, 0.2, (1000, 3, 3))
     places = zip(
@@ -57,7 +57,7 @@ def thicket(count=300):
 
 
 def agreement(ours, theirs):
-    """The share of rays with the same id, and a range within 1 mm and 1e-5 of itself."""
+    """Returns the fraction of rays whose ids are equal and whose ranges agree to 1 mm + 1e-5."""
     near = np.isclose(ours.range_m, theirs.range_m, rtol=1e-5, atol=1e-3, equal_nan=True)
     return np.mean(near & (ours.instance == theirs.instance))
 
@@ -89,7 +89,7 @@ class StillWorld:
 
 
 class ChangingWorld(StillWorld):
-    """`batches_at` gives the scene of any time."""
+    """A world that changes. `batches_at` returns its geometry at a time."""
 
     def __init__(self, batches_at):
         super().__init__()

@@ -33,14 +33,17 @@ class Run:
 
     @property
     def occupancy(self) -> Path | None:
+        """The file that says which cells are walls."""
         return self._nearest(OCCUPANCY, _LEVELS_TO_OCCUPANCY)
 
     @property
     def settings(self) -> Path | None:
+        """The settings file of a simulation of version 3."""
         return self._nearest("sim.yaml", 2)
 
     @property
     def configuration(self) -> Path | None:
+        """The file of version 3 that describes the environment."""
         return self._nearest("config.yaml", _LEVELS_TO_OCCUPANCY)
 
     @property
@@ -51,6 +54,7 @@ class Run:
 
     @property
     def wind(self) -> Path | None:
+        """The folder of wind files."""
         shared = self.configuration or self.occupancy
         places = [self.results / "wind", *([shared.with_name("wind")] if shared else [])]
         return next(filter(Path.is_dir, places), None)
@@ -143,7 +147,7 @@ def _scene_runs(path: Path) -> list[Run]:
     for entry in scene.list_at("simulations"):
         folder = path.parent.parent / "simulations" / (name := entry.text_at("sim"))
         if not name or not folder.is_dir():
-            raise entry.error(f"lists the simulation '{name}', which is missing. Mend it.")
+            raise entry.error(f"lists the simulation '{name}', which is missing. Correct it.")
         channels = [min(channel.number(0), 1) for channel in entry.list_at("gas_color")[:3]]
         color = (*channels, 0, 0)[:3] if channels else None
         results = find_runs(folder)[0].results

@@ -8,13 +8,13 @@ import numpy as np
 
 from ...base.errors import InputError
 from ...base.files import read_text
+from ...formats.number_tables import parse_numbers
 from ..concentration.grid import FREE, OBSTACLE, OUTLET, Grid
 
 OCCUPANCY = "OccupancyGrid3D.csv"
 MAX_TEXT_BYTES = 512 << 20
 
 _LABELS = ("#env_min(m)", "#env_max(m)", "#num_cells", "#cell_size(m)")
-_CHARACTERS_AT_ONCE = 1 << 22
 
 
 def read_occupancy(path: Path) -> tuple[Grid, np.ndarray]:
@@ -37,6 +37,7 @@ def read_occupancy(path: Path) -> tuple[Grid, np.ndarray]:
 
 
 def occupancy_text(grid: Grid, states: np.ndarray) -> bytes:
+    """Returns the contents of an occupancy file."""
     values = (grid.low_m, grid.high_m, grid.cells, (grid.cell_m,))
     header = "".join(
         f"{label} {' '.join(f'{number:.9g}' for number in numbers)}\n"
@@ -49,7 +50,7 @@ def occupancy_text(grid: Grid, states: np.ndarray) -> bytes:
 
 def cells_in(text: str, grid: Grid) -> np.ndarray:
     """Returns the (nz, ny, nx) values of a text with a line for each x and ";" after each layer."""
-    numbers = numbers_in(text.replace(";", " "))
+    numbers = parse_numbers(text.replace(";", " "))
     if len(numbers) != grid.size:
         raise ValueError(f"it has {len(numbers):,} values for {grid.size:,} cells")
     nx, ny, nz = grid.cells
@@ -59,20 +60,7 @@ def cells_in(text: str, grid: Grid) -> np.ndarray:
 def labelled_numbers(line: str, label: str, count: int = 3) -> tuple[float, ...]:
     """Returns the `count` numbers of a header line that starts with `label`."""
     first_word, *words = line.split() or [""]
-    numbers = tuple(numbers_in(" ".join(words)).tolist())
+    numbers = tuple(parse_numbers(" ".join(words)).tolist())
     if label not in first_word.lower() or len(numbers) != count or not math.isfinite(sum(numbers)):
         raise ValueError(f"its header has {line[:40]!r} where {label} is expected")
     return numbers
-
-
-def numbers_in(text: str) -> np.ndarray:
-    """Returns a text's numbers. It works in chunks, since a list of all words would be huge."""
-    parts, start = [np.zeros(0)], 0
-    while start < len(text):
-        stop = text.find("\n", start + _CHARACTERS_AT_ONCE) + 1 or len(text)
-        try:
-            parts.append(np.array(text[start:stop].split(), float))
-        except ValueError as error:
-            raise ValueError(f"it has{str(error).partition(':')[2][:40]} for a number") from None
-        start = stop
-    return np.concatenate(parts)

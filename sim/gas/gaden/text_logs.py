@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ...formats.number_tables import parse_numbers
 from ..concentration.frames import GasFrame
 from ..concentration.gases import air_mol_cm3, gas_of_label
 from ..concentration.grid import Grid
-from .text_grids import labelled_numbers, numbers_in
+from .text_grids import labelled_numbers
 
 _LABELS = ("env_min", "env_max", "numcells", "cellsizes", "gassourcelocation")
 _THOUSANDTHS = 1e-3
@@ -56,7 +57,7 @@ def _filaments(body: str, header: dict[str, Any]) -> GasFrame:
 
 
 def _rows(text: str, width: int, at_least: int = 0) -> np.ndarray:
-    numbers = numbers_in(text)
+    numbers = parse_numbers(text)
     if len(numbers) % width or len(numbers) < width * at_least:
         raise ValueError(f"it is truncated, or has a row without {width} numbers")
     return numbers.reshape(-1, width)

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ...base.errors import InputError, warn
-from ...base.files import read_bytes, read_text
-from ...formats.number_tables import read_columns
+from ...base.files import read_bytes, read_text, write_whole
+from ...formats.number_tables import read_table
 from ..concentration.grid import Grid
 from .foam_fields import read_solved_wind
 from .text_grids import MAX_TEXT_BYTES, cells_in
@@ -41,8 +41,8 @@ def read_wind(path: Path, grid: Grid) -> np.ndarray:
     )
 
 
-def wind_bytes(wind_m_s: np.ndarray) -> bytes:
-    return struct.pack("<2i", 3, 0) + wind_m_s.astype("<f4").tobytes()
+def write_wind(path: Path, wind_m_s: np.ndarray) -> None:
+    write_whole(path, struct.pack("<2i", 3, 0) + wind_m_s.astype("<f4").tobytes())
 
 
 def read_wind_input(path: Path, grid: Grid, is_free: np.ndarray) -> np.ndarray:
@@ -52,7 +52,7 @@ def read_wind_input(path: Path, grid: Grid, is_free: np.ndarray) -> np.ndarray:
         return _checked(np.stack(parts, axis=-1), path)
     if not path.is_dir() and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         return read_wind(path, grid)
-    rows = read_solved_wind(path) if path.is_dir() else read_columns(path, _CFD_COLUMNS)
+    rows = read_solved_wind(path) if path.is_dir() else read_table(path, _CFD_COLUMNS).values
     # A mesh's points lie on the site's very faces, and rounding puts them on either side.
     margin_m = _MARGIN * grid.cell_m
     nearest_m = np.clip(rows[:, :3], np.add(grid.low_m, margin_m), grid.far_corner_m - margin_m)
@@ -68,9 +68,7 @@ def read_wind_input(path: Path, grid: Grid, is_free: np.ndarray) -> np.ndarray:
         )
     low, high = (side(np.unravel_index(cells, grid.shape), axis=1) for side in (np.min, np.max))
     if is_free[tuple(map(slice, low, high + 1))].sum() < is_free.sum() / 2:
-        warn(
-            f"{path}: its points span less than half of the site. The rest takes the nearest wind."
-        )
+        warn(f"{path}: its points span less than half of the site. The rest gets the nearest wind.")
     sums = np.stack([np.bincount(cells, part, grid.size) for part in rows[inside, 3:].T], axis=-1)
     counts = np.bincount(cells, minlength=grid.size).reshape(grid.shape)
     means = sums.reshape(*grid.shape, 3) / np.maximum(counts, 1)[..., None]

@@ -1,1 +1,1 @@
-"""Simulating a leak with the filament model."""
+"""Simulates a gas leak with the filament model."""

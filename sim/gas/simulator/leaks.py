@@ -23,17 +23,14 @@ class LeakSettings(Settings):
         "Source", POSITION, "The centre of the source", (0.0, 0.0, 1.0)
     )
     source_size_m: tuple[float, float, float] = setting(
-        "Source Size",
-        Vector(Number(0, 1e4, "m"), _AXES),
-        "The size of the source's box",
-        (0.0,) * 3,
+        "Source Size", Vector(Number(0, 1e4, "m"), _AXES), "The source's size as a box", (0.0,) * 3
     )
     duration_s: float = setting("Duration", Number(0.01, 1e5, "s"), "How long to simulate", 30.0)
     step_s: float = setting("Step", Number(0.001, 100, "s"), "The simulation's time step", 0.1)
     save_interval_s: float = setting(
         "Save Interval",
         Number(0, 1e5, "s"),
-        "A log is saved once more time than this has passed",
+        "The next log is saved at the first step after this much time has passed",
         0.45,
     )
     filaments_per_s: float = setting(
@@ -49,10 +46,7 @@ class LeakSettings(Settings):
         "Growth", Number(0, 100, "m²/s"), "How fast the square of a filament's sigma grows", 0.001
     )
     diffusivity_m2_s: float = setting(
-        "Diffusivity",
-        Number(0, 100, "m²/s"),
-        "The diffusivity of the filaments' random walk",
-        0.005,
+        "Diffusivity", Number(0, 100, "m²/s"), "The diffusivity of a filament's random walk", 0.005
     )
     buoyancy: bool = setting(
         "Buoyancy", Flag(), "Whether light gas rises and heavy gas sinks", True
@@ -64,7 +58,7 @@ class LeakSettings(Settings):
     wind_m_s: tuple[float, float, float] = setting(
         "Wind",
         Vector(Number(-200, 200, "m/s"), _AXES),
-        "A uniform wind, without wind files",
+        "The velocity of a uniform wind, used if there are no wind files",
         (0.5, 0.0, 0.0),
     )
     wind: tuple[str, ...] = setting(
@@ -84,7 +78,7 @@ class LeakSettings(Settings):
         "High Corner", POSITION, "The highest corner of an open site", (25.0, 10.0, 10.0)
     )
     open_site: bool = setting(
-        "Open Site", Flag(), "Whether the site reaches to its corners, past the walls", False
+        "Open Site", Flag(), "Whether the site extends past the walls to both corners", False
     )
     cell_m: float = setting(
         "Cell Size",
@@ -99,10 +93,7 @@ class LeakSettings(Settings):
         "Outlets", Files(), "STL files of openings that let gas out", ()
     )
     occupancy: tuple[str, ...] = setting(
-        "Occupancy",
-        Files(),
-        "A GADEN OccupancyGrid3D.csv, instead of cells made from the walls",
-        (),
+        "Occupancy", Files(), "A GADEN OccupancyGrid3D.csv, instead of cells made from walls", ()
     )
     seed: int = setting("Seed", Integer(0, 2**31 - 1), "The seed of the filaments' random walk", 0)
 

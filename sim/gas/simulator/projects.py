@@ -12,10 +12,9 @@ import yaml
 from ...base.files import StrPath, whole_folder, write_whole
 from ..concentration.gases import GASES
 from ..concentration.grid import Grid
-from ..gaden.binary_logs import version_3_payload
-from ..gaden.payloads import wrap
+from ..gaden.log_files import write_log
 from ..gaden.text_grids import OCCUPANCY, occupancy_text
-from ..gaden.wind_files import wind_bytes, wind_file
+from ..gaden.wind_files import wind_file, write_wind
 from .filaments import simulate
 from .leaks import LeakSettings
 from .sites import Site
@@ -64,8 +63,8 @@ def simulate_leak(
         _write_site(site, leak, draft)
         _write_yaml(simulation / "sim.yaml", _simulation_table(leak, site))
         for saved in simulate(leak, site):
-            payload = version_3_payload(saved.frame, leak.source_size_m)
-            write_whole(simulation / "result" / f"iteration_{saved.number}", wrap(payload))
+            path = simulation / "result" / f"iteration_{saved.number}"
+            write_log(path, saved.frame, leak.source_size_m)
             if progress:
                 progress(saved.number + 1, saved.count)
     assert saved.frame.filaments is not None
@@ -96,8 +95,7 @@ def write_environment(
 
 def _write_site(site: Site, leak: LeakSettings, project: Path) -> None:
     for index in range(max(len(site.winds), 1)):
-        wind = wind_bytes(site.wind_m_s(index))
-        write_whole(wind_file(project / CONFIGURATION / "wind", index), wind)
+        write_wind(wind_file(project / CONFIGURATION / "wind", index), site.wind_m_s(index))
     walls, outlets, names = dict[str, bytes](), dict[str, bytes](), set[str]()
     for models, paths in ((walls, site.walls), (outlets, site.outlets)):
         for path in paths:
@@ -108,6 +106,7 @@ def _write_site(site: Site, leak: LeakSettings, project: Path) -> None:
 
 
 def _simulation_table(leak: LeakSettings, site: Site) -> dict[str, Any]:
+    """Returns the contents of sim.yaml, with GADEN's keys and in its units."""
     gas = GASES.index(leak.gas)
     source = {"sourceType": "point", "position": list(leak.source_m), "gasType": gas}
     if any(leak.source_size_m):

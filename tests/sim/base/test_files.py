@@ -1,7 +1,7 @@
 import pytest
 
 from sensorscape import OutputError
-from sensorscape.sim.base.files import whole_file, write_whole
+from sensorscape.sim.base.files import whole_file, whole_folder, write_whole
 
 
 def test_an_interrupted_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
@@ -16,3 +16,13 @@ def test_a_failed_write_names_the_file(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(OutputError, match="inside: cannot be written"):
         write_whole(tmp_path / "file" / "inside", "text")
+
+
+def test_merging_replaces_files_of_the_same_name_and_keeps_the_others(tmp_path):
+    for name in ("inner/kept", "inner/replaced"):
+        write_whole(tmp_path / "out" / name, "old")
+    with whole_folder(tmp_path / "out", merge=True) as draft:
+        for name in ("inner/replaced", "other/added"):
+            write_whole(draft / name, "new")
+    found = {path.name: path.read_text() for path in tmp_path.rglob("*") if path.is_file()}
+    assert found == {"kept": "old", "replaced": "new", "added": "new"}

@@ -55,7 +55,7 @@ def test_a_stop_ends_the_work_and_skips_the_changes_after_it():
     assert events == ["tidied"]
 
 
-def test_an_error_aside_is_raised_where_the_steps_wait():
+def test_an_error_in_a_thread_is_raised_where_the_steps_wait():
     def fail():
         raise InputError("bad")
 
@@ -67,7 +67,7 @@ def test_an_error_aside_is_raised_where_the_steps_wait():
     assert ended(Runner(steps())) == stepwise(steps)() == "caught"
 
 
-def test_a_relayed_object_is_used_on_the_main_thread_alone():
+def test_a_proxied_object_is_used_on_the_main_thread_alone():
     seen = []
 
     class World:

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from sensorscape.scripts.wheels import DEPENDENCIES
 from sensorscape.sim.base.user_folders import cache_folder
+from sensorscape.stage.runtime.environment import DEPENDENCIES
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME is Linux's")

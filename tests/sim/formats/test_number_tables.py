@@ -1,14 +1,14 @@
 import pytest
 
 from sensorscape import InputError
-from sensorscape.sim.formats.number_tables import read_columns
+from sensorscape.sim.formats.number_tables import read_table
 
 COLUMNS = [("x",), ("y", "north")]
 
 
 def read(folder, content):
     (folder / "points.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_columns(folder / "points.csv", COLUMNS).tolist()
+    return read_table(folder / "points.csv", COLUMNS).values.tolist()
 
 
 @pytest.mark.parametrize(
