@@ -32,14 +32,14 @@ def measure(seed: int, saved: Path | None = None) -> Figures:
     for backend in (gpu, counter, cpu):
         backend.load(snapshot)
 
-    ours, theirs = gpu.trace(*sweep), cpu.trace(*sweep)
+    on_gpu, on_cpu = gpu.trace(*sweep), cpu.trace(*sweep)
     uploaded = gpu.shader.bytes_uploaded
     gpu.trace(*sweep)
-    near = np.isclose(ours.range_m, theirs.range_m, rtol=1e-5, atol=1e-3, equal_nan=True)
+    near = np.isclose(on_gpu.range_m, on_cpu.range_m, rtol=1e-5, atol=1e-3, equal_nan=True)
     work = np.concatenate([words for words, _ in counter.packed_hits(rays, checked_query(*sweep))])
     nodes, triangles, instances, _ = work.mean(axis=0)
     figures = {
-        "Per cent of hits as Embree's": 100 * np.mean(near & (ours.instance == theirs.instance)),
+        "Per cent of hits as Embree's": 100 * np.mean(near & (on_gpu.instance == on_cpu.instance)),
         "Nodes a ray": nodes,
         "Triangles a ray": triangles,
         "Instances a ray": instances,

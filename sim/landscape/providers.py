@@ -43,7 +43,7 @@ class GroundProvider(ABC):
         """Returns the plant probabilities for a layer that has no map, or None."""
         return None
 
-    def warn_of_doubts(self) -> None:  # noqa: B027 (there may be none)
+    def warn_of_assumptions(self) -> None:  # noqa: B027 (there may be none)
         """Warns of the assumptions that were made about the heights read so far."""
 
 
@@ -74,8 +74,8 @@ class MapProvider(GroundProvider):
             [np.interp([at.min(), at.max()], lines, np.arange(len(lines))) for at, lines in ends]
         )
 
-    def warn_of_doubts(self) -> None:
-        self._reader.warn_of_doubts()
+    def warn_of_assumptions(self) -> None:
+        self._reader.warn_of_assumptions()
 
     def _centre_height_m(self) -> float:
         """Returns the height at the centre. In a hole, it is the mean of the nearest ground."""

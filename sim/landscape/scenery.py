@@ -15,9 +15,9 @@ from ..vegetation.scatter import MAX_PLANTS
 from ..vegetation.species import Plants, Species
 from ..vegetation.tiles import TILE_M, Tile, tiles_over
 from .ground import StreamedGround
-from .growth import Growth
 from .patches import Patch
 from .store import Store
+from .vegetation import StreamedVegetation
 
 MAX_TILES = 40_000
 _MAX_CANDIDATES = 50 * MAX_TILES
@@ -46,7 +46,7 @@ class Landscape:
         self,
         store: Store,
         ground: StreamedGround | None = None,
-        vegetation: Growth | None = None,
+        vegetation: StreamedVegetation | None = None,
         stored: Sequence[tuple[Species, Plants]] = (),
         baked: Collection[Tile] = (),
         shadow_ratio: float = 1.0,
@@ -79,7 +79,7 @@ class Landscape:
         if self.ground and view != earlier and (job is None or job.done()):
             self._prefetches[viewer] = view, self.store.in_background(lambda: self._prepare(view))
 
-    def grow_all(self, bounds_m: np.ndarray | None) -> tuple[list[Tile], list[Plants]]:
+    def unbaked_plants(self, bounds_m: np.ndarray | None) -> tuple[list[Tile], list[Plants]]:
         """Returns the tiles that reach into the bounds and are not baked yet, and their plants."""
         ground_m = self._box_m[:, :2]
         bounds_m = ground_m if bounds_m is None else np.clip(bounds_m, *ground_m)

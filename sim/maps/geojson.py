@@ -15,7 +15,7 @@ from rasterio.crs import CRS
 from ..base.errors import InputError, warn
 from ..base.files import read_text
 from .georeference import Georeference
-from .projection import GDAL_ERRORS, WGS84, carry
+from .projection import GDAL_ERRORS, WGS84, reproject
 
 MAX_GEOJSON_BYTES = 256 << 20
 _MAX_DEPTH = 16
@@ -32,7 +32,7 @@ class MapFeature:
     tags: dict[str, str]  # keys in lower case
 
 
-def read_shapes(
+def read_features(
     path: Path, kinds: Collection[str], georeference: Georeference, crs: str = ""
 ) -> list[MapFeature]:
     """Returns the features of the wanted kinds in scene coordinates, and warns of the others.
@@ -150,7 +150,7 @@ def _move_into_scene(
             raise InputError(
                 f"{path}: names no CRS, and is not in longitude and latitude. Give its CRS."
             )
-        places = carry(crs or WGS84, CRS.from_user_input(georeference.crs), places)
+        places = reproject(crs or WGS84, CRS.from_user_input(georeference.crs), places)
         if not np.isfinite(places).all():
             raise InputError(
                 f"{path}: lies outside the terrain's CRS. Check its CRS, and that x comes first."

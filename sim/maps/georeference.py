@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from rasterio.crs import CRS
 
-from .projection import WGS84, carry, local_crs
+from .projection import WGS84, local_crs, reproject
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Georeference:
             The (..., 2) longitudes and latitudes in WGS 84. They are not finite if places lie
                 outside the projection's domain.
         """
-        return carry(_parsed(self.crs), WGS84, places_m[..., :2] + self.origin_m[:2])
+        return reproject(_parsed(self.crs), WGS84, places_m[..., :2] + self.origin_m[:2])
 
     def true_north(self) -> np.ndarray:
         """Returns the direction of true north at the origin. This needs a `crs`.
@@ -57,7 +57,9 @@ class Georeference:
                 convergence.
         """
         along = self.lonlat_deg(np.zeros(3)) + np.array([[0, -1e-4], [0, 1e-4]])
-        south_m, north_m = carry(WGS84, _parsed(self.crs), np.clip(along, (-360, -90), (360, 90)))
+        south_m, north_m = reproject(
+            WGS84, _parsed(self.crs), np.clip(along, (-360, -90), (360, 90))
+        )
         step_m = north_m - south_m
         return np.append(step_m / np.linalg.norm(step_m), 0)
 

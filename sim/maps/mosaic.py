@@ -16,7 +16,7 @@ from ..base.errors import InputError
 from ..base.network import is_url
 from ..geometry.bounds import bounds_of, touch
 from .map_files import MapFile, find_files
-from .projection import carry
+from .projection import reproject
 from .remote import RemoteMap
 from .tile import Tile
 
@@ -56,7 +56,7 @@ class RasterGrid:
 
     def cells_at(self, crs: CRS | None, points: np.ndarray) -> np.ndarray:
         """Returns the fractional (column, row) of points, from the grid's outer corner."""
-        return apply_affine(~self.transform, carry(crs, self.crs, points))
+        return apply_affine(~self.transform, reproject(crs, self.crs, points))
 
     def outline_on(self, other: "RasterGrid") -> np.ndarray:
         """Returns the (column, row) on another grid of the `outline` of this one."""

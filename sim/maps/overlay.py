@@ -14,7 +14,7 @@ from rasterio.windows import Window
 from ..base.errors import InputError, warn
 from .georeference import Georeference
 from .mosaic import Mosaic, RasterGrid, TileReader, apply_affine, outline, resample
-from .projection import WGS84, carry
+from .projection import WGS84, reproject
 from .sampling import between_centres
 
 MAX_SIDE = 8192
@@ -199,7 +199,7 @@ def _no_overlap_error(mosaic: Mosaic, crs: CRS | None, box: np.ndarray) -> Input
     def place(centre_crs: CRS | None, centre: np.ndarray) -> str:
         if not centre_crs:
             return f"x = {centre[0]:.0f}, y = {centre[1]:.0f} (without a CRS)"
-        longitude, latitude = carry(centre_crs, WGS84, centre)
+        longitude, latitude = reproject(centre_crs, WGS84, centre)
         return f"longitude {longitude:.3f}, latitude {latitude:.3f}"
 
     return InputError(

@@ -18,7 +18,7 @@ _SCALE_TOLERANCE = 0.0015
 _POINTS_PER_CALL = 1 << 18  # rasterio answers with Python lists
 
 
-def carry(source: CRS | None, target: CRS | None, points: np.ndarray) -> np.ndarray:
+def reproject(source: CRS | None, target: CRS | None, points: np.ndarray) -> np.ndarray:
     """Returns (..., 2) points in the target CRS. If either CRS is missing, they are unchanged."""
     if not source or not target or source == target:
         return np.array(points, np.float64)
@@ -42,7 +42,7 @@ def local_crs(longitude: float, latitude: float) -> CRS:
 
 def metric_crs_at(map_crs: CRS, centre: np.ndarray, source: str) -> CRS:
     """Returns the map's projection in metres if it is true to scale, or else `local_crs`."""
-    longitude, latitude = carry(map_crs, WGS84, centre)
+    longitude, latitude = reproject(map_crs, WGS84, centre)
     if not (np.isfinite(longitude) and abs(latitude) <= 90):
         raise InputError(
             f"{source}: its coordinates lie outside its own CRS. Give it the right CRS, for "
@@ -54,7 +54,7 @@ def metric_crs_at(map_crs: CRS, centre: np.ndarray, source: str) -> CRS:
     metric = _flat_in_metres(map_crs)
     step_m = 50.0
     probes_m = step_m * np.array([[-1, 0], [1, 0], [0, -1], [0, 1]])
-    west, east, south, north = carry(local, metric, probes_m)
+    west, east, south, north = reproject(local, metric, probes_m)
     stretch = np.column_stack([east - west, north - south]) / (2 * step_m)
     if not np.isfinite(stretch).all() or np.linalg.det(stretch) < 0 or stretch[1, 1] <= 0:
         return local  # mirrored or south up, as some national grids are

@@ -23,7 +23,7 @@ class MastShape:
 
 
 @cache
-def shape_of(kind: str) -> MastShape:
+def mast_shape(kind: str) -> MastShape:
     return _tower() if kind == "tower" else _pole()
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..base.errors import InputError, warn
-from ..maps.geojson import MapFeature, read_shapes
+from ..maps.geojson import MapFeature, read_features
 from ..maps.georeference import Georeference
 from ..maps.map_files import find_files
 from .settings import PowerLineSettings
@@ -112,7 +112,7 @@ def _overhead_features(
 
     If any feature has a power tag, those without one are left out.
     """
-    shapes = read_shapes(path, _KINDS, georeference, settings.crs)
+    shapes = read_features(path, _KINDS, georeference, settings.crs)
     plain = None if any("power" in shape.tags for shape in shapes) else settings.mast
     kinds = [_KINDS[shape.kind].get(shape.tags.get("power", "").lower(), plain) for shape in shapes]
     pairs = list(zip(shapes, kinds, strict=True))

@@ -8,7 +8,7 @@ from rasterio.crs import CRS
 
 from ..base.files import write_whole
 from ..formats.html_pages import image, page
-from ..maps.projection import WGS84, carry
+from ..maps.projection import WGS84, reproject
 from ..plugins.loading import plugin_errors
 from ..recording import layout
 from ..recording.reader import Recording, Stream
@@ -61,7 +61,7 @@ def _summary(recording: Recording) -> str:
         "Origin": f"({origin}) in {crs if len(crs) < 40 else 'the CRS given in the manifest'}",
     }
     if place.crs:
-        longitude, latitude = carry(
+        longitude, latitude = reproject(
             CRS.from_user_input(place.crs), WGS84, np.array(place.origin_m[:2])
         )
         facts["Place"] = f"longitude {longitude:.5f}°, latitude {latitude:.5f}°"

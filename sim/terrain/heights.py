@@ -57,7 +57,7 @@ class HeightReader:
             )
         return heights_m
 
-    def warn_of_doubts(self) -> None:
+    def warn_of_assumptions(self) -> None:
         for message, tile in self._warnings.items():
             warn(f"{tile.source}: {message}")
 

@@ -9,7 +9,7 @@ from rasterio.crs import CRS
 from ..base.errors import InputError, warn
 from ..maps.georeference import Georeference
 from ..maps.mosaic import Mosaic, RasterGrid, apply_affine, compose
-from ..maps.projection import WGS84, carry, crs_text, metric_crs_at
+from ..maps.projection import WGS84, crs_text, metric_crs_at, reproject
 from .settings import TerrainSettings
 
 
@@ -40,7 +40,7 @@ class MapLattice:
     def places(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Returns where these columns and rows cross, as (rows, columns, 2) in the scene's CRS."""
         crossings = np.stack(np.meshgrid(columns, rows), axis=-1)
-        places = carry(self.part.crs, self.crs, apply_affine(self.part.transform, crossings))
+        places = reproject(self.part.crs, self.crs, apply_affine(self.part.transform, crossings))
         if not np.isfinite(places).all():
             raise InputError(
                 f"{self.mosaic.name}: is too wide to lie flat in one scene. Set size_m."
@@ -88,7 +88,7 @@ def _centre_cell(grid: RasterGrid, settings: TerrainSettings, name: str) -> np.n
         centre = grid.cells_at(WGS84, longitude_latitude)
         if (centre >= 0).all() and (centre <= size).all():
             return centre
-    corners = carry(grid.crs, WGS84, apply_affine(grid.transform, np.array([[0, 0], size])))
+    corners = reproject(grid.crs, WGS84, apply_affine(grid.transform, np.array([[0, 0], size])))
     (west, south), (east, north) = np.sort(corners, axis=0)
     raise InputError(
         f"{name}: does not overlap centre_lonlat {list(settings.centre_lonlat)}. Choose a "
@@ -98,7 +98,7 @@ def _centre_cell(grid: RasterGrid, settings: TerrainSettings, name: str) -> np.n
 
 def _cell_size_m(grid: RasterGrid, centre: np.ndarray, crs: CRS | None) -> np.ndarray:
     steps = centre + np.array([[0.5, 0], [0, 0.5], [-0.5, 0], [0, -0.5]])
-    places_m = carry(grid.crs, crs, apply_affine(grid.transform, steps))
+    places_m = reproject(grid.crs, crs, apply_affine(grid.transform, steps))
     return np.linalg.norm(places_m[:2] - places_m[2:], axis=1)
 
 

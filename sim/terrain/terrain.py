@@ -68,7 +68,7 @@ def load_terrain(settings: TerrainSettings) -> Terrain:
     found = lattice.mosaic.read(lattice.window, lattice.step, reader, Resampling.bilinear)
     if not found or np.isnan(found[0]).all():
         raise lattice.no_heights_error()
-    reader.warn_of_doubts()
+    reader.warn_of_assumptions()
     cells_m, columns, rows = found[0][0], lattice.columns, lattice.rows
     measured = ~np.isnan(between_centres(cells_m, columns, rows))
     cells_m = fill_holes(cells_m)

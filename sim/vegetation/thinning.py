@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from ..geometry.bounds import bounds_of, touch
-from ..maps.geojson import read_shapes
+from ..maps.geojson import read_features
 from ..maps.georeference import Georeference
 from ..maps.map_files import find_files
 from ..maps.mosaic import Mosaic
@@ -78,7 +78,7 @@ class Thinning:
 
 def _read_polygons(patterns: Sequence[str], georeference: Georeference) -> tuple[list, np.ndarray]:
     """Returns the rings of each polygon in the GeoJSON files, and the polygons' bounding boxes."""
-    files = (read_shapes(path, ("Polygon",), georeference) for path in find_files(patterns))
+    files = (read_features(path, ("Polygon",), georeference) for path in find_files(patterns))
     polygons = [polygon.rings_m for features in files for polygon in features]
     return polygons, np.reshape([bounds_of(rings[0]) for rings in polygons], (-1, 2, 2))
 

@@ -16,7 +16,7 @@ from ..data import caches, undo
 from ..data.model_objects import is_model
 from ..data.property_groups import path_rows, relative_path
 from ..gas.scratch import retire_names
-from ..reading.render_scene import OWN_NAME, RenderScene
+from ..reading.render_scene import COPY_NAME, RenderScene
 from ..rigs.sensor_groups import settings_group
 from ..viewport import overlays
 from ..viewport.views import largest_view
@@ -49,7 +49,7 @@ def unregister() -> None:
 
 def all_path_rows() -> Iterator[Any]:
     # Our copies may go at any moment, and Blender crashes on a row that has gone.
-    scenes = [own.sensorscape for own in bpy.data.scenes if not own.name.startswith(OWN_NAME)]
+    scenes = [own.sensorscape for own in bpy.data.scenes if not own.name.startswith(COPY_NAME)]
     groups = scenes + [own.leak for own in scenes]
     groups += filter(None, map(settings_group, bpy.data.objects))
     groups += [obj.sensorscape.model for obj in bpy.data.objects if is_model(obj)]

@@ -13,7 +13,7 @@ from ...sim.vegetation.trees import BUILT_IN, VARIANTS, BuiltInPlant
 from ..data.meshes import new_mesh, write_attribute
 from ..data.nodes import add_node, new_matte_material
 
-LUCK = "sensorscape_luck"  # a plant's random value from 0 to 1, the same in all its levels
+PLANT_RANDOM = "sensorscape_luck"  # a plant's random value from 0 to 1, the same in all its levels
 _PLANT_KEY = "sensorscape_plant"
 
 
@@ -56,7 +56,9 @@ def _foliage(foliage: Material, foliage_mask: np.ndarray) -> Any:
     """Returns a translucent leaf material whose shade varies from plant to plant."""
     material, color = new_matte_material(foliage.name, foliage.color)
     tree, diffuse = material.node_tree, color.node
-    random = add_node(tree, "ShaderNodeAttribute", attribute_name=LUCK, attribute_type="INSTANCER")
+    random = add_node(
+        tree, "ShaderNodeAttribute", attribute_name=PLANT_RANDOM, attribute_type="INSTANCER"
+    )
     ramp = add_node(tree, "ShaderNodeValToRGB", {0: random.outputs["Fac"]})
     red, green, blue = foliage.color
     ramp.color_ramp.elements[0].color = (0.65 * red, 0.75 * green, 0.95 * blue, 1)

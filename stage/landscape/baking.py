@@ -41,7 +41,9 @@ def bake_plants(scene: Scene, bounds_m: Sequence[Sequence[float]] | None = None)
         )
     with closing(open_landscape(scene)) as landscape:
         region_m = None if bounds_m is None else _checked_region(bounds_m)
-        tiles, groups = yield from run_in_thread("Growing the plants", landscape.grow_all, region_m)
+        tiles, groups = yield from run_in_thread(
+            "Growing the plants", landscape.unbaked_plants, region_m
+        )
     layers = vegetation_layers(scene)
     facts = {"tiles": tiles, "slots": slots_per_tile(layers)}
     for model, plants in zip(find_models(scene, layers), groups, strict=True) if tiles else ():

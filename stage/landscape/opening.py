@@ -39,15 +39,15 @@ def open_landscape(scene: Scene, stored: Sequence[Object] = ()) -> Landscape:
     store = Store(streaming_settings(scene).memory_mb << 20)
     ground = streamed_ground(scene, store) if is_streamed(scene) else None
     species = [species_of(obj) for obj in streamed_objects(scene)]
-    growth = growth_on(ground, scene, species) if ground and species else None
+    vegetation = growth_on(ground, scene, species) if ground and species else None
     slots = {facts_of(obj)["slots"] for obj in caches.find(scene, caches.BAKED)}
-    if growth and slots - {slots_per_tile(vegetation_layers(scene))}:
+    if vegetation and slots - {slots_per_tile(vegetation_layers(scene))}:
         warn(
             "Plants were baked with other models or footprints, so others may share their ids. "
             "Delete the baked objects, and bake again."
         )
     plants = [(species_of(obj), read_plants(obj)) for obj in stored]
-    return Landscape(store, ground, growth, plants, baked_tiles(scene), _shadow_ratio(scene))
+    return Landscape(store, ground, vegetation, plants, baked_tiles(scene), _shadow_ratio(scene))
 
 
 def _shadow_ratio(scene: Scene) -> float:

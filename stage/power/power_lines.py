@@ -9,9 +9,9 @@ from bpy.types import Object, Scene
 
 from ...sim.base.errors import InputError, suggest
 from ...sim.base.steps import Steps, run_in_thread, stepwise
-from ...sim.power.erecting import StrungLine, erect
-from ...sim.power.masts import shape_of
+from ...sim.power.masts import mast_shape
 from ...sim.power.network import Mast, read_network
+from ...sim.power.placement import WiredLine, place_on_ground
 from ...sim.power.routes import longest_route
 from ...sim.power.settings import MAST_CLASS, WIRE_CLASS, PowerLineSettings
 from ...sim.power.wires import wire_mesh
@@ -37,14 +37,14 @@ def are_power_lines_stale(scene: Scene) -> bool:
 @stepwise
 def build_power_lines(scene: Scene) -> Steps[None]:
     """Replaces them all. If that fails, the old ones stay."""
-    settings, feet_m, lines = power_line_settings(scene), dict[Mast, float](), list[StrungLine]()
+    settings, feet_m, lines = power_line_settings(scene), dict[Mast, float](), list[WiredLine]()
     if settings:
         ground = scene_ground(scene)
         network = yield from run_in_thread(
             "Reading the lines", read_network, settings, georeference(scene)
         )
         feet_m, lines = yield from run_in_thread(
-            "Erecting the masts", erect, network, ground.height_m
+            "Erecting the masts", place_on_ground, network, ground.height_m
         )
     caches.remove(caches.find(scene, caches.POWER))
     for kind in sorted({mast.kind for mast in feet_m}):
@@ -102,7 +102,9 @@ def _add_masts(scene: Scene, kind: str, feet_m: dict[Mast, float]) -> None:
         new_mesh(name, np.array([(m.place.real, m.place.imag, z) for m, z in feet_m.items()]))
     )
     write_attribute(mesh, "heading", np.angle([mast.heading for mast in feet_m]))
-    write_attribute(mesh, "size", np.array([m.height_m for m in feet_m]) / shape_of(kind).height_m)
+    write_attribute(
+        mesh, "size", np.array([m.height_m for m in feet_m]) / mast_shape(kind).height_m
+    )
     obj = caches.add(scene, caches.POWER, name, mesh, _digest(scene))
     obj.sensorscape.label.class_name = MAST_CLASS
     obj.modifiers.new("Masts", "NODES").node_group = instancing_tree(
@@ -114,7 +116,7 @@ def _mast_asset(kind: str) -> Object:
     """An object that is in no scene, and lives on through the masts that use it."""
     if (name := f"Sensorscape {kind}") in bpy.data.objects:
         return bpy.data.objects[name]
-    shape = shape_of(kind)
+    shape = mast_shape(kind)
     mesh = new_mesh(name, shape.mesh.vertices_m, shape.mesh.triangles)
     mesh.shade_flat()
     write_attribute(mesh, "material_index", shape.mesh.material_slots, "FACE")
@@ -123,9 +125,7 @@ def _mast_asset(kind: str) -> Object:
     return bpy.data.objects.new(name, mesh)
 
 
-def _add_wires(
-    scene: Scene, strung: StrungLine, settings: PowerLineSettings, material: Any
-) -> None:
+def _add_wires(scene: Scene, strung: WiredLine, settings: PowerLineSettings, material: Any) -> None:
     line, wires = strung.line, wire_mesh(strung.wires_m, settings.wire_diameter_m)
     name = f"Line {line.name.encode(errors='replace').decode()}".replace("\0", "")
     mesh = caches.generated(new_mesh(name, wires.vertices_m, wires.triangles))

@@ -28,7 +28,7 @@ from ..runtime.console import silenced_stdout
 Result = TypeVar("Result")
 FillCollection = Callable[[Collection], None]
 
-OWN_NAME = ".Sensorscape"  # of a copy's data-blocks; Blender hides names with a dot
+COPY_NAME = ".Sensorscape"  # of a copy's data-blocks; Blender hides names with a dot
 EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
 
 
@@ -66,15 +66,15 @@ class RenderScene:
         self._source = source
         self._mirrors_source = only is None
         self._fill_collection = fill_collection
-        self._filled = [bpy.data.collections.new(OWN_NAME)] if fill_collection else []
+        self._filled = [bpy.data.collections.new(COPY_NAME)] if fill_collection else []
         self._temporary: list[Any] = [*self._filled]
         self.scene = source.copy()
-        self.scene.name = OWN_NAME
+        self.scene.name = COPY_NAME
         self._reset_render_settings()
         if only is not None:
             self.scene.background_set = None
             self._set_members(objects=only, collections=())
-        self.camera = self.add_object(bpy.data.cameras.new(OWN_NAME))
+        self.camera = self.add_object(bpy.data.cameras.new(COPY_NAME))
         self.scene.camera = self.camera
 
     @staticmethod
@@ -82,11 +82,11 @@ class RenderScene:
         """Removes the copies that an undo step has brought back, because they were open then."""
         kinds = (bpy.data.scenes, bpy.data.objects, bpy.data.cameras, bpy.data.collections)
         blocks = (block for kind in kinds for block in kind)
-        bpy.data.batch_remove([block for block in blocks if block.name.startswith(OWN_NAME)])
+        bpy.data.batch_remove([block for block in blocks if block.name.startswith(COPY_NAME)])
 
     def add_object(self, data: Any = None) -> Object:
         """Adds an object that is removed when the copy is closed."""
-        obj = bpy.data.objects.new(OWN_NAME, data)
+        obj = bpy.data.objects.new(COPY_NAME, data)
         self.scene.collection.objects.link(obj)
         self._temporary += [obj, data] if data else [obj]
         return obj

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.types import Scene
 
-from ...sim.backends.gpu.adapters import own_gpus
+from ...sim.backends.gpu.adapters import assigned_gpus
 from ...sim.base.errors import SetupError
 from ..runtime.console import silenced_stdout
 
@@ -58,7 +58,7 @@ def rendering_on(kind: str, scene: Scene) -> Iterator[None]:
     devices = preferences.get_devices_for_type(kind.upper())
     used_before = {device.id: device.use for device in devices}
     try:
-        chosen = own_gpus([gpu.id for gpu in preferences.devices if gpu.type == kind.upper()])
+        chosen = assigned_gpus([gpu.id for gpu in preferences.devices if gpu.type == kind.upper()])
         for device in preferences.devices:
             if device.id in used_before:
                 device.use = device.id in chosen

@@ -14,7 +14,7 @@ from ...sim.rays.query import NUDGE, to_world_frame
 from ..data.meshes import new_mesh
 from ..data.nodes import add_node, empty_tree
 from ..data.units import place
-from ..reading.render_scene import OWN_NAME, FillCollection
+from ..reading.render_scene import COPY_NAME, FillCollection
 from .color import CLEAR_LAYERS
 from .cycles_devices import choose_device, rendering_on
 from .passes import RendererBackend, name_hashes
@@ -137,11 +137,11 @@ class CyclesBackend(RendererBackend):
         layer.use_pass_position = layer.use_pass_environment = True
         layer.pass_alpha_threshold = 0.5
         # A ray that reaches this sky is known to have met nothing.
-        copy.scene.world = copy.add_temporary(bpy.data.worlds.new(OWN_NAME))
+        copy.scene.world = copy.add_temporary(bpy.data.worlds.new(COPY_NAME))
         tree = empty_tree(copy.scene.world)
         background = add_node(tree, "ShaderNodeBackground")
         add_node(tree, "ShaderNodeOutputWorld", {0: background.outputs[0]})
-        cycles.dicing_camera = copy.add_object(bpy.data.cameras.new(OWN_NAME))
+        cycles.dicing_camera = copy.add_object(bpy.data.cameras.new(COPY_NAME))
         cycles.dicing_camera.data.type = "PANO"
         cycles.dicing_camera.data.panorama_type = "EQUIRECTANGULAR"
 
@@ -149,11 +149,11 @@ class CyclesBackend(RendererBackend):
         """Adds the Ray Portal far above the scene, clear from below so that no ray passes twice."""
         copy = self._copy
         corners = np.array([[-1, -1, 0], [3, -1, 0], [-1, 3, 0]], float)
-        portal = copy.add_object(new_mesh(OWN_NAME, corners, np.array([[0, 1, 2]])))
+        portal = copy.add_object(new_mesh(COPY_NAME, corners, np.array([[0, 1, 2]])))
         portal.location.z, copy.camera.location.z = _PORTAL_Z, _PORTAL_Z + 16
         copy.camera.data.type, copy.camera.data.ortho_scale = "ORTHO", 1
 
-        material = copy.add_temporary(bpy.data.materials.new(OWN_NAME))
+        material = copy.add_temporary(bpy.data.materials.new(COPY_NAME))
         portal.data.materials.append(material)
         tree = empty_tree(material)
         window = add_node(tree, "ShaderNodeTexCoord").outputs["Window"]
@@ -186,6 +186,6 @@ def _is_adaptive(obj: Any) -> bool:
 
 def _data_image(vectors: np.ndarray) -> Any:
     height = len(vectors) // _WIDTH
-    image = bpy.data.images.new(OWN_NAME, _WIDTH, height, float_buffer=True, is_data=True)
+    image = bpy.data.images.new(COPY_NAME, _WIDTH, height, float_buffer=True, is_data=True)
     image.pixels.foreach_set(np.column_stack([vectors, np.ones(len(vectors))]).astype("f4").ravel())
     return image

@@ -143,7 +143,7 @@ def _build_streamed(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
     view = Viewpoint.all_round(eye_m, eye_m[None], 0)
     patches = yield from run_in_thread("Reading the heights", ground.patches, view)
     yield from run_in_thread("Reading the imagery", ground.pictures, patches)
-    ground.provider.warn_of_doubts()
+    ground.provider.warn_of_assumptions()
     facts = {
         "size_m": size_of(ground.outline_m),
         "elevation_m": (ground.heights_m + place.origin_m[2]).tolist(),

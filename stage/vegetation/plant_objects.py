@@ -12,7 +12,7 @@ from ...sim.vegetation.species import Plants, Species
 from ...sim.vegetation.tiles import wang_hash
 from ...sim.world.labels import FIRST_PLANT_ID
 from ..assets.assets import instancing_tree
-from ..assets.built_in_plants import LUCK
+from ..assets.built_in_plants import PLANT_RANDOM
 from ..data import caches
 from ..data.meshes import new_mesh, read_attribute, write_attribute
 from ..reading.contents import PLANT_NUMBER
@@ -49,7 +49,7 @@ def points_mesh(name: str, plants: Plants) -> Any:
     write_attribute(mesh, "variant", plants.shapes)
     write_attribute(mesh, PLANT_NUMBER, numbers)
     write_attribute(mesh, "id", numbers)  # Blender's own random numbers follow it
-    write_attribute(mesh, LUCK, wang_hash(numbers) / 2**32)
+    write_attribute(mesh, PLANT_RANDOM, wang_hash(numbers) / 2**32)
     return mesh
 
 

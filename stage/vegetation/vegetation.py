@@ -6,7 +6,7 @@ from bpy.types import Scene
 from ...sim.base.errors import warn
 from ...sim.base.steps import Step, Steps, run_in_thread, stepwise
 from ...sim.landscape.ground import StreamedGround
-from ...sim.landscape.growth import Growth
+from ...sim.landscape.vegetation import StreamedVegetation
 from ...sim.settings.declaration import require_distinct
 from ...sim.vegetation.probability import ProbabilityMap
 from ...sim.vegetation.scatter import scatter
@@ -75,9 +75,11 @@ def scatter_plants(scene: Scene) -> Steps[int]:
     return sum(map(len, stands))
 
 
-def growth_on(ground: StreamedGround, scene: Scene, species: list[Species]) -> Growth:
+def growth_on(ground: StreamedGround, scene: Scene, species: list[Species]) -> StreamedVegetation:
     layers = vegetation_layers(scene)
-    return Growth(layers, species, ground, _thinning(scene, layers, ground), scene.sensorscape.seed)
+    return StreamedVegetation(
+        layers, species, ground, _thinning(scene, layers, ground), scene.sensorscape.seed
+    )
 
 
 def _warn_of_unreached_heights(scene: Scene, layers: list[VegetationLayer]) -> None:

@@ -16,7 +16,7 @@ from sensorscape.sim.formats.number_tables import read_table
 from sensorscape.sim.gas.concentration.grid import Grid
 from sensorscape.sim.gas.gaden import documents, log_files, text_grids, wind_files
 from sensorscape.sim.gas.gaden.foam_fields import read_solved_wind
-from sensorscape.sim.maps.geojson import read_shapes
+from sensorscape.sim.maps.geojson import read_features
 from sensorscape.sim.mesh.stl import read_stl
 from sensorscape.sim.motion.trajectory_files import FileTrajectory
 from sensorscape.sim.recording import reading_tables, trajectories
@@ -70,7 +70,7 @@ def _flight(path):
 
 
 def _shapes(path):
-    shapes = read_shapes(path, ("Point", "LineString", "Polygon"), PLACE)
+    shapes = read_features(path, ("Point", "LineString", "Polygon"), PLACE)
     return [(shape.kind, shape.rings_m[0].round(3).tolist(), shape.tags) for shape in shapes]
 
 

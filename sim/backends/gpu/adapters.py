@@ -14,7 +14,7 @@ def choose_adapter(required: bool) -> Any:
     """Returns the best hardware adapter, or None. If one is `required`, software will do."""
     best = next(iter(adapters()), None)
     if best is not None and is_hardware(best):
-        return own_gpus([gpu for gpu in adapters() if _rank(gpu) == _rank(best)])[0]
+        return assigned_gpus([gpu for gpu in adapters() if _rank(gpu) == _rank(best)])[0]
     if not required:
         return None
     if best is None:
@@ -26,7 +26,7 @@ def choose_adapter(required: bool) -> Any:
     return best
 
 
-def own_gpus(gpus: list[Any]) -> list[Any]:
+def assigned_gpus(gpus: list[Any]) -> list[Any]:
     """Returns all GPUs, or only the one at index `SENSORSCAPE_GPU`, modulo their number."""
     chosen = os.environ.get("SENSORSCAPE_GPU", "")
     return [gpus[int(chosen) % len(gpus)]] if chosen.isdecimal() and gpus else gpus

@@ -90,12 +90,12 @@ fn texel(mask: u32, size: vec2<i32>, extension: u32, place: vec2<i32>) -> f32 {
 }
 
 // Samples an alpha mask, as _is_solid in embree/filter.py does.
-fn is_solid(piece: u32, record: u32, weights: vec2<f32>) -> bool {
-    let first = bitcast<vec4<f32>>(geometry[piece + record]);
-    let second = geometry[piece + record + 1u];
+fn is_solid(mesh_row: u32, record: u32, weights: vec2<f32>) -> bool {
+    let first = bitcast<vec4<f32>>(geometry[mesh_row + record]);
+    let second = geometry[mesh_row + record + 1u];
     let uv = (1.0 - weights.x - weights.y) * first.xy + weights.x * first.zw
         + weights.y * bitcast<vec2<f32>>(second.xy);
-    let mask = 4u * piece + second.z;
+    let mask = 4u * mesh_row + second.z;
     let size = vec2(i32(word(mask)), i32(word(mask + 1u)));
     let extension = word(mask + 2u);
     var place = uv * vec2<f32>(size);
@@ -150,7 +150,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
 
     var ray = new_ray(origin, direction);
     var instance = 0u;  // its row, which is never 0, while the ray is in its mesh
-    var piece = 0u;
+    var mesh_row = 0u;
     var found = vec2(0u);  // the rows of the nearest hit's instance and triangle
     var work = vec4(0u);
     var stack: array<u32, 84>;
@@ -165,7 +165,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
             if instance == 0u {
                 node = array(top[link], top[link + 1u], top[link + 2u], top[link + 3u]);
             } else {
-                let at = piece + link;
+                let at = mesh_row + link;
                 node = array(geometry[at], geometry[at + 1u], geometry[at + 2u], geometry[at + 3u]);
             }
             let a = entry_into_box(ray, xyz(node[0]), xyz(node[1]), near, far);
@@ -185,7 +185,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
         } else if instance == 0u {
             work.z += 1u;
             instance = link & ROW_BITS;
-            piece = top[instance + 3u].x;
+            mesh_row = top[instance + 3u].x;
             let position = vec3(top[instance].w, top[instance + 1u].w, top[instance + 2u].w);
             let inverse = inverse_rows(instance);
             ray = new_ray((origin - bitcast<vec3<f32>>(position)) * inverse, direction * inverse);
@@ -194,12 +194,12 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
             link = 0u;
             continue;
         } else {
-            let first = piece + (link & ROW_BITS);
+            let first = mesh_row + (link & ROW_BITS);
             for (var at = first; at <= first + 3u * ((link >> COUNT_SHIFT) & 7u); at += 3u) {
                 work.y += 1u;
                 let second = geometry[at + 1u];
                 let met = meet_triangle(ray, xyz(geometry[at]), xyz(second), xyz(geometry[at + 2u]));
-                if met.x > near && met.x <= far && (second.w == 0u || is_solid(piece, second.w, met.yz)) {
+                if met.x > near && met.x <= far && (second.w == 0u || is_solid(mesh_row, second.w, met.yz)) {
                     far = met.x;
                     found = vec2(instance, at);
                 }

@@ -105,20 +105,20 @@ def test_ranges_ids_and_normals_agree_with_open3d(trace, name, open3d):
     flat = batch.mesh.copied_to(batch.world_from_mesh)
     judge = open3d.t.geometry.RaycastingScene()
     judge.add_triangles(flat.vertices_m, flat.triangles)
-    theirs = judge.cast_rays(np.hstack([0 * rays.directions, rays.directions]))
-    range_m = np.where(np.isinf(theirs["t_hit"].numpy()), np.nan, theirs["t_hit"].numpy())
+    by_open3d = judge.cast_rays(np.hstack([0 * rays.directions, rays.directions]))
+    range_m = np.where(np.isinf(by_open3d["t_hit"].numpy()), np.nan, by_open3d["t_hit"].numpy())
 
     hits = trace(batch, rays=rays)
     if name == "eevee":  # most of these triangles are a few pixels wide
         assert np.isclose(hits.range_m, range_m, rtol=0.01, equal_nan=True).mean() > 0.8
         both = np.isclose(hits.range_m, range_m, rtol=1e-4)
-        assert (hits.instance == theirs["primitive_ids"].numpy() // 1000 + 1)[both].mean() > 0.99
+        assert (hits.instance == by_open3d["primitive_ids"].numpy() // 1000 + 1)[both].mean() > 0.99
         return
     assert np.isclose(hits.range_m, range_m, rtol=0, atol=1e-3, equal_nan=True).mean() >= 0.9999
     both = np.abs(hits.range_m - range_m) < 1e-3
     assert both.mean() > 0.4
-    assert (hits.instance == theirs["primitive_ids"].numpy() // 1000 + 1)[both].mean() > 0.9999
-    alignment = np.abs((hits.normal * theirs["primitive_normals"].numpy()).sum(axis=1))
+    assert (hits.instance == by_open3d["primitive_ids"].numpy() // 1000 + 1)[both].mean() > 0.9999
+    alignment = np.abs((hits.normal * by_open3d["primitive_normals"].numpy()).sum(axis=1))
     assert (alignment[both] > 0.9999).mean() > 0.999
 
 

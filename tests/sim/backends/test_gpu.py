@@ -38,13 +38,13 @@ def test_it_agrees_with_embree_however_the_scene_is_split(adapter, buffer_bytes,
     monkeypatch.setattr("sensorscape.sim.backends.gpu.backend._RAYS_PER_CHUNK", 4096)
     snapshot = Snapshot((leafy_thicket(), box((0, 0, -9), (99, 99, 1), animated=True)))
     rays = random_rays(30_001)
-    ours = traced(GpuBackend(adapter, buffer_bytes), snapshot, rays)
-    theirs = traced(open_backend("embree"), snapshot, rays)
-    assert agreement(ours, theirs) >= 0.999
-    same = np.abs(ours.range_m - theirs.range_m) < 1e-3
-    assert set(ours.semantic[same]) == {1, 7, 8, 70_000}
+    on_gpu = traced(GpuBackend(adapter, buffer_bytes), snapshot, rays)
+    on_cpu = traced(open_backend("embree"), snapshot, rays)
+    assert agreement(on_gpu, on_cpu) >= 0.999
+    same = np.abs(on_gpu.range_m - on_cpu.range_m) < 1e-3
+    assert set(on_gpu.semantic[same]) == {1, 7, 8, 70_000}
     for name in ("semantic", "material", "normal", "cos_incidence"):
-        assert np.isclose(vars(ours)[name], vars(theirs)[name], 0, 1e-3)[same].mean() > 0.999
+        assert np.isclose(vars(on_gpu)[name], vars(on_cpu)[name], 0, 1e-3)[same].mean() > 0.999
 
 
 def test_a_moving_object_uploads_its_transform_and_a_sweep_its_poses(adapter):

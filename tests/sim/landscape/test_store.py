@@ -18,7 +18,7 @@ def test_it_keeps_within_its_budget_what_was_used_last():
     assert store.nbytes < 110_000 and store.get("a", None) is kept
 
 
-def test_a_piece_under_way_is_waited_for_and_a_failure_is_not_kept():
+def test_a_value_under_way_is_waited_for_and_a_failure_is_not_kept():
     store, began, go = Store(1 << 20), threading.Event(), threading.Event()
 
     def slowly():

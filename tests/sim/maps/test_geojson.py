@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rasterio.features import rasterize
 
 from sensorscape import Georeference, InputError, SensorscapeWarning
-from sensorscape.sim.maps.geojson import read_shapes
+from sensorscape.sim.maps.geojson import read_features
 from sensorscape.sim.maps.regions import SortedPoints
 
 from support.rasters import CORNER, UTM, write_features
@@ -27,7 +27,7 @@ def test_a_point_lands_in_its_place_from_any_crs(tmp_path, crs):
     }
     named = {"crs": {"type": "name", "properties": {"name": crs}}} if crs else {}
     (tmp_path / "a.json").write_text(json.dumps(point | named), "utf-8-sig")
-    (shape,) = read_shapes(tmp_path / "a.json", ALL, PLACE)
+    (shape,) = read_features(tmp_path / "a.json", ALL, PLACE)
     assert shape.rings_m[0][0] == pytest.approx((30, -40), abs=1e-3)
 
 
@@ -41,7 +41,7 @@ def test_null_and_unexpected_geometry_is_counted(tmp_path):
     )
     counts = "2 without geometry, 1 of the type Polygon, 1 with unusable coordinates"
     with pytest.warns(SensorscapeWarning, match=f"a.geojson: .*left out: {counts}"):
-        shapes = read_shapes(path, ["LineString"], PLACE)
+        shapes = read_features(path, ["LineString"], PLACE)
     assert [shape.tags for shape in shapes] == [{"power": "line"}] * 2
 
 
@@ -61,7 +61,7 @@ def test_null_and_unexpected_geometry_is_counted(tmp_path):
 def test_a_bad_file_is_refused_by_cause(tmp_path, text, cause):
     (tmp_path / "a.json").write_text(text)
     with pytest.raises(InputError, match=f"a.json{cause}"):
-        read_shapes(tmp_path / "a.json", ALL, PLACE)
+        read_features(tmp_path / "a.json", ALL, PLACE)
 
 
 @pytest.mark.filterwarnings("ignore:.*left out")
@@ -77,7 +77,7 @@ def test_any_coordinates_read_or_are_refused(tmp_path_factory, kind, junk):
         json.dumps({"type": kind, "coordinates": junk, "geometries": junk, "properties": junk})
     )
     try:
-        assert all(np.isfinite(shape.rings_m[0]).all() for shape in read_shapes(path, ALL, PLACE))
+        assert all(np.isfinite(shape.rings_m[0]).all() for shape in read_features(path, ALL, PLACE))
     except InputError as error:
         assert str(error).startswith(str(path))
 
@@ -91,7 +91,7 @@ def test_polygons_with_holes_and_overlaps_hold_what_gdal_burns():
         [[(4.2, 10.1), (4.3, 16.2), (38.1, 21.3)]],
     ]
     closed = [{"type": "Polygon", "coordinates": [[*r, r[0]] for r in rings]} for rings in polygons]
-    theirs = rasterize(closed, (40, 40), transform=Affine.identity())
+    expected = rasterize(closed, (40, 40), transform=Affine.identity())
     places = SortedPoints(np.indices((40, 40))[::-1].reshape(2, -1).T + 0.5)
-    ours = places.inside([[np.array(ring) for ring in rings] for rings in polygons])
-    assert np.array_equal(ours.reshape(40, 40), theirs)
+    found = places.inside([[np.array(ring) for ring in rings] for rings in polygons])
+    assert np.array_equal(found.reshape(40, 40), expected)

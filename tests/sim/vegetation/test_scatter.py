@@ -52,7 +52,7 @@ def test_each_part_of_a_map_has_its_own_density_and_zero_is_bare():
 
 @pytest.mark.parametrize("footprint_m", [3.0, 4.3, 7.0])
 def test_there_is_no_seam_or_stripe(footprint_m):
-    fine_map = np.full((171, 171), 0.4)  # its cells fit neither the tiles nor the pieces
+    fine_map = np.full((171, 171), 0.4)  # its cells fit neither the tiles nor the plots
     (stand,) = plant((layer({"footprint_m": footprint_m}), fine_map))
     for axis in (0, 1):
         assert_uniform(stand.positions_m[:, axis] % TILE_M, 0, TILE_M, 240)

@@ -57,11 +57,11 @@ def samples(*indices, **changes):
         return {(path, n): sensor.sample(n) for n in indices for path, sensor in sensors}
 
 
-def assert_equal(ours, theirs):
-    assert ours.keys() == theirs.keys()
-    for key, sample in ours.items():
+def assert_equal(actual, expected):
+    assert actual.keys() == expected.keys()
+    for key, sample in actual.items():
         for name in sample:
-            np.testing.assert_array_equal(sample[name], theirs[key][name], f"{key} {name}")
+            np.testing.assert_array_equal(sample[name], expected[key][name], f"{key} {name}")
 
 
 def provided(tmp_path, text=PROVIDER, size_m=(4000, 4000), **keys):
@@ -104,10 +104,10 @@ def test_a_lidar_sees_the_same_as_in_a_scene_built_whole_without_levels(tmp_path
     s.build_scene(s.Scenario(**keys, rig=rigs))
     (whole,) = samples(70).values()
     firings = (one["time"].astype(float) * 1e9 + one["ring"] for one in (streamed, whole))
-    _, ours, theirs = np.intersect1d(*firings, return_indices=True)
-    same = np.abs(streamed["range"][ours] - whole["range"][theirs]) < 1e-3
+    _, in_streamed, in_whole = np.intersect1d(*firings, return_indices=True)
+    same = np.abs(streamed["range"][in_streamed] - whole["range"][in_whole]) < 1e-3
     for name in ("instance", "semantic"):
-        same &= streamed[name][ours] == whole[name][theirs]
+        same &= streamed[name][in_streamed] == whole[name][in_whole]
     assert same.sum() > 0.998 * max(len(streamed["range"]), len(whole["range"])) > 5000
 
 

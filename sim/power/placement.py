@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.errors import InputError, warn
-from .masts import shape_of
+from .masts import mast_shape
 from .network import Mast, PowerLine, PowerNetwork
 from .wires import catenary
 
 
 @dataclass(frozen=True, eq=False)
-class StrungLine:
+class WiredLine:
     """A power line with its wires hung."""
 
     line: PowerLine
@@ -21,9 +21,9 @@ class StrungLine:
     wires_m: list[np.ndarray]  # a curve for each wire in each span
 
 
-def erect(
+def place_on_ground(
     network: PowerNetwork, ground_height: Callable[[np.ndarray], np.ndarray]
-) -> tuple[dict[Mast, float], list[StrungLine]]:
+) -> tuple[dict[Mast, float], list[WiredLine]]:
     """Returns the ground height of each mast on the ground, and the lines that have such a mast."""
     name = network.settings.map[0]
     places = np.array([mast.place for mast in network.masts], complex)
@@ -52,7 +52,7 @@ def erect(
     return ground_m, lines
 
 
-def _with_wires(line: PowerLine, ground_m: dict[Mast, float], network: PowerNetwork) -> StrungLine:
+def _with_wires(line: PowerLine, ground_m: dict[Mast, float], network: PowerNetwork) -> WiredLine:
     """Hangs a line's wires. A mast beyond the ground is level with the last mast on it."""
     known = [number for number, mast in enumerate(line.masts) if mast in ground_m]
     heights_m = np.interp(range(len(line.masts)), known, [ground_m[line.masts[n]] for n in known])
@@ -67,7 +67,7 @@ def _with_wires(line: PowerLine, ground_m: dict[Mast, float], network: PowerNetw
         for start_m, end_m in zip(attachments_m[before], attachments_m[after], strict=True)
     ]
     tops_m = np.column_stack([line.places_m, heights_m + [mast.height_m for mast in line.masts]])
-    return StrungLine(line, tops_m[known[0] : known[-1] + 1], wires_m)
+    return WiredLine(line, tops_m[known[0] : known[-1] + 1], wires_m)
 
 
 def _parameter_m(first: Mast, second: Mast, network: PowerNetwork) -> float:
@@ -83,8 +83,8 @@ def _attachment_points(
 
     A line that passes a shared mast in the opposite direction keeps its wires on their sides.
     """
-    shape, usual = shape_of(mast.kind), shape_of(line.kind)
-    count = min(line.cables or len(usual.attachments_m), len(shape_of("tower").attachments_m))
+    shape, usual = mast_shape(mast.kind), mast_shape(line.kind)
+    count = min(line.cables or len(usual.attachments_m), len(mast_shape("tower").attachments_m))
     attachments_m = list(np.resize(shape.attachments_m, (count, 3)))
     if usual.has_earth_wire:
         attachments_m.append(np.array([0, 0, shape.height_m]))

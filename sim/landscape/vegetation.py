@@ -15,7 +15,7 @@ from ..vegetation.tiles import TILE_M, Tile
 from .ground import StreamedGround
 
 
-class Growth:
+class StreamedVegetation:
     """Scatters the plants of a tile on demand. `species` has one entry per model of each layer."""
 
     def __init__(
