@@ -1,34 +1,37 @@
-"""What the sidebar's buttons do: read settings, call one function, report.
+"""The operators behind the sidebar's buttons. Each reads settings, calls one function and reports.
 
-Operators import the heavy modules when they run, so that enabling the extension is quick.
+Operators import heavy modules only when they run, so that enabling the extension is quick.
 """
 
 import bpy
 
 from ..stage.addon.classes import blender_classes, register_classes, unregister_classes
 from ..stage.features import FEATURE_NAMES
-from . import gas, live, models
+from . import live
 from .base import long_work
 
 _MODULES = ("base.lists", "files", "cfd", "rigs", "presets", "space", "recording", "farm", "live")
 _CLASSES = blender_classes(__name__, (*FEATURE_NAMES, *_MODULES))
-_MENU_ENTRIES = (
-    ("TOPBAR_MT_file_import", gas.draw_import_entry),
-    ("TOPBAR_MT_file_import", models.draw_import_entry),
-    ("TOPBAR_MT_file_export", models.draw_export_entry),
-)
+_MENUS = (bpy.types.TOPBAR_MT_file_import, bpy.types.TOPBAR_MT_file_export)
 
 
 def register() -> None:
-    for menu, entry in _MENU_ENTRIES:
-        getattr(bpy.types, menu).remove(entry)
-        getattr(bpy.types, menu).append(entry)
+    for menu in _MENUS:
+        menu.remove(_draw_menu_entries)
+        menu.append(_draw_menu_entries)
     register_classes(_CLASSES)
 
 
 def unregister() -> None:
     live.stop()
     long_work.stop_all()
-    for menu, entry in _MENU_ENTRIES:
-        getattr(bpy.types, menu).remove(entry)
+    for menu in _MENUS:
+        menu.remove(_draw_menu_entries)
     unregister_classes(_CLASSES)
+
+
+def _draw_menu_entries(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+    """Draws the operators that name this menu, with a text, in their `menu_entries`."""
+    for operator in _CLASSES:
+        if text := getattr(operator, "menu_entries", {}).get(type(menu).__name__):
+            menu.layout.operator(operator.bl_idname, text=text)

@@ -1,4 +1,4 @@
-"""From a scene to a CFD mesh, and back as wind."""
+"""Operators that turn a scene into a CFD mesh, and bring the solved wind back."""
 
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,9 @@ from .rigs import select
 
 
 class SENSORSCAPE_OT_inspect_mesh(LongOperator):
-    """Find what a mesher would stumble on in all that renders, and show it as objects"""
+    """Find the faults that would trouble a CFD mesher in all that renders, and show them"""
 
-    bl_idname = "sensorscape.inspect_mesh"
     bl_label = "Inspect"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
         from ..sim.cfd.inspection import inspect
@@ -38,9 +36,8 @@ class SENSORSCAPE_OT_inspect_mesh(LongOperator):
 
 
 class SENSORSCAPE_OT_seed_at_cursor(ReportingOperator):
-    """Take the 3D cursor's place as one in the air"""
+    """Use the 3D cursor's position as the seed, which is a point in the air"""
 
-    bl_idname = "sensorscape.seed_at_cursor"
     bl_label = "Seed at Cursor"
 
     def perform(self, context: Context) -> str:
@@ -53,36 +50,31 @@ class SENSORSCAPE_OT_seed_at_cursor(ReportingOperator):
 class SENSORSCAPE_OT_repair_mesh(LongOperator):
     """Make a closed surface of all that renders, as a new object. If the air leaks, show where"""
 
-    bl_idname = "sensorscape.repair_mesh"
     bl_label = "Repair"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
-        done = yield from _repair(context)
-        return f"{len(done.surface.corners_m):,} triangles enclose {done.volume_m3:,.4g} m³"
+        repaired = yield from _repair(context)
+        return f"{len(repaired.surface.corners_m):,} triangles enclose {repaired.volume_m3:,.4g} m³"
 
 
 class SENSORSCAPE_OT_export_cfd(LongOperator):
     """Repair, and write the surface. For air, also an OpenFOAM case and a GADEN project"""
 
-    bl_idname = "sensorscape.export_cfd"
     bl_label = "Export"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
         from ..sim.base.files import check_new_folder
         from ..sim.cfd.exporting import export_cfd
 
         check_new_folder(folder := _folder(context))
-        done = yield from _repair(context)
-        names = yield from run_in_thread("Writing", export_cfd, done, folder)
+        repaired = yield from _repair(context)
+        names = yield from run_in_thread("Writing", export_cfd, repaired, folder)
         return f"Wrote {', '.join(names)}"
 
 
 class SENSORSCAPE_OT_use_cfd_wind(ReportingOperator):
-    """Give Simulate a Leak the exported cells and the wind that OpenFOAM has solved in them"""
+    """Make Simulate a Leak use the exported cells and the wind that OpenFOAM solved in them"""
 
-    bl_idname = "sensorscape.use_cfd_wind"
     bl_label = "Use Wind for the Leak"
 
     def perform(self, context: Context) -> str:
@@ -113,12 +105,11 @@ def _repair(context: Context) -> Steps[Any]:
     from ..stage.cfd.showing import show_leak, show_surface
 
     settings = cfd_settings(context.scene)
+    soup = scene_soup(context.scene, settings)
     try:
-        done = yield from run_in_thread(
-            "Repairing", repair, scene_soup(context.scene, settings), settings
-        )
+        repaired = yield from run_in_thread("Repairing", repair, soup, settings)
     except AirLeakError as error:
         select(context, show_leak(context.scene, error.path_m))
         raise
-    select(context, show_surface(context.scene, done.surface))
-    return done
+    select(context, show_surface(context.scene, repaired.surface))
+    return repaired

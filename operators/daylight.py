@@ -8,7 +8,6 @@ from .base.reporting import ReportingOperator
 class SENSORSCAPE_OT_add_daylight(ReportingOperator):
     """Add a sun, and give the scene a clear sky and the Standard view transform"""
 
-    bl_idname = "sensorscape.add_daylight"
     bl_label = "Add Sun and Sky"
 
     def perform(self, context: Context) -> str:

@@ -1,4 +1,4 @@
-"""Work that another Blender does on the saved file, while the window stays free."""
+"""Operators that run a command on the saved file in another process, so the window stays free."""
 
 import json
 import os
@@ -18,6 +18,8 @@ from .recording import SENSORSCAPE_OT_record, output_folder
 
 
 class CommandOperator(ReportingOperator):
+    """An operator that runs a `sensorscape` command, and shows its progress in the status bar."""
+
     bl_options: set[str] = set()
     _status = ""
 
@@ -86,11 +88,11 @@ class CommandOperator(ReportingOperator):
         return ""
 
     def _result(self) -> str:
-        told = [line for line in self._lines("facts") if line.startswith("{")]
+        replies = [line for line in self._lines("facts") if line.startswith("{")]
         self._logs.cleanup()
-        if not told:
+        if not replies:
             raise SensorscapeError(f"Blender ended with status {self._process.returncode}. Retry.")
-        facts = json.loads(told[-1])
+        facts = json.loads(replies[-1])
         if "error" in facts:
             raise SensorscapeError(facts["error"])
         for note in facts["warnings"]:
@@ -102,9 +104,8 @@ class CommandOperator(ReportingOperator):
 
 
 class SENSORSCAPE_OT_record_in_background(CommandOperator):
-    """Record the saved file and its variations with workers, or go on with that. Esc stops"""
+    """Record the saved file and its variations with workers, or resume that. Esc stops"""
 
-    bl_idname = "sensorscape.record_in_background"
     bl_label = "Record in Background"
 
     @classmethod
@@ -112,8 +113,8 @@ class SENSORSCAPE_OT_record_in_background(CommandOperator):
         return SENSORSCAPE_OT_record.disabled_reason(context) or super().disabled_reason(context)
 
     def arguments(self, context: Context) -> list[Any]:
-        own = context.scene.sensorscape
-        flags = [f"--workers={own.workers}", *["--overwrite"] * own.overwrite]
+        settings = context.scene.sensorscape
+        flags = [f"--workers={settings.workers}", *["--overwrite"] * settings.overwrite]
         return ["run", bpy.data.filepath, "--out", output_folder(context.scene), *flags]
 
     def summary(self, facts: dict[str, Any]) -> str:
@@ -123,16 +124,12 @@ class SENSORSCAPE_OT_record_in_background(CommandOperator):
 class SENSORSCAPE_OT_verify(CommandOperator):
     """Check that the recording is complete and undamaged"""
 
-    bl_idname = "sensorscape.verify"
     bl_label = "Verify"
 
     @classmethod
     def disabled_reason(cls, context: Context) -> str:
-        return (
-            ""
-            if Path(bpy.path.abspath(context.scene.sensorscape.output)).is_dir()
-            else "Record first"
-        )
+        folder = Path(bpy.path.abspath(context.scene.sensorscape.output))
+        return "" if folder.is_dir() else "Record first"
 
     def arguments(self, context: Context) -> list[Any]:
         return ["verify", output_folder(context.scene)]
@@ -144,10 +141,9 @@ class SENSORSCAPE_OT_verify(CommandOperator):
 class SENSORSCAPE_OT_pack(ChoosesFiles, CommandOperator):
     """Copy the saved file with its maps, logs and assets into a folder that runs anywhere"""
 
-    bl_idname = "sensorscape.pack"
     bl_label = "Pack"
 
-    directory: path_property("DIR_PATH", name="Folder", description="A new or empty one")
+    directory: path_property("DIR_PATH", name="Folder", description="A new or empty folder")
 
     def arguments(self, context: Context) -> list[Any]:
         return ["pack", bpy.data.filepath, "--out", bpy.path.abspath(self.directory or "//packed")]

@@ -1,4 +1,4 @@
-"""The scene as a whole: the demo, scenario files, and files that have moved."""
+"""Operators for the scene as a whole: the demo, scenario files, and files that have moved."""
 
 from pathlib import Path
 
@@ -18,9 +18,7 @@ from .rigs import select
 class SENSORSCAPE_OT_load_demo(LongOperator):
     """Add a scene with a wooded valley, a power line, a gas leak and a drone"""
 
-    bl_idname = "sensorscape.load_demo"
     bl_label = "Load Demo"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
         from ..stage.scenes.demo import add_demo_scene
@@ -33,7 +31,6 @@ class SENSORSCAPE_OT_load_demo(LongOperator):
 class SENSORSCAPE_OT_save_scenario(ReportingOperator, ExportHelper):
     """Write the scene's settings, rigs and sensors as a scenario file, for 'sensorscape run'"""
 
-    bl_idname = "sensorscape.save_scenario"
     bl_label = "Save Scenario"
     bl_options: set[str] = set()
     filename_ext = ".toml"
@@ -53,7 +50,6 @@ class SENSORSCAPE_OT_save_scenario(ReportingOperator, ExportHelper):
 class SENSORSCAPE_OT_relink(ChoosesFiles, ReportingOperator):
     """Look for missing maps, logs and textures in a folder and all below it"""
 
-    bl_idname = "sensorscape.relink"
     bl_label = "Find Missing Files"
     bl_options = {"UNDO"}
 

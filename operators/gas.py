@@ -20,34 +20,32 @@ from .rigs import select
 
 
 class SENSORSCAPE_OT_import_gas(ChoosesFiles, ReportingOperator):
-    """Bring in GADEN logs. Choose a project, a scene file, a simulation or a results folder"""
+    """Import GADEN logs. Choose a project, a scene file, a simulation or a results folder"""
 
-    bl_idname = "sensorscape.import_gas"
     bl_label = "Import GADEN Logs"
+    menu_entries = {"TOPBAR_MT_file_import": "GADEN Gas Logs"}
     bl_options = {"UNDO"}
 
     filepath: path_property("FILE_PATH", "SKIP_SAVE")
     look: EnumProperty(name="Look", items=[(look, look, "") for look in LOOKS])
-    models: BoolProperty(name="Models", description="Bring in its STL models too", default=True)
+    models: BoolProperty(name="Models", description="Also import its STL models", default=True)
     loop: BoolProperty(name="Loop", description="Repeat the logs")
     interval_s: FloatProperty(
         name="Interval (s)",
-        description="The time from log to log. With 0, GADEN's settings are looked for",
+        description="The time between two logs. With 0, it is read from GADEN's settings",
         min=0,
     )
 
     def perform(self, context: Context) -> str:
         options = {key: getattr(self, key) for key in ("look", "models", "loop")}
-        interval_s = property_groups.short_float(self.interval_s) or None
-        return _bring_in(context, bpy.path.abspath(self.filepath), interval_s=interval_s, **options)
+        options["interval_s"] = property_groups.short_float(self.interval_s) or None
+        return _import_gas(context, bpy.path.abspath(self.filepath), **options)
 
 
 class SENSORSCAPE_OT_simulate_leak(LongOperator):
-    """Simulate the leak into its folder, which must be new or empty, and bring the logs in"""
+    """Simulate the leak into its folder, which must be new or empty, and import the logs"""
 
-    bl_idname = "sensorscape.simulate_leak"
     bl_label = "Simulate"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
         from ..sim.gas.simulator.projects import simulate_leak
@@ -56,13 +54,12 @@ class SENSORSCAPE_OT_simulate_leak(LongOperator):
         folder = full_path(group.output)
         leak = property_groups.read(group, LeakSettings, "Leak")
         yield from run_in_thread("Simulating", simulate_leak, leak, folder, checkpoint)
-        return _bring_in(context, str(folder), models=bool(leak.walls or leak.outlets))
+        return _import_gas(context, str(folder), models=bool(leak.walls or leak.outlets))
 
 
 class SENSORSCAPE_OT_update_gas(ReportingOperator):
-    """Read the logs anew, and show them with the present settings. This undoes a bake"""
+    """Read the logs again, and show them with the current settings. This undoes a bake"""
 
-    bl_idname = "sensorscape.update_gas"
     bl_label = "Update Gas"
     bl_options = {"UNDO"}
 
@@ -76,9 +73,7 @@ class SENSORSCAPE_OT_update_gas(ReportingOperator):
 class SENSORSCAPE_OT_bake_gas(LongOperator):
     """Store the frame range's gas, so that it renders without the logs and without Sensorscape"""
 
-    bl_idname = "sensorscape.bake_gas"
     bl_label = "Bake"
-    bl_options = {"UNDO"}
 
     @classmethod
     def disabled_reason(cls, context: Context) -> str:
@@ -94,7 +89,6 @@ class SENSORSCAPE_OT_bake_gas(LongOperator):
 class SENSORSCAPE_OT_remove_gas(ReportingOperator):
     """Remove the selected gas and its look. Its models stay"""
 
-    bl_idname = "sensorscape.remove_gas"
     bl_label = "Remove Gas"
     bl_options = {"UNDO"}
 
@@ -109,20 +103,16 @@ class SENSORSCAPE_OT_remove_gas(ReportingOperator):
         return ""
 
 
-def _bring_in(context: Context, place: str, **options: Any) -> str:
+def _import_gas(context: Context, path: str, **options: Any) -> str:
     from ..stage.gas.playback import import_gas
 
-    if not place:
+    if not path:
         raise InputError("Nothing is chosen. Choose a GADEN project or a folder of logs.")
     name = unused_name("gas", map(name_of, gas_objects(context.scene)))
-    gas, plumes = import_gas(context.scene, GasSettings(name=name, logs=(place,), **options))
-    gas.sensorscape.gas.logs[0].path = as_preferred(place)
+    gas, plumes = import_gas(context.scene, GasSettings(name=name, logs=(path,), **options))
+    gas.sensorscape.gas.logs[0].path = as_preferred(path)
     select(context, gas)
     logs = [plume.log for plume in plumes]
     return "; ".join(
         f"{log.gas}: {len(log.iterations):,} logs, to {log.times_s[-1]:.1f} s" for log in logs
     )
-
-
-def draw_import_entry(menu: Any, _context: Context) -> None:
-    menu.layout.operator(SENSORSCAPE_OT_import_gas.bl_idname, text="GADEN Gas Logs")

@@ -1,7 +1,6 @@
-"""Switching the live server on and off. It runs from a timer, so the window stays alive."""
+"""Operators that start and stop the live server. It runs from a timer, so the window stays free."""
 
 import warnings
-from typing import Any
 
 import bpy
 from bpy.types import Context
@@ -19,13 +18,12 @@ _POLL_S = 0.005
 class SENSORSCAPE_OT_start_server(ReportingOperator):
     """Let Python clients and ROS that have the token control this scene"""
 
-    bl_idname = "sensorscape.start_server"
     bl_label = "Start Server"
     bl_options: set[str] = set()
 
     @classmethod
     def disabled_reason(cls, context: Context) -> str:
-        return "It runs already" if serving.running else ""
+        return "The server runs already" if serving.running else ""
 
     def perform(self, context: Context) -> str:
         from ..remote.server.server import Server
@@ -49,7 +47,6 @@ class ServerOperator(ReportingOperator):
 class SENSORSCAPE_OT_stop_server(ServerOperator):
     """Disconnect all clients"""
 
-    bl_idname = "sensorscape.stop_server"
     bl_label = "Stop Server"
 
     def perform(self, context: Context) -> str:
@@ -58,9 +55,8 @@ class SENSORSCAPE_OT_stop_server(ServerOperator):
 
 
 class SENSORSCAPE_OT_play_server(ServerOperator):
-    """Let the simulation's time run, or hold it"""
+    """Play or pause the simulation's time"""
 
-    bl_idname = "sensorscape.play_server"
     bl_label = "Play or Pause"
 
     def perform(self, context: Context) -> str:
@@ -72,7 +68,6 @@ class SENSORSCAPE_OT_play_server(ServerOperator):
 class SENSORSCAPE_OT_copy_address(ServerOperator):
     """Copy the URL with its token, for sensorscape.connect"""
 
-    bl_idname = "sensorscape.copy_address"
     bl_label = "Copy Address"
 
     def perform(self, context: Context) -> str:
@@ -89,13 +84,12 @@ def stop() -> None:
 
 
 def _frame() -> float:
+    """Serves clients for one frame, and returns the seconds until the timer calls it again."""
     if overlays.running_operators:
         return _POLL_S
-    server: Any = serving.running[0]
+    server, engine = serving.running[0], serving.running[0].engine
     with warnings.catch_warnings():
         warnings.simplefilter("default", SensorscapeWarning)
         wait_s = server.frame()
-    serving.redraw_if_changed(
-        len(server.engine.peers), server.engine.speed, int(server.engine.session.time_s)
-    )
+    serving.redraw_if_changed(len(engine.peers), engine.speed, int(engine.session.time_s))
     return float(min(wait_s, _POLL_S))

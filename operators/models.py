@@ -26,10 +26,10 @@ from .rigs import select
 
 
 class SENSORSCAPE_OT_import_model(ChoosesFiles, LongOperator, ImportHelper):
-    """Bring in COLLADA files, Gazebo models, or glTF, OBJ and STL files"""
+    """Import COLLADA files, Gazebo models, or glTF, OBJ and STL files"""
 
-    bl_idname = "sensorscape.import_model"
     bl_label = "Import Model"
+    menu_entries = {"TOPBAR_MT_file_import": "COLLADA or Gazebo Model (.dae, .sdf)"}
     bl_options = {"UNDO", "PRESET"}
 
     filepath: path_property("FILE_PATH")
@@ -40,15 +40,15 @@ class SENSORSCAPE_OT_import_model(ChoosesFiles, LongOperator, ImportHelper):
     files: CollectionProperty(type=OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
     up_axis: EnumProperty(
         name="Up Axis",
-        description="Overrides the file's. Meshes for ROS or Gazebo have Z up, whatever they say",
+        description="Overrides the file's up axis. Meshes for ROS or Gazebo need Z",
         items=[(axis, axis.title(), "") for axis in UP_AXES],
     )
     unit_m: FloatProperty(
-        name="Unit (m)", description="Overrides the file's, unless it is 0", min=0, precision=4
+        name="Unit (m)", description="Overrides the file's unit, unless 0", min=0, precision=4
     )
 
     def invoke(self, context: Context, event: Event) -> set[str]:
-        if self.directory and self.files:  # dropped
+        if self.directory and self.files:  # files were dropped on the window
             return set(self.invoke_popup(context))
         return super().invoke(context, event)
 
@@ -79,14 +79,14 @@ class SENSORSCAPE_FH_models(FileHandler):
 class SENSORSCAPE_OT_export_dae(ReportingOperator, ExportHelper):
     """Write visible meshes as COLLADA 1.4.1, in metres with Z up, and their textures beside it"""
 
-    bl_idname = "sensorscape.export_dae"
     bl_label = "Export COLLADA"
+    menu_entries = {"TOPBAR_MT_file_export": "COLLADA 1.4.1 (.dae)"}
     bl_options = {"PRESET"}
     filename_ext = ".dae"
 
     filepath: path_property("FILE_PATH")
     filter_glob: StringProperty(default="*.dae", options={"HIDDEN"})
-    selected_only: BoolProperty(name="Selection Only", description="With the objects' children")
+    selected_only: BoolProperty(name="Selection Only", description="Leave out what is not selected")
 
     def perform(self, context: Context) -> str:
         from ..stage.models.exporting import export_dae
@@ -99,14 +99,14 @@ class SENSORSCAPE_OT_export_dae(ReportingOperator, ExportHelper):
 class SENSORSCAPE_OT_simplify(LongOperator):
     """Give the selected objects and their children fewer triangles, and keep their textures"""
 
-    bl_idname = "sensorscape.simplify"
     bl_label = "Simplify"
+    bl_options = {"REGISTER", "UNDO"}
 
     target: EnumProperty(
         name="Target",
         items=[
             ("ratio", "Ratio", "Keep a share of the triangles"),
-            ("triangles", "Triangles", "Keep so many triangles"),
+            ("triangles", "Triangles", "Keep this many triangles"),
             ("distance_m", "Distance", "Keep the surface within a distance"),
         ],
     )
@@ -119,7 +119,7 @@ class SENSORSCAPE_OT_simplify(LongOperator):
         return "" if context.selected_objects else "Select a mesh or a model"
 
     def invoke(self, context: Context, event: Event) -> set[str]:
-        self.target = self.target  # so that it counts as chosen
+        self.target = self.target  # so that `is_property_set` is true for it
         return set(context.window_manager.invoke_props_dialog(self))
 
     def draw(self, context: Context) -> None:
@@ -132,19 +132,8 @@ class SENSORSCAPE_OT_simplify(LongOperator):
         is_set = self.properties.is_property_set  # a script need not name the target
         given = [key for key in ("ratio", "triangles", "distance_m") if is_set(key)]
         keys = [self.target] if is_set("target") or not given else given
-        values: dict[str, Any] = {
-            k: self.triangles if k == "triangles" else short_float(getattr(self, k)) for k in keys
-        }
-        before, after = yield from simplify_objects.steps(
-            context.selected_objects, SimplifySettings(**values)
-        )
+        values: dict[str, Any] = {key: getattr(self, key) for key in keys}
+        values |= {key: short_float(values[key]) for key in keys if key != "triangles"}
+        settings = SimplifySettings(**values)
+        before, after = yield from simplify_objects.steps(context.selected_objects, settings)
         return f"{after:,} of {before:,} triangles are left"
-
-
-def draw_import_entry(menu: Any, _context: Context) -> None:
-    text = "COLLADA or Gazebo Model (.dae, .sdf)"
-    menu.layout.operator(SENSORSCAPE_OT_import_model.bl_idname, text=text)
-
-
-def draw_export_entry(menu: Any, _context: Context) -> None:
-    menu.layout.operator(SENSORSCAPE_OT_export_dae.bl_idname, text="COLLADA 1.4.1 (.dae)")

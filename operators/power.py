@@ -7,11 +7,9 @@ from .base.long_work import LongOperator
 
 
 class SENSORSCAPE_OT_build_power_lines(LongOperator):
-    """Build the masts and wires of the map anew. Scatter the plants after this"""
+    """Build the map's masts and wires, replacing earlier ones. Scatter the plants after this"""
 
-    bl_idname = "sensorscape.build_power_lines"
     bl_label = "Build Power Lines"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
         from ..stage.power.power_lines import build_power_lines, power_line_counts

@@ -1,4 +1,4 @@
-"""A user's own sensors, kept as Blender keeps any presets."""
+"""Saving a sensor's settings as one of Blender's presets."""
 
 from bl_operators.presets import AddPresetBase
 from bpy.types import Context, Operator
@@ -6,7 +6,7 @@ from bpy.types import Context, Operator
 from ..stage.rigs import rigs
 from ..stage.rigs.sensor_groups import kind_of, settings_group, type_of
 
-_OF_THIS_ONE = ("name", "housing")
+_NOT_IN_PRESETS = ("name", "housing")
 
 
 class SENSORSCAPE_OT_add_preset(AddPresetBase, Operator):
@@ -23,10 +23,11 @@ class SENSORSCAPE_OT_add_preset(AddPresetBase, Operator):
 
     def execute(self, context: Context) -> set[str]:
         kind, group = kind_of(context.object), settings_group(context.object)
-        keys = [own for key in group.entries for own in (key, f"use_{key}") if hasattr(group, own)]
+        names = (name for key in group.entries for name in (key, f"use_{key}"))
+        keys = [name for name in names if hasattr(group, name)]
         self.preset_subdir = rigs.presets_folder(context.object)
         self.preset_defines = [f"sensor = bpy.context.object.sensorscape.{kind}"]
-        self.preset_values = [f"sensor.{key}" for key in keys if key not in _OF_THIS_ONE]
+        self.preset_values = [f"sensor.{key}" for key in keys if key not in _NOT_IN_PRESETS]
         if context.object.type == "CAMERA":
             self.preset_defines.append("camera = bpy.context.object.data")
             lens = "sensor_fit", "sensor_width", "sensor_height", "lens", "shift_x", "shift_y"

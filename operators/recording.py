@@ -20,9 +20,7 @@ from .base.reporting import ReportingOperator
 class SENSORSCAPE_OT_scan(LongOperator):
     """Show, as a point cloud, the selected lidar's sweep at the current frame"""
 
-    bl_idname = "sensorscape.scan"
     bl_label = "Scan"
-    bl_options = {"UNDO"}
 
     @classmethod
     def disabled_reason(cls, context: Context) -> str:
@@ -43,9 +41,8 @@ class SENSORSCAPE_OT_scan(LongOperator):
 
 
 class SENSORSCAPE_OT_toggle_preview(ReportingOperator):
-    """Show the selected lidar's points anew at each frame and after each edit, or stop that"""
+    """Show the selected lidar's points at each frame and after each edit, or stop showing them"""
 
-    bl_idname = "sensorscape.toggle_preview"
     bl_label = "Live Preview"
     bl_options: set[str] = set()
 
@@ -66,7 +63,6 @@ class SENSORSCAPE_OT_toggle_preview(ReportingOperator):
 class SENSORSCAPE_OT_record(LongOperator):
     """Record all sensors into the folder. Esc stops"""
 
-    bl_idname = "sensorscape.record"
     bl_label = "Record"
     bl_options: set[str] = set()
 
@@ -94,7 +90,6 @@ class SENSORSCAPE_OT_record(LongOperator):
 class SENSORSCAPE_OT_open_report(ReportingOperator):
     """Open the recording's report in the web browser"""
 
-    bl_idname = "sensorscape.open_report"
     bl_label = "Open Report"
     bl_options: set[str] = set()
 
@@ -111,7 +106,6 @@ class SENSORSCAPE_OT_open_report(ReportingOperator):
 class SENSORSCAPE_OT_export(LongOperator):
     """Convert the recording, into a new folder beside it that is named after the format"""
 
-    bl_idname = "sensorscape.export"
     bl_label = "Export"
     bl_options: set[str] = set()
 

@@ -21,7 +21,6 @@ _FIRST_HEIGHT_M = 2.0
 class SENSORSCAPE_OT_add_rig(ReportingOperator):
     """Add a rig, which carries sensors. Move or animate it, or give it waypoints"""
 
-    bl_idname = "sensorscape.add_rig"
     bl_label = "Add Rig"
 
     use_active: BoolProperty(
@@ -49,24 +48,20 @@ class RigOperator(ReportingOperator):
     def disabled_reason(cls, context: Context) -> str:
         return "" if rigs.rig_of(context.object) else "Select a rig"
 
-    def rig(self, context: Context) -> Object:
-        return rigs.rig_of(context.object)
-
 
 def _sensor_kinds(_operator: object, _context: Context) -> list[tuple[str, str, str, int]]:
-    return [enum_item(kind, t.title, n) for n, (kind, t) in enumerate(SENSOR_TYPES.items())]
+    return [enum_item(kind, SENSOR_TYPES[kind].title, n) for n, kind in enumerate(SENSOR_TYPES)]
 
 
 class SENSORSCAPE_OT_add_sensor(RigOperator):
     """Mount a sensor on the selected rig"""
 
-    bl_idname = "sensorscape.add_sensor"
     bl_label = "Add Sensor"
 
     kind: EnumProperty(name="Kind", items=_sensor_kinds)
 
     def perform(self, context: Context) -> str:
-        rig = self.rig(context)
+        rig = rigs.rig_of(context.object)
         name = unused_name(self.kind, map(rigs.name_of, rigs.sensor_objects(rig)))
         settings = SENSOR_TYPES[self.kind].settings_type(name=name)
         select(context, rigs.add_sensor(context.scene, rig, settings))
@@ -83,17 +78,13 @@ class PathOperator(ReportingOperator):
 class SENSORSCAPE_OT_add_waypoint(PathOperator):
     """Add a waypoint at the 3D cursor. Above ground, it keeps the height of the one before"""
 
-    bl_idname = "sensorscape.add_waypoint"
     bl_label = "Add Waypoint at Cursor"
 
     def perform(self, context: Context) -> str:
-        rig, model = rigs.rig_of(context.object), model_of(context.object)
-        owner: Object = rig or model
-        settings = (
-            owner.sensorscape.rig
-            if rig and not is_model_with_path(rig)
-            else owner.sensorscape.model
-        )
+        rig = rigs.rig_of(context.object)
+        owner: Object = rig or model_of(context.object)
+        stored = owner.sensorscape
+        settings = stored.rig if rig and not is_model_with_path(rig) else stored.model
         first_m = _FIRST_HEIGHT_M if rig else 0.0
         x, y, z = context.scene.cursor.location * metres_per_unit(context.scene)
         if settings.above_ground:
@@ -103,11 +94,9 @@ class SENSORSCAPE_OT_add_waypoint(PathOperator):
 
 
 class SENSORSCAPE_OT_update_paths(LongOperator, PathOperator):
-    """Key rigs and models along their waypoints, to see them move. Recording does this too"""
+    """Add keyframes to rigs and models along their waypoints. Recording does this too"""
 
-    bl_idname = "sensorscape.update_paths"
     bl_label = "Show Path on Timeline"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
         from ..stage.scenes.scenes import update_paths
@@ -117,9 +106,8 @@ class SENSORSCAPE_OT_update_paths(LongOperator, PathOperator):
 
 
 class SENSORSCAPE_OT_select(ReportingOperator):
-    """Select this, to see its settings"""
+    """Select this object, to see its settings"""
 
-    bl_idname = "sensorscape.select"
     bl_label = "Select"
     bl_options = {"UNDO", "INTERNAL"}
 

@@ -1,10 +1,10 @@
-"""Planning a rig's way, and editing it."""
+"""Operators that plan a rig's path, edit it, and export its map."""
 
 from pathlib import Path
 
 import bpy
 from bpy.props import StringProperty
-from bpy.types import Context
+from bpy.types import Context, Object
 
 from ..sim.base.steps import Steps
 from ..stage.data.units import metres_per_unit
@@ -19,11 +19,11 @@ _FIRST_FLIGHT_M = 10.0
 class SENSORSCAPE_OT_add_goal(RigOperator):
     """Add a goal at the 3D cursor. The first is the start"""
 
-    bl_idname = "sensorscape.add_goal"
     bl_label = "Add Goal at Cursor"
 
     def perform(self, context: Context) -> str:
-        obj, unit_m = self.rig(context), metres_per_unit(context.scene)
+        obj: Object = rigs.rig_of(context.object)
+        unit_m = metres_per_unit(context.scene)
         rig, standing_m = obj.sensorscape.rig, -obj.bound_box[0][2] * obj.scale.z * unit_m
         x, y, z = context.scene.cursor.location * unit_m
         if rig.above_ground or not rig.planning.flies:
@@ -34,43 +34,41 @@ class SENSORSCAPE_OT_add_goal(RigOperator):
 
 
 class SENSORSCAPE_OT_plan_path(LongOperator, RigOperator):
-    """Find the rig's way through its goals, show it, and key the rig along it"""
+    """Plan the rig's path through its goals, show it, and add keyframes along it"""
 
-    bl_idname = "sensorscape.plan_path"
     bl_label = "Plan"
+    bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
     def disabled_reason(cls, context: Context) -> str:
         if not (rig := rigs.rig_of(context.object)):
             return "Select a rig"
-        has_way = rig.sensorscape.rig.curve or len(rig.sensorscape.rig.goals_m) > 1
-        return "" if has_way else "Add a start and a goal, or choose a curve"
+        has_path = rig.sensorscape.rig.curve or len(rig.sensorscape.rig.goals_m) > 1
+        return "" if has_path else "Add a start and a goal, or choose a curve"
 
     def steps(self, context: Context) -> Steps[str]:
         from ..stage.scenes.scenes import update_paths
 
-        name = rigs.name_of(self.rig(context))
+        name = rigs.name_of(rigs.rig_of(context.object))
         path = (yield from update_paths.steps(context.scene))[name]
         return f"{path.length_m:,.1f} m in {path.duration_s:,.1f} s"
 
 
 class SENSORSCAPE_OT_edit_plan(RigOperator):
-    """Make the plan a curve of your own, which the rig follows in place of its goals"""
+    """Turn the plan into a curve that you can edit. The rig follows that in place of its goals"""
 
-    bl_idname = "sensorscape.edit_plan"
     bl_label = "Edit as Curve"
 
     def perform(self, context: Context) -> str:
         from ..stage.space.plans import hand_over_plan
 
-        select(context, hand_over_plan(context.scene, self.rig(context)))
+        select(context, hand_over_plan(context.scene, rigs.rig_of(context.object)))
         return "Edit the curve, then select the rig and press Plan"
 
 
 class SENSORSCAPE_OT_export_ros_map(ChoosesFiles, RigOperator):
-    """Save what is in this rig's way as a map for ROS's map_server"""
+    """Save the obstacles of this rig as a map for ROS's map_server"""
 
-    bl_idname = "sensorscape.export_ros_map"
     bl_label = "Export ROS Map"
     bl_options = {"REGISTER"}
 
@@ -83,7 +81,7 @@ class SENSORSCAPE_OT_export_ros_map(ChoosesFiles, RigOperator):
         from ..stage.scenes.scenes import open_world
 
         path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".yaml"))
-        settings = rigs.read_rig(context.scene, self.rig(context)).planning
+        settings = rigs.read_rig(context.scene, rigs.rig_of(context.object)).planning
         with open_world(context.scene) as world:
             write_ros_map(live_map(world, settings).at(0), path)
         return f"Wrote {path}"

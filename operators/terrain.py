@@ -10,9 +10,7 @@ from .base.long_work import LongOperator
 class SENSORSCAPE_OT_build_terrain(LongOperator):
     """Build the terrain from its maps, in place of the earlier one"""
 
-    bl_idname = "sensorscape.build_terrain"
     bl_label = "Build Terrain"
-    bl_options = {"UNDO"}
 
     @classmethod
     def disabled_reason(cls, context: Context) -> str:
@@ -26,7 +24,5 @@ class SENSORSCAPE_OT_build_terrain(LongOperator):
         is_first = terrain_object(context.scene) is None
         terrain = yield from build_terrain.steps(context.scene)
         show_terrain([context.screen] if context.screen else [], terrain, frame_it=is_first)
-        triangles = len(terrain.data.polygons)
-        return (
-            f"Built a terrain of {triangles:,} triangles" if triangles else "Streaming the terrain"
-        )
+        count = len(terrain.data.polygons)
+        return f"Built a terrain of {count:,} triangles" if count else "Streaming the terrain"

@@ -17,7 +17,6 @@ from .base.reporting import ReportingOperator
 class SENSORSCAPE_OT_add_layer(ReportingOperator):
     """Add a layer of plants, which takes ground that the earlier ones leave"""
 
-    bl_idname = "sensorscape.add_layer"
     bl_label = "Add Layer"
 
     def perform(self, context: Context) -> str:
@@ -39,7 +38,6 @@ class LayerOperator(ReportingOperator):
 class SENSORSCAPE_OT_remove_layer(LayerOperator):
     """Remove the selected layer. Its plants go at the next scatter"""
 
-    bl_idname = "sensorscape.remove_layer"
     bl_label = "Remove Layer"
 
     def perform(self, context: Context) -> str:
@@ -52,7 +50,6 @@ class SENSORSCAPE_OT_remove_layer(LayerOperator):
 class SENSORSCAPE_OT_move_layer(LayerOperator):
     """Move the selected layer. Earlier layers take their ground first"""
 
-    bl_idname = "sensorscape.move_layer"
     bl_label = "Move Layer"
     bl_options = {"UNDO"}
 
@@ -69,9 +66,7 @@ class SENSORSCAPE_OT_move_layer(LayerOperator):
 class SENSORSCAPE_OT_scatter_plants(LongOperator):
     """Scatter the plants of all layers, in place of the earlier ones"""
 
-    bl_idname = "sensorscape.scatter_plants"
     bl_label = "Scatter Plants"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
         from ..stage.vegetation.vegetation import scatter_plants
@@ -84,13 +79,11 @@ class SENSORSCAPE_OT_scatter_plants(LongOperator):
 class SENSORSCAPE_OT_bake_plants(LongOperator):
     """Store the streamed plants around the 3D cursor in the file, where they can be edited"""
 
-    bl_idname = "sensorscape.bake_plants"
     bl_label = "Bake Plants"
-    bl_options = {"UNDO"}
 
     size_m: FloatVectorProperty(
         name="Size (m)",
-        description="Of the region. All tiles of 120 m that reach into it are baked",
+        description="The size of the region. All tiles of 120 m that reach into it are baked",
         size=2,
         default=(240, 240),
         min=1,

@@ -1,4 +1,4 @@
-"""The sidebar, in the order of the work."""
+"""The sidebar's panels, in the order in which a user works through them."""
 
 from ..stage.addon.classes import blender_classes, register_classes, unregister_classes
 from ..stage.features import FEATURE_NAMES

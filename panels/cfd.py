@@ -1,4 +1,4 @@
-"""The CFD panel, in the order of the work."""
+"""The CFD panel, whose buttons are numbered in the order of their use."""
 
 from bpy.types import Context
 
@@ -9,7 +9,6 @@ from .widgets import SidebarPanel, draw_settings
 
 class SENSORSCAPE_PT_cfd(SidebarPanel):
     bl_label = "CFD"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, group = self.layout, context.scene.sensorscape.cfd
@@ -17,10 +16,7 @@ class SENSORSCAPE_PT_cfd(SidebarPanel):
         layout.operator("sensorscape.inspect_mesh", text="1. Inspect", icon="VIEWZOOM")
         column = layout.column(align=True)
         for obj in caches.find(context.scene, caches.FAULTS):
-            text, is_active = (
-                f"{obj.name}: {int(obj.sensorscape.facts):,}",
-                obj == context.object,
-            )
+            text, is_active = f"{obj.name}: {int(obj.sensorscape.facts):,}", obj == context.object
             column.operator("sensorscape.select", text=text, depress=is_active).name = obj.name
         draw_settings(layout, group, "domain", *KEYS_OF_DOMAIN[group.domain])
         if group.domain != "solids":
@@ -31,21 +27,17 @@ class SENSORSCAPE_PT_cfd(SidebarPanel):
         layout.operator("sensorscape.export_cfd", text="3. Export", icon="EXPORT")
         if group.domain != "solids":
             layout.label(text="4. Run openfoam/Allrun", icon="CONSOLE")
-            layout.operator(
-                "sensorscape.use_cfd_wind", text="5. Use Wind for the Leak", icon="FORCE_WIND"
-            )
+            text = "5. Use Wind for the Leak"
+            layout.operator("sensorscape.use_cfd_wind", text=text, icon="FORCE_WIND")
 
 
 class SENSORSCAPE_PT_cfd_details(SidebarPanel):
     bl_label = "Details"
     bl_parent_id = "SENSORSCAPE_PT_cfd"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        group = context.scene.sensorscape.cfd
-        draw_settings(
-            self.layout, group, "gap_m", "thickness_m", "speck_m", "tolerance_m", "foliage"
-        )
+        layout, group = self.layout, context.scene.sensorscape.cfd
+        draw_settings(layout, group, "gap_m", "thickness_m", "speck_m", "tolerance_m", "foliage")
         if group.foliage == "porous":
-            draw_settings(self.layout, group, "drag_per_m")
-        draw_settings(self.layout, group, "walls", "mesh_cell_m", "iterations")
+            draw_settings(layout, group, "drag_per_m")
+        draw_settings(layout, group, "walls", "mesh_cell_m", "iterations")

@@ -8,7 +8,6 @@ from .widgets import SidebarPanel, draw_settings
 class SENSORSCAPE_PT_daylight(SidebarPanel):
     bl_label = "Sun and Sky"
     bl_parent_id = "SENSORSCAPE_PT_terrain"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         settings = context.scene.sensorscape

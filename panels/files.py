@@ -15,6 +15,7 @@ _CHECK_EVERY_S = 2  # a disk on the network may be slow
 
 class SENSORSCAPE_PT_files(SidebarPanel):
     bl_label = "Scene"
+    bl_options: set[str] = set()
 
     def draw(self, context: Context) -> None:
         row = self.layout.row(align=True)
@@ -32,4 +33,5 @@ class SENSORSCAPE_PT_files(SidebarPanel):
 
 @lru_cache(maxsize=1)
 def _missing_at(_moment: float) -> bool:
+    """Tells whether files are missing. The answer is cached while `_moment` stays the same."""
     return bool(missing_files())

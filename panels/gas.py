@@ -6,12 +6,12 @@ from bpy.types import Context, UILayout
 
 from ..stage.data import caches
 from ..stage.gas.objects import gas_objects, gas_of
+from . import widgets
 from .widgets import SidebarPanel, draw_choice, draw_problem, draw_settings, draw_staleness
 
 
 class SENSORSCAPE_PT_gas(SidebarPanel):
     bl_label = "Gas"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, scene = self.layout, context.scene
@@ -30,14 +30,12 @@ class SENSORSCAPE_PT_gas(SidebarPanel):
 class SENSORSCAPE_PT_gas_optics(SidebarPanel):
     bl_label = "Optics"
     bl_parent_id = "SENSORSCAPE_PT_gas"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         if not (gas := gas_of(context.object)):
             self.layout.label(text="Select a gas")
             return
-        column = self.layout.column()
-        column.use_property_split, column.use_property_decorate = True, False
+        column = widgets.labelled_column(self.layout)
         column.label(text="Coefficients in L/(mol·cm)")
         for key in ("absorption", "scattering", "infrared_absorption", "ultraviolet_absorption"):
             column.prop(gas.sensorscape.gas, key)
@@ -47,7 +45,6 @@ class SENSORSCAPE_PT_gas_optics(SidebarPanel):
 class SENSORSCAPE_PT_leak(SidebarPanel):
     bl_label = "Simulate a Leak"
     bl_parent_id = "SENSORSCAPE_PT_gas"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         leak, unused = context.scene.sensorscape.leak, set()
@@ -63,8 +60,8 @@ def _draw_gas(layout: UILayout, gas: Any) -> None:
     draw_settings(layout, gas, "name", "logs", "interval_s", "start_s", "loop")
     if gas.loop:
         draw_settings(layout, gas, "loop_iterations")
-    own = {"volume": ("voxel_m",), "turbulent": ("turbulence_period_s",)}.get(gas.look, ())
-    draw_settings(layout, gas, "look", "color", "opacity", "threshold_ppm", *own, "wind_arrows")
+    extra = {"volume": ("voxel_m",), "turbulent": ("turbulence_period_s",)}.get(gas.look, ())
+    draw_settings(layout, gas, "look", "color", "opacity", "threshold_ppm", *extra, "wind_arrows")
 
 
 def _draw_state(layout: UILayout, context: Context) -> None:

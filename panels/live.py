@@ -8,7 +8,6 @@ from .widgets import SidebarPanel, draw_problem, draw_settings
 
 class SENSORSCAPE_PT_server(SidebarPanel):
     bl_label = "Live Server"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, group = self.layout, context.window_manager.sensorscape
@@ -30,10 +29,10 @@ class SENSORSCAPE_PT_server(SidebarPanel):
 class SENSORSCAPE_PT_server_access(SidebarPanel):
     bl_label = "Access"
     bl_parent_id = "SENSORSCAPE_PT_server"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        self.layout.enabled = not serving.running
+        layout, group = self.layout, context.window_manager.sensorscape
+        layout.enabled = not serving.running
         keys = "host", "origins", "max_clients", "max_lock_s", "ros_topics", "ros_version"
-        self.layout.prop(context.window_manager.sensorscape, "folder_path")
-        draw_settings(self.layout, context.window_manager.sensorscape, *keys)
+        layout.prop(group, "folder_path")
+        draw_settings(layout, group, *keys)

@@ -8,7 +8,6 @@ from .widgets import SidebarPanel, draw_settings
 
 class SENSORSCAPE_PT_models(SidebarPanel):
     bl_label = "Models"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout = self.layout

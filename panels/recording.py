@@ -3,11 +3,12 @@
 from bpy.types import Context
 
 from ..stage.viewport import overlays
-from .widgets import SidebarPanel, draw_problem, draw_settings
+from .widgets import SidebarPanel, draw_problem, draw_settings, labelled_column
 
 
 class SENSORSCAPE_PT_preview(SidebarPanel):
     bl_label = "Preview"
+    bl_options: set[str] = set()
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.sensorscape
@@ -23,6 +24,7 @@ class SENSORSCAPE_PT_preview(SidebarPanel):
 
 class SENSORSCAPE_PT_record(SidebarPanel):
     bl_label = "Record"
+    bl_options: set[str] = set()
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.sensorscape
@@ -43,16 +45,12 @@ class SENSORSCAPE_PT_record(SidebarPanel):
 class SENSORSCAPE_PT_farm(SidebarPanel):
     bl_label = "Workers and Variations"
     bl_parent_id = "SENSORSCAPE_PT_record"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.sensorscape
-        draw_settings(
-            layout, settings.variations, *(() if settings.variations.count else ("count",))
-        )
-        row = layout.row()
-        row.use_property_split, row.use_property_decorate = True, False
-        row.prop(settings, "workers")
+        keys = settings.variations.entries if settings.variations.count else ["count"]
+        draw_settings(layout, settings.variations, *keys)
+        labelled_column(layout).prop(settings, "workers")
         layout.operator("sensorscape.record_in_background", icon="REC")
         row = layout.row(align=True)
         row.operator("sensorscape.verify", icon="CHECKMARK")

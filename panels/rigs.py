@@ -11,6 +11,7 @@ from .widgets import SidebarPanel, draw_choice, draw_settings
 
 class SENSORSCAPE_PT_rigs(SidebarPanel):
     bl_label = "Rigs and Sensors"
+    bl_options: set[str] = set()
 
     def draw(self, context: Context) -> None:
         layout = self.layout
@@ -39,7 +40,6 @@ class SENSORSCAPE_PT_rigs(SidebarPanel):
 
 class SENSORSCAPE_PT_ground_truth(SidebarPanel):
     bl_label = "Ground Truth"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, obj = self.layout, context.object

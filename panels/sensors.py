@@ -1,4 +1,4 @@
-"""A sensor's settings: the usual ones at once, and the rest in closed panels below them."""
+"""A sensor's settings. The usual ones show at once, and the rest are in closed panels below."""
 
 from bl_ui.utils import PresetPanel
 from bpy.types import Context, Object, Panel, UILayout
@@ -6,12 +6,11 @@ from bpy.types import Context, Object, Panel, UILayout
 from ..sim.sensors.registry import SENSOR_TYPES
 from ..stage.rigs import rigs
 from ..stage.rigs.sensor_groups import kind_of, missing_plugin, settings_group, type_of
-from .widgets import SidebarPanel, draw_problem, draw_settings
+from .widgets import SidebarPanel, draw_problem, draw_settings, labelled_column
 
 
 class SensorPanel(SidebarPanel):
     bl_parent_id = "SENSORSCAPE_PT_rigs"
-    bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -62,8 +61,7 @@ def draw_sensor(layout: UILayout, obj: Object) -> None:
     header.label(text=SENSOR_TYPES[kind_of(obj)].title)
     SENSORSCAPE_PT_presets.draw_menu(header, text="Presets")
     _draw(layout, obj, "main")
-    column = layout.column()
-    column.use_property_split, column.use_property_decorate = True, False
+    column = labelled_column(layout)
     if obj.type == "CAMERA" and not getattr(settings_group(obj), "camera_info", ()):
         column.prop(obj.data, "angle_x", text="Field of View")
     column.prop(obj, "location", text="Offset")

@@ -6,8 +6,6 @@ from .widgets import SidebarPanel, draw_settings
 
 
 class RigPanel(SidebarPanel):
-    bl_options = {"DEFAULT_CLOSED"}
-
     @classmethod
     def poll(cls, context: Context) -> bool:
         return bool(context.object and context.object.sensorscape.role == "rig")
@@ -19,20 +17,13 @@ class SENSORSCAPE_PT_planning(RigPanel):
 
     def draw(self, context: Context) -> None:
         layout, rig = self.layout, context.object.sensorscape.rig
-        draw_settings(
-            layout,
-            rig.planning,
-            "flies",
-            "radius_m",
-            *(() if rig.planning.flies else ("height_m",)),
-        )
+        draw_settings(layout, rig.planning, "flies", "radius_m")
+        if not rig.planning.flies:
+            draw_settings(layout, rig.planning, "height_m")
         if not rig.curve:
-            draw_settings(
-                layout,
-                rig.planning,
-                "survey",
-                *(() if rig.planning.survey == "none" else ("spacing_m",)),
-            )
+            draw_settings(layout, rig.planning, "survey")
+            if rig.planning.survey != "none":
+                draw_settings(layout, rig.planning, "spacing_m")
             draw_settings(layout, rig, "goals_m")
             layout.operator("sensorscape.add_goal", icon="CURSOR")
         draw_settings(layout, rig, "curve", "acceleration_m_s2", "turn_deg_s")
@@ -48,11 +39,9 @@ class SENSORSCAPE_PT_planning_details(RigPanel):
 
     def draw(self, context: Context) -> None:
         layout, group = self.layout, context.object.sensorscape.rig.planning
-        draw_settings(
-            layout, group, *(("max_height_m",) if group.flies else ("step_m", "max_slope_deg"))
-        )
-        draw_settings(layout, group, "floor_m", "passable", "cell_m", "bounds_m", "method")
-        draw_settings(
-            layout, group, *(("sensing_m",) if group.method == "tangentbug" else ()), "smooth"
-        )
+        limits = ["max_height_m"] if group.flies else ["step_m", "max_slope_deg"]
+        draw_settings(layout, group, *limits, "floor_m", "passable", "cell_m", "bounds_m", "method")
+        if group.method == "tangentbug":
+            draw_settings(layout, group, "sensing_m")
+        draw_settings(layout, group, "smooth")
         layout.operator("sensorscape.export_ros_map", icon="EXPORT")

@@ -7,6 +7,7 @@ from .widgets import SidebarPanel, draw_problem, draw_settings, draw_staleness
 
 class SENSORSCAPE_PT_terrain(SidebarPanel):
     bl_label = "Terrain"
+    bl_options: set[str] = set()
 
     def draw(self, context: Context) -> None:
         layout, group = self.layout, context.scene.sensorscape.terrain
@@ -16,25 +17,21 @@ class SENSORSCAPE_PT_terrain(SidebarPanel):
         draw_settings(layout, group, "height_unit", "holes", "streamed")
         layout.operator("sensorscape.build_terrain", icon="MESH_GRID")
         if group.elevation or group.provider:
-            _draw_terrains_state(layout, context.scene)
+            _draw_state(layout, context.scene)
 
 
 class SENSORSCAPE_PT_crop(SidebarPanel):
     bl_label = "Crop and Detail"
     bl_parent_id = "SENSORSCAPE_PT_terrain"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        group = context.scene.sensorscape.terrain
-        draw_settings(
-            self.layout, group, "size_m", "centre_lonlat", "cell_size_m", "band", "nodata"
-        )
+        layout, group = self.layout, context.scene.sensorscape.terrain
+        draw_settings(layout, group, "size_m", "centre_lonlat", "cell_size_m", "band", "nodata")
 
 
 class SENSORSCAPE_PT_streaming(SidebarPanel):
     bl_label = "Streaming"
     bl_parent_id = "SENSORSCAPE_PT_terrain"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         settings = context.scene.sensorscape
@@ -44,7 +41,7 @@ class SENSORSCAPE_PT_streaming(SidebarPanel):
             draw_settings(self.layout, settings.terrain, "provider_class")
 
 
-def _draw_terrains_state(layout: UILayout, scene: Scene) -> None:
+def _draw_state(layout: UILayout, scene: Scene) -> None:
     # Imported late, so that an empty scene's sidebar loads neither Numba nor GDAL.
     from ..stage.landscape.following import problems
     from ..stage.terrain.terrain import is_terrain_stale, terrain_facts

@@ -8,20 +8,12 @@ from .widgets import SidebarPanel, draw_settings, draw_staleness
 
 class SENSORSCAPE_PT_vegetation(SidebarPanel):
     bl_label = "Vegetation"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.sensorscape
         row = layout.row()
-        row.template_list(
-            "UI_UL_list",
-            "sensorscape_layers",
-            settings,
-            "vegetation",
-            settings,
-            "active_layer",
-            rows=3,
-        )
+        layers, active = (settings, "vegetation"), (settings, "active_layer")
+        row.template_list("UI_UL_list", "sensorscape_layers", *layers, *active, rows=3)
         buttons = row.column(align=True)
         buttons.operator("sensorscape.add_layer", text="", icon="ADD")
         buttons.operator("sensorscape.remove_layer", text="", icon="REMOVE")
@@ -44,7 +36,6 @@ class SENSORSCAPE_PT_vegetation(SidebarPanel):
 class SENSORSCAPE_PT_layer_limits(SidebarPanel):
     bl_label = "Borders and Limits"
     bl_parent_id = "SENSORSCAPE_PT_vegetation"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         settings = context.scene.sensorscape
@@ -52,15 +43,10 @@ class SENSORSCAPE_PT_layer_limits(SidebarPanel):
             self.layout.label(text="Add a layer")
             return
         layer = settings.vegetation[settings.active_layer]
-        keys = (
-            "soften_m",
-            "slope_deg",
-            "elevation_m",
-            "exclude",
-            "under_power_lines",
-            "canopy_height",
-        )
-        draw_settings(self.layout, layer, *keys, *(("canopy_unit",) if layer.canopy_height else ()))
+        draw_settings(self.layout, layer, "soften_m", "slope_deg", "elevation_m", "exclude")
+        draw_settings(self.layout, layer, "under_power_lines", "canopy_height")
+        if layer.canopy_height:
+            draw_settings(self.layout, layer, "canopy_unit")
 
 
 def _draw_plants_state(layout: UILayout, scene: Scene) -> None:

@@ -1,4 +1,4 @@
-"""Drawing any setting from its declaration."""
+"""Widgets that all panels share. They draw any setting from its declaration."""
 
 import textwrap
 from collections.abc import Callable
@@ -25,14 +25,20 @@ class SidebarPanel(Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Sensorscape"
+    bl_options = {"DEFAULT_CLOSED"}
+
+
+def labelled_column(layout: UILayout, align: bool = False) -> UILayout:
+    """Returns a column that puts labels to the left of their fields."""
+    column = layout.column(align=align)
+    column.use_property_split, column.use_property_decorate = True, False
+    return column
 
 
 def draw_settings(layout: UILayout, group: Any, *keys: str) -> None:
-    """The named settings of a group, or else all of them."""
+    """Draws the named settings of a property group, or all of them if none is named."""
     for key in keys or group.entries:
-        entry = group.entries[key]
-        column = layout.column(align=True)
-        column.use_property_split, column.use_property_decorate = True, False
+        entry, column = group.entries[key], labelled_column(layout, align=True)
         match entry.kind:
             case kinds.Folder():
                 for row in getattr(group, key):
@@ -50,7 +56,7 @@ def draw_settings(layout: UILayout, group: Any, *keys: str) -> None:
 
 
 def draw_staleness(layout: UILayout, scene: Scene, is_stale: Callable[[Scene], bool]) -> None:
-    """Says that the settings have changed, or what is wrong with them."""
+    """Says that the settings have changed since the last build, or what is wrong with them."""
     try:
         if is_stale(scene):
             layout.label(text="Not up to date", icon="INFO")
@@ -68,6 +74,7 @@ def draw_problem(layout: UILayout, message: str) -> None:
 
 
 def draw_choice(layout: UILayout, obj: Object, context: Context) -> None:
+    """Draws a button that selects a rig, a sensor or a gas."""
     layout.operator(
         "sensorscape.select",
         text=rigs.name_of(obj),
@@ -89,15 +96,14 @@ def _draw_value(layout: UILayout, group: Any, entry: Declared, label: str) -> No
     elif isinstance(entry.kind, kinds.Choices):
         layout.use_property_split = False
         layout.label(text=label)
-        layout.grid_flow(row_major=True, columns=3, even_columns=True, align=True).prop(
-            group, entry.key
-        )
+        grid = layout.grid_flow(row_major=True, columns=3, even_columns=True, align=True)
+        grid.prop(group, entry.key)
     else:
         layout.prop(group, entry.key, text=label)
 
 
 def _draw_numbers(layout: UILayout, group: Any, entry: Declared, label: str, unit: str) -> None:
-    """A field names its axis, or else its unit, for which the label's column is too narrow."""
+    """Draws fields that show their axis, or else their unit, as the labels have little room."""
     layout.use_property_split = False
     split, unit = layout.split(factor=_LABELS_SHARE), unit * (len(unit) <= _LONGEST_UNIT_SHOWN)
     left, fields = split.row(), split.column(align=True)
@@ -142,10 +148,8 @@ def _draw_rows(layout: UILayout, group: Any, entry: Declared) -> None:
             if shown := FILTER_KEYS.get(row.kind, ()) if entry.key == "filter" else others:
                 draw_settings(box, row, *shown)
         else:
-            line = layout.row(align=True)
-            for key in (
-                ("position_m",) if isinstance(entry.kind, kinds.Points) else ("code", "probability")
-            ):
+            line, is_point = layout.row(align=True), isinstance(entry.kind, kinds.Points)
+            for key in ("position_m",) if is_point else ("code", "probability"):
                 line.prop(row, key, text="")
         _list_button(line, "remove_row", group, entry, text="", icon="X").index = index
     _draw_remainder(layout, rows)
@@ -156,8 +160,8 @@ def _draw_remainder(layout: UILayout, rows: Any) -> None:
         layout.label(text=f"and {len(rows) - _MOST_ROWS_SHOWN:,} more")
 
 
-def _list_button(layout: UILayout, name: str, group: Any, entry: Declared, **look: str) -> Any:
-    button = layout.operator(f"sensorscape.{name}", **look)
+def _list_button(layout: UILayout, name: str, group: Any, entry: Declared, **options: str) -> Any:
+    button = layout.operator(f"sensorscape.{name}", **options)
     button.owner = group.id_data.name if isinstance(group.id_data, Object) else ""
     button.path = group.path_from_id(entry.key)
     return button

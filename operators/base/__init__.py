@@ -1,1 +1,1 @@
-"""What operators build on, and those that edit any list of settings."""
+"""The base classes of operators, and the operators that edit any list of settings."""

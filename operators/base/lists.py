@@ -1,4 +1,4 @@
-"""Adding, removing and moving the rows of any list in the settings."""
+"""Operators that add, remove and fill the rows of any list in the settings."""
 
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,6 @@ class ListOperator(ReportingOperator):
 class SENSORSCAPE_OT_add_row(ListOperator):
     """Add an entry"""
 
-    bl_idname = "sensorscape.add_row"
     bl_label = "Add"
 
     def perform(self, context: Context) -> str:
@@ -49,7 +48,6 @@ class SENSORSCAPE_OT_add_row(ListOperator):
 class SENSORSCAPE_OT_remove_row(ListOperator):
     """Remove this entry"""
 
-    bl_idname = "sensorscape.remove_row"
     bl_label = "Remove"
 
     index: IntProperty(min=0, options=_HIDDEN)
@@ -63,7 +61,6 @@ class SENSORSCAPE_OT_remove_row(ListOperator):
 class SENSORSCAPE_OT_choose_files(ChoosesFiles, ListOperator):
     """Choose a file, or several, such as a map's tiles"""
 
-    bl_idname = "sensorscape.choose_files"
     bl_label = "Choose Files"
 
     directory: path_property("DIR_PATH", "HIDDEN")

@@ -12,16 +12,19 @@ from ...sim.base.steps import Runner, Steps, Stopped, completed
 from ...stage.viewport import overlays
 from .reporting import FAILURES, ReportingOperator
 
-_TICK_S, _PATIENCE_S = 0.01, 0.1
+_TICK_S, _WORK_PER_TICK_S = 0.01, 0.1
 _BAR_UNITS = 18
 # An edit or an undo would change the scene under the work, so only the view may move.
 _NAVIGATION = ("MOUSEMOVE", "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "TIMER")
 
 
 class LongOperator(ReportingOperator):
-    """A script's call waits for it."""
+    """An operator that runs its `steps` modally in a window. A script's call waits for the end."""
+
+    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
+        """Does the work in steps, and returns a line for the status bar."""
         raise NotImplementedError
 
     def perform(self, context: Context) -> str:
@@ -32,8 +35,8 @@ class LongOperator(ReportingOperator):
             return super().execute(context)
         self._runner, self._started = Runner(self.steps(bpy.context)), time.monotonic()
         self._timer = context.window_manager.event_timer_add(_TICK_S, window=context.window)
-        self._listening = ExitStack()
-        self._notes = self._listening.enter_context(noted_warnings())
+        self._cleanup = ExitStack()
+        self._warnings = self._cleanup.enter_context(noted_warnings())
         overlays.running_operators.append(self)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
@@ -56,7 +59,7 @@ class LongOperator(ReportingOperator):
     def cancel(self, context: Context) -> None:
         if self in overlays.running_operators:
             overlays.running_operators.remove(self)
-            with self._listening:
+            with self._cleanup:
                 self._runner.close()
             context.window_manager.event_timer_remove(self._timer)
             if context.workspace:
@@ -64,10 +67,11 @@ class LongOperator(ReportingOperator):
             overlays.redraw()
 
     def _advance(self) -> bool:
+        """Works for one tick, and tells whether the job has ended."""
         try:
-            if not self._runner.advance(_PATIENCE_S):
+            if not self._runner.advance(_WORK_PER_TICK_S):
                 return False
-            self.report_success(self._runner.result, self._notes)
+            self.report_success(self._runner.result, self._warnings)
         except Stopped:
             self.report({"WARNING"}, "Stopped")
         except FAILURES as error:

@@ -1,4 +1,4 @@
-"""Names for new rigs, sensors and layers, and for places to write to."""
+"""Names for new rigs, sensors and layers, and paths that the user has typed."""
 
 import itertools
 from collections.abc import Iterable
@@ -19,14 +19,12 @@ def unused_name(stem: str, taken: Iterable[str]) -> str:
 def full_path(written: str) -> Path:
     if not (path := Path(bpy.path.abspath(written))).is_absolute():
         raise InputError(
-            f"'{written}' has no place to start from. "
-            "Save the .blend file, or choose a place by its full path."
+            f"'{written}' is relative, but there is no folder to start from. "
+            "Save the .blend file, or give a full path."
         )
     return path
 
 
 def as_preferred(path: str) -> str:
-    """Relative to the saved file, unless the user's preferences say otherwise."""
-    if bpy.data.filepath and bpy.context.preferences.filepaths.use_relative_paths:
-        return relative_path(path, str(Path(bpy.data.filepath).parent))
-    return path
+    """Returns a path relative to the saved file, unless the preferences turn Relative Paths off."""
+    return relative_path(path) if bpy.context.preferences.filepaths.use_relative_paths else path

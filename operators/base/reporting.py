@@ -1,4 +1,4 @@
-"""Turning our errors and warnings into Blender's reports."""
+"""The base class of operators, which turns errors and warnings into Blender's reports."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,7 +15,12 @@ FAILURES = SensorscapeError, MemoryError
 
 
 class ReportingOperator(Operator):
+    """An operator that implements `perform`, and whose id follows from its class's name."""
+
     bl_options = {"REGISTER", "UNDO"}
+
+    def __init_subclass__(cls) -> None:
+        cls.bl_idname = cls.__name__.replace("SENSORSCAPE_OT_", "sensorscape.")
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -26,17 +31,18 @@ class ReportingOperator(Operator):
 
     @classmethod
     def disabled_reason(cls, context: Context) -> str:
-        """Why the button is disabled, if it is."""
+        """Returns why the button is disabled, or "" if it is enabled."""
         return ""
 
     def perform(self, context: Context) -> str:
-        """Does the work, and gives a line for the status bar."""
+        """Does the work, and returns a line for the status bar."""
         raise NotImplementedError
 
     def execute(self, context: Context) -> set[str]:
         return {"FINISHED" if self.attempt(lambda: self.perform(context)) else "CANCELLED"}
 
     def attempt(self, work: Callable[[], str]) -> bool:
+        """Calls `work`, reports its outcome, and tells whether it succeeded."""
         with noted_warnings() as notes:
             try:
                 self.report_success(work(), notes)
@@ -53,12 +59,12 @@ class ReportingOperator(Operator):
 
     def report_failure(self, error: Exception) -> None:
         note_added_data()  # a failed repair shows where the air leaks
-        lack = "Out of memory. Crop the maps, or ask for less detail."
-        self.report({"ERROR"}, lack if isinstance(error, MemoryError) else str(error))
+        no_memory = "Out of memory. Crop the maps, or ask for less detail."
+        self.report({"ERROR"}, no_memory if isinstance(error, MemoryError) else str(error))
 
 
 class ChoosesFiles:
-    """For an operator that starts in the file browser."""
+    """A mixin for operators that start in the file browser."""
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         if getattr(self, "filepath", None) == "":  # or the browser offers the .blend file's name
@@ -68,5 +74,5 @@ class ChoosesFiles:
 
 
 def path_property(subtype: str, *options: str, **texts: str) -> Any:
-    """An operator's argument that may start with //."""
+    """Returns an operator property for a path, which may start with //."""
     return StringProperty(subtype=subtype, options={*options, *PATH_OPTIONS}, **texts)

@@ -68,12 +68,10 @@ def _build(source: Path, out: Path, bakes_gas: bool, bake_region_m: Region | Non
         raise InputError(f"{out}: is the scene that {source} starts from. Choose another name.")
     scene = open_source(source)
 
+    from ...stage.features.feature import features
     from ...stage.landscape.baking import bake_plants
-    from ...stage.power.power_lines import power_line_counts
     from ...stage.scenes.blend_files import save_blend
     from ...stage.scenes.editing import bake_gas
-    from ...stage.terrain.terrain import terrain_facts
-    from ...stage.vegetation.vegetation import plant_counts, streamed_layers
 
     if bakes_gas:
         bake_gas(scene, out.with_name(f"{out.stem}_gas"))
@@ -81,21 +79,12 @@ def _build(source: Path, out: Path, bakes_gas: bool, bake_region_m: Region | Non
         with prefix_errors(source):
             bake_plants(scene, bake_region_m or None)
     save_blend(out)
-    terrain, counts = terrain_facts(scene), plant_counts(scene)
-    lines = [f"Saved {out}"]
-    if terrain:
-        del terrain["imagery_m"]
-        (width_m, height_m), (low_m, high_m) = terrain["size_m"], terrain["elevation_m"]
-        lines.append(
-            f"Terrain: {width_m:,.0f} x {height_m:,.0f} m, {low_m:,.1f} to {high_m:,.1f} m high"
-        )
-    lines += [f"Layer {name}: {count:,} plants" for name, count in counts.items()]
-    if streamed := streamed_layers(scene):
-        lines.append(f"Streamed layers: {', '.join(streamed)}")
-    if (power := power_line_counts(scene))["masts"]:
-        lines.append("Power lines: {lines:,}, with {masts:,} masts".format(**power))
-    facts = {"out": str(out), "terrain": terrain, "plants": sum(counts.values()), "layers": counts}
-    return Outcome({**facts, "streamed_layers": streamed, "power_lines": power}, "\n".join(lines))
+    facts, lines = {"out": str(out)}, [f"Saved {out}"]
+    for feature in features():
+        feature_facts, feature_lines = feature.summary(scene)
+        facts |= feature_facts
+        lines += feature_lines
+    return Outcome(facts, "\n".join(lines))
 
 
 def _region(text: str) -> Region:

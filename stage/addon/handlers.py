@@ -1,9 +1,8 @@
-"""What Blender calls around frames and renders, and when a file is opened or saved."""
+"""The handlers that Blender calls around frames, renders and undo, and on opening and saving."""
 
 import sys
 from collections.abc import Iterator
 from importlib.util import resolve_name
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -23,7 +22,7 @@ from ..viewport.views import largest_view
 
 _IDLE_S, _BUSY_S = 0.4, 0.1
 
-_paths_while_saving: list[tuple[Any, str]] = []
+_paths_while_saving: list[tuple[Any, str]] = []  # rows, with their absolute paths
 
 
 def register() -> None:
@@ -48,16 +47,17 @@ def unregister() -> None:
 
 
 def all_path_rows() -> Iterator[Any]:
-    # Our copies may go at any moment, and Blender crashes on a row that has gone.
-    scenes = [own.sensorscape for own in bpy.data.scenes if not own.name.startswith(COPY_NAME)]
-    groups = scenes + [own.leak for own in scenes]
+    """Yields every row of the open file's settings whose `path` names something on disk."""
+    # Our copies of scenes may be removed at any moment, and Blender crashes on a removed row.
+    groups = [s.sensorscape for s in bpy.data.scenes if not s.name.startswith(COPY_NAME)]
+    groups += [group.leak for group in groups]
     groups += filter(None, map(settings_group, bpy.data.objects))
     groups += [obj.sensorscape.model for obj in bpy.data.objects if is_model(obj)]
     return (row for group in groups if not group.id_data.library for row in path_rows(group))
 
 
 def _offline_reason() -> str:
-    """The Python module has no preferences of a user's, and is always said to be offline."""
+    """Returns why the network may not be used. The bpy module always claims to be offline."""
     if bpy.app.online_access or not bpy.app.binary_path:
         return ""
     return (
@@ -74,13 +74,10 @@ def _play_gas(scene: Scene, *_: Any) -> None:
 
 
 def _follow_viewport() -> float:
-    """A timer, since nothing tells of a view that moves."""
+    """Streams the landscape around the view. It is a timer, as no handler reports a moved view."""
     view = largest_view(bpy.context.window_manager.windows)
-    if (
-        not view
-        or not caches.collections(view.scene, caches.SCENERY)
-        or bpy.app.is_job_running("RENDER")
-    ):
+    is_rendering = bpy.app.is_job_running("RENDER")
+    if is_rendering or not view or not caches.collections(view.scene, caches.SCENERY):
         return _IDLE_S
     from ..landscape.following import follow_viewport  # late, as it loads Numba
 
@@ -112,27 +109,27 @@ def _after_undo(*_: Any) -> None:
 
 
 def _after_opening(*_: Any) -> None:
-    RenderScene.remove_leftovers()  # of an autosave
+    RenderScene.remove_leftovers()  # an autosave may hold some
     for scene in bpy.data.scenes:
         _play_gas(scene)
 
 
 def _before_saving(target: str, *_: Any) -> None:
-    """As with Blender's own paths: relative ones stay right, and a first save makes all so."""
+    """Keeps relative paths right for the new place. A first save makes all paths relative."""
     rows = [r for r in all_path_rows() if r.path.startswith("//") or not bpy.data.filepath]
     _paths_while_saving[:] = [(row, bpy.path.abspath(row.path)) for row in rows if target]
     _point_paths_from(target)
 
 
 def _after_saving(*_: Any) -> None:
-    """After a copy or a failure, the open file is still the old one."""
+    """Points the paths from the open file, which after a copy or a failure is the old one."""
     _point_paths_from(bpy.data.filepath)
     _paths_while_saving.clear()
 
 
 def _point_paths_from(blend: str) -> None:
     for row, path in _paths_while_saving:
-        row.path = relative_path(path, str(Path(blend).parent)) if blend else path
+        row.path = relative_path(path, blend)
 
 
 _HANDLERS: dict[str, Any] = {

@@ -26,9 +26,10 @@ from ..reading.render_scene import InspectionEngine
 from ..rigs.sensor_groups import SensorGroups
 from . import handlers
 
+# These settings live in the object itself, such as in its transform.
 NATIVE_GAS_KEYS = ("position_m", "rotation_deg", "above_ground", "object")
 NATIVE_MODEL_KEYS = ("name", "position_m", "scale", "class_name", "id")
-# A .blend stores the position, so new ones go last.
+# A .blend file stores a role's position in this list, so new ones go last.
 ROLES = (
     "none", "rig", "lidar", "camera", "mox", "pid", "anemometer", "tdlas", "gas", "imu",
     "magnetometer", "gnss", "sensor",
@@ -52,32 +53,27 @@ def register() -> None:
             "class_name": _suggest_classes,
         }
     )
+    leak = groups.of(LeakSettings, output=_folder("Where the logs are written", "//leak"))
+    cfd = groups.of(CfdSettings, output=_folder("Where the CFD files are written", "//cfd"))
     scene = groups.of(
         Scenario,
         without=("scene", "model", "gas", "rig", "object", "material"),
-        leak=props.PointerProperty(
-            type=groups.of(LeakSettings, output=_folder("the logs are", "//leak"))
-        ),
-        cfd=props.PointerProperty(
-            type=groups.of(CfdSettings, output=_folder("the files are", "//cfd"))
-        ),
-        output=_folder("the recording is", "//recording"),
+        leak=props.PointerProperty(type=leak),
+        cfd=props.PointerProperty(type=cfd),
+        output=_folder("Where the recording is written", "//recording"),
         overwrite=props.BoolProperty(
-            name="Overwrite", description="Replace an earlier recording there", options=set()
+            name="Overwrite", description="Replace a recording in the folder", options=set()
         ),
         workers=props.IntProperty(
             name="Workers",
-            description="Processes that record in the background",
+            description="The number of processes that record in the background",
             min=1,
             max=1024,
             default=2,
             options=set(),
         ),
         export_format=props.EnumProperty(
-            name="Format",
-            description="What Export writes",
-            items=_export_formats,
-            options=set(),
+            name="Format", description="The format to export", items=_export_formats, options=set()
         ),
         scan_color=props.EnumProperty(
             name="Colour",
@@ -106,19 +102,14 @@ def register() -> None:
             "sensor_module": props.StringProperty(description="The module that defines the kind"),
             "gas": props.PointerProperty(type=groups.of(GasSettings, NATIVE_GAS_KEYS)),
             "model": props.PointerProperty(type=groups.of(ModelSettings, NATIVE_MODEL_KEYS)),
-            "cache": props.StringProperty(description="Which of our derived objects this is"),
+            "cache": props.StringProperty(description="The kind of generated object that this is"),
             "built_from": props.StringProperty(description="A digest of the settings behind it"),
             "facts": props.StringProperty(description="What was found in building it, as JSON"),
         },
     )
     material = groups.of(MaterialLabel, without=("name",))
-    # Not in the scene, so that no file from elsewhere decides who may connect.
-    folder_path = props.StringProperty(
-        name="Folder",
-        description="Clients may load the scenes within it",
-        subtype="DIR_PATH",
-        options=PATH_OPTIONS,
-    )
+    # The server's settings are not saved, so that no file from elsewhere decides who may connect.
+    folder_path = _folder("Clients may load the scenes in this folder")
     server = groups.of(ServerSettings, without=("folder",), folder_path=folder_path)
 
     _registration.callback(groups.close)
@@ -137,16 +128,16 @@ def unregister() -> None:
 
 
 def ensure_registered() -> None:
-    """For scripts, in which nobody has enabled the extension."""
+    """Registers the properties for a script, in which nobody has enabled the extension."""
     if not hasattr(bpy.types.Scene, "sensorscape"):
         register()
         atexit.register(unregister)  # bpy 4.5 hangs on exit while an engine is registered
 
 
-def _folder(what: str, default: str) -> Any:
+def _folder(description: str, default: str = "") -> Any:
     return props.StringProperty(
         name="Folder",
-        description=f"Where {what} written",
+        description=description,
         default=default,
         subtype="DIR_PATH",
         options=PATH_OPTIONS,
@@ -166,12 +157,12 @@ def _suggest_objects(_group: Any, context: Any, _text: str) -> list[str]:
 
 
 def _suggest_curves(_group: Any, context: Any, _text: str) -> list[str]:
-    return [t.name for t in context.scene.objects if t.type == "CURVE" and not t.sensorscape.cache]
+    return [o.name for o in context.scene.objects if o.type == "CURVE" and not o.sensorscape.cache]
 
 
 def _suggest_assets(_group: Any, _context: Any, _text: str) -> list[str]:
-    own = [obj.name for obj in bpy.data.objects if not obj.sensorscape.cache]
-    return [*BUILT_IN, *(collection.name for collection in bpy.data.collections), *own]
+    objects = [obj.name for obj in bpy.data.objects if not obj.sensorscape.cache]
+    return [*BUILT_IN, *(collection.name for collection in bpy.data.collections), *objects]
 
 
 def _suggest_classes(_group: Any, context: Any, _text: str) -> list[str]:

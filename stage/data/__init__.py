@@ -1,1 +1,1 @@
-"""Helpers for Blender's data: properties, meshes, nodes, units and undo."""
+"""Helpers for Blender's data: properties, generated objects, meshes, nodes, units and undo."""

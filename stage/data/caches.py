@@ -1,4 +1,8 @@
-"""Objects that derive from settings: finding, replacing and dating them."""
+"""Objects that are generated from settings, such as the terrain and the plants.
+
+Each names its kind in `obj.sensorscape.cache`, and has in `built_from` a digest of the settings
+behind it. A new build replaces it. The kinds below are stored in .blend files.
+"""
 
 import hashlib
 import json
@@ -31,19 +35,19 @@ _UNIT = "sensorscape_unit_m"
 
 
 class CacheCollection(NamedTuple):
-    """Kinds that live in a collection at the top of the scene, which sensors can leave out."""
+    """A collection at the top of the scene that holds some kinds, so sensors can leave them out."""
 
     name: str
     mark: str
     kinds: tuple[str, ...]
 
 
-GAS_LOOKS = CacheCollection("Gas looks", "sensorscape_gas", (GAS,))  # only colour shows them
+GAS_LOOKS = CacheCollection("Gas looks", "sensorscape_gas", (GAS,))  # seen only in colour images
 # Sensors get these from the landscape, each in the detail that it needs.
 SCENERY = CacheCollection(
     "Landscape", "sensorscape_scenery", (LEVELLED, STREAMED, BAKED, PATCH, FOCUS)
 )
-WITHOUT_IDS = (*GAS_LOOKS.kinds, *SCENERY.kinds, PLAN)  # they have no ids of their own
+WITHOUT_IDS = (*GAS_LOOKS.kinds, *SCENERY.kinds, PLAN)
 
 
 def find(scene: Scene, *kinds: str) -> list[Object]:
@@ -51,6 +55,7 @@ def find(scene: Scene, *kinds: str) -> list[Object]:
 
 
 def collections(scene: Scene, group: CacheCollection) -> list[Any]:
+    """Returns the scene's collections for a group. There is one, or none."""
     return [child for child in scene.collection.children if child.get(group.mark)]
 
 
@@ -63,20 +68,20 @@ def ensure_collection(scene: Scene, group: CacheCollection) -> Any:
 
 
 def move_to_collection(scene: Scene, group: CacheCollection) -> None:
-    """Moves them into their collection, or removes that if it is empty."""
+    """Moves a group's objects into its collection, or removes the collection if it is empty."""
     if not (objects := find(scene, *group.kinds)):
-        bpy.data.batch_remove([own for own in collections(scene, group) if not own.all_objects])
+        bpy.data.batch_remove([old for old in collections(scene, group) if not old.all_objects])
         return
-    own = ensure_collection(scene, group)
+    target = ensure_collection(scene, group)
     for obj in objects:
-        if obj.users_collection != (own,):
+        if obj.users_collection != (target,):
             for collection in obj.users_collection:
                 collection.objects.unlink(obj)
-            own.objects.link(obj)
+            target.objects.link(obj)
 
 
 def add(scene: Scene, kind: str, name: str, data: Any, built_from: str = "") -> Object:
-    """A new object, whose data is in metres whatever the scene's unit."""
+    """Adds a generated object, whose data is in metres whatever the scene's unit is."""
     obj = bpy.data.objects.new(name, data)
     obj.sensorscape.cache, obj.sensorscape.built_from = kind, built_from
     fit_to_unit(scene, obj)
@@ -86,7 +91,7 @@ def add(scene: Scene, kind: str, name: str, data: Any, built_from: str = "") -> 
 
 
 def fit_to_unit(scene: Scene, obj: Object) -> None:
-    """For one whose data is in metres. A scale of the user's stays while the unit does."""
+    """Scales an object whose data is in metres. A user's scale stays until the unit changes."""
     if obj.get(_UNIT) != (unit_m := metres_per_unit(scene)):
         obj[_UNIT], obj.scale = unit_m, (1 / unit_m,) * 3
 
@@ -96,12 +101,12 @@ def fits_unit(scene: Scene, obj: Object) -> bool:
 
 
 def built_from(scene: Scene, obj: Object) -> str | None:
-    """The digest of what it was built from, or None if the Unit Scale has changed since."""
+    """Returns the digest of an object's settings, or None if the Unit Scale has changed since."""
     return obj.sensorscape.built_from if fits_unit(scene, obj) else None
 
 
 def release(obj: Object) -> None:
-    """Makes it the user's own, never to be replaced."""
+    """Hands a generated object over to the user, so that no build replaces it."""
     obj.sensorscape.cache = obj.sensorscape.built_from = ""
     obj.lock_location = obj.lock_rotation = obj.lock_scale = (False, False, False)
     obj.data.pop("sensorscape_cache", None)
@@ -109,7 +114,7 @@ def release(obj: Object) -> None:
 
 
 def remove(objects: list[Object]) -> None:
-    """Removes objects, with the data that we made for them and that nothing else uses."""
+    """Removes objects, and the generated data-blocks that only they use."""
     leftovers = [obj.data for obj in objects]
     leftovers += [m.node_group for obj in objects for m in obj.modifiers if m.type == "NODES"]
     leftovers += [v for obj in objects for v in obj.values() if isinstance(v, bpy.types.ID)]
@@ -118,14 +123,12 @@ def remove(objects: list[Object]) -> None:
 
 
 def remove_unused(blocks: list[Any]) -> None:
+    """Removes the generated data-blocks that have no users, and then those that they used."""
     while blocks:
         unused = [b for b in dict.fromkeys(blocks) if b and b.users == 0 and is_generated(b)]
-        blocks = [m for block in unused for m in getattr(block, "materials", ())]
-        blocks += [
-            block.animation_data.action
-            for block in unused
-            if getattr(block, "animation_data", None)
-        ]
+        blocks = [material for block in unused for material in getattr(block, "materials", ())]
+        animations = (getattr(block, "animation_data", None) for block in unused)
+        blocks += [animation.action for animation in animations if animation]
         groups = (block for block in unused if isinstance(block, bpy.types.NodeTree))
         swaps = (node for tree in groups for node in tree.nodes if node.type == "REPLACE_MATERIAL")
         blocks += [node.inputs["New"].default_value for node in swaps]
@@ -135,7 +138,7 @@ def remove_unused(blocks: list[Any]) -> None:
 
 
 def generated(block: Any) -> Any:
-    """Marks a data-block as one that `remove` may delete."""
+    """Marks a data-block as one that `remove` may delete, and returns it."""
     block["sensorscape_cache"] = True
     return block
 
@@ -145,7 +148,7 @@ def is_generated(block: Any) -> bool:
 
 
 def digest(*sources: Any) -> str:
-    """Identifies settings and plain values. Moving the files elsewhere does not change it."""
+    """Returns a digest of settings and plain values. Moving their files does not change it."""
 
     def table(settings: Settings) -> dict[str, Any]:
         return to_table(with_paths(settings, lambda path: Path(path).name or path))

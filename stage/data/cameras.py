@@ -1,4 +1,4 @@
-"""Blender's cameras to and from our lenses."""
+"""Conversions between Blender's cameras and `Lens`."""
 
 import math
 from typing import Any
@@ -13,7 +13,7 @@ from .units import metres_per_unit
 
 
 def fit_camera(camera: Any, lens: Lens) -> None:
-    """All but the pixels' aspect, which is the scene's, and the distortion."""
+    """Sets a camera to match a lens, but for the distortion and the scene's pixel aspect."""
     (width, height), (fx, fy), (cx, cy) = lens.size_px, lens.focal_px, lens.intrinsics[:2, 2]
     camera.sensor_fit = "HORIZONTAL"
     camera.lens = fx * camera.sensor_width / width
@@ -30,7 +30,7 @@ def new_camera(settings: Any, unit_m: float) -> Any:
 
 
 def lens_settings(scene: Scene, obj: Object, group: Any, place_name: str) -> dict[str, Any]:
-    """The settings that live in Blender's camera."""
+    """Returns the sensor settings that Blender's camera stores, such as the field of view."""
     camera, unit_m = obj.data, metres_per_unit(scene)
     if obj.type != "CAMERA" or camera.type != "PERSP":
         raise InputError(
@@ -44,11 +44,10 @@ def lens_settings(scene: Scene, obj: Object, group: Any, place_name: str) -> dic
     width_in_fits = wideness if is_upright else 1  # shifts count in the side that is fitted
     fitted_mm = camera.sensor_height if camera.sensor_fit == "VERTICAL" else camera.sensor_width
     fov_deg = math.degrees(2 * math.atan(fitted_mm * width_in_fits / 2 / camera.lens))
+    shifts = camera.shift_x, camera.shift_y
     return {
         "fov_deg": round(fov_deg, 4),
-        "shift": [
-            short_float(shift / width_in_fits) + 0.0 for shift in (camera.shift_x, camera.shift_y)
-        ],
+        "shift": [short_float(shift / width_in_fits) + 0.0 for shift in shifts],
         "pixel_aspect": aspect if group.use_pixel_aspect or aspect != 1 else None,
         "near_m": max(round(short_float(camera.clip_start * unit_m), 6), 0.001),
         "far_m": min(short_float(camera.clip_end * unit_m), 1e7),

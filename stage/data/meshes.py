@@ -1,4 +1,4 @@
-"""Triangles to and from Blender's meshes, in bulk."""
+"""Reading and writing Blender's meshes as NumPy arrays."""
 
 import hashlib
 from typing import Any
@@ -13,14 +13,13 @@ _FIELDS = {"FLOAT_VECTOR": ("vector", 3), "FLOAT2": ("vector", 2), "FLOAT4X4": (
 
 
 def read_attribute(owner: Any, name: str) -> np.ndarray | None:
-    """An attribute of whole numbers or floats, with a row an element."""
+    """Returns an integer or float attribute with one row for each element, or None."""
     attribute = owner.attributes.get(name)
     if attribute is None or attribute.data_type not in ("INT", "FLOAT", *_FIELDS):
         return None
     field, width = _FIELDS.get(attribute.data_type, ("value", 1))
     dtype = np.int32 if attribute.data_type == "INT" else np.float32
-    values = read_array(attribute.data, field, dtype, width)
-    return values.reshape(-1, width) if width > 1 else values
+    return read_array(attribute.data, field, dtype, width)
 
 
 def write_attribute(owner: Any, name: str, values: np.ndarray, domain: str = "POINT") -> None:
@@ -55,13 +54,13 @@ def new_mesh(
 
 
 class MeshReader:
-    """Gives one `Mesh` for equal geometry, however often and wherever it turns up."""
+    """Returns the same `Mesh` for equal geometry, however often and wherever it occurs."""
 
     def __init__(self) -> None:
         self._known: WeakValueDictionary[bytes, Mesh] = WeakValueDictionary()
 
     def read(self, source: Any) -> Mesh | None:
-        """The triangles of a Blender mesh, or None if it has no face."""
+        """Returns the triangles of a Blender mesh, or None if it has no face."""
         if source is None or not len(source.polygons):
             return None
         vertices, corners = (read_attribute(source, name) for name in ("position", ".corner_vert"))
@@ -82,11 +81,12 @@ class MeshReader:
 
 
 def triangle_corners(mesh: Any) -> np.ndarray:
-    """For each triangle, its three among the corners of all faces."""
-    return read_array(mesh.loop_triangles, "loops", np.uint32, 3).reshape(-1, 3)
+    """Returns the indices of each triangle's three face corners (loops)."""
+    return read_array(mesh.loop_triangles, "loops", np.uint32, 3)
 
 
 def read_array(elements: Any, field: str, dtype: type, width: int) -> np.ndarray:
+    """Returns one property of all elements of a collection, in rows of `width` values."""
     values: np.ndarray = np.empty(len(elements) * width, dtype)
     elements.foreach_get(field, values)
-    return values
+    return values.reshape(-1, width) if width > 1 else values

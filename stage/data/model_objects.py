@@ -19,7 +19,7 @@ def model_objects(scene: Scene) -> list[Object]:
 
 
 def model_of(obj: Object | None) -> Object | None:
-    """The object itself if it is a model, or else the model that it belongs to."""
+    """Returns the object itself if it is a model, or else the model that it belongs to."""
     while obj is not None and not is_model(obj):
         obj = obj.parent
     return obj
@@ -30,8 +30,8 @@ def is_model_with_path(obj: Object) -> bool:
 
 
 def with_descendants(objects: Object | Iterable[Object]) -> list[Object]:
-    """Them and all that they carry, in a mode in which their meshes can be read."""
+    """Returns objects and all their descendants. Meshes can be read only in Object Mode."""
     if bpy.context.mode != "OBJECT":
         raise InputError("Meshes cannot be read in this mode. Switch to Object Mode.")
     tops = [objects] if isinstance(objects, Object) else objects
-    return list(dict.fromkeys(own for top in tops for own in (top, *top.children_recursive)))
+    return list(dict.fromkeys(obj for top in tops for obj in (top, *top.children_recursive)))

@@ -7,7 +7,7 @@ import bpy
 
 
 def add_node(tree: Any, kind: str, inputs: dict[Any, Any] | None = None, **options: Any) -> Any:
-    """A node with these options, and with its inputs linked to sockets or set to values."""
+    """Adds a node with these options. Each input is linked to a socket or set to a value."""
     node = tree.nodes.new(kind)
     node.location = (200 * len(tree.nodes), 0)
     for name, value in options.items():
@@ -20,14 +20,24 @@ def add_node(tree: Any, kind: str, inputs: dict[Any, Any] | None = None, **optio
     return node
 
 
+def node_output(tree: Any, kind: str, inputs: dict[Any, Any] | None = None, **options: Any) -> Any:
+    """Adds a node as `add_node` does, and returns its first output."""
+    return add_node(tree, kind, inputs, **options).outputs[0]
+
+
 def add_math(tree: Any, operation: str, *operands: Any) -> Any:
-    """The result of a Math node."""
-    node = add_node(tree, "ShaderNodeMath", dict(enumerate(operands)), operation=operation)
-    return node.outputs[0]
+    """Adds a Math node, and returns its output."""
+    return node_output(tree, "ShaderNodeMath", dict(enumerate(operands)), operation=operation)
+
+
+def add_vector_math(tree: Any, operation: str, *operands: Any) -> Any:
+    """Adds a Vector Math node, and returns its output, which may be a vector or a number."""
+    node = add_node(tree, "ShaderNodeVectorMath", dict(enumerate(operands)), operation=operation)
+    return node.outputs["Value" if operation in ("DOT_PRODUCT", "DISTANCE") else "Vector"]
 
 
 def new_geometry_tree(name: str) -> tuple[Any, Any]:
-    """A tree for a modifier, and its geometry input. End it with a `NodeGroupOutput`."""
+    """Returns a tree for a modifier, and its geometry input. End it with a `NodeGroupOutput`."""
     tree = bpy.data.node_groups.new(name, "GeometryNodeTree")
     for direction in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=direction, socket_type="NodeSocketGeometry")
@@ -40,7 +50,7 @@ def named_attribute(tree: Any, name: str, data_type: str = "FLOAT") -> Any:
 
 
 def empty_tree(owner: Any) -> Any:
-    """The node tree of a new material or world, without its default nodes."""
+    """Returns the node tree of a new material or world, without its default nodes."""
     if owner.node_tree is None:
         owner.use_nodes = True  # Blender 4.5
     owner.node_tree.nodes.clear()
@@ -48,7 +58,7 @@ def empty_tree(owner: Any) -> Any:
 
 
 def new_matte_material(name: str, color: Sequence[float]) -> tuple[Any, Any]:
-    """A material, and the socket for its colour."""
+    """Returns a new diffuse material, and the socket for its colour."""
     material = bpy.data.materials.new(name)
     material.diffuse_color, material.roughness = (*color, 1), 1
     tree = empty_tree(material)

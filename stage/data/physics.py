@@ -12,22 +12,21 @@ from ..runtime.console import silenced_stdout
 
 
 def unbaked_physics(scene: Scene) -> Iterator[str]:
-    """Each as the start of a sentence."""
+    """Yields each unbaked simulation as the start of a sentence, such as "The rigid bodies are"."""
     physics = scene.rigidbody_world
     bodies = [obj.rigid_body for obj in scene.objects if obj.rigid_body]
     is_simulated = any(body.type == "ACTIVE" and not body.kinematic for body in bodies)
     if is_simulated and physics and physics.enabled and not physics.point_cache.is_baked:
         yield "The rigid bodies are"
-    for thing in (own for own in scene.objects if not own.hide_render):
-        for modifier in thing.modifiers:
-            if modifier.show_render and _lacks_bake(modifier):
-                yield f"The physics of '{modifier.name}' on '{thing.name}' are"
+    for obj in scene.objects:
+        for modifier in obj.modifiers:
+            if not obj.hide_render and modifier.show_render and _lacks_bake(modifier):
+                yield f"The physics of '{modifier.name}' on '{obj.name}' are"
 
 
 def embed_node_bakes(scene: Scene) -> None:
     """Moves into the open file what Geometry Nodes have baked to disk."""
-    modifiers = (own for obj in scene.objects for own in obj.modifiers if own.type == "NODES")
-    for modifier in modifiers:
+    for modifier in (m for obj in scene.objects for m in obj.modifiers if m.type == "NODES"):
         for bake in modifier.bakes:
             if _is_on_disk(modifier, bake):
                 bpy.ops.object.geometry_node_bake_pack_single(**_address_of(modifier, bake))
@@ -40,17 +39,14 @@ def _lacks_bake(modifier: Any) -> bool:
         case "CLOTH" | "SOFT_BODY":
             return not modifier.point_cache.is_baked
         case "PARTICLE_SYSTEM":
-            own = modifier.particle_system
-            moves = (
-                own.settings.physics_type not in ("NO", "KEYED") and own.settings.type == "EMITTER"
-            )
-            return bool(moves or own.use_hair_dynamics) and not own.point_cache.is_baked
+            system, settings = modifier.particle_system, modifier.particle_system.settings
+            moves = settings.physics_type not in ("NO", "KEYED") and settings.type == "EMITTER"
+            return bool(moves or system.use_hair_dynamics) and not system.point_cache.is_baked
         case "FLUID" if modifier.domain_settings:
             return not modifier.domain_settings.has_cache_baked_any
         case "DYNAMIC_PAINT" if modifier.canvas_settings:
-            return not all(
-                own.point_cache.is_baked for own in modifier.canvas_settings.canvas_surfaces
-            )
+            surfaces = modifier.canvas_settings.canvas_surfaces
+            return not all(surface.point_cache.is_baked for surface in surfaces)
         case "NODES":
             return not all(
                 _is_on_disk(modifier, bake) or _is_packed(modifier, bake)
@@ -69,17 +65,21 @@ def _is_on_disk(modifier: Any, bake: Any) -> bool:
 
 
 def _is_packed(modifier: Any, bake: Any) -> bool:
-    """No property tells, so a copy is unpacked, to a folder that seems to hold the frames."""
+    """Tells whether a bake is packed into the .blend file.
+
+    No property says so. We try to unpack it from a copy of the object, into a folder that seems to
+    hold the frames already, so that Blender writes nothing.
+    """
     copy = modifier.id_data.copy()
     try:
         with tempfile.TemporaryDirectory() as folder, silenced_stdout():
             Path(folder, "meta").mkdir()
             Path(folder, "meta", "00001_00000.json").touch()
             twin = copy.modifiers[modifier.name]
-            own = next(own for own in twin.bakes if own.bake_id == bake.bake_id)
-            own.use_custom_path, own.directory = True, folder
+            twin_bake = next(other for other in twin.bakes if other.bake_id == bake.bake_id)
+            twin_bake.use_custom_path, twin_bake.directory = True, folder
             unpack = bpy.ops.object.geometry_node_bake_unpack_single
-            return "FINISHED" in unpack(**_address_of(twin, own), method="USE_ORIGINAL")
+            return "FINISHED" in unpack(**_address_of(twin, twin_bake), method="USE_ORIGINAL")
     except RuntimeError:  # there is something to unpack, but the file is not saved
         return True
     finally:

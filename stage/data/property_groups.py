@@ -1,4 +1,4 @@
-"""Settings to and from the property groups that hold them."""
+"""Reading settings from Blender's property groups, and writing them there."""
 
 import os
 import re
@@ -19,12 +19,12 @@ SomeSettings = TypeVar("SomeSettings", bound=Settings)
 
 
 def has_switch(entry: Declared) -> bool:
-    """Whether a checkbox `use_<key>` says if the setting is set."""
+    """Tells whether a checkbox `use_<key>` says if the setting has a value."""
     return entry.optional and not isinstance(entry.kind, kinds.Section | kinds.Probabilities)
 
 
 def is_unsigned(entry: Declared) -> bool:
-    """Whether it needs all 32 bits, which Blender keeps as signed and shows as `<key>_text`."""
+    """Tells whether a setting needs all 32 bits. It is stored signed and shown as `<key>_text`."""
     return isinstance(entry.kind, kinds.Integer) and entry.kind.high > MAX_INTEGER
 
 
@@ -33,10 +33,10 @@ def as_signed(number: int) -> int:
 
 
 def read(group: Any, settings_type: type[SomeSettings], place: str, **others: Any) -> SomeSettings:
-    """The settings in a group, with `others` in place of its own. `place` names it in errors."""
+    """Returns the settings in a group, with `others` overriding. `place` names it in errors."""
     try:
-        own = {k: read_value(group, e, place) for k, e in group.entries.items() if k not in others}
-        return settings_type(**own, **others)
+        entries = (entry for key, entry in group.entries.items() if key not in others)
+        return settings_type(**{e.key: read_value(group, e, place) for e in entries}, **others)
     except SettingError as error:
         raise InputError(f"{place}: {error}") from None
 
@@ -70,7 +70,7 @@ def write_value(group: Any, entry: Declared, value: Any) -> None:
 
 
 def path_rows(group: Any) -> Iterator[Any]:
-    """All rows whose `path` names something on disk, however deep."""
+    """Yields the rows of a group and of its inner groups whose `path` is local, and not a URL."""
     for key, entry in group.entries.items():
         value = getattr(group, key)
         if isinstance(entry.kind, kinds.Files):
@@ -81,7 +81,7 @@ def path_rows(group: Any) -> Iterator[Any]:
 
 
 def short_float(value: float) -> float:
-    """The short decimal behind a 32-bit float: 0.1, not 0.10000000149."""
+    """Returns the shortest decimal for a 32-bit float: 0.1, not 0.10000000149."""
     return float(str(np.float32(value)))
 
 
@@ -90,10 +90,11 @@ def absolute_path(stored: str) -> Path:
     return Path(os.path.normpath(Path(bpy.path.abspath(stored)).absolute()))
 
 
-def relative_path(path: str, folder: str) -> str:
-    """As a .blend file in `folder` stores it."""
+def relative_path(path: str, blend: str = "") -> str:
+    """Returns a path relative to a .blend file, by default the open one, where that is possible."""
+    blend = blend or bpy.data.filepath
     try:
-        return str(bpy.path.relpath(path, start=folder))
+        return str(bpy.path.relpath(path, start=str(Path(blend).parent))) if blend else path
     except ValueError:  # on another drive
         return path
 

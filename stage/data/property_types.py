@@ -58,20 +58,14 @@ class PropertyGroups:
         self._suggestions = suggestions
         self._sections: dict[type, type] = {}
         path = props.StringProperty(name="File", subtype="FILE_PATH", options=PATH_OPTIONS)
-        code = props.IntProperty(name="Class", description="A value of the map")
-        probability = props.FloatProperty(name="Probability", min=0, max=1, default=0.5)
-        position = props.FloatVectorProperty(
-            name="Position", subtype="XYZ", **_span(POSITION.element)
-        )
-        self._rows: dict[type, type] = {
+        code = props.IntProperty(name="Class", description="A class, as the map's value for it")
+        share = props.FloatProperty(name="Probability", min=0, max=1, default=0.5)
+        point = props.FloatVectorProperty(name="Position", subtype="XYZ", **_span(POSITION.element))
+        self._rows: dict[type, type] = {  # the group for a row of each kind of list
             kinds.Files: self.new("File", {"path": path}),
-            kinds.Points: self.new("Point", {"position_m": position}),
-            kinds.Probabilities: self.new(
-                "Probability", {"code": code, "probability": probability}
-            ),
+            kinds.Points: self.new("Point", {"position_m": point}),
+            kinds.Probabilities: self.new("Probability", {"code": code, "probability": share}),
         }
-        self._rows[kinds.Places] = self._rows[kinds.Points]
-        self._rows |= dict.fromkeys((kinds.Folder, kinds.File, kinds.Maps), self._rows[kinds.Files])
 
     def new(self, name: str, properties: dict[str, Any], **attributes: Any) -> type:
         namespace = {"__annotations__": properties, **attributes}
@@ -87,7 +81,7 @@ class PropertyGroups:
             bpy.utils.unregister_class(self._classes.pop())
 
     def of(self, settings_type: type, without: Collection[str] = (), **extra: Any) -> type:
-        """A group for all the settings but those in `without`, which Blender keeps elsewhere."""
+        """Makes a group for all settings but those in `without`, which Blender keeps elsewhere."""
         entries = {e.key: e for e in declared(settings_type) if e.key not in without}
         properties = dict(extra)
         for key, entry in entries.items():
@@ -101,7 +95,7 @@ class PropertyGroups:
         )
 
     def _shared(self, settings_type: type) -> type:
-        """Blender takes each name once, and every kind of sensor has filters."""
+        """Returns the one group for a section that several settings hold, such as the filters."""
         if settings_type not in self._sections:
             self._sections[settings_type] = self.of(settings_type)
         return self._sections[settings_type]
@@ -112,8 +106,9 @@ class PropertyGroups:
             return props.PointerProperty(type=self._shared(kind.settings_type), **_texts(entry))
         if isinstance(kind, kinds.Sections):
             return props.CollectionProperty(type=self._shared(kind.settings_type), **_texts(entry))
-        if type(kind) in self._rows:
-            return props.CollectionProperty(type=self._rows[type(kind)], **_texts(entry))
+        for list_kind, row in self._rows.items():
+            if isinstance(kind, list_kind):
+                return props.CollectionProperty(type=row, **_texts(entry))
 
         common: dict[str, Any] = {**_texts(entry), "options": set()}  # not animatable
         if not entry.required and not entry.optional:
@@ -160,7 +155,7 @@ class PropertyGroups:
 
 @cache
 def enum_item(key: str, label: str, number: int | None = None) -> tuple[str, str, str, int]:
-    """Returns an item for a list that changes. Blender needs its strings to stay alive."""
+    """Returns an item for a dynamic enum. It is cached, as Blender needs its strings kept alive."""
     return key, label, "", zlib.crc32(key.encode()) >> 8 if number is None else number
 
 

@@ -1,16 +1,35 @@
 """Keeping undo safe after data has been added outside an undo step.
 
-Blender's quick undo keeps each data-block that the two steps agree on, and frees those in neither.
-It then crashes on a kept one that refers to a freed one. Without Global Undo, it reads all anew.
+Blender's quick undo keeps each data-block that two steps agree on, and frees those that are in
+neither. It then crashes on a kept block that refers to a freed one. With Global Undo off, it reads
+everything again, so we turn that off for the one undo that follows such a change.
 """
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import bpy
 
+_KINDS = (
+    "scenes", "objects", "collections", "meshes", "materials", "images", "node_groups", "worlds",
+    "lights", "cameras", "actions",
+)  # fmt: skip
 _state = {"is_unsafe": False, "is_paused": False}
 
 
+@contextmanager
+def rollback_on_error() -> Iterator[None]:
+    """Removes the data-blocks that were added within the block, if it fails or is stopped."""
+    before = {block for kind in _KINDS for block in getattr(bpy.data, kind)}
+    try:
+        yield
+    except BaseException:
+        bpy.data.batch_remove({b for kind in _KINDS for b in getattr(bpy.data, kind)} - before)
+        raise
+
+
 def note_added_data() -> None:
-    """For timers, handlers and failures, which no undo step follows."""
+    """Notes that a timer, a handler or a failed operator has added data with no undo step."""
     _state["is_unsafe"] = True
 
 

@@ -1,4 +1,4 @@
-"""Blender's frames and units, to and from seconds and metres."""
+"""Conversions between Blender's frames and units, and seconds and metres."""
 
 import math
 
@@ -6,6 +6,7 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Matrix
 
+from ...sim.geometry.poses import roll_pitch_yaw_deg
 from .property_groups import short_float
 
 # A Blender camera looks down its -z, with y up.
@@ -17,7 +18,7 @@ def frames_per_second(scene: Scene) -> float:
 
 
 def frame_at(scene: Scene, time_s: float) -> tuple[int, float]:
-    """The frame and the subframe."""
+    """Returns the frame and the subframe at a time."""
     frames = time_s * frames_per_second(scene)
     whole = math.floor(frames + 1e-6)
     return scene.frame_start + whole, max(frames - whole, 0.0)
@@ -38,3 +39,8 @@ def place(obj: Object, pose_m: np.ndarray, scene: Scene) -> None:
     matrix = np.array(pose_m)
     matrix[:3, 3] /= metres_per_unit(scene)
     obj.matrix_basis = Matrix(matrix.tolist())
+
+
+def rounded_angles_deg(pose: np.ndarray) -> list[float]:
+    """Returns a pose's roll, pitch and yaw, without the noise of 32-bit floats, and without -0."""
+    return [round(angle, 4) + 0.0 for angle in roll_pitch_yaw_deg(pose)]

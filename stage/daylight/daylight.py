@@ -34,7 +34,7 @@ def add_daylight(scene: Scene) -> None:
     strength, *colors = (np.interp(elevation_deg, list(_LIGHTS), column) for column in columns)
     sunlight, *sky = np.reshape(colors, (4, 3))
     clouds, grey = scene.sensorscape.cloud_cover, _OVERCAST * np.mean(sky[0])
-    strength, sky = strength * (1 - 0.92 * clouds), [own + clouds * (grey - own) for own in sky]
+    strength, sky = strength * (1 - 0.92 * clouds), [rgb + clouds * (grey - rgb) for rgb in sky]
 
     sun = next(filter(is_our_sun, scene.objects), None)
     if sun is None:
@@ -68,6 +68,7 @@ def is_our_sun(obj: Object) -> bool:
 
 
 def sun_in_scene_deg(scene: Scene) -> tuple[float, float]:
+    """Returns the sun's azimuth, clockwise from the scene's y axis, and its elevation."""
     if scene.sensorscape.use_sun_deg:
         return scene.sensorscape.sun_deg[0], scene.sensorscape.sun_deg[1]
     try:

@@ -1,4 +1,4 @@
-"""All that a recording depends on, by content and wherever the files lie."""
+"""Digests of all that a recording depends on. They follow the content of files, not their paths."""
 
 import hashlib
 import json
@@ -16,34 +16,21 @@ from ...sim.simulation.scenario import load_scenario
 from ..files.sources import is_blend
 
 
-def inputs_digest(parts: Mapping[str, str]) -> str:
-    return _digest(parts)
-
-
 def input_parts(
     scene: Any, source: Path, changes: Mapping[str, Any], variation: Mapping[str, Any] | None
 ) -> dict[str, str]:
-    """A digest for each setting and file of the open source, by a name that its user knows."""
-    found: dict[str, list[str]] = {}
-    parts = {
-        "the release": VERSION,
-        SOURCE_KIND: is_blend(source),
-        "the variations": variation,
-        **{f"--{key}": own for key, own in changes.items()},
-    }
+    """Returns a digest for each setting and file of the open source, by a name fit for errors."""
+    parts = {"the release": VERSION, SOURCE_KIND: is_blend(source), "the variations": variation}
+    parts |= {f"--{key}": value for key, value in changes.items()}
     if not is_blend(source):
-        parts |= to_table(
-            with_paths(
-                load_scenario(source), lambda path: path if is_url(path) else Path(path).name
-            )
-        )
+        scenario = load_scenario(source)
+        parts |= to_table(with_paths(scenario, lambda p: p if is_url(p) else Path(p).name))
         del parts["variations"]  # a higher count changes no recording
+    files: dict[str, list[str]] = {}
     for name, digest in _files(scene, is_built=bool(variation) or not is_blend(source)):
-        found.setdefault(name, []).append(digest)
-    return {
-        name: _digest(value)[:16]
-        for name, value in (parts | {n: sorted(own) for n, own in found.items()}).items()
-    }
+        files.setdefault(name, []).append(digest)
+    parts |= {name: sorted(digests) for name, digests in files.items()}
+    return {name: inputs_digest(value)[:16] for name, value in parts.items()}
 
 
 def _files(scene: Any, is_built: bool) -> Iterator[tuple[str, str]]:
@@ -52,20 +39,19 @@ def _files(scene: Any, is_built: bool) -> Iterator[tuple[str, str]]:
     from ..scenes.scenes import read_scenario
 
     scenario = read_scenario(scene)
-    inputs = [
-        entry for feature in features() for entry in feature.inputs(scene, scenario, is_built)
-    ]
+    inputs = [item for feature in features() for item in feature.inputs(scene, scenario, is_built)]
     inputs += [*files_in_use(), *(Path(path) for rig in scenario.rig for path in paths_in(rig))]
     for entry in inputs:
         if not isinstance(entry, Path):
             yield entry
         elif entry.is_file():
             yield f"the file {entry.name}", content_digest(entry)
-    yield "a rig's path", _digest([[rig.waypoints_m, rig.goals_m] for rig in scenario.rig])
+    yield "a rig's path", inputs_digest([[rig.waypoints_m, rig.goals_m] for rig in scenario.rig])
     for kind in {sensor_type_of(sensor).kind for rig in scenario.rig for sensor in rig.sensors}:
         if source := SENSOR_TYPES.sources.get(kind):
             yield f"the code of the sensor {kind}", source.digest
 
 
-def _digest(value: Any) -> str:
+def inputs_digest(value: Any) -> str:
+    """Returns the SHA-256 of a value that JSON can hold, such as the result of `input_parts`."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""What a process with Blender does for a run. It keeps the last job's scene open."""
+"""The worker that does a run's tasks, in the main process or in a child process."""
 
 import tempfile
 import time
@@ -22,22 +22,25 @@ from ..files.sources import open_source, prefix_errors
 from .inputs import input_parts, inputs_digest
 
 Facts = dict[str, Any]
-Beat = Callable[[int, int], None]  # with the samples done, and those to do
+Beat = Callable[[int, int], None]  # reports the samples done, and their total
 
 
 class Job(NamedTuple):
-    """One recording. It travels as JSON."""
+    """One recording to make. It is sent to child processes as JSON."""
 
     source: str
     out: str
     changes: dict[str, Any]
     variation: dict[str, Any] | None
-    is_shared: bool  # among processes
-    run: str  # a child may outlive a run, and the source may change before the next
+    is_shared: bool  # whether several processes work on it
+    run: str  # an id, as a child may outlive a run, and the source may change before the next
 
 
 class Worker:
-    """Each public method but `close` is an action that a run may ask for."""
+    """Runs recording tasks, and keeps the last job's scene open for the next.
+
+    Each public method but `close` is an action that a run may ask for by name.
+    """
 
     def __init__(self, beat: Beat) -> None:
         self._beat, self._open = beat, ExitStack()
@@ -46,37 +49,32 @@ class Worker:
         self._simulation: Simulation | None = None
 
     def describe(self, job: Job) -> Facts:
-        """The source's variations, and the inputs that they share."""
+        """Returns the source's variations, and the inputs that they share."""
         scene = self._scene_of(job)
         from ..scenes.scenes import read_scenario
 
         scenario = read_scenario(scene)
         variations = to_table(scenario.variations)
-        ranges = {key: own for key, own in variations.items() if key not in ("count", "split")}
+        ranges = {k: value for k, value in variations.items() if k not in ("count", "split")}
         with prefix_errors(source := Path(job.source)):
             parts = input_parts(scene, source, job.changes, ranges) if scenario.variations else {}
         return {"seed": scenario.seed, "variations": variations, "parts": parts}
 
     def check(self, job: Job) -> Facts:
-        """That its rigs can take their paths."""
+        """Raises an `InputError` if the job's rigs cannot take their paths."""
         with prefix_errors(Path(job.source)):
             self._simulation_of(job, may_be_pinned=False)
         return {}
 
     def begin(self, job: Job, shard: tuple[int, int], overwrite: bool) -> Facts:
-        """Gives the shard's tasks that are not done."""
+        """Starts the recording if it is new, and returns the shard's tasks that are not done."""
         self._scene_of(job)
         out = Path(job.out)
         check_destination(out, self._inputs, overwrite, self._parts)
         if overwrite or needs_manifest(out):
             with prefix_errors(Path(job.source), out):
-                begin(
-                    self._simulation_of(job, may_be_pinned=not overwrite),
-                    out,
-                    self._inputs,
-                    self._parts,
-                    overwrite,
-                )
+                simulation = self._simulation_of(job, may_be_pinned=not overwrite)
+                begin(simulation, out, self._inputs, self._parts, overwrite)
         tracker = FileTracker(out, manifest := layout.read_manifest(out))
         tasks = tasks_of(manifest, shard)
         return {
@@ -91,7 +89,7 @@ class Worker:
         with prefix_errors(Path(job.source), out):
             simulation = self._simulation_of(job)
             self._tracker = self._tracker or FileTracker(out, layout.read_manifest(out))
-            for progress in write_tasks(simulation, self._tracker, [Task(*own) for own in tasks]):
+            for progress in write_tasks(simulation, self._tracker, [Task(*t) for t in tasks]):
                 self._beat(progress.samples_done, progress.samples_total)
                 written = progress.samples_written
         return {"written": written, "done": progress.samples_done}
@@ -105,13 +103,13 @@ class Worker:
             return {"complete": finish(self._simulation_of(job), out)}
 
     def record(self, job: Job, shard: tuple[int, int], overwrite: bool) -> Facts:
-        """All three steps."""
+        """Begins, works and finishes in one go."""
         facts = self.begin(job, shard, overwrite)
         tasks = facts.pop("tasks")
         return facts | (self.work(job, tasks) if tasks else {"written": 0}) | self.finish(job)
 
     def estimate(self, job: Job, overwrite: bool) -> Facts:
-        """From a few samples of each sensor. Nothing is written to the job's folder."""
+        """Estimates time and size from a few samples of each sensor. It records nothing."""
         started = time.monotonic()
         self._scene_of(job)
         check_destination(Path(job.out), self._inputs, overwrite, self._parts)
@@ -121,11 +119,8 @@ class Worker:
                 raise InputError("There is no sensor to record. Add a rig with a sensor.")
             loading_s = time.monotonic() - started
             sensors = {path: _estimate(simulation, path) for path in simulation.sensors}
-        return {
-            "backend": simulation.surroundings.backend.name,
-            "loading_s": loading_s,
-            "sensors": sensors,
-        }
+        backend = simulation.surroundings.backend.name
+        return {"backend": backend, "loading_s": loading_s, "sensors": sensors}
 
     def close(self) -> None:
         self._job = self._simulation = None
@@ -152,7 +147,7 @@ class Worker:
         return self._scene
 
     def _simulation_of(self, job: Job, may_be_pinned: bool = True) -> Simulation:
-        """On the back end that the folder's first process has chosen."""
+        """Returns the job's simulation, on the back end that its first process chose."""
         scene, out = self._scene_of(job), Path(job.out)
         from ..scenes.scenes import open_simulation
 
@@ -166,9 +161,8 @@ class Worker:
         if not self._simulation or pinned.get("backend", in_use) != in_use:
             self._simulation = None
             self._open.close()
-            self._simulation = self._open.enter_context(
-                open_simulation(scene, **job.changes | pinned)
-            )
+            opening = open_simulation(scene, **job.changes | pinned)
+            self._simulation = self._open.enter_context(opening)
         return self._simulation
 
 
@@ -179,13 +173,10 @@ def _estimate(simulation: Simulation, path: str) -> Facts:
     with tempfile.TemporaryDirectory(prefix="sensorscape-") as folder:
         with closing(SampleWriter(Path(folder))) as writer:
             for first in firsts:
-                sensor.sample(first)  # which loads what is around it
+                sensor.sample(first)  # untimed, as it loads what is around the sensor
                 started = time.monotonic()
                 writer.write(path, first, sensor.sample(min(first + 1, count - 1)))
                 times_s.append(time.monotonic() - started)
-        size = sum(own.stat().st_size for own in Path(folder).rglob("*") if own.is_file())
-    return {
-        "samples": count,
-        "seconds": count * float(np.mean(times_s)),
-        "bytes": count * size // len(firsts),
-    }
+        size = sum(file.stat().st_size for file in Path(folder).rglob("*") if file.is_file())
+    seconds = count * float(np.mean(times_s))
+    return {"samples": count, "seconds": seconds, "bytes": count * size // len(firsts)}

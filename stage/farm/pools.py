@@ -1,15 +1,14 @@
-"""Threads, here or on Dask's workers, each of which has a child do the requests that it gets."""
+"""Pools of threads, here or on Dask's workers. Each thread passes requests to its own child."""
 
 import itertools
 import os
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 from ...sim.base.errors import SetupError, warn
 from ...sim.base.progress import announce
@@ -20,20 +19,16 @@ from .settings import FarmSettings
 
 Message = dict[str, Any]
 
-_children: dict[int, Child] = {}  # by thread
-_ranks: dict[int, int] = {}
+# These belong to the process, because a Dask worker keeps its children from task to task.
+_child_by_thread: dict[int, Child] = {}
+_rank_by_thread: dict[int, int] = {}
 _ended_runs: set[str] = set()
 _lock = threading.Lock()
 
 
-class Submit(Protocol):
-    def __call__(self, request: Message, /) -> Future[Message]: ...
-
-
-@dataclass(frozen=True)
-class Pool:
-    submit: Submit
-    slots: int
+class Pool(NamedTuple):
+    submit: Callable[[Message], Future[Message]]
+    slots: int  # how many requests it works on at once
 
 
 @contextmanager
@@ -51,7 +46,7 @@ def open_pool(settings: FarmSettings, run: str) -> Iterator[Pool]:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
             _end_run(run)
-    _ranks.clear()
+    _rank_by_thread.clear()
 
 
 @contextmanager
@@ -70,17 +65,15 @@ def _dask_pool(settings: FarmSettings, run: str) -> Iterator[Pool]:
             f"{settings.scheduler}: is no scheduler with a worker ({error}). Start them."
         ) from None
     with client, client.get_executor(pure=False) as executor:
-        workers, taken, firsts = client.scheduler_info(n_workers=-1)["workers"], Counter[str](), {}
-        for address, own in sorted(workers.items()):
-            firsts[address] = taken[own["host"]]
-            taken[own["host"]] = taken[own["host"]] + own["nthreads"]
-        places = {
-            address: (first, taken[workers[address]["host"]]) for address, first in firsts.items()
-        }
+        workers = client.scheduler_info(n_workers=-1)["workers"]
+        host_slots, first_slots = Counter[str](), {}
+        for address, worker in sorted(workers.items()):
+            first_slots[address] = host_slots[worker["host"]]
+            host_slots[worker["host"]] += worker["nthreads"]
+        places = {key: (first_slots[key], host_slots[workers[key]["host"]]) for key in workers}
+        submit = partial(executor.submit, _perform_on_worker, settings, run, places)
         try:
-            yield Pool(
-                partial(executor.submit, _perform_on_worker, settings, run, places), taken.total()
-            )
+            yield Pool(submit, host_slots.total())
         finally:
             executor.shutdown(wait=False)
             with suppress(OSError):
@@ -97,22 +90,22 @@ def _perform_on_worker(
 
 
 def _perform(settings: FarmSettings, run: str, place: tuple[int, int], request: Message) -> Message:
-    """`place` is this process's first slot, and how many share the machine's cores and GPUs."""
+    """Has this thread's child do a request, and replaces the child if it crashes or hangs.
+
+    `place` holds this process's first slot, and how many slots share the machine's cores and GPUs.
+    """
     first_slot, slots = place
     thread, notes = threading.get_ident(), list[str]()
     for attempt in itertools.count():
         with _lock:
             if run in _ended_runs:
                 break
-            if not ((child := _children.get(thread)) and child.is_alive):
-                slot = first_slot + _ranks.setdefault(thread, len(_ranks))
-                shares = {
-                    "SENSORSCAPE_THREADS": str(
-                        max((thread_count() + slots - 1 - slot % slots) // slots, 1)
-                    ),
-                    "SENSORSCAPE_GPU": os.environ.get("SENSORSCAPE_GPU", str(slot)),
-                }
-                child = _children[thread] = Child(shares | request["environment"])
+            if not ((child := _child_by_thread.get(thread)) and child.is_alive):
+                slot = first_slot + _rank_by_thread.setdefault(thread, len(_rank_by_thread))
+                cores = max((thread_count() + slots - 1 - slot % slots) // slots, 1)
+                gpu = os.environ.get("SENSORSCAPE_GPU", str(slot))
+                shares = {"SENSORSCAPE_THREADS": str(cores), "SENSORSCAPE_GPU": gpu}
+                child = _child_by_thread[thread] = Child(shares | request["environment"])
         try:
             reply = child.ask(request, settings.timeout_s)
             return reply | {"warnings": notes + reply["warnings"]}
@@ -126,5 +119,5 @@ def _perform(settings: FarmSettings, run: str, place: tuple[int, int], request: 
 def _end_run(run: str) -> None:
     with _lock:
         _ended_runs.add(run)
-        while _children:
-            _children.popitem()[1].kill()
+        while _child_by_thread:
+            _child_by_thread.popitem()[1].kill()

@@ -2,7 +2,7 @@
 
 import itertools
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -25,16 +25,28 @@ from .jobs import Facts, Job, Worker
 from .pools import Message, Pool, open_pool
 from .settings import FarmSettings
 
-_AHEAD = 3  # requests for each slot
+_REQUESTS_PER_SLOT = 3
 _MOST_FAILURES = 100
 _MOST_CHECKED = 20  # variations, in a dry run
-_REPORT_BYTES = 3_000_000  # with the overview, about
-_HOPELESS = ("OutputError", "SetupError")  # any other task would fail alike
+_REPORT_BYTES = 3_000_000  # roughly, with the overview
+_FATAL_ERRORS = ("OutputError", "SetupError")  # any other task would fail alike
 
 
 @dataclass
 class RunResult:
-    """`is_complete` is false for a shard that others have yet to follow."""
+    """What `run` has done.
+
+    Attributes:
+        samples_written: The number of samples that this run wrote.
+        samples_kept: The number of samples that an earlier run had written already.
+        backend: The back end that traced the rays.
+        device: The device on which it did so.
+        recordings: The number of recordings, which is 1 without variations.
+        has_variations: Whether the folder holds one recording for each variation.
+        is_complete: Whether all is recorded. It is false after failures, and for a shard while
+            other shards are not done.
+        failures: A message for each task or variation that failed.
+    """
 
     samples_written: int = 0
     samples_kept: int = 0
@@ -54,12 +66,27 @@ def run(
     overwrite: bool = False,
     **changes: Any,
 ) -> RunResult:
-    """Records a scenario or a .blend file, or what is missing of it. `changes` are as `ideal=True`.
+    """Records a scenario or a .blend file, or resumes an unfinished recording of it.
 
     Without workers or a scheduler, the source replaces the file that is open in this process.
+
+    Args:
+        source: A scenario file or a .blend file.
+        out: The folder of the recording.
+        farm: The workers, the Dask cluster or the shard to use. By default this process does all.
+        overwrite: Whether to replace a recording that is in the folder.
+        **changes: Keys of `Scenario` that replace the source's, such as `ideal=True`.
+
+    Returns:
+        The counts of samples, and the tasks that failed. A failed task in a worker raises nothing.
+
+    Raises:
+        InputError: The source is wrong, or the folder holds other files or another recording.
+        OutputError: The recording cannot be written.
+        SetupError: Blender, the back end, the device or the Dask cluster is not available.
     """
-    with closing(_Run(Path(source), Path(out), farm or FarmSettings(), overwrite, changes)) as own:
-        return own.record()
+    with closing(_Run(Path(source), Path(out), farm or FarmSettings(), overwrite, changes)) as job:
+        return job.record()
 
 
 def estimate_run(
@@ -70,32 +97,43 @@ def estimate_run(
     overwrite: bool = False,
     **changes: Any,
 ) -> Facts:
-    """Checks all that `run` would. Gives its `samples`, `bytes`, and `seconds` in one process."""
-    with closing(_Run(Path(source), Path(out), farm or FarmSettings(), overwrite, changes)) as own:
-        return own.estimate()
+    """Checks all that `run` would, and estimates its cost from a few samples. Nothing is written.
+
+    Args:
+        source: A scenario file or a .blend file.
+        out: The folder that `run` would write to.
+        farm: The workers or the Dask cluster to use, as for `run`.
+        overwrite: Whether `run` would replace a recording that is in the folder.
+        **changes: Keys of `Scenario` that replace the source's, such as `ideal=True`.
+
+    Returns:
+        A dictionary with the totals `samples`, `bytes` and `seconds` (for one process), the same
+        for each of the `sensors` of one recording, the `backend`, and the number of `recordings`.
+
+    Raises:
+        InputError: The source is wrong, or the folder holds other files or another recording.
+        SetupError: Blender, the back end, the device or the Dask cluster is not available.
+    """
+    with closing(_Run(Path(source), Path(out), farm or FarmSettings(), overwrite, changes)) as job:
+        return job.estimate()
 
 
 class _Run:
     def __init__(
         self, source: Path, out: Path, farm: FarmSettings, overwrite: bool, changes: Facts
     ) -> None:
-        Scenario(**changes)
+        Scenario(**changes)  # refuses wrong changes before anything is loaded
         if overwrite and farm.part != WHOLE:
             raise InputError("Shards would overwrite each other's work. Empty the folder first.")
         self._out, self._farm, self._overwrite = out, farm, overwrite
         self._has_pool = bool(farm.workers or farm.scheduler)
-        paths = (str(own.absolute() if self._has_pool else own) for own in (source, out))
-        self._job = Job(
-            next(paths),
-            next(paths),
-            changes,
-            None,
-            self._has_pool or farm.part != WHOLE,
-            secrets.token_hex(8),
-        )
+        if self._has_pool:  # whose processes may have another working directory
+            source, out = source.absolute(), out.absolute()
+        is_shared = self._has_pool or farm.part != WHOLE
+        self._job = Job(str(source), str(out), changes, None, is_shared, secrets.token_hex(8))
         self._open, self._result = ExitStack(), RunResult()
         self._line = self._open.enter_context(closing(ProgressLine("Recording")))
-        self._desk = self._open.enter_context(closing(Worker(self._beat)))
+        self._worker = self._open.enter_context(closing(Worker(self._show_progress)))
         self._pool: Pool | None = None
 
     def record(self) -> RunResult:
@@ -106,7 +144,7 @@ class _Run:
         entries = index.recordings
         result.recordings, result.has_variations = len(entries), True
         datasets.begin_dataset(self._out, index, self._overwrite)
-        jobs, (number, count) = [self._job_of(own) for own in entries], self._farm.part
+        jobs, (number, count) = [self._job_of(entry) for entry in entries], self._farm.part
         shard = WHOLE if len(jobs) >= count else self._farm.part
         jobs = jobs[number::count] if shard == WHOLE else jobs
         self._line.noun = "recordings"
@@ -130,7 +168,7 @@ class _Run:
                     ) from None
         facts = self._ask("estimate", job, overwrite=self._overwrite)
         totals = {
-            key: count * sum(own[key] for own in facts["sensors"].values())
+            key: count * sum(sensor[key] for sensor in facts["sensors"].values())
             for key in ("samples", "seconds", "bytes")
         }
         totals["seconds"] += count * facts.pop("loading_s")
@@ -141,7 +179,7 @@ class _Run:
         self._open.close()
 
     def _index(self) -> datasets.Index | None:
-        """Of the variations, if there are any. A hopeless folder is refused before any loading."""
+        """Returns the index of the variations, or None. A wrong folder is refused early."""
         if is_blend(source := Path(self._job.source)):
             try:
                 datasets.check_dataset_folder(self._out)
@@ -154,17 +192,17 @@ class _Run:
             if variations != VariationSettings():
                 warn(f"{source}: variations.count is 0, so nothing varies.")
             return None
-        told = self._ask("describe", self._job)
-        if not (variations := from_table(VariationSettings, told["variations"])):
+        facts = self._ask("describe", self._job)
+        if not (variations := from_table(VariationSettings, facts["variations"])):
             return None
-        return datasets.Index(told["parts"], datasets.dataset_entries(variations, told["seed"]))
+        return datasets.Index(facts["parts"], datasets.dataset_entries(variations, facts["seed"]))
 
     def _job_of(self, entry: Facts) -> Job:
         values = {key: value for key, value in entry.items() if key not in ("folder", "split")}
         return self._job._replace(out=str(Path(self._job.out, entry["folder"])), variation=values)
 
     def _each_recorded(self, jobs: list[Job], shard: tuple[int, int]) -> Iterator[None]:
-        """If there are enough, each goes whole to one child, so that it is loaded but once."""
+        """Yields after each job. If there are enough, each goes to one child and is loaded once."""
         if not self._has_pool or len(jobs) < self._opened_pool().slots:
             for job in jobs:
                 try:
@@ -176,42 +214,40 @@ class _Run:
                 yield
             return
         options = {"shard": shard, "overwrite": self._overwrite}
-        for facts in self._all((job.out, _request("record", job, **options)) for job in jobs):
-            self._count(facts)
+        for facts in self._results((job.out, _request("record", job, **options)) for job in jobs):
+            self._add_to_result(facts)
             yield
 
     def _spread(self, job: Job, shard: tuple[int, int]) -> bool:
-        """Tells whether the recording is complete."""
+        """Records one job, task by task in the pool, and tells whether it is complete."""
         if not self._has_pool:
-            self._count(facts := self._desk.record(job, shard, self._overwrite))
+            self._add_to_result(facts := self._worker.record(job, shard, self._overwrite))
             return bool(facts["complete"])
         facts = self._ask("begin", job, shard=shard, overwrite=self._overwrite)
-        tasks, failures = [Task(*own) for own in facts["tasks"]], len(self._result.failures)
-        kept, written = facts["samples"] - sum(len(own.indices) for own in tasks), 0
-        done = kept
-        self._beat(done, facts["samples"])
-        for reply in self._all(
-            (f"{job.out}: {own}", _request("work", job, tasks=[own])) for own in tasks
-        ):
+        tasks, failures = [Task(*task) for task in facts["tasks"]], len(self._result.failures)
+        done, written = facts["samples"] - sum(len(task.indices) for task in tasks), 0
+        self._show_progress(done, facts["samples"])
+        requests = ((f"{job.out}: {task}", _request("work", job, tasks=[task])) for task in tasks)
+        for reply in self._results(requests):
             written, done = written + reply["written"], done + reply["done"]
-            self._beat(done, facts["samples"])
-        self._count(facts | {"samples": done, "written": written})
+            self._show_progress(done, facts["samples"])
+        self._add_to_result(facts | {"samples": done, "written": written})
         return len(self._result.failures) == failures and bool(self._ask("finish", job)["complete"])
 
-    def _all(self, requests: Iterable[tuple[str, Message]]) -> Iterator[Facts]:
-        """The replies of those that succeed. The others are noted by their titles."""
-        pool = self._opened_pool()
-        waiting = dict[Future[Message], str]()
-        failures = self._result.failures
-        requests = iter(requests)
+    def _results(self, requests: Iterator[tuple[str, Message]]) -> Iterator[Facts]:
+        """Yields the results of the requests that succeed, and lists the others as failures."""
+        pool, failures = self._opened_pool(), self._result.failures
+        waiting: dict[Future[Message], str] = {}
         while True:
-            room = _AHEAD * pool.slots - len(waiting) if len(failures) < _MOST_FAILURES else 0
-            waiting |= {pool.submit(own): title for title, own in itertools.islice(requests, room)}
+            if len(failures) < _MOST_FAILURES:
+                room = _REQUESTS_PER_SLOT * pool.slots - len(waiting)
+                for title, request in itertools.islice(requests, room):
+                    waiting[pool.submit(request)] = title
             if not waiting:
                 return
             for future in wait(waiting, return_when=FIRST_COMPLETED).done:
                 title, reply = waiting.pop(future), _reply_of(future)
-                if reply.get("kind") in _HOPELESS:
+                if reply.get("kind") in _FATAL_ERRORS:
                     raise _error_of(reply)
                 if "error" in reply:
                     failures.append(f"{title}: {reply['error']}")
@@ -220,7 +256,7 @@ class _Run:
 
     def _ask(self, action: str, job: Job, **arguments: Any) -> Facts:
         if not self._has_pool:
-            return dict(getattr(self._desk, action)(job, **arguments))
+            return dict(getattr(self._worker, action)(job, **arguments))
         reply = _reply_of(self._opened_pool().submit(_request(action, job, **arguments)))
         if "error" in reply:
             raise _error_of(reply)
@@ -230,13 +266,13 @@ class _Run:
         self._pool = self._pool or self._open.enter_context(open_pool(self._farm, self._job.run))
         return self._pool
 
-    def _count(self, facts: Facts) -> None:
+    def _add_to_result(self, facts: Facts) -> None:
         result = self._result
         result.samples_written += facts["written"]
         result.samples_kept += facts["samples"] - facts["written"]
         result.backend, result.device = facts["backend"], facts["device"]
 
-    def _beat(self, done: int, total: int) -> None:
+    def _show_progress(self, done: int, total: int) -> None:
         if not self._result.has_variations:
             self._line.show(done, total)
 

@@ -8,27 +8,25 @@ from ...sim.settings import Integer, Number, SettingError, Settings, Text, setti
 
 @dataclass(frozen=True, kw_only=True)
 class FarmSettings(Settings):
-    """Who does the work of `run`."""
+    """How `run` shares out its work. None of this changes what is recorded."""
 
     workers: int = setting(
-        "Workers", Integer(0, 1024), "Child processes on this machine. With 0, none", 0
+        "Workers", Integer(0, 1024), "The number of child processes on this machine", 0
     )
     scheduler: str = setting(
-        "Scheduler", Text(), "The address of a Dask cluster to use instead", ""
+        "Scheduler", Text(), "The address of a Dask scheduler, to use in place of local workers", ""
     )
-    shard: str = setting("Shard", Text(), "I/N: only part I of N, counted from 0", "")
+    shard: str = setting("Shard", Text(), "I/N records only part I of N, counted from 0", "")
     timeout_s: float = setting(
-        "Timeout",
-        Number(0.1, 1e7, "s"),
-        "A child that gives no sample for so long is killed",
-        1800.0,
+        "Timeout", Number(0.1, 1e7, "s"), "A worker is killed after so long with no sample", 1800.0
     )
     retries: int = setting(
-        "Retries", Integer(0, 100), "Of a task whose child has crashed or hung", 2
+        "Retries", Integer(0, 100), "How often a task is retried if its worker crashes or hangs", 2
     )
 
     @property
     def part(self) -> Shard:
+        """The shard as the pair (I, N), which is (0, 1) for a whole run."""
         number, _, count = self.shard.partition("/")
         return (int(number), int(count)) if self.shard else WHOLE
 

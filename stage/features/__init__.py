@@ -1,5 +1,5 @@
-"""What a scene feature is, and the one list of them."""
+"""The registry of scene features, such as the terrain, the power lines and the gas."""
 
-# In the order in which they are built. Each name is a package of `stage/` with a `feature.py`, and
-# a module of `operators/` and of `panels/`, which hold its buttons and its panel.
+# Features are built in this order. For each name, `stage/<name>/feature.py` defines `FEATURE`,
+# `operators/<name>.py` has its buttons, and `panels/<name>.py` has its panel.
 FEATURE_NAMES = ("terrain", "models", "power", "daylight", "vegetation", "gas")

@@ -15,16 +15,23 @@ from . import FEATURE_NAMES
 
 
 class Feature:
-    """A part of a scene that derives from settings, such as the terrain or the power lines.
+    """A part of a scene that is built from settings, such as the terrain or the power lines.
 
-    The files that its settings name are saved, packed and relinked without any code of its own.
+    The files that the settings of `keys` name are saved, packed and relinked without any code here.
+
+    Attributes:
+        keys: Its keys in `Scenario` that `scene.sensorscape` stores.
+        object_keys: Its keys in `Scenario` that are lists, of which objects store one entry each.
+        cache_kinds: The kinds of the objects that it generates. See `stage/data/caches.py`.
+        classes: The ground-truth classes that it always gives those objects.
+        needs_files: Whether the files that its settings name are still needed once it is built.
     """
 
-    keys: tuple[str, ...] = ()  # of the scenario, which `scene.sensorscape` stores
-    object_keys: tuple[str, ...] = ()  # of the scenario, whose entries objects store
-    cache_kinds: tuple[str, ...] = ()  # of the objects that it builds, see `caches`
-    classes: tuple[str, ...] = ()  # the ground-truth classes that it always gives those objects
-    needs_files = True  # after it is built
+    keys: tuple[str, ...] = ()
+    object_keys: tuple[str, ...] = ()
+    cache_kinds: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    needs_files = True
 
     def build(self, scene: Scene, scenario: Scenario) -> Steps[None]:
         """Builds what the scenario asks for. The scene holds the settings of `keys` already."""
@@ -46,7 +53,10 @@ class Feature:
         return {}, []
 
     def reproduces(self, scene: Scene, obj: Object) -> bool | None:
-        """Tells whether a saved scenario would rebuild the object as it is. None if not its own."""
+        """Tells whether a saved scenario would rebuild an object as it is.
+
+        Returns None for an object that does not belong to this feature.
+        """
         return not obj.hide_render if obj.sensorscape.cache in self.cache_kinds else None
 
     def pack(self, scene: Scene) -> None:

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ _FILES = "files"
 
 
 def pack_scene(scene: Scene, folder: Path) -> None:
-    """Into an empty folder. The open file becomes the packed one."""
+    """Saves the open file into an empty folder, with its files. The packed file stays open."""
     require_plugins(scene)
     for url in filter(is_url, paths_in(read_scenario(scene))):
         warn(f"{url}: stays on its server, so the packed scene needs the network or a cache.")
@@ -39,17 +40,15 @@ def pack_scene(scene: Scene, folder: Path) -> None:
     rows = [row for row in all_path_rows() if feature_of(row).needs_files]
     unneeded = [row for row in all_path_rows() if not feature_of(row).needs_files]
     copies = _Copies(folder)
-    places = [
-        copies.of(row.path, feature_of(row).files_behind(absolute_path(row.path))) for row in rows
-    ]
-    blocks = [own for own in _unpacked_blocks() if not _is_scratch(own.filepath)]
-    places += [copies.of(own.filepath, _sequence_of(own)) for own in blocks]
+    paths = [copies.add(row.path, feature_of(row).files_behind) for row in rows]
+    blocks = [block for block in _unpacked_blocks() if not _is_scratch(block.filepath)]
+    paths += [copies.add(block.filepath, partial(_files_of_block, block)) for block in blocks]
     for file in _point_cache(Path(bpy.data.filepath)).glob("*.bphys") if bpy.data.filepath else ():
         _point_cache(folder / SCENE).mkdir(exist_ok=True)
         shutil.copy(file, _point_cache(folder / SCENE))
-    save_blend(folder / SCENE)  # so that the paths below start here
-    for owner, place in zip([*rows, *blocks], places, strict=True):
-        setattr(owner, "path" if owner in rows else "filepath", place)
+    save_blend(folder / SCENE)  # first, so that the paths below are relative to it
+    for owner, path in zip([*rows, *blocks], paths, strict=True):
+        setattr(owner, "path" if owner in rows else "filepath", path)
     for row in unneeded:
         row.path = f"//{Path(row.path).name}"
     save_blend(folder / SCENE)
@@ -59,38 +58,34 @@ def pack_scene(scene: Scene, folder: Path) -> None:
 
 
 class _Copies:
-    """Each input gets a folder, in which its files lie to each other as they did."""
+    """Copies each input into a numbered folder, in which its files keep their relative places."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._places = folder, dict[Path, str]()
+        self._folder, self._new_paths = folder, dict[Path, str]()
 
-    def of(self, written: str, files: Iterable[Path]) -> str:
-        if (place := absolute_path(written)) not in self._places:
-            files = [Path(os.path.normpath(own)) for own in files]
-            root = Path(os.path.commonpath([own.parent for own in (place, *files)]))
-            home = Path(_FILES, str(len(self._places) + 1))
+    def add(self, stored: str, files_behind: Callable[[Path], list[Path]]) -> str:
+        """Copies the files that a stored path stands for, and returns the path to store instead."""
+        if (path := absolute_path(stored)) not in self._new_paths:
+            files = [Path(os.path.normpath(file)) for file in files_behind(path)]
+            root = Path(os.path.commonpath([file.parent for file in (path, *files)]))
+            subfolder = Path(_FILES, str(len(self._new_paths) + 1))
             for file in files:
-                (target := self._folder / home / file.relative_to(root)).parent.mkdir(
-                    parents=True, exist_ok=True
-                )
+                target = self._folder / subfolder / file.relative_to(root)
+                target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, target)
-            self._places[place] = f"//{(home / place.relative_to(root)).as_posix()}"
-        return self._places[place]
+            self._new_paths[path] = f"//{(subfolder / path.relative_to(root)).as_posix()}"
+        return self._new_paths[path]
 
 
 def _embed_blenders_files() -> None:
     try:
         with silenced_stdout():
-            if any(own.users_id for own in bpy.data.libraries):
+            if any(library.users_id for library in bpy.data.libraries):
                 bpy.ops.object.make_local(type="ALL")
             for block in (*bpy.data.images, *bpy.data.fonts):
                 is_file = getattr(block, "source", "FILE") in ("FILE", "TILED") and block.filepath
-                if (
-                    is_file
-                    and block.users
-                    and not block.packed_file
-                    and block.filepath != "<builtin>"
-                ):
+                is_inside = block.packed_file or block.filepath == "<builtin>"
+                if is_file and block.users and not is_inside:
                     block.pack()
     except RuntimeError as error:
         cause = str(error).strip().splitlines()[-1].removeprefix("Error: ")[:300]
@@ -98,30 +93,27 @@ def _embed_blenders_files() -> None:
 
 
 def _unpacked_blocks() -> list[Any]:
-    films = (own for own in bpy.data.images if own.source in ("SEQUENCE", "MOVIE"))
-    blocks = (*films, *bpy.data.volumes, *bpy.data.cache_files, *bpy.data.movieclips)
-    return [own for own in blocks if own.filepath and own.users]
+    """Returns the data-blocks whose files Blender cannot pack."""
+    movies = (image for image in bpy.data.images if image.source in ("SEQUENCE", "MOVIE"))
+    blocks = (*movies, *bpy.data.volumes, *bpy.data.cache_files, *bpy.data.movieclips)
+    return [block for block in blocks if block.filepath and block.users]
 
 
 def _modifiers_files(scene: Scene) -> list[Path]:
-    modifiers = [own for obj in scene.objects for own in obj.modifiers]
-    domains = [own.domain_settings for own in modifiers if own.type == "FLUID"]
-    written = [own.cache_directory for own in domains if own]
-    written += [own.filepath for own in modifiers if own.type == "MESH_CACHE"]
-    written += [own.filepath for own in modifiers if own.type == "OCEAN" and own.is_cached]
-    return [absolute_path(own) for own in written if own]
+    modifiers = [modifier for obj in scene.objects for modifier in obj.modifiers]
+    domains = [m.domain_settings for m in modifiers if m.type == "FLUID"]
+    paths = [domain.cache_directory for domain in domains if domain]
+    paths += [m.filepath for m in modifiers if m.type == "MESH_CACHE"]
+    paths += [m.filepath for m in modifiers if m.type == "OCEAN" and m.is_cached]
+    return [absolute_path(path) for path in paths if path]
 
 
-def _sequence_of(block: Any) -> list[Path]:
-    path = absolute_path(block.filepath)
+def _files_of_block(block: Any, path: Path) -> list[Path]:
+    """Returns a data-block's file, or all the numbered files of its sequence."""
     if not (getattr(block, "is_sequence", False) or getattr(block, "source", "") == "SEQUENCE"):
         return find_files([str(path)])
-    start = path.stem.rstrip("0123456789")
-    return [
-        own
-        for own in path.parent.iterdir()
-        if own.name.startswith(start) and own.suffix == path.suffix
-    ]
+    start, files = path.stem.rstrip("0123456789"), path.parent.iterdir()
+    return [file for file in files if file.name.startswith(start) and file.suffix == path.suffix]
 
 
 def _is_scratch(written: str) -> bool:

@@ -5,7 +5,6 @@ import itertools
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,25 +21,40 @@ _MOST_ENTRIES = 500_000
 
 
 def missing_files() -> list[str]:
-    """Those that the settings name. A model's own file is not needed once it is imported."""
+    """Lists the files that the open file's settings name, but that do not exist.
+
+    A model's file is not listed, as it is not needed once the model is imported.
+
+    Returns:
+        The absolute paths of the missing maps, logs, calibrations and other files.
+    """
     ensure_registered()
     rows = filter(_is_needed, _lost_rows())
     return list(dict.fromkeys(bpy.path.abspath(row.path) for row in rows))
 
 
 def relink(folder: StrPath) -> int:
-    """Looks below a folder for each missing file, by its name. Gives how many it has found.
+    """Looks for each missing file by its name, in a folder and all folders below it.
 
-    Of several, it takes the one whose folders are most like those before. Blender's own missing
-    files, such as textures, are looked for too.
+    If several files have the name, it takes the one whose folders are most like those of the old
+    path, and none if two are equally good. Blender's own missing files, such as textures, are
+    looked for too. Each file that is still missing gives a warning.
+
+    Args:
+        folder: The folder to search.
+
+    Returns:
+        The number of paths in Sensorscape's settings that were repaired.
+
+    Raises:
+        InputError: The folder does not exist, or holds more than 500,000 files.
     """
     ensure_registered()
-    places = _places_by_name(folder := Path(folder).absolute())
-    found = [(row, path) for row in _lost_rows() if (path := _best(row.path, places))]
-    home = str(Path(bpy.data.filepath).parent)
+    parents = _parents_by_name(folder := Path(folder).absolute())
+    found = [(row, path) for row in _lost_rows() if (path := _best_match(row.path, parents))]
     for row, path in found:
-        row.path = relative_path(str(path), home) if bpy.data.filepath else str(path)
-    if not all(Path(own).exists() for own in bpy.utils.blend_paths(absolute=True)):
+        row.path = relative_path(str(path))
+    if not all(Path(file).exists() for file in bpy.utils.blend_paths(absolute=True)):
         with silenced_stdout():
             bpy.ops.file.find_missing_files(directory=str(folder))
     for lost in missing_files():
@@ -58,30 +72,29 @@ def _is_needed(row: Any) -> bool:
     return feature_of(row).needs_files
 
 
-def _places_by_name(folder: Path) -> dict[str, list[str]]:
+def _parents_by_name(folder: Path) -> dict[str, list[str]]:
+    """Returns, for the name of each file or folder below `folder`, the folders that hold one."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Choose the one that the files have moved to.")
-    places = defaultdict(list, {folder.name: [str(folder.parent)]})
-    entries = ((own, name) for own, *lists in os.walk(folder) for name in itertools.chain(*lists))
+    parents = defaultdict(list, {folder.name: [str(folder.parent)]})
+    entries = ((root, name) for root, folders, files in os.walk(folder) for name in folders + files)
     for count, (parent, name) in enumerate(entries):
         if count == _MOST_ENTRIES:
             raise InputError(f"{folder}: holds over {_MOST_ENTRIES:,} files. Choose one within it.")
-        places[name].append(parent)
-    return places
+        parents[name].append(parent)
+    return parents
 
 
-def _best(written: str, places: dict[str, list[str]]) -> Path | None:
-    """None if two are as good. The name may be a pattern, and the path one of Windows."""
-    name, *before = reversed(re.split(r"[/\\]+", written.rstrip("/\\")))
-    names = [name] if name in places else fnmatch.filter(places, name)
-    likeness = {
-        parent: _shared_length(before, reversed(Path(parent).parts))
-        for own in names
-        for parent in places[own]
-    }
-    best = [parent for parent, own in likeness.items() if own == max(likeness.values())]
+def _best_match(stored: str, parents: dict[str, list[str]]) -> Path | None:
+    """Returns the one best new path, or None. The old one may be a pattern or a Windows path."""
+    name, *old_folders = reversed(re.split(r"[/\\]+", stored.rstrip("/\\")))
+    names = [name] if name in parents else fnmatch.filter(parents, name)
+    candidates = (parent for match in names for parent in parents[match])
+    scores = {parent: _shared_folders(old_folders, Path(parent)) for parent in candidates}
+    best = [parent for parent, score in scores.items() if score == max(scores.values())]
     return Path(best[0], name) if len(best) == 1 else None
 
 
-def _shared_length(ours: Iterable[str], theirs: Iterable[str]) -> int:
-    return len(list(itertools.takewhile(bool, map(str.__eq__, ours, theirs))))
+def _shared_folders(old_folders: list[str], parent: Path) -> int:
+    """Counts the folders, from the innermost outwards, that have the same names in both."""
+    return sum(itertools.takewhile(bool, map(str.__eq__, old_folders, reversed(parent.parts))))

@@ -1,4 +1,4 @@
-"""A scene as a scenario file."""
+"""Saving a scene as a scenario file."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -20,37 +20,50 @@ from ..data.model_objects import is_model, model_of
 from ..data.units import metres_per_unit
 from ..daylight.daylight import is_our_sun
 from ..features.feature import features
+from ..models.placing import read_label
 from ..rigs import rigs
 from ..rigs.sensor_groups import require_plugins
 from ..scenes.scenes import read_scenario
 
 
 def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
-    """Writes one that records as the scene does, and gives it.
+    """Writes a scenario file that records as the scene does.
 
-    If the scene has more than a scenario can tell, such as meshes or keys of the user's, the
-    scenario starts from the saved .blend file, in which models and gas then stay.
+    If the scene holds more than a scenario can describe, such as the user's own meshes or
+    keyframes, the scenario starts from the saved .blend file. Models and gas then stay in that.
+
+    Args:
+        path: The `.toml` file to write.
+        scene: The scene to save. The default is the active one.
+
+    Returns:
+        The scenario that was written.
+
+    Raises:
+        InputError: The scenario needs a .blend file that is not saved yet, a setting is wrong, or
+            a sensor's plug-in is missing.
+        OutputError: The file cannot be written.
     """
     check_output_file(path := Path(path), (".toml",))
     scene = scene or bpy.context.scene
     require_plugins(scene)
     scenario = read_scenario(scene)
-    carriers = list(zip(rigs.rig_objects(scene), scenario.rig, strict=True))
-    untold = [obj for obj in scene.objects if not _is_reproduced(scene, obj)]
-    untold += _in_hidden_collections(scene)
-    untold += [obj for obj, rig in carriers if not _can_stand_alone(obj, rig)]
-    if not untold:
+    pairs = list(zip(rigs.rig_objects(scene), scenario.rig, strict=True))
+    extras = [obj for obj in scene.objects if not _is_reproduced(scene, obj)]
+    extras += _in_hidden_collections(scene)
+    extras += [obj for obj, rig in pairs if not _can_stand_alone(obj, rig)]
+    if not extras:
         scenario = replace(
             scenario,
-            rig=tuple(_standing_alone(scene, obj, rig) for obj, rig in carriers),
+            rig=tuple(_standing_alone(scene, obj, rig) for obj, rig in pairs),
             object=_object_labels(scene),
             material=_material_labels(scene),
         )
-        if any(own.type == "LIGHT" and not is_our_sun(own) for own in scene.objects):
+        if any(obj.type == "LIGHT" and not is_our_sun(obj) for obj in scene.objects):
             warn(f"{path}: has a sun and a sky in place of the scene's own lights.")
     elif not bpy.data.filepath:
         raise InputError(
-            f"'{untold[0].name}' is more than a scenario can tell. Save the .blend file first, "
+            f"'{extras[0].name}' is more than a scenario can describe. Save the .blend file first, "
             "and the scenario will start from it."
         )
     else:
@@ -97,24 +110,21 @@ def _standing_alone(scene: Scene, obj: Object, rig: RigSettings) -> RigSettings:
         return replace(rig, object=obj.name)
     if rig.path_keys:
         return rig
-    x, y, z = (property_groups.short_float(own * metres_per_unit(scene)) for own in obj.location)
+    x, y, z = (property_groups.short_float(axis * metres_per_unit(scene)) for axis in obj.location)
     return replace(rig, waypoints_m=((x, y, z),), above_ground=False)
 
 
 def _object_labels(scene: Scene) -> tuple[ObjectLabel, ...]:
-    """Of the terrain and of models' parts. A model has its own in its settings."""
-    objects = [own for own in scene.objects if model_of(own) and not is_model(own)]
-    labels = (
-        property_groups.read(own.sensorscape.label, ObjectLabel, own.name, name=own.name)
-        for own in (*objects, *caches.find(scene, caches.TERRAIN))
-    )
-    return tuple(own for own in labels if own.id or own.class_name not in ("", TERRAIN_CLASS))
+    """Returns the labels of the terrain and of models' parts. A model's is in its settings."""
+    parts = [obj for obj in scene.objects if model_of(obj) and not is_model(obj)]
+    labels = map(read_label, (*parts, *caches.find(scene, caches.TERRAIN)))
+    return tuple(tag for tag in labels if tag.id or tag.class_name not in ("", TERRAIN_CLASS))
 
 
 def _material_labels(scene: Scene) -> tuple[MaterialLabel, ...]:
-    slots = (slot for own in scene.objects for slot in own.material_slots if slot.material)
+    slots = (slot for obj in scene.objects for slot in obj.material_slots if slot.material)
     labels = (
-        property_groups.read(own.sensorscape, MaterialLabel, own.name, name=own.name)
-        for own in dict.fromkeys(slot.material for slot in slots)
+        property_groups.read(material.sensorscape, MaterialLabel, material.name, name=material.name)
+        for material in dict.fromkeys(slot.material for slot in slots)
     )
-    return tuple(own for own in labels if own != MaterialLabel(name=own.name))
+    return tuple(label for label in labels if label != MaterialLabel(name=label.name))

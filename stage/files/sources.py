@@ -1,4 +1,4 @@
-"""A command's source, which is a scenario or a .blend file."""
+"""Opening and packing a source, which is a scenario file or a .blend file."""
 
 import os
 import sys
@@ -21,14 +21,12 @@ def is_blend(source: Path) -> bool:
 
 @contextmanager
 def prefix_errors(source: Path, *unless_about: Path) -> Iterator[None]:
-    """Names the source in errors about its settings, which know only their key or object."""
+    """Puts the source's path before an `InputError`, unless that starts with one of these paths."""
     try:
         yield
     except InputError as error:
-        named = (source, *unless_about)
-        if str(error).startswith(
-            tuple(f"{path}{end}" for path in named for end in (":", ",", os.sep))
-        ):
+        starts = (f"{path}{end}" for path in (source, *unless_about) for end in (":", ",", os.sep))
+        if str(error).startswith(tuple(starts)):
             raise
         raise InputError(f"{source}: {error}{_relinking_advice(source)}") from error
 
@@ -38,11 +36,11 @@ def _relinking_advice(source: Path) -> str:
         return ""
     from .relinking import missing_files
 
-    return " Files of it are missing: 'build --relink' finds them." if missing_files() else ""
+    return " Some files are missing: 'build --relink' finds them." if missing_files() else ""
 
 
 def open_source(source: Path, is_quiet: bool = False) -> Any:
-    """Opens or builds the scene."""
+    """Opens a .blend file or builds a scenario, and returns the scene."""
     from ...sim.simulation.scenario import load_scenario
 
     scenario = None if is_blend(source) else load_scenario(source)
@@ -59,7 +57,22 @@ def open_source(source: Path, is_quiet: bool = False) -> Any:
 
 
 def pack(source: StrPath, folder: StrPath) -> Path:
-    """Gives the packed .blend file. The source replaces the file that is open in this process."""
+    """Saves a scene with all the files that it needs, in a folder that works on any machine.
+
+    The source replaces the .blend file that is open in this process.
+
+    Args:
+        source: A scenario file or a .blend file.
+        folder: A new or empty folder.
+
+    Returns:
+        The path of the packed `scene.blend` in the folder.
+
+    Raises:
+        InputError: The folder is not empty, or the source or one of its files is wrong or missing.
+        OutputError: The folder cannot be written.
+        SetupError: Blender is not installed.
+    """
     check_new_folder(Path(folder))
     scene = open_source(Path(source))
     from .packing import SCENE, pack_scene

@@ -1,4 +1,4 @@
-"""Looks that play without the logs and without Sensorscape."""
+"""Baking the looks of gas, so that they play without the logs and without Sensorscape."""
 
 import dataclasses
 import math
@@ -30,22 +30,16 @@ _OUR_FILE = re.compile(r"\d+_\d{6,}\.vdb")
 def bake_looks(scene: Scene, folder: StrPath | None) -> Steps[int]:
     """Does the work of `bake_gas`."""
     build_looks(scene)
-    last = max(
-        scene.frame_end - scene.frame_start,
-        math.ceil(scene.sensorscape.duration_s * frames_per_second(scene)),
-    )
-    times_s = np.arange(last + 1) / frames_per_second(scene)
-    bakes = [
-        _Bake(look, plume, times_s) for look in looks_in(scene) if (plume := look.plume(scene))
-    ]
+    fps, looks = frames_per_second(scene), looks_in(scene)
+    last = max(scene.frame_end - scene.frame_start, math.ceil(scene.sensorscape.duration_s * fps))
+    times_s = np.arange(last + 1) / fps
+    bakes = [_Bake(look, plume, times_s) for look in looks if (plume := look.plume(scene))]
     volumes = [bake for bake in bakes if bake.look.kind == "volume"]
     others = [bake for bake in bakes if bake not in volumes]
-    points = yield from run_in_thread(
-        "Baking puffs", lambda: {bake: bake.points() for bake in others}
-    )
+    points = yield from run_in_thread("Baking puffs", lambda: [bake.points() for bake in others])
     if volumes:
         yield from _bake_volumes(volumes, _checked_folder(folder), scene)
-    for bake, logs in points.items():
+    for bake, logs in zip(others, points, strict=True):
         tree = bake.look.obj.modifiers[0].node_group
         write_points(bake.look.obj.data, logs)
         bake.key(tree, f'nodes["{SHOWN}"].outputs[0].default_value', scene)
@@ -53,6 +47,8 @@ def bake_looks(scene: Scene, folder: StrPath | None) -> Steps[int]:
 
 
 class _Bake:
+    """The logs that one look shows over the frames, numbered in the order of their first use."""
+
     def __init__(self, look: GasLook, plume: Plume, times_s: np.ndarray) -> None:
         self.look, self.plume = look, plume
         by_frame = [plume.iteration_at(time_s) for time_s in times_s]

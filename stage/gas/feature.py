@@ -16,7 +16,7 @@ from ..data.checks import is_animated
 from ..data.model_objects import is_model
 from ..features.feature import Feature
 from .looks import are_looks_stale
-from .objects import add_gas, gas_of, read_gases
+from .objects import add_gas, gas_objects, gas_of, read_gas
 from .playback import build_looks
 
 
@@ -32,7 +32,7 @@ class GasFeature(Feature):
         yield from ()
 
     def read(self, scene: Scene) -> dict[str, Any]:
-        return {"gas": read_gases(scene)}
+        return {"gas": [read_gas(scene, obj) for obj in gas_objects(scene)]}
 
     def stale_warning(self, scene: Scene) -> str:
         warning = "The gas's look was not built from its present settings. Press Update Gas."
@@ -50,7 +50,7 @@ class GasFeature(Feature):
         return super().reproduces(scene, obj)
 
     def pack(self, scene: Scene) -> None:
-        """A leak's files only serve to make logs."""
+        """Drops the files of Simulate a Leak, which only serve to make logs."""
         for key, entry in scene.sensorscape.leak.entries.items():
             if isinstance(entry.kind, Files):
                 getattr(scene.sensorscape.leak, key).clear()

@@ -1,4 +1,4 @@
-"""The objects that show gas. They are caches, in a collection that rays never see."""
+"""The objects that show gas, called looks. They are in a collection that rays never see."""
 
 import dataclasses
 import json
@@ -34,9 +34,11 @@ _NOT_IN_A_LOOK = (
 
 @dataclass(frozen=True)
 class GasLook:
+    """The object that shows one source of a gas as puffs or a volume, or its wind as arrows."""
+
     obj: Object
     kind: str  # "volume", or a key of `POINTS_OF`
-    number: int  # among its gas's plumes
+    number: int  # the index among its gas's plumes
     is_baked: bool = False
 
     @classmethod
@@ -48,7 +50,7 @@ class GasLook:
         self.obj.sensorscape.facts = json.dumps(facts)
 
     def plume(self, scene: Scene) -> Plume | None:
-        """None if its gas is gone, or has fewer sources by now."""
+        """Returns the plume that it shows, or None if its gas is gone or has fewer sources now."""
         gas = self.obj.parent
         plumes = plumes_of(scene, gas) if gas and gas.sensorscape.role == "gas" else []
         return plumes[self.number] if self.number < len(plumes) else None
@@ -59,12 +61,9 @@ def plumes_of(scene: Scene, gas: Object) -> list[Plume]:
 
 
 def looks_in(scene: Scene) -> list[GasLook]:
-    return [
-        GasLook.of(obj)
-        for c in caches.collections(scene, caches.GAS_LOOKS)
-        for obj in c.objects
-        if obj.sensorscape.cache == caches.GAS
-    ]
+    collections = caches.collections(scene, caches.GAS_LOOKS)
+    objects = (obj for collection in collections for obj in collection.objects)
+    return [GasLook.of(obj) for obj in objects if obj.sensorscape.cache == caches.GAS]
 
 
 def are_looks_stale(scene: Scene) -> bool:
@@ -75,18 +74,18 @@ def are_looks_stale(scene: Scene) -> bool:
 
 
 def replace_looks(scene: Scene) -> list[GasLook]:
-    """New looks that show nothing yet. If the logs fail to open anew, the old ones stay."""
+    """Replaces all looks with empty ones. If the logs cannot be opened, the old ones stay."""
     _plumes.cache_clear()
     plumes = {gas: plumes_of(scene, gas) for gas in gas_objects(scene)}
-    for plume in (plume for own in plumes.values() for plume in own):
+    for plume in (plume for gas in plumes for plume in plumes[gas]):
         plume.log.field(plume.log.iterations[0])
         if plume.settings.wind_arrows:
             arrow_points(plume, None)
     caches.remove(caches.find(scene, caches.GAS))
     looks = [
         _add_look(scene, gas, plume, kind, number)
-        for gas, own in plumes.items()
-        for number, plume in enumerate(own)
+        for gas in plumes
+        for number, plume in enumerate(plumes[gas])
         for kind in _kinds(plume.settings)
     ]
     caches.move_to_collection(scene, caches.GAS_LOOKS)
@@ -94,11 +93,11 @@ def replace_looks(scene: Scene) -> list[GasLook]:
 
 
 def remove_gas(scene: Scene, gas: Object) -> None:
-    """With its looks. Whatever else it carries stays where it is."""
+    """Removes a gas and its looks. Its other children stay where they are."""
     caches.remove([obj for obj in gas.children if obj.sensorscape.cache == caches.GAS])
-    for thing in gas.children:
-        thing.matrix_basis = gas.matrix_basis @ thing.matrix_parent_inverse @ thing.matrix_basis
-        thing.parent, thing.matrix_parent_inverse = gas.parent, gas.matrix_parent_inverse
+    for child in gas.children:
+        child.matrix_basis = gas.matrix_basis @ child.matrix_parent_inverse @ child.matrix_basis
+        child.parent, child.matrix_parent_inverse = gas.parent, gas.matrix_parent_inverse
     bpy.data.objects.remove(gas)
     caches.move_to_collection(scene, caches.GAS_LOOKS)
 
@@ -133,9 +132,8 @@ def _add_look(scene: Scene, gas: Object, plume: Plume, kind: str, number: int) -
             tree = arrow_tree(name, material)
         else:
             material = puff_material(name, plume.color, is_turbulent=kind == "turbulent")
-            tree = puff_tree(
-                name, material, settings.turbulence_period_s * frames_per_second(scene)
-            )
+            period_frames = settings.turbulence_period_s * frames_per_second(scene)
+            tree = puff_tree(name, material, period_frames)
         data.materials.append(material)
         obj.modifiers.new("Gas", "NODES").node_group = tree
         obj.visible_shadow = obj.visible_diffuse = obj.visible_volume_scatter = False
@@ -148,9 +146,8 @@ def _volume(name: str, plume: Plume, scene: Scene) -> Any:
     settings, volume = plume.settings, bpy.data.volumes.new(name)
     albedo = settings.scattering / (settings.absorption + settings.scattering or 1)
     per_ppm = extinction_per_ppm_m(plume) * metres_per_unit(scene)
-    volume.materials.append(
-        volume_material(name, plume.color, albedo, per_ppm, settings.threshold_ppm)
-    )
+    material = volume_material(name, plume.color, albedo, per_ppm, settings.threshold_ppm)
+    volume.materials.append(material)
     volume.render.space, volume.render.precision, volume.render.clipping = "WORLD", "FULL", 0
     volume.display.density = max(extinction_per_ppm_m(plume), 1e-5)
     return volume

@@ -1,4 +1,4 @@
-"""A gas is an empty that holds its settings. Its transform places the logs."""
+"""Gas objects. A gas is an empty that holds its settings, and its transform places the logs."""
 
 from pathlib import Path
 
@@ -6,27 +6,28 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...sim.base.errors import InputError, suggest, warn
+from ...sim.base.errors import InputError, warn
 from ...sim.base.files import content_digest
 from ...sim.gas.gaden.folders import runs_to_play
 from ...sim.gas.gaden.text_grids import read_occupancy
 from ...sim.gas.settings import GasSettings
-from ...sim.geometry.poses import pose, rigid, roll_pitch_yaw_deg
+from ...sim.geometry.poses import pose, rigid
 from ...sim.mesh.stl import read_stl
 from ..data import caches, property_groups
+from ..data.checks import find_named
 from ..data.meshes import new_mesh
 from ..data.nodes import new_matte_material
 from ..data.property_groups import short_float
-from ..data.units import metres_per_unit, place
+from ..data.units import metres_per_unit, place, rounded_angles_deg
 from ..rigs.rigs import name_of
 
 
 def gas_objects(scene: Scene) -> list[Object]:
-    return sorted((t for t in scene.objects if t.sensorscape.role == "gas"), key=name_of)
+    return sorted((obj for obj in scene.objects if obj.sensorscape.role == "gas"), key=name_of)
 
 
 def gas_of(obj: Object | None) -> Object | None:
-    """The object itself if it is a gas, or else the gas that it belongs to."""
+    """Returns the object itself if it is a gas, or else the gas that it belongs to."""
     while obj is not None and obj.sensorscape.role != "gas":
         obj = obj.parent
     return obj
@@ -35,64 +36,49 @@ def gas_of(obj: Object | None) -> Object | None:
 def read_gas(scene: Scene, obj: Object) -> GasSettings:
     matrix, name = np.array(obj.matrix_basis), name_of(obj)
     if not np.isfinite(matrix).all():
-        raise InputError(f"Gas '{name}' has a transform that is not a number. Mend it.")
+        raise InputError(f"Gas '{name}' has a transform that is not a number. Fix it.")
     return property_groups.read(
         obj.sensorscape.gas,
         GasSettings,
         f"Gas '{name}'",
         name=name,
         position_m=[short_float(axis) for axis in matrix[:3, 3] * metres_per_unit(scene)],
-        rotation_deg=[round(angle, 4) + 0.0 for angle in roll_pitch_yaw_deg(rigid(matrix))],
+        rotation_deg=rounded_angles_deg(rigid(matrix)),
         object=obj.parent.name if obj.parent else "",
     )
-
-
-def read_gases(scene: Scene) -> list[GasSettings]:
-    return [read_gas(scene, obj) for obj in gas_objects(scene)]
 
 
 def add_gas(scene: Scene, settings: GasSettings) -> Object:
     """Adds the empty and the project's models, but no look yet."""
     if settings.name.casefold() in (name_of(obj).casefold() for obj in gas_objects(scene)):
         raise InputError(f"gas: the scene already has one named '{settings.name}'. Rename one.")
-    if settings.object and settings.object not in scene.objects:
-        advice = suggest(settings.object, scene.objects.keys())
-        raise InputError(
-            f"Gas '{settings.name}': the scene has no object '{settings.object}'. {advice}"
-        )
-    runs = runs_to_play(Path(settings.logs[0]))
-    models = (
-        {path: (read_stl(path), is_outlet) for path, is_outlet in runs[0].models()}
-        if settings.models
-        else {}
-    )
-    if (
-        settings.models
-        and not models
-        and runs[0].occupancy
-        and read_occupancy(runs[0].occupancy)[1].any()
-    ):
-        warn(
-            f"{runs[0].results}: has walls, but no STL models of them, so they stop gas and no "
-            "ray. Bring in your own, and turn models off."
-        )
+    if settings.object:
+        find_named(scene.objects, settings.object, f"Gas '{settings.name}'")
+    run, models = runs_to_play(Path(settings.logs[0]))[0], {}
+    if settings.models:
+        models = {path: (read_stl(path), is_outlet) for path, is_outlet in run.models()}
+        if not models and run.occupancy and read_occupancy(run.occupancy)[1].any():
+            warn(
+                f"{run.results}: has walls, but no STL models of them, so they stop the gas but "
+                "no rays. Import your own models, and turn the setting 'models' off."
+            )
     matrix = pose(settings.position_m, settings.rotation_deg)
     if settings.above_ground:
         matrix[2, 3] += _ground_height_m(scene, settings)
 
-    thing = bpy.data.objects.new(settings.name, None)
-    thing.empty_display_type, thing.parent = "PLAIN_AXES", scene.objects.get(settings.object)
-    scene.collection.objects.link(thing)
-    place(thing, matrix, scene)
-    thing.sensorscape.role = "gas"
-    property_groups.write(thing.sensorscape.gas, settings)
+    gas = bpy.data.objects.new(settings.name, None)
+    gas.empty_display_type, gas.parent = "PLAIN_AXES", scene.objects.get(settings.object)
+    scene.collection.objects.link(gas)
+    place(gas, matrix, scene)
+    gas.sensorscape.role = "gas"
+    property_groups.write(gas.sensorscape.gas, settings)
     present = {other.sensorscape.built_from for other in scene.objects}
     for path, (corners_m, is_outlet) in models.items():
         # Several gases of one project share their room.
         key = caches.digest(content_digest(path), matrix.tolist(), settings.object)
         if key not in present:
-            _add_model(scene, thing, path.stem, corners_m, is_outlet).sensorscape.built_from = key
-    return thing
+            _add_model(scene, gas, path.stem, corners_m, is_outlet).sensorscape.built_from = key
+    return gas
 
 
 def _ground_height_m(scene: Scene, settings: GasSettings) -> float:

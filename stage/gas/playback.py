@@ -1,4 +1,4 @@
-"""Filling the looks that are not baked with the log of the moment."""
+"""Playing gas on the timeline, by filling the looks that are not baked with the current log."""
 
 from pathlib import Path
 
@@ -22,17 +22,16 @@ _SHOWN = "sensorscape_shown"  # on a look's data: the iteration that it holds
 problems: dict[str, str] = {}  # by scene, what stopped the timeline's last update
 
 
-def build_looks(scene: Scene) -> int:
-    """Replaces all looks, baked ones too, and gives their number."""
+def build_looks(scene: Scene) -> None:
+    """Replaces all looks, baked ones too."""
     looks = replace_looks(scene)
     if looks:
         scene.render.use_lock_interface = True  # or a render would race with the viewport
     if any(look.kind in ("puffs", "turbulent") for look in looks):
-        # Past the least, Cycles ends paths at random, which speckles. Past the most, it is black.
+        # Beyond the minimum Cycles ends paths at random, and beyond the maximum it renders black.
         scene.cycles.min_transparent_bounces = scene.cycles.transparent_max_bounces = CLEAR_LAYERS
     show_gas(scene, current_time_s(scene))
     problems.pop(scene.name, None)
-    return len(looks)
 
 
 def import_gas(scene: Scene, settings: GasSettings) -> tuple[Object, list[Plume]]:
@@ -43,7 +42,7 @@ def import_gas(scene: Scene, settings: GasSettings) -> tuple[Object, list[Plume]
         build_looks(scene)
     except SensorscapeError:
         new = [obj for obj in scene.objects if obj not in before]
-        caches.remove([t for t in new if t.parent not in before or not t.sensorscape.cache])
+        caches.remove([obj for obj in new if obj.parent not in before or not obj.sensorscape.cache])
         raise
     return gas, plumes_of(scene, gas)
 
@@ -59,8 +58,8 @@ def show_gas(scene: Scene, time_s: float) -> None:
 
 
 def follow_timeline(scene: Scene) -> None:
-    """For a handler, which has nobody to report to. The panel shows what went wrong."""
-    with noted_warnings():  # building gave them
+    """Shows the current frame's gas from a handler. Errors go to `problems`, for the panel."""
+    with noted_warnings():  # they were shown when the looks were built
         try:
             show_gas(scene, current_time_s(scene))
             problems.pop(scene.name, None)

@@ -23,7 +23,7 @@ def extinction_per_ppm_m(plume: Plume) -> float:
 
 
 def puff_points(plume: Plume, iteration: int | None) -> Points:
-    """A puff shows if all the gas at its middle reaches the threshold."""
+    """Returns the puffs at whose centres the total concentration reaches the threshold."""
     puffs = np.zeros((0, 5))
     if iteration is not None:
         field = plume.log.field(iteration)
@@ -40,7 +40,7 @@ def puff_points(plume: Plume, iteration: int | None) -> Points:
 
 
 def arrow_points(plume: Plume, iteration: int | None) -> Points:
-    """A level lattice. The length grows with the root of the speed, so that draughts show too."""
+    """Returns a level grid of arrows. Length goes with the root of speed, so light wind shows."""
     log, grid = plume.log, plume.log.grid
     stride = math.ceil(math.sqrt(grid.cells[0] * grid.cells[1] / _MOST_ARROWS))
     xs, ys, zs = grid.centres_m()

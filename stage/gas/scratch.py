@@ -1,7 +1,7 @@
-"""Names for the files that hold a volume's log of the moment.
+"""Names for the temporary files that hold the current log of each gas volume.
 
-Blender caches a volume by its path, and remembers every path for good. So names come round again,
-but only after Blender has let go of them. A render may hold on to one, so it retires them all.
+Blender caches a volume by its path, and never forgets a path. So we reuse a ring of names, which is
+long enough for Blender to have let go of each. A render may hold on to one, so it starts new rings.
 """
 
 import secrets
@@ -26,7 +26,7 @@ def retire_names(*_: Any) -> None:
 
 
 def discard(path: Path) -> None:
-    """Blender would keep gigabytes of old grids, unless its limit drops for a moment."""
+    """Deletes a temporary volume, and lowers Blender's cache limit briefly to free its grids."""
     if path.parent == Path(bpy.app.tempdir):
         path.unlink(missing_ok=True)
         preferences = bpy.context.preferences

@@ -14,7 +14,7 @@ from ..runtime.environment import bundled_module
 
 
 def write_look(path: Path, plume: Plume, iteration: int | None) -> None:
-    """Blender 4.5 takes an index for a voxel's corner, and would draw all half a voxel off."""
+    """Writes a plume's log for display. Blender 4.5 puts an index at a voxel's corner."""
     pivot = 0.5 if bpy.app.version >= (5,) else 0.0
     write_vdb(path, plume.log, iteration, plume.settings.voxel_m, pivot)
 
@@ -22,18 +22,14 @@ def write_look(path: Path, plume: Plume, iteration: int | None) -> None:
 def write_vdb(
     path: Path, log: GasLog, iteration: int | None, voxel_m: float | None, pivot: float = 0.5
 ) -> None:
-    """Without an iteration, the air is clean. `pivot` is where in its voxel an index lies."""
+    """Writes a log, or clean air if `iteration` is None. `pivot` is an index's place in a voxel."""
     vdb = bundled_module("openvdb")
     density = vdb.FloatGrid()
     density.name, density.gridClass = "density", vdb.GridClass.FOG_VOLUME
     grids, shown = [density], log.iterations[0] if iteration is None else iteration
     field = log.field(shown)
-    _fill(
-        density,
-        field.voxels_ppm(voxel_m) * (iteration is not None),
-        field.voxels(voxel_m),
-        pivot,
-    )
+    ppm = field.voxels_ppm(voxel_m) * (iteration is not None)
+    _fill(density, ppm, field.voxels(voxel_m), pivot)
     if log.has_wind:
         grids.append(vdb.Vec3SGrid())
         grids[1].name = "wind"
@@ -45,7 +41,7 @@ def write_vdb(
 
 
 def _fill(target: Any, values: np.ndarray, grid: Grid, pivot: float) -> None:
-    """OpenVDB's indices are x, y, z."""
+    """Copies values in the order z, y, x into an OpenVDB grid, whose order is x, y, z."""
     target.transform.postScale(grid.cell_m)
     target.transform.postTranslate(np.add(grid.low_m, grid.cell_m * pivot).tolist())
     target.copyFromArray(np.array(values.swapaxes(0, 2), np.float32, order="C"))

@@ -20,9 +20,20 @@ from .textured_meshes import read_textured
 
 
 def export_dae(path: StrPath, objects: Object | Iterable[Object] | None = None) -> int:
-    """Writes these objects and their children, or all, as the viewport shows them.
+    """Writes meshes as COLLADA 1.4.1, in metres with z up, as the viewport evaluates them.
 
-    Textures go to a folder beside the file. Gives the number of triangles.
+    Textures go to the folder `<name>_textures` beside the file.
+
+    Args:
+        path: The `.dae` file to write.
+        objects: The objects to export, with their children. The default is all visible ones.
+
+    Returns:
+        The number of triangles that were written.
+
+    Raises:
+        InputError: There is no visible mesh, or Blender is not in Object Mode.
+        OutputError: A file cannot be written.
     """
     path = Path(path).absolute()
     check_output_file(path, (".dae",))
@@ -33,7 +44,7 @@ def export_dae(path: StrPath, objects: Object | Iterable[Object] | None = None) 
     if not model.triangles:
         raise InputError(f"{path}: there is no visible mesh to export. Select or show one.")
     textures = (texture for look in model.all_looks() for texture in look.textures)
-    document = collada_of(model, {own: reference_to(own.path, path.parent) for own in textures})
+    document = collada_of(model, {t: reference_to(t.path, path.parent) for t in textures})
     for target, picture in maker.pictures.items():
         write_whole(target, picture)
     write_whole(path, document)
@@ -54,14 +65,14 @@ def _nodes(chosen: Any, maker: LookMaker) -> list[Node]:
             raise InputError(f"There are more than {MAX_NODES:,} objects to export. Select fewer.")
         if (key := obj.data.as_pointer()) not in shapes:
             shapes[key] = Shape(obj.data.name, read_textured(obj.data, rendered_first=True))
-        uv_names = tuple(own.name for own in shapes[key].mesh.of_kind("uv"))
+        uv_names = tuple(uv.name for uv in shapes[key].mesh.of_kind("uv"))
         materials = [slot.material and slot.material.original for slot in obj.material_slots]
         for material in materials:
             if material and (material, uv_names) not in looks:
                 looks[material, uv_names] = maker.look(material, uv_names)
         matrix = in_metres @ np.array(instance.matrix_world)
         if not (np.isfinite(matrix).all() and np.isfinite(shapes[key].mesh.vertices.sum())):
-            raise InputError(f"'{owner.name}' has a place that is not a number. Mend it.")
-        own_looks = tuple(looks.get((material, uv_names)) for material in materials)
-        nodes.append(Node(obj.name, matrix, shape=shapes[key], looks=own_looks))
+            raise InputError(f"'{owner.name}' has a position that is not a number. Fix it.")
+        slot_looks = tuple(looks.get((material, uv_names)) for material in materials)
+        nodes.append(Node(obj.name, matrix, shape=shapes[key], looks=slot_looks))
     return nodes

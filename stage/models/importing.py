@@ -1,4 +1,4 @@
-"""A model's tree of nodes as objects."""
+"""Turning a model's tree of nodes into Blender objects."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,22 +11,18 @@ from mathutils import Matrix
 
 from ...sim.base.errors import InputError, warn
 from ...sim.models.nodes import Z_UP_FROM, Node
+from ..data.undo import rollback_on_error
 from ..runtime.console import silenced_stdout
 from .materials import MaterialMaker
 from .textured_meshes import new_textured, write_weights
 
 
+@rollback_on_error()
 def add_objects(model: Node, name: str, collection: Collection) -> Object:
-    """Gives an empty that carries them all, in metres. If that fails, nothing is left."""
-    kinds = bpy.data.objects, bpy.data.meshes, bpy.data.materials, bpy.data.images
-    before = {block for kind in kinds for block in kind}
-    try:
-        importer = _Importer(collection)
-        top = importer.add_empty(name)
-        importer.add_inside(model, top, model.parent_from_node)
-    except BaseException:
-        bpy.data.batch_remove({block for kind in kinds for block in kind} - before)
-        raise
+    """Adds a model's objects in metres, and returns the empty that carries them."""
+    importer = _Importer(collection)
+    top = importer.add_empty(name)
+    importer.add_inside(model, top, model.parent_from_node)
     return top
 
 
@@ -46,21 +42,19 @@ class _Importer:
             unturned = matrix @ Z_UP_FROM["y"].T  # Blender's importers take y for up already
             for obj in _load_with_blender(node.file, self._collection):
                 obj.parent, obj.matrix_parent_inverse = parent, Matrix(unturned.tolist())
-        for own in node.children:
-            placed = matrix @ own.parent_from_node
-            if len(own.children) == 1 and not own.shape and own.children[0].shape:
-                (inner,) = own.children  # an empty around one mesh would say nothing
-                own, placed = replace(inner, name=own.name), placed @ inner.parent_from_node
-            obj = self._add_mesh(own) if own.shape else self.add_empty(own.name)
+        for child in node.children:
+            placed = matrix @ child.parent_from_node
+            if len(child.children) == 1 and not child.shape and child.children[0].shape:
+                (inner,) = child.children  # an empty around one mesh would say nothing
+                child, placed = replace(inner, name=child.name), placed @ inner.parent_from_node
+            obj = self._add_mesh(child) if child.shape else self.add_empty(child.name)
             obj.parent, obj.matrix_basis = parent, Matrix(placed.tolist())
             if not np.allclose(obj.matrix_basis, placed, 1e-5, 1e-5 * np.abs(placed[:3, :3]).max()):
-                obj.matrix_parent_inverse, obj.matrix_basis = (
-                    Matrix(placed.tolist()),
-                    Matrix(),
-                )  # sheared
-            if not own.shape:
+                # It is sheared, which only the parent inverse can hold.
+                obj.matrix_parent_inverse, obj.matrix_basis = Matrix(placed.tolist()), Matrix()
+            if not child.shape:
                 obj.empty_display_size = 1e-4
-            self.add_inside(own, obj, np.eye(4))
+            self.add_inside(child, obj, np.eye(4))
 
     def _add_mesh(self, node: Node) -> Object:
         assert node.shape
@@ -78,7 +72,7 @@ class _Importer:
 
 
 def _load_with_blender(path: Path, collection: Collection) -> list[Object]:
-    """Gives the objects without a parent. The selection stays as it was."""
+    """Imports an OBJ or glTF file, and returns its root objects. The selection stays as it was."""
     scene, layer = bpy.context.scene, bpy.context.view_layer
     objects, collections = set(bpy.data.objects), set(bpy.data.collections)
     active, selected = layer.objects.active, list(layer.objects.selected)
@@ -95,16 +89,16 @@ def _load_with_blender(path: Path, collection: Collection) -> list[Object]:
     added = [obj for obj in added if obj.name in scene.objects]
     if not any(obj.type == "MESH" and len(obj.data.vertices) for obj in added):
         raise InputError(f"{path}: holds no mesh. Check that it is whole, and the right file.")
-    for thing in added:
-        thing.select_set(False)
-        for holder in thing.users_collection:
-            holder.objects.unlink(thing)
-        collection.objects.link(thing)
-        _pack_textures(thing)
+    for obj in added:
+        obj.select_set(False)
+        for holder in obj.users_collection:
+            holder.objects.unlink(obj)
+        collection.objects.link(obj)
+        _pack_textures(obj)
     bpy.data.batch_remove(set(bpy.data.collections) - collections)
     layer.objects.active = active
-    for thing in selected:
-        thing.select_set(True)
+    for obj in selected:
+        obj.select_set(True)
     return [obj for obj in added if not obj.parent]
 
 

@@ -1,4 +1,4 @@
-"""What of a Blender material COLLADA can hold."""
+"""Reading the parts of a Blender material that COLLADA can hold."""
 
 import re
 import tempfile
@@ -17,7 +17,7 @@ _SUFFIXES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg"}
 
 
 class LookMaker:
-    """`pictures` gathers the files that the looks need, which are to lie in `folder`."""
+    """Reads materials for export. `pictures` collects their textures, by paths in `folder`."""
 
     def __init__(self, folder: Path) -> None:
         self.pictures: dict[Path, bytes] = {}
@@ -26,32 +26,26 @@ class LookMaker:
 
     def look(self, material: Any, uv_names: Sequence[str]) -> Look:
         output = material.node_tree and material.node_tree.get_output_node("CYCLES")
-        nodes = list(_behind(output.inputs["Surface"])) if output else []
-        shader = next(
-            (own for own in nodes if own.type in ("BSDF_PRINCIPLED", "BSDF_DIFFUSE")), None
-        )
-        if shader is None:
-            return Look(
-                material.name, material.diffuse_color[:3], opacity=material.diffuse_color[3]
-            )
+        nodes = list(_upstream_nodes(output.inputs["Surface"])) if output else []
+        shaders = (node for node in nodes if node.type in ("BSDF_PRINCIPLED", "BSDF_DIFFUSE"))
+        rgba = material.diffuse_color
+        if (shader := next(shaders, None)) is None:
+            return Look(material.name, rgba[:3], opacity=rgba[3])
         inputs, is_principled = shader.inputs, shader.type == "BSDF_PRINCIPLED"
         base = inputs["Base Color" if is_principled else "Color"]
-        masks = [own.inputs[0] for own in nodes if own.type == "MIX_SHADER"]
-        masks = masks if any(own.type == "BSDF_TRANSPARENT" for own in nodes) else []
-        cutouts = (
-            self._texture(own, uv_names) for own in (*masks, *[inputs.get("Alpha")] * is_principled)
-        )
+        masks = [node.inputs[0] for node in nodes if node.type == "MIX_SHADER"]
+        masks = masks if any(node.type == "BSDF_TRANSPARENT" for node in nodes) else []
+        masks += [inputs["Alpha"]] if is_principled else []
+        cutouts = (self._texture(mask, uv_names) for mask in masks)
         texture, cutout = self._texture(base, uv_names), next(filter(None, cutouts), None)
         if base.is_linked and not texture and base.links[0].from_node.type != "VERTEX_COLOR":
             warn(f"Material '{material.name}' has a colour that COLLADA cannot hold. Bake it.")
         glow = inputs["Emission Strength"].default_value if is_principled else 0
-        glowing = inputs.get("Emission Color")
-        color = (
-            np.ones(3) if not glowing or glowing.is_linked else np.array(glowing.default_value[:3])
-        )
+        tint = inputs.get("Emission Color")
+        color = np.ones(3) if not tint or tint.is_linked else np.array(tint.default_value[:3])
         return Look(
             material.name,
-            (material.diffuse_color if base.is_linked else base.default_value)[:3],
+            (rgba if base.is_linked else base.default_value)[:3],
             texture or (cutout if base.is_linked else None),
             cutout,
             self._texture(inputs["Normal"], uv_names),
@@ -61,26 +55,26 @@ class LookMaker:
         )
 
     def _texture(self, socket: Any, uv_names: Sequence[str]) -> Texture | None:
-        node = next((own for own in _behind(socket) if own.type == "TEX_IMAGE" and own.image), None)
+        node = next((n for n in _upstream_nodes(socket) if n.type == "TEX_IMAGE" and n.image), None)
         if node is None or not uv_names:
             return None
         if node.image not in self._paths:
-            self._paths[node.image] = self._keep(node.image)
-        places = list(_behind(node.inputs["Vector"]))
-        if node.projection != "FLAT" or any(own.type == "MAPPING" for own in places):
+            self._paths[node.image] = self._add_picture(node.image)
+        upstream = list(_upstream_nodes(node.inputs["Vector"]))
+        if node.projection != "FLAT" or any(source.type == "MAPPING" for source in upstream):
             warn(f"Image '{node.image.name}' is exported on the plain UV map. Bake its mapping.")
-        name = next((own.uv_map for own in places if own.type == "UVMAP"), "")
+        name = next((source.uv_map for source in upstream if source.type == "UVMAP"), "")
         uv_set, path = uv_names.index(name) if name in uv_names else 0, self._paths[node.image]
         return Texture(path, uv_set, node.extension == "REPEAT") if path else None
 
-    def _keep(self, image: Any) -> Path | None:
+    def _add_picture(self, image: Any) -> Path | None:
         if not min(image.size):
             warn(f"Image '{image.name}' cannot be read, so it is left out. Check its path.")
             return None
         data = _stored_bytes(image)
-        suffix = next((own for mark, own in _SUFFIXES.items() if data.startswith(mark)), None)
+        suffix = next((_SUFFIXES[magic] for magic in _SUFFIXES if data.startswith(magic)), None)
         stem = re.sub(r"[^\w-]", "_", re.sub(r"\.\w{3,4}$", "", image.name), flags=re.ASCII)
-        taken = {own.stem.lower() for own in self.pictures}
+        taken = {other.stem.lower() for other in self.pictures}
         while stem.lower() in taken:
             stem += "_"
         path = self._folder / f"{stem}{suffix or '.png'}"
@@ -88,11 +82,11 @@ class LookMaker:
         return path
 
 
-def _behind(socket: Any) -> Iterator[Any]:
-    """The nodes that feed a socket, nearest first."""
+def _upstream_nodes(socket: Any) -> Iterator[Any]:
+    """Yields the nodes that feed a socket, nearest first."""
     waiting, seen = [socket], set()
-    for own in waiting:
-        for node in (link.from_node for link in own.links if link.from_node not in seen):
+    for current in waiting:
+        for node in (link.from_node for link in current.links if link.from_node not in seen):
             seen.add(node)
             waiting += node.inputs
             yield node
@@ -102,13 +96,9 @@ def _stored_bytes(image: Any) -> bytes:
     path = Path(bpy.path.abspath(image.filepath, library=image.library))
     if image.is_dirty or image.source != "FILE":
         return b""
-    return (
-        bytes(image.packed_file.data)
-        if image.packed_file
-        else path.read_bytes()
-        if path.is_file()
-        else b""
-    )
+    if image.packed_file:
+        return bytes(image.packed_file.data)
+    return path.read_bytes() if path.is_file() else b""
 
 
 def _as_png(image: Any) -> bytes:

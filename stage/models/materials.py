@@ -1,4 +1,4 @@
-"""Looks as Blender's materials."""
+"""Making Blender's materials for an imported model."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 from ...sim.base.errors import warn
 from ...sim.mesh.textured import TexturedMesh
 from ...sim.models.nodes import Look, Texture
-from ..data.nodes import add_math, add_node, empty_tree
+from ..data.nodes import add_math, add_node, empty_tree, node_output
 from ..runtime.console import silenced_stdout
 
 _BUMP_M = 0.002
@@ -23,13 +23,13 @@ class MaterialMaker:
         self._images: dict[tuple[Path, bool], Any] = {}
 
     def material(self, look: Look | None, mesh: TexturedMesh) -> Any:
-        """Without a texture, a mesh's own colours show."""
+        """Returns a mesh's material, or None. Vertex colours show where there is no texture."""
         colors = "" if look and look.texture else next((c.name for c in mesh.of_kind("color")), "")
         if not (look or colors):
             return None
         look = look or Look("Vertex colours")
-        needs_names = any(own.uv_set for own in look.textures)
-        key = look, tuple(own.name for own in mesh.of_kind("uv") if needs_names), colors
+        needs_names = any(item.uv_set for item in look.textures)
+        key = look, tuple(item.name for item in mesh.of_kind("uv") if needs_names), colors
         if key not in self._materials:
             self._materials[key] = self._new_material(*key)
         return self._materials[key]
@@ -47,16 +47,12 @@ class MaterialMaker:
             "Emission Strength": float(any(look.emission)),
         }
         if colors:
-            inputs["Base Color"] = add_node(
-                tree, "ShaderNodeVertexColor", layer_name=colors
-            ).outputs[0]
+            inputs["Base Color"] = node_output(tree, "ShaderNodeVertexColor", layer_name=colors)
         if picture := self._add_picture(tree, look.texture, uv_names):
             inputs["Base Color"] = picture.outputs["Color"]
             if any(look.emission):  # it is meant to brighten the texture, not to veil it
-                inputs["Emission Color"], inputs["Emission Strength"] = (
-                    inputs["Base Color"],
-                    max(look.emission),
-                )
+                inputs["Emission Color"] = inputs["Base Color"]
+                inputs["Emission Strength"] = max(look.emission)
         is_same = look.cutout == look.texture
         if mask := picture if is_same else self._add_picture(tree, look.cutout, uv_names):
             inputs["Alpha"] = alpha = mask.outputs["Alpha"]
@@ -80,9 +76,7 @@ class MaterialMaker:
             return None
         inputs = {}
         if 0 < texture.uv_set < len(uv_names):
-            inputs["Vector"] = add_node(
-                tree, "ShaderNodeUVMap", uv_map=uv_names[texture.uv_set]
-            ).outputs[0]
+            inputs["Vector"] = node_output(tree, "ShaderNodeUVMap", uv_map=uv_names[texture.uv_set])
         extension = "REPEAT" if texture.repeats else "EXTEND"
         return add_node(tree, "ShaderNodeTexImage", inputs, image=image, extension=extension)
 
@@ -104,12 +98,13 @@ def _packed_image(path: Path, is_data: bool) -> Any:
 
 
 def _add_relief(tree: Any, picture: Any) -> Any:
-    """Files call both kinds a bump. A map of normals is blue."""
+    """Adds a Normal Map node if the picture is mostly blue, or else a Bump node.
+
+    Files call both kinds of picture a bump map.
+    """
     pixels = np.empty(len(picture.image.pixels), np.float32)
     picture.image.pixels.foreach_get(pixels)
     red, *_, blue = pixels.reshape(-1, picture.image.channels)[::97, :3].mean(axis=0).repeat(2)
     if blue > 1.3 * red:
-        return add_node(tree, "ShaderNodeNormalMap", {"Color": picture.outputs[0]}).outputs[0]
-    return add_node(
-        tree, "ShaderNodeBump", {"Height": picture.outputs[0], "Distance": _BUMP_M}
-    ).outputs[0]
+        return node_output(tree, "ShaderNodeNormalMap", {"Color": picture.outputs[0]})
+    return node_output(tree, "ShaderNodeBump", {"Height": picture.outputs[0], "Distance": _BUMP_M})

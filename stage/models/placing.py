@@ -1,4 +1,4 @@
-"""A model is an empty that holds its settings and carries its parts."""
+"""Placing models. A model is an empty that holds its settings and carries its parts."""
 
 from typing import Any
 
@@ -6,25 +6,25 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
+from ...io_collada_simplify.model_files import read_model
 from ...sim.base.errors import InputError
 from ...sim.base.steps import Steps, run_in_thread, stepwise
-from ...sim.geometry.poses import pose, rigid, roll_pitch_yaw_deg
+from ...sim.geometry.poses import pose, rigid
 from ...sim.models.settings import ModelSettings
 from ...sim.motion.paths import WaypointPath
 from ...sim.world.labels import ObjectLabel
 from ..data import property_groups
 from ..data.model_objects import model_objects
 from ..data.property_groups import short_float
-from ..data.units import metres_per_unit, place
+from ..data.units import metres_per_unit, place, rounded_angles_deg
 from ..rigs.animation import clear_path_keys, key_path
+from ..terrain.ground import scene_ground
+from .importing import add_objects
 
 
 @stepwise
 def add_model(scene: Scene, settings: ModelSettings) -> Steps[Object]:
-    """In a collection of its own."""
-    from ...io_collada_simplify.model_files import read_model
-    from .importing import add_objects
-
+    """Imports a model into a collection of its own, and returns its empty."""
     if settings.name and settings.name in bpy.data.objects:
         raise InputError(f"model: the scene already has an object '{settings.name}'. Rename one.")
     model = yield from run_in_thread(
@@ -35,7 +35,7 @@ def add_model(scene: Scene, settings: ModelSettings) -> Steps[Object]:
     name = settings.name or model.name
     matrix = pose(settings.position_m, settings.rotation_deg)
     if settings.above_ground and not settings.waypoints_m:
-        matrix[2, 3] += _ground(scene).height_m(matrix[None, :2, 3])[0]
+        matrix[2, 3] += scene_ground(scene).height_m(matrix[None, :2, 3])[0]
         if np.isnan(matrix[2, 3]):
             raise InputError(f"Model '{name}': its position is off the ground. Move it.")
     collection = bpy.data.collections.new(name)
@@ -54,39 +54,35 @@ def add_model(scene: Scene, settings: ModelSettings) -> Steps[Object]:
     return obj
 
 
+def read_label(obj: Object) -> ObjectLabel:
+    return property_groups.read(obj.sensorscape.label, ObjectLabel, obj.name, name=obj.name)
+
+
 def read_model_settings(scene: Scene, obj: Object) -> ModelSettings:
-    group, unit_m = obj.sensorscape.model, metres_per_unit(scene)
-    label = property_groups.read(obj.sensorscape.label, ObjectLabel, obj.name, name=obj.name)
+    group, unit_m, label = obj.sensorscape.model, metres_per_unit(scene), read_label(obj)
     native: dict[str, Any] = {"id": label.id, "class_name": label.class_name}
     native["scale"] = min(max(short_float(obj.scale[0] * unit_m), 1e-6), 1e6)
     if not group.waypoints_m:
-        angles = roll_pitch_yaw_deg(rigid(np.array(obj.matrix_basis)))
+        matrix = rigid(np.array(obj.matrix_basis))
         native["position_m"] = [short_float(axis * unit_m) for axis in obj.location]
-        native |= {"rotation_deg": [round(own, 4) + 0.0 for own in angles], "above_ground": False}
+        native |= {"rotation_deg": rounded_angles_deg(matrix), "above_ground": False}
     name = obj.name.replace("/", "_")
     return property_groups.read(group, ModelSettings, f"Model '{obj.name}'", name=name, **native)
 
 
 def key_model_paths(scene: Scene, duration_s: float) -> None:
     for obj in model_objects(scene):
-        is_rig = obj.sensorscape.role == "rig"
         if obj.sensorscape.model.waypoints_m:
             _key_path(scene, obj, read_model_settings(scene, obj), duration_s)
-        elif not is_rig:
+        elif obj.sensorscape.role != "rig":
             clear_path_keys(obj)
 
 
 def _key_path(scene: Scene, obj: Object, settings: ModelSettings, duration_s: float) -> None:
-    ground_height = _ground(scene).height_m if settings.above_ground else None
+    ground_height = scene_ground(scene).height_m if settings.above_ground else None
     try:
         path = WaypointPath(settings.waypoints_m, settings.speed_m_s, duration_s, ground_height)
     except InputError as error:
         raise InputError(f"Model '{obj.name}': {error}") from None
     turn = pose((0, 0, 0), settings.rotation_deg)
     key_path(scene, obj, lambda times_s: path(times_s) @ turn, duration_s)
-
-
-def _ground(scene: Scene) -> Any:
-    from ..terrain.ground import scene_ground
-
-    return scene_ground(scene)

@@ -25,9 +25,20 @@ from .textured_meshes import new_textured, read_textured, read_weights, source_f
 def simplify_objects(
     objects: Object | Iterable[Object], settings: SimplifySettings
 ) -> Steps[tuple[int, int]]:
-    """Gives these objects and their children simpler meshes, from one budget.
+    """Gives objects and their children meshes with fewer triangles, and keeps their textures.
 
-    Other objects keep theirs. Gives the triangles before and after.
+    They share one budget of triangles. Other objects that use the same meshes keep the old ones.
+
+    Args:
+        objects: An object, or several.
+        settings: How far to simplify.
+
+    Returns:
+        The number of triangles before, and the number after.
+
+    Raises:
+        InputError: There is no mesh, Blender is not in Object Mode, or an object is linked, has
+            shape keys or has children on its vertices.
     """
     bpy.context.view_layer.update()
     users: dict[Any, list[Object]] = defaultdict(list)
@@ -38,19 +49,17 @@ def simplify_objects(
     if not users:
         raise InputError("There is no mesh with faces to simplify. Select one.")
     weights = [read_weights(objects[0]) for objects in users.values()]
-    parts = [_part(objects, own) for objects, own in zip(users.values(), weights, strict=True)]
+    parts = list(map(_part, users.values(), weights))
     results = yield from run_in_thread("Simplifying", simplify, parts, settings)
-    for things, part, result, own in zip(users.values(), parts, results, weights, strict=True):
+    before = after = 0
+    for owners, part, result, skin in zip(users.values(), parts, results, weights, strict=True):
+        before += len(part.mesh.triangles) * part.copies
+        after += len(result.mesh.triangles) * part.copies
         if result.mesh is not part.mesh:
-            _replace_mesh(things, result, own)
-            for obj in filter(model_of, things):
+            _replace_mesh(owners, result, skin)
+            for obj in filter(model_of, owners):
                 obj[SIMPLIFIED] = True
-    return (
-        sum(len(part.mesh.triangles) * part.copies for part in parts),
-        sum(
-            len(own.mesh.triangles) * part.copies for own, part in zip(results, parts, strict=True)
-        ),
-    )
+    return before, after
 
 
 def _check(obj: Object) -> None:
@@ -65,30 +74,23 @@ def _check(obj: Object) -> None:
 def _part(objects: list[Object], weights: Weights | None) -> Part:
     mesh = read_textured(objects[0].data)
     if not np.isfinite(mesh.vertices).all():
-        raise InputError(f"'{objects[0].name}' has a vertex that is not a number. Mend it.")
+        raise InputError(f"'{objects[0].name}' has a vertex that is not a number. Fix it.")
     scale = max(np.linalg.norm(np.array(obj.matrix_world)[:3, :3], 2) for obj in objects)
     unit_m = float(scale) * metres_per_unit(bpy.context.scene) or 1.0
-    return Part(
-        mesh, unit_m, len(objects), weights.deformation(len(mesh.vertices)) if weights else None
-    )
+    deformation = weights.deformation(len(mesh.vertices)) if weights else None
+    return Part(mesh, unit_m, len(objects), deformation)
 
 
 def _replace_mesh(objects: list[Object], result: Simplified, weights: Weights | None) -> None:
     old, mesh = objects[0].data, result.mesh
     is_loose = read_array(old.edges, "is_loose", bool, 1)
-    ends, lines = np.unique(
-        read_array(old.edges, "vertices", np.int32, 2).reshape(-1, 2)[is_loose], return_inverse=True
-    )
-    points = np.vstack(
-        [mesh.vertices, read_array(old.vertices, "co", np.float32, 3).reshape(-1, 3)[ends]]
-    )
+    loose_edges = read_array(old.edges, "vertices", np.int32, 2)[is_loose]
+    ends, lines = np.unique(loose_edges, return_inverse=True)
+    points = np.vstack([mesh.vertices, read_array(old.vertices, "co", np.float32, 3)[ends]])
     is_smooth = old.normals_domain == "POINT" and not old.has_custom_normals
-    channels = tuple(own for own in mesh.channels if not (is_smooth and own.kind == "normal"))
-    shape = Shape(
-        old.name,
-        replace(mesh, vertices=points, channels=channels),
-        len(mesh.vertices) + lines.reshape(-1, 2),
-    )
+    channels = tuple(c for c in mesh.channels if not (is_smooth and c.kind == "normal"))
+    lines = len(mesh.vertices) + lines.reshape(-1, 2)
+    shape = Shape(old.name, replace(mesh, vertices=points, channels=channels), lines)
     new, numbers = new_textured(shape)
     if is_smooth:
         new.shade_smooth()
@@ -106,10 +108,10 @@ def _replace_mesh(objects: list[Object], result: Simplified, weights: Weights | 
 
 
 def _copy_extras(old: Any, new: Any, sources: dict[str, np.ndarray]) -> None:
-    for own in old.attributes:
-        is_new = own.domain in sources and not own.is_internal and own.name not in new.attributes
-        if is_new and (values := read_attribute(old, own.name)) is not None and values[0].size < 4:
-            write_attribute(new, own.name, values[sources[own.domain]], own.domain)
+    for attr in old.attributes:
+        is_new = attr.domain in sources and not attr.is_internal and attr.name not in new.attributes
+        if is_new and (values := read_attribute(old, attr.name)) is not None and values[0].size < 4:
+            write_attribute(new, attr.name, values[sources[attr.domain]], attr.domain)
     for material in old.materials:
         new.materials.append(material)
     for key, value in old.items():

@@ -1,17 +1,11 @@
-"""Blender's meshes to and from meshes with values at their corners."""
+"""Conversions between Blender's meshes and `TexturedMesh`."""
 
 from typing import Any
 
 import numpy as np
 from bpy.types import Object
 
-from ...sim.mesh.textured import (
-    Channel,
-    TexturedMesh,
-    area_vectors,
-    first_equal_rows,
-    normalised,
-)
+from ...sim.mesh.textured import Channel, TexturedMesh, area_vectors, first_equal_rows, normalised
 from ...sim.models.nodes import Shape, Weights
 from ..data.meshes import new_mesh, read_array, read_attribute, triangle_corners, write_attribute
 
@@ -20,35 +14,37 @@ _FLAT = 0.9999  # the cosine between a face's normal and its corners'
 
 
 def read_textured(source: Any, rendered_first: bool = False) -> TexturedMesh:
-    """Other programs take the first UV map and colours for those that are rendered."""
+    """Reads a Blender mesh.
+
+    With `rendered_first`, the UV map and the colours that Blender renders come first, as other
+    programs use the first.
+    """
     corners, faces = triangle_corners(source), source_faces(source)
     triangles = read_array(source.loops, "vertex_index", np.int32, 1)[corners]
-    normals = read_array(source.corner_normals, "vector", np.float32, 3).reshape(-1, 3)
+    normals = read_array(source.corner_normals, "vector", np.float32, 3)
     channels = [Channel("normal", "Normal", normals[corners])]
-    for layer in sorted(source.uv_layers, key=lambda own: rendered_first and not own.active_render):
-        uvs = read_array(layer.uv, "vector", np.float32, 2).reshape(-1, 2)
+    for layer in sorted(source.uv_layers, key=lambda uv: rendered_first and not uv.active_render):
+        uvs = read_array(layer.uv, "vector", np.float32, 2)
         channels.append(Channel("uv", layer.name, uvs[corners]))
-    rendered = source.color_attributes.default_color_name
-    for layer in sorted(
-        source.color_attributes, key=lambda own: rendered_first and own.name != rendered
-    ):
-        colors = read_array(layer.data, "color", np.float32, 4).reshape(-1, 4)
-        own = colors[corners if layer.domain == "CORNER" else triangles]
-        channels.append(Channel("color", layer.name, own))
+    layers, rendered = source.color_attributes, source.color_attributes.default_color_name
+    for layer in sorted(layers, key=lambda layer: rendered_first and layer.name != rendered):
+        colors = read_array(layer.data, "color", np.float32, 4)
+        indices = corners if layer.domain == "CORNER" else triangles
+        channels.append(Channel("color", layer.name, colors[indices]))
     slots = read_attribute(source, "material_index")
     slots = np.zeros(len(faces), np.int32) if slots is None else slots[faces]
-    vertices = read_array(source.vertices, "co", np.float32, 3).reshape(-1, 3).astype(np.float64)
+    vertices = read_array(source.vertices, "co", np.float32, 3).astype(np.float64)
     slots = slots.clip(0, max(len(source.materials) - 1, 0))
     return TexturedMesh(vertices, triangles, slots, tuple(channels))
 
 
 def source_faces(source: Any) -> np.ndarray:
-    """Of each of its triangles."""
+    """Returns the index of the face that each triangle belongs to."""
     return read_array(source.loop_triangle_polygons, "value", np.int32, 1)
 
 
 def new_textured(shape: Shape) -> tuple[Any, np.ndarray]:
-    """A mesh without materials, and the number in the shape of each of its vertices."""
+    """Returns a new mesh without materials, and the index in the shape of each of its vertices."""
     mesh = shape.mesh
     sources, triangles, lines = _fit_for_blender(mesh.triangles, shape.lines)
     made = new_mesh(shape.name, mesh.vertices[sources], triangles, lines)
@@ -65,10 +61,8 @@ def new_textured(shape: Shape) -> tuple[Any, np.ndarray]:
         made.color_attributes.active_color_index = made.color_attributes.render_color_index = 0
     made.shade_flat()
     for channel in mesh.of_kind("normal")[:1]:
-        normals, facing = (
-            normalised(channel.values[..., :3]),
-            normalised(area_vectors(mesh.corners)),
-        )
+        normals = normalised(channel.values[..., :3])
+        facing = normalised(area_vectors(mesh.corners))
         if ((normals * facing[:, None]).sum(axis=2) < _FLAT)[facing.any(axis=1)].any():
             made.shade_smooth()
             made.normals_split_custom_set(normals.reshape(-1, 3).tolist())
@@ -76,22 +70,20 @@ def new_textured(shape: Shape) -> tuple[Any, np.ndarray]:
 
 
 def read_weights(obj: Object) -> Weights | None:
-    """Blender has no bulk access to them."""
-    vertices = obj.data.vertices if obj.vertex_groups else ()
-    rows = [(vertex.index, own.group, own.weight) for vertex in vertices for own in vertex.groups]
+    """Reads an object's vertex groups, vertex by vertex, as Blender has no bulk access to them."""
     if not obj.vertex_groups:
         return None
+    rows = [(v.index, entry.group, entry.weight) for v in obj.data.vertices for entry in v.groups]
     numbers, joints, shares = np.reshape(rows, (-1, 3)).T
     return Weights(tuple(obj.vertex_groups.keys()), numbers.astype(int), joints.astype(int), shares)
 
 
 def write_weights(obj: Object, weights: Weights, sources: np.ndarray) -> None:
-    """As vertex groups. `sources` are its vertices' numbers in the weights."""
+    """Adds weights as vertex groups. `sources` has the index in the weights of each vertex."""
     for joint, name in enumerate(weights.joint_names):
-        group, is_own = obj.vertex_groups.new(name=name), weights.joints == joint
-        shares = np.bincount(weights.vertices[is_own], weights.shares[is_own], sources.max() + 1)[
-            sources
-        ]
+        group, rows = obj.vertex_groups.new(name=name), weights.joints == joint
+        totals = np.bincount(weights.vertices[rows], weights.shares[rows], sources.max() + 1)
+        shares = totals[sources]
         held = np.flatnonzero(shares)
         held = held[np.argsort(shares[held], kind="stable")]
         for equal in np.split(held, np.flatnonzero(np.diff(shares[held])) + 1) if len(held) else ():
@@ -99,13 +91,13 @@ def write_weights(obj: Object, weights: Weights, sources: np.ndarray) -> None:
 
 
 def _fit_for_blender(triangles: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Blender allows no two faces on the same vertices, as the sides of a sheet are, and no
-    face with a vertex twice. Those get vertices of their own. Unused ones are dropped.
+    """Returns the vertices in use, and triangles and lines that Blender accepts.
+
+    Blender allows no two faces on the same vertices, as the two sides of a sheet are, and no face
+    with a vertex twice. Such faces get vertices of their own.
     """
-    ordered, span = (
-        np.sort(triangles, axis=1),
-        max(triangles.max(initial=0), lines.max(initial=0)) + 1,
-    )
+    ordered = np.sort(triangles, axis=1)
+    span = max(triangles.max(initial=0), lines.max(initial=0)) + 1
     keys = triangles.astype(np.int64)
     is_repeated = first_equal_rows(ordered) != np.arange(len(ordered))
     keys[is_repeated] += span

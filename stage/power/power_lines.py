@@ -36,32 +36,28 @@ def are_power_lines_stale(scene: Scene) -> bool:
 
 @stepwise
 def build_power_lines(scene: Scene) -> Steps[None]:
-    """Replaces them all. If that fails, the old ones stay."""
+    """Replaces all masts and wires. If that fails, the old ones stay."""
     settings, feet_m, lines = power_line_settings(scene), dict[Mast, float](), list[WiredLine]()
     if settings:
-        ground = scene_ground(scene)
-        network = yield from run_in_thread(
-            "Reading the lines", read_network, settings, georeference(scene)
-        )
-        feet_m, lines = yield from run_in_thread(
-            "Erecting the masts", place_on_ground, network, ground.height_m
-        )
+        height_m, place = scene_ground(scene).height_m, georeference(scene)
+        network = yield from run_in_thread("Reading the lines", read_network, settings, place)
+        feet_m, lines = yield from run_in_thread("Adding masts", place_on_ground, network, height_m)
     caches.remove(caches.find(scene, caches.POWER))
     for kind in sorted({mast.kind for mast in feet_m}):
         _add_masts(scene, kind, {mast: z for mast, z in feet_m.items() if mast.kind == kind})
     material = caches.generated(new_matte_material("Wire", (0.3, 0.3, 0.31))[0]) if lines else None
-    for strung in lines:
-        _add_wires(scene, strung, settings, material)
+    for wired in lines:
+        _add_wires(scene, wired, settings, material)
 
 
 def power_line_counts(scene: Scene) -> dict[str, int]:
-    """Of the lines and masts as they were last built."""
-    masts = sum(len(t.data.vertices) for t in caches.find(scene, caches.POWER) if t.modifiers)
+    """Returns the numbers of lines and masts that were last built."""
+    masts = sum(len(obj.data.vertices) for obj in caches.find(scene, caches.POWER) if obj.modifiers)
     return {"lines": len(_lines(scene)), "masts": masts}
 
 
 def corridors(scene: Scene) -> list[tuple[np.ndarray, float]]:
-    """Each line's places, with how far to both sides it is cleared."""
+    """Returns each line's points, and how far to each side of it plants are cleared."""
     return [(np.array(line["places_m"]), line["corridor_m"] / 2) for line in _lines(scene).values()]
 
 
@@ -70,24 +66,19 @@ def line_names(scene: Scene) -> list[str]:
 
 
 def mast_tops_m(scene: Scene, name: str) -> np.ndarray:
-    """Along a line, as far as it has ground."""
+    """Returns the tops of a line's masts, along its longest stretch that has ground."""
     if not (lines := list(_lines(scene).values())):
         raise InputError("the scene has no power line to follow. Build some.")
     named = [line for line in lines if name in (line["name"], *line["aliases"])]
     if not named and name.lower() != LONGEST:
-        raise InputError(
-            f"the scene has no power line '{name}'. {suggest(name, line_names(scene))}"
-        )
+        advice = suggest(name, line_names(scene))
+        raise InputError(f"the scene has no power line '{name}'. {advice}")
     return longest_route([np.array(line["tops_m"]) for line in named or lines])
 
 
 def _lines(scene: Scene) -> dict[str, dict[str, Any]]:
-    facts = (
-        json.loads(t.sensorscape.facts)
-        for t in caches.find(scene, caches.POWER)
-        if t.sensorscape.facts
-    )
-    return {line["name"]: line for line in facts}
+    facts = filter(None, (obj.sensorscape.facts for obj in caches.find(scene, caches.POWER)))
+    return {line["name"]: line for line in map(json.loads, facts)}
 
 
 def _digest(scene: Scene) -> str:
@@ -98,22 +89,19 @@ def _digest(scene: Scene) -> str:
 
 def _add_masts(scene: Scene, kind: str, feet_m: dict[Mast, float]) -> None:
     name = f"{kind.title()}s"
-    mesh = caches.generated(
-        new_mesh(name, np.array([(m.place.real, m.place.imag, z) for m, z in feet_m.items()]))
-    )
+    points_m = np.array([(mast.place.real, mast.place.imag, z) for mast, z in feet_m.items()])
+    mesh = caches.generated(new_mesh(name, points_m))
     write_attribute(mesh, "heading", np.angle([mast.heading for mast in feet_m]))
-    write_attribute(
-        mesh, "size", np.array([m.height_m for m in feet_m]) / mast_shape(kind).height_m
-    )
+    heights_m = np.array([mast.height_m for mast in feet_m])
+    write_attribute(mesh, "size", heights_m / mast_shape(kind).height_m)
     obj = caches.add(scene, caches.POWER, name, mesh, _digest(scene))
     obj.sensorscape.label.class_name = MAST_CLASS
-    obj.modifiers.new("Masts", "NODES").node_group = instancing_tree(
-        name, [_mast_asset(kind)], [1.0]
-    )
+    tree = instancing_tree(name, [_mast_asset(kind)], [1.0])
+    obj.modifiers.new("Masts", "NODES").node_group = tree
 
 
 def _mast_asset(kind: str) -> Object:
-    """An object that is in no scene, and lives on through the masts that use it."""
+    """Returns the object for a kind of mast. It is in no scene, and only instances use it."""
     if (name := f"Sensorscape {kind}") in bpy.data.objects:
         return bpy.data.objects[name]
     shape = mast_shape(kind)
@@ -125,8 +113,8 @@ def _mast_asset(kind: str) -> Object:
     return bpy.data.objects.new(name, mesh)
 
 
-def _add_wires(scene: Scene, strung: WiredLine, settings: PowerLineSettings, material: Any) -> None:
-    line, wires = strung.line, wire_mesh(strung.wires_m, settings.wire_diameter_m)
+def _add_wires(scene: Scene, wired: WiredLine, settings: PowerLineSettings, material: Any) -> None:
+    line, wires = wired.line, wire_mesh(wired.wires_m, settings.wire_diameter_m)
     name = f"Line {line.name.encode(errors='replace').decode()}".replace("\0", "")
     mesh = caches.generated(new_mesh(name, wires.vertices_m, wires.triangles))
     mesh.materials.append(material)
@@ -136,7 +124,7 @@ def _add_wires(scene: Scene, strung: WiredLine, settings: PowerLineSettings, mat
         "name": line.name,
         "aliases": line.aliases,
         "places_m": line.places_m.round(3).tolist(),
-        "tops_m": strung.tops_m.round(3).tolist(),
+        "tops_m": wired.tops_m.round(3).tolist(),
         "corridor_m": getattr(settings, f"{line.kind}_corridor_m"),
     }
     obj.sensorscape.facts = json.dumps(facts)

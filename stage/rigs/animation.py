@@ -27,16 +27,16 @@ class AnimationReader:
         self._copy = RenderScene(scene, only=())
         # Followers make Blender evaluate even an object that is hidden from renders.
         self._followers = {obj: self._copy.add_object() for obj in objects}
-        for thing, follower in self._followers.items():
-            follower.constraints.new("COPY_TRANSFORMS").target = thing
+        for obj, follower in self._followers.items():
+            follower.constraints.new("COPY_TRANSFORMS").target = obj
 
     def poses(self, objects: Sequence[Object], times_s: np.ndarray) -> list[np.ndarray]:
-        """For each object, its (N, 4, 4) poses in the world."""
+        """Returns, for each object, its (N, 4, 4) rigid poses in the world, in metres."""
         unit_m, matrices = metres_per_unit(self._scene), self.matrices(objects, times_s)
-        return [sensor_poses(t, row, unit_m) for t, row in zip(objects, matrices, strict=True)]
+        return [sensor_poses(obj, row, unit_m) for obj, row in zip(objects, matrices, strict=True)]
 
     def matrices(self, objects: Sequence[Object], times_s: np.ndarray) -> np.ndarray:
-        """The same as Blender has them: with scale, and in the scene's units."""
+        """Returns the objects' world matrices as Blender has them, with scale and in its units."""
 
         def step_through(engine: RenderEngine, depsgraph: Depsgraph) -> np.ndarray:
             matrices = np.empty((len(objects), len(times_s), 4, 4))
@@ -48,7 +48,7 @@ class AnimationReader:
 
         matrices = self._copy.inspect(times_s[0], step_through)
         if not np.isfinite(matrices).all():
-            raise InputError(f"'{objects[-1].name}' has a transform that is not a number. Mend it.")
+            raise InputError(f"'{objects[-1].name}' has a transform that is not a number. Fix it.")
         return matrices
 
     def close(self) -> None:
@@ -73,10 +73,9 @@ def key_path(scene: Scene, rig: Object, motion: Motion, duration_s: float) -> No
     angles = np.unwrap(np.radians([roll_pitch_yaw_deg(pose) for pose in poses]), axis=0)
     rig.rotation_mode = "XYZ"
     rig.location, rig.rotation_euler = locations[0], angles[0]
-    parts = (("location", locations), ("rotation_euler", angles))
-    channels = [(path, axis, values[:, axis]) for path, values in parts for axis in range(3)]
-    for path, index, values in channels:
-        add_keys(rig, path, scene.frame_start + frames, values, "LINEAR", index)
+    for path, values in (("location", locations), ("rotation_euler", angles)):
+        for axis in range(3):
+            add_keys(rig, path, scene.frame_start + frames, values[:, axis], "LINEAR", axis)
 
 
 def add_keys(
@@ -87,8 +86,8 @@ def add_keys(
     interpolation: str,
     index: int = 0,
 ) -> None:
-    """Animates a property that has no keys yet, in an action of ours."""
-    undo.note_added_data()  # any simulation keys its paths
+    """Animates a property that has no keyframes yet, in a generated action."""
+    undo.note_added_data()  # this runs for any simulation, also outside operators
     animation = owner.animation_data_create()
     animation.action = animation.action or caches.generated(bpy.data.actions.new(owner.name))
     curve = animation.action.fcurve_ensure_for_datablock(owner, path, index=index)

@@ -8,17 +8,17 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Matrix
 
-from ...sim.base.errors import InputError, suggest, warn
-from ...sim.geometry.poses import SENSOR_FROM_OPTICAL, pose, rigid, roll_pitch_yaw_deg
+from ...sim.base.errors import InputError, warn
+from ...sim.geometry.poses import SENSOR_FROM_OPTICAL, pose, rigid
 from ...sim.rigs.settings import RigSettings
 from ...sim.samples.types import Sweep
 from ...sim.sensors.registry import SENSOR_TYPES, sensor_type_of
 from ...sim.sensors.settings import SensorSettings
 from ..data import property_groups
 from ..data.cameras import lens_settings, new_camera
-from ..data.checks import require_local
+from ..data.checks import find_named, require_local
 from ..data.property_groups import short_float
-from ..data.units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit, place
+from ..data.units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit, place, rounded_angles_deg
 from .sensor_groups import kind_of, make_sensor, settings_group, type_of
 
 SENSOR_FROM_BLENDER_CAMERA = SENSOR_FROM_OPTICAL @ OPTICAL_FROM_BLENDER_CAMERA
@@ -35,12 +35,10 @@ def sensor_objects(rig: Object) -> list[Object]:
 
 
 def chosen_lidar(scene: Scene, active: Object | None) -> Object | None:
-    """Returns the sensor of sweeps that is active, first on the active rig, or first of all."""
+    """Returns the active lidar, or else the first on the active rig, or else the first of all."""
     carriers = filter(None, [rig_of(active), *rig_objects(scene)])
     mounted = (sensor for carrier in carriers for sensor in sensor_objects(carrier))
-    lidars = [
-        sensor for sensor in mounted if getattr(type_of(sensor), "sample_type", None) is Sweep
-    ]
+    lidars = [obj for obj in mounted if getattr(type_of(obj), "sample_type", None) is Sweep]
     return active if active in lidars else next(iter(lidars), None)
 
 
@@ -57,14 +55,14 @@ def is_sensor(obj: Object) -> bool:
 
 
 def rig_of(obj: Object | None) -> Object | None:
-    """The object itself if it is a rig, or else the nearest rig that carries it."""
+    """Returns the object itself if it is a rig, or else the nearest rig that carries it."""
     while obj is not None and obj.sensorscape.role != "rig":
         obj = obj.parent
     return obj
 
 
 def name_of(obj: Object) -> str:
-    """The name of a rig, a sensor or a gas in the recording."""
+    """Returns the name under which a rig, a sensor or a gas is recorded."""
     return str(getattr(settings_group(obj), "name", "") or obj.name)
 
 
@@ -76,12 +74,9 @@ def add_rig(scene: Scene, settings: RigSettings) -> Object:
         rig = bpy.data.objects.new(settings.name, None)
         rig.empty_display_type = "ARROWS"
         scene.collection.objects.link(rig)
-    elif (rig := scene.objects.get(settings.object)) is None:
-        raise InputError(
-            f"Rig '{settings.name}': the scene has no object '{settings.object}'. "
-            + suggest(settings.object, scene.objects.keys())
-        )
-    elif rig.sensorscape.role != "none":
+    else:
+        rig = find_named(scene.objects, settings.object, f"Rig '{settings.name}'")
+    if rig.sensorscape.role != "none":
         raise InputError(
             f"Rig '{settings.name}': the object '{rig.name}' is a {rig.sensorscape.role} already. "
             "Choose another."
@@ -95,8 +90,8 @@ def add_rig(scene: Scene, settings: RigSettings) -> Object:
 
 
 def set_rig(scene: Scene, settings: RigSettings) -> Object:
-    """Adds it, or gives these settings to the scene's own of that name, and to its sensors."""
-    rig = next((own for own in rig_objects(scene) if name_of(own) == settings.name), None)
+    """Adds a rig, or updates the scene's rig of that name and its sensors."""
+    rig = next((rig for rig in rig_objects(scene) if name_of(rig) == settings.name), None)
     if rig is None or settings.object not in ("", rig.name):
         return add_rig(scene, settings)
     require_local(rig)
@@ -133,13 +128,9 @@ def read_rigs(scene: Scene) -> list[RigSettings]:
 
 def read_rig(scene: Scene, rig: Object) -> RigSettings:
     """Returns a rig's settings, without the sensors whose plug-ins are missing."""
-    sensors, name = (
-        [read_sensor(scene, obj) for obj in sensor_objects(rig) if type_of(obj)],
-        name_of(rig),
-    )
-    return property_groups.read(
-        rig.sensorscape.rig, RigSettings, f"Rig '{name}'", name=name, sensors=sensors
-    )
+    sensors = [read_sensor(scene, obj) for obj in sensor_objects(rig) if type_of(obj)]
+    group, name = rig.sensorscape.rig, name_of(rig)
+    return property_groups.read(group, RigSettings, f"Rig '{name}'", name=name, sensors=sensors)
 
 
 def read_sensor(scene: Scene, obj: Object) -> SensorSettings:
@@ -148,7 +139,7 @@ def read_sensor(scene: Scene, obj: Object) -> SensorSettings:
     mount = sensor_poses(obj, mount, unit_m)
     native: dict[str, Any] = {
         "offset_m": [round(short_float(axis), 6) + 0.0 for axis in mount[:3, 3]],
-        "rotation_deg": [round(angle, 4) + 0.0 for angle in roll_pitch_yaw_deg(mount)],
+        "rotation_deg": rounded_angles_deg(mount),
     }
     place_name, settings_type = f"{sensor_type.title} '{name_of(obj)}'", sensor_type.settings_type
     group = settings_group(obj)
@@ -158,7 +149,7 @@ def read_sensor(scene: Scene, obj: Object) -> SensorSettings:
 
 
 def sensor_poses(obj: Object, matrices: np.ndarray, unit_m: float) -> np.ndarray:
-    """An object's matrices as rigid poses in metres, with x forward even for a camera."""
+    """Returns an object's matrices as rigid poses in metres, with x forward even for a camera."""
     if obj.type == "CAMERA":
         matrices = matrices @ SENSOR_FROM_BLENDER_CAMERA.T
     poses = rigid(matrices)
@@ -174,25 +165,22 @@ def is_fixed_to_rig(sensor: Object) -> bool:
 
 
 def housing_of(scene: Scene, sensor: Object | None, named: str, path: str) -> list[Object]:
-    """The sensor's object and the named one, with all that they carry."""
-    if named and named not in scene.objects:
-        advice = suggest(named, scene.objects.keys())
-        raise InputError(f"Sensor '{path}', housing: the scene has no object '{named}'. {advice}")
+    """Returns what a sensor must not see: its object, the named one, and all that they carry."""
+    housing = named and find_named(scene.objects, named, f"Sensor '{path}', housing")
     rig = rig_of(sensor)
     casts_rays = sensor and SENSOR_TYPES[kind_of(sensor)].casts_rays
     if sensor and casts_rays and rig and rig.type == "MESH" and not named:
         box, place_in_rig = np.array(rig.bound_box), _relative_matrix(sensor, rig)[:3, 3]
         if not place_in_rig.any() and (box.min(axis=0) < 0).all() and (box.max(axis=0) > 0).all():
             warn(f"Sensor '{path}' sits inside '{rig.name}'. Move it, or name that as its housing.")
-    roots = filter(None, (sensor, scene.objects.get(named)))
+    roots = filter(None, (sensor, housing))
     objects = dict.fromkeys(obj for root in roots for obj in (root, *root.children_recursive))
-    return [
-        t for t in objects if t.type not in ("EMPTY", "CAMERA", "LIGHT") or t.instance_collection
-    ]
+    shapeless = ("EMPTY", "CAMERA", "LIGHT")
+    return [obj for obj in objects if obj.type not in shapeless or obj.instance_collection]
 
 
 def world_matrix(obj: Object) -> np.ndarray:
-    """By its parents, without constraints."""
+    """Returns an object's world matrix by its parents alone, without constraints."""
     return _relative_matrix(obj, None)
 
 
@@ -212,7 +200,7 @@ def _links(sensor: Object, rig: Object | None) -> Iterator[Object]:
 
 
 def _relative_matrix(obj: Object, ancestor: Object | None) -> np.ndarray:
-    """From local matrices, which are precise far from the origin and never out of date."""
+    """Multiplies local matrices, which are precise far from the origin and never out of date."""
     matrix = np.eye(4)
     for link in _links(obj, ancestor):
         from_parent = np.array(link.matrix_parent_inverse) if link.parent else np.eye(4)
@@ -221,7 +209,7 @@ def _relative_matrix(obj: Object, ancestor: Object | None) -> np.ndarray:
 
 
 def _frame_of(rig: Object | None) -> np.ndarray:
-    """The rig's unscaled, x-forward frame from its object's own."""
+    """Returns the matrix from a rig object's local frame to its unscaled, x-forward frame."""
     frame = np.eye(4)
     if rig is not None:
         matrix = _relative_matrix(rig, None)

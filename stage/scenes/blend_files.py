@@ -15,11 +15,12 @@ from ..runtime.console import silenced_stdout
 
 
 def open_scene() -> Scene:
+    """Returns the active scene, for the commands, which do not import bpy themselves."""
     return bpy.context.scene
 
 
 def new_blend() -> Scene:
-    """Replaces the open file by an empty one."""
+    """Replaces the open file with an empty one, and returns its scene."""
     ensure_registered()
     with silenced_stdout():
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
@@ -27,8 +28,20 @@ def new_blend() -> Scene:
 
 
 def open_blend(path: StrPath, may_run_scripts: bool = True) -> Scene:
-    """Replaces the open file, and gives its active scene. Its scripts run only if Blender's
-    preferences allow that too.
+    """Opens a .blend file in place of the one that is open.
+
+    It warns of sensors whose plug-ins are missing.
+
+    Args:
+        path: The .blend file.
+        may_run_scripts: Whether the file's scripts and Python drivers may run. They run only if
+            Blender's preferences allow that too.
+
+    Returns:
+        The file's active scene.
+
+    Raises:
+        InputError: The file is missing, damaged, or too new for this Blender.
     """
     ensure_registered()
     path = Path(path)
@@ -49,16 +62,22 @@ def open_blend(path: StrPath, may_run_scripts: bool = True) -> Scene:
 
 
 def save_blend(path: StrPath) -> None:
-    """Saves the open file, with the paths of its maps and logs relative to it."""
+    """Saves the open file, compressed, with the paths of its maps and logs relative to it.
+
+    Args:
+        path: The .blend file to write. Missing folders are created.
+
+    Raises:
+        InputError: The path does not end in `.blend`, or is a folder.
+        OutputError: The file cannot be written.
+    """
     ensure_registered()
     path = Path(path).absolute()
     check_output_file(path, (".blend",))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        for row in all_path_rows() if bpy.data.filepath else ():  # a handler does the rest
-            row.path = relative_path(
-                bpy.path.abspath(row.path), str(Path(bpy.data.filepath).parent)
-            )
+        for row in all_path_rows():  # the save handler then points them from the new place
+            row.path = relative_path(row.path)
         with silenced_stdout():
             bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=True)
     except (OSError, RuntimeError) as error:
@@ -69,10 +88,10 @@ def save_blend(path: StrPath) -> None:
 
 
 def files_in_use() -> list[Path]:
-    """The open file, and the libraries, textures and caches that it refers to."""
+    """Returns the open file, and the libraries, textures and caches that it refers to."""
     paths = [bpy.data.filepath, *bpy.utils.blend_paths(absolute=True)]
     files = (Path(path).resolve() for path in dict.fromkeys(paths) if path)
-    scratch = Path(bpy.app.tempdir).resolve()  # where a gas's volume of the moment lies
+    scratch = Path(bpy.app.tempdir).resolve()  # holds the gas volume of the current frame
     if brushes := bpy.utils.system_resource("DATAFILES", path="assets/brushes"):
         files = (path for path in files if path.parent != Path(brushes).resolve())
     return [path for path in files if path.is_file() and path.parent != scratch]

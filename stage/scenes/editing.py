@@ -16,7 +16,19 @@ from ..models.placing import add_model, key_model_paths
 
 @stepwise
 def import_model(file: StrPath, scene: Scene | None = None, **settings: Any) -> Steps[Object]:
-    """Adds a model to a scene, by default the active one. `settings` are a `[[model]]`'s keys."""
+    """Imports a model into a scene, with its textures packed.
+
+    Args:
+        file: A COLLADA, SDF, glTF, OBJ or STL file, or the folder of a Gazebo model.
+        scene: The scene to add it to. The default is the active one.
+        **settings: Any other keys of `ModelSettings`, such as `position_m` or `up_axis`.
+
+    Returns:
+        The empty that carries the model's parts.
+
+    Raises:
+        InputError: The file cannot be read or has no geometry, or a setting is wrong.
+    """
     ensure_registered()
     scene = scene or bpy.context.scene
     model = ModelSettings(file=(str(Path(file).absolute()),), **settings)
@@ -27,10 +39,22 @@ def import_model(file: StrPath, scene: Scene | None = None, **settings: Any) -> 
 
 @stepwise
 def bake_gas(scene: Scene | None = None, folder: StrPath | None = None) -> Steps[int]:
-    """Bakes the scene's frames, and its duration if that is longer. Gives the logs' number.
+    """Bakes the gas, so that it renders without its logs and without Sensorscape.
 
-    Puffs and arrows go into the file itself. Volumes go into `folder`, by default `<name>_gas`
-    beside the .blend file, in place of an earlier bake's.
+    The bake covers the scene's frame range, or its duration if that is longer. Puffs and arrows go
+    into the .blend file. Volumes go into a folder, where they replace an earlier bake.
+
+    Args:
+        scene: The scene whose gas to bake. The default is the active one.
+        folder: The folder for volumes. The default is `<name>_gas` beside the .blend file.
+
+    Returns:
+        The number of logs that were baked.
+
+    Raises:
+        InputError: The logs cannot be read, there are too many puffs, the folder holds other
+            files, or volumes need a folder and the file is not saved.
+        OutputError: A volume cannot be written.
     """
     ensure_registered()
     return (yield from bake_looks.steps(scene or bpy.context.scene, folder))

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 from bpy.types import Scene
 
-from ...sim.base.errors import InputError, suggest, warn
+from ...sim.base.errors import InputError, warn
 from ...sim.base.files import StrPath
 from ...sim.base.steps import OnMainThread, Steps, run_in_thread, stepwise
 from ...sim.rigs.motions import rig_motion
@@ -19,7 +19,7 @@ from ...sim.space.trajectories import PlannedPath
 from ...sim.world.labels import ObjectLabel
 from ..addon.properties import ensure_registered
 from ..data import caches, property_groups
-from ..data.checks import check_scene, require_local
+from ..data.checks import check_scene, find_named, require_local
 from ..data.model_objects import is_model_with_path
 from ..data.units import frames_per_second
 from ..daylight.daylight import add_daylight
@@ -35,11 +35,21 @@ from .blend_files import new_blend, open_blend
 from .world import BlenderWorld
 
 _LAST_FRAME = 1_048_574  # Blender's limit
-_KEPT_IF_LEFT_OUT = ("ground", "class_id", "origin_lonlat")  # beside the features' keys
+_KEPT_IF_LEFT_OUT = ("ground", "class_id", "origin_lonlat")  # as are the features' keys
 
 
 def build_scene(scenario: Scenario | StrPath) -> Scene:
-    """Replaces the open file by the scenario's scene."""
+    """Builds a scenario's scene, in place of the file that is open.
+
+    Args:
+        scenario: A scenario, or the path of a scenario file.
+
+    Returns:
+        The scene. It is not saved; `save_blend` does that.
+
+    Raises:
+        InputError: The scenario, or a file that it names, is wrong.
+    """
     if not isinstance(scenario, Scenario):
         scenario = load_scenario(scenario)
     scene = open_blend(scenario.scene[0]) if scenario.scene else new_blend()
@@ -52,7 +62,7 @@ def build_scene(scenario: Scenario | StrPath) -> Scene:
 
 
 def prepare_empty_scene(scene: Scene, scenario: Scenario) -> None:
-    """Its light, its render settings and its last frame."""
+    """Gives a new scene its light, its render settings and its last frame."""
     add_daylight(scene)
     _light_outdoors_quickly(scene)
     if any(gas.look == "volume" for gas in scenario.gas):
@@ -63,7 +73,19 @@ def prepare_empty_scene(scene: Scene, scenario: Scenario) -> None:
 
 @stepwise
 def apply_scenario(scene: Scene, scenario: Scenario) -> Steps[None]:
-    """Sets up a scene as the sidebar would. What the scenario leaves out stays as it is."""
+    """Applies a scenario to an existing scene, and builds what the scenario describes.
+
+    Models, gas and rigs are added, and a rig that has the same name takes the new settings. The
+    terrain, plants, power lines, sun, ground, origin and class ids stay as they are if the scenario
+    leaves them out. Other settings, such as `seed` and `duration_s`, come from the scenario.
+
+    Args:
+        scene: The scene to change.
+        scenario: The settings to apply. Its key `scene` is ignored.
+
+    Raises:
+        InputError: The scenario does not fit the scene, or a file that it names is wrong.
+    """
     ensure_registered()
     stored = _stored_settings(scene)
     keys = (*_KEPT_IF_LEFT_OUT, *(key for feature in features() for key in feature.keys))
@@ -80,26 +102,33 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> Steps[None]:
     for label in scenario.object:
         _label_object(label)
     for entry in scenario.material:
-        if entry.name not in bpy.data.materials:
-            advice = suggest(entry.name, bpy.data.materials.keys())
-            raise InputError(f"material: the scene has no material '{entry.name}'. {advice}")
-        stored_label = bpy.data.materials[entry.name].sensorscape
-        class_name = entry.class_name or stored_label.class_name
-        property_groups.write(stored_label, dataclasses.replace(entry, class_name=class_name))
+        group = find_named(bpy.data.materials, entry.name, "material", "material").sensorscape
+        class_name = entry.class_name or group.class_name
+        property_groups.write(group, dataclasses.replace(entry, class_name=class_name))
     for rig in scenario.rig:
         rigs.set_rig(scene, rig)
     yield from update_paths.steps(scene)
 
 
 def read_scenario(scene: Scene) -> Scenario:
-    """The scene's settings, models, gas, rigs and sensors."""
+    """Reads a scene's settings, with its models, gas, rigs and sensors.
+
+    Args:
+        scene: The scene to read.
+
+    Returns:
+        The settings. The labels of objects and materials are not among them.
+
+    Raises:
+        InputError: A setting is wrong, or a sensor is on no rig.
+    """
     ensure_registered()
     return _stored_settings(scene, rig=rigs.read_rigs(scene))
 
 
 @contextmanager
 def open_world(scene: Scene) -> Iterator[BlenderWorld]:
-    """The scene without its sensors, and with its models on their paths."""
+    """Yields the scene as a `BlenderWorld` without sensors, with its models on their paths."""
     duration_s = read_scenario(scene).duration_s
     for feature in features():
         feature.prepare(scene, duration_s)
@@ -109,15 +138,13 @@ def open_world(scene: Scene) -> Iterator[BlenderWorld]:
 
 @stepwise
 def update_paths(scene: Scene) -> Steps[dict[str, Any]]:
-    """Keys every rig and model that has a path along it. Gives the rigs' motions."""
+    """Adds keyframes to each rig and model that has a path, and returns the rigs' motions."""
     with open_world(scene) as world:
         scenario, motions = read_scenario(scene), {}
-        relayed: Any = OnMainThread(world)
+        proxy: Any = OnMainThread(world)
         for rig in scenario.rig:
-            title = f"Finding the way of {rig.name}"
-            motions[rig.name] = yield from run_in_thread(
-                title, rig_motion, relayed, rig, scenario.duration_s
-            )
+            title, duration_s = f"Finding the path of {rig.name}", scenario.duration_s
+            motions[rig.name] = yield from run_in_thread(title, rig_motion, proxy, rig, duration_s)
         _key_paths(scene, scenario, motions)
     caches.remove(caches.find(scene, caches.PLAN))
     for obj, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
@@ -128,9 +155,21 @@ def update_paths(scene: Scene) -> Steps[dict[str, Any]]:
 
 @contextmanager
 def open_simulation(scene: Scene | None = None, **changes: Any) -> Iterator[Simulation]:
-    """A simulation of a scene, by default the active one.
+    """Opens a simulation of a scene, for use in a `with` statement.
 
-    `changes` replace its settings for this simulation alone, as in `duration_s=10`.
+    It warns of anything that was not built from its present settings, and of unbaked physics.
+
+    Args:
+        scene: The scene to simulate. The default is the active one.
+        **changes: Keys of `Scenario` that replace the scene's settings for this simulation alone,
+            such as `duration_s=10`.
+
+    Yields:
+        The simulation, which is closed at the end of the block.
+
+    Raises:
+        InputError: A setting is wrong, a linked file is missing, or a rig cannot take its path.
+        SetupError: The machine lacks the back end or the device that the settings ask for.
     """
     ensure_registered()
     scene = scene or bpy.context.scene
@@ -153,11 +192,9 @@ def _stored_settings(scene: Scene, **others: Any) -> Scenario:
 
 
 def _label_object(label: ObjectLabel) -> None:
-    if label.name not in bpy.data.objects:
-        advice = suggest(label.name, bpy.data.objects.keys())
-        raise InputError(f"object: the scene has no object '{label.name}'. {advice}")
-    require_local(bpy.data.objects[label.name])
-    property_groups.write(bpy.data.objects[label.name].sensorscape.label, label)
+    obj = find_named(bpy.data.objects, label.name, "object")
+    require_local(obj)
+    property_groups.write(obj.sensorscape.label, label)
 
 
 def _key_paths(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> None:
@@ -171,7 +208,7 @@ def _key_paths(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> Non
 
 
 def _light_outdoors_quickly(scene: Scene) -> None:
-    """Under an open sky, more bounces cost much and change little."""
+    """Sets Cycles up for an open sky, under which more bounces cost much and change little."""
     scene.render.engine = "CYCLES"
     scene.cycles.max_bounces, scene.cycles.diffuse_bounces = 6, 2
     scene.cycles.caustics_reflective = scene.cycles.caustics_refractive = False

@@ -1,4 +1,4 @@
-"""A Blender scene as a simulation's `World`."""
+"""A Blender scene as the world that a simulation's sensors see."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
@@ -36,7 +36,13 @@ from ..terrain.ground import SceneGround, scene_ground
 
 
 class BlenderWorld:
-    """Each helper is made when first needed. `close` takes all of them out of Blender again."""
+    """A scene as a simulation sees it. This is what `simulation.world` holds in Blender.
+
+    Its helpers are made when they are first needed, and `close` removes them from Blender again.
+
+    Args:
+        scene: The scene.
+    """
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
@@ -57,7 +63,17 @@ class BlenderWorld:
         return self._labelling.classes.ids
 
     def object_id(self, name: str) -> int:
-        """The instance id that sensors report for an object."""
+        """Returns the instance id that sensors report for an object.
+
+        Args:
+            name: The object's name in Blender.
+
+        Returns:
+            The id, as in the `instance` arrays of sweeps and frames.
+
+        Raises:
+            KeyError: The scene has no object of this name.
+        """
         return self._labelling.object_id(self.scene.objects[name])
 
     def snapshot(self, time_s: float) -> Snapshot:
@@ -107,13 +123,13 @@ class BlenderWorld:
             self._housings[sensor] = housing
         shown = [obj for obj in self._housings[sensor] if not obj.hide_render]
         try:
-            for thing in shown:
-                self._snapshots.housings.add(thing.session_uid)
-                thing.hide_render = True
+            for obj in shown:
+                self._snapshots.housings.add(obj.session_uid)
+                obj.hide_render = True
             yield
         finally:
-            for thing in shown:
-                thing.hide_render = False
+            for obj in shown:
+                obj.hide_render = False
 
     def gas_placement(self, name: str) -> Motion:
         if name not in self._gases:

@@ -30,7 +30,7 @@ class MapFeature(Feature):
         raise NotImplementedError
 
     def inputs(self, scene: Scene, scenario: Scenario, is_built: bool) -> Iterator[Path]:
-        if is_built or terrain.is_streamed(scene):  # which reads its maps while it records
+        if is_built or terrain.is_streamed(scene):  # a streamed one reads its maps while recording
             for path in self.map_paths(scenario):
                 yield from () if is_url(path) else self.files_behind(Path(path))
 

@@ -1,17 +1,17 @@
 """What plants and rigs stand on: the terrain, or an object of the user's."""
 
-import dataclasses
 from contextlib import closing
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from bpy.types import Object, Scene
 
 from ...sim.backends.ground import Ground
-from ...sim.base.errors import InputError, suggest
+from ...sim.base.errors import InputError
 from ...sim.landscape.ground import StreamedGround
 from ...sim.rays import Snapshot
 from ..data import caches
+from ..data.checks import find_named
 from ..reading.labelling import Labelling
 from ..reading.snapshots import SnapshotReader
 from .terrain import FILLED_SLOT, is_streamed, streamed_ground, terrain_object
@@ -32,14 +32,12 @@ class SceneGround(Ground):
         # Here a hit's class says only whether the ground was made up to fill a hole.
         slots = np.arange(FILLED_SLOT + 2, dtype=np.uint32)
         filled = (slots == FILLED_SLOT) & (obj.sensorscape.cache == caches.TERRAIN)
-        marks: dict[str, Any] = {
-            "slot_classes": filled.astype(np.uint32),
-            "slot_materials": 0 * slots,
-        }
-        super().__init__(Snapshot(tuple(dataclasses.replace(b, **marks) for b in batches)))
+        classes, materials = filled.astype(np.uint32), 0 * slots
+        marked = (replace(b, slot_classes=classes, slot_materials=materials) for b in batches)
+        super().__init__(Snapshot(tuple(marked)))
 
     def soil_height_m(self, places_m: np.ndarray) -> np.ndarray:
-        """Like `height_m`, but NaN over filled holes too."""
+        """Returns the heights as `height_m` does, but with NaN over filled holes too."""
         heights_m, hits = self.look_down(places_m)
         return np.where(hits.semantic == 0, heights_m, np.nan)
 
@@ -52,10 +50,7 @@ def scene_ground(scene: Scene) -> SceneGround | StreamedGround:
 
 def ground_object(scene: Scene) -> Object:
     name = scene.sensorscape.ground
-    if name and name not in scene.objects:
-        names = scene.objects.keys()
-        raise InputError(f"ground: the scene has no object '{name}'. {suggest(name, names)}")
-    obj = scene.objects[name] if name else terrain_object(scene)
+    obj = find_named(scene.objects, name, "ground") if name else terrain_object(scene)
     if obj is None:
         raise InputError("There is no ground. Build a terrain, or name an object as ground.")
     return obj

@@ -19,7 +19,7 @@ from ..data.nodes import add_node, new_matte_material
 
 
 def ground_mesh(name: str, vertices_m: np.ndarray, triangles: np.ndarray, map_m: np.ndarray) -> Any:
-    """Its UV map spans the bounds `map_m`."""
+    """Returns a smooth mesh whose UV map spans the bounds `map_m`."""
     mesh = caches.generated(new_mesh(name, vertices_m, triangles))
     mesh.shade_smooth()
     uv = ((vertices_m[:, :2] - map_m[0]) / (map_m[1] - map_m[0])).astype(np.float32)
@@ -36,28 +36,26 @@ def ground_material(name: str, imagery: Overlay | None) -> Any:
         image = caches.generated(bpy.data.images.new(f"{name} imagery", 1, 1))
         image.pack(data=png, data_len=len(png))
         image.source = "FILE"
-        texture = add_node(
-            material.node_tree, "ShaderNodeTexImage", image=image, extension="EXTEND"
-        )
-        material.node_tree.links.new(texture.outputs["Color"], color)
-        material.node_tree.nodes.active = texture
+        tree = material.node_tree
+        tree.nodes.active = add_node(tree, "ShaderNodeTexImage", image=image, extension="EXTEND")
+        tree.links.new(tree.nodes.active.outputs["Color"], color)
     return caches.generated(material)
 
 
 def users_material(terrain: Object | None) -> Any:
-    """The one that the user has put in the terrain's first slot, if any."""
+    """Returns the material that the user has put in the terrain's first slot, if any."""
     chosen = terrain and terrain.data.materials and terrain.data.materials[0]
     return chosen if chosen and not caches.is_generated(chosen) else None
 
 
 def show_patches(
-    home: Collection, terrain: Object, ground: StreamedGround, patches: Sequence[Patch]
+    collection: Collection, terrain: Object, ground: StreamedGround, patches: Sequence[Patch]
 ) -> None:
-    """Leaves these in the collection, and no others."""
+    """Makes the collection hold these patches of ground, and no others."""
     chosen = users_material(terrain)
     source = f"{terrain.sensorscape.built_from} {chosen and chosen.name}"
     wanted = {f"{source} {patch.leaf}": patch for patch in patches}
-    present = [obj for obj in home.objects if obj.sensorscape.cache == caches.PATCH]
+    present = [obj for obj in collection.objects if obj.sensorscape.cache == caches.PATCH]
     keys = {obj.sensorscape.built_from for obj in present}
     missing = {key: patch for key, patch in wanted.items() if key not in keys}
     pictures = [None] * len(missing) if chosen else ground.pictures(list(missing.values()))
@@ -67,9 +65,9 @@ def show_patches(
         mesh = ground_mesh(name, patch.mesh.vertices_m, patch.mesh.triangles, map_m)
         write_attribute(mesh, "custom_normal", patch.normals)
         mesh.materials.append(chosen or ground_material(f".{name}", picture))
-        thing = bpy.data.objects.new(name, mesh)
-        thing.sensorscape.cache, thing.sensorscape.built_from = caches.PATCH, key
-        thing.scale, thing.hide_select = terrain.scale, True
-        home.objects.link(thing)
+        obj = bpy.data.objects.new(name, mesh)
+        obj.sensorscape.cache, obj.sensorscape.built_from = caches.PATCH, key
+        obj.scale, obj.hide_select = terrain.scale, True
+        collection.objects.link(obj)
     # Last, because Cycles knows an image by its address, which a new one might get again.
     caches.remove([obj for obj in present if obj.sensorscape.built_from not in wanted])

@@ -27,9 +27,9 @@ from ..data.meshes import new_mesh, write_attribute
 from .ground_meshes import ground_material, ground_mesh, show_patches, users_material
 
 FILLED_SLOT = 1  # the material slot of faces over filled holes
-_BRIEF_STORE_BYTES = 64 << 20
+_SMALL_STORE_BYTES = 64 << 20
 
-providers_in_use: set[str] = set()  # the files that the user has had us run
+providers_in_use: set[str] = set()  # the Python files that the user has already chosen to run
 
 
 def terrain_settings(scene: Scene) -> TerrainSettings | None:
@@ -44,20 +44,19 @@ def terrain_object(scene: Scene) -> Object | None:
 
 
 def terrain_facts(scene: Scene) -> dict[str, Any] | None:
-    """`size_m`, `elevation_m`, `triangles` and `georeference` of the terrain as it was built."""
+    """Returns the `size_m`, `elevation_m`, `triangles` and `georeference` of the built terrain."""
     obj = terrain_object(scene)
     return json.loads(obj.sensorscape.facts) if obj else None
 
 
 def georeference(scene: Scene) -> Georeference:
-    """The terrain's, or if that has no CRS, that of the scene's own origin."""
-    facts, own = terrain_facts(scene), scene.sensorscape
+    """Returns the terrain's georeference, or if that has no CRS, one at the scene's origin."""
+    facts, stored = terrain_facts(scene), scene.sensorscape
     mapped = Georeference.from_json(facts["georeference"]) if facts else Georeference()
-    if mapped.crs or not own.use_origin_lonlat:
+    if mapped.crs or not stored.use_origin_lonlat:
         return mapped
-    scenario = property_groups.read(
-        own, Scenario, f"Scene '{scene.name}'", terrain=None, vegetation=()
-    )
+    place_name = f"Scene '{scene.name}'"
+    scenario = property_groups.read(stored, Scenario, place_name, terrain=None, vegetation=())
     assert scenario.origin_lonlat
     return Georeference.at(*scenario.origin_lonlat, scenario.origin_height_m)
 
@@ -70,7 +69,7 @@ def is_terrain_stale(scene: Scene) -> bool:
 
 
 def is_streamed(scene: Scene) -> bool:
-    """As the terrain was built."""
+    """Tells whether the terrain was built as a streamed one."""
     return bool((terrain_facts(scene) or {}).get("streamed"))
 
 
@@ -133,10 +132,9 @@ def _whole_picture(settings: TerrainSettings, terrain: Terrain) -> Overlay | Non
 
 
 def _build_streamed(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
-    """The object has just two corners. It holds the label and the material of all patches."""
-    ground = yield from run_in_thread(
-        "Opening the maps", _open_ground, settings, streaming_settings(scene)
-    )
+    """Builds an object with just two corners, which holds the label and material of all patches."""
+    streaming = streaming_settings(scene)
+    ground = yield from run_in_thread("Opening the maps", _open_ground, settings, streaming)
     box_m = np.column_stack([ground.bounds_m, ground.heights_m])
     place = ground.provider.georeference
     eye_m = np.array([0, 0, box_m[1, 2] + np.ptp(ground.bounds_m, axis=0).max() / 2])
@@ -163,7 +161,7 @@ def _open_ground(
     settings: TerrainSettings, streaming: StreamingSettings, store: Store | None = None
 ) -> StreamedGround:
     providers_in_use.update(settings.provider)
-    return StreamedGround(settings, streaming, store or Store(_BRIEF_STORE_BYTES))
+    return StreamedGround(settings, streaming, store or Store(_SMALL_STORE_BYTES))
 
 
 def _install(
@@ -192,7 +190,7 @@ def _install(
 
 
 def draped_imagery(scene: Scene) -> Overlay | None:
-    """The picture on the terrain, if it is still the one that was built."""
+    """Returns the picture on the terrain, if it is still the one that was built."""
     obj, facts = terrain_object(scene), terrain_facts(scene)
     material = obj and obj.data.materials and obj.data.materials[0]
     if not (facts and facts["imagery_m"] and material and caches.is_generated(material)):

@@ -40,7 +40,7 @@ class VegetationFeature(MapFeature):
         return False if obj.sensorscape.cache == caches.BAKED else super().reproduces(scene, obj)
 
     def pack(self, scene: Scene) -> None:
-        """Layers then name the assets that were loaded, and no files."""
+        """Makes the layers name the assets that were loaded, in place of their files."""
         models = [model for layer in scene.sensorscape.vegetation for model in layer.models]
         levels = [level for model in models for level in (model, *model.levels) if level.file]
         for level in levels:

@@ -9,7 +9,7 @@ from bpy.types import Object, Scene
 
 from ..assets.assets import add_instances, materials_of
 from ..data import caches
-from ..data.nodes import add_math, add_node, new_geometry_tree
+from ..data.nodes import add_math, add_node, add_vector_math, new_geometry_tree, node_output
 from .plant_models import FoundModel
 
 _FADE = "sensorscape_fade"  # a pixel shows if its Bayer value lies from x up to y
@@ -18,7 +18,10 @@ _BAYER_SIDE = 8
 
 
 def focus_object(scene: Scene) -> Object:
-    """Stands for the viewer. An Active Camera node would place all plants anew in every frame."""
+    """Returns the empty that stands for the viewer, and adds it if there is none.
+
+    An Active Camera node would make Blender place all plants again in every frame.
+    """
     if found := caches.find(scene, caches.FOCUS):
         return found[0]
     focus = caches.add(scene, caches.FOCUS, "Viewer", None)
@@ -28,35 +31,36 @@ def focus_object(scene: Scene) -> Object:
 
 
 def fading_tree(scene: Scene, name: str, found: FoundModel) -> Any:
+    """Returns a tree that instances each plant's level of detail by its distance from the viewer."""
     tree, points = new_geometry_tree(f"{name} levels")
     species, distance_m = found.species, _distance_m(tree, focus_object(scene))
 
     def passed(border_m: float | None) -> Any:
-        """From 0 to 1 across the overlap."""
+        """Returns a value that rises from 0 to 1 across the overlap at a border."""
         if border_m is None:
             return 0.0
         half_m = max(border_m * species.overlap / 2, 1e-3)
         inputs = {0: distance_m, 1: border_m - half_m, 2: border_m + half_m}
-        return add_node(tree, "ShaderNodeMapRange", inputs, clamp=True).outputs[0]
+        return node_output(tree, "ShaderNodeMapRange", inputs, clamp=True)
 
     borders = [1.0, *map(passed, (*species.levels_from_m, species.cull_m))]
-    dithered = {own: _dithered(own) for own in materials_of(found.shapes) if own.node_tree}
+    dithered = {m: _dithered(m) for m in materials_of(found.shapes) if m.node_tree}
     whole = add_node(tree, "GeometryNodeJoinGeometry")
-    for level, (come, gone) in enumerate(itertools.pairwise(borders)):
-        own = slice(level * species.variants, (level + 1) * species.variants)
-        share = add_math(tree, "SUBTRACT", come, gone)
+    for level, (entered, left) in enumerate(itertools.pairwise(borders)):
+        variants = slice(level * species.variants, (level + 1) * species.variants)
+        share = add_math(tree, "SUBTRACT", entered, left)
         shown, _ = _separate(tree, points, add_math(tree, "GREATER_THAN", share, 0))
         fading, solid = _separate(tree, shown, add_math(tree, "LESS_THAN", share, 1))
-        span = add_node(tree, "ShaderNodeCombineXYZ", {0: gone, 1: come}).outputs[0]
+        span = node_output(tree, "ShaderNodeCombineXYZ", {0: left, 1: entered})
         inputs = {"Geometry": fading, "Name": _FADE, "Value": span}
         store = add_node(tree, "GeometryNodeStoreNamedAttribute", inputs, data_type="FLOAT_VECTOR")
         fading, solid = (
-            add_instances(tree, some, found.shapes[own], found.units_m[own])
-            for some in (store.outputs[0], solid)
+            add_instances(tree, subset, found.shapes[variants], found.units_m[variants])
+            for subset in (store.outputs[0], solid)
         )
         for old, new in dithered.items():
             inputs = {"Geometry": fading, "Old": old, "New": new}
-            fading = add_node(tree, "GeometryNodeReplaceMaterial", inputs).outputs[0]
+            fading = node_output(tree, "GeometryNodeReplaceMaterial", inputs)
         for instances in (fading, solid):
             tree.links.new(instances, whole.inputs[0])
     add_node(tree, "NodeGroupOutput", {0: whole.outputs[0]})
@@ -65,8 +69,8 @@ def fading_tree(scene: Scene, name: str, found: FoundModel) -> Any:
 
 def _distance_m(tree: Any, focus: Object) -> Any:
     info = add_node(tree, "GeometryNodeObjectInfo", {"Object": focus}, transform_space="RELATIVE")
-    ends = {0: info.outputs["Location"], 1: add_node(tree, "GeometryNodeInputPosition").outputs[0]}
-    return add_node(tree, "ShaderNodeVectorMath", ends, operation="DISTANCE").outputs["Value"]
+    position = node_output(tree, "GeometryNodeInputPosition")
+    return add_vector_math(tree, "DISTANCE", info.outputs["Location"], position)
 
 
 def _separate(tree: Any, points: Any, selection: Any) -> tuple[Any, Any]:
@@ -75,24 +79,20 @@ def _separate(tree: Any, points: Any, selection: Any) -> tuple[Any, Any]:
 
 
 def _dithered(original: Any) -> Any:
-    """A copy that is clear in the pixels that belong to the other level."""
+    """Returns a copy of a material that is transparent in the other level's pixels."""
     material = caches.generated(original.copy())
     material.name, tree = f"{original.name} (fading)", material.node_tree
 
     def attribute(name: str, kind: str) -> Any:
         return add_node(tree, "ShaderNodeAttribute", attribute_name=name, attribute_type=kind)
 
-    sides_px = (
-        attribute(f"render.resolution_{axis}", "VIEW_LAYER").outputs["Fac"] for axis in "xy"
-    )
-    percent = attribute("render.resolution_percentage", "VIEW_LAYER").outputs["Fac"]
+    names = (f"render.resolution_{key}" for key in ("x", "y", "percentage"))
+    *sides_px, percent = (attribute(name, "VIEW_LAYER").outputs["Fac"] for name in names)
     scale = add_math(tree, "DIVIDE", percent, 100 * _BAYER_SIDE)
     repeats = {n: add_math(tree, "MULTIPLY", side_px, scale) for n, side_px in enumerate(sides_px)}
-    factors = {
-        0: add_node(tree, "ShaderNodeTexCoord").outputs["Window"],
-        1: add_node(tree, "ShaderNodeCombineXYZ", repeats).outputs[0],
-    }
-    place = add_node(tree, "ShaderNodeVectorMath", factors, operation="MULTIPLY").outputs[0]
+    window = add_node(tree, "ShaderNodeTexCoord").outputs["Window"]
+    tiling = node_output(tree, "ShaderNodeCombineXYZ", repeats)
+    place = add_vector_math(tree, "MULTIPLY", window, tiling)
     active = tree.nodes.active
     bayer = add_node(
         tree, "ShaderNodeTexImage", {0: place}, image=_bayer_image(), interpolation="Closest"
@@ -100,7 +100,7 @@ def _dithered(original: Any) -> Any:
     span = add_node(tree, "ShaderNodeSeparateXYZ", {0: attribute(_FADE, "INSTANCER").outputs[1]})
     below = (add_math(tree, "LESS_THAN", bayer, span.outputs[end]) for end in "YX")
     shows = add_math(tree, "SUBTRACT", *below)
-    clear = add_node(tree, "ShaderNodeBsdfTransparent").outputs[0]
+    clear = node_output(tree, "ShaderNodeBsdfTransparent")
     for output in [node for node in tree.nodes if node.type == "OUTPUT_MATERIAL"]:
         for link in output.inputs["Surface"].links:
             mix = add_node(tree, "ShaderNodeMixShader", {0: shows, 1: clear, 2: link.from_socket})
@@ -110,7 +110,7 @@ def _dithered(original: Any) -> Any:
 
 
 def bayer_matrix() -> np.ndarray:
-    """Values between 0 and 1, of which those below any limit are spread evenly."""
+    """Returns values between 0 and 1, of which those below any limit are spread evenly."""
     ranks = np.zeros((1, 1))
     while len(ranks) < _BAYER_SIDE:
         ranks = np.block([[4 * ranks, 4 * ranks + 2], [4 * ranks + 3, 4 * ranks + 1]])

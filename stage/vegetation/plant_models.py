@@ -19,6 +19,8 @@ _TALLEST_CANOPY_M = 60.0
 
 @dataclass(frozen=True)
 class FoundModel:
+    """A layer's plant model, with the Blender assets of all its variants and levels."""
+
     layer: VegetationLayer
     model: PlantModel
     shapes: list[Asset]  # in the order that `Species` gives them
@@ -51,11 +53,11 @@ def _find(scene: Scene, layer: VegetationLayer, model: PlantModel) -> FoundModel
     return FoundModel(layer, model, shapes, units_m, species)
 
 
-def _level(model: PlantModel, number: int, is_ours: bool) -> list[Asset]:
+def _level(model: PlantModel, number: int, has_levels: bool) -> list[Asset]:
     level = model.levels[number - 1]
     if level.asset or level.file:
         return find_variants(level.asset or model.asset, level.file, model.trunk_class)
-    if not is_ours:
+    if not has_levels:
         raise InputError(
             f"levels: level {number} of '{model.asset}' names no asset, and only built-in plants "
             "bring their own. Name a simpler object or collection."

@@ -30,7 +30,7 @@ def vegetation_layers(scene: Scene) -> list[VegetationLayer]:
 
 
 def plant_counts(scene: Scene) -> dict[str, int]:
-    """How many plants of each layer the file holds. Streamed ones are not among them."""
+    """Returns how many plants of each layer the file holds. Streamed ones are not counted."""
     counts: dict[str, int] = {}
     for obj in caches.find(scene, caches.PLANTS, caches.LEVELLED, caches.BAKED):
         layer = facts_of(obj)["layer"]
@@ -48,13 +48,13 @@ def baked_tiles(scene: Scene) -> set[Tile]:
 
 
 def are_plants_stale(scene: Scene) -> bool:
-    built_from = {caches.built_from(scene, own) for own in caches.find(scene, *caches.SCATTERED)}
+    built_from = {caches.built_from(scene, obj) for obj in caches.find(scene, *caches.SCATTERED)}
     return built_from != ({_digest(scene)} if scene.sensorscape.vegetation else set())
 
 
 @stepwise
 def scatter_plants(scene: Scene) -> Steps[int]:
-    """Replaces all but baked plants, and gives how many it stored. If that fails, the old stay."""
+    """Replaces all but baked plants, and returns how many it stored. On failure the old ones stay."""
     layers = vegetation_layers(scene)
     yield Step("Reading the plants and the ground")
     models = find_models(scene, layers)
@@ -109,7 +109,7 @@ def _scattered(
         stands = scatter(layers, maps, bounds_m, ground.soil_height_m, seed, tiles)
         thin.check()
         pairs = zip(stands, models, strict=True)
-        return [thin(own, found.species, bounds_m) for own, found in pairs]
+        return [thin(plants, found.species, bounds_m) for plants, found in pairs]
 
     return (yield from run_in_thread("Scattering", grow))
 
@@ -125,6 +125,5 @@ def _digest(scene: Scene) -> str:
     terrain, settings = terrain_object(scene), scene.sensorscape
     built_from = terrain and terrain.sensorscape.built_from
     lines = sorted({obj.sensorscape.built_from for obj in caches.find(scene, caches.POWER)})
-    return caches.digest(
-        vegetation_layers(scene), settings.seed, settings.ground, built_from, *lines
-    )
+    layers = vegetation_layers(scene)
+    return caches.digest(layers, settings.seed, settings.ground, built_from, *lines)

@@ -1,1 +1,1 @@
-"""What the 3D views show beside the scene."""
+"""What the 3D views show in addition to the scene."""

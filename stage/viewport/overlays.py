@@ -1,12 +1,14 @@
-"""What the 3D views show beside the scene: fields of view, and the live preview's points."""
+"""Overlays in the 3D views: fields of view, and the points of the live preview."""
 
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import bpy
+import gpu
 import numpy as np
 from bpy.types import Object, Scene
+from gpu_extras.batch import batch_for_shader
 
 from ...sim.base.errors import SensorscapeError
 from ...sim.sensors.registry import sensor_type_of
@@ -19,8 +21,8 @@ _SHARE_OF_VIEW = 0.15  # an outline's size, so that it shows at any scale
 _ACTIVE_COLOR, _OTHER_COLOR = (1.0, 0.75, 0.15, 0.95), (0.25, 0.85, 1.0, 0.55)
 _POINT_PX = 3
 
-previews: list[Any] = []  # none, or one
-running_operators: list[Any] = []  # the operators during which nothing else may touch the scene
+previews: list[Any] = []  # the live preview, if it is on
+running_operators: list[Any] = []  # while one runs, nothing else may touch the scene
 _handles: list[Any] = []
 
 
@@ -48,7 +50,7 @@ def redraw() -> None:
 
 
 def field_lines(scene: Scene, sensor: Object, size: float) -> np.ndarray:
-    """The ends of its outline's lines, in the scene's units. It never exceeds the range."""
+    """Returns the line ends of a sensor's outline, in the scene's units and within its range."""
     lines, range_m = _outline(rigs.read_sensor(scene, sensor))
     pose = rigs.sensor_poses(sensor, np.array(sensor.matrix_world), unit_m=1)
     ends = lines.reshape(-1, 3) * min(size, range_m / metres_per_unit(scene))
@@ -68,18 +70,14 @@ def _draw() -> None:
         _draw_points(preview)
     if context.scene.sensorscape.shows_fields and (rig := rigs.rig_of(context.object)):
         size = _SHARE_OF_VIEW * context.region_data.view_distance
-        for sensor in (
-            obj for obj in rigs.sensor_objects(rig) if obj.visible_get() and type_of(obj)
-        ):
+        visible = (obj for obj in rigs.sensor_objects(rig) if obj.visible_get())
+        for sensor in filter(type_of, visible):
             with suppress(SensorscapeError):  # Scan and Record tell what is wrong
                 color = _ACTIVE_COLOR if sensor == context.object else _OTHER_COLOR
                 _draw_lines(field_lines(context.scene, sensor, size), color)
 
 
 def _draw_points(preview: Any) -> None:
-    import gpu
-    from gpu_extras.batch import batch_for_shader
-
     if not len(preview.points):
         return
     shader = gpu.shader.from_builtin("POINT_FLAT_COLOR")
@@ -94,9 +92,6 @@ def _draw_points(preview: Any) -> None:
 
 
 def _draw_lines(ends: np.ndarray, color: tuple[float, ...]) -> None:
-    import gpu
-    from gpu_extras.batch import batch_for_shader
-
     if not len(ends):
         return
     shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")

@@ -19,7 +19,7 @@ _SOLID_COLOR = (1.0, 0.25, 0.02, 1.0)
 
 
 def show_sweep(scene: Scene, sweep: Sweep, classes: Mapping[str, int]) -> Object:
-    """Replaces the earlier scan's points."""
+    """Adds a sweep as the object "Scan", in place of the earlier one."""
     caches.remove(caches.find(scene, caches.POINTS))
     points_m = sweep.xyz_world()
     mesh = caches.generated(new_mesh("Scan", points_m))

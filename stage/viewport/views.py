@@ -42,10 +42,10 @@ def show_terrain(screens: Iterable[Screen], terrain: Object, frame_it: bool) -> 
 
 
 def look_from_behind(screen: Screen, obj: Object, distance: float) -> None:
-    """Over its right shoulder."""
+    """Points the 3D views at an object, from behind it and to its right."""
     turn = Euler((1.15, 0, obj.matrix_world.to_euler().z - 1.05))
     for area in (area for area in screen.areas if area.type == "VIEW_3D"):
-        area.spaces.active.shading.show_object_outline = False  # it would craze gas puffs
+        area.spaces.active.shading.show_object_outline = False  # it would outline every gas puff
         view = area.spaces.active.region_3d
         view.view_location = obj.matrix_world @ Vector((distance / 4, 0, -distance / 8))
         view.view_distance, view.view_rotation = distance, turn.to_quaternion()

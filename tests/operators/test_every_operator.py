@@ -235,7 +235,7 @@ CASES = {
         bad={"directory": "//"},
         makes="to/scene.blend",
     ),
-    "start_server": Case((), "It runs already", start_server),
+    "start_server": Case((), "The server runs already", start_server),
     "stop_server": Case((start_server,), "Start the server first", serving.stop),
     "play_server": Case((start_server,), "Start the server first", serving.stop),
     "copy_address": Case((start_server,), "Start the server first", serving.stop),
