@@ -31,7 +31,7 @@ def focus_object(scene: Scene) -> Object:
 
 
 def fading_tree(scene: Scene, name: str, found: FoundModel) -> Any:
-    """Returns a tree that instances each plant's level of detail by its distance from the viewer."""
+    """Returns a tree that picks each plant's level of detail by its distance from the viewer."""
     tree, points = new_geometry_tree(f"{name} levels")
     species, distance_m = found.species, _distance_m(tree, focus_object(scene))
 

@@ -54,7 +54,7 @@ def are_plants_stale(scene: Scene) -> bool:
 
 @stepwise
 def scatter_plants(scene: Scene) -> Steps[int]:
-    """Replaces all but baked plants, and returns how many it stored. On failure the old ones stay."""
+    """Replaces all but baked plants, and returns how many it stored. A failure keeps the old."""
     layers = vegetation_layers(scene)
     yield Step("Reading the plants and the ground")
     models = find_models(scene, layers)

@@ -5,10 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 import bpy
-import gpu
 import numpy as np
 from bpy.types import Object, Scene
-from gpu_extras.batch import batch_for_shader
 
 from ...sim.base.errors import SensorscapeError
 from ...sim.sensors.registry import sensor_type_of
@@ -78,6 +76,9 @@ def _draw() -> None:
 
 
 def _draw_points(preview: Any) -> None:
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
     if not len(preview.points):
         return
     shader = gpu.shader.from_builtin("POINT_FLAT_COLOR")
@@ -92,6 +93,9 @@ def _draw_points(preview: Any) -> None:
 
 
 def _draw_lines(ends: np.ndarray, color: tuple[float, ...]) -> None:
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
     if not len(ends):
         return
     shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")

@@ -257,29 +257,29 @@ def case(request, scene, tmp_path, monkeypatch):
     overlays.end_preview()
 
 
-def told(group):
+def values_of(group):
     """All of a group's values, however deep."""
     if isinstance(group, bpy.types.PropertyGroup):
         keys = (key for key in group.bl_rna.properties.keys() if key != "rna_type")  # noqa: SIM118
-        return [told(getattr(group, key)) for key in keys]
+        return [values_of(getattr(group, key)) for key in keys]
     if isinstance(group, set):
         return sorted(group)
-    return group if isinstance(group, str | int | float) else list(map(told, group))
+    return group if isinstance(group, str | int | float) else list(map(values_of, group))
 
 
 def data():
     objects = [
-        (own.name, told(own.sensorscape), own.animation_data and bool(own.animation_data.action))
-        for own in bpy.data.objects
+        (o.name, values_of(o.sensorscape), o.animation_data and bool(o.animation_data.action))
+        for o in bpy.data.objects
     ]
-    meshes = [(own.name, len(own.vertices), len(own.attributes)) for own in bpy.data.meshes]
-    keyed = [own.name for own in bpy.data.node_groups if own.animation_data]
+    meshes = [(block.name, len(block.vertices), len(block.attributes)) for block in bpy.data.meshes]
+    keyed = [block.name for block in bpy.data.node_groups if block.animation_data]
     active = bpy.context.view_layer.objects.active
     return (
         objects,
         meshes,
         keyed,
-        [told(own.sensorscape) for own in bpy.data.scenes],
+        [values_of(block.sensorscape) for block in bpy.data.scenes],
         active and active.name,
     )
 
@@ -291,11 +291,11 @@ def test_none_is_left_out_and_all_have_tooltips(extension):
 
 @pytest.mark.parametrize("case", CASES, indirect=True)
 def test_it_works_and_undo_takes_back_what_it_changes(case, tmp_path):
-    operator, own = case
+    operator, setup = case
     bpy.ops.ed.undo_push()
     before = data()
-    assert operator("EXEC_DEFAULT", True, **own.good) == {"FINISHED"}
-    assert (tmp_path / own.makes).exists()
+    assert operator("EXEC_DEFAULT", True, **setup.good) == {"FINISHED"}
+    assert (tmp_path / setup.makes).exists()
     assert (data() != before) == ("UNDO" in operator.bl_options)
     if "UNDO" in operator.bl_options:
         bpy.ops.ed.undo()
@@ -304,9 +304,9 @@ def test_it_works_and_undo_takes_back_what_it_changes(case, tmp_path):
 
 @pytest.mark.parametrize("case", CASES, indirect=True)
 def test_it_says_why_it_cannot_work_and_changes_nothing(case):
-    operator, own = case
-    own.spoil()
+    operator, setup = case
+    setup.spoil()
     before = data()
-    with pytest.raises(RuntimeError, match=own.cause) as failure:
-        operator(**own.good if own.bad is None else own.bad)
+    with pytest.raises(RuntimeError, match=setup.cause) as failure:
+        operator(**setup.good if setup.bad is None else setup.bad)
     assert "Traceback" not in str(failure.value) and data() == before

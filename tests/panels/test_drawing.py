@@ -1,5 +1,6 @@
 """The panels, drawn into real layouts that Blender then describes."""
 
+import re
 from types import SimpleNamespace
 
 import bpy
@@ -94,3 +95,15 @@ def test_a_rig_offers_to_plan_and_shows_the_settings_that_apply(sidebar):
     assert "plan_path" in sidebar() and "max_slope_deg" in sidebar()
     bpy.context.object.sensorscape.rig.planning.flies = True
     assert "max_height_m" in sidebar() and "max_slope_deg" not in sidebar()
+
+
+@pytest.mark.parametrize(
+    ("menu", "operators"), [("import", {"import_gas", "import_model"}), ("export", {"export_dae"})]
+)
+def test_the_file_menus_offer_our_formats(scene, menu, operators):
+    window = bpy.context.window_manager.windows[0]
+    area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
+    with bpy.context.temp_override(window=window, area=area, region=area.regions[-1]):
+        layout = bpy.context.window_manager.popmenu_begin__internal("File").layout
+        layout.menu_contents(f"TOPBAR_MT_file_{menu}")
+    assert set(re.findall(r"bpy\.ops\.sensorscape\.(\w+)", str(layout.introspect()))) == operators

@@ -15,7 +15,7 @@ from support.blender import cube, look_down, snapshot_of
 def rising_cube():
     """A simulation zone lifts it by 1 m in each frame."""
     tree, geometry = new_geometry_tree("Rise")
-    start, end = (tree.nodes.new(f"GeometryNodeSimulation{own}") for own in ("Input", "Output"))
+    start, end = (tree.nodes.new(f"GeometryNodeSimulation{side}") for side in ("Input", "Output"))
     start.pair_with_output(end)
     tree.links.new(geometry, start.inputs["Geometry"])
     step = {"Geometry": start.outputs["Geometry"], "Translation": (0, 0, 1)}
@@ -58,7 +58,7 @@ def test_a_baked_zone_is_followed_in_a_packed_scene(scene, tmp_path, target):
     shutil.rmtree(site.parent)
     require_baked(scene := open_blend(packed))
     assert look_down(snapshot_of(scene, 1.0), [(0, 0)])[0] == pytest.approx([25.5])
-    assert [own.name for own in packed.parent.iterdir()] == [packed.name]
+    assert [path.name for path in packed.parent.iterdir()] == [packed.name]
 
 
 def test_packing_names_a_modifiers_cache_that_stays_behind(scene, tmp_path):

@@ -30,9 +30,9 @@ def corners_in(scene):
     """All triangles, in the world."""
     bpy.context.view_layer.update()
     parts = []
-    for obj in (own for own in scene.objects if own.type == "MESH"):
+    for obj in (obj for obj in scene.objects if obj.type == "MESH"):
         points = read_attribute(obj.data, "position") @ np.array(obj.matrix_world)[:3, :3].T
-        corners = np.array([own.vertices for own in obj.data.loop_triangles], int).reshape(-1, 3)
+        corners = np.array([face.vertices for face in obj.data.loop_triangles], int).reshape(-1, 3)
         parts.append((points + obj.matrix_world.translation[:])[corners])
     return np.concatenate(parts)
 
@@ -64,8 +64,8 @@ def test_every_real_file_is_imported_and_exported_for_outside_readers(
         assert len(corners) == expected["triangles"], name
         # assimp takes a transform for none if it is within a centimetre of that.
         assert bounds_of(corners) == pytest.approx(bounds, abs=1e-3), name
-        assert bool(textures) == any(own["file"] for own in expected["textures"]), name
-        assert all((tmp_path / unquote(own)).is_file() for own in textures)
+        assert bool(textures) == any(texture["file"] for texture in expected["textures"]), name
+        assert all((tmp_path / unquote(texture)).is_file() for texture in textures)
         assert by_pycollada(collada, out) == (expected["triangles"], len(bpy.data.images)), name
 
 
@@ -107,7 +107,7 @@ def test_a_sheared_instance_keeps_its_shape_and_shares_its_mesh(scene, tmp_path)
 
 def test_a_gazebo_model_is_assembled_as_the_reader_sees_it(scene, models):
     top, facts = ss.import_model(models / "gazebo/pr2"), ss.model_facts(models / "gazebo/pr2")
-    assert top.name == "pr2" and "head_tilt_link" in {own.name for own in top.children}
+    assert top.name == "pr2" and "head_tilt_link" in {child.name for child in top.children}
     snapshot = snapshot_of(scene)
     assert snapshot.bounds_m() == pytest.approx(np.array(facts["bounds_m"]), abs=0.03)
     assert len(corners_in(scene)) == facts["triangles"]
@@ -172,7 +172,9 @@ def test_a_model_follows_its_waypoints_and_can_carry_a_rig(scene, tmp_path):
     ss.apply_scenario(scene, ss.Scenario(ground="Yard", model=[model], rig=[rig], duration_s=1))
     with ss.open_simulation(duration_s=6) as simulation:
         (batch,) = (
-            own for own in simulation.world.snapshot(5.0).batches if len(own.mesh.triangles) == 2
+            batch
+            for batch in simulation.world.snapshot(5.0).batches
+            if len(batch.mesh.triangles) == 2
         )
         assert batch.world_from_mesh[0] @ (2, 0, 0, 1) == pytest.approx([0, 22, 5.1], abs=1e-3)
         assert simulation.rigs["on it"](np.array([5.0]))[0, :3, 3] == pytest.approx(
@@ -213,7 +215,7 @@ def test_simplifying_keeps_uv_maps_groups_attributes_and_other_users(scene, tmp_
     assert read_attribute(obj.data, "UVMap") == pytest.approx(points[corners, :2], abs=0.005)
     east = read_attribute(obj.data, "east")
     assert east == pytest.approx(points[:, 0], abs=0.03)
-    assert [sum(own.weight for own in v.groups) for v in obj.data.vertices] == list(
+    assert [sum(entry.weight for entry in v.groups) for v in obj.data.vertices] == list(
         0.75 * (east > 0.5)
     )
     assert obj.vertex_groups.keys() == ["Arm"] and obj.data.materials[0].name == "paint"
@@ -228,7 +230,7 @@ def test_simplifying_keeps_the_order_of_uv_maps_loose_edges_and_plain_smoothness
     obj.data.edges[-1].vertices, obj.data["mine"] = (0, 300), 7
     assert ss.simplify_objects(obj, ss.SimplifySettings(ratio=0.2)) == (960, 192)
     mesh = obj.data
-    assert [(own.name, own.active_render) for own in mesh.uv_layers] == [
+    assert [(layer.name, layer.active_render) for layer in mesh.uv_layers] == [
         ("UVMap", False),
         ("light", True),
     ]

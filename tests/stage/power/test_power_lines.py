@@ -94,10 +94,10 @@ def test_the_corridor_is_cleared_and_a_rig_follows_the_line(scene, tmp_path):
 def test_a_rig_follows_all_pieces_of_a_line_by_any_of_its_names(scene, tmp_path, name):
     tags = {"power": "line", "name": "South", "ref": "A7"}
     spans = [(200, 400), (200, 50), (550, 400)]
-    pieces = [("LineString", [(a, -100), (b, -100)], tags) for a, b in spans]
+    segments = [("LineString", [(a, -100), (b, -100)], tags) for a, b in spans]
     build(
         tmp_path,
-        *pieces,
+        *segments,
         rig=[ss.RigSettings(name="drone", follow_line=name, speed_m_s=10)],
         duration_s=60,
     )

@@ -60,7 +60,7 @@ def test_every_export_takes_them(folder, to):
     out = folder / f"{to} {ODD}"
     assert ss.export(folder / f"out {ODD}", to, out) > 0
     if to == "coco":
-        names = [own["name"] for path in out.glob("*.json") for own in categories_in(path)]
+        names = [entry["name"] for path in out.glob("*.json") for entry in categories_in(path)]
         assert ODD in names
 
 
@@ -84,10 +84,10 @@ def test_the_report_shows_every_sensor_offline_and_its_cloud_turns(folder, tmp_p
         first = page.value(picture)
         assert len(first) > 50_000
         page.drag((500, 300), (650, 340))
-        turned = eventually(lambda: (own := page.value(picture)) != first and own)
+        turned = eventually(lambda: (shown := page.value(picture)) != first and shown)
         page.value(
             "{ const s = document.querySelector('select'); s.value = 'Class'; s.onchange() }"
         )
         assert page.value(picture) != turned
-        asked = {own["request"]["url"][:5] for own in page.told("Network.requestWillBeSent")}
+        asked = {event["request"]["url"][:5] for event in page.told("Network.requestWillBeSent")}
         assert asked == {"file:", "data:"} and not page.told("Runtime.exceptionThrown")
