@@ -57,9 +57,8 @@ class Georeference:
                 convergence.
         """
         along = self.lonlat_deg(np.zeros(3)) + np.array([[0, -1e-4], [0, 1e-4]])
-        south_m, north_m = reproject(
-            WGS84, _parsed(self.crs), np.clip(along, (-360, -90), (360, 90))
-        )
+        on_earth = np.clip(along, (-360, -90), (360, 90))
+        south_m, north_m = reproject(WGS84, _parsed(self.crs), on_earth)
         step_m = north_m - south_m
         return np.append(step_m / np.linalg.norm(step_m), 0)
 

@@ -121,14 +121,14 @@ class Mosaic:
             (tile for tile in self.tiles if tile.crs == first.crs),
             key=lambda tile: abs(tile.transform.determinant),
         )
-        self._corners = [_grid_of(tile).outline_on(_grid_of(finest)) for tile in self.tiles]
-        corners = np.concatenate(self._corners)
+        outlines = [_grid_of(tile).outline_on(_grid_of(finest)) for tile in self.tiles]
+        corners = np.concatenate(outlines)
         if not np.isfinite(corners).all():
             raise InputError(f"{self.name}: the tiles lie too far apart. Use those of one place.")
         left, top = np.floor(corners.min(axis=0) + _ALIGNMENT_CELLS)
         right, bottom = np.ceil(corners.max(axis=0) - _ALIGNMENT_CELLS)
         self.grid = _grid_of(finest).part(Window(left, top, int(right - left), int(bottom - top)))
-        self._corners = [points - (left, top) for points in self._corners]
+        self._corners = [points - (left, top) for points in outlines]
         self._boxes = np.array([bounds_of(points) for points in self._corners])
 
     def read(

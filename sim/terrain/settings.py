@@ -16,14 +16,7 @@ from ..settings import (
     setting,
 )
 
-METRES_PER_UNIT = {
-    "m": 1.0,
-    "dm": 0.1,
-    "cm": 0.01,
-    "mm": 0.001,
-    "ft": 0.3048,
-    "us_ft": 1200 / 3937,
-}
+METRES_PER_UNIT = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "us_ft": 1200 / 3937}
 
 
 @dataclass(frozen=True, kw_only=True)

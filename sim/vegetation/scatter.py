@@ -11,7 +11,7 @@ from ..maps.overlay import Overlay
 from ..world.labels import FIRST_PLANT_ID
 from .planting import PlantArrays, Rules, plant_tiles
 from .settings import PlantModel, VegetationLayer
-from .tiles import TILE_M, tile_ids, tile_seeds, tiles_over, wang_hash
+from .tiles import TILE_M, tile_ids, tile_seeds, tiles_over
 
 MAX_PLANTS = 20_000_000
 _REMEDY = "Crop the ground with size_m, or use larger footprints"
@@ -32,10 +32,6 @@ class ScatteredPlants:
 
     def __len__(self) -> int:
         return len(self.ids)
-
-    def variants(self, count: int) -> np.ndarray:
-        """Returns which of `count` variants each plant is. That follows from its id alone."""
-        return (wang_hash(self.ids) % count).astype(np.int32)
 
 
 def scatter(

@@ -17,6 +17,7 @@ from .probability import read_scaled
 from .scatter import ScatteredPlants
 from .settings import VegetationLayer
 from .species import Plants, Species
+from .tiles import wang_hash
 
 _MIN_CANOPY = 0.1  # of the asset's height; no plant grows under a lower canopy
 
@@ -54,7 +55,8 @@ class Thinning:
     def __call__(self, plants: ScatteredPlants, species: Species, bounds_m: np.ndarray) -> Plants:
         """Returns the plants that remain, scaled to the canopy. All must lie within the bounds."""
         layer, places_m, scales = plants.layer, plants.positions_m[:, :2], plants.scales
-        keep, variants = np.ones(len(plants), bool), plants.variants(species.variants)
+        keep = np.ones(len(plants), bool)
+        variants = (wang_hash(plants.ids) % species.variants).astype(np.int32)  # by the id alone
         if layer.elevation_m:
             elevations_m = plants.positions_m[:, 2] + self.georeference.origin_m[2]
             keep &= _within(elevations_m, layer.elevation_m)
