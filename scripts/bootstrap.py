@@ -20,6 +20,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENTS = Path(os.environ.get("SENSORSCAPE_ENVIRONMENTS") or ROOT / ".venv").absolute()
@@ -34,10 +35,6 @@ EXTRAS_FOR_TASK = {
 PAGE_GENERATORS = {"scenario-reference.md": "reference", "python-reference.md": "python_reference"}
 
 
-class BootstrapError(Exception):
-    """A failure whose message tells the user what to do."""
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -48,16 +45,13 @@ def main() -> int:
     options = parser.parse_args()
     try:
         return run_task(options.blender or default_blender(), options.task, options.arguments)
-    except BootstrapError as error:
-        print(f"error: {error}", file=sys.stderr)
     except KeyboardInterrupt:
-        print("error: Interrupted.", file=sys.stderr)
-    return 1
+        fail("Interrupted.")
 
 
 def run_task(blender: str, task: str, arguments: list[str]) -> int:
     """Prepares the environment that a task needs, runs the task, and returns its exit status."""
-    check_libraries(with_judges=task == "benchmark")
+    check_libraries(for_benchmarks=task == "benchmark")
     python = str(environment(blender, EXTRAS_FOR_TASK.get(task, [])))
     # pip writes no bytecode here, so this variable would make every start take twice as long.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -92,17 +86,17 @@ def write_docs(python: str) -> int:
         command = [python, "-P", "-X", "utf8", "-m", f"sensorscape.scripts.{generator}"]
         result = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8")
         if result.returncode:
-            raise BootstrapError(f"docs/{page} could not be generated; the reason is above.")
+            fail(f"docs/{page} could not be generated; the reason is above.")
         (ROOT / "docs" / page).write_bytes(result.stdout.encode())
     return subprocess.call([python, "-P", "tests/test_public_api.py"], cwd=ROOT)
 
 
-def check_libraries(with_judges: bool) -> None:
+def check_libraries(for_benchmarks: bool) -> None:
     """Fails with the command that installs them if any system libraries are missing."""
     libraries = runpy.run_path(str(ROOT / "stage" / "runtime" / "system_libraries.py"))
-    needed = [*libraries["FOR_BLENDER"], *(libraries["FOR_JUDGES"] if with_judges else ())]
+    needed = [*libraries["FOR_BLENDER"], *(libraries["FOR_BENCHMARKS"] if for_benchmarks else ())]
     if advice := libraries["install_advice"](needed):
-        raise BootstrapError(advice)
+        fail(advice)
 
 
 def default_blender() -> str:
@@ -122,7 +116,7 @@ def environment(blender: str, extras: list[str]) -> Path:
     project = hashlib.sha256(bytes(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
     stamps = [folder / f"installed-{name}" for name in ("sensorscape", *extras)]
     if not all(stamp.exists() and stamp.read_text() == project for stamp in stamps):
-        say(f"Installing Blender {blender} and the other dependencies into {folder}")
+        print(f"Installing Blender {blender} and other packages into {folder}", file=sys.stderr)
         pip_install(python, "--editable", f".[{','.join(extras)}]" if extras else ".")
         for stamp in stamps:
             stamp.write_text(project)
@@ -154,7 +148,7 @@ def find_python(version: str) -> list[str] | None:
 
 def download_python(version: str) -> list[str]:
     """Fetches a Python with uv, and returns the command that starts it."""
-    say(f"Blender needs Python {version}, which is not here. Fetching it with uv")
+    print(f"Blender needs Python {version}. Fetching it with uv", file=sys.stderr)
     uv_folder = ENVIRONMENTS / "uv"
     make_environment([sys.executable], uv_folder)
     pip_install(python_in(uv_folder), "uv")
@@ -162,7 +156,7 @@ def download_python(version: str) -> list[str]:
     command = [str(python_in(uv_folder)), "-m", "uv", "python", "install", version, *flags]
     subprocess.call(command, stdout=sys.stderr)
     if not (found := find_python(version)):
-        raise BootstrapError(
+        fail(
             f"Python {version} could not be fetched. Install it from python.org or with your "
             "system's package manager, and run this command again."
         )
@@ -172,7 +166,7 @@ def download_python(version: str) -> list[str]:
 def make_environment(python: list[str], folder: Path) -> None:
     if not succeeds([*python, "-m", "venv", "--clear", str(folder)]):
         shutil.rmtree(folder, ignore_errors=True)
-        raise BootstrapError(
+        fail(
             f"{' '.join(python)} cannot make an environment in {folder}. Check that you may write "
             "there. On Debian and Ubuntu, install what it needs with:\n"
             "  sudo apt-get install -y python3-venv"
@@ -182,7 +176,7 @@ def make_environment(python: list[str], folder: Path) -> None:
 def pip_install(python: Path, *arguments: str) -> None:
     command = [str(python), "-m", "pip", "install", "--quiet", "--no-compile", *arguments]
     if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
-        raise BootstrapError(
+        fail(
             "pip failed; its reason is above. Check the network and the free space (3 GB), "
             "and run this command again."
         )
@@ -195,8 +189,8 @@ def succeeds(command: list[str]) -> bool:
         return False
 
 
-def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+def fail(advice: str) -> NoReturn:
+    sys.exit(f"error: {advice}")
 
 
 if __name__ == "__main__":

@@ -79,7 +79,8 @@ def build(blender_name: str, target: str, out: Path, python: str | None = None) 
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out) as folder:
         requirements = [r for r in project["project"]["dependencies"] if not r.startswith("bpy")]
-        _download([*requirements, blender.numpy], python or blender.python, target, Path(folder))
+        requirements += [blender.numpy, *_PLATFORM_DEPENDENCIES.get(target, ())]
+        _download(requirements, python or blender.python, target, Path(folder))
         found = sorted(Path(folder).glob("*.whl"))
         wheels = [file for file in found if file.name.split("-")[0].lower() not in blender.bundled]
         draft = Path(folder, path.name)
@@ -96,7 +97,6 @@ def build(blender_name: str, target: str, out: Path, python: str | None = None) 
 
 
 def _download(requirements: list[str], python: str, target: str, folder: Path) -> None:
-    requirements = [*requirements, *_PLATFORM_DEPENDENCIES.get(target, ())]
     options = ["--quiet", "--only-binary=:all:", f"--python-version={python}", f"--dest={folder}"]
     options += [f"--platform={tag}" for tag in PLATFORM_TAGS[target]]
     command = [sys.executable, "-m", "pip", "download", *options, *requirements]

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+_RUN = sys.executable, "-m"
 
 
 def main() -> int:
@@ -14,17 +15,13 @@ def main() -> int:
         # mypy names a package after its folder, and a checkout's folder can have any name.
         Path(folder, "sensorscape").symlink_to(ROOT, target_is_directory=True)
         mypy = ["mypy", f"--config-file={ROOT}/pyproject.toml", f"--cache-dir={ROOT}/.mypy_cache"]
-        checks: list[tuple[Path, list[str]]] = [
-            (ROOT, ["ruff", "check", "."]),
-            (ROOT, ["ruff", "format", "--check", "."]),
-            (Path(folder), [*mypy, "-p", "sensorscape"]),
-        ]
         environment = {**os.environ, "MYPYPATH": str(ROOT / "benchmarks")}
-        results = [
-            subprocess.call([sys.executable, "-m", *check], cwd=cwd, env=environment)
-            for cwd, check in checks
+        statuses = [
+            subprocess.call([*_RUN, "ruff", "check", "."], cwd=ROOT),
+            subprocess.call([*_RUN, "ruff", "format", "--check", "."], cwd=ROOT),
+            subprocess.call([*_RUN, *mypy, "-p", "sensorscape"], cwd=folder, env=environment),
         ]
-    return int(any(results))
+    return int(any(statuses))
 
 
 if __name__ == "__main__":

@@ -53,8 +53,7 @@ def _installed_packages(extensions: Path) -> Path | None:
 def _fits(wheel: str) -> bool:
     """Tells by its file name whether a wheel is for this Python and platform."""
     python, abi, platforms = wheel.removesuffix(".whl").split("-")[-3:]
-    python_tag = f"cp{_PYTHON.replace('.', '')}"
-    if abi not in ("none", "abi3") and python != python_tag:
+    if abi not in ("none", "abi3") and python != f"cp{_PYTHON.replace('.', '')}":
         return False
     system = {"linux": "linux", "darwin": "macosx", "win32": "win"}.get(sys.platform, sys.platform)
     machine = platform.machine().lower()

@@ -5,14 +5,12 @@ Commands import heavy modules only when they execute, so that `--help` is quick 
 still runs where a dependency is broken.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 FAILURE, BAD_INPUT = 1, 2  # exit statuses
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """The result of a command, which its `execute` function returns."""
 
     facts: dict[str, Any]  # for --json; it may hold paths

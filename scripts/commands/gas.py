@@ -88,10 +88,8 @@ def _simulate(options: argparse.Namespace) -> Outcome:
     from ...sim.gas.simulator.projects import simulate_leak
 
     leak = load_leak(options.leak) if options.leak else LeakSettings()
-    with (
-        prefix_errors(options.leak or options.out, options.out),
-        closing(ProgressLine("Simulating", "logs")) as line,
-    ):
+    line = ProgressLine("Simulating", "logs")
+    with prefix_errors(options.leak or options.out, options.out), closing(line):
         result = simulate_leak(leak, options.out, line.show)
     summary = (
         f"Wrote {result.logs:,} logs to {options.out}\n"

@@ -19,7 +19,7 @@ def encode_png(pixels: np.ndarray) -> bytes:
     if pixels.dtype != np.uint8 or pixels.shape[2:] not in ((1,), (3,)):
         raise ValueError("colour must be uint8, of the shape (H, W, 3) or (H, W, 1)")
     height, width, count = pixels.shape
-    # By hand, because GDAL's way needs the warnings silenced, which only one thread may do.
+    # GDAL's encoder would need its warnings silenced, and that is not safe in threads.
     rows = pixels.reshape(height, -1)
     filtered = np.full((height, 1 + rows.shape[1]), _UP_FILTER, np.uint8)
     filtered[:, 1:] = np.diff(rows, axis=0, prepend=np.uint8(0))

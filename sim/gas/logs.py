@@ -48,7 +48,12 @@ class GasLog:
         self.grid, self.gas = self.first.grid, self.first.gas
         self._field: tuple[int, GasField] | None = None
         self._wind: tuple[int, np.ndarray] | None = None
-        self._warn_of_gaps()
+        if len(gaps := np.flatnonzero(np.diff(self.iterations) > 1)):
+            missing = np.ptp(self.iterations) + 1 - len(self.iterations)
+            warn(
+                f"{self.path(self.iterations[gaps[0]] + 1)}: is missing, the first of {missing:,} "
+                "in gaps of the numbering. The log before a gap is held through it."
+            )
 
     def path(self, iteration: int) -> Path:
         """Returns the path of a log's file.
@@ -217,14 +222,6 @@ class GasLog:
         winds = (self._frame(number).wind_m_s for number in between[::-1])
         self._wind = iteration, next((wind for wind in winds if wind is not None), wind_m_s)
         return self._wind[1]
-
-    def _warn_of_gaps(self) -> None:
-        if len(gaps := np.flatnonzero(np.diff(self.iterations) > 1)):
-            missing = np.ptp(self.iterations) + 1 - len(self.iterations)
-            warn(
-                f"{self.path(self.iterations[gaps[0]] + 1)}: is missing, the first of {missing:,} "
-                "in gaps of the numbering. The log before a gap is held through it."
-            )
 
 
 def open_gas_logs(place: StrPath, interval_s: float | None = None) -> list[GasLog]:

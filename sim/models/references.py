@@ -11,20 +11,14 @@ _SEARCH_PATHS = (
     "GZ_SIM_RESOURCE_PATH", "IGN_GAZEBO_RESOURCE_PATH", "GAZEBO_MODEL_PATH", "ROS_PACKAGE_PATH",
     "AMENT_PREFIX_PATH",
 )  # fmt: skip
-_TEXTURE_FOLDERS = (
-    ".",
-    "textures",
-    "../materials/textures",
-    "../textures",
-    "../../materials/textures",
-)
+_TEXTURE_DIRS = ".", "textures", "../materials/textures", "../textures", "../../materials/textures"
 _MAX_CHARACTERS = 4096
 
 
 def find_texture(reference: str, folder: Path) -> Path | None:
     """Returns the file that a reference names, or one of that name in a usual texture folder."""
     name = re.split(r"[/\\]", reference.strip())[-1]
-    usual = (f"{place}/{name}" for place in _TEXTURE_FOLDERS)
+    usual = (f"{place}/{name}" for place in _TEXTURE_DIRS)
     found = (find_path(candidate, folder) for candidate in (reference, *usual))
     return next((path for path in found if path and path.is_file()), None)
 

@@ -27,7 +27,7 @@ FOR_BLENDER = {
     "libexpat.so.1": ("libexpat1", "expat", "libexpat1", "expat"),  # for rasterio
 }
 # The outside programs that tests and benchmarks compare against need these too.
-FOR_JUDGES = {
+FOR_BENCHMARKS = {
     "libusb-1.0.so.0": ("libusb-1.0-0", "libusb1", "libusb-1_0-0", "libusb"),
     "libEGL.so.1": ("libegl1", "libglvnd-egl", "libglvnd", "libglvnd"),
     "libgomp.so.1": ("libgomp1", "libgomp", "libgomp1", "gcc-libs"),
@@ -35,13 +35,12 @@ FOR_JUDGES = {
 
 
 def install_advice(libraries: Iterable[str]) -> str:
-    """Returns the missing libraries with the command that installs them, or "" if none is."""
+    """Returns the missing libraries with the command that installs them, or "" if all load."""
     names = [name for name in libraries if sys.platform == "linux" and not _loads(name)]
     if not names:
         return ""
-    found = [i for i, line in enumerate(_INSTALLERS) if shutil.which(line.split()[0])]
-    installer = found[0] if found else 0
-    packages = dict.fromkeys({**FOR_BLENDER, **FOR_JUDGES}[name][installer] for name in names)
+    installer = next((i for i, line in enumerate(_INSTALLERS) if shutil.which(line.split()[0])), 0)
+    packages = dict.fromkeys({**FOR_BLENDER, **FOR_BENCHMARKS}[name][installer] for name in names)
     as_root = "" if os.geteuid() == 0 else "sudo "
     return (
         f"These system libraries are missing: {', '.join(names)}. Install them with:\n"
