@@ -166,7 +166,7 @@ def is_fixed_to_rig(sensor: Object) -> bool:
 
 def housing_of(scene: Scene, sensor: Object | None, named: str, path: str) -> list[Object]:
     """Returns what a sensor must not see: its object, the named one, and all that they carry."""
-    housing = named and find_named(scene.objects, named, f"Sensor '{path}', housing")
+    housing = find_named(scene.objects, named, f"Sensor '{path}', housing") if named else None
     rig = rig_of(sensor)
     casts_rays = sensor and SENSOR_TYPES[kind_of(sensor)].casts_rays
     if sensor and casts_rays and rig and rig.type == "MESH" and not named:
