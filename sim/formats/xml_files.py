@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 from urllib.parse import unquote
 
 import numpy as np
-from lxml import etree
 
 from ..base.errors import InputError
 from ..base.files import read_bytes
@@ -22,6 +21,8 @@ _WINDOWS_NAN = re.compile(r"-?(1[.,]#\w+|nan\(\w+\))")
 
 def parse_xml(path: Path, data: bytes, remedy: str = "Export it again") -> Element:
     """Returns the root element of a file's bytes. Entities are refused, and nothing is fetched."""
+    from lxml import etree  # not at the top, so that enabling the extension does not load it
+
     if data.startswith(b"version https://git-lfs"):
         raise InputError(f"{path}: is only a pointer of Git LFS. Run 'git lfs pull'.")
     prolog = data[:_PROLOG_BYTES].replace(b"\0", b"")  # XML may declare UTF-16
@@ -46,6 +47,8 @@ def parse_xml(path: Path, data: bytes, remedy: str = "Export it again") -> Eleme
 
 def xml_bytes(root: Element) -> bytes:
     """Returns an element's whole document as UTF-8."""
+    from lxml import etree
+
     return bytes(etree.tostring(root.getroottree(), encoding="utf-8", xml_declaration=True))
 
 
