@@ -1,5 +1,5 @@
-"""Recordings in the formats that other programs read."""
+"""Exports recordings to the formats that other programs read."""
 
-# Each built-in format, and the module that registers it. A .blend stores the position.
+# The module that registers each built-in format. A .blend stores the position, so add at the end.
 BUILT_IN_EXPORTERS = {"rosbag2": ".rosbag2", "kitti": ".kitti", "coco": ".coco", "laz": ".laz"}
 POINT_LAYOUTS = ("velodyne", "ouster", "livox")

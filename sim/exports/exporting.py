@@ -1,4 +1,4 @@
-"""Choosing a recording's streams and a format."""
+"""The `export` function, which checks a request and hands it to an exporter."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from . import POINT_LAYOUTS
 from .registry import EXPORTERS, ExportJob
 
 _NEEDED = {"Sweep": "a lidar", "Frame": "a camera"}
-_LATEST_START_S = 2e9  # a stamp's seconds have 31 bits
+_LATEST_START_S = 2e9  # the seconds of a ROS time stamp have 31 bits
 
 
 def export(
@@ -24,9 +24,25 @@ def export(
     start_time_s: float = 0.0,
     progress: Callable[[int, int], None] | None = None,
 ) -> int:
-    """Writes the named sensors, or all that the format holds, and gives the number of samples.
+    """Converts a recording to another format. The output appears whole or not at all.
 
-    `points` and `start_time_s` are for bags. The output appears whole or not at all.
+    Args:
+        recording: A finished recording, or its folder.
+        to: The format: "rosbag2", "kitti", "coco", "laz", or one that a plug-in has registered.
+        out: A new or empty folder. For "laz" it may also be a new .laz or .las file.
+        sensors: The sensors to export, as "rig/sensor". By default, all that the format can hold.
+        points: The point fields of a bag's lidar messages: "velodyne", "ouster" or "livox".
+        start_time_s: The seconds that are added to all the time stamps of a bag.
+        progress: A function that is called with the number of samples read so far and their total.
+
+    Returns:
+        The number of samples that were exported.
+
+    Raises:
+        InputError: An argument is wrong, `out` holds other files, or the recording is unfinished,
+            damaged or lacks the sensors that the format needs.
+        OutputError: The output cannot be written.
+        PluginError: A plug-in's exporter or sensor has failed.
     """
     for value, known in ((to, EXPORTERS), (points, POINT_LAYOUTS)):
         if value not in known:

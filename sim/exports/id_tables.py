@@ -1,4 +1,4 @@
-"""Ids in formats with fewer bits."""
+"""Renumbers ids for formats that store fewer bits, and writes the look-up tables as CSV."""
 
 import csv
 import io
@@ -8,7 +8,10 @@ import numpy as np
 
 
 class IdTable:
-    """Ids up to `most` stay. The others take the numbers that are left, from the highest down."""
+    """Maps ids to labels from 1 to `most`.
+
+    Ids up to `most` keep their number. The others take the unused labels, from the highest down.
+    """
 
     def __init__(self, ids: np.ndarray, most: int) -> None:
         self.ids = np.setdiff1d(ids, [0]).astype(np.int64)
@@ -26,13 +29,12 @@ class IdTable:
 
 
 def csv_text(titles: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe."""
+    """Returns a CSV table. An apostrophe keeps spreadsheets from running text as a formula."""
 
-    def inert(cell: object) -> object:
-        return (
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell
-        )
+    def escaped(cell: object) -> object:
+        is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if is_formula else cell
 
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([titles, *(map(inert, row) for row in rows)])
+    csv.writer(text, lineterminator="\n").writerows([titles, *(map(escaped, row) for row in rows)])
     return text.getvalue()

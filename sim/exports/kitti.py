@@ -1,4 +1,4 @@
-"""KITTI's odometry layout with SemanticKITTI's labels: a sequence for each lidar."""
+"""Exports each lidar as a KITTI odometry sequence with SemanticKITTI labels."""
 
 import itertools
 from collections.abc import Mapping
@@ -15,8 +15,8 @@ from ..samples.types import Frame, Sweep
 from .id_tables import IdTable, csv_text
 from .registry import Exporter, ExportJob, register_exporter
 
-_MOST_LABEL = 2**16 - 1
-_FIRST_OWN_CLASS = 300  # beyond all of SemanticKITTI's
+_MAX_LABEL = 2**16 - 1
+_FIRST_CUSTOM_CLASS = 300  # beyond all of SemanticKITTI's
 _CLASSES = {
     "car": 10, "bicycle": 11, "bus": 13, "motorcycle": 15, "on-rails": 16, "truck": 18,
     "other-vehicle": 20, "person": 30, "bicyclist": 31, "motorcyclist": 32, "road": 40,
@@ -34,7 +34,7 @@ class KittiExporter(Exporter):
     def write(self, job: ExportJob) -> None:
         classes = job.recording.classes
         labels = _class_labels(classes)
-        lidars = {lidar.path: (lidar, _cameras_with(lidar, job)) for lidar in job.of_type(Sweep)}
+        lidars = {s.path: (s, _matching_cameras(s, job)) for s in job.of_type(Sweep)}
         shown = {camera.path for _, cameras in lidars.values() for camera in cameras}
         for path in sorted({camera.path for camera in job.of_type(Frame)} - shown):
             warn(
@@ -54,12 +54,12 @@ class KittiExporter(Exporter):
 
 
 def _class_labels(classes: Mapping[str, int]) -> dict[int, int]:
-    own = itertools.count(_FIRST_OWN_CLASS)
-    return {0: 0} | {number: _CLASSES.get(name) or next(own) for name, number in classes.items()}
+    custom = itertools.count(_FIRST_CUSTOM_CLASS)
+    return {0: 0} | {n: _CLASSES.get(name) or next(custom) for name, n in classes.items()}
 
 
-def _cameras_with(lidar: Stream, job: ExportJob) -> list[Stream]:
-    """From left to right."""
+def _matching_cameras(lidar: Stream, job: ExportJob) -> list[Stream]:
+    """Returns up to two cameras that can join a lidar's sequence, from left to right."""
     cameras = [
         camera
         for camera in job.of_type(Frame)
@@ -77,30 +77,29 @@ def _cameras_with(lidar: Stream, job: ExportJob) -> list[Stream]:
 def _write_sequence(
     job: ExportJob, lidar: Stream, cameras: list[Stream], folder: Path, labels: dict[int, int]
 ) -> list[np.ndarray]:
-    """Gives the camera's poses, from its first."""
+    """Writes one sequence, and returns the left camera's poses relative to its first one."""
     camera_from_lidar = (
         np.linalg.inv(cameras[0].mount) @ lidar.mount if cameras else SENSOR_FROM_OPTICAL.T
     )
     write_whole(folder / "calib.txt", _calibration(cameras, camera_from_lidar))
     seen = np.zeros(0, np.uint32)
     for sweep in lidar:
-        if np.count_nonzero(seen) <= _MOST_LABEL:
+        if np.count_nonzero(seen) <= _MAX_LABEL:
             seen = np.union1d(seen, sweep["instance"])
-    shared = IdTable(seen, _MOST_LABEL)
+    shared = IdTable(seen, _MAX_LABEL)
     if shared.fits:
         write_whole(folder / "instances.csv", shared.as_csv())
 
     times_s, poses = [], []
     first = max(stream.first_index for stream in (lidar, *cameras))
-    for index in range(
-        first, min(stream.first_index + len(stream) for stream in (lidar, *cameras))
-    ):
+    end = min(stream.first_index + len(stream) for stream in (lidar, *cameras))
+    for index in range(first, end):
         sweep, name = job.read(lidar, index - lidar.first_index), f"{index - first:06d}"
-        table = shared if shared.fits else IdTable(sweep["instance"], _MOST_LABEL)
+        table = shared if shared.fits else IdTable(sweep["instance"], _MAX_LABEL)
         if not table.fits:
             raise InputError(
                 f"{job.recording.folder}: sweep {index} of {lidar.path} has more instances than "
-                f"the {_MOST_LABEL:,} that KITTI can tell apart. Export it as laz or rosbag2."
+                f"the {_MAX_LABEL:,} that KITTI can tell apart. Export it as laz or rosbag2."
             )
         if table is not shared:
             write_whole(folder / "instances" / f"{name}.csv", table.as_csv())
@@ -108,15 +107,11 @@ def _write_sequence(
         classes = np.array([labels.get(n, 0) for n in numbers.tolist()], np.uint32)[which]
         points = np.column_stack([sweep.deskewed(), sweep["intensity"]])
         write_whole(folder / "velodyne" / f"{name}.bin", points.astype("<f4").tobytes())
-        write_whole(
-            folder / "labels" / f"{name}.label",
-            (table(sweep["instance"]) << 16 | classes).astype("<u4").tobytes(),
-        )
+        point_labels = table(sweep["instance"]) << 16 | classes
+        write_whole(folder / "labels" / f"{name}.label", point_labels.astype("<u4").tobytes())
         for number, camera in enumerate(cameras, 2):
-            write_whole(
-                folder / f"image_{number}" / f"{name}.png",
-                encode_png(job.read(camera, index - camera.first_index)["color"]),
-            )
+            color = job.read(camera, index - camera.first_index)["color"]
+            write_whole(folder / f"image_{number}" / f"{name}.png", encode_png(color))
         times_s.append(sweep.time_s)
         poses.append(sweep.world_from_sensor @ np.linalg.inv(camera_from_lidar))
     write_whole(folder / "times.txt", "".join(f"{time_s:.9e}\n" for time_s in times_s))
@@ -124,14 +119,13 @@ def _write_sequence(
 
 
 def _calibration(cameras: list[Stream], camera_from_lidar: np.ndarray) -> str:
-    """The grey pair, 0 and 1, repeats the colour pair."""
+    """Returns the text of calib.txt. The grey cameras 0 and 1 repeat the colour ones."""
     projections = [np.eye(4)[:3]] * 2
     for side, camera in enumerate(cameras):
         from_left = np.linalg.inv(camera.mount) @ cameras[0].mount
         projections[side:] = [camera[0]["K"] @ from_left[:3]] * (2 - side)
-    rows = {f"P{number}": projections[number % 2] for number in range(4)} | {
-        "Tr": camera_from_lidar
-    }
+    rows = {f"P{number}": projections[number % 2] for number in range(4)}
+    rows["Tr"] = camera_from_lidar
     return "".join(f"{name}: {_row(matrix)}\n" for name, matrix in rows.items())
 
 

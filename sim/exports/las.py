@@ -1,4 +1,4 @@
-"""Sweeps as LAS 1.4 or LAZ, in the map's coordinates."""
+"""Writes lidar sweeps as LAS 1.4 or LAZ, in map coordinates."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -26,7 +26,7 @@ def write_las(
     centre_m: np.ndarray,
     terrain_class: int | None = None,
 ) -> None:
-    """Each sweep comes with its source's number. They are never all in memory."""
+    """Writes pairs of a point source id and a sweep, with one sweep in memory at a time."""
     header = laspy.LasHeader(version="1.4", point_format=6)
     header.generating_software = "Sensorscape"
     header.scales, header.offsets = np.full(3, 0.0001), np.round(centre_m + georeference.origin_m)
@@ -40,14 +40,13 @@ def write_las(
             with laspy.open(stream, "w", **options) as writer:
                 for source, sweep in sweeps:
                     if len(sweep["range"]):
-                        writer.write_points(
-                            _points(header, source, sweep, georeference, terrain_class)
-                        )
+                        points = _points(header, source, sweep, georeference, terrain_class)
+                        writer.write_points(points)
         except OverflowError:
             raise InputError(
                 f"{path}: cannot hold points over 200 km apart. Export a shorter run."
             ) from None
-        except RuntimeError as error:  # the compressor wraps a full disk in an error of its own
+        except RuntimeError as error:  # the compressor reports a full disk in this way
             raise OSError(str(error)) from error
 
 
@@ -58,17 +57,12 @@ def _points(
     points = laspy.ScaleAwarePointRecord.zeros(count, header=header)
     points.x, points.y, points.z = (sweep.xyz_world() + georeference.origin_m).T
     kinds = [sweep["instance"] >= FIRST_PLANT_ID, sweep["semantic"] == terrain_class]
-    fields = {
-        "intensity": np.round(np.clip(sweep["intensity"], 0, 1) * 65535).astype(np.uint16),
-        "gps_time": sweep.time_s + sweep["time"].astype(np.float64),
-        "classification": np.select(kinds, [_HIGH_VEGETATION, _GROUND], _UNCLASSIFIED),
-        "point_source_id": np.full(count, source),
-        **{
-            n: sweep.get(n, np.ones(count, np.uint8))
-            for n in ("return_number", "number_of_returns")
-        },
-        **{name: sweep[name] for name in _EXTRAS},
-    }
-    for name, values in fields.items():
-        points[name] = values
+    points["classification"] = np.select(kinds, [_HIGH_VEGETATION, _GROUND], _UNCLASSIFIED)
+    points["intensity"] = np.round(np.clip(sweep["intensity"], 0, 1) * 65535).astype(np.uint16)
+    points["gps_time"] = sweep.time_s + sweep["time"].astype(np.float64)
+    points["point_source_id"] = np.full(count, source)
+    for name in ("return_number", "number_of_returns"):
+        points[name] = sweep.get(name, np.ones(count, np.uint8))
+    for name in _EXTRAS:
+        points[name] = sweep[name]
     return points

@@ -1,6 +1,5 @@
-"""All the sweeps of the lidars as georeferenced point clouds."""
+"""Exports all the sweeps of a recording's lidars as georeferenced point clouds."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from ..base.errors import InputError
@@ -21,7 +20,7 @@ class LazExporter(Exporter):
     sample_types = (Sweep,)
 
     def write(self, job: ExportJob) -> None:
-        """One file if the output is named like one, and otherwise a file for each lidar."""
+        """Writes one file if the output ends in .laz or .las, and else a file for each lidar."""
         lidars = list(enumerate(job.streams, 1))
         if job.out.suffix.lower() in _SUFFIXES:
             check_output_file(job.out, _SUFFIXES)
@@ -31,13 +30,12 @@ class LazExporter(Exporter):
             return
         with whole_folder(job.out) as draft:
             for number, lidar in lidars:
-                _write_file(
-                    job, draft / layout.folder_of(lidar.path).with_suffix(".laz"), [(number, lidar)]
-                )
+                name = layout.folder_of(lidar.path).with_suffix(".laz")
+                _write_file(job, draft / name, [(number, lidar)])
 
 
-def _write_file(job: ExportJob, path: Path, lidars: Iterable[tuple[int, Stream]]) -> None:
-    recording, lidars = job.recording, list(lidars)
+def _write_file(job: ExportJob, path: Path, lidars: list[tuple[int, Stream]]) -> None:
+    recording = job.recording
     start_m = recording.trajectory(lidars[0][1].rig).matrices[0, :3, 3]
     sweeps = ((n, job.read(lidar, index)) for n, lidar in lidars for index in range(len(lidar)))
     write_las(path, sweeps, recording.georeference, start_m, recording.classes.get(TERRAIN_CLASS))

@@ -1,6 +1,5 @@
-"""One sweep as a file that other programs read."""
+"""Writes a single lidar sweep as a point-cloud file."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +21,20 @@ _PLY_TYPES = {"<f4": "float", "<u2": "uint16", "<u4": "uint32"}  # Open3D skips 
 def write_point_cloud(
     sweep: Sweep, path: StrPath, georeference: Georeference | None = None
 ) -> None:
-    """Writes the format that the name's ending gives.
+    """Writes one sweep in the format that the file name's ending gives.
 
-    An .npz file is a sweep as in a recording, in the sensor's frame. PLY and PCD hold scene
-    coordinates. LAS and LAZ hold map coordinates, with the CRS.
+    An .npz file holds the sweep as a recording does, in the sensor's frame. PLY and PCD files hold
+    scene coordinates. LAS and LAZ files hold map coordinates and the CRS.
+
+    Args:
+        sweep: The sweep to write.
+        path: A file name that ends in .npz, .ply, .pcd, .laz or .las. An existing file is replaced.
+        georeference: Where the scene lies on the map, such as `recording.georeference`. Only LAS
+            and LAZ use it. Without it they hold scene coordinates and no CRS.
+
+    Raises:
+        InputError: The ending is not supported, or the folder may not be written to.
+        OutputError: The file cannot be written.
     """
     path = Path(path)
     check_output_file(path, SUFFIXES)
@@ -35,21 +44,13 @@ def write_point_cloud(
     elif suffix in (".las", ".laz"):
         from .las import write_las
 
-        write_las(
-            path, [(1, sweep)], georeference or Georeference(), sweep.world_from_sensor[:3, 3]
-        )
+        centre_m = sweep.world_from_sensor[:3, 3]
+        write_las(path, [(1, sweep)], georeference or Georeference(), centre_m)
     else:
-        header: Callable[[int], list[str]] = _ply_header if suffix == ".ply" else _pcd_header
-        rows = _rows(sweep)
-        write_whole(path, "\n".join([*header(len(rows)), ""]).encode() + rows.tobytes())
-
-
-def _rows(sweep: Sweep) -> np.ndarray:
-    columns = dict(sweep) | dict(zip("xyz", sweep.xyz_world().T, strict=True))
-    rows = np.empty(len(sweep["range"]), list(_FIELDS.items()))
-    for name in _FIELDS:
-        rows[name] = columns[name]
-    return rows
+        columns = dict(sweep) | dict(zip("xyz", sweep.xyz_world().T, strict=True))
+        rows = np.rec.fromarrays([columns[name] for name in _FIELDS], list(_FIELDS.items()))
+        header = _ply_header(len(rows)) if suffix == ".ply" else _pcd_header(len(rows))
+        write_whole(path, "\n".join([*header, ""]).encode() + rows.tobytes())
 
 
 def _ply_header(count: int) -> list[str]:

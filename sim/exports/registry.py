@@ -1,4 +1,4 @@
-"""What an exporter is, and the one list of them."""
+"""The base class of exporters, and their registry."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -22,8 +22,8 @@ class ExportJob:
         streams: The chosen streams whose type of sample the format holds.
         out: The file or folder to write.
         points: The layout of a bag's point fields.
-        start_time_s: What is added to a bag's time stamps.
-        progress: What `read` calls with the samples read so far and their total.
+        start_time_s: The seconds that are added to a bag's time stamps.
+        progress: A function that `read` calls with the samples read so far and their total.
         samples: How many samples have been read.
     """
 
@@ -66,7 +66,7 @@ class Exporter(ABC):
     """A format that recordings can be exported to.
 
     Attributes:
-        name: What `export --to` takes.
+        name: The format's name, as `export --to` takes it.
         sample_types: The types of sample that it holds, of which the first must be present.
             If there are none, it holds all.
     """
@@ -97,7 +97,7 @@ def register_exporter(exporter: ExporterType) -> ExporterType:
         The same class, so that this works as a decorator.
 
     Raises:
-        PluginError: The class is no complete exporter, or its name is taken.
+        PluginError: The class is not a complete exporter, or its name is taken.
     """
     if not issubclass(exporter, Exporter) or exporter.__abstractmethods__:
         raise PluginError(f"{exporter.__name__}: derive it from Exporter, and define write.")

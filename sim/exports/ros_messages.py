@@ -1,4 +1,4 @@
-"""Samples as ROS 2 messages."""
+"""Converts samples and poses to ROS 2 messages."""
 
 import struct
 from collections.abc import Iterator, Mapping
@@ -26,7 +26,7 @@ _DATATYPES = {"|u1": 2, "<u2": 4, "<u4": 6, "<f4": 7}
 _LABELS, _LEFT_OUT = ("instance", "semantic", "return_number"), ("number_of_returns", "column")
 _IMAGE_TOPICS = {"color": "image_raw", "xyz": "xyz_image"}
 
-Message = tuple[str, Any]  # the topic below the sensor's own, and the message
+Message = tuple[str, Any]  # a topic relative to the sensor's, and a message
 
 
 @cache
@@ -37,7 +37,8 @@ def typestore() -> Any:
     return store
 
 
-def new(name: str, *values: Any, **fields: Any) -> Any:
+def new(name: str, /, *values: Any, **fields: Any) -> Any:
+    """Builds a message of a type such as "std_msgs/Header" from all of its fields."""
     return typestore().types[_full_name(name)](*values, **fields)
 
 
@@ -50,38 +51,38 @@ def header(time_ns: int, frame: str) -> Any:
 
 
 def transform(head: Any, child: str, matrix: np.ndarray) -> Any:
-    placed = new("geometry_msgs/Transform", _vector(matrix[:3, 3]), _quaternion(matrix))
-    return new("geometry_msgs/TransformStamped", head, child, placed)
+    translation = new("geometry_msgs/Vector3", *matrix[:3, 3])
+    value = new("geometry_msgs/Transform", translation, _quaternion(matrix))
+    return new("geometry_msgs/TransformStamped", head, child, value)
 
 
 def pose_stamped(head: Any, matrix: np.ndarray) -> Any:
-    place = new(
-        "geometry_msgs/Pose", new("geometry_msgs/Point", *matrix[:3, 3]), _quaternion(matrix)
-    )
-    return new("geometry_msgs/PoseStamped", head, place)
+    position = new("geometry_msgs/Point", *matrix[:3, 3])
+    value = new("geometry_msgs/Pose", position, _quaternion(matrix))
+    return new("geometry_msgs/PoseStamped", head, value)
 
 
-def _cloud(head: Any, sweep: Sweep, layout: str) -> Any:
-    """With the fields of that maker's driver, and the ids."""
+def _point_cloud(head: Any, sweep: Sweep, layout: str) -> Any:
+    """Returns a PointCloud2 with the fields of that maker's driver, and the ids."""
     columns = dict(zip("xyz", sweep["xyz"].T.astype("<f4"), strict=True))
     columns["intensity"] = sweep["intensity"].astype("<f4")
     if layout == "velodyne":
         columns |= {"ring": sweep["ring"].astype("<u2"), "time": sweep["time"].astype("<f4")}
     else:
-        dark = np.zeros(len(sweep["ring"]), "<u2")
+        zeros = np.zeros(len(sweep["ring"]), "<u2")
         columns |= {
             "t": _nanoseconds(sweep),
             "reflectivity": _reflectivity(sweep).astype("<u2"),
             "ring": sweep["ring"].astype("u1"),
-            "noise": dark,
-            "ambient": dark,
+            "noise": zeros,
+            "ambient": zeros,
             "range": np.rint(sweep["range"] * 1000.0).astype("<u4"),
         }
     columns |= {name: sweep[name] for name in _LABELS if name in sweep}
     for name in sweep.columns:  # those of a radar, a plug-in or a filter
         if name not in (*columns, *SWEEP_COLUMNS, *_LEFT_OUT) and sweep[name].ndim == 1:
             columns[name] = sweep[name].astype("<f4")
-    rows = _records(columns)
+    rows = _struct_array(columns)
     fields = [
         new("sensor_msgs/PointField", name, offset, _DATATYPES[dtype.str], 1)
         for name, (dtype, offset, *_) in (rows.dtype.fields or {}).items()
@@ -94,30 +95,28 @@ def _cloud(head: Any, sweep: Sweep, layout: str) -> Any:
 
 
 def _livox_bytes(head: Any, sweep: Sweep) -> bytes:
-    """Serialised here, because an object for each point would take far longer."""
+    """Returns a serialised Livox cloud. A message object for each point would be far slower."""
     count, time_ns = len(sweep["ring"]), head.stamp.sec * 10**9 + head.stamp.nanosec
     empty = typestore().types[LIVOX_CLOUD](head, time_ns, count, 0, np.zeros(3, np.uint8), [])
-    columns = {"offset_time": _nanoseconds(sweep)} | dict(
-        zip("xyz", sweep["xyz"].T.astype("<f4"), strict=True)
-    )
-    columns |= {
+    columns = {
+        "offset_time": _nanoseconds(sweep),
+        **dict(zip("xyz", sweep["xyz"].T.astype("<f4"), strict=True)),
         "reflectivity": _reflectivity(sweep),
         "tag": np.zeros(count, "u1"),
         "line": sweep["ring"].astype("u1"),
     }
     start = bytes(typestore().serialize_cdr(empty, LIVOX_CLOUD, little_endian=True))[:-4]
-    return start + struct.pack("<I", count) + _records(columns).tobytes()[:-1]  # no padding ends it
+    points = _struct_array(columns).tobytes()[:-1]  # the last point has no padding
+    return start + struct.pack("<I", count) + points
 
 
 def _frame_messages(head: Any, frame: Frame, baseline_m: float) -> Iterator[Message]:
     lens = frame.lens
-    (width, height), intrinsics = lens.size_px, lens.intrinsics
-    projection = np.column_stack([intrinsics, (-intrinsics[0, 0] * baseline_m + 0.0, 0, 0)])
-    yield "camera_info", new(
-        "sensor_msgs/CameraInfo", head, height, width, lens.model,
-        np.array(lens.distortion or [0.0] * 5), intrinsics.ravel(), np.eye(3).ravel(),
-        projection.ravel(), 0, 0, new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False),
-    )  # fmt: skip
+    (width, height), k = lens.size_px, lens.intrinsics
+    projection = np.column_stack([k, (-k[0, 0] * baseline_m + 0.0, 0, 0)])
+    info = {"width": width, "height": height, "k": k, "r": np.eye(3), "p": projection}
+    info |= {"distortion_model": lens.model, "d": lens.distortion or [0.0] * 5}
+    yield "camera_info", _from_plain("sensor_msgs/msg/CameraInfo", info, head)
     for name in frame.pictures:
         pixels = np.atleast_3d(frame[name])
         if pixels.dtype.itemsize == 1:
@@ -125,18 +124,11 @@ def _frame_messages(head: Any, frame: Frame, baseline_m: float) -> Iterator[Mess
             encoding = {1: "mono8", 3: "rgb8"}.get(pixels.shape[2], f"8UC{pixels.shape[2]}")
         elif pixels.dtype.kind == "f":
             pixels, encoding = pixels.astype("<f4"), f"32FC{pixels.shape[2]}"
-        else:  # ROS has no unsigned 32 bits, so the same bits go as signed
+        else:  # ROS has no unsigned 32-bit encoding, so the same bits are sent as signed
             pixels, encoding = pixels.astype("<u4"), f"32SC{pixels.shape[2]}"
         data = np.ascontiguousarray(pixels).view(np.uint8).ravel()
-        image = new(
-            "sensor_msgs/Image",
-            head,
-            *pixels.shape[:2],
-            encoding,
-            0,
-            len(data) // len(pixels),
-            data,
-        )
+        step = len(data) // len(pixels)
+        image = new("sensor_msgs/Image", head, *pixels.shape[:2], encoding, 0, step, data)
         yield _IMAGE_TOPICS.get(name, name), image
 
 
@@ -154,13 +146,16 @@ def sample_messages(
         yield from _frame_messages(head, sample, baseline_m)
     elif isinstance(sample, Sweep):
         is_livox = layout == "livox"
-        yield "points", _livox_bytes(head, sample) if is_livox else _cloud(head, sample, layout)
+        yield (
+            "points",
+            _livox_bytes(head, sample) if is_livox else _point_cloud(head, sample, layout),
+        )
     elif not custom:
-        yield from ((name, _numbers(sample[name])) for name in sample.measured)
+        yield from ((name, _float_message(sample[name])) for name in sample.measured)
     yield from custom
 
 
-def _numbers(values: np.ndarray) -> Any:
+def _float_message(values: np.ndarray) -> Any:
     if values.size == 1 and values.ndim < 2:
         return new("std_msgs/Float64", float(values.item()))
     strides = np.cumprod(values.shape[::-1])[::-1]
@@ -175,9 +170,9 @@ def _from_plain(name: str, values: Any, head: Any = None) -> Any:
     for key in values.keys() - fields:
         raise PluginError(f"{name} has no field '{key}'. {suggest(key, fields)}")
     built = {key: _field(fields[key], values.get(key)) for key in fields}
-    return typestore().types[name](
-        **built | ({"header": head} if head and "header" in fields else {})
-    )
+    if head and "header" in fields:
+        built["header"] = head
+    return new(name, **built)
 
 
 def _field(definition: tuple[Nodetype, Any], value: Any) -> Any:
@@ -205,7 +200,7 @@ def _full_name(name: str) -> str:
     return name if "/msg/" in name else name.replace("/", "/msg/")
 
 
-def _records(columns: dict[str, np.ndarray]) -> np.ndarray:
+def _struct_array(columns: dict[str, np.ndarray]) -> np.ndarray:
     layout = np.dtype([(name, values.dtype) for name, values in columns.items()], align=True)
     rows = np.zeros(len(columns["x"]), layout)
     for name, values in columns.items():
@@ -219,10 +214,6 @@ def _nanoseconds(sweep: Sweep) -> np.ndarray:
 
 def _reflectivity(sweep: Sweep) -> np.ndarray:
     return np.rint(255 * np.clip(sweep["intensity"], 0, 1)).astype("u1")
-
-
-def _vector(values: Any) -> Any:
-    return new("geometry_msgs/Vector3", *values)
 
 
 def _quaternion(matrix: np.ndarray) -> Any:

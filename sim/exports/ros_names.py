@@ -1,4 +1,4 @@
-"""What rigs and sensors are called in ROS, and which cameras it takes for a pair."""
+"""Names rigs and sensors for ROS, and finds stereo pairs."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -14,7 +14,7 @@ def ros_name(text: str) -> str:
 
 
 def ros_names(texts: Iterable[str], taken: tuple[str, ...] = ()) -> dict[str, str]:
-    """Distinct ones. Those that are valid as they are come first."""
+    """Returns a distinct ROS name for each text. Texts that are valid names keep them."""
     names: dict[str, str] = {}
     for text in sorted(texts, key=lambda text: ros_name(text) != text):
         name, number = ros_name(text), 1
@@ -25,11 +25,11 @@ def ros_names(texts: Iterable[str], taken: tuple[str, ...] = ()) -> dict[str, st
 
 
 def sensor_names(rigs: Mapping[str, str], paths: Collection[str]) -> dict[str, str]:
-    """For each "rig/sensor", its frame, which is also the start of its topics."""
+    """Returns the frame of each "rig/sensor", which is also the start of its topics."""
     frames: dict[str, str] = {}
     for rig, name in rigs.items():
-        own = [path.partition("/")[2] for path in paths if path.partition("/")[0] == rig]
-        names = ros_names(own, taken=("base_link", "pose"))
+        on_rig = [path.partition("/")[2] for path in paths if path.partition("/")[0] == rig]
+        names = ros_names(on_rig, taken=("base_link", "pose"))
         frames |= {f"{rig}/{sensor}": f"{name}/{short}" for sensor, short in names.items()}
     return frames
 
@@ -39,14 +39,13 @@ def stereo_baseline_m(
     intrinsics: np.ndarray,
     others: Iterable[tuple[np.ndarray | None, np.ndarray]],
 ) -> float:
-    """How far a camera is to the right of its like, with which it forms a rectified pair."""
+    """Returns how far a camera is to the right of its partner in a rectified pair, or 0."""
     offsets_m = [0.0]
     for other_mount, other_intrinsics in others:
         if mount is not None and other_mount is not None:
             relative = np.linalg.inv(other_mount) @ mount
             offset_m, relative[0, 3] = float(relative[0, 3]), 0
-            if np.allclose(relative, np.eye(4), atol=1e-5) and np.allclose(
-                other_intrinsics, intrinsics
-            ):
+            is_parallel = np.allclose(relative, np.eye(4), atol=1e-5)
+            if is_parallel and np.allclose(other_intrinsics, intrinsics):
                 offsets_m.append(offset_m)
     return max(offsets_m)

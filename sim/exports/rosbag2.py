@@ -1,4 +1,7 @@
-"""A ROS 2 bag in MCAP. A message is stamped with its sample's start, and logged when it is due."""
+"""Exports a recording as a ROS 2 bag in MCAP.
+
+A message is stamped with the start of its sample, and logged when the sample is due.
+"""
 
 import heapq
 import shutil
@@ -45,18 +48,15 @@ class Rosbag2Exporter(Exporter):
             inner = draft / ".partial" / job.out.resolve().name
             with Writer(inner, version=_BAG_VERSION, storage_plugin=StoragePlugin.MCAP) as writer:
                 for time_ns, topic, message in bag.entries():
-                    is_packed = isinstance(message, bytes)
-                    kind = ros.LIVOX_CLOUD if is_packed else message.__msgtype__
+                    is_serialised = isinstance(message, bytes)
+                    kind = ros.LIVOX_CLOUD if is_serialised else message.__msgtype__
                     if topic not in connections:
                         qos = [_LATCHED] if topic == "/tf_static" else []
                         connections[topic] = writer.add_connection(
                             topic, kind, typestore=store, offered_qos_profiles=qos
                         )
-                    writer.write(
-                        connections[topic],
-                        time_ns,
-                        message if is_packed else store.serialize_cdr(message, kind),
-                    )
+                    data = message if is_serialised else store.serialize_cdr(message, kind)
+                    writer.write(connections[topic], time_ns, data)
             for file in list(inner.iterdir()):
                 file.rename(draft / file.name)
             shutil.rmtree(inner.parent)
@@ -70,7 +70,7 @@ class _Bag:
         self._names = sensor_names(self._rigs, job.recording)
 
     def entries(self) -> Iterator[_Entry]:
-        """In the order of time."""
+        """Returns all the messages in the order of time."""
         sources = [self._mounts(), self._clock(), *map(self._motion, self._tracks)]
         sources += [self._gimbal(stream) for stream in self._job.streams if stream.mount is None]
         sources += map(self._samples, self._job.streams)
@@ -85,9 +85,8 @@ class _Bag:
 
     def _mounts(self) -> Iterator[_Entry]:
         start_s = min(track.times_s[0] for track in self._tracks.values())
-        mounts = [
-            self._mount(s, start_s, s.mount) for s in self._job.streams if s.mount is not None
-        ]
+        fixed = (stream for stream in self._job.streams if stream.mount is not None)
+        mounts = [self._mount(stream, start_s, stream.mount) for stream in fixed]
         yield _Entry(self._ns(start_s), "/tf_static", ros.new("tf2_msgs/TFMessage", mounts))
 
     def _clock(self) -> Iterator[_Entry]:
@@ -100,20 +99,19 @@ class _Bag:
         name, track = self._rigs[rig], self._tracks[rig]
         for time_ns, matrix in zip(map(self._ns, track.times_s), track.matrices, strict=True):
             head = ros.header(time_ns, WORLD)
-            moved = ros.transform(head, f"{name}/base_link", matrix)
-            yield _Entry(time_ns, "/tf", ros.new("tf2_msgs/TFMessage", [moved]))
+            transform = ros.transform(head, f"{name}/base_link", matrix)
+            yield _Entry(time_ns, "/tf", ros.new("tf2_msgs/TFMessage", [transform]))
             yield _Entry(time_ns, f"/{name}/pose", ros.pose_stamped(head, matrix))
 
     def _gimbal(self, stream: Stream) -> Iterator[_Entry]:
         track = self._tracks[stream.rig]
         for sample in stream:
             near = slice(max(np.searchsorted(track.times_s, sample.time_s) - 1, 0), None)
-            piece = TimedPoses(track.times_s[near][:2], track.matrices[near][:2])
-            matrix = (
-                np.linalg.inv(piece.at(np.array([sample.time_s]))[0]) @ sample.world_from_sensor
-            )
-            moved = ros.new("tf2_msgs/TFMessage", [self._mount(stream, sample.time_s, matrix)])
-            yield _Entry(self._ns(sample.time_s), "/tf", moved)
+            segment = TimedPoses(track.times_s[near][:2], track.matrices[near][:2])
+            (world_from_rig,) = segment.at(np.array([sample.time_s]))
+            matrix = np.linalg.inv(world_from_rig) @ sample.world_from_sensor
+            message = ros.new("tf2_msgs/TFMessage", [self._mount(stream, sample.time_s, matrix)])
+            yield _Entry(self._ns(sample.time_s), "/tf", message)
 
     def _samples(self, stream: Stream) -> Iterator[_Entry]:
         name, layout = self._names[stream.path], self._job.points
@@ -121,7 +119,7 @@ class _Bag:
         baseline_m = _baseline_m(stream, self._job.of_type(Frame))
         if stream.facts.get("has_ros_messages") and stream.kind not in SENSOR_TYPES:
             warn(
-                f"{stream.path}: gets only general messages. For its own, install the plug-in "
+                f"{stream.path}: gets only general messages. For its cam, install the plug-in "
                 f"that has the sensor '{stream.kind}'."
             )
         for index in range(len(stream)):
@@ -131,15 +129,14 @@ class _Bag:
                 raise InputError(
                     f"{stream.path}: has more rings than {layout}'s 256. Choose velodyne."
                 )
+            due_ns = self._ns(sample.time_s + delay_s)
             messages = ros.sample_messages(head, sample, stream.facts, baseline_m, layout)
             for topic, message in messages:
-                yield _Entry(
-                    self._ns(sample.time_s + delay_s), f"/{name}/{ros_name(topic)}", message
-                )
+                yield _Entry(due_ns, f"/{name}/{ros_name(topic)}", message)
 
 
 def _baseline_m(stream: Stream, cameras: list[Stream]) -> float:
     if stream.sample_type is not Frame or not len(stream):
         return 0.0
-    others = [(own.mount, own[0]["K"]) for own in cameras if own.rig == stream.rig and len(own)]
+    others = [(cam.mount, cam[0]["K"]) for cam in cameras if cam.rig == stream.rig and len(cam)]
     return stereo_baseline_m(stream.mount, stream[0]["K"], others)

@@ -1,1 +1,1 @@
-"""Running a simulation into a recording, and verifying the result."""
+"""Runs a simulation into a recording, and verifies the result."""

@@ -1,4 +1,4 @@
-"""Recording a simulation live, while a program steps it."""
+"""Records a simulation while a program steps it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -22,10 +22,27 @@ from .manifests import complete, new_manifest, write_manifest
 
 
 class Capture:
-    """Writes what the sensors collect in the simulation's steps from now on. Close it after use.
+    """Records the samples that sensors collect as a simulation is stepped, from now on.
 
-    `frames` is how many samples each sensor gives; without it there is no end. While the queue is
-    full, steps `wait` or they `drop` samples. `written` and `dropped` count by sensor.
+    Use it in a `with` statement or call `close`, which completes the recording.
+
+    Args:
+        simulation: The simulation to record.
+        folder: A new or empty folder for the recording.
+        sensors: The sensors to record, as "rig/sensor". By default, all of them.
+        frames: How many samples to record of each sensor. By default there is no limit.
+        when_full: What a step does while the write queue is full: "wait" for room, or "drop" the
+            sweep or frame. Readings are never dropped.
+        queue_size: How many sweeps and frames may wait to be written.
+        overwrite: Whether to replace an earlier recording in the folder.
+
+    Attributes:
+        folder: The recording's folder.
+        written: The number of samples recorded so far, by sensor.
+        dropped: The number of samples dropped so far, by sensor.
+
+    Raises:
+        InputError: An argument is wrong, there is no sensor, or the folder holds other files.
     """
 
     def __init__(
@@ -56,7 +73,7 @@ class Capture:
         self._manifest = new_manifest(simulation, chosen, None)
         for sensor in chosen:
             self._manifest["sensors"][sensor.path]["first_index"] = sensor.outbox.next_index
-        write_manifest(self.folder, self._counted())
+        write_manifest(self.folder, self._current_manifest())
         # A sweep that is under way began before now.
         self._start_s = min(simulation.time_s, *(s.time_s(s.outbox.next_index) for s in chosen))
         self._knots_s: list[float] = []
@@ -71,17 +88,21 @@ class Capture:
         return min(self.written.values()) >= self._frames
 
     def close(self) -> None:
-        """Waits for the queue, and completes the recording."""
+        """Waits until all samples are written, and adds the trajectories and the report.
+
+        Raises:
+            OutputError: A file cannot be written.
+        """
         if self not in self._simulation.clock.listeners:
             return
         self._simulation.clock.listeners.remove(self)
         self._writer.close()
         for rig, poses in self._poses.items():
             track = TimedPoses(np.array(self._knots_s), np.array(poses))
-            path = self.folder / layout.folder_of(rig) / layout.TRAJECTORY
+            path = self.folder / layout.trajectory_file(rig)
             write_trajectory(path, track.at, self._knots_s[-1], self._knots_s[0])
-        write_manifest(self.folder, self._counted())
-        complete(self._simulation, FileTracker(self.folder, self._counted()))
+        write_manifest(self.folder, self._current_manifest())
+        complete(self._simulation, FileTracker(self.folder, self._current_manifest()))
 
     def __enter__(self) -> Self:
         return self
@@ -90,9 +111,23 @@ class Capture:
         self.close()
 
     def wants(self, sensor: Sensor) -> bool:
+        """Tells the simulation whether to offer a sensor's next sample.
+
+        Args:
+            sensor: A sensor that has collected a sample.
+
+        Returns:
+            True if the sensor is recorded and has not yet given all its `frames`.
+        """
         return self.written.get(sensor.path, math.inf) < self._frames
 
     def receive(self, sensor: Sensor, sample: Callable[[], Sample]) -> None:
+        """Queues a sample for writing, or drops it. The simulation calls this.
+
+        Args:
+            sensor: The sensor that has collected the sample.
+            sample: A function that computes the sample. It is not called for a dropped one.
+        """
         if self._drops and self._writer.is_full and sensor.sample_type is not Reading:
             self.dropped[sensor.path] += 1
             return
@@ -103,7 +138,13 @@ class Capture:
         self.written[sensor.path] += 1
 
     def stepped(self, time_s: float) -> None:
-        """The poses are noted now, because the program may move a rig before its next step."""
+        """Stores the rigs' poses, which the program may change before its next step.
+
+        The simulation calls this after each step.
+
+        Args:
+            time_s: The simulation's time after the step.
+        """
         knots_s = knot_times(self._knots_s[-1] if self._knots_s else self._start_s, time_s)
         knots_s = knots_s[bool(self._knots_s) :]
         if len(knots_s):
@@ -111,7 +152,7 @@ class Capture:
             for rig, poses in self._poses.items():
                 poses += list(self._simulation.rigs[rig](knots_s))
 
-    def _counted(self) -> dict[str, Any]:
+    def _current_manifest(self) -> dict[str, Any]:
         sensors = {
             path: facts | {"samples": self.written[path], "dropped": self.dropped[path]}
             for path, facts in self._manifest["sensors"].items()

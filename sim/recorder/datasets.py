@@ -1,4 +1,4 @@
-"""A folder of recordings that vary one scenario, and their index."""
+"""Manages a dataset: a folder with the variations of one scenario, and their index."""
 
 import csv
 import io
@@ -18,11 +18,11 @@ from ..simulation.variations import VariationSettings
 
 FORMAT, FORMAT_VERSION = "sensorscape-dataset", 1
 TABLE, SHEET = "index.csv", "contact_sheet.html"
-_OWN_NAME = re.compile(rf"\d{{5}}|{TABLE}|{SHEET}|{layout.INDEX}")
+_DATASET_ENTRY = re.compile(rf"\d{{5}}|{TABLE}|{SHEET}|{layout.INDEX}")
 
 
 class Index(NamedTuple):
-    input_parts: Mapping[str, str]  # that all its recordings share
+    input_parts: Mapping[str, str]  # the digests that all its recordings share
     recordings: list[dict[str, Any]]
 
 
@@ -34,27 +34,30 @@ def dataset_entries(variations: VariationSettings, seed: int) -> list[dict[str, 
 
 
 def read_index(folder: Path) -> Index | None:
-    """None if the folder is no dataset."""
+    """Returns the index of a dataset, or None if the folder has none."""
     if not (path := folder / layout.INDEX).is_file():
         return None
     try:
         index = json.loads(path.read_bytes())
         if (index["format"], index["format_version"]) != (FORMAT, FORMAT_VERSION):
             raise InputError(f"{path}: has another format or version. Upgrade Sensorscape.")
-        entries = [own | {"folder": f"{int(own['folder']):05d}"} for own in index["recordings"]]
+        entries = [row | {"folder": f"{int(row['folder']):05d}"} for row in index["recordings"]]
         return Index(dict(index["input_parts"]), entries)
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         raise InputError(
-            f"{path}: is damaged, or is not ours. Delete it and repeat the run, "
-            "or choose another folder."
+            f"{path}: is damaged, or was not written by Sensorscape. Delete it and repeat the "
+            "run, or choose another folder."
         ) from None
 
 
 def check_dataset_folder(folder: Path, parts: Mapping[str, str] | None = None) -> None:
-    """Accepts a new folder, or variations. With `parts`, only those of the same inputs."""
+    """Raises `InputError` unless the folder is new, empty or a dataset.
+
+    If `parts` is given, the dataset must have been made from the same inputs.
+    """
     check_output_folder(folder)
     if not (earlier := read_index(folder)):
-        if not all(_OWN_NAME.fullmatch(own.name) for own in folder_contents(folder)):
+        if not all(_DATASET_ENTRY.fullmatch(path.name) for path in folder_contents(folder)):
             raise InputError(
                 f"{folder}: holds other files, and no variations. Choose a new folder."
             )
@@ -64,15 +67,15 @@ def check_dataset_folder(folder: Path, parts: Mapping[str, str] | None = None) -
 
 
 def begin_dataset(folder: Path, index: Index, overwrite: bool) -> None:
-    """All old recordings go before any new one comes, so that the two never mix."""
+    """Writes the index. Overwriting first removes all old recordings, so the two never mix."""
     check_dataset_folder(folder, None if overwrite else index.input_parts)
     if (earlier := read_index(folder)) == index and not overwrite:
         return
     for name in (TABLE, SHEET):
         (folder / name).unlink(missing_ok=True)
     if earlier and overwrite:
-        for home in [own for own in folder_contents(folder) if own.name.isdecimal()]:
-            _remove(home)
+        for recording in [path for path in folder_contents(folder) if path.name.isdecimal()]:
+            _remove(recording)
     elif earlier:
         _warn_of_changes(folder, earlier.recordings, index.recordings)
     content = {"format": FORMAT, "format_version": FORMAT_VERSION, **index._asdict()}
@@ -80,13 +83,12 @@ def begin_dataset(folder: Path, index: Index, overwrite: bool) -> None:
 
 
 def complete_dataset(folder: Path, entries: list[dict[str, Any]]) -> bool:
-    """Writes the table and the sheet, if all its recordings are complete."""
-    homes = [folder / entry["folder"] for entry in entries]
-    if not all(
-        (own / layout.MANIFEST).is_file() and layout.read_manifest(own)["complete"] for own in homes
-    ):
-        return False
-    rows = [{key: _cell(value) for key, value in own.items()} for own in entries]
+    """Writes the CSV index and the contact sheet if all recordings are complete, and says so."""
+    for recording in (folder / entry["folder"] for entry in entries):
+        is_begun = (recording / layout.MANIFEST).is_file()
+        if not (is_begun and layout.read_manifest(recording)["complete"]):
+            return False
+    rows = [{key: _cell(value) for key, value in entry.items()} for entry in entries]
     writer = csv.DictWriter(text := io.StringIO(), list(rows[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)
@@ -95,12 +97,12 @@ def complete_dataset(folder: Path, entries: list[dict[str, Any]]) -> bool:
     return True
 
 
-def _remove(home: Path) -> None:
-    remove_recording(home)
+def _remove(recording: Path) -> None:
+    remove_recording(recording)
     with suppress(OSError):
-        if list(home.iterdir()) == [home / layout.MANIFEST]:  # else it guards the user's files
-            (home / layout.MANIFEST).unlink()
-            home.rmdir()
+        if list(recording.iterdir()) == [recording / layout.MANIFEST]:  # no files of the user's
+            (recording / layout.MANIFEST).unlink()
+            recording.rmdir()
 
 
 def _warn_of_changes(folder: Path, before: list[dict[str, Any]], now: list[dict[str, Any]]) -> None:

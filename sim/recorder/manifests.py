@@ -1,4 +1,4 @@
-"""A recording's manifest as a simulation gives it, and the last steps of any recording."""
+"""Builds and writes a recording's manifest, and completes a recording."""
 
 import inspect
 import json
@@ -30,6 +30,7 @@ def new_manifest(
     inputs: str | None,
     parts: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
+    """Returns the manifest of an unfinished recording of these sensors."""
     scenario, backend = simulation.scenario, simulation.surroundings.backend
     return {
         "format": layout.FORMAT,
@@ -43,7 +44,7 @@ def new_manifest(
         "georeference": simulation.world.georeference.to_json(),
         "classes": dict(simulation.world.classes),
         "rigs": list(simulation.rigs),
-        "sensors": {sensor.path: _facts_of(sensor, scenario.duration_s) for sensor in sensors},
+        "sensors": {sensor.path: _sensor_entry(sensor, scenario.duration_s) for sensor in sensors},
         # Recordings get shared, and the folders of this machine mean nothing elsewhere.
         "settings": to_table(with_paths(scenario, lambda path: Path(path).name or path)),
     }
@@ -54,7 +55,7 @@ def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
 
 
 def claim_folder(folder: Path, manifest: dict[str, Any]) -> bool:
-    """Writes the manifest, unless another process has been quicker."""
+    """Writes the manifest and returns True, unless another process has written one first."""
     if (path := folder / layout.MANIFEST).exists():
         return False
     write_whole(draft := folder / f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}", _text(manifest))
@@ -70,7 +71,7 @@ def claim_folder(folder: Path, manifest: dict[str, Any]) -> bool:
 
 
 def complete(simulation: Simulation, tracker: FileTracker) -> None:
-    """Adds the overview, the report and the checksums, once all else is there."""
+    """Adds the overview, the report and the checksums, once all other files are written."""
     folder, manifest = tracker.folder, dict(tracker.manifest)
     recording = Recording(folder, manifest)
     tracks = [recording.trajectory(rig).matrices[:, :2, 3] for rig in recording.rigs]
@@ -88,7 +89,7 @@ def _text(manifest: dict[str, Any]) -> str:
     return json.dumps(manifest, indent=2) + "\n"
 
 
-def _facts_of(sensor: Sensor, duration_s: float) -> dict[str, Any]:
+def _sensor_entry(sensor: Sensor, duration_s: float) -> dict[str, Any]:
     facts, sample_type = sensor.describe(), sensor.sample_type
     if sample_type in (Sample, Frame) and "color_device" not in facts:
         first = sensor.sample(0)  # a plug-in need not say what it returns
@@ -99,7 +100,8 @@ def _facts_of(sensor: Sensor, duration_s: float) -> dict[str, Any]:
         place = {"table": layout.table_file(sensor.path).as_posix()}
     else:
         place = {"folder": layout.folder_of(sensor.path).as_posix()}
-    mount = fixed_mount(sensor.motion)
+    if (mount := fixed_mount(sensor.motion)) is not None:
+        mount = (mount @ sample_type.sensor_from_frame).tolist()
     return {
         "kind": sensor.kind,
         "sample_type": type_name(sample_type),
@@ -108,9 +110,7 @@ def _facts_of(sensor: Sensor, duration_s: float) -> dict[str, Any]:
         "window_s": sensor.window_s,
         "lag_s": sensor.settings.lag_s,
         "samples": sensor.count(duration_s),
-        "rig_from_sensor": None
-        if mount is None
-        else (mount @ sample_type.sensor_from_frame).tolist(),
+        "rig_from_sensor": mount,
         "has_ros_messages": inspect.getattr_static(sensor, "ros_messages") is not _NO_MESSAGES,
         **facts,
     }

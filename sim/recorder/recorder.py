@@ -1,5 +1,6 @@
-"""Running a simulation into a folder, alone or beside other processes."""
+"""Records a simulation into a folder, alone or together with other processes."""
 
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -22,33 +23,53 @@ from .manifests import claim_folder, complete, new_manifest, write_manifest
 
 @dataclass(frozen=True)
 class Progress:
+    """How many of a recording's samples are done.
+
+    Attributes:
+        samples_written: The samples that this run has computed.
+        samples_kept: The samples that an earlier run had already written.
+        samples_total: The samples of the whole recording.
+    """
+
     samples_written: int
     samples_kept: int
     samples_total: int
 
     @property
     def samples_done(self) -> int:
+        """The samples that were written or kept."""
         return self.samples_written + self.samples_kept
 
 
 def record(
     simulation: Simulation, folder: StrPath, *, inputs: str | None = None, overwrite: bool = False
 ) -> Progress:
-    """Writes the whole recording. See `record_in_steps` for the arguments."""
-    for progress in record_in_steps(simulation, folder, inputs=inputs, overwrite=overwrite):
-        last = progress
-    return last
+    """Computes every sample of a simulation, and writes them as a recording.
+
+    Args:
+        simulation: The simulation to record, for the `duration_s` of its scenario.
+        folder: A new or empty folder, or one with an earlier recording.
+        inputs: Any text that identifies all that went into the simulation. If the folder holds a
+            recording with the same text, its samples are kept and only the missing ones are
+            computed.
+        overwrite: Whether to replace an earlier recording. Other files are never removed.
+
+    Returns:
+        The numbers of samples that were written and kept.
+
+    Raises:
+        InputError: There is no sensor, or the folder holds other files or, without `overwrite`, a
+            recording of other inputs.
+        OutputError: A file cannot be written.
+        FilterError: One of the user's filters has failed.
+    """
+    return deque(record_in_steps(simulation, folder, inputs=inputs, overwrite=overwrite), 1).pop()
 
 
 def record_in_steps(
     simulation: Simulation, folder: StrPath, *, inputs: str | None = None, overwrite: bool = False
 ) -> Generator[Progress, None, None]:
-    """Writes a recording, yielding after each sample. Stopping early leaves whole files only.
-
-    `inputs` identifies all that went into the simulation. A folder with a recording of the same
-    inputs keeps its samples and gains the missing ones. With `overwrite`, any earlier recording
-    is replaced. A folder with anything else is refused.
-    """
+    """Works like `record`, but yields after each sample. Stopping early leaves no partial file."""
     manifest = begin(simulation, Path(folder), inputs, overwrite=overwrite)
     yield from write_tasks(simulation, FileTracker(Path(folder), manifest), tasks_of(manifest))
     finish(simulation, Path(folder))
@@ -61,7 +82,7 @@ def begin(
     parts: Mapping[str, str] | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any]:
-    """Gives the folder's manifest, which is that of whoever came first."""
+    """Starts or joins a recording, and returns the manifest of whichever process came first."""
     if not simulation.sensors:
         raise InputError("There is no sensor to record. Add a rig with a sensor.")
     check_destination(folder, inputs, overwrite, parts)
@@ -80,15 +101,16 @@ def begin(
 
 
 def needs_manifest(folder: Path) -> bool:
+    """Tells whether the folder's manifest is missing or has been altered."""
     if not (folder / layout.MANIFEST).is_file():
         return True
-    return FileTracker(folder, layout.read_manifest(folder)).has_altered_manifest()
+    return FileTracker(folder).has_altered_manifest()
 
 
 def write_tasks(
     simulation: Simulation, tracker: FileTracker, tasks: list[Task]
 ) -> Iterator[Progress]:
-    """What they lack. Each sample is written while the next is taken, and none is dropped."""
+    """Writes the samples that the tasks still lack, each while the next is being computed."""
     total, open_tasks = _samples_in(tasks), [task for task in tasks if not tracker.is_done(task)]
     written, kept = 0, total - _samples_in(open_tasks)
     yield Progress(written, kept, total)
@@ -101,22 +123,23 @@ def write_tasks(
 
 def finish(simulation: Simulation, folder: Path) -> bool:
     """Completes the recording if all its tasks are done, and tells whether it is complete."""
-    tracker = FileTracker(folder, layout.read_manifest(folder))
+    tracker = FileTracker(folder)
     if not is_whole(tracker):
         try:
             if not all(map(tracker.is_done, tasks_of(tracker.manifest))):
-                return is_whole(FileTracker(folder, layout.read_manifest(folder)))
+                return is_whole(FileTracker(folder))
             _write_trajectories(simulation, tracker)
             _write_tables(tracker)
             complete(simulation, tracker)
-        except SensorscapeError:  # another process may have done it, and tidied up under this one
-            if not is_whole(FileTracker(folder, layout.read_manifest(folder))):
+        except SensorscapeError:  # another process may have finished, and removed the receipts
+            if not is_whole(FileTracker(folder)):
                 raise
     tracker.tidy()
     return True
 
 
 def is_whole(tracker: FileTracker) -> bool:
+    """Tells whether a recording is marked as complete and has all of its files."""
     is_marked = tracker.manifest.get("complete") and not tracker.lacks_checksums()
     return bool(is_marked and all(map(tracker.checksum, tracker.names())))
 
@@ -124,6 +147,7 @@ def is_whole(tracker: FileTracker) -> bool:
 def _write_task(
     simulation: Simulation, tracker: FileTracker, task: Task, writer: SampleWriter
 ) -> Iterator[bool]:
+    """Yields for each sample of a task whether it had to be computed."""
     sensor, readings = simulation[task.sensor], []
     for index in task.indices:
         if "table" in tracker.manifest["sensors"][task.sensor]:
@@ -146,7 +170,7 @@ def _write_tables(tracker: FileTracker) -> None:
             continue
         with whole_file(tracker.folder / name) as stream:
             first_titles = ""
-            for task in (own for own in tasks_of(tracker.manifest) if own.sensor == path):
+            for task in (task for task in tasks_of(tracker.manifest) if task.sensor == path):
                 titles, end, rows = tracker.rows(task).partition("\n")
                 if not rows or titles != (first_titles := first_titles or titles):
                     raise OutputError(
@@ -160,7 +184,7 @@ def _write_trajectories(simulation: Simulation, tracker: FileTracker) -> None:
     duration_s = simulation.scenario.duration_s
     ends_s = [sensor.end_s(sensor.count(duration_s) - 1) for sensor in simulation.sensors.values()]
     for rig, motion in simulation.rigs.items():
-        if not tracker.checksum(name := (layout.folder_of(rig) / layout.TRAJECTORY).as_posix()):
+        if not tracker.checksum(name := layout.trajectory_file(rig).as_posix()):
             write_trajectory(tracker.folder / name, motion, max(duration_s, *ends_s))
             tracker.note_written(name)
 

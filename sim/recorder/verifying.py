@@ -1,4 +1,4 @@
-"""Checking a recording against its manifest and its checksums."""
+"""Checks a recording against its manifest and its checksums."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +15,15 @@ from . import datasets
 
 @dataclass(frozen=True)
 class Verdict:
+    """The result of `verify`. It is true if the recording is finished and no file is faulty.
+
+    Attributes:
+        files: The number of files that were checked.
+        missing: The files that are missing, relative to the folder.
+        damaged: The files that do not match their checksums or cannot be read.
+        is_finished: Whether the run that wrote the recording has reached its end.
+    """
+
     files: int
     missing: list[str]
     damaged: list[str]
@@ -29,22 +38,36 @@ class Verdict:
 
 
 def verify(folder: StrPath) -> Verdict:
-    """Reads every file. It notes the damaged ones for the next run, if it may write there."""
+    """Reads every file of a recording, and compares it with its checksum.
+
+    If the folder may be written to, the damaged files are noted there. Repeating the run then
+    writes them again.
+
+    Args:
+        folder: The folder of a recording, or of a dataset of variations.
+
+    Returns:
+        The files that are missing or damaged.
+
+    Raises:
+        InputError: The folder is not a recording, or its manifest cannot be read.
+    """
     folder = Path(folder)
     if (index := datasets.read_index(folder)) is None:
-        return _of_recording(folder)
+        return _verify_recording(folder)
     missing = [name for name in (datasets.TABLE, datasets.SHEET) if not (folder / name).is_file()]
     files, damaged, is_finished = 0, [], not missing
     for name in (entry["folder"] for entry in index.recordings):
-        is_begun = (folder / name / layout.MANIFEST).is_file()
-        own = _of_recording(folder / name) if is_begun else Verdict(1, [layout.MANIFEST], [], False)
-        files, is_finished = files + own.files, is_finished and own.is_finished
-        missing += [f"{name}/{inner}" for inner in own.missing]
-        damaged += [f"{name}/{inner}" for inner in own.damaged]
+        verdict = Verdict(1, [layout.MANIFEST], [], False)
+        if (folder / name / layout.MANIFEST).is_file():
+            verdict = _verify_recording(folder / name)
+        files, is_finished = files + verdict.files, is_finished and verdict.is_finished
+        missing += [f"{name}/{inner}" for inner in verdict.missing]
+        damaged += [f"{name}/{inner}" for inner in verdict.damaged]
     return Verdict(files, missing, damaged, is_finished)
 
 
-def _of_recording(folder: Path) -> Verdict:
+def _verify_recording(folder: Path) -> Verdict:
     tracker = FileTracker(folder, manifest := open_recording(folder).manifest, is_thorough=True)
     faulty = [layout.CHECKSUMS] if tracker.lacks_checksums() else []
     faulty += [layout.MANIFEST] if tracker.has_altered_manifest() else []
@@ -55,6 +78,6 @@ def _of_recording(folder: Path) -> Verdict:
     damaged = [name for name in faulty if (folder / name).exists()]
     if damaged:
         with suppress(OutputError):
-            tracker.suspect(damaged)
+            tracker.mark_damaged(damaged)
     missing = sorted(set(faulty) - set(damaged))
     return Verdict(len(names), missing, damaged, bool(manifest.get("complete")))

@@ -1,1 +1,1 @@
-"""A recording's files: their layout, and how they are written and read."""
+"""The files of a recording: their layout, and how they are written and read."""

@@ -1,4 +1,4 @@
-"""Deciding whether a folder may take a recording, without ever harming other work."""
+"""Checks and clears the folder of a recording without harming the user's other files."""
 
 import json
 import re
@@ -15,14 +15,14 @@ from . import layout
 SOURCE_KIND = "the kind of source"
 
 _LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
-_MOST_NAMED = 12
+_MAX_NAMED = 12
 _SAMPLE_NAME = re.compile(r"\d{6,}\.(npz|png)")
 
 
 def check_destination(
     folder: Path, inputs: str | None, overwrite: bool, parts: Mapping[str, str] | None = None
 ) -> None:
-    """Accepts a new or empty folder, a recording of the same `inputs`, or one to overwrite."""
+    """Raises `InputError` unless the folder is empty, or has a recording to resume or replace."""
     check_output_folder(folder)
     if not any(folder_contents(folder)):
         return
@@ -43,18 +43,20 @@ def check_destination(
 
 
 def advice_on_changes(before: Mapping[str, str], now: Mapping[str, str]) -> str:
+    """Names the inputs whose digests differ, and says how to go on."""
     changed = [name for name in {**before, **now} if before.get(name) != now.get(name)]
     changed = [SOURCE_KIND] if SOURCE_KIND in changed else changed  # which explains all the rest
-    told = f"What has changed: {', '.join(changed[:_MOST_NAMED])}. " if before and now else ""
-    return f"{told}Choose a new or empty folder, or use Overwrite (--overwrite)."
+    changes = f"What has changed: {', '.join(changed[:_MAX_NAMED])}. " if before and now else ""
+    return f"{changes}Choose a new or empty folder, or use Overwrite (--overwrite)."
 
 
 def folder_contents(folder: Path) -> Iterator[Path]:
-    return filter(_is_work, folder.iterdir() if folder.exists() else ())
+    """Returns a folder's entries, except unfinished files and those that file browsers leave."""
+    return filter(_is_content, folder.iterdir() if folder.exists() else ())
 
 
 def remove_recording(folder: Path) -> None:
-    """Deletes an earlier recording's own files, except the manifest that claims the folder."""
+    """Deletes the files of a recording, except the manifest, which still claims the folder."""
     if not (folder / layout.MANIFEST).exists():
         return
     manifest = layout.read_manifest(folder)
@@ -68,11 +70,11 @@ def remove_recording(folder: Path) -> None:
             f"{error.filename}: cannot be removed ({error.strerror}). Choose another folder."
         ) from error
     for name in (*manifest.get("sensors", ()), *manifest.get("rigs", ())):
-        with suppress(OSError):  # the user keeps something there
+        with suppress(OSError):  # the user has other files there
             (folder / layout.folder_of(name)).rmdir()
 
 
-def _is_work(path: Path) -> bool:
+def _is_content(path: Path) -> bool:
     unfinished = path.name.startswith(".") and path.suffix == PARTIAL_SUFFIX
     return not unfinished and path.name not in _LEFT_BY_FILE_BROWSERS
 
@@ -80,7 +82,7 @@ def _is_work(path: Path) -> bool:
 def _files_of(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
     yield from (folder / layout.REPORT, folder / layout.OVERVIEW, folder / layout.CHECKSUMS)
     for rig in manifest.get("rigs", ()):
-        yield folder / layout.folder_of(rig) / layout.TRAJECTORY
+        yield folder / layout.trajectory_file(rig)
     for sensor in manifest.get("sensors", ()):
         yield folder / layout.table_file(sensor)
         files = (folder / layout.folder_of(sensor)).glob("*")

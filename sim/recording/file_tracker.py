@@ -1,7 +1,8 @@
-"""Which of a recording's files are there and whole.
+"""Tracks which of a recording's files exist and are undamaged.
 
-A finished task leaves a receipt with its files' checksums, or with its rows. A finished recording
-has one list of checksums in their place. Only a file newer than its checksum is read again.
+A finished task leaves a receipt: a small JSON file with the checksums of its files, or with its
+rows of readings. A finished recording has one list of checksums in place of the receipts. Only a
+file that is newer than its checksum is read again.
 """
 
 import hashlib
@@ -25,16 +26,17 @@ _DAMAGED = "damaged.json"
 
 
 class FileTracker:
-    """With `is_thorough`, every file is read."""
+    """The state of one recording's files. With `is_thorough`, every file is read again."""
 
     def __init__(
-        self, folder: Path, manifest: Mapping[str, Any], is_thorough: bool = False
+        self, folder: Path, manifest: Mapping[str, Any] | None = None, is_thorough: bool = False
     ) -> None:
-        self.folder, self.manifest, self._is_thorough = folder, manifest, is_thorough
+        self.folder, self._is_thorough = folder, is_thorough
+        self.manifest = manifest = manifest or layout.read_manifest(folder)
         self._numbers = {path: number for number, path in enumerate(manifest["sensors"])}
-        self._known: dict[str, tuple[str, int]] = {}  # a checksum, and when it was noted
+        self._known: dict[str, tuple[str, int]] = {}  # each checksum, and when it was stored
         self._found: dict[str, str | None] = {}
-        self._suspects = set(self._read(folder / layout.WORK / _DAMAGED).get("files", ()))
+        self._marked = set(self._read(folder / layout.WORK / _DAMAGED).get("files", ()))
         with suppress(OSError, ValueError):
             path = folder / layout.CHECKSUMS
             noted = path.stat().st_mtime_ns
@@ -53,19 +55,19 @@ class FileTracker:
         if "table" in self.manifest["sensors"][task.sensor]:
             return bool(self.checksum(layout.table_file(task.sensor).as_posix()) or self.rows(task))
         self.read_receipt(task)
-        names = (own for n in task.indices for own in sample_names(self.manifest, task.sensor, n))
-        return all(name in self._known and self.checksum(name) for name in names)
+        return all(name in self._known and self.checksum(name) for name in self._files_of(task))
 
     def checksum(self, name: str) -> str | None:
-        """None if the file is missing or damaged."""
+        """Returns a file's checksum, or None if the file is missing or damaged."""
         if name not in self._found:
             try:
-                self._found[name] = self._checked(name)
+                self._found[name] = self._compute_checksum(name)
             except OSError:
                 self._found[name] = None
         return self._found[name]
 
     def rows(self, task: Task) -> str:
+        """Returns the CSV rows in a task's receipt, or "" if it is missing or damaged."""
         receipt = self._read(self._receipt(task))
         rows = str(receipt.get("rows", ""))
         return rows if receipt.get("crc") == zlib.crc32(rows.encode()) else ""
@@ -80,14 +82,12 @@ class FileTracker:
         self._found[name] = content_digest(self.folder / name)
 
     def write_receipt(self, task: Task, rows: str = "") -> None:
-        indices = () if rows else task.indices
-        names = (own for n in indices for own in sample_names(self.manifest, task.sensor, n))
-        files = {name: self.checksum(name) for name in names}
+        files = {name: self.checksum(name) for name in self._files_of(task)}
         receipt = {"files": files, "rows": rows, "crc": zlib.crc32(rows.encode())}
         write_whole(self._receipt(task), json.dumps(receipt))
 
     def write_checksums(self, manifest_text: str) -> None:
-        """As sha256sum writes them. The manifest is written after them."""
+        """Writes the list as sha256sum does, including the manifest that is written next."""
         if missing := next((name for name in self.names() if not self.checksum(name)), None):
             raise InputError(f"{self.folder / missing}: is missing or damaged. Repeat the run.")
         checksums = {name: self.checksum(name) for name in self.names()}
@@ -95,44 +95,44 @@ class FileTracker:
         lines = (f"{checksums[name]}  {name}\n" for name in sorted(checksums))
         write_whole(self.folder / layout.CHECKSUMS, "".join(lines))
 
-    def suspect(self, names: list[str]) -> None:
-        """So that the next run reads them, however old they are."""
+    def mark_damaged(self, names: list[str]) -> None:
+        """Makes the next run read these files, however old they are."""
         write_whole(self.folder / layout.WORK / _DAMAGED, json.dumps({"files": names}))
 
     def names(self) -> Iterator[str]:
-        """Of all that the whole recording has, beside its manifest and checksums."""
-        yield from self.other_names()
-        for task in tasks_of(self.manifest):
-            if "table" not in self.manifest["sensors"][task.sensor]:
-                for index in task.indices:
-                    yield from sample_names(self.manifest, task.sensor, index)
-
-    def other_names(self) -> list[str]:
-        """Of all but sweeps and frames."""
+        """Yields every file of the finished recording, except its manifest and its checksums."""
+        yield from (layout.REPORT, layout.OVERVIEW)
+        yield from (layout.trajectory_file(rig).as_posix() for rig in self.manifest["rigs"])
         tables = (path for path, facts in self.manifest["sensors"].items() if "table" in facts)
-        paths = [layout.folder_of(rig) / layout.TRAJECTORY for rig in self.manifest["rigs"]]
-        paths += map(layout.table_file, tables)
-        return [layout.REPORT, layout.OVERVIEW, *(path.as_posix() for path in paths)]
+        yield from (layout.table_file(path).as_posix() for path in tables)
+        for task in tasks_of(self.manifest):
+            yield from self._files_of(task)
 
     def tidy(self) -> None:
-        """Once it is complete: removes the receipts, and what killed processes have left."""
+        """Removes the receipts, and the unfinished files that killed processes have left."""
         shutil.rmtree(self.folder / layout.WORK, ignore_errors=True)
         for name in ("", *self.manifest["rigs"], *self.manifest["sensors"]):
             for path in (self.folder / layout.folder_of(name)).glob(f".*{PARTIAL_SUFFIX}"):
                 with suppress(OSError):
                     path.unlink()
 
-    def _checked(self, name: str) -> str | None:
+    def _compute_checksum(self, name: str) -> str | None:
         path = self.folder / name
         (noted, noted_at), status = self._known.get(name, ("", 0)), path.stat()
-        is_trusted = not (self._is_thorough or name in self._suspects)
+        is_trusted = not (self._is_thorough or name in self._marked)
         if noted and is_trusted and status.st_size and status.st_mtime_ns < noted_at:
             return noted
         found = content_digest(path)
         if noted:
             return found if found == noted else None
-        has_lost_it = self.manifest.get("complete") and path.suffix not in (".npz", ".png")
-        return found if _looks_whole(path) and not has_lost_it else None  # text has no checks
+        # Text has no checks in its format, so a finished recording trusts it only by its checksum.
+        needs_checksum = self.manifest.get("complete") and path.suffix not in (".npz", ".png")
+        return found if _looks_whole(path) and not needs_checksum else None
+
+    def _files_of(self, task: Task) -> Iterator[str]:
+        if "table" not in self.manifest["sensors"][task.sensor]:
+            for index in task.indices:
+                yield from sample_names(self.manifest, task.sensor, index)
 
     def _receipt(self, task: Task) -> Path:
         return self.folder / layout.WORK / f"{self._numbers[task.sensor]}-{task.first}.json"
@@ -146,14 +146,11 @@ class FileTracker:
 
 
 def _looks_whole(path: Path) -> bool:
-    """By the checks that its format has."""
+    """Tells whether a file passes the checks of its format."""
+    if path.suffix == ".png":
+        return is_whole_png(path.read_bytes())
     if path.suffix != ".npz":
-        data = path.read_bytes()
-        return (
-            is_whole_png(data)
-            if path.suffix == ".png"
-            else data.endswith(b"\n") and b"\0" not in data
-        )
+        return (text := path.read_bytes()).endswith(b"\n") and b"\0" not in text
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None

@@ -1,4 +1,4 @@
-"""The names of a recording's files, and its manifest."""
+"""Names the files of a recording, and reads its manifest."""
 
 import json
 import re
@@ -14,18 +14,17 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 REPORT = "report.html"
 OVERVIEW = "overview.png"
-TRAJECTORY = "trajectory.tum"
 CHECKSUMS = "checksums.txt"
 INDEX = "index.json"  # of a folder of variations
 WORK = ".work"  # the receipts of an unfinished run
 
 _MAX_MANIFEST_BYTES = 64 << 20
-# What Windows forbids in a name, and dots, which could give "..", or a name of our own files.
+# What Windows forbids in a name, and dots, which could spell ".." or "manifest.json".
 _UNSAFE = re.compile(r'[<>:"/\\|?*%.\x00-\x1f]| $|^(?=(con|prn|aux|nul|com\d|lpt\d)$).', re.I)
 
 
 def folder_of(path: str) -> Path:
-    """The folder of a rig, or of "rig/sensor", within a recording."""
+    """Returns the folder of a rig or of a "rig/sensor", relative to the recording."""
     names = (_UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", name) for name in path.split("/"))
     return Path(*filter(None, names))
 
@@ -35,8 +34,12 @@ def sample_file(path: str, index: int, suffix: str = ".npz") -> Path:
 
 
 def table_file(path: str) -> Path:
-    """Of a sensor that gives a few numbers a sample."""
+    """Returns the CSV file of a sensor that gives readings."""
     return folder_of(path).with_suffix(".csv")
+
+
+def trajectory_file(rig: str) -> Path:
+    return folder_of(rig) / "trajectory.tum"
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

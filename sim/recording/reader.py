@@ -1,9 +1,9 @@
-"""Reading a recording. This needs neither Blender nor a ray back end."""
+"""Reads a recording. This needs neither Blender nor a ray back end."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..geometry.poses import TimedPoses
 from ..maps.georeference import Georeference
 from ..samples.types import SAMPLE_TYPES, Sample
 from . import layout
-from .reading_tables import read_table, reading_in
+from .reading_tables import read_table, reading_at
 from .trajectories import read_trajectory
 
 
@@ -26,7 +26,27 @@ class UnknownName(InputError, KeyError):
 
 
 class Stream(Sequence[Any]):
-    """The samples of one sensor, each a `Sweep`, a `Frame` or a `Reading`, read when asked for."""
+    """The recorded samples of one sensor, as a sequence. Each is read when it is asked for.
+
+    `stream[3]` is a `Sweep`, a `Frame`, a `Reading` or a `Sample`, and a slice gives a list of
+    them. Reading a missing or damaged file raises `InputError`. Get a stream from a `Recording`.
+
+    Args:
+        root: The recording's folder.
+        path: The sensor's name, as "rig/sensor".
+        facts: The sensor's entry in the manifest.
+
+    Attributes:
+        kind: The kind of sensor, such as "lidar".
+        rig: The name of the sensor's rig.
+        rate_hz: The samples per second.
+        sample_type: The class of the samples.
+        is_table: Whether the samples are readings, which `table` gives by column.
+        first_index: The sensor's number for the first sample. It is above 0 if a `Capture` began
+            late.
+        mount: The sensor's (4, 4) pose on its rig, or None if it moves there. A camera's is that of
+            its optical frame.
+    """
 
     def __init__(self, root: Path, path: str, facts: Mapping[str, Any]) -> None:
         self.path = path
@@ -40,14 +60,18 @@ class Stream(Sequence[Any]):
         earlier = "Reading" if self.is_table else "Frame" if "color_device" in facts else "Sweep"
         self.sample_type = SAMPLE_TYPES.get(facts.get("sample_type", earlier), Sample)
         self.facts = facts
-        self.first_index = int(facts.get("first_index", 0))  # of a capture that began late
+        self.first_index = int(facts.get("first_index", 0))
         self.rig = path.partition("/")[0]
         mount = facts.get("rig_from_sensor")
-        self.mount: Any = None if mount is None else np.reshape(mount, (4, 4))  # unless it moves
+        self.mount: Any = None if mount is None else np.reshape(mount, (4, 4))
 
     @cached_property
     def table(self) -> dict[str, np.ndarray]:
-        """All the readings of an IMU, a gas sensor or the like, by column."""
+        """All the readings of an IMU, a gas sensor or the like, as an array for each column.
+
+        Raises:
+            InputError: The sensor does not give readings, or its CSV file is missing or damaged.
+        """
         if not self.is_table:
             raise InputError(f"{self.path} is a {self.kind}, which has no table. Read its samples.")
         return read_table(self._root / layout.table_file(self.path), len(self))
@@ -55,10 +79,6 @@ class Stream(Sequence[Any]):
     def __len__(self) -> int:
         return len(self._indices)
 
-    @overload
-    def __getitem__(self, index: int) -> Any: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Any]: ...
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return [self._read(number) for number in self._indices[index]]
@@ -68,7 +88,7 @@ class Stream(Sequence[Any]):
 
     def _read(self, index: int) -> Sample:
         if self.is_table:
-            return reading_in(self.table, index)
+            return reading_at(self.table, index)
         path = self._root / layout.sample_file(self.path, index)
         try:
             with path.open("rb") as stream:
@@ -84,7 +104,22 @@ class Stream(Sequence[Any]):
 
 
 class Recording(Mapping[str, Stream]):
-    """The streams of a recording by "rig/sensor", with its manifest and trajectories."""
+    """A recording on disk, as a mapping from "rig/sensor" to that sensor's `Stream`.
+
+    Get one from `open_recording`. An unknown name raises an error that is both an `InputError` and
+    a `KeyError`.
+
+    Args:
+        folder: The recording's folder.
+        manifest: The contents of its manifest.json. By default they are read from the folder.
+
+    Attributes:
+        folder: The recording's folder.
+        manifest: The contents of its manifest.json.
+        classes: The id of each class, by its name.
+        georeference: Where the scene lies on the map.
+        rigs: The names of the rigs.
+    """
 
     def __init__(self, folder: Path, manifest: dict[str, Any] | None = None) -> None:
         self.folder = folder
@@ -102,10 +137,20 @@ class Recording(Mapping[str, Stream]):
             ) from None
 
     def trajectory(self, rig: str) -> TimedPoses:
-        """The rig's true poses; `.at(times_s)` interpolates them."""
+        """Reads the true poses of a rig.
+
+        Args:
+            rig: The rig's name.
+
+        Returns:
+            The poses in the scene, 200 for each second. `.at(times_s)` interpolates between them.
+
+        Raises:
+            InputError: There is no such rig, or its file is missing, damaged or too short.
+        """
         if rig not in self.rigs:
             raise UnknownName(f"{self.folder}: has no rig '{rig}'. {suggest(rig, self.rigs)}")
-        path = self.folder / layout.folder_of(rig) / layout.TRAJECTORY
+        path = self.folder / layout.trajectory_file(rig)
         track, end_s = read_trajectory(path), self.manifest.get("settings", {}).get("duration_s", 0)
         if not len(track.times_s) or track.times_s[-1] < end_s - 1e-6:
             raise InputError(
@@ -129,4 +174,15 @@ class Recording(Mapping[str, Stream]):
 
 
 def open_recording(folder: StrPath) -> Recording:
+    """Opens a recording for reading. This needs neither Blender nor the sensors' plug-ins.
+
+    Args:
+        folder: The folder that `run`, `record` or a `Capture` has written.
+
+    Returns:
+        The recording. Its samples are read only when they are asked for.
+
+    Raises:
+        InputError: The folder is not a recording, or its manifest is damaged or of another version.
+    """
     return Recording(Path(folder))

@@ -1,4 +1,4 @@
-"""The CSV file of a sensor that gives a few numbers a sample."""
+"""Writes and reads the CSV file of a sensor that gives readings."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -28,13 +28,13 @@ def check_columns(reading: Reading, titles: list[str], path: Path) -> None:
             "than the first, or an array. Give each reading the same single numbers."
         )
     for name in reading.keys() & POSE_COLUMNS:
-        raise OutputError(f"{path}: the column '{name}' holds the pose. Rename the reading's.")
+        raise OutputError(f"{path}: the column '{name}' holds the pose. Rename the value.")
 
 
 def table_text(readings: Sequence[Reading], path: Path) -> str:
     for reading in readings:
         check_columns(reading, list(readings[0]), path)
-    return "".join(table_line(own, not number) for number, own in enumerate(readings))
+    return "".join(table_line(reading, not row) for row, reading in enumerate(readings))
 
 
 def read_table(path: Path, rows: int) -> dict[str, np.ndarray]:
@@ -51,7 +51,7 @@ def read_table(path: Path, rows: int) -> dict[str, np.ndarray]:
     return table
 
 
-def reading_in(table: Mapping[str, np.ndarray], row: int) -> Reading:
-    place = np.array([[table[name][row]] for name in POSE_COLUMNS])
+def reading_at(table: Mapping[str, np.ndarray], row: int) -> Reading:
+    pose = np.array([[table[name][row]] for name in POSE_COLUMNS])
     values = {name: column[row] for name, column in table.items() if name not in POSE_COLUMNS}
-    return Reading(values | {"world_from_sensor": matrices_of(place[:3], place[3:])[0]})
+    return Reading(values | {"world_from_sensor": matrices_of(pose[:3], pose[3:])[0]})

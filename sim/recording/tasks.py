@@ -1,4 +1,4 @@
-"""A recording's samples in pieces of work. They follow from its manifest, whoever does them."""
+"""Splits a recording into tasks. They depend only on its manifest, so all workers agree."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -8,8 +8,8 @@ from . import layout
 Shard = tuple[int, int]  # its number from 0, and how many there are
 WHOLE: Shard = (0, 1)
 
-_TASKS_A_SENSOR = 64
-_FILES_A_TASK, _ROWS_A_TASK = (1, 32), (50, 5000)
+_TASKS_PER_SENSOR = 64
+_FILES_PER_TASK, _ROWS_PER_TASK = (1, 32), (50, 5000)  # the least and the most
 
 
 class Task(NamedTuple):
@@ -26,21 +26,24 @@ class Task(NamedTuple):
 
 
 def tasks_of(manifest: Mapping[str, Any], shard: Shard = WHOLE) -> list[Task]:
-    """In the order of time. A shard has a stretch of each sensor, so it loads little scenery."""
+    """Returns a shard's tasks in the order of time.
+
+    A shard gets consecutive samples of each sensor, so that it has to load little of the scene.
+    """
     tasks = []
-    for turn, (path, facts) in enumerate(manifest["sensors"].items()):
-        least, most = _ROWS_A_TASK if "table" in facts else _FILES_A_TASK
+    for sensor_number, (path, facts) in enumerate(manifest["sensors"].items()):
+        least, most = _ROWS_PER_TASK if "table" in facts else _FILES_PER_TASK
         count = facts["samples"]
-        firsts = range(0, count, min(max(count // _TASKS_A_SENSOR, least), most))
+        firsts = range(0, count, min(max(count // _TASKS_PER_SENSOR, least), most))
         for number, first in enumerate(firsts):
-            offset = turn if len(firsts) < shard[1] else 0
+            offset = sensor_number if len(firsts) < shard[1] else 0
             if (number * shard[1] // len(firsts) + offset) % shard[1] == shard[0]:
                 tasks.append(Task(path, first, min(first + firsts.step, count)))
-    return sorted(tasks, key=lambda own: own.first / manifest["sensors"][own.sensor]["rate_hz"])
+    return sorted(tasks, key=lambda t: t.first / manifest["sensors"][t.sensor]["rate_hz"])
 
 
 def sample_names(manifest: Mapping[str, Any], sensor: str, index: int) -> list[str]:
-    """The files of a sweep or a frame."""
+    """Returns the files of a sweep or a frame, relative to the recording."""
     has_color = manifest["sensors"][sensor].get("color_device")
     suffixes = (".npz", ".png") if has_color else (".npz",)
     return [layout.sample_file(sensor, index, suffix).as_posix() for suffix in suffixes]

@@ -1,4 +1,4 @@
-"""Poses in the TUM text format: time, position and quaternion (x, y, z, w) on each line."""
+"""Writes and reads poses as TUM text: a time, a position and a quaternion on each line."""
 
 from pathlib import Path
 

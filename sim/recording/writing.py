@@ -1,4 +1,4 @@
-"""Encoding and writing samples while the next ones are taken."""
+"""Encodes and writes samples while the next ones are being computed."""
 
 import os
 import queue
@@ -22,10 +22,10 @@ _CACHED_FILES = 4
 
 
 class SampleWriter:
-    """Writes on a thread of its own. Its first error comes back from the next call.
+    """Writes samples in a background thread. The next call raises that thread's first error.
 
-    Sweeps and frames wait in a bounded queue. Readings are small, and go straight into their
-    tables, which appear on `close`.
+    Sweeps and frames wait in a bounded queue. Readings are small, and go straight into their CSV
+    files, which appear on `close`.
     """
 
     def __init__(self, folder: Path, queue_size: int = QUEUE_SIZE) -> None:
@@ -43,7 +43,7 @@ class SampleWriter:
         return self._jobs.full()
 
     def write(self, sensor: str, index: int, sample: Sample) -> None:
-        """Waits for room in the queue."""
+        """Queues a sample, after waiting for room if the queue is full."""
         self._raise_any_error()
         if isinstance(sample, Reading):
             self._add_row(sensor, sample)
@@ -52,12 +52,12 @@ class SampleWriter:
             self._jobs.put(lambda: self._write_file(path, sample))
 
     def then(self, job: Callable[[], None]) -> None:
-        """Once all that was handed over before is written."""
+        """Runs a job in the background thread, once all earlier samples are written."""
         self._raise_any_error()
         self._jobs.put(job)
 
     def close(self) -> None:
-        """Waits until all that was handed over is written."""
+        """Waits until all samples are written."""
         self._jobs.put(None)
         self._thread.join()
         if not self._error:
@@ -67,9 +67,12 @@ class SampleWriter:
         self._raise_any_error()
 
     def _write_file(self, path: Path, sample: Sample) -> None:
-        """Reusing a few pages of the system's cache costs far less than always taking new ones."""
+        """Writes a sample, and drops earlier files from the operating system's page cache.
+
+        Reusing a few pages of that cache costs far less than always taking new ones.
+        """
         if self._recent:
-            _uncache(self._recent[-1])  # which only starts it on its way to the disk
+            _uncache(self._recent[-1])  # the first call only starts the write to disk
             _uncache(self._recent[0])
         _write_sample(path, sample)
         self._recent.append(path)

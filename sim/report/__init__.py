@@ -1,1 +1,1 @@
-"""The HTML report of a recording."""
+"""Writes the HTML report of a recording."""

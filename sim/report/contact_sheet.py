@@ -1,4 +1,4 @@
-"""A page with a picture of each of a dataset's recordings."""
+"""Builds the page that shows a picture of each recording in a dataset."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -13,11 +13,11 @@ from ..formats.png import decode_png
 from ..recording import layout
 from ..recording.reader import open_recording
 
-_THUMBNAIL_PX, _MOST_THUMBNAILS = 400, 500
+_THUMBNAIL_PX, _MAX_THUMBNAILS = 400, 500
 
 
 def contact_sheet(folder: Path, rows: Sequence[Mapping[str, Any]]) -> str:
-    shown = rows[:: math.ceil(len(rows) / _MOST_THUMBNAILS)]
+    shown = rows[:: math.ceil(len(rows) / _MAX_THUMBNAILS)]
     figures = "".join(_figure(folder, row) for row in shown)
     heading = f"<h1>{len(shown):,} of {len(rows):,} recordings</h1>"
     return page("Sensorscape dataset", f'{heading}<div class="row small">{figures}</div>')
@@ -33,14 +33,11 @@ def _figure(folder: Path, row: Mapping[str, Any]) -> str:
 
 
 def _thumbnail(folder: Path) -> np.ndarray:
-    """The middle colour frame, or else the scene from above."""
-    cameras = (own for own in open_recording(folder).values() if own.facts.get("color_device"))
-    camera = next(cameras, None)
-    pixels = (
-        camera[len(camera) // 2]["color"]
-        if camera
-        else decode_png((folder / layout.OVERVIEW).read_bytes())
-    )
+    """Returns the first colour camera's middle frame, or else the scene from above."""
+    if cameras := [s for s in open_recording(folder).values() if s.facts.get("color_device")]:
+        pixels = cameras[0][len(cameras[0]) // 2]["color"]
+    else:
+        pixels = decode_png((folder / layout.OVERVIEW).read_bytes())
     step = min(math.ceil(pixels.shape[1] / _THUMBNAIL_PX), len(pixels))
     height, width = np.floor_divide(pixels.shape[:2], step)
     blocks = pixels[: height * step, : width * step].reshape(height, step, width, step, -1)

@@ -1,4 +1,4 @@
-"""The passes of a frame as captioned pictures."""
+"""Turns the passes of a camera frame into pictures with captions."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -40,8 +40,8 @@ def frame_pictures(frame: Frame, classes: Mapping[str, int]) -> Iterator[tuple[s
                 caption = f"Gas band, {values.min():.3g} to {values.max():.3g}"
                 yield caption, pictures.grey_colors(values)
             case "flow":
-                picture, most_px = pictures.flow_colors(values)
-                yield f"Flow, direction as hue, full at {rounded(most_px)} px", picture
+                picture, max_px = pictures.flow_colors(values)
+                yield f"Flow, up to {rounded(max_px)} px. The hue shows its direction", picture
             case _ if values.ndim == 2:
                 low, high = map(rounded, pictures.value_range(values * 1.0))
                 yield f"{name}, {low} to {high}", pictures.ramp_colors(values * 1.0)

@@ -1,4 +1,4 @@
-"""A shaded map of the scene from above, around the rigs' tracks."""
+"""Draws a shaded map of the scene from above, around the rigs' tracks."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ _LIGHT = np.array([-0.5, 0.5, 0.707])  # from the north-west, as on printed maps
 def draw_overview(
     simulation: Simulation, tracks: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The picture with north up, and the lowest and highest (x, y) that it shows."""
+    """Returns the picture with north up, and the lowest and highest (x, y) that it shows."""
     world, track_m = simulation.world, np.concatenate(tracks)
     widest_m = _framing(track_m, np.array([[-np.inf] * 2, [np.inf] * 2]))
     area = Area(tuple(widest_m[0]), tuple(widest_m[1]), np.ptp(widest_m[:, 0]) / SIZE_PX[0])
@@ -56,7 +56,7 @@ def _picture(simulation: Simulation, snapshot: Snapshot, bounds_m: np.ndarray) -
 
 
 def _framing(track_m: np.ndarray, scene_m: np.ndarray) -> np.ndarray:
-    """The track with as much of its surroundings as the scene has, in the picture's shape."""
+    """Returns bounds in the picture's shape that hold the track and the scene around it."""
     low, high = track_m.min(axis=0), track_m.max(axis=0)
     low = np.minimum(low, np.maximum(low - _MARGIN_M, scene_m[0]))
     high = np.maximum(high, np.minimum(high + _MARGIN_M, scene_m[1]))

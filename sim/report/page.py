@@ -1,4 +1,4 @@
-"""`report.html`: one file that shows a recording, with nothing to fetch."""
+"""Writes `report.html`, a self-contained page that shows a recording."""
 
 from collections.abc import Iterator, Mapping
 from html import escape
@@ -21,7 +21,7 @@ from .frame_pictures import frame_pictures
 from .plots import line_plot, spread
 from .track_figures import readings_map, track_map
 
-_MOST_PICTURED, _MOST_SWEEPS = 3, 40
+_MAX_PICTURED, _MAX_SWEEPS = 3, 40
 _UNPLOTTED = ("time_s", "instance", "semantic", *POSE_COLUMNS)
 # Columns with the same ending share a plot.
 _UNITS = (
@@ -45,9 +45,8 @@ def write_report(recording: Recording, sensors: Mapping[str, Sensor]) -> None:
                 *_pictures(stream, sensor, recording),
             ]
     sections += [viewer_script()] * any(stream.sample_type is Sweep for stream in streams)
-    write_whole(
-        recording.folder / layout.REPORT, page("Sensorscape recording", "\n".join(sections))
-    )
+    html = page("Sensorscape recording", "\n".join(sections))
+    write_whole(recording.folder / layout.REPORT, html)
 
 
 def _summary(recording: Recording) -> str:
@@ -57,14 +56,13 @@ def _summary(recording: Recording) -> str:
     facts = {
         "Duration": f"{manifest['settings']['duration_s']:g} s",
         "Seed": str(manifest["settings"]["seed"]),
-        "Rays": f"{manifest['backend']} ({manifest['device']})",
-        "Origin": f"({origin}) in {crs if len(crs) < 40 else 'the CRS given in the manifest'}",
+        "Ray back end": f"{manifest['backend']} ({manifest['device']})",
+        "Scene origin": f"({origin}) in {crs if len(crs) < 40 else 'the CRS of the manifest'}",
     }
     if place.crs:
-        longitude, latitude = reproject(
-            CRS.from_user_input(place.crs), WGS84, np.array(place.origin_m[:2])
-        )
-        facts["Place"] = f"longitude {longitude:.5f}°, latitude {latitude:.5f}°"
+        map_crs = CRS.from_user_input(place.crs)
+        longitude, latitude = reproject(map_crs, WGS84, np.array(place.origin_m[:2]))
+        facts["Location"] = f"longitude {longitude:.5f}°, latitude {latitude:.5f}°"
     rows = "".join(f"<dt>{name}</dt><dd>{escape(value)}</dd>" for name, value in facts.items())
     keys = "".join(
         f'<span class="key"><i style="background: rgb{color}"></i>'
@@ -76,7 +74,7 @@ def _summary(recording: Recording) -> str:
 
 def _pictures(stream: Stream, sensor: Sensor, recording: Recording) -> Iterator[str]:
     """Yields a row of pictures for each of a few samples that has any."""
-    for index in spread(len(stream), _MOST_PICTURED):
+    for index in spread(len(stream), _MAX_PICTURED):
         sample = stream[index]
         shown = dict(frame_pictures(sample, recording.classes)) if isinstance(sample, Frame) else {}
         with plugin_errors(type(sensor), f"The report of '{stream.path}'"):
@@ -100,7 +98,7 @@ def _plots(stream: Stream, sensor: Sensor, recording: Recording) -> str:
 
 
 def _cloud(stream: Stream, sensor: Sensor, recording: Recording) -> str:
-    indices = spread(len(stream), _MOST_SWEEPS)
+    indices = spread(len(stream), _MAX_SWEEPS)
     return cloud_figure(stream, indices, recording.classes, sensor.highlighted)
 
 

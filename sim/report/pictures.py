@@ -1,4 +1,4 @@
-"""Passes and point clouds as pictures for people."""
+"""Colours camera passes and point clouds for display."""
 
 import colorsys
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ import numpy as np
 
 from ..samples.types import Sweep
 
-_MOST_BOXES = 200
+_MAX_BOXES = 200
 BACKGROUND = (22, 25, 31)
 
 _RAMP = [(48, 28, 110), (40, 100, 190), (30, 175, 165), (150, 215, 70), (253, 231, 90)]
@@ -19,14 +19,14 @@ _FIXED_CLASS_COLORS = {"object": (170, 178, 190), "terrain": (150, 120, 90)}
 
 
 def value_range(values: np.ndarray) -> tuple[float, float]:
-    """The span of the values without their outliers."""
+    """Returns the lowest and the highest of the finite values, leaving out outliers."""
     known = values[np.isfinite(values)]
     low, high = np.percentile(known, [0.5, 99.5]) if len(known) else (0, 0)
     return float(low), float(high)
 
 
 def ramp_colors(values: np.ndarray) -> np.ndarray:
-    """Dark blue for the lowest values to yellow for the highest."""
+    """Colours values from dark blue for the lowest to yellow for the highest."""
     low, high = value_range(values)
     return on_ramp((values - low) / max(high - low, 1e-6))
 
@@ -34,25 +34,24 @@ def ramp_colors(values: np.ndarray) -> np.ndarray:
 def on_ramp(shares: np.ndarray) -> np.ndarray:
     stops, known = np.linspace(0, 1, len(_RAMP)), np.nan_to_num(shares)
     colors = np.stack([np.interp(known, stops, channel) for channel in np.transpose(_RAMP)], -1)
-    return _blanked(colors, np.isnan(shares))
+    return _with_background(colors, np.isnan(shares))
 
 
 def grey_colors(values: np.ndarray) -> np.ndarray:
-    """Black for the lowest value to white for the highest."""
+    """Colours values from black for the lowest to white for the highest."""
     share = (values - values.min()) / (np.ptp(values) or 1)
     return np.repeat((255 * share).astype(np.uint8)[..., None], 3, axis=-1)
 
 
 def normal_colors(normals: np.ndarray) -> np.ndarray:
-    return _blanked((np.nan_to_num(normals) + 1) * 127.5, np.isnan(normals[..., 0]))
+    return _with_background((np.nan_to_num(normals) + 1) * 127.5, np.isnan(normals[..., 0]))
 
 
 def instance_colors(ids: np.ndarray) -> np.ndarray:
     distinct, position = np.unique(ids, return_inverse=True)
-    palette = [
-        colorsys.hsv_to_rgb(n * 0.618034 % 1, 0.6, 0.6 + n % 5 / 10) for n in distinct.tolist()
-    ]
-    return _blanked(255 * np.reshape(palette, (-1, 3))[position.reshape(ids.shape)], ids == 0)
+    hsv = ((n * 0.618034 % 1, 0.6, 0.6 + n % 5 / 10) for n in distinct.tolist())
+    palette = 255 * np.reshape([colorsys.hsv_to_rgb(*color) for color in hsv], (-1, 3))
+    return _with_background(palette[position.reshape(ids.shape)], ids == 0)
 
 
 def class_palette(classes: Mapping[str, int]) -> dict[str, tuple[int, int, int]]:
@@ -69,33 +68,32 @@ def class_colors(ids: np.ndarray, classes: Mapping[str, int]) -> np.ndarray:
 
 
 def sweep_colors(sweep: Sweep, by: str, classes: Mapping[str, int]) -> np.ndarray:
-    """By "height", "range", "intensity" or "class"."""
+    """Colours a sweep's points by "height", "range", "intensity" or "class"."""
     if by == "class":
         return class_colors(sweep["semantic"], classes)
     return ramp_colors(sweep.xyz_world()[:, 2] if by == "height" else sweep[by])
 
 
-def _blanked(colors: np.ndarray, nothing: np.ndarray) -> np.ndarray:
-    return np.where(nothing[..., None], BACKGROUND, colors).astype(np.uint8)
+def _with_background(colors: np.ndarray, is_empty: np.ndarray) -> np.ndarray:
+    return np.where(is_empty[..., None], BACKGROUND, colors).astype(np.uint8)
 
 
 def flow_colors(flow_px: np.ndarray) -> tuple[np.ndarray, float]:
-    """White stands still. Also gives the length at which the colours are full."""
+    """Returns flow as hues, white where nothing moves, and the length that saturates them."""
     lengths_px = np.hypot(flow_px[..., 0], flow_px[..., 1])
-    most_px = value_range(lengths_px)[1]
+    max_px = value_range(lengths_px)[1]
     angles = np.arctan2(flow_px[..., 1], flow_px[..., 0])[..., None] - np.radians([0, 120, 240])
-    strength = np.minimum(lengths_px / (most_px or 1), 1)[..., None]
+    strength = np.minimum(lengths_px / (max_px or 1), 1)[..., None]
     colors = 255 * (1 - strength * (1 - np.cos(angles)) / 2)
-    return np.where(np.isnan(colors), BACKGROUND, colors).astype(np.uint8), most_px
+    return np.where(np.isnan(colors), BACKGROUND, colors).astype(np.uint8), max_px
 
 
 def with_boxes(picture: np.ndarray, boxes_px: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    """The outlines of the largest."""
+    """Returns a copy of a picture with the outlines of the largest boxes."""
     picture = picture * np.ones(3, np.uint8)
     boxes_px = np.clip(boxes_px, 0, np.tile(picture.shape[1::-1], 2) - 1)
-    largest = np.argsort(np.prod(boxes_px[:, 2:] - boxes_px[:, :2], axis=1))[-_MOST_BOXES:]
-    for (left, top, right, bottom), color in zip(
-        boxes_px[largest], instance_colors(ids[largest]), strict=True
-    ):
+    largest = np.argsort(np.prod(boxes_px[:, 2:] - boxes_px[:, :2], axis=1))[-_MAX_BOXES:]
+    colors = instance_colors(ids[largest])
+    for (left, top, right, bottom), color in zip(boxes_px[largest], colors, strict=True):
         picture[[top, bottom], left : right + 1] = picture[top : bottom + 1, [left, right]] = color
     return picture

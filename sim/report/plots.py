@@ -1,4 +1,4 @@
-"""Readings over time, as SVG."""
+"""Plots readings over time, as SVG."""
 
 import math
 from collections.abc import Mapping
@@ -7,12 +7,12 @@ from html import escape
 import numpy as np
 
 _WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM = 620, 190, 104, 12, 26
-_MOST_POINTS = 1200
+_MAX_POINTS = 1200
 _COLORS = ("#ff8a5c", "#3fd2ff", "#a5e075", "#ffd23f", "#d9a5ff", "#ffffff")
 
 
 def line_plot(times_s: np.ndarray, series: Mapping[str, np.ndarray]) -> str:
-    """A figure for columns that share a unit. Long ones keep their peaks."""
+    """Returns a figure of columns that share a unit. Long ones are thinned, but keep peaks."""
     known = np.concatenate([values[np.isfinite(values)] for values in series.values()])
     low, high = (known.min(), known.max()) if len(known) else (0.0, 0.0)
     right, floor = _WIDTH - 12, _HEIGHT - _BOTTOM
@@ -29,10 +29,9 @@ def line_plot(times_s: np.ndarray, series: Mapping[str, np.ndarray]) -> str:
         x = _LEFT + (right - _LEFT) * (times_s[shown] - times_s[0]) / (np.ptp(times_s) or 1)
         y = floor - (floor - _TOP) * (values[shown] - low) / (high - low or 1)
         points = " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(x, y, strict=True))
+        style = f'fill="none" stroke="{color}" stroke-width="2"'
         dashes = ' stroke-dasharray="6 4"' if number and name.startswith("true_") else ""
-        shapes.append(
-            f'<polyline points="{points}" fill="none" stroke="{color}" stroke-width="2"{dashes}/>'
-        )
+        shapes.append(f'<polyline points="{points}" {style}{dashes}/>')
         keys.append(f'<span class="key"><i style="background: {color}"></i>{escape(name)}</span>')
     return (
         f'<figure><svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" '
@@ -43,23 +42,21 @@ def line_plot(times_s: np.ndarray, series: Mapping[str, np.ndarray]) -> str:
 
 def _extremes(values: np.ndarray) -> np.ndarray:
     known = np.flatnonzero(np.isfinite(values))
-    if len(known) <= _MOST_POINTS:
+    if len(known) <= _MAX_POINTS:
         return known
-    parts = np.array_split(known, _MOST_POINTS // 2)
-    return np.unique(
-        [part[pick(values[part])] for part in parts for pick in (np.argmin, np.argmax)]
-    )
+    parts = np.array_split(known, _MAX_POINTS // 2)
+    return np.unique([part[f(values[part])] for part in parts for f in (np.argmin, np.argmax)])
 
 
 def rounded(value: float, span: float = 0) -> str:
-    """With more digits where they are needed to tell a span's ends apart."""
+    """Formats a number, with enough digits to tell the two ends of `span` apart."""
     if 1e-7 < span < abs(value) / 100:
         return f"{value:,.{max(1 - math.floor(math.log10(span)), 0)}f}"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def spread(count: int, most: int) -> list[int]:
-    """Up to `most` indices, evenly from the first to the last."""
+    """Returns up to `most` indices, spread evenly from the first to the last."""
     return [round(index) for index in np.linspace(0, count - 1, min(count, most))]
 
 

@@ -1,4 +1,4 @@
-"""The scene from above, with rigs' tracks or with readings along them, as SVG."""
+"""Draws rigs' tracks, and readings along them, on the overview map as SVG."""
 
 import math
 from html import escape
@@ -13,12 +13,12 @@ from .plots import rounded, spread
 
 _WIDTH, _SMALL_SIZE = 1120, (620, 380)
 _TRACK_COLORS = ("#ff5a36", "#ffd23f", "#3fd2ff", "#ff6fd8")
-_MOST_TRACK_POINTS, _MOST_DOTS = 2000, 300
-_LEAST_SPAN = 0.1  # of the overview, whose pixels would show otherwise
+_MAX_TRACK_POINTS, _MAX_DOTS = 2000, 300
+_MIN_SPAN = 0.1  # as a share of the overview; zooming in further would show its pixels
 
 
 def track_map(recording: Recording) -> str:
-    """It holds the picture that `readings_map` refers to."""
+    """Returns the map with all tracks. It embeds the picture that `readings_map` reuses."""
     (west, south), (east, north) = recording.manifest["overview_m"]
     scale = _WIDTH / (east - west)
     height = round((north - south) * scale)
@@ -26,7 +26,7 @@ def track_map(recording: Recording) -> str:
     shapes = [f'<image id="overview" href="{source}" width="{_WIDTH}" height="{height}"/>']
     for number, rig in enumerate(recording.rigs):
         track_m = recording.trajectory(rig).matrices[:, :2, 3]
-        track = track_m[spread(len(track_m), _MOST_TRACK_POINTS)] - (west, north)
+        track = track_m[spread(len(track_m), _MAX_TRACK_POINTS)] - (west, north)
         track *= scale, -scale
         points = " ".join(f"{x:.1f},{y:.1f}" for x, y in track)
         color, (x, y) = _TRACK_COLORS[number % len(_TRACK_COLORS)], track[0]
@@ -40,25 +40,28 @@ def track_map(recording: Recording) -> str:
 
 
 def readings_map(recording: Recording, stream: Stream, column: str) -> str:
-    """A dot for the peak of each stretch. Stronger ones are larger, brighter and on top."""
+    """Returns a map with a dot for the highest reading of each stretch of the track.
+
+    Higher readings are larger, brighter and drawn on top.
+    """
     values, times_s = np.nan_to_num(stream.table[column]), stream.table["time_s"]
     places_m = np.column_stack([stream.table["x"], stream.table["y"]])
-    stretches = np.array_split(np.arange(len(values)), min(len(values), _MOST_DOTS))
-    peaks = np.array([own[np.argmax(values[own])] for own in stretches])
+    stretches = np.array_split(np.arange(len(values)), min(len(values), _MAX_DOTS))
+    peaks = np.array([rows[np.argmax(values[rows])] for rows in stretches])
     peaks = peaks[np.argsort(values[peaks], kind="stable")]
     (west, _), (east, north) = recording.manifest["overview_m"]
-    spans_m = np.maximum(1.25 * np.ptp(places_m, axis=0), _LEAST_SPAN * (east - west))
+    spans_m = np.maximum(1.25 * np.ptp(places_m, axis=0), _MIN_SPAN * (east - west))
     scale, middle_m = min(_SMALL_SIZE / spans_m), (places_m.min(0) + places_m.max(0)) / 2
 
-    def in_view(own_m: np.ndarray) -> np.ndarray:
-        return np.asarray((own_m - middle_m) * (scale, -scale) + np.divide(_SMALL_SIZE, 2))
+    def in_view(point_m: np.ndarray) -> np.ndarray:
+        return np.asarray((point_m - middle_m) * (scale, -scale) + np.divide(_SMALL_SIZE, 2))
 
     (left, top), zoom = in_view(np.array([west, north])), scale * (east - west) / _WIDTH
     moved = f"translate({left:.2f} {top:.2f}) scale({zoom:.5f})"
     shapes = [f'<use href="#overview" opacity="0.55" transform="{moved}"/>']
     low, high = values.min(), values.max()
     shares = (values[peaks] - low) / (high - low or 1)
-    colors = pictures.on_ramp(0.25 + 0.75 * shares)  # its darkest would not show
+    colors = pictures.on_ramp(0.25 + 0.75 * shares)  # the darkest colours would not show
     for index, share, color in zip(peaks, shares, colors, strict=True):
         x, y = in_view(places_m[index])
         shapes.append(

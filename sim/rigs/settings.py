@@ -1,4 +1,4 @@
-"""A rig: something that moves and carries sensors."""
+"""The settings of a rig, which moves through the scene and carries sensors."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -6,24 +6,9 @@ from typing import Any
 
 from ..sensors.registry import FIRST_RELEASE_KINDS, SENSOR_TYPES, sensor_type_of
 from ..sensors.settings import SensorSettings
-from ..settings import (
-    Choice,
-    Declared,
-    Flag,
-    Name,
-    Number,
-    Places,
-    Points,
-    Section,
-    Sections,
-    SettingError,
-    Settings,
-    Text,
-    Vector,
-    setting,
-)
-from ..settings.declaration import checked, require_distinct
-from ..settings.kinds import POSITION, File
+from ..settings import Choice, Flag, Name, Number, Section, Sections, Settings, Text, Vector
+from ..settings.declaration import Declared, SettingError, checked, require_distinct, setting
+from ..settings.kinds import POSITION, File, Places, Points
 from ..space.settings import ACCELERATION, SPEED, TURN_RATE, PlanSettings
 
 
@@ -36,24 +21,26 @@ class _RigFields(Settings):
     waypoints_m: tuple[tuple[float, float, float], ...] = setting(
         "Waypoints",
         Points(most=100_000),
-        "The places to pass through. With a single one, the rig stands still, facing +x",
+        "The points to pass through. With only one, the rig stands still there, facing +x",
         (),
     )
     above_ground: bool = setting(
         "Above Ground",
         Flag(),
-        "Whether z is a height above the ground, which a path of waypoints then follows",
+        "Whether the z of waypoints and goals is a height above the ground",
         False,
     )
-    speed_m_s: float = setting("Speed", SPEED, "The speed on the path; on a plan, the most", 5.0)
+    speed_m_s: float = setting(
+        "Speed", SPEED, "The speed along the path, or the limit for a plan", 5.0
+    )
     trajectory: tuple[str, ...] = setting(
-        "Trajectory", File(), "Timed poses as TUM, CSV or an AirSim recording", ()
+        "Trajectory", File(), "A file of timed poses to follow: TUM, CSV or an AirSim recording", ()
     )
     trajectory_frame: str = setting(
-        "Coordinates", Choice(("scene", "map")), "Those of the trajectory's file", "scene"
+        "Coordinates", Choice(("scene", "map")), "The frame of the trajectory's positions", "scene"
     )
     trajectory_offset_m: tuple[float, float, float] = setting(
-        "Shift", POSITION, "Moves the trajectory", (0.0, 0.0, 0.0)
+        "Shift", POSITION, "The offset that is added to the trajectory's positions", (0.0, 0.0, 0.0)
     )
     follow_line: str = setting(
         "Follow Line", Text(), "A power line to fly along: its name, ref or id, or 'longest'", ""
@@ -61,30 +48,35 @@ class _RigFields(Settings):
     line_offset_m: tuple[float, float] = setting(
         "Line Offset",
         Vector(Number(-1e4, 1e4, "m"), ("left", "up")),
-        "From its masts' tops",
+        "The rig's offset from the tops of the power line's masts",
         (15.0, 5.0),
     )
     goals_m: tuple[tuple[float, float, float], ...] = setting(
-        "Goals", Places(most=10_000), "The start, and the places to find a way to in turn", ()
+        "Goals", Places(most=10_000), "The start, then the points to plan a path to, in order", ()
     )
     curve: str = setting(
-        "Curve", Text(), "A curve of the scene to follow, in place of any goals", ""
+        "Curve", Text(), "The name of a curve object to follow, instead of any goals", ""
     )
     acceleration_m_s2: float = setting(
-        "Acceleration", ACCELERATION, "The most on a plan or a curve, in any direction", 1.0
+        "Acceleration", ACCELERATION, "The limit of acceleration on a planned path or a curve", 1.0
     )
-    turn_deg_s: float = setting("Turn Rate", TURN_RATE, "The most on a plan or a curve", 90.0)
+    turn_deg_s: float = setting(
+        "Turn Rate", TURN_RATE, "The fastest turn on a plan or a curve", 90.0
+    )
     planning: PlanSettings = setting(
-        "Planning", Section(PlanSettings), "How the way to its goals is found", PlanSettings()
+        "Planning", Section(PlanSettings), "How the path to the goals is planned", PlanSettings()
     )
     sensors: tuple[SensorSettings, ...] = ()
 
 
 class RigSettings(_RigFields):
-    """A vehicle, drone or tripod. It follows its waypoints, its plan, its file or its animation."""
+    """A vehicle, drone or tripod that carries sensors.
+
+    It follows waypoints, a planned path, a trajectory file, a power line or its animation.
+    """
 
     def __init__(self, *, sensors: Iterable[SensorSettings] = (), **settings: Any) -> None:
-        """Takes each registered kind of sensor as a keyword, which replaces those in `sensors`."""
+        """Takes sensors in `sensors`, or by kind as in `lidar=[...]`, which takes precedence."""
         given, mounted = [(sensor_type_of(sensor).kind, sensor) for sensor in sensors], []
         for entry in self._registered_entries():
             of_kind = settings.pop(entry.key, [s for kind, s in given if kind == entry.key])
@@ -100,12 +92,12 @@ class RigSettings(_RigFields):
     def _registered_entries(cls) -> Iterator[Declared]:
         for kind, sensor_type in SENSOR_TYPES.items():
             title, sections = sensor_type.title, Sections(sensor_type.settings_type)
-            text = f"The rig's sensors of the kind {title}"
+            text = f"The rig's {title} sensors"
             yield Declared(kind, title, sections, text, (), kind not in FIRST_RELEASE_KINDS)
 
     @property
     def path_keys(self) -> list[str]:
-        """Those that give it a path. Without one, the scene moves it."""
+        """The keys that are set and give the rig a path. Without any, the scene moves it."""
         keys = ("waypoints_m", "trajectory", "follow_line", "curve" if self.curve else "goals_m")
         return [key for key in keys if getattr(self, key)]
 
@@ -117,8 +109,6 @@ class RigSettings(_RigFields):
         if self.planning.flies and heights_m == {0}:
             raise SettingError("goals_m", "have no heights to fly at. Give x, y and z for each.")
         if not self.planning.flies and len(heights_m) > 1:
-            raise SettingError(
-                "goals_m", "differ in z. Give all the same, or set planning's flies."
-            )
+            raise SettingError("goals_m", "differ in z. Give all the same, or set planning.flies.")
         if self.above_ground and not (self.waypoints_m or self.goals_m or self.curve):
             raise SettingError("above_ground", "needs waypoints. Add some, or turn it off.")

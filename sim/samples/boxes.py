@@ -1,4 +1,4 @@
-"""2D and 3D boxes of the instances that a frame shows."""
+"""Computes the 2D and 3D bounding boxes of the instances that a frame shows."""
 
 from weakref import WeakKeyDictionary
 
@@ -8,16 +8,16 @@ from ..geometry.poses import rigid
 from ..rays import Batch, Mesh, Snapshot
 
 _CORNERS = np.indices((2, 2, 2)).reshape(3, 8).T
-_corners_of: WeakKeyDictionary[Mesh, np.ndarray] = WeakKeyDictionary()
+_CORNER_CACHE: WeakKeyDictionary[Mesh, np.ndarray] = WeakKeyDictionary()
 
 
 def boxes(snapshot: Snapshot, instance: np.ndarray, semantic: np.ndarray) -> dict[str, np.ndarray]:
-    flat = boxes_2d(instance, semantic)
-    return flat | _boxes_3d(snapshot, flat["box_instance"])
+    in_picture = boxes_2d(instance, semantic)
+    return in_picture | _boxes_3d(snapshot, in_picture["box_instance"])
 
 
 def boxes_2d(instance: np.ndarray, semantic: np.ndarray) -> dict[str, np.ndarray]:
-    """A row an id, ascending. An instance's class is that of most of its pixels."""
+    """Returns a row for each id, ascending. An instance's class is that of most of its pixels."""
     rows, columns = np.nonzero(instance)
     keys = instance[rows, columns].astype(np.uint64) << np.uint64(32) | semantic[rows, columns]
     order = np.argsort(keys, kind="stable")
@@ -36,7 +36,7 @@ def boxes_2d(instance: np.ndarray, semantic: np.ndarray) -> dict[str, np.ndarray
 
 
 def _boxes_3d(snapshot: Snapshot, ids: np.ndarray) -> dict[str, np.ndarray]:
-    """Around all the parts with an id, seen or hidden, along the axes of the largest."""
+    """Returns a box around all parts with each id, along the axes of the largest part."""
     parts = [part for batch in snapshot.batches if (part := _placements(batch, ids))]
     frames, largest_m = np.tile(np.eye(4), (len(ids), 1, 1)), np.full(len(ids), -1.0)
     for mesh, rows, placed in parts:
@@ -47,49 +47,50 @@ def _boxes_3d(snapshot: Snapshot, ids: np.ndarray) -> dict[str, np.ndarray]:
     frames = rigid(frames)
     low_m, high_m = np.full((len(ids), 3), np.inf), np.full((len(ids), 3), -np.inf)
     for mesh, rows, placed in parts:
-        least_m, most_m = _extents(mesh, np.linalg.inv(frames[rows])[:, :3, :3] @ placed[:, :, :3])
-        offsets_m = np.einsum(
-            "nji,nj->ni", frames[rows, :3, :3], placed[:, :, 3] - frames[rows, :3, 3]
-        )
-        np.minimum.at(low_m, rows, least_m + offsets_m)
-        np.maximum.at(high_m, rows, most_m + offsets_m)
-    low_m[largest_m < 0] = high_m[largest_m < 0] = np.nan  # as hair, which has no triangles
+        min_m, max_m = _extents(mesh, np.linalg.inv(frames[rows])[:, :3, :3] @ placed[:, :, :3])
+        shifts_m = placed[:, :, 3] - frames[rows, :3, 3]
+        offsets_m = np.einsum("nji,nj->ni", frames[rows, :3, :3], shifts_m)
+        np.minimum.at(low_m, rows, min_m + offsets_m)
+        np.maximum.at(high_m, rows, max_m + offsets_m)
+    low_m[largest_m < 0] = high_m[largest_m < 0] = np.nan  # hair has no triangles
     frames[:, :3, 3] += np.einsum("nij,nj->ni", frames[:, :3, :3], (low_m + high_m) / 2)
     return {"box_pose": frames, "box_size": high_m - low_m}
 
 
 def _placements(batch: Batch, ids: np.ndarray) -> tuple[Mesh, np.ndarray, np.ndarray] | None:
     is_seen = np.isin(batch.instance_ids, ids)
-    placed, own = Batch(
-        batch.mesh, batch.world_from_mesh[is_seen], batch.instance_ids[is_seen]
-    ).usable_placements()
-    if not len(own) or not len(_corners(batch.mesh)):
+    seen = Batch(batch.mesh, batch.world_from_mesh[is_seen], batch.instance_ids[is_seen])
+    placed, seen_ids = seen.usable_placements()
+    if not len(seen_ids) or not len(_corners(batch.mesh)):
         return None
-    return batch.mesh, np.searchsorted(ids, own), placed.astype(np.float64)
+    return batch.mesh, np.searchsorted(ids, seen_ids), placed.astype(np.float64)
 
 
-def _extents(mesh: Mesh, turns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mesh's own box is exact where a turn keeps the axes. Other turns need its vertices."""
-    corners_m = turns @ _corners(mesh).T
-    least_m, most_m = corners_m.min(axis=2), corners_m.max(axis=2)
-    sizes = np.abs(turns)
+def _extents(mesh: Mesh, transforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the bounds of a mesh under each of these 3×3 transforms.
+
+    The mesh's corners give exact bounds if a transform keeps the axes. Others need every vertex.
+    """
+    corners_m = transforms @ _corners(mesh).T
+    min_m, max_m = corners_m.min(axis=2), corners_m.max(axis=2)
+    sizes = np.abs(transforms)
     for row in np.flatnonzero((sizes.sum(axis=2) > 1.0001 * sizes.max(axis=2)).any(axis=1)):
-        vertices_m = turns[row] @ _vertices(mesh).T
-        least_m[row], most_m[row] = vertices_m.min(axis=1), vertices_m.max(axis=1)
-    return least_m, most_m
+        vertices_m = transforms[row] @ _vertices(mesh).T
+        min_m[row], max_m[row] = vertices_m.min(axis=1), vertices_m.max(axis=1)
+    return min_m, max_m
 
 
 def _corners(mesh: Mesh) -> np.ndarray:
-    if mesh not in _corners_of:
+    if mesh not in _CORNER_CACHE:
         vertices_m = _vertices(mesh)
         if len(vertices_m):
             vertices_m = np.where(_CORNERS, vertices_m.max(axis=0), vertices_m.min(axis=0))
-        _corners_of[mesh] = vertices_m
-    return _corners_of[mesh]
+        _CORNER_CACHE[mesh] = vertices_m
+    return _CORNER_CACHE[mesh]
 
 
 def _vertices(mesh: Mesh) -> np.ndarray:
-    """Those of its faces."""
+    """Returns the finite vertices that belong to a triangle."""
     is_used = np.zeros(len(mesh.vertices_m), bool)
     is_used[mesh.triangles] = True
     return np.asarray(mesh.vertices_m[is_used & np.isfinite(mesh.vertices_m).all(axis=1)])

@@ -1,4 +1,4 @@
-"""A frame at another size, with intrinsics, flow and boxes that still fit it."""
+"""Resizes a frame, and adjusts its intrinsics, flow and boxes to match."""
 
 import numpy as np
 
@@ -7,12 +7,9 @@ from .types import Frame
 
 
 def resized(frame: Frame, size_px: tuple[int, int]) -> Frame:
-    """Colour is averaged. Every other pass takes the nearest pixel, so that none is a blend."""
-    old_px = frame.size_px
-    scale = np.divide(size_px, old_px)
-    columns, rows = (
-        ((np.arange(n) + 0.5) / s).astype(int) for n, s in zip(size_px, scale, strict=True)
-    )
+    """Returns a resized frame. Colour is averaged, and other passes take the nearest pixel."""
+    scale = np.divide(size_px, frame.size_px)
+    columns, rows = (((np.arange(size_px[i]) + 0.5) / scale[i]).astype(int) for i in (0, 1))
     changes = {name: frame[name][rows[:, None], columns] for name in frame.pictures}
     if "color" in frame:
         color = _averaged(_averaged(frame["color"], size_px[1]).swapaxes(0, 1), size_px[0])
@@ -27,16 +24,15 @@ def resized(frame: Frame, size_px: tuple[int, int]) -> Frame:
     elif "box_2d" in frame:
         changes["box_pixels"] = np.ceil(frame["box_pixels"] * scale.prod()).astype(np.int32)
         edges = (frame["box_2d"] + (0, 0, 1, 1)) * np.tile(scale, 2)
-        changes["box_2d"] = np.hstack(
-            [np.floor(edges[:, :2]), np.ceil(edges[:, 2:] - 1e-9) - 1]
-        ).astype(np.int32)
+        first, last = np.floor(edges[:, :2]), np.ceil(edges[:, 2:] - 1e-9) - 1
+        changes["box_2d"] = np.hstack([first, last]).astype(np.int32)
     new_from_old = np.diag([*scale, 1])
     new_from_old[:2, 2] = (scale - 1) / 2
     return frame.replace(K=new_from_old @ frame["K"], **changes)
 
 
 def _averaged(values: np.ndarray, count: int) -> np.ndarray:
-    """The means over `count` equal stretches of the first axis."""
+    """Returns the means over `count` equal parts of the first axis."""
     sums = np.concatenate([np.zeros_like(values[:1], float), values.cumsum(axis=0, dtype=float)])
     edges = np.linspace(0, len(values), count + 1)
     whole = np.minimum(edges.astype(int), len(values) - 1)

@@ -1,4 +1,4 @@
-"""Samples on their way to a program that steps the simulation."""
+"""Holds samples for a program that steps the simulation."""
 
 import math
 from collections import deque
@@ -12,9 +12,20 @@ from ..samples.types import Frame, Sample, Sweep
 
 
 class Buffer(Mapping[str, np.ndarray]):
-    """A sample's arrays as H×W×C views. A sweep's points are one row of pixels.
+    """The sample that `Sensor.latest` returns, as a mapping from names to H×W×C arrays.
 
-    Nothing is copied, and nothing writes to them again.
+    A sweep's points form one row of pixels. The arrays are views of the sample's, and Sensorscape
+    never writes to them again. An empty buffer means that nothing new was due.
+
+    Args:
+        sample: The sample, or None for an empty buffer.
+        index: The sample's number.
+        end_s: When the collection of the sample ended.
+
+    Attributes:
+        index: The sample's number, or -1 if the buffer is empty.
+        time_s: When the sample started, or NaN.
+        end_s: When its collection ended, or NaN.
     """
 
     def __init__(
@@ -27,17 +38,29 @@ class Buffer(Mapping[str, np.ndarray]):
 
     @property
     def has_data(self) -> bool:
+        """Whether the buffer holds a sample."""
         return self._sample is not None
 
     @property
     def sample(self) -> Sample:
+        """The sample itself, with its arrays in their usual shapes.
+
+        Raises:
+            InputError: The buffer is empty.
+        """
         if self._sample is None:
             raise InputError("This buffer is empty, as nothing new was due. Test has_data first.")
         return self._sample
 
     @cached_property
     def data(self) -> np.ndarray:
-        """A camera's first pass, a lidar's points, or the readings without their truth in 1-D."""
+        """The main array: a camera's first pass, a lidar's points, or a row of readings.
+
+        The readings leave out the columns that start with `true_`.
+
+        Raises:
+            InputError: The buffer is empty.
+        """
         sample = self.sample
         if isinstance(sample, Sweep | Frame):
             return self["xyz" if isinstance(sample, Sweep) else sample.main_array]
@@ -60,7 +83,7 @@ class Buffer(Mapping[str, np.ndarray]):
 
 
 class Outbox:
-    """One sensor's samples between being collected and being taken."""
+    """Holds one sensor's samples from when they are collected until they are taken."""
 
     def __init__(self) -> None:
         self.next_index = 0

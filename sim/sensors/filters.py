@@ -1,4 +1,4 @@
-"""Filters, which take a sample and a seeded random generator, and give a sample.
+"""The built-in filters, which take a sample and a random generator and return a sample.
 
 They run in the order of `sensor.filters`, as in `camera.filters.append(filters.greyscale())`.
 """
@@ -30,19 +30,27 @@ _ANY = Number(-1e30, 1e30)
 
 @dataclass(frozen=True, kw_only=True)
 class FilterSettings(Settings):
-    """One step that a sensor's samples go through."""
+    """A built-in filter that a sensor's samples pass through."""
 
-    kind: str = setting("Kind", Preset(tuple(FILTER_KEYS)), "What it does", "noise")
+    kind: str = setting("Kind", Preset(tuple(FILTER_KEYS)), "What the filter does", "noise")
     array: str = setting(
-        "Array", Text(), "For noise and clip. If empty, the colour, range or first reading", ""
+        "Array", Text(), "The array to change. By default the colour, range or first reading", ""
     )
-    sigma: float = setting("Sigma", Number(0, 1e30), "Of noise; colour counts from 0 to 1", 0.01)
-    relative: bool = setting("Relative", Flag(), "Whether sigma is a share of the value", False)
+    sigma: float = setting(
+        "Sigma",
+        Number(0, 1e30),
+        "The standard deviation of the noise. Colours range from 0 to 1",
+        0.01,
+    )
+    relative: bool = setting("Relative", Flag(), "Whether sigma is a share of each value", False)
     size_px: tuple[int, int] = setting(
-        "Size", Vector(Integer(1, 8192, "px"), ("width", "height")), "For resize", (320, 240)
+        "Size",
+        Vector(Integer(1, 8192, "px"), ("width", "height")),
+        "The new image size",
+        (320, 240),
     )
-    low: float | None = setting("Low", _ANY, "The least that clip keeps", None)
-    high: float | None = setting("High", _ANY, "The most that clip keeps", None)
+    low: float | None = setting("Low", _ANY, "The lowest value that the clip filter keeps", None)
+    high: float | None = setting("High", _ANY, "The highest value that the clip filter keeps", None)
 
     def check(self) -> None:
         if self.low is not None and self.high is not None and self.low > self.high:
@@ -51,56 +59,107 @@ class FilterSettings(Settings):
     def __call__(self, sample: Any, random: np.random.Generator) -> Sample:
         match self.kind:
             case "noise":
-                return _noisy(sample, _chosen(sample, self.array), self, random)
+                return _noisy(sample, self, random)
             case "clip":
                 low = -math.inf if self.low is None else self.low
                 high = math.inf if self.high is None else self.high
-                return _clipped(sample, _chosen(sample, self.array), low, high)
+                return _clipped(sample, _array_name(sample, self.array), low, high)
         if not isinstance(sample, Frame):
             raise InputError("It is for cameras. Remove it.")
         if self.kind == "resize":
             return resized(sample, self.size_px)
         if self.kind == "points":
             return sample.replace(xyz=sample.xyz_optical().astype(np.float32))
-        color = sample[_chosen(sample, "color")]
+        color = sample[_array_name(sample, "color")]
         grey = color @ LUMINANCE[:, None] if color.shape[2] == 3 else color
         return sample.replace(color=np.rint(grey).astype(np.uint8))
 
 
 def noise(sigma: float, array: str = "", relative: bool = False) -> Filter:
-    """Gaussian. A sweep's points follow their ranges."""
+    """Makes a filter that adds Gaussian noise. A sweep's points move with their ranges.
+
+    Args:
+        sigma: The standard deviation, in the array's unit. Colours range from 0 to 1.
+        array: The array to change. By default the colour, the range or the first reading.
+        relative: Whether `sigma` is a share of each value.
+
+    Returns:
+        The filter, to append to `sensor.filters`.
+
+    Raises:
+        SettingError: `sigma` is negative.
+    """
     return FilterSettings(kind="noise", sigma=sigma, array=array, relative=relative)
 
 
 def greyscale() -> Filter:
+    """Makes a filter that replaces a camera's `color` with its luminance, in one channel.
+
+    Returns:
+        The filter, to append to `sensor.filters`.
+    """
     return FilterSettings(kind="greyscale")
 
 
 def resize(width: int, height: int) -> Filter:
+    """Makes a filter that resizes all passes of a frame, and its intrinsics, flow and boxes.
+
+    Colour is averaged. The other passes take the nearest pixel, so no depth or id is a blend.
+
+    Args:
+        width: The new width, in pixels.
+        height: The new height, in pixels.
+
+    Returns:
+        The filter, to append to `sensor.filters`.
+
+    Raises:
+        SettingError: A side is not from 1 to 8,192.
+    """
     return FilterSettings(kind="resize", size_px=(width, height))
 
 
 def clip(low: float | None = None, high: float | None = None, array: str = "") -> Filter:
-    """Drops a sweep's points and blanks depths outside the limits. Other values are held within."""
+    """Makes a filter that limits an array's values.
+
+    A sweep loses the points outside the limits, and a frame's depth or range becomes NaN there.
+    Other values are clamped to the limits.
+
+    Args:
+        low: The lowest value to keep. By default there is no limit. Colours range from 0 to 1.
+        high: The highest value to keep. By default there is no limit.
+        array: The array to limit. By default the colour, the range or the first reading.
+
+    Returns:
+        The filter, to append to `sensor.filters`.
+
+    Raises:
+        SettingError: `high` is below `low`.
+    """
     return FilterSettings(kind="clip", low=low, high=high, array=array)
 
 
 def points() -> Filter:
-    """Adds `xyz`, each pixel's point in the optical frame, from the depth."""
+    """Makes a filter that adds the array `xyz`: each pixel's point in the optical frame.
+
+    The camera must record the pass `depth`.
+
+    Returns:
+        The filter, to append to `sensor.filters`.
+    """
     return FilterSettings(kind="points")
 
 
-def _chosen(sample: Sample, name: str) -> str:
+def _array_name(sample: Sample, name: str) -> str:
     name = name or sample.main_array
-    known = [own for own in sample.measured if sample[own].dtype.kind == "f" or own == "color"]
+    known = [key for key in sample.measured if sample[key].dtype.kind == "f" or key == "color"]
     if name not in known:
         raise InputError(f"The sample has no measurement '{name}'. {suggest(name, known)}")
     return name
 
 
-def _noisy(
-    sample: Sample, name: str, settings: FilterSettings, random: np.random.Generator
-) -> Sample:
+def _noisy(sample: Sample, settings: FilterSettings, random: np.random.Generator) -> Sample:
+    name = _array_name(sample, settings.array)
     values = sample[name]
     scale = values if settings.relative else 255 if name == "color" else 1
     noisy = values + settings.sigma * scale * random.standard_normal(values.shape)

@@ -1,4 +1,4 @@
-"""Fields of view as lines, for people to look at."""
+"""Builds the lines with which the viewport shows a sensor's field of view."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def cone_outline(angle_deg: float) -> np.ndarray:
 
 
 def fan_outline(directions: np.ndarray) -> np.ndarray:
-    """The lowest and the highest ray of each sector, joined."""
+    """Returns lines that join the lowest and the highest ray of each sector."""
     yaws = np.arctan2(directions[:, 1], directions[:, 0])
     bins = ((yaws - yaws.min()) / (np.ptp(yaws) + 1e-6) * _SECTORS).astype(int)
     order = np.lexsort((directions[:, 2], bins))
@@ -42,7 +42,7 @@ def fan_outline(directions: np.ndarray) -> np.ndarray:
 
 
 def frustum_outline(lens: Lens) -> np.ndarray:
-    """From a coarse lens whose outer pixels lie on the picture's edges."""
+    """Returns the edges of a lens's view, from a coarse copy whose outer pixels lie on them."""
     scale = (_BORDER_PX - 1) / np.array(lens.size_px)
     intrinsics = lens.intrinsics.copy()
     intrinsics[:2, 2] += 0.5

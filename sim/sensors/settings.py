@@ -1,4 +1,4 @@
-"""What the user says about any sensor."""
+"""The settings that all kinds of sensor share."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -11,35 +11,42 @@ from .filters import FilterSettings
 class SensorSettings(Settings):
     """The settings that every sensor has."""
 
-    # The keys that Blender keeps in a camera's own data. Without any, the sensor is an empty.
+    # The keys that Blender stores in a camera object. Without any, the sensor is an Empty.
     lens_keys: ClassVar[tuple[str, ...]] = ()
 
     name: str = setting("Name", Name(), "The sensor's name on its rig and in the recording")
-    rate_hz: float = setting("Rate", Number(0.001, 1000, "Hz"), "Samples a second", 10.0)
+    rate_hz: float = setting(
+        "Rate", Number(0.001, 1000, "Hz"), "The number of samples per second", 10.0
+    )
     offset_m: tuple[float, float, float] = setting(
         "Offset",
         Vector(Number(-1e4, 1e4, "m"), ("x", "y", "z")),
-        "Where it sits on the rig: forward, left and up",
+        "The sensor's position on its rig: forward, left and up",
         (0.0, 0.0, 0.0),
     )
     rotation_deg: tuple[float, float, float] = setting(
         "Rotation",
         Vector(Number(-360, 360, "°"), ("roll", "pitch", "yaw")),
-        "How it is turned on the rig. A positive pitch looks down",
+        "The sensor's roll, pitch and yaw on its rig. A positive pitch looks down",
         (0.0, 0.0, 0.0),
     )
     window_s: float | None = setting(
         "Window",
         Number(0, 1000, "s"),
-        "How long a sample is collected. Without it, a whole turn for a lidar, and otherwise 0",
+        "How long each sample is collected. By default a whole turn for a lidar, and otherwise 0",
         None,
     )
-    lag_s: float = setting("Lag", Number(0, 1000, "s"), "From then until the sample is due", 0.0)
+    lag_s: float = setting(
+        "Lag", Number(0, 1000, "s"), "The delay from the end of a sample until it is delivered", 0.0
+    )
     housing: str = setting(
-        "Housing", Text(), "An object that it sees through, with that object's children", ""
+        "Housing", Text(), "An object that the sensor sees through, along with its children", ""
     )
     filter: tuple[FilterSettings, ...] = setting(
-        "Filters", Sections(FilterSettings, most=64), "What is done to each sample, in order", ()
+        "Filters",
+        Sections(FilterSettings, most=64),
+        "The filters that each sample passes, in order",
+        (),
     )
 
     @property
@@ -49,7 +56,5 @@ class SensorSettings(Settings):
 
     def check(self) -> None:
         if self.window_s and self.window_s * self.rate_hz > 1 + 1e-6:
-            raise SettingError(
-                "window_s",
-                f"is longer than the {1 / self.rate_hz:g} s between samples. Shorten it.",
-            )
+            problem = f"is longer than the {1 / self.rate_hz:g} s between samples. Shorten it."
+            raise SettingError("window_s", problem)

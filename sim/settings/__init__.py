@@ -1,4 +1,4 @@
-"""Each setting is declared once; scenarios, the sidebar and the reference derive from that."""
+"""Each setting is declared once. Scenarios, the sidebar and the reference derive from that."""
 
 from .declaration import Declared, Section, Sections, SettingError, Settings, declared, setting
 from .kinds import (

@@ -1,4 +1,4 @@
-"""Declaring settings as fields of frozen dataclasses that check themselves."""
+"""Declares settings as the fields of frozen dataclasses that check their values."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,12 @@ from .kinds import Kind
 
 
 class SettingError(InputError):
-    """A wrong value. Whoever knows the file or panel that it came from adds that."""
+    """A setting has a wrong value. The reader of a file adds the file's name to the message.
+
+    Args:
+        key: The setting's key.
+        problem: What is wrong and what to do, as in "is below low. Swap the two."
+    """
 
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(f"{key}: {problem.strip()}")
@@ -23,7 +28,7 @@ class Declared:
     kind: Kind
     help: str
     default: Any
-    omit_if_empty: bool = False  # from manifests, whose digests must not depend on plug-ins
+    omit_if_empty: bool = False  # keeps manifests and their digests the same without a plug-in
 
     @property
     def required(self) -> bool:
@@ -36,7 +41,17 @@ class Declared:
 
 
 def setting(label: str, kind: Kind, help: str, default: Any = MISSING) -> Any:
-    """A dataclass field with what the scenario reader, the sidebar and the docs need."""
+    """Declares a field of a `Settings` dataclass, for scenarios, the sidebar and the reference.
+
+    Args:
+        label: The short title that the sidebar shows.
+        kind: The values that are accepted, such as `Number(0, 10, "m")`.
+        help: The tooltip, which must make sense alone. Leave out the final full stop.
+        default: The default value. With None the setting is optional. Without one it is required.
+
+    Returns:
+        The dataclass field.
+    """
     return dataclasses.field(default=default, metadata={"label": label, "kind": kind, "help": help})
 
 
@@ -53,7 +68,14 @@ def _fields(settings_type: type["Settings"]) -> Iterator[Declared]:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Base of all settings. An instance is valid, however it was made."""
+    """The base of all settings classes. The constructor checks every value.
+
+    Decorate a subclass with `@dataclass(frozen=True, kw_only=True)`, and declare its fields with
+    `setting`.
+
+    Raises:
+        SettingError: A value is wrong.
+    """
 
     def __post_init__(self) -> None:
         for entry in _fields(self.__class__):
@@ -67,11 +89,17 @@ class Settings:
         return ()
 
     def check(self) -> None:
-        """Raises `SettingError` where values that are each valid do not fit together."""
+        """Checks that the values fit together. Override it; each value is valid by itself.
+
+        Raises:
+            SettingError: The values do not fit together.
+        """
 
 
 @dataclass(frozen=True)
 class Section(Kind):
+    """One nested settings object, which a scenario writes as a table."""
+
     settings_type: type[Settings]
 
     def check(self, value: Any) -> Settings:
@@ -85,6 +113,13 @@ class Section(Kind):
 
 @dataclass(frozen=True)
 class Sections(Kind):
+    """A list of nested settings objects, which a scenario writes as `[[tables]]`.
+
+    Attributes:
+        settings_type: The `Settings` subclass of the entries.
+        most: The largest number of entries.
+    """
+
     settings_type: type[Settings]
     most: int = 256
 
@@ -99,6 +134,7 @@ class Sections(Kind):
 
 
 def checked(key: str, kind: Kind, value: Any) -> Any:
+    """Returns a value in its normal form, or raises `SettingError`."""
     try:
         return kind.check(value)
     except ValueError as error:
@@ -106,7 +142,7 @@ def checked(key: str, kind: Kind, value: Any) -> Any:
 
 
 def require_distinct(key: str, names: Iterable[str]) -> None:
-    """Names become folders, which some file systems compare without regard to case."""
+    """Refuses repeated names. Case is ignored, since names become folders on any file system."""
     seen = set()
     for name in names:
         if name.casefold() in seen:

@@ -5,6 +5,7 @@ import os
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
@@ -17,18 +18,54 @@ MAX_NAME_LENGTH = 63  # the most that Blender 4.5 keeps of an object's name
 
 
 class Kind(ABC):
+    """The values that a setting accepts. Subclasses are `Number`, `Flag`, `Choice` and so on."""
+
     @abstractmethod
     def check(self, value: Any) -> Any:
-        """The value in its normal form. Raises `ValueError` with the cause and the remedy."""
+        """Checks a value.
+
+        Args:
+            value: The value as the user has given it.
+
+        Returns:
+            The value in its normal form, such as a tuple for a list.
+
+        Raises:
+            ValueError: The value is not accepted. The message gives the cause and the remedy.
+        """
 
     @abstractmethod
     def describe(self) -> str:
-        """What is accepted, as a noun phrase."""
+        """Describes the accepted values, for error messages and the reference.
+
+        Returns:
+            A noun phrase, such as "true or false".
+        """
 
     def refuse(self, value: Any, remedy: str = "") -> ValueError:
+        """Builds the error for a value that is not accepted.
+
+        Args:
+            value: The value.
+            remedy: A sentence of advice to add.
+
+        Returns:
+            The error, for `check` to raise.
+        """
         return ValueError(f"is {reprlib.repr(value)}, but must be {self.describe()}. {remedy}")
 
     def as_list(self, value: Any) -> Sequence[Any]:
+        """Checks that a value is a list, a tuple or an array.
+
+        Args:
+            value: The value.
+
+        Returns:
+            Its items.
+
+        Raises:
+            ValueError: The value is of another type.
+        """
         items = value.tolist() if hasattr(value, "tolist") else value
         if not isinstance(items, list | tuple):
             raise self.refuse(value)
@@ -37,6 +74,14 @@ class Kind(ABC):
 
 @dataclass(frozen=True)
 class Number(Kind):
+    """A real number within limits.
+
+    Attributes:
+        low: The smallest value.
+        high: The largest value.
+        unit: The unit to show, such as "m".
+    """
+
     low: float
     high: float
     unit: str = ""
@@ -50,25 +95,28 @@ class Number(Kind):
         return float(value)
 
     def describe(self) -> str:
-        return f"a number {self.span()}"
+        return f"a number {self._limits()}"
 
-    def span(self) -> str:
+    def _limits(self) -> str:
         return f"from {self.low:,.10g} to {self.high:,.10g} {self.unit}".rstrip()
 
 
-@dataclass(frozen=True)
 class Integer(Number):
+    """A whole number within limits. It takes the arguments of `Number`."""
+
     def check(self, value: Any) -> int:
         if not super().check(value).is_integer():
             raise self.refuse(value)
         return int(value)
 
     def describe(self) -> str:
-        return f"a whole number {self.span()}"
+        return f"a whole number {self._limits()}"
 
 
 @dataclass(frozen=True)
 class Flag(Kind):
+    """True or false."""
+
     def check(self, value: Any) -> bool:
         if not isinstance(value, bool):
             raise self.refuse(value)
@@ -80,6 +128,8 @@ class Flag(Kind):
 
 @dataclass(frozen=True)
 class Text(Kind):
+    """Any text."""
+
     def check(self, value: Any) -> str:
         if not isinstance(value, str) or "\0" in value:
             raise self.refuse(value)
@@ -89,7 +139,6 @@ class Text(Kind):
         return "text"
 
 
-@dataclass(frozen=True)
 class Name(Text):
     def check(self, value: Any) -> str:
         name = super().check(value)
@@ -104,17 +153,14 @@ class Name(Text):
         return f"a name of 1 to {MAX_NAME_LENGTH} bytes without '/'"
 
 
-@dataclass(frozen=True)
 class DateTime(Text):
-    """ISO 8601 text, or empty."""
+    """An ISO 8601 date and time with its zone, or empty text."""
 
     def check(self, value: Any) -> str:
         text = value.isoformat() if isinstance(value, date) else super().check(value).strip()
-        try:
+        with suppress(ValueError):
             if not text or datetime.fromisoformat(text).tzinfo:
                 return text
-        except ValueError:
-            pass
         raise self.refuse(text)
 
     def describe(self) -> str:
@@ -123,7 +169,11 @@ class DateTime(Text):
 
 @dataclass(frozen=True)
 class Choice(Kind):
-    """One of `options`. A .blend stores the position, so new options go at the end."""
+    """One word from a fixed list. A .blend stores its position, so add new options at the end.
+
+    Attributes:
+        options: The words, in lower case.
+    """
 
     options: tuple[str, ...]
 
@@ -138,14 +188,17 @@ class Choice(Kind):
         return "one of " + ", ".join(self.options)
 
 
-@dataclass(frozen=True)
 class Preset(Choice):
-    """A choice from a growing catalogue. A .blend stores its name."""
+    """A `Choice` that a .blend stores by name, so that its options may grow in any order."""
 
 
 @dataclass(frozen=True)
 class Choices(Kind):
-    """Some of `options`, kept in their order. As for `Choice`, new options go at the end."""
+    """One or more words from a fixed list. As for `Choice`, add new options at the end.
+
+    Attributes:
+        options: The words, in lower case. The chosen ones are kept in this order.
+    """
 
     options: tuple[str, ...]
 
@@ -161,18 +214,24 @@ class Choices(Kind):
 
 @dataclass(frozen=True)
 class Vector(Kind):
+    """A fixed number of numbers.
+
+    Attributes:
+        element: The limits and the unit of each number.
+        axes: The name of each number, such as ("x", "y", "z").
+        needs_float64: Whether Blender's 32-bit properties are too coarse to hold them.
+    """
+
     element: Number
     axes: tuple[str, ...]
     needs_float64: bool = False
 
     def check(self, value: Any) -> tuple[float, ...]:
         items = self.as_list(value)
-        if len(items) != len(self.axes):
-            raise self.refuse(value)
-        try:
-            return tuple(self.element.check(item) for item in items)
-        except ValueError:
-            raise self.refuse(value) from None
+        with suppress(ValueError):
+            if len(items) == len(self.axes):
+                return tuple(self.element.check(item) for item in items)
+        raise self.refuse(value)
 
     def describe(self) -> str:
         return f"[{', '.join(self.axes)}], each {self.element.describe()}"
@@ -180,7 +239,7 @@ class Vector(Kind):
 
 @dataclass(frozen=True)
 class Color(Vector):
-    """Linear."""
+    """A linear RGB colour."""
 
     element: Number = Number(0, 1)
     axes: tuple[str, ...] = ("red", "green", "blue")
@@ -210,7 +269,6 @@ class Points(Kind):
         return f"a list of up to {self.most:,} points [x, y, z] in m"
 
 
-@dataclass(frozen=True)
 class Places(Points):
     """Points whose z is 0 unless it is given."""
 
@@ -237,15 +295,13 @@ class Files(Kind):
         return "a path, a glob pattern or a list of them"
 
 
-@dataclass(frozen=True)
 class Maps(Files):
     def describe(self) -> str:
         return "a path, a glob pattern, a URL or a list of them"
 
 
-@dataclass(frozen=True)
 class File(Files):
-    """One path, or none."""
+    """One path, or none, held as a tuple. A scenario's path is relative to its file."""
 
     def check(self, value: Any) -> tuple[str, ...]:
         if len(paths := super().check(value)) > 1:
@@ -256,7 +312,6 @@ class File(Files):
         return "a path"
 
 
-@dataclass(frozen=True)
 class Folder(Files):
     def describe(self) -> str:
         return "a path"

@@ -1,4 +1,4 @@
-"""Settings to and from the plain tables of TOML and JSON."""
+"""Converts settings to and from the plain tables of TOML and JSON."""
 
 import dataclasses
 from collections.abc import Callable
@@ -41,16 +41,14 @@ def _nested(entry: Declared, value: Any, place: str) -> Any:
     if isinstance(entry.kind, Section):
         return from_table(entry.kind.settings_type, value, place)
     if isinstance(entry.kind, Sections):
-        tables = value if isinstance(value, list | tuple) else [value]  # [rig] for [[rig]]
-        return [
-            from_table(entry.kind.settings_type, table, f"{place}[{number}]")
-            for number, table in enumerate(tables, 1)
-        ]
+        tables = value if isinstance(value, list | tuple) else [value]  # accepts [rig] for [[rig]]
+        item_type = entry.kind.settings_type
+        return [from_table(item_type, table, f"{place}[{n}]") for n, table in enumerate(tables, 1)]
     return value
 
 
 def to_table(settings: Settings) -> dict[str, Any]:
-    """The settings as a table that JSON can hold and `from_table` reads."""
+    """Returns the settings as a table that JSON can hold and `from_table` reads."""
     table = {}
     for entry in declared(type(settings)):
         if (value := getattr(settings, entry.key)) is None or (entry.omit_if_empty and not value):
@@ -62,7 +60,7 @@ def to_table(settings: Settings) -> dict[str, Any]:
 
 
 def with_paths(settings: SomeSettings, convert: Callable[[str], str]) -> SomeSettings:
-    """A copy in which every path, however deep, has gone through `convert`."""
+    """Returns a copy in which every path, however deeply nested, has gone through `convert`."""
     changes: dict[str, Any] = {}
     for entry in declared(settings.__class__):
         value = getattr(settings, entry.key)

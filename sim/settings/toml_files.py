@@ -17,6 +17,15 @@ from .tables import SomeSettings, from_table, with_paths
 
 MAX_FILE_BYTES = 16 << 20
 _PLAIN_LIST = re.compile(r"\[\n((?: +[^][{ ].*,\n)+) *\]")  # as tomli_w writes it, a value a line
+# Advice for a line that is not valid TOML, by the first pattern that it matches.
+_ADVICE = {
+    "\xa0": "Replace its no-break space by a plain one.",
+    "^```": "Remove the Markdown fences.",
+    r"\\": "Write paths with / or between single quotes.",
+    r"=\s*-?\d+,\d": "Write numbers with a decimal point.",
+    "[“”„]": 'Use straight quotes (").',
+    "": "A line is a [table] or key = value, with text in quotes and commas in lists.",
+}
 
 
 def load_settings(settings_type: type[SomeSettings], path: Path) -> SomeSettings:
@@ -91,16 +100,5 @@ def _remedy(text: str, error: Exception) -> str:
     """Returns advice for a TOML error, judging by the line on which it occurred."""
     place = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(place[1]) - 1].strip() if place else ""
-    if "\xa0" in line:
-        advice = "Replace its no-break space by a plain one."
-    elif line.startswith("```"):
-        advice = "Remove the Markdown fences."
-    elif "\\" in line:
-        advice = "Write paths with / or between single quotes."
-    elif re.search(r"=\s*-?\d+,\d", line):
-        advice = "Write numbers with a decimal point."
-    elif re.search("[“”„]", line):
-        advice = 'Use straight quotes (").'
-    else:
-        advice = "A line is a [table] or key = value, with text in quotes and commas in lists."
+    advice = next(advice for pattern, advice in _ADVICE.items() if re.search(pattern, line))
     return f"The line is {line[:80]!r}. {advice}" if line else advice

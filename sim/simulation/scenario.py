@@ -10,23 +10,9 @@ from ..landscape.settings import StreamingSettings
 from ..models.settings import ModelSettings
 from ..power.settings import PowerLineSettings
 from ..rigs.settings import RigSettings
-from ..settings import (
-    Choice,
-    Files,
-    Flag,
-    Integer,
-    Number,
-    Preset,
-    Section,
-    Sections,
-    SettingError,
-    Settings,
-    Text,
-    Vector,
-    setting,
-)
-from ..settings.declaration import require_distinct
-from ..settings.kinds import DateTime
+from ..settings import setting
+from ..settings.declaration import Section, Sections, SettingError, Settings, require_distinct
+from ..settings.kinds import Choice, DateTime, Files, Flag, Integer, Number, Preset, Text, Vector
 from ..settings.toml_files import load_settings
 from ..terrain.settings import TerrainSettings
 from ..vegetation.settings import VegetationLayer
@@ -38,97 +24,93 @@ from .variations import VariationSettings
 class Scenario(Settings):
     """Everything that makes a scene and a recording of it."""
 
-    seed: int = setting(
-        "Seed", Integer(0, 2**31 - 1), "Decides where plants stand, and all noise", 0
-    )
+    seed: int = setting("Seed", Integer(0, 2**31 - 1), "The random seed for plants and noise", 0)
     duration_s: float = setting("Duration", Number(0.001, 1e6, "s"), "How long to record", 1.0)
-    backend: str = setting("Back End", Preset(BACKENDS), "What traces the rays", "auto")
+    backend: str = setting(
+        "Back End", Preset(BACKENDS), "The software that traces the rays", "auto"
+    )
     cycles_device: str = setting(
         "Cycles Device",
         Choice(CYCLES_DEVICES),
-        "Where the back end cycles runs. With gpu, on any kind. A missing device is an error",
+        "The device that the Cycles back end uses. 'gpu' takes any kind. A missing one is an error",
         "cpu",
     )
     ideal: bool = setting(
-        "Ideal", Flag(), "Makes every lidar ideal, and takes the noise from all sensors", False
+        "Ideal", Flag(), "Makes every lidar ideal, and turns off the noise of all sensors", False
     )
     origin_lonlat: tuple[float, float] | None = setting(
         "Origin",
         Vector(Number(-180, 360, "°"), ("longitude", "latitude"), needs_float64=True),
-        "Places a scene without a map's CRS on the Earth, in WGS 84",
+        "The WGS 84 longitude and latitude of the origin, for a scene without a map's CRS",
         None,
     )
-    origin_height_m: float = setting("Origin Height", Number(-1e4, 1e5, "m"), "Goes with it", 0.0)
+    origin_height_m: float = setting(
+        "Origin Height",
+        Number(-1e4, 1e5, "m"),
+        "The height of the scene's origin, used with origin_lonlat",
+        0.0,
+    )
     scene: tuple[str, ...] = setting("Scene", Files(), "One .blend file to start from", ())
     ground: str = setting(
-        "Ground",
-        Text(),
-        "An object of your own for plants and rigs to stand on, in place of the terrain",
-        "",
+        "Ground", Text(), "An object that plants and rigs stand on, instead of the terrain", ""
     )
     terrain: TerrainSettings | None = setting(
-        "Terrain", Section(TerrainSettings), "The ground, from maps", None
+        "Terrain", Section(TerrainSettings), "The ground, built from maps", None
     )
     streaming: StreamingSettings = setting(
         "Streaming",
         Section(StreamingSettings),
-        "How much of a streamed terrain is loaded",
+        "Limits for a streamed terrain",
         StreamingSettings(),
     )
     vegetation: tuple[VegetationLayer, ...] = setting(
         "Layers", Sections(VegetationLayer, most=64), "The layers of plants, in order", ()
     )
     power_lines: PowerLineSettings = setting(
-        "Power Lines",
-        Section(PowerLineSettings),
-        "Masts and wires, from a map",
-        PowerLineSettings(),
+        "Power Lines", Section(PowerLineSettings), "Masts and wires from a map", PowerLineSettings()
     )
     time: str = setting(
-        "Time", DateTime(), "The date and time that the sun and the sky follow, with its zone", ""
+        "Time", DateTime(), "The date, time and time zone that position the sun", ""
     )
     sun_deg: tuple[float, float] | None = setting(
         "Sun",
         Vector(Number(-360, 360, "°"), ("azimuth", "elevation")),
-        "Clockwise from north, and up, in place of where the time puts it",
+        "The sun's azimuth (clockwise from north) and elevation, instead of the time",
         None,
     )
     cloud_cover: float = setting(
-        "Cloud Cover", Number(0, 1), "Softens the sun, and greys the sky. 1 is overcast", 0.0
+        "Cloud Cover", Number(0, 1), "The share of the sky that clouds cover. 1 is overcast", 0.0
     )
     variations: VariationSettings = setting(
         "Variations",
         Section(VariationSettings),
-        "What differs among many recordings",
+        "Makes many varied recordings",
         VariationSettings(),
     )
     model: tuple[ModelSettings, ...] = setting(
-        "Models", Sections(ModelSettings, most=10_000), "Models from files, standing or moving", ()
+        "Models", Sections(ModelSettings, most=10_000), "Standing or moving models from files", ()
     )
     gas: tuple[GasSettings, ...] = setting(
         "Gas", Sections(GasSettings, most=64), "The gas logs that play together", ()
     )
-    rig: tuple[RigSettings, ...] = setting("Rigs", Sections(RigSettings), "The rigs", ())
+    rig: tuple[RigSettings, ...] = setting(
+        "Rigs", Sections(RigSettings), "The rigs, which carry the sensors", ()
+    )
     object: tuple[ObjectLabel, ...] = setting(
-        "Objects",
-        Sections(ObjectLabel, most=100_000),
-        "Ids and classes for the scene's objects",
-        (),
+        "Objects", Sections(ObjectLabel, most=100_000), "Ids and classes for objects", ()
     )
     material: tuple[MaterialLabel, ...] = setting(
-        "Materials", Sections(MaterialLabel, most=10_000), "Classes and reflectances for them", ()
+        "Materials", Sections(MaterialLabel, most=10_000), "Materials' classes and reflectances", ()
     )
     class_id: tuple[ClassId, ...] = setting(
-        "Class Ids", Sections(ClassId, most=10_000), "Fixed numbers for classes", ()
+        "Class Ids", Sections(ClassId, most=10_000), "Fixed id numbers for class names", ()
     )
 
     def check(self) -> None:
         if len(self.scene) > 1:
             raise SettingError("scene", "names several files. Give one.")
         if self.origin_lonlat and abs(self.origin_lonlat[1]) > 90:
-            raise SettingError(
-                "origin_lonlat", "has a latitude beyond 90°. Put the longitude first."
-            )
+            raise SettingError("origin_lonlat", "has a latitude beyond 90°. Put longitude first.")
         require_distinct("vegetation", (layer.name for layer in self.vegetation))
         require_distinct("gas", (gas.name for gas in self.gas))
         require_distinct("rig", (rig.name for rig in self.rig))
@@ -136,5 +118,15 @@ class Scenario(Settings):
 
 
 def load_scenario(path: StrPath) -> Scenario:
-    """Reads and checks a scenario file. Its paths come back absolute."""
+    """Reads and checks a scenario file.
+
+    Args:
+        path: The TOML file.
+
+    Returns:
+        The scenario, in which all paths are absolute.
+
+    Raises:
+        InputError: The file cannot be read, is not TOML, or has a wrong key or value.
+    """
     return load_settings(Scenario, Path(path))

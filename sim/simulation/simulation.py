@@ -1,4 +1,4 @@
-"""The one simulation, which the command line, the sidebar and Python all use."""
+"""The simulation, which the command line, the sidebar and Python programs all use."""
 
 import dataclasses
 import heapq
@@ -13,7 +13,7 @@ from ..backends.choosing import RENDERERS, open_backend
 from ..base.errors import InputError, suggest, warn
 from ..geometry.poses import Motion, pose
 from ..plugins.loading import plugin_errors
-from ..rigs.motions import Mounted, Steered, rig_motion
+from ..rigs.motions import MountedMotion, SceneMotion, rig_motion
 from ..samples.types import Sample, Sweep
 from ..sensors.base import Sensor, Surroundings
 from ..sensors.lidar.sensor import Lidar
@@ -33,9 +33,25 @@ if TYPE_CHECKING:
 
 
 class Simulation:
-    """The rigs and sensors of a scenario, in a world.
+    """The rigs and sensors of a scenario, in a scene. `open_simulation` makes one in Blender.
 
-    `simulation["drone/top"].sample(3)` computes one sample, whatever came before.
+    `simulation["drone/top"].sample(3)` computes one sample, regardless of what was computed before.
+    `step` advances the time for a program that runs in a loop. Call `close` after use.
+
+    Args:
+        world: The scene that the sensors observe.
+        scenario: The rigs, sensors, gas, seed and back end to use.
+
+    Attributes:
+        world: The scene. `world.snapshot(time_s)` gives its geometry, `world.classes` its class
+            ids, and `world.georeference` its place on the map.
+        scenario: The settings that the simulation was made from.
+        sensors: The sensors, by "rig/sensor".
+        rigs: The motion of each rig by its name: a function from (N,) times to (N, 4, 4) poses.
+
+    Raises:
+        InputError: A rig or a sensor cannot work in this scene.
+        SetupError: The back end or a device is not available.
     """
 
     def __init__(self, world: World, scenario: Scenario) -> None:
@@ -60,45 +76,72 @@ class Simulation:
             raise
 
     def __getitem__(self, path: str) -> Sensor:
+        """Looks up a sensor.
+
+        Args:
+            path: The sensor's name, as "rig/sensor".
+
+        Returns:
+            The sensor.
+
+        Raises:
+            InputError: There is no such sensor.
+        """
         if path not in self.sensors:
             raise InputError(f"There is no sensor '{path}'. {suggest(path, self.sensors)}")
         return self.sensors[path]
 
     @property
     def atmosphere(self) -> "Atmosphere":
-        """The gas and the wind, at any places and times."""
+        """The scene's gas and wind, which can be queried at any places and times."""
         return self.surroundings.atmosphere
 
     @property
     def time_s(self) -> float:
-        """How far it has been stepped."""
+        """The time that `step` has reached, in seconds."""
         return self.clock.time_s
 
     def step(self, duration_s: float) -> None:
-        """Advances the time. `sensor.latest()` then hands over what has become due."""
+        """Advances the time. `sensor.latest()` then returns the newest sample that is due.
+
+        Args:
+            duration_s: The length of the step, in seconds.
+
+        Raises:
+            InputError: The duration is negative or not finite.
+        """
         if not 0 <= duration_s < math.inf:
             raise InputError(f"A step of {duration_s} s is impossible. Give 0 or more seconds.")
         for rig, motion in self.rigs.items():
-            if isinstance(motion, Steered):
+            if isinstance(motion, SceneMotion):
                 was_moved = motion.was_moved
                 motion.advance(self.time_s, self.time_s + duration_s)
-                blind = [s.title for s in self._sensors_on(rig) if s.looks_ahead]
-                if motion.was_moved > was_moved and blind:
+                affected = [s.title for s in self._sensors_on(rig) if s.looks_ahead]
+                if motion.was_moved > was_moved and affected:
                     warn(
-                        f"Rig '{rig}' was moved between steps, which its {blind[0]} "
+                        f"Rig '{rig}' was moved between steps, which its {affected[0]} "
                         "cannot foresee. Give it waypoints, a trajectory or an animation."
                     )
         self.clock.step(self.sensors.values(), duration_s)
 
     def hand_over(self, rig: str, motion: Motion) -> None:
-        """From now on, the rig's sensors ride on this."""
+        """Replaces a rig's motion, for the rig and for all of its sensors.
+
+        Args:
+            rig: The rig's name.
+            motion: A function from (N,) times to the rig's (N, 4, 4) poses in the scene.
+        """
         self.rigs[rig] = motion
         for sensor in self._sensors_on(rig):
-            if isinstance(sensor.motion, Mounted):
+            if isinstance(sensor.motion, MountedMotion):
                 sensor.motion = dataclasses.replace(sensor.motion, carrier=motion)
 
     def schedule(self) -> Iterator[tuple[Sensor, int]]:
-        """Every sample's sensor and index, in the order of time."""
+        """Lists the samples of the scenario's duration, without computing them.
+
+        Returns:
+            The sensor and the index of each sample, in the order of time.
+        """
 
         def ticks(sensor: Sensor) -> Iterator[tuple[Sensor, int]]:
             return ((sensor, index) for index in range(sensor.count(self.scenario.duration_s)))
@@ -107,11 +150,23 @@ class Simulation:
         return heapq.merge(*clocks, key=lambda tick: tick[0].time_s(tick[1]))
 
     def samples(self) -> Iterator[tuple[str, Sample]]:
-        """Every sample with its sensor's path, in the order of time."""
+        """Computes the samples of the scenario's duration, one at a time.
+
+        Returns:
+            Each sample with its "rig/sensor" name before it, in the order of time.
+        """
         return ((sensor.path, sensor.sample(index)) for sensor, index in self.schedule())
 
     def standing_lidar(self, settings: LidarSettings, world_from_sensor: np.ndarray) -> Lidar:
-        """A lidar that belongs to no rig and does not move."""
+        """Makes a lidar that belongs to no rig and does not move.
+
+        Args:
+            settings: The lidar's settings. Their offset and rotation are ignored.
+            world_from_sensor: Its (4, 4) pose in the scene.
+
+        Returns:
+            The lidar. `sample(0)` gives its first sweep.
+        """
 
         def motion(times_s: np.ndarray) -> np.ndarray:
             return np.tile(world_from_sensor, (len(times_s), 1, 1))
@@ -121,12 +176,30 @@ class Simulation:
     def scan(
         self, at_m: tuple[float, float, float], model: str = "vlp16", ideal: bool = False
     ) -> Sweep:
-        """One sweep at time 0 of a level lidar that faces +x."""
-        settings = scanning_lidar(model, ideal)
-        return self.standing_lidar(settings, pose(at_m)).sample(0)
+        """Takes one sweep at time 0 with a level lidar that faces +x.
+
+        Args:
+            at_m: The lidar's position in the scene.
+            model: The name of a preset, or the path of a calibration file.
+            ideal: Whether to leave out noise, rounding and lost returns.
+
+        Returns:
+            The sweep.
+
+        Raises:
+            InputError: The model is not known, or its file cannot be read.
+        """
+        return self.standing_lidar(scanning_lidar(model, ideal), pose(at_m)).sample(0)
 
     def space_map(self, settings: PlanSettings | None = None) -> LiveSpaceMap:
-        """The scene's objects and rigs, as they are whenever it is asked."""
+        """Makes an occupancy map of the scene's objects and rigs that follows the simulation.
+
+        Args:
+            settings: The map's cell size and the robot's shape. By default, `PlanSettings()`.
+
+        Returns:
+            A map that answers each query for the scene as it is then.
+        """
 
         def rig_poses(time_s: float) -> dict[str, np.ndarray]:
             return {name: motion(np.array([time_s]))[0] for name, motion in self.rigs.items()}
@@ -136,12 +209,24 @@ class Simulation:
     def plan(
         self, goals_m: ArrayLike, settings: PlanSettings | None = None, above_ground: bool = False
     ) -> Plan:
-        """From the first goal through the others, in the scene as it is now."""
-        return plan_in_scene(
-            self.world, goals_m, settings or PlanSettings(), above_ground, self.time_s
-        )
+        """Plans a collision-free path through the scene as it is now.
+
+        Args:
+            goals_m: The start, followed by the points to visit in order.
+            settings: The map's cell size and the robot's shape. By default, `PlanSettings()`.
+            above_ground: Whether the z of the goals is a height above the ground.
+
+        Returns:
+            The plan. Its `trajectory` is a motion that `hand_over` takes.
+
+        Raises:
+            PlanError: A goal is inside an obstacle, off the map or out of reach.
+        """
+        settings = settings or PlanSettings()
+        return plan_in_scene(self.world, goals_m, settings, above_ground, self.time_s)
 
     def close(self) -> None:
+        """Completes any open `Capture`, and frees the ray back end."""
         try:
             for listener in list(self.clock.listeners):
                 listener.close()
@@ -153,13 +238,13 @@ class Simulation:
 
     def _add(self, rig: str, settings: SensorSettings) -> None:
         fixed, path = pose(settings.offset_m, settings.rotation_deg), f"{rig}/{settings.name}"
-        motion = Mounted(self.rigs[rig], fixed, self.world.mount_motion(rig, settings.name))
+        motion = MountedMotion(self.rigs[rig], fixed, self.world.mount_motion(rig, settings.name))
         sensor_type = sensor_type_of(settings)
         with plugin_errors(sensor_type, f"Sensor '{path}'"):
             self.sensors[path] = sensor_type(path, settings, motion, self.surroundings)
 
 
 def scanning_lidar(model: str, ideal: bool = False) -> LidarSettings:
-    """A preset or a calibration file, at its own rate."""
+    """Returns the settings for a preset or a calibration file, at that model's usual rate."""
     settings = LidarSettings(name="scan", model=model, ideal=ideal)
     return dataclasses.replace(settings, rate_hz=settings.load_model().rate_hz)

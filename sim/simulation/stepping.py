@@ -1,21 +1,22 @@
-"""A simulation's clock, for programs that drive it step by step."""
+"""The clock of a simulation that a program advances step by step."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import count, takewhile
 from typing import Protocol
 
 from ..samples.types import Sample
 from ..sensors.base import Sensor
 from ..sensors.buffers import Buffer
 
-_TOLERANCE_S = 1e-7  # a sum of steps is never quite round
+_TOLERANCE_S = 1e-7  # allows for rounding in a sum of steps
 
 
 class Listener(Protocol):
     def wants(self, sensor: Sensor) -> bool: ...
 
     def receive(self, sensor: Sensor, sample: Callable[[], Sample]) -> None:
-        """It calls `sample` only if it has room for one."""
+        """Takes a sample that was collected. It calls `sample` only if it has room for one."""
 
     def stepped(self, time_s: float) -> None: ...
 
@@ -28,9 +29,9 @@ class Clock:
         self.listeners: list[Listener] = []
 
     def step(self, sensors: Iterable[Sensor], duration_s: float) -> None:
-        """Takes the samples whose windows end by then, of the scene as it is now."""
+        """Advances the time, and collects the samples whose windows end by then."""
         sensors, until_s = list(sensors), self.time_s + duration_s
-        ticks = [(s.end_s(i), n, i) for n, s in enumerate(sensors) for i in _ending(s, until_s)]
+        ticks = [(s.end_s(i), n, i) for n, s in enumerate(sensors) for i in _ended(s, until_s)]
         for _, number, index in sorted(ticks):
             self._collect(sensors[number], index, until_s)
         self.time_s = until_s
@@ -45,15 +46,14 @@ class Clock:
             if listener.wants(sensor):
                 listener.receive(sensor, sample)
         if outbox.wanted:
-            is_overtaken = outbox.wanted > 1 and sensor.due_s(index + 1) <= until_s + _TOLERANCE_S
-            if not is_overtaken:
+            is_superseded = outbox.wanted > 1 and sensor.due_s(index + 1) <= until_s + _TOLERANCE_S
+            if not is_superseded:
                 outbox.put(sensor.due_s(index), Buffer(sample(), index, sensor.end_s(index)))
             outbox.wanted -= 1
         outbox.next_index = index + 1
 
 
-def _ending(sensor: Sensor, until_s: float) -> Iterator[int]:
-    index = sensor.outbox.next_index
-    while sensor.end_s(index) <= until_s + _TOLERANCE_S:
-        yield index
-        index += 1
+def _ended(sensor: Sensor, until_s: float) -> Iterator[int]:
+    """Returns the indices of the samples that have ended by then, and are not yet collected."""
+    indices = count(sensor.outbox.next_index)
+    return takewhile(lambda index: sensor.end_s(index) <= until_s + _TOLERANCE_S, indices)

@@ -1,4 +1,4 @@
-"""Many recordings of one scenario. Each follows from the seed and its own number alone."""
+"""Varies a scenario over many recordings. Each depends only on the seed and its number."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,17 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..settings import (
-    Integer,
-    Name,
-    Number,
-    Points,
-    Sections,
-    SettingError,
-    Settings,
-    Vector,
-    setting,
-)
+from ..settings.declaration import Sections, SettingError, Settings, setting
+from ..settings.kinds import Integer, Name, Number, Points, Vector
 
 SPLITS = ("train", "validation", "test")
 _RANGES = ("sun_azimuth_deg", "sun_elevation_deg", "cloud_cover", "density")
@@ -28,13 +19,11 @@ def _range(low: float, high: float, unit: str = "") -> Vector:
 
 @dataclass(frozen=True, kw_only=True)
 class PathChoice(Settings):
-    """One of the ways that a rig may take."""
+    """One of the paths that a rig may take in a variation."""
 
-    rig: str = setting("Rig", Name(), "The rig's name")
+    rig: str = setting("Rig", Name(), "The name of the rig that may take this path")
     waypoints_m: tuple[tuple[float, float, float], ...] = setting(
-        "Waypoints",
-        Points(most=100_000),
-        "In place of its waypoints, or of its goals if it has any",
+        "Waypoints", Points(most=100_000), "The points that replace the rig's waypoints or goals"
     )
 
     def check(self) -> None:
@@ -44,34 +33,49 @@ class PathChoice(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class VariationSettings(Settings):
-    """Makes `run` write many recordings, each with the next seed and with values drawn evenly."""
+    """Makes `run` write many recordings, each with the next seed and uniformly drawn values."""
 
     count: int = setting(
-        "Variations", Integer(0, 100_000), "How many recordings. With 0, nothing varies", 0
+        "Variations", Integer(0, 100_000), "The number of recordings to vary. 0 turns this off", 0
     )
     sun_azimuth_deg: tuple[float, float] | None = setting(
-        "Sun Azimuth", _range(-360, 360, "°"), "Clockwise from north", None
+        "Sun Azimuth", _range(-360, 360, "°"), "The range of the sun's azimuth, from north", None
     )
     sun_elevation_deg: tuple[float, float] | None = setting(
-        "Sun Elevation", _range(-90, 90, "°"), "Above the horizon", None
+        "Sun Elevation",
+        _range(-90, 90, "°"),
+        "The range of the sun's height above the horizon",
+        None,
     )
     cloud_cover: tuple[float, float] | None = setting(
-        "Cloud Cover", _range(0, 1), "From clear to overcast", None
+        "Cloud Cover",
+        _range(0, 1),
+        "The range of cloud cover, from 0 (clear) to 1 (overcast)",
+        None,
     )
     density: tuple[float, float] | None = setting(
-        "Density", _range(0, 10), "Multiplies that of each layer of plants, up to 1", None
+        "Density",
+        _range(0, 10),
+        "The range of a factor on plant density, which is capped at 1",
+        None,
     )
     shift_m: tuple[float, float, float] = setting(
         "Path Shift",
         Vector(Number(0, 1e5, "m"), ("x", "y", "z")),
-        "The most by which all waypoints and goals move together, either way",
+        "The largest random shift, either way, of all waypoints and goals together",
         (0.0, 0.0, 0.0),
     )
     path: tuple[PathChoice, ...] = setting(
-        "Paths", Sections(PathChoice, most=10_000), "Each rig named here takes one of its own", ()
+        "Paths",
+        Sections(PathChoice, most=10_000),
+        "Paths for each rig to choose from at random",
+        (),
     )
     split: tuple[float, float, float] = setting(
-        "Split", Vector(Number(0, 1e6), SPLITS), "The shares of the recordings", (0.8, 0.1, 0.1)
+        "Split",
+        Vector(Number(0, 1e6), SPLITS),
+        "The shares of the recordings for training, validation and testing",
+        (0.8, 0.1, 0.1),
     )
 
     def __bool__(self) -> bool:
@@ -85,7 +89,7 @@ class VariationSettings(Settings):
             raise SettingError("split", "is all zero. Give shares such as [0.8, 0.1, 0.1].")
 
     def drawn(self, seed: int, number: int) -> dict[str, Any]:
-        """The values of one recording. `paths` number the choices of each rig from 0."""
+        """Returns the values of one recording. `paths` numbers each rig's choices from 0."""
         shares = np.random.default_rng([seed, number]).random(len(_RANGES) + 3 + len(self.path))
         values: dict[str, Any] = {"seed": (seed + number) % 2**31}
         for key, share in zip(_RANGES, shares, strict=False):
@@ -101,7 +105,10 @@ class VariationSettings(Settings):
         return values
 
     def splits(self) -> Iterator[str]:
-        """Each goes to the split that lags most, so a higher count moves none."""
+        """Yields each recording's split: the one furthest below its share.
+
+        Raising the count therefore moves no recording to another split.
+        """
         shares, counts = np.divide(self.split, sum(self.split)), np.zeros(len(SPLITS))
         for number in range(self.count):
             counts[chosen := np.argmax(shares * (number + 1) - counts)] += 1
@@ -109,7 +116,7 @@ class VariationSettings(Settings):
 
 
 def extreme_shifts(drawn: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """For each choice of paths, those that are shifted furthest east, west, north and south."""
+    """Returns the variations shifted furthest in each direction, for each choice of paths."""
     groups: dict[str, list[int]] = {}
     for number, values in enumerate(drawn):
         if "shift_m" in values:

@@ -1,4 +1,4 @@
-"""A camera's passes that show gas."""
+"""Computes the camera passes that show gas."""
 
 from dataclasses import dataclass
 
@@ -17,17 +17,24 @@ _KELVIN = Number(1, 3000, "K")
 
 @dataclass(frozen=True, kw_only=True)
 class GasImagingSettings(Settings):
-    """What a camera's gas passes show."""
+    """The settings of a camera's gas passes."""
 
     gas: str = setting("Gas", Preset(("all", *GASES)), "The gas that the gas passes show", "all")
     mask_threshold_ppm_m: float = setting(
-        "Mask Threshold", Number(1e-9, 1e9, "ppm·m"), "The least column within gas_mask", 1.0
+        "Mask Threshold", Number(1e-9, 1e9, "ppm·m"), "The gas column at which gas_mask is set", 1.0
     )
-    band: str = setting("Band", Choice(("infrared", "ultraviolet")), "Of gas_band", "infrared")
+    band: str = setting(
+        "Band",
+        Choice(("infrared", "ultraviolet")),
+        "The spectral band of the gas_band pass",
+        "infrared",
+    )
     wavelength_um: float = setting(
         "Wavelength", Number(0.7, 30, "µm"), "The middle of the infrared band", 3.3
     )
-    background_k: float = setting("Background", _KELVIN, "All surfaces' temperature", 298.0)
+    background_k: float = setting(
+        "Background", _KELVIN, "The temperature of all surfaces in the infrared band", 298.0
+    )
     sky_k: float = setting("Sky", _KELVIN, "The sky's temperature in the infrared band", 250.0)
 
 
@@ -41,7 +48,7 @@ class GasImager:
     def passes(
         self, time_s: float, rays: RayTable, lengths_m: np.ndarray, is_sky: np.ndarray
     ) -> dict[str, np.ndarray]:
-        """For rays in the world's frame, which end after these lengths."""
+        """Returns the gas passes for rays in the world's frame that end after these lengths."""
         assert rays.origins_m is not None and rays.order is not None
         in_order = rays.origins_m[rays.order], rays.directions[rays.order], lengths_m[rays.order]
         columns = np.empty((len(self._is_shown), len(rays)))
@@ -55,23 +62,19 @@ class GasImager:
         }
 
     def _band(self, columns: np.ndarray, is_sky: np.ndarray) -> np.ndarray:
-        """Infrared is a radiance. Ultraviolet, in which nothing glows, is a transmittance."""
+        """Returns the radiance in infrared, or the transmittance in ultraviolet."""
         settings, plumes = self._settings, self._atmosphere.plumes
+        key = f"{settings.band}_absorption"
         per_ppm_m = [
-            optical_depth_per_ppm_m(
-                getattr(plume.settings, f"{settings.band}_absorption"), plume.log.first.air_mol_cm3
-            )
+            optical_depth_per_ppm_m(getattr(plume.settings, key), plume.log.first.air_mol_cm3)
             for plume in plumes
         ]
         depths = columns * np.array(per_ppm_m)[:, None]
         depth = depths.sum(axis=0)
         if settings.band == "ultraviolet":
             return np.asarray(np.exp(-depth))
-        behind = black_body(
-            np.where(is_sky, settings.sky_k, settings.background_k), settings.wavelength_um
-        )
-        glows = black_body(
-            np.array([p.settings.temperature_k for p in plumes]), settings.wavelength_um
-        )
+        behind_k = np.where(is_sky, settings.sky_k, settings.background_k)
+        plumes_k = np.array([plume.settings.temperature_k for plume in plumes])
+        behind, glows = (black_body(k, settings.wavelength_um) for k in (behind_k, plumes_k))
         glow = glows @ depths / np.maximum(depth, 1e-300)  # as if the plumes on a ray were mixed
         return np.asarray(glow + (behind - glow) * np.exp(-depth))

@@ -1,4 +1,4 @@
-"""A camera: colour from a renderer, and ground truth from rays through the same lens."""
+"""A camera: colour from a renderer, and ground truth from rays pixel_rays the same lens."""
 
 import math
 from collections.abc import Iterator
@@ -45,31 +45,25 @@ class Camera(Sensor[CameraSettings, Frame]):
         self._color_device = self._gas_imager = None
         if set(settings.passes) & set(GAS_PASSES):
             self._gas_imager = GasImager(path, settings, surroundings)
-        if "color" in settings.passes:
+        if "color" in settings.passes and settings.renderer == "preview":
             self._color_device = "preview"
-            if settings.renderer != "preview":
-                self._color_device = surroundings.world.color_device(
-                    settings.renderer, settings.device
-                )
-        through = self.lens.pixel_rays()
-        self._is_blind = np.isnan(through[..., 0]).ravel()
-        if self._is_blind.all():
+        elif "color" in settings.passes:
+            self._color_device = surroundings.world.color_device(settings.renderer, settings.device)
+        pixel_rays = self.lens.pixel_rays()
+        self._has_no_ray = np.isnan(pixel_rays[..., 0]).ravel()
+        if self._has_no_ray.all():
             raise InputError(f"Camera '{path}': its distortion leaves no pixel a ray. Check it.")
-        if self._is_blind.any():
+        if self._has_no_ray.any():
             warn(
-                f"Camera '{path}': its lens gives {self._is_blind.sum():,} pixels no ray, so they "
-                "stay empty. The distortion folds over there, or they look over 87° aside."
+                f"Camera '{path}': its lens gives {self._has_no_ray.sum():,} pixels no ray, so "
+                "they stay empty. The distortion folds over there, or they look over 87° off axis."
             )
-        self._tangents = bounds_of(through[..., :2]) + OUTWARD / self.lens.focal_px
-        self._warp = Warp(self.lens, through) if self.lens.distortion else None
+        self._tangents = bounds_of(pixel_rays[..., :2]) + OUTWARD / self.lens.focal_px
+        self._warp = Warp(self.lens, pixel_rays) if self.lens.distortion else None
 
     def describe(self) -> dict[str, Any]:
-        band = {"band": self.settings.band} if "gas_band" in self.settings.passes else {}
-        return {
-            "color_device": self._color_device,
-            "normal_frame": self.settings.normal_frame,
-            **band,
-        }
+        facts = {"color_device": self._color_device, "normal_frame": self.settings.normal_frame}
+        return facts | ({"band": self.settings.band} if "gas_band" in self.settings.passes else {})
 
     def view(self, start_s: float) -> Viewpoint:
         poses = self.poses_from(start_s) @ SENSOR_FROM_OPTICAL
@@ -92,18 +86,15 @@ class Camera(Sensor[CameraSettings, Frame]):
 
     def measure(self, index: int) -> Frame:
         time_s, wanted = self.time_s(index), self.settings.passes
-        frame = {
-            "time_s": time_s,
-            "world_from_sensor": self._pose(time_s),
-            "K": self.lens.intrinsics.copy(),
-        }
+        frame = {"time_s": time_s, "world_from_sensor": self._pose(time_s)}
+        frame["K"] = self.lens.intrinsics.copy()
         if self.lens.distortion:
             frame["D"] = np.array(self.lens.distortion)
         is_traced = self.settings.renderer == "preview" and not self.window_s
         traced = {name for name in wanted if name != "color" or is_traced}
         passes = self._traced_passes(time_s, traced) if traced else {}
         if "color" in wanted and not is_traced:
-            passes["color"] = self._exposed(index)
+            passes["color"] = self._exposure(index)
         names = [name for name in wanted if name != "boxes"] or ["instance"]
         names += [name for name in passes if name.startswith("box_")]
         return Frame(frame | {name: passes[name] for name in names})
@@ -113,16 +104,16 @@ class Camera(Sensor[CameraSettings, Frame]):
 
     @cached_property
     def _rays(self) -> tuple[RayTable, np.ndarray]:
-        """Rays that start on the near plane, where Cycles' do, and their length per unit depth."""
+        """The rays, which start on the near plane as in Cycles, and their length per depth."""
         (width, height), (fx, fy) = self.lens.size_px, self.lens.focal_px
-        through = self.lens.pixel_rays().reshape(-1, 3)
-        through[self._is_blind] = 0, 0, 1
-        lengths = np.linalg.norm(through, axis=1)
+        pixel_rays = self.lens.pixel_rays().reshape(-1, 3)
+        pixel_rays[self._has_no_ray] = 0, 0, 1
+        lengths = np.linalg.norm(pixel_rays, axis=1)
         is_centred = self.lens.intrinsics[:2, 2].tolist() == [(width - 1) / 2, (height - 1) / 2]
         is_plain = is_centred and fx == fy and not self.lens.distortion
         rays = RayTable(
-            (through / lengths[:, None]).astype(np.float32),
-            origins_m=(through * self.settings.near_m).astype(np.float32),
+            (pixel_rays / lengths[:, None]).astype(np.float32),
+            origins_m=(pixel_rays * self.settings.near_m).astype(np.float32),
             order=neighbour_order(height, width),
             grid=PixelGrid(self.lens.size_px, fx) if is_plain else None,
         )
@@ -134,7 +125,7 @@ class Camera(Sensor[CameraSettings, Frame]):
         poses = TimedPoses.single(pose, time_s)
         hits, scene = self.surroundings.trace(time_s, rays, poses, 0, far_m * float(lengths.max()))
         depth_m = hits.range_m / lengths + np.float32(near_m)
-        is_unseen = np.flatnonzero((depth_m > far_m) | self._is_blind)
+        is_unseen = np.flatnonzero((depth_m > far_m) | self._has_no_ray)
         hits.forget(is_unseen)
         depth_m[is_unseen] = np.nan
         passes = {
@@ -147,45 +138,42 @@ class Camera(Sensor[CameraSettings, Frame]):
         if self.settings.normal_frame == "camera":
             passes["normal"] = hits.normal @ pose[:3, :3].astype(np.float32)
         if wanted & {"color", "flow", *GAS_PASSES}:
-            passes |= self._placed_passes(poses, scene, hits, depth_m, wanted)
+            passes |= self._world_passes(poses, scene, hits, depth_m, wanted)
         passes = {name: v.reshape(height, width, *v.shape[1:]) for name, v in passes.items()}
         if "boxes" in wanted:
             passes |= boxes(scene, passes["instance"], passes["semantic"])
         return passes
 
-    def _placed_passes(
+    def _world_passes(
         self, poses: TimedPoses, scene: Snapshot, hits: Hits, depth_m: np.ndarray, wanted: set[str]
     ) -> dict[str, np.ndarray]:
-        """Those that need the rays in the world's frame."""
+        """Returns the passes that need the rays in the world's frame."""
         (rays, lengths), (width, height) = self._rays, self.lens.size_px
         (time_s,), (pose,), passes = poses.times_s, poses.matrices, {}
         directions = rays.directions @ pose[:3, :3].T
         points_m = directions * (depth_m * lengths)[:, None] + pose[:3, 3]
         if "color" in wanted:
             passes["color"] = preview(self.surroundings.world, scene, hits, points_m, directions)
-            passes["color"][self._is_blind] = 0
+            passes["color"][self._has_no_ray] = 0
         if "flow" in wanted:
             later_s = time_s + 1 / self.settings.rate_hz
             if scene.animated:
                 later = self.surroundings.world.snapshot(later_s)
                 points_m = points_later(scene, later, rays, poses, hits, points_m)
-            later_px = self.lens.project(
-                transform_points(np.linalg.inv(self._pose(later_s)), points_m)
-            )
-            passes["flow"] = (later_px - np.indices((height, width))[::-1].reshape(2, -1).T).astype(
-                np.float32
-            )
+            later_m = transform_points(np.linalg.inv(self._pose(later_s)), points_m)
+            now_px = np.indices((height, width))[::-1].reshape(2, -1).T
+            passes["flow"] = (self.lens.project(later_m) - now_px).astype(np.float32)
         if self._gas_imager and wanted & set(GAS_PASSES):
             near_m, order = self.settings.near_m, neighbour_order(height, width, (16, 16))
-            placed = RayTable(
-                directions, directions * (near_m * lengths)[:, None] + pose[:3, 3], order=order
-            )
-            lengths_m = (np.fmin(depth_m, self.settings.far_m) - near_m) * lengths * ~self._is_blind
-            passes |= self._gas_imager.passes(time_s, placed, lengths_m, np.isnan(depth_m))
+            origins_m = directions * (near_m * lengths)[:, None] + pose[:3, 3]
+            world_rays = RayTable(directions, origins_m, order=order)
+            lengths_m = (np.fmin(depth_m, self.settings.far_m) - near_m) * lengths
+            lengths_m[self._has_no_ray] = 0
+            passes |= self._gas_imager.passes(time_s, world_rays, lengths_m, np.isnan(depth_m))
         return passes
 
-    def _exposed(self, index: int) -> np.ndarray:
-        """Over a window, the mean of several pictures, which share the samples."""
+    def _exposure(self, index: int) -> np.ndarray:
+        """Returns the colour. Over a window, it averages pictures that share the samples."""
         times_s, random = self.instants_s(index), self.random(index, "render")
         samples = math.ceil(self.settings.samples / len(times_s))
         pictures = (self._color(time_s, samples, int(random.integers(2**31))) for time_s in times_s)

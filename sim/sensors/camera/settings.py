@@ -1,4 +1,4 @@
-"""What the user says about a camera."""
+"""The settings of a camera."""
 
 import math
 from dataclasses import dataclass
@@ -26,65 +26,68 @@ class CameraSettings(GasImagingSettings, SensorSettings):
     size_px: tuple[int, int] = setting(
         "Size",
         Vector(Integer(4, MAX_SIDE_PX, "px"), ("width", "height")),
-        "The picture's size",
+        "The image size",
         (640, 480),
     )
     fov_deg: float = setting(
-        "Field of View", Number(1, 170, "°"), "The angle from the left edge to the right", 70.0
+        "Field of View",
+        Number(1, 170, "°"),
+        "The angle from the image's left edge to its right",
+        70.0,
     )
     shift: tuple[float, float] = setting(
         "Shift",
         Vector(Number(-10, 10), ("right", "up")),
-        "Moves the view, in widths of the picture",
+        "The lens shift, in image widths",
         (0.0, 0.0),
     )
     pixel_aspect: float | None = setting(
-        "Pixel Aspect", Number(0.1, 10), "fy over fx. Without it, the scene's", None
+        "Pixel Aspect", Number(0.1, 10), "The ratio of fy to fx. By default the scene's", None
     )
     intrinsics_px: tuple[float, float, float, float] | None = setting(
         "Intrinsics",
         Vector(Number(-1e6, 1e6, "px"), ("fx", "fy", "cx", "cy")),
-        "fx, fy, cx and cy, in place of the field of view, the shift and the aspect",
+        "OpenCV's fx, fy, cx and cy, instead of the field of view, shift and pixel aspect",
         None,
     )
     distortion: tuple[float, float, float, float, float] = setting(
         "Distortion",
         Vector(Number(-1e3, 1e3), ("k1", "k2", "p1", "p2", "k3")),
-        "OpenCV's k1, k2, p1, p2 and k3",
+        "The lens distortion, as OpenCV's k1, k2, p1, p2 and k3",
         (0.0,) * 5,
     )
     camera_info: tuple[str, ...] = setting(
-        "Camera Info", File(), "A ROS file, in place of the size, intrinsics and distortion", ()
+        "Camera Info", File(), "A ROS file that replaces the size, intrinsics and distortion", ()
     )
     passes: tuple[str, ...] = setting(
         "Passes",
         Choices(PASSES),
-        "What is recorded",
+        "The images and boxes to record",
         ("color", "depth", "normal", "instance", "semantic"),
     )
     normal_frame: str = setting(
-        "Normals", Choice(("world", "camera")), "In the scene, or in the optical frame", "world"
+        "Normals", Choice(("world", "camera")), "The frame that normals are given in", "world"
     )
-    near_m: float = setting("Near", Number(0.001, 1e6, "m"), "The least depth seen", 0.05)
-    far_m: float = setting("Far", Number(0.01, 1e7, "m"), "The greatest depth seen", 100_000.0)
+    near_m: float = setting("Near", Number(0.001, 1e6, "m"), "The near clipping distance", 0.05)
+    far_m: float = setting("Far", Number(0.01, 1e7, "m"), "The far clipping distance", 100_000.0)
     renderer: str = setting(
         "Renderer",
         Choice(("cycles", "eevee", "preview")),
-        "Of colour. The preview shades the rays' own hits",
+        "What renders the colour pass. 'preview' is fast, with plain colours and no shadows",
         "cycles",
     )
-    samples: int = setting("Samples", Integer(1, 65536), "The renderer's samples a pixel", 16)
-    denoise: bool = setting("Denoise", Flag(), "Whether Cycles' colour is denoised", True)
+    samples: int = setting("Samples", Integer(1, 65536), "The render samples per pixel", 16)
+    denoise: bool = setting("Denoise", Flag(), "Whether Cycles denoises the colour pass", True)
     device: str = setting(
         "Device",
         Choice(CYCLES_DEVICES),
-        "Where Cycles renders. With gpu, on any kind of GPU. A missing device is an error",
+        "The device that Cycles renders on. 'gpu' takes any kind. A missing one is an error",
         "cpu",
     )
 
     @property
     def intrinsics(self) -> np.ndarray:
-        """OpenCV's K, with pixel centres on whole numbers."""
+        """OpenCV's camera matrix K, with pixel centres on whole numbers."""
         return self.load_lens().intrinsics
 
     @property

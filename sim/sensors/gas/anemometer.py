@@ -20,18 +20,29 @@ class AnemometerSettings(SensorSettings):
     direction: str = setting(
         "Direction",
         Choice(("upwind", "downwind")),
-        "Whether it points to where the air comes from, or to where it goes",
+        "Whether the direction points to where the air comes from, or to where it goes",
         "upwind",
     )
     frame: str = setting(
-        "Frame", Choice(("sensor", "world")), "In whose x and y it measures", "sensor"
+        "Frame",
+        Choice(("sensor", "world")),
+        "The frame whose x-y plane the wind is measured in",
+        "sensor",
     )
     own_motion: bool = setting(
-        "Own Motion", Flag(), "Whether it feels the airflow of its own motion too", True
+        "Own Motion", Flag(), "Whether the airflow from the sensor's motion is measured too", True
     )
-    noise_m_s: float = setting("Speed Noise", Number(0, 100, "m/s"), "The standard deviation", 0.0)
+    noise_m_s: float = setting(
+        "Speed Noise",
+        Number(0, 100, "m/s"),
+        "The standard deviation of the measured wind speed",
+        0.0,
+    )
     noise_deg: float = setting(
-        "Direction Noise", Number(0, 180, "°"), "The standard deviation", 0.0
+        "Direction Noise",
+        Number(0, 180, "°"),
+        "The standard deviation of the wind's direction",
+        0.0,
     )
 
 
@@ -46,12 +57,12 @@ class Anemometer(ReadingSensor[AnemometerSettings]):
     ) -> None:
         super().__init__(path, settings, motion, surroundings)
         require_gas(surroundings, path)
-        surroundings.atmosphere.wind_m_s(np.zeros(3), 0.0)  # a missing file shows before the run
+        surroundings.atmosphere.wind_m_s(np.zeros(3), 0.0)  # fails early if a file is missing
 
     def values(self, index: int) -> dict[str, float]:
         settings = self.settings
-        true_m_s, felt_m_s = np.mean([self._winds_m_s(*m) for m in self.moments(index)], axis=0)
-        x, y, _ = (-felt_m_s if settings.direction == "upwind" else felt_m_s) + 0.0
+        true_m_s, air_m_s = np.mean([self._winds_m_s(*m) for m in self.moments(index)], axis=0)
+        x, y, _ = (-air_m_s if settings.direction == "upwind" else air_m_s) + 0.0
         error_m_s, error = self.noise(index, settings.noise_m_s, math.radians(settings.noise_deg))
         return {
             "speed_m_s": max(math.hypot(x, y) + error_m_s, 0.0),
@@ -60,10 +71,10 @@ class Anemometer(ReadingSensor[AnemometerSettings]):
         }
 
     def _winds_m_s(self, time_s: float, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The true one, and the one that is felt."""
+        """Returns the true wind, and the apparent wind that the sensor measures."""
         (true_m_s,) = self.surroundings.atmosphere.wind_m_s(pose[:3, 3], time_s)
-        felt_m_s = true_m_s - (self._velocity_m_s(time_s) if self.settings.own_motion else 0)
-        return true_m_s, felt_m_s @ pose[:3, :3] if self.settings.frame == "sensor" else felt_m_s
+        air_m_s = true_m_s - (self._velocity_m_s(time_s) if self.settings.own_motion else 0)
+        return true_m_s, air_m_s @ pose[:3, :3] if self.settings.frame == "sensor" else air_m_s
 
     def _velocity_m_s(self, time_s: float) -> np.ndarray:
         times_s = np.array([max(time_s - 1 / POSE_RATE_HZ, 0), time_s + 1 / POSE_RATE_HZ])

@@ -12,12 +12,12 @@ from ..registry import register_sensor
 from ..settings import SensorSettings
 
 _AS_METHANE = ("propanol", "chlorine", "fluorine", "acetone")
-_LEAST_RATIO = 0.01
+_MIN_RATIO = 0.01
 
 
 @dataclass(frozen=True)
 class MoxModel:
-    """Ratios are resistances over `reference_ohm`. A gas's curve is (A, B) in A × ppm^B."""
+    """One part. Ratios are resistances over `reference_ohm`. A curve is (A, B) in A × ppm^B."""
 
     reference_ohm: float
     ratio_in_air: float
@@ -36,33 +36,28 @@ class MoxModel:
         for gas, value in ppm.items():
             if value > 0 and (curve := self.curve(gas)):
                 target -= max(self.ratio_in_air - curve[0] * value ** curve[1], 0)
-        target = target if target > 0 else _LEAST_RATIO
+        target = target if target > 0 else _MIN_RATIO
         lag_s = self.rise_s if target < ratio else self.decay_s
         return ratio + (target - ratio) * step_s / (lag_s + step_s)
 
 
-MODELS = {
-    "tgs2620": MoxModel(
-        3000, 21, 2.96, 15.71, (62.32, -0.7155), (120.6, -0.4877), (24.45, -0.5546)
-    ),
-    "tgs2600": MoxModel(
-        50000, 1, 4.8, 18.75, (0.6796, -0.3196), (1.018, -0.07284), (0.6821, -0.3532)
-    ),
-    "tgs2611": MoxModel(3740, 8.8, 3.44, 6.35, (51.11, -0.3658), (38.46, -0.4289), (41.3, -0.3614)),
-    "tgs2610": MoxModel(
-        3740, 10.3, 3.44, 6.35, (106.1, -0.5008), (63.91, -0.5372), (66.78, -0.4888)
-    ),
-    "tgs2612": MoxModel(4500, 19.5, 3.44, 6.35, (31.35, -0.09115), (146.2, -0.5916), (19.5, 0)),
+_PARTS = {
+    "tgs2620": (3000, 21, 2.96, 15.71, (62.32, -0.7155), (120.6, -0.4877), (24.45, -0.5546)),
+    "tgs2600": (50000, 1, 4.8, 18.75, (0.6796, -0.3196), (1.018, -0.07284), (0.6821, -0.3532)),
+    "tgs2611": (3740, 8.8, 3.44, 6.35, (51.11, -0.3658), (38.46, -0.4289), (41.3, -0.3614)),
+    "tgs2610": (3740, 10.3, 3.44, 6.35, (106.1, -0.5008), (63.91, -0.5372), (66.78, -0.4888)),
+    "tgs2612": (4500, 19.5, 3.44, 6.35, (31.35, -0.09115), (146.2, -0.5916), (19.5, 0)),
 }
+MODELS = {part: MoxModel(*fields) for part, fields in _PARTS.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
 class MoxSettings(SensorSettings):
     """A metal-oxide gas sensor."""
 
-    model: str = setting("Model", Preset(tuple(MODELS)), "Figaro's part", "tgs2620")
+    model: str = setting("Model", Preset(tuple(MODELS)), "The Figaro part to simulate", "tgs2620")
     noise: float = setting(
-        "Noise", Number(0, 1), "The resistance's standard deviation, as a share of it", 0.0
+        "Noise", Number(0, 1), "The standard deviation of the resistance, as a share of it", 0.0
     )
 
 

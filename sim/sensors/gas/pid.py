@@ -1,4 +1,4 @@
-"""A photoionisation detector, which answers at once."""
+"""A photoionisation detector, which responds without delay."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,10 +21,12 @@ class PidSettings(SensorSettings):
     correction_factors: bool = setting(
         "Correction Factors",
         Flag(),
-        "Whether each gas counts by the lamp's response to it. Otherwise all count in full",
+        "Whether each gas is weighted by the lamp's response to it. Otherwise all count in full",
         False,
     )
-    noise_ppm: float = setting("Noise", Number(0, 1e6, "ppm"), "The standard deviation", 0.0)
+    noise_ppm: float = setting(
+        "Noise", Number(0, 1e6, "ppm"), "A reading's standard deviation", 0.0
+    )
 
 
 def pid_reading_ppm(ppm: Mapping[str, float], correction_factors: bool) -> float:

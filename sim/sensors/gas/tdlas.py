@@ -1,4 +1,4 @@
-"""A laser gas sensor: the gas along one ray, up to the surface that sends it back."""
+"""A laser gas sensor, which measures the gas along one ray up to the first surface."""
 
 from dataclasses import dataclass
 
@@ -20,13 +20,15 @@ _AHEAD = RayTable(np.array([[1, 0, 0]], np.float32))
 
 @dataclass(frozen=True, kw_only=True)
 class TdlasSettings(SensorSettings):
-    """A tunable diode laser absorption sensor, which looks along its x."""
+    """A tunable diode laser absorption sensor, which looks along its x axis."""
 
-    gas: str = setting("Gas", Preset(("all", *GASES)), "The gas that its laser is tuned to", "all")
+    gas: str = setting("Gas", Preset(("all", *GASES)), "The gas that the laser is tuned to", "all")
     max_range_m: float = setting(
-        "Maximum Range", Number(0.01, 1e5, "m"), "Where the ray ends if it meets nothing", 100.0
+        "Maximum Range", Number(0.01, 1e5, "m"), "Where the laser ends if it hits nothing", 100.0
     )
-    noise_ppm_m: float = setting("Noise", Number(0, 1e6, "ppm·m"), "The standard deviation", 0.0)
+    noise_ppm_m: float = setting(
+        "Noise", Number(0, 1e6, "ppm·m"), "The standard deviation of the measured gas column", 0.0
+    )
 
 
 @register_sensor
@@ -52,12 +54,12 @@ class Tdlas(ReadingSensor[TdlasSettings]):
         return cone_outline(0), settings.max_range_m
 
     def values(self, index: int) -> dict[str, float]:
-        true_ppm_m, range_m = np.mean([self._look(*m) for m in self.moments(index)], axis=0)
+        true_ppm_m, range_m = np.mean([self._measure_ray(*m) for m in self.moments(index)], axis=0)
         (error,) = self.noise(index, self.settings.noise_ppm_m)
         column_ppm_m = max(true_ppm_m + error, 0.0)
         return {"column_ppm_m": column_ppm_m, "true_ppm_m": true_ppm_m, "range_m": range_m}
 
-    def _look(self, time_s: float, pose: np.ndarray) -> tuple[float, float]:
+    def _measure_ray(self, time_s: float, pose: np.ndarray) -> tuple[float, float]:
         far_m = self.settings.max_range_m
         hits, _ = self.trace(time_s, _AHEAD, far_m)
         ray = pose[None, :3, 3], pose[None, :3, 0], np.fmin(hits.range_m, far_m)

@@ -1,4 +1,4 @@
-"""From the hits of a beam's sub-rays to the echoes that a lidar reports."""
+"""Combines the hits of a beam's sub-rays into the echoes that a lidar reports."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _STRONGEST, _FIRST, _LAST, _DUAL = range(4)  # as in `settings.RETURNS`
 def echoes_of(
     range_m: np.ndarray, brightness: np.ndarray, mode: int, separation_m: float, faintest: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For (beams, sub-rays) hits: each echo's brightest sub-ray, its range and its brightness.
+    """Returns each echo's brightest sub-ray, range and brightness, for (beams, sub-rays) hits.
 
     Hits that follow one another within `separation_m` blend, weighted by their brightness. An echo
     is lost if its brightness over its squared range is below `faintest`.
@@ -21,10 +21,8 @@ def echoes_of(
     reported = np.empty((2, 2 * beams), np.float32)
     by_range, found = np.empty(width, np.int64), np.empty((3, width))
     for beam in range(beams):
-        hits = _sort_hits(range_m[beam], by_range)
-        echoes = _blend(
-            range_m[beam], brightness[beam], by_range[:hits], separation_m, faintest, found
-        )
+        hits = by_range[: _sort_hits(range_m[beam], by_range)]
+        echoes = _blend(range_m[beam], brightness[beam], hits, separation_m, faintest, found)
         nearer, farther = _choose(found[1, :echoes], found[2, :echoes], mode)
         for echo in (nearer, farther):
             if echo >= 0:
@@ -36,6 +34,7 @@ def echoes_of(
 
 @kernel
 def _sort_hits(range_m: np.ndarray, by_range: np.ndarray) -> int:
+    """Fills `by_range` with the sub-rays that hit, nearest first, and returns their number."""
     count = 0
     for ray in range(len(range_m)):
         if not np.isnan(range_m[ray]):
@@ -57,6 +56,7 @@ def _blend(
     faintest: float,
     found: np.ndarray,
 ) -> int:
+    """Fills `found` with each echo's sub-ray, range and brightness, and returns their number."""
     count, total, moment, brightest = 0, 0.0, 0.0, -1
     for place, ray in enumerate(by_range):
         weight = brightness[ray] + 1e-12
@@ -74,7 +74,7 @@ def _blend(
 
 @kernel
 def _choose(range_m: np.ndarray, brightness: np.ndarray, mode: int) -> tuple[int, int]:
-    """Up to two echoes, and -1 for none. Dual is the last, and the strongest before it."""
+    """Returns two echoes, with -1 for none. Dual keeps the last and the strongest before it."""
     last = len(range_m) - 1
     if last < 0 or mode in (_FIRST, _LAST):
         return (min(last, 0) if mode == _FIRST else last), -1

@@ -1,4 +1,4 @@
-"""One sweep's rays, whole, in slices of time, or widened into beams."""
+"""The rays of one sweep: whole, cut into time slices, or widened into sub-rays."""
 
 import itertools
 from dataclasses import dataclass, field
@@ -13,40 +13,39 @@ _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 @dataclass(frozen=True, eq=False)
 class Firings:
-    """In firing order. `rays.pose_index` points into `times_s`.
+    """A sweep's rays in firing order. `rays.pose_index` points into `times_s`.
 
-    What derives from it is kept, so that a GPU keeps its copies.
+    Slices and sub-rays are cached, so that a GPU back end can reuse its copies of them.
     """
 
     rays: RayTable
     times_s: np.ndarray  # float32, from the sweep's start, ascending
     rings: np.ndarray  # (N,) uint16, the rank by elevation, lowest first
-    _derived: dict[Any, Any] = field(default_factory=dict)
+    _cache: dict[Any, Any] = field(default_factory=dict)
 
     def in_slices(self, count: int, slice_s: float) -> list[RayTable]:
         if count == 1:
             return [self.rays]
         assert self.rays.pose_index is not None
-        if count not in self._derived:
+        if count not in self._cache:
             first_poses = np.searchsorted(self.times_s, np.arange(1, count) * slice_s - 1e-8)
             cuts = np.searchsorted(self.rays.pose_index, first_poses).tolist()
             edges = itertools.pairwise([0, *cuts, len(self.rays)])
-            self._derived[count] = [self.rays.part(*edge) for edge in edges]
-        return list(self._derived[count])
+            self._cache[count] = [self.rays.part(*edge) for edge in edges]
+        return list(self._cache[count])
 
     def widened(self, sub_rays: int, divergence_mrad: tuple[float, float]) -> "Firings":
-        """Each ray as several that follow one another, and share its footprint evenly."""
+        """Replaces each ray with consecutive sub-rays that cover the beam's footprint evenly."""
         if sub_rays == 1:
             return self
-        if (key := (sub_rays, divergence_mrad)) not in self._derived:
+        if (key := (sub_rays, divergence_mrad)) not in self._cache:
             rays = _fanned(self.rays, _sunflower(sub_rays) * divergence_mrad / 2000)
-            self._derived[key] = Firings(rays, self.times_s, self.rings.repeat(sub_rays))
-        widened: Firings = self._derived[key]
-        return widened
+            self._cache[key] = Firings(rays, self.times_s, self.rings.repeat(sub_rays))
+        return self._cache[key]
 
 
 def _sunflower(count: int) -> np.ndarray:
-    """Points that cover the unit disc, with their mean in its middle."""
+    """Returns points that cover the unit disc evenly, with their mean at its centre."""
     turns = np.exp(1j * _GOLDEN_ANGLE * np.arange(count))
     points = np.sqrt((np.arange(count) + 0.5) / count) * turns
     return np.asarray((points - points.mean()).view(float).reshape(-1, 2))

@@ -18,7 +18,7 @@ class Pattern(ABC):
 
     @abstractmethod
     def firings(self, sweep: int, rate_hz: float, stretch: float = 1.0) -> Firings:
-        """`stretch` is the share of the sweep's period into which its times are squeezed."""
+        """Returns a sweep's rays, with their times squeezed into `stretch` of its period."""
 
     @abstractmethod
     def rays_per_sweep(self, rate_hz: float) -> float: ...
@@ -26,7 +26,7 @@ class Pattern(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class Spinning(Pattern):
-    """Beams on a turning head. The tuples have an entry a beam, or are empty for zeros."""
+    """Beams on a turning head. Each tuple has an entry per beam, or is empty for all zeros."""
 
     elevations_deg: tuple[float, ...]
     azimuths_deg: tuple[float, ...] = ()  # anticlockwise from the head's heading
@@ -43,29 +43,27 @@ class Spinning(Pattern):
     def image_width(self, rate_hz: float) -> int: ...
 
     def image_columns(self, directions: np.ndarray, rate_hz: float) -> np.ndarray:
-        """Where rays belong in a range image, which runs clockwise as a panorama does."""
+        """Returns each ray's column in a range image, which runs clockwise like a panorama."""
         width = self.image_width(rate_hz)
         left_deg, step_deg = self._image_axis_deg(width)
         yaw_deg = np.degrees(np.arctan2(directions[:, 1], directions[:, 0]))
-        return np.asarray(
-            ((left_deg - yaw_deg + step_deg / 2) % 360 // step_deg) % width, np.uint16
-        )
+        columns = (left_deg - yaw_deg + step_deg / 2) % 360 // step_deg
+        return np.asarray(columns % width, np.uint16)
 
     def _image_axis_deg(self, width: int) -> tuple[float, float]:
         return self.start_deg, 360 / width
 
-    def _aimed(self, turned: np.ndarray, beam: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """The directions and origins of beams, after the head has turned by these radians."""
+    def beam_rays(
+        self, turned: np.ndarray, beam: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Returns the directions and origins of beams once the head has turned by these radians."""
         heading = math.radians(self.start_deg) + self.sense * turned
         yaw = heading + (np.radians(self.azimuths_deg)[beam] if self.azimuths_deg else 0)
         directions = _directions(yaw, np.radians(self.elevations_deg)[beam])
         if not np.any(self.origins_m):
             return directions, None
-        (ahead, left, up), cos, sin = (
-            np.array(self.origins_m)[beam].T,
-            np.cos(heading),
-            np.sin(heading),
-        )
+        ahead, left, up = np.array(self.origins_m)[beam].T
+        cos, sin = np.cos(heading), np.sin(heading)
         origins_m = np.column_stack([ahead * cos - left * sin, ahead * sin + left * cos, up])
         return directions, origins_m.astype(np.float32)
 
@@ -95,7 +93,7 @@ class FixedRate(Spinning):
 
         tiles = neighbour_order(cycles, lasers, (16, 1)).astype(np.int64)  # beams lie far apart
         rays = RayTable(
-            *self._aimed(2 * np.pi * rate_hz * times_s, beam),
+            *self.beam_rays(2 * np.pi * rate_hz * times_s, beam),
             pose_index=np.arange(len(times_s), dtype=np.uint32),
             order=tiles[(tiles >= first) & (tiles < last)] - first,
         )
@@ -135,7 +133,7 @@ def _column_firings(pattern: FixedColumns, turn_s: float) -> Firings:
         first, last = pattern.active
         columns = columns[(columns - first) % len(columns) <= (last - first) % len(columns)]
     moment, beam = np.divmod(np.arange(len(columns) * beams), beams)
-    directions, origins_m = pattern._aimed(np.radians(pattern.step_deg) * columns[moment], beam)
+    directions, origins_m = pattern.beam_rays(np.radians(pattern.step_deg) * columns[moment], beam)
     rings = pattern.rings[beam]
     # The beams of a column are staggered, so neighbours are found by where they point.
     order = np.lexsort((rings, pattern.image_columns(directions, 1) // 4)).astype(np.uint32)
@@ -146,14 +144,14 @@ def _column_firings(pattern: FixedColumns, turn_s: float) -> Firings:
 
 @dataclass(frozen=True, kw_only=True)
 class NonRepeating(Pattern):
-    """A few beams, one above the other, that a scanner draws along an endless curve."""
+    """A few stacked beams that a scanner moves along a curve that never repeats."""
 
     pulse_hz: float
     lines_deg: tuple[float, ...]  # added to the curve's elevation, lowest first
 
     @abstractmethod
     def curve_deg(self, times_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The azimuths and elevations."""
+        """Returns the curve's azimuths and elevations at these times."""
 
     def rays_per_sweep(self, rate_hz: float) -> float:
         return len(self.lines_deg) * self.pulse_hz / rate_hz
@@ -164,9 +162,9 @@ class NonRepeating(Pattern):
         yaw, elevation = np.radians(self.curve_deg(times_s))
         pulse, line = np.divmod(np.arange(len(times_s) * lines), lines)
         directions = _directions(yaw[pulse], elevation[pulse] + np.radians(self.lines_deg)[line])
-        own_s = stretch * np.maximum(times_s - sweep / rate_hz, 0)
+        offsets_s = stretch * np.maximum(times_s - sweep / rate_hz, 0)
         rays = RayTable(directions, pose_index=pulse.astype(np.uint32))
-        return Firings(rays, own_s.astype(np.float32), line.astype(np.uint16))
+        return Firings(rays, offsets_s.astype(np.float32), line.astype(np.uint16))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,17 +179,17 @@ class Rosette(NonRepeating):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Weave(NonRepeating):
-    """A fast turn all round, with a slow nod."""
+class TurnAndTilt(NonRepeating):
+    """A fast full turn in azimuth, with a slow sweep up and down."""
 
     turn_hz: float
-    nod_hz: float
+    tilt_hz: float
     elevation_deg: tuple[float, float]
 
     def curve_deg(self, times_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         low, high = self.elevation_deg
-        nod = np.abs(2 * (self.nod_hz * times_s % 1) - 1)
-        return -360 * (self.turn_hz * times_s % 1), low + (high - low) * nod
+        tilt = np.abs(2 * (self.tilt_hz * times_s % 1) - 1)
+        return -360 * (self.turn_hz * times_s % 1), low + (high - low) * tilt
 
 
 def _directions(yaw: np.ndarray, elevation: np.ndarray) -> np.ndarray:

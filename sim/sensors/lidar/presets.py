@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .patterns import ANTICLOCKWISE, FixedColumns, FixedRate, Pattern, Rosette, Weave
+from .patterns import ANTICLOCKWISE, FixedColumns, FixedRate, Pattern, Rosette, TurnAndTilt
 
 
 @dataclass(frozen=True, kw_only=True)
 class LidarModel:
-    """The fields from `min_range_m` on have namesakes among the settings."""
+    """A lidar's scan pattern and figures. Settings of the same names override the figures."""
 
     pattern: Pattern
     rate_hz: float = 10.0
@@ -24,7 +24,7 @@ class LidarModel:
 def grid(
     columns: int, beams: int, sector_deg: float, elevation_deg: tuple[float, float]
 ) -> Pattern:
-    """Anticlockwise from the right-hand edge, as in Chrono."""
+    """Returns a regular grid that turns anticlockwise from its right edge, as in Chrono."""
     spread = np.linspace(*elevation_deg, beams) if beams > 1 else [np.mean(elevation_deg)]
     return FixedColumns(
         elevations_deg=tuple(spread), columns=columns, sector_deg=sector_deg,
@@ -110,9 +110,9 @@ MODELS: dict[str, LidarModel] = {
         min_range_m=0.05, max_range_m=120, range_step_m=0.004,
     ),
     "mid360": LidarModel(
-        pattern=Weave(
+        pattern=TurnAndTilt(
             pulse_hz=50_000, lines_deg=(0, 1, 2, 3), elevation_deg=(-7, 49),
-            turn_hz=181.37, nod_hz=9.871,
+            turn_hz=181.37, tilt_hz=9.871,
         ),
         min_range_m=0.1, max_range_m=70, dark_range_m=40,
     ),

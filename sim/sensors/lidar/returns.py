@@ -1,4 +1,4 @@
-"""From echoes to a sweep's rows in one pass, which NumPy would need many for."""
+"""Turns ray hits into the points of a sweep. Kernels do in one pass what takes NumPy many."""
 
 from typing import NamedTuple
 
@@ -6,18 +6,16 @@ import numpy as np
 
 from ...base.kernels import kernel
 from ...rays import Hits
+from ...samples.types import SWEEP_COLUMNS
 from .firings import Firings
 
-_COLUMNS = {
-    "range": np.float32, "intensity": np.float32, "ring": np.uint16, "time": np.float32,
-    "instance": np.uint32, "semantic": np.uint32,
-}  # fmt: skip
+_COLUMNS = {name: dtype for name, dtype in SWEEP_COLUMNS.items() if name != "xyz"}
 
 
 class Echoes(NamedTuple):
-    """In firing order. Brightness is reflectance times the cosine of incidence."""
+    """Echoes in firing order. Brightness is reflectance times the cosine of incidence."""
 
-    rays: np.ndarray  # into the hits
+    rays: np.ndarray  # indices into the hits
     range_m: np.ndarray
     brightness: np.ndarray
 
@@ -31,7 +29,7 @@ class Readout(NamedTuple):
 
 @kernel
 def thin_echoes(range_m: np.ndarray, brightness: np.ndarray, faintest: float) -> Echoes:
-    """One for each hit whose brightness over its squared range reaches `faintest`."""
+    """Returns an echo for each hit whose brightness over its squared range reaches `faintest`."""
     rays, count = np.empty(len(range_m), np.int64), 0
     kept_m, kept = np.empty_like(range_m), np.empty_like(brightness)
     for ray in range(len(range_m)):
@@ -43,7 +41,7 @@ def thin_echoes(range_m: np.ndarray, brightness: np.ndarray, faintest: float) ->
 def rows_of(
     firings: Firings, hits: Hits, echoes: Echoes, readout: Readout, noise_m: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Each point lies on its beam's axis."""
+    """Returns the columns of a sweep, with a row for each echo. Points lie on their beams' axes."""
     count, rays = len(echoes.rays), firings.rays
     rows: dict[str, np.ndarray] = {"xyz": np.empty((count, 3), np.float32)}
     rows |= {name: np.empty(count, dtype) for name, dtype in _COLUMNS.items()}

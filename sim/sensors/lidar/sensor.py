@@ -28,6 +28,18 @@ _SLACK_M = 1.0  # beams may start beside the origin
 
 @register_sensor
 class Lidar(Sensor[LidarSettings, Sweep]):
+    """A spinning, solid-state or grid lidar. Each firing has its own time and pose.
+
+    Args:
+        path: The sensor's name, as "rig/sensor".
+        settings: Its settings.
+        motion: A function from (N,) times to its (N, 4, 4) poses in the scene.
+        surroundings: The scene and the ray back end.
+
+    Attributes:
+        model: The scan pattern and the figures in use, from the preset or the calibration file.
+    """
+
     kind = "lidar"
     settings_type = LidarSettings
     icon = "LIGHT_POINT"
@@ -47,27 +59,38 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         self._sub_rays = 1 if self._is_ideal else settings.sub_rays
         if settings.rate_hz == LidarSettings.rate_hz != self.model.rate_hz:
             warn(f"Lidar '{path}' is made for {self.model.rate_hz:g} Hz, not 10. Set its rate_hz.")
-        changed = [
-            key for key in _GRID_KEYS if getattr(settings, key) != getattr(LidarSettings, key)
-        ]
-        if changed and (settings.model != "grid" or settings.calibration):
-            warn(
-                f"Lidar '{path}' ignores {', '.join(changed)}. Choose the model 'grid' to use them."
-            )
+        keys = [key for key in _GRID_KEYS if getattr(settings, key) != getattr(LidarSettings, key)]
+        if keys and (settings.model != "grid" or settings.calibration):
+            warn(f"Lidar '{path}' ignores {', '.join(keys)}. Choose the model 'grid' to use them.")
         if settings.sub_rays == 1 and (settings.returns != "strongest" or settings.divergence_mrad):
-            warn(f"Lidar '{path}' has one thin ray a beam, and so one echo. Raise its sub_rays.")
+            warn(f"Lidar '{path}' has one ray per beam, and so one echo. Raise its sub_rays.")
 
     @property
     def window_s(self) -> float:
-        return (
-            1 / self.settings.rate_hz if self.settings.window_s is None else self.settings.window_s
-        )
+        window_s = self.settings.window_s
+        return 1 / self.settings.rate_hz if window_s is None else window_s
 
     def firings(self, index: int) -> Firings:
+        """Lists the beams that fire in one sweep.
+
+        Args:
+            index: The sweep's number.
+
+        Returns:
+            The rays in the sensor's frame, with their times and rings.
+        """
         rate_hz = self.settings.rate_hz
         return self.model.pattern.firings(index, rate_hz, self.window_s * rate_hz)
 
     def ray_count(self, index: int) -> int:
+        """Counts the rays that one sweep traces.
+
+        Args:
+            index: The sweep's number.
+
+        Returns:
+            The number of firings times the sub-rays of each.
+        """
         return len(self.firings(index).rays) * self._sub_rays
 
     def view(self, start_s: float) -> Area:
@@ -95,15 +118,10 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         times_s = start_s + firings.times_s.astype(np.float64)
         poses = TimedPoses(times_s, track.at(times_s))
         beams = firings.widened(self._sub_rays, self.model.divergence_mrad)
-        return Sweep(
-            {
-                "time_s": start_s,
-                "world_from_sensor": track.at(np.array([start_s]))[0],
-                **self._rows(index, firings, *self._trace(start_s, beams, poses)),
-                "pose_time_s": track.times_s,
-                "pose_world_from_sensor": track.matrices,
-            }
-        )
+        stamps = {"time_s": start_s, "world_from_sensor": track.at(np.array([start_s]))[0]}
+        rows = self._rows(index, firings, *self._trace(start_s, beams, poses))
+        path = {"pose_time_s": track.times_s, "pose_world_from_sensor": track.matrices}
+        return Sweep(stamps | rows | path)
 
     def finish(self, sample: Sweep) -> Sweep:
         if self.settings.deskewed:
@@ -120,7 +138,7 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         return sample
 
     def _trace(self, start_s: float, beams: Firings, poses: TimedPoses) -> tuple[Hits, np.ndarray]:
-        """The hits and their brightness. Each slice meets the scene as it is at its middle."""
+        """Returns the hits and their brightness. Each slice sees the scene at its mid-time."""
         count = self.settings.time_slices if self.surroundings.is_animated and self.window_s else 1
         slice_s, limits_m = self.window_s / count, (self.model.min_range_m, self.model.max_range_m)
         parts, reflectances = [], []
@@ -165,13 +183,9 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         if self._sub_rays == 1:
             echoes = thin_echoes(hits.range_m, brightness, faintest)
         else:
-            range_m, brightness = (
-                v.reshape(-1, self._sub_rays) for v in (hits.range_m, brightness)
-            )
+            by_beam = (values.reshape(-1, self._sub_rays) for values in (hits.range_m, brightness))
             mode = RETURNS.index(settings.returns)
-            echoes = Echoes(
-                *echoes_of(range_m, brightness, mode, settings.echo_separation_m, faintest)
-            )
+            echoes = Echoes(*echoes_of(*by_beam, mode, settings.echo_separation_m, faintest))
         if settings.dropout and not self._is_ideal:
             is_kept = random.random(len(echoes.rays)) >= settings.dropout
             echoes = Echoes(*(values[is_kept] for values in echoes))

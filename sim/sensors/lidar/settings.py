@@ -1,4 +1,4 @@
-"""What the user says about a lidar."""
+"""The settings of a lidar."""
 
 import dataclasses
 import os
@@ -15,75 +15,91 @@ from .presets import MODELS, LidarModel
 
 RETURNS = ("strongest", "first", "last", "dual")
 MAX_RAYS_PER_SWEEP = 50_000_000
-_OF_THE_MODEL = (
-    "min_range_m", "max_range_m", "dark_range_m", "range_noise_m", "range_step_m", "divergence_mrad"
-)  # fmt: skip
+_MODEL_KEYS = {field.name for field in dataclasses.fields(LidarModel)} - {"pattern", "rate_hz"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class LidarSettings(SensorSettings):
-    """A lidar. Where a figure is not set, the model's counts."""
+    """A lidar. A figure that is not set comes from its model."""
 
-    rate_hz: float = setting("Rate", Number(0.5, 100, "Hz"), "Turns, and so sweeps, a second", 10.0)
+    rate_hz: float = setting(
+        "Rate", Number(0.5, 100, "Hz"), "The number of sweeps per second", 10.0
+    )
     model: str = setting(
-        "Model", Preset(tuple(MODELS)), "Its beams and their timing; or a calibration file", "vlp16"
+        "Model", Preset(tuple(MODELS)), "The lidar to simulate, or its calibration file", "vlp16"
     )
     calibration: tuple[str, ...] = setting(
-        "Calibration", File(), "A Velodyne, Ouster or Hesai file, in place of the model", ()
+        "Calibration", File(), "A Velodyne, Ouster or Hesai file to use instead of the model", ()
     )
     columns: int | None = setting(
-        "Columns", Integer(1, MAX_COLUMNS), "Firings a sweep, for an Ouster or the grid", None
+        "Columns",
+        Integer(1, MAX_COLUMNS),
+        "Columns per sweep, for an Ouster or the grid model",
+        None,
     )
-    beams: int = setting("Beams", Integer(1, MAX_BEAMS), "Of the grid", 32)
-    sector_deg: float = setting("Sector", Number(0.01, 360, "°"), "The grid's width", 360.0)
+    beams: int = setting(
+        "Beams", Integer(1, MAX_BEAMS), "The number of beams of the grid model", 32
+    )
+    sector_deg: float = setting(
+        "Sector", Number(0.01, 360, "°"), "The horizontal field of view of the grid model", 360.0
+    )
     elevation_deg: tuple[float, float] = setting(
-        "Elevation", Vector(Number(-90, 90, "°"), ("low", "high")), "Of the grid", (-15.0, 15.0)
+        "Elevation",
+        Vector(Number(-90, 90, "°"), ("low", "high")),
+        "The angles of the grid model's lowest and highest beams",
+        (-15.0, 15.0),
     )
-    ideal: bool = setting("Ideal", Flag(), "One thin ray a beam, without noise or losses", False)
+    ideal: bool = setting(
+        "Ideal", Flag(), "Traces one ray per beam, without noise or losses", False
+    )
     min_range_m: float | None = setting(
         "Minimum Range", Number(0, 1e5, "m"), "Nearer surfaces are not seen and block nothing", None
     )
     max_range_m: float | None = setting(
-        "Maximum Range", Number(0.01, 1e5, "m"), "The farthest return", None
+        "Maximum Range", Number(0.01, 1e5, "m"), "The range of the farthest return", None
     )
     dark_range_m: float | None = setting(
-        "Range at 10 %", Number(0.01, 1e7, "m"), "How far it sees a facing surface that dark", None
+        "Range at 10 %", Number(0.01, 1e7, "m"), "The range for a surface of 10 % reflectance", None
     )
     range_noise_m: float | None = setting(
         "Range Noise", Number(0, 10, "m"), "The standard deviation of a range", None
     )
     range_step_m: float | None = setting(
-        "Range Step", Number(0, 10, "m"), "What ranges are rounded to; 0 for nothing", None
+        "Range Step", Number(0, 10, "m"), "The step that ranges are rounded to, or 0 for none", None
     )
     dropout: float = setting("Dropout", Number(0, 1), "The share of returns lost at random", 0.0)
     half_intensity_m: float = setting(
         "Half Intensity", Number(0.01, 1e7, "m"), "The range at which intensity has halved", 50.0
     )
-    sub_rays: int = setting("Sub-rays", Integer(1, 256), "Rays that sample a beam's width", 1)
+    sub_rays: int = setting("Sub-rays", Integer(1, 256), "The rays traced for each beam", 1)
     divergence_mrad: tuple[float, float] | None = setting(
         "Divergence",
         Vector(Number(0, 200, "mrad"), ("horizontal", "vertical")),
-        "A beam's whole angle, which needs sub-rays",
+        "The full angle by which a beam widens. It needs more than one sub-ray",
         None,
     )
-    returns: str = setting("Returns", Choice(RETURNS), "Which echoes of a beam count", "strongest")
+    returns: str = setting(
+        "Returns", Choice(RETURNS), "The echoes that each beam reports", "strongest"
+    )
     echo_separation_m: float = setting(
         "Echo Separation", Number(0, 100, "m"), "Surfaces closer than this blend into one echo", 0.5
     )
-    deskewed: bool = setting("Deskewed", Flag(), "Adds the array xyz_deskewed", False)
-    range_image: bool = setting("Range Image", Flag(), "Adds range_image and point_image", False)
+    deskewed: bool = setting(
+        "Deskewed", Flag(), "Also records the points without motion skew, as xyz_deskewed", False
+    )
+    range_image: bool = setting(
+        "Range Image", Flag(), "Also records each sweep as a panorama of ranges", False
+    )
     time_slices: int = setting(
         "Time Slices",
         Integer(1, 1024),
-        "How often in a sweep moving objects are brought up to date. Still scenes ignore it",
+        "How often moving objects are updated during a sweep. Still scenes ignore it",
         8,
     )
 
     def __post_init__(self) -> None:
-        if (
-            isinstance(self.model, str | os.PathLike)
-            and Path(self.model).suffix.lower() in SUFFIXES
-        ):
+        is_path = isinstance(self.model, str | os.PathLike)
+        if is_path and Path(self.model).suffix.lower() in SUFFIXES:
             object.__setattr__(self, "calibration", self.model)
             object.__setattr__(self, "model", LidarSettings.model)
         super().__post_init__()
@@ -94,7 +110,7 @@ class LidarSettings(SensorSettings):
         return model.min_range_m, model.max_range_m
 
     def load_model(self) -> LidarModel:
-        """The preset or the calibration, with these settings' own figures."""
+        """Returns the preset or the calibration, with the figures that these settings override."""
         path = Path(self.calibration[0]) if self.calibration else None
         model = read_calibration(path) if path else MODELS[self.model]
         pattern = model.pattern
@@ -104,8 +120,8 @@ class LidarSettings(SensorSettings):
             if not isinstance(pattern, FixedColumns):
                 raise SettingError("columns", "follow from the rate in this model. Remove the key.")
             pattern = dataclasses.replace(pattern, columns=self.columns, active=None)
-        own = {key: value for key in _OF_THE_MODEL if (value := getattr(self, key)) is not None}
-        model = dataclasses.replace(model, pattern=pattern, **own)
+        given = {key: value for key in _MODEL_KEYS if (value := getattr(self, key)) is not None}
+        model = dataclasses.replace(model, pattern=pattern, **given)
         self._check_against(model)
         return model
 
@@ -113,7 +129,7 @@ class LidarSettings(SensorSettings):
         super().check()
         if self.elevation_deg[0] > self.elevation_deg[1]:
             raise SettingError("elevation_deg", "ends before it starts. Swap the two.")
-        if not self.calibration:  # whose path may still be relative to a scenario
+        if not self.calibration:  # its path may still be relative to a scenario file
             self.load_model()
 
     def _check_against(self, model: LidarModel) -> None:
@@ -126,6 +142,5 @@ class LidarSettings(SensorSettings):
         if self.range_image and not isinstance(model.pattern, Spinning):
             raise SettingError("range_image", "needs a pattern that repeats. Turn it off.")
         if model.pattern.rays_per_sweep(self.rate_hz) * self.sub_rays > MAX_RAYS_PER_SWEEP:
-            raise SettingError(
-                "sub_rays", f"make over {MAX_RAYS_PER_SWEEP:,} rays a sweep. Use fewer."
-            )
+            problem = f"make over {MAX_RAYS_PER_SWEEP:,} rays per sweep. Use fewer."
+            raise SettingError("sub_rays", problem)

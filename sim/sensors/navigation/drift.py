@@ -1,4 +1,4 @@
-"""An error that is white noise plus a drifting bias."""
+"""Models a sensor's error as white noise plus a drifting bias."""
 
 import math
 
@@ -7,14 +7,15 @@ from numpy.typing import ArrayLike
 
 from ..base import Sensor
 
-_BLOCK = 1024
+_BLOCK_SIZE = 1024
 
 
-class Errors:
-    """Any sample's error, whatever was asked before. Each argument has an entry an axis.
+class DriftingNoise:
+    """The error of any sample, independent of the order in which samples are asked for.
 
-    The bias starts with the deviation `start`, and walks by `walk` in a second. With `memory_s` it
-    also fades towards 0.
+    `white`, `start` and `walk` have an entry per axis. The bias starts with the standard deviation
+    `start`, and its random walk has the deviation `walk` after one second. With `memory_s` it also
+    decays towards 0.
     """
 
     def __init__(
@@ -27,18 +28,17 @@ class Errors:
     ) -> None:
         step_s = 1 / sensor.settings.rate_hz
         self._sensor, self._white = sensor, np.array(white)
-        self._kept = math.exp(-step_s / memory_s)
-        spread_s = step_s if memory_s == math.inf else memory_s / 2 * (1 - self._kept**2)
+        self._decay = math.exp(-step_s / memory_s)
+        spread_s = step_s if memory_s == math.inf else memory_s / 2 * (1 - self._decay**2)
         self._step = np.array(walk) * math.sqrt(spread_s)
-        self._starts = [
-            sensor.random(0, "bias").normal(0, np.array(start, float))
-        ]  # of the blocks so far
+        # The bias at the start of each block of samples so far.
+        self._starts = [sensor.random(0, "bias").normal(0, np.array(start, float))]
         self._block: tuple[int, np.ndarray] = -1, np.zeros(0)
 
     def __getitem__(self, index: int) -> np.ndarray:
         if self._sensor.surroundings.is_ideal:
             return np.zeros(len(self._white))
-        number, row = divmod(index, _BLOCK)
+        number, row = divmod(index, _BLOCK_SIZE)
         if self._block[0] != number:
             for earlier in range(len(self._starts) - 1, number):
                 self._errors(earlier)
@@ -46,11 +46,10 @@ class Errors:
         return np.asarray(self._block[1][row])
 
     def _errors(self, number: int) -> np.ndarray:
-        white, steps = self._sensor.random(number, "drift").normal(
-            size=(2, _BLOCK, len(self._step))
-        )
+        random = self._sensor.random(number, "drift")
+        white, steps = random.normal(size=(2, _BLOCK_SIZE, len(self._step)))
         biases = np.vstack([self._starts[number], self._step * steps])
-        for shift in 2 ** np.arange(_BLOCK.bit_length()):  # a running sum that fades
-            biases[shift:] += self._kept**shift * biases[:-shift]
+        for shift in 2 ** np.arange(_BLOCK_SIZE.bit_length()):  # a decaying running sum
+            biases[shift:] += self._decay**shift * biases[:-shift]
         self._starts[number + 1 : number + 2] = [biases[-1].copy()]
         return np.asarray(biases[:-1] + self._white * white)

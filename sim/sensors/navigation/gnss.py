@@ -1,4 +1,4 @@
-"""A satellite receiver, which reports its antenna's place in WGS 84."""
+"""A satellite receiver, which reports its antenna's position in WGS 84."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -15,7 +15,7 @@ from ..base import RosMessage, Surroundings
 from ..readings import ReadingSensor
 from ..registry import register_sensor
 from ..settings import SensorSettings
-from .drift import Errors
+from .drift import DriftingNoise
 
 COLUMNS = ("latitude_deg", "longitude_deg", "altitude_m")
 _SIGMAS = Vector(Number(0, 1000, "m"), ("horizontal", "vertical"))
@@ -25,13 +25,20 @@ _SIGMAS = Vector(Number(0, 1000, "m"), ("horizontal", "vertical"))
 class GnssSettings(SensorSettings):
     """A satellite receiver. The defaults are those of one without corrections."""
 
-    noise_m: tuple[float, float] = setting("Noise", _SIGMAS, "White, along each axis", (0.3, 0.5))
-    drift_m: tuple[float, float] = setting("Drift", _SIGMAS, "The bias's deviation", (1.0, 2.0))
+    noise_m: tuple[float, float] = setting(
+        "Noise", _SIGMAS, "The standard deviation of the position's white noise", (0.3, 0.5)
+    )
+    drift_m: tuple[float, float] = setting(
+        "Drift", _SIGMAS, "The standard deviation of the slowly drifting bias", (1.0, 2.0)
+    )
     drift_time_s: float = setting(
-        "Drift Time", Number(0.01, 1e6, "s"), "The bias's correlation time", 100.0
+        "Drift Time", Number(0.01, 1e6, "s"), "The correlation time of the drifting bias", 100.0
     )
     geoid_height_m: float = setting(
-        "Geoid Height", Number(-200, 200, "m"), "Added to the map's heights", 0.0
+        "Geoid Height",
+        Number(-200, 200, "m"),
+        "The offset from the map's heights to altitudes",
+        0.0,
     )
 
 
@@ -52,11 +59,9 @@ class Gnss(ReadingSensor[GnssSettings]):
                 f"GNSS '{path}': the scene has no place on the Earth. Give it a map with a CRS, "
                 "or an origin_lonlat."
             )
-        white_m, drift_m = (
-            np.repeat(pair, (2, 1)) for pair in (settings.noise_m, settings.drift_m)
-        )
-        walk = drift_m * math.sqrt(2 / settings.drift_time_s)  # which keeps the deviation steady
-        self._errors = Errors(self, white_m, drift_m, walk, settings.drift_time_s)
+        white_m, drift_m = np.repeat([settings.noise_m, settings.drift_m], (2, 1), axis=1)
+        walk = drift_m * math.sqrt(2 / settings.drift_time_s)  # keeps the deviation constant
+        self._errors = DriftingNoise(self, white_m, drift_m, walk, settings.drift_time_s)
         self._sigmas_m = np.hypot(white_m, drift_m) * (not surroundings.is_ideal)
 
     def describe(self) -> dict[str, Any]:

@@ -14,14 +14,10 @@ from ..base import RosMessage, Surroundings
 from ..readings import ReadingSensor
 from ..registry import register_sensor
 from ..settings import SensorSettings
-from .drift import Errors
+from .drift import DriftingNoise
 
 GRAVITY_M_S2 = 9.80665
-COLUMNS = tuple(
-    f"{kind}_{axis}_{unit}"
-    for kind, unit in (("accel", "m_s2"), ("gyro", "rad_s"))
-    for axis in "xyz"
-)
+COLUMNS = (*(f"accel_{axis}_m_s2" for axis in "xyz"), *(f"gyro_{axis}_rad_s" for axis in "xyz"))
 # Differences over one sample's period sum up to the motion exactly. Blender's poses have 32 bits
 # and kinks at their keys, which so short a stencil would amplify.
 _LONGEST_STENCIL_S, _ANIMATED_STENCIL_S = 0.01, 1 / 24
@@ -31,21 +27,38 @@ _LONGEST_STENCIL_S, _ANIMATED_STENCIL_S = 0.01, 1 / 24
 class ImuSettings(SensorSettings):
     """An accelerometer and a gyroscope. The defaults are those of a good MEMS unit."""
 
-    rate_hz: float = setting("Rate", Number(0.001, 10_000, "Hz"), "Samples a second", 200.0)
-    accel_noise: float = setting("Accel Noise", Number(0, 100, "m/s²/√Hz"), "Its density", 0.002)
+    rate_hz: float = setting("Rate", Number(0.001, 10_000, "Hz"), "The samples per second", 200.0)
+    accel_noise: float = setting(
+        "Accel Noise", Number(0, 100, "m/s²/√Hz"), "The accelerometer's white noise density", 0.002
+    )
     accel_bias: float = setting(
-        "Accel Bias", Number(0, 100, "m/s²"), "At the start, as a deviation", 0.02
+        "Accel Bias",
+        Number(0, 100, "m/s²"),
+        "The standard deviation of the accelerometer's initial bias",
+        0.02,
     )
-    accel_walk: float = setting("Accel Walk", Number(0, 100, "m/s²/√s"), "The bias's drift", 0.0004)
-    gyro_noise: float = setting("Gyro Noise", Number(0, 10, "rad/s/√Hz"), "Its density", 0.0002)
+    accel_walk: float = setting(
+        "Accel Walk",
+        Number(0, 100, "m/s²/√s"),
+        "The random walk of the accelerometer's bias",
+        0.0004,
+    )
+    gyro_noise: float = setting(
+        "Gyro Noise", Number(0, 10, "rad/s/√Hz"), "The gyroscope's white noise density", 0.0002
+    )
     gyro_bias: float = setting(
-        "Gyro Bias", Number(0, 10, "rad/s"), "At the start, as a deviation", 0.001
+        "Gyro Bias",
+        Number(0, 10, "rad/s"),
+        "The standard deviation of the gyroscope's initial bias",
+        0.001,
     )
-    gyro_walk: float = setting("Gyro Walk", Number(0, 10, "rad/s/√s"), "The bias's drift", 0.00002)
+    gyro_walk: float = setting(
+        "Gyro Walk", Number(0, 10, "rad/s/√s"), "The random walk of the gyroscope's bias", 0.00002
+    )
     smoothing_s: float | None = setting(
         "Smoothing",
         Number(1e-4, 10, "s"),
-        "How far each way poses are compared. Without it a period, or 1/24 s if Blender animates",
+        "The time step of the pose differences. By default one period, or 1/24 s if animated",
         None,
     )
 
@@ -65,19 +78,11 @@ class Imu(ReadingSensor[ImuSettings]):
         period_s = float(np.clip(1 / settings.rate_hz, 0.001, _LONGEST_STENCIL_S))
         self._stencil_s = settings.smoothing_s or (period_s if is_exact else _ANIMATED_STENCIL_S)
         self._first_s = 0.0 if is_exact else self._stencil_s  # nothing is animated before time 0
-        white, start, walk = np.repeat(
-            [
-                np.multiply(
-                    (settings.accel_noise, settings.gyro_noise), math.sqrt(settings.rate_hz)
-                ),
-                (settings.accel_bias, settings.gyro_bias),
-                (settings.accel_walk, settings.gyro_walk),
-            ],
-            3,
-            axis=1,
-        )
-        self._errors = Errors(self, white, start, walk)
-        self._white = white
+        density = np.repeat((settings.accel_noise, settings.gyro_noise), 3)
+        start = np.repeat((settings.accel_bias, settings.gyro_bias), 3)
+        walk = np.repeat((settings.accel_walk, settings.gyro_walk), 3)
+        self._white = density * math.sqrt(settings.rate_hz)
+        self._errors = DriftingNoise(self, self._white, start, walk)
 
     def describe(self) -> dict[str, object]:
         return {"white_noise": [0.0] * 6 if self.surroundings.is_ideal else self._white.tolist()}
@@ -96,7 +101,7 @@ class Imu(ReadingSensor[ImuSettings]):
 
     def values(self, index: int) -> dict[str, float]:
         span_s, centres_s = self._stencil_s, np.maximum(self.instants_s(index), self._first_s)
-        if getattr(self.motion, "is_piloted", False):  # so an order for this instant is not in yet
+        if getattr(self.motion, "is_piloted", False):  # later commands are not known yet
             span_s = self.settings.smoothing_s or _ANIMATED_STENCIL_S
             centres_s = np.maximum(self.instants_s(index) - span_s - 1e-6, span_s)
         times_s = centres_s + span_s * np.array([[-1], [0], [1]])
@@ -104,7 +109,7 @@ class Imu(ReadingSensor[ImuSettings]):
         force = (before - 2 * now + after)[:, :3, 3] / span_s**2 + (0, 0, GRAVITY_M_S2)
         from_world = now[:, :3, :3].transpose(0, 2, 1)
         back, ahead = (rotation_vectors(from_world @ other[:, :3, :3]) for other in (before, after))
-        felt = np.einsum("nij,nj->ni", from_world, force), (ahead - back) / (2 * span_s)
-        true = np.hstack(felt).mean(axis=0)
+        measured = np.einsum("nij,nj->ni", from_world, force), (ahead - back) / (2 * span_s)
+        true = np.hstack(measured).mean(axis=0)
         names = (*COLUMNS, *(f"true_{name}" for name in COLUMNS))
         return dict(zip(names, (*(true + self._errors[index]), *true), strict=True))

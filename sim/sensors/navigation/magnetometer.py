@@ -14,7 +14,7 @@ from ..base import RosMessage, Surroundings
 from ..readings import ReadingSensor
 from ..registry import register_sensor
 from ..settings import SensorSettings
-from .drift import Errors
+from .drift import DriftingNoise
 
 COLUMNS = tuple(f"field_{axis}_ut" for axis in "xyz")
 _DIPOLE_UT = np.array([-1.4509, 4.6525, -29.4048])  # IGRF's g11, h11 and g10 for 2020
@@ -24,16 +24,22 @@ _DIPOLE_UT = np.array([-1.4509, 4.6525, -29.4048])  # IGRF's g11, h11 and g10 fo
 class MagnetometerSettings(SensorSettings):
     """A three-axis magnetometer."""
 
-    rate_hz: float = setting("Rate", Number(0.001, 1000, "Hz"), "Samples a second", 50.0)
+    rate_hz: float = setting(
+        "Rate", Number(0.001, 1000, "Hz"), "The number of samples per second", 50.0
+    )
     field_ut: tuple[float, float, float] | None = setting(
         "Field",
         Vector(Number(-1e4, 1e4, "µT"), ("east", "north", "up")),
-        "The site's. Without it, that of a tilted dipole",
+        "The Earth's magnetic field at the site. By default that of a tilted dipole",
         None,
     )
-    noise_ut: float = setting("Noise", Number(0, 1e4, "µT"), "The standard deviation", 0.3)
-    bias_ut: float = setting("Bias", Number(0, 1e4, "µT"), "At the start, as a deviation", 0.5)
-    walk_ut: float = setting("Walk", Number(0, 1e4, "µT/√s"), "The bias's drift", 0.01)
+    noise_ut: float = setting(
+        "Noise", Number(0, 1e4, "µT"), "The white noise's standard deviation", 0.3
+    )
+    bias_ut: float = setting(
+        "Bias", Number(0, 1e4, "µT"), "The initial bias's standard deviation", 0.5
+    )
+    walk_ut: float = setting("Walk", Number(0, 1e4, "µT/√s"), "The random walk of the bias", 0.01)
 
 
 @register_sensor
@@ -59,8 +65,7 @@ class Magnetometer(ReadingSensor[MagnetometerSettings]):
             )
         self._field_ut = np.array(local_ut) @ [np.cross(north, (0, 0, 1)), north, (0, 0, 1)]
         sigmas = (settings.noise_ut, settings.bias_ut, settings.walk_ut)
-        white, start, walk = ([sigma] * 3 for sigma in sigmas)
-        self._errors = Errors(self, white, start, walk)
+        self._errors = DriftingNoise(self, *([sigma] * 3 for sigma in sigmas))
 
     @classmethod
     def ros_messages(cls, sample: Reading, facts: Mapping[str, Any]) -> Iterator[RosMessage]:
@@ -74,7 +79,7 @@ class Magnetometer(ReadingSensor[MagnetometerSettings]):
 
 
 def _dipole_ut(longitude: float, latitude: float) -> np.ndarray:
-    """East, north and up."""
+    """Returns the field of the Earth's tilted dipole, as east, north and up."""
     east = np.array([-np.sin(longitude), np.cos(longitude), 0])
     up = np.array([east[1] * np.cos(latitude), -east[0] * np.cos(latitude), np.sin(latitude)])
     return np.asarray([east, np.cross(up, east), up] @ (3 * (_DIPOLE_UT @ up) * up - _DIPOLE_UT))
