@@ -42,7 +42,7 @@ def measure(seed: int) -> Figures:
 
         firings = lidar.firings(0)
         track = TimedPoses(firings.times_s, lidar.motion(firings.times_s))
-        limits_m = lidar.settings.range_limits_m
+        limits_m = lidar.model.min_range_m, lidar.model.max_range_m
         whole_s, bare_s = times_in_turn(
             lambda: lidar.sample(0),
             lambda: backend.trace(firings.rays, track, *limits_m),

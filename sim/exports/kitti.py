@@ -64,9 +64,7 @@ def _matching_cameras(lidar: Stream, job: ExportJob) -> list[Stream]:
         camera
         for camera in job.of_type(Frame)
         if (camera.rig, camera.rate_hz) == (lidar.rig, lidar.rate_hz)
-        and camera.mount is not None
-        and lidar.mount is not None
-        and not (camera.facts.get("dropped") or lidar.facts.get("dropped"))
+        and all(s.mount is not None and not s.facts.get("dropped") for s in (camera, lidar))
         and len(camera)
         and "color" in (first := camera[0])
         and "D" not in first
@@ -78,9 +76,9 @@ def _write_sequence(
     job: ExportJob, lidar: Stream, cameras: list[Stream], folder: Path, labels: dict[int, int]
 ) -> list[np.ndarray]:
     """Writes one sequence, and returns the left camera's poses relative to its first one."""
-    camera_from_lidar = (
-        np.linalg.inv(cameras[0].mount) @ lidar.mount if cameras else SENSOR_FROM_OPTICAL.T
-    )
+    camera_from_lidar = SENSOR_FROM_OPTICAL.T
+    if cameras:
+        camera_from_lidar = np.linalg.inv(cameras[0].mount) @ lidar.mount
     write_whole(folder / "calib.txt", _calibration(cameras, camera_from_lidar))
     seen = np.zeros(0, np.uint32)
     for sweep in lidar:

@@ -42,7 +42,7 @@ def write_point_cloud(
     if suffix == ".npz":
         write_npz(path, sweep)
     elif suffix in (".las", ".laz"):
-        from .las import write_las
+        from .laz import write_las  # late, as laspy is slow to load
 
         centre_m = sweep.world_from_sensor[:3, 3]
         write_las(path, [(1, sweep)], georeference or Georeference(), centre_m)
@@ -50,29 +50,19 @@ def write_point_cloud(
         columns = dict(sweep) | dict(zip("xyz", sweep.xyz_world().T, strict=True))
         rows = np.rec.fromarrays([columns[name] for name in _FIELDS], list(_FIELDS.items()))
         header = _ply_header(len(rows)) if suffix == ".ply" else _pcd_header(len(rows))
-        write_whole(path, "\n".join([*header, ""]).encode() + rows.tobytes())
+        write_whole(path, header.encode() + rows.tobytes())
 
 
-def _ply_header(count: int) -> list[str]:
-    return [
-        "ply",
-        "format binary_little_endian 1.0",
-        f"element vertex {count}",
-        *(f"property {_PLY_TYPES[layout]} {name}" for name, layout in _FIELDS.items()),
-        "end_header",
-    ]
+def _ply_header(count: int) -> str:
+    fields = "".join(f"property {_PLY_TYPES[dtype]} {name}\n" for name, dtype in _FIELDS.items())
+    return f"ply\nformat binary_little_endian 1.0\nelement vertex {count}\n{fields}end_header\n"
 
 
-def _pcd_header(count: int) -> list[str]:
-    return [
-        "VERSION 0.7",
-        "FIELDS " + " ".join(_FIELDS),
-        "SIZE " + " ".join(layout[2] for layout in _FIELDS.values()),
-        "TYPE " + " ".join(layout[1].upper() for layout in _FIELDS.values()),
-        "COUNT" + " 1" * len(_FIELDS),
-        f"WIDTH {count}",
-        "HEIGHT 1",
-        "VIEWPOINT 0 0 0 1 0 0 0",
-        f"POINTS {count}",
-        "DATA binary",
-    ]
+def _pcd_header(count: int) -> str:
+    return (
+        f"VERSION 0.7\nFIELDS {' '.join(_FIELDS)}\n"
+        f"SIZE {' '.join(dtype[2] for dtype in _FIELDS.values())}\n"
+        f"TYPE {' '.join(dtype[1].upper() for dtype in _FIELDS.values())}\n"
+        f"COUNT{' 1' * len(_FIELDS)}\n"
+        f"WIDTH {count}\nHEIGHT 1\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS {count}\nDATA binary\n"
+    )

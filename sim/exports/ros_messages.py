@@ -144,12 +144,10 @@ def sample_messages(
                 custom.append((topic, _from_plain(_full_name(name), fields, head)))
     if isinstance(sample, Frame):
         yield from _frame_messages(head, sample, baseline_m)
+    elif isinstance(sample, Sweep) and layout == "livox":
+        yield "points", _livox_bytes(head, sample)
     elif isinstance(sample, Sweep):
-        is_livox = layout == "livox"
-        yield (
-            "points",
-            _livox_bytes(head, sample) if is_livox else _point_cloud(head, sample, layout),
-        )
+        yield "points", _point_cloud(head, sample, layout)
     elif not custom:
         yield from ((name, _float_message(sample[name])) for name in sample.measured)
     yield from custom

@@ -119,8 +119,8 @@ class _Bag:
         baseline_m = _baseline_m(stream, self._job.of_type(Frame))
         if stream.facts.get("has_ros_messages") and stream.kind not in SENSOR_TYPES:
             warn(
-                f"{stream.path}: gets only general messages. For its cam, install the plug-in "
-                f"that has the sensor '{stream.kind}'."
+                f"{stream.path}: gets only general messages. For its specific ones, install the "
+                f"plug-in that has the sensor '{stream.kind}'."
             )
         for index in range(len(stream)):
             sample = self._job.read(stream, index)

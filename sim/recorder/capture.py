@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from ..simulation.simulation import Simulation
 from .manifests import complete, new_manifest, write_manifest
 
 
-class Capture:
+class Capture(AbstractContextManager["Capture"]):
     """Records the samples that sensors collect as a simulation is stepped, from now on.
 
     Use it in a `with` statement or call `close`, which completes the recording.
@@ -103,9 +104,6 @@ class Capture:
             write_trajectory(path, track.at, self._knots_s[-1], self._knots_s[0])
         write_manifest(self.folder, self._current_manifest())
         complete(self._simulation, FileTracker(self.folder, self._current_manifest()))
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -102,9 +102,7 @@ def begin(
 
 def needs_manifest(folder: Path) -> bool:
     """Tells whether the folder's manifest is missing or has been altered."""
-    if not (folder / layout.MANIFEST).is_file():
-        return True
-    return FileTracker(folder).has_altered_manifest()
+    return not (folder / layout.MANIFEST).is_file() or FileTracker(folder).has_altered_manifest()
 
 
 def write_tasks(

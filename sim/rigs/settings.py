@@ -19,16 +19,10 @@ class _RigFields(Settings):
         "Object", Text(), "An object of the scene that becomes the rig, with its animation", ""
     )
     waypoints_m: tuple[tuple[float, float, float], ...] = setting(
-        "Waypoints",
-        Points(most=100_000),
-        "The points to pass through. With only one, the rig stands still there, facing +x",
-        (),
+        "Waypoints", Points(most=100_000), "The points to pass through, or one to stand on", ()
     )
     above_ground: bool = setting(
-        "Above Ground",
-        Flag(),
-        "Whether the z of waypoints and goals is a height above the ground",
-        False,
+        "Above Ground", Flag(), "Whether the path's z is a height above the ground", False
     )
     speed_m_s: float = setting(
         "Speed", SPEED, "The speed along the path, or the limit for a plan", 5.0

@@ -37,10 +37,7 @@ class FilterSettings(Settings):
         "Array", Text(), "The array to change. By default the colour, range or first reading", ""
     )
     sigma: float = setting(
-        "Sigma",
-        Number(0, 1e30),
-        "The standard deviation of the noise. Colours range from 0 to 1",
-        0.01,
+        "Sigma", Number(0, 1e30), "The noise's standard deviation. White counts as 1", 0.01
     )
     relative: bool = setting("Relative", Flag(), "Whether sigma is a share of each value", False)
     size_px: tuple[int, int] = setting(
@@ -57,13 +54,10 @@ class FilterSettings(Settings):
             raise SettingError("high", "is below low. Swap the two.")
 
     def __call__(self, sample: Any, random: np.random.Generator) -> Sample:
-        match self.kind:
-            case "noise":
-                return _noisy(sample, self, random)
-            case "clip":
-                low = -math.inf if self.low is None else self.low
-                high = math.inf if self.high is None else self.high
-                return _clipped(sample, _array_name(sample, self.array), low, high)
+        if self.kind == "noise":
+            return _noisy(sample, self, random)
+        if self.kind == "clip":
+            return _clipped(sample, self)
         if not isinstance(sample, Frame):
             raise InputError("It is for cameras. Remove it.")
         if self.kind == "resize":
@@ -159,8 +153,7 @@ def _array_name(sample: Sample, name: str) -> str:
 
 
 def _noisy(sample: Sample, settings: FilterSettings, random: np.random.Generator) -> Sample:
-    name = _array_name(sample, settings.array)
-    values = sample[name]
+    values = sample[name := _array_name(sample, settings.array)]
     scale = values if settings.relative else 255 if name == "color" else 1
     noisy = values + settings.sigma * scale * random.standard_normal(values.shape)
     if name == "color":
@@ -174,8 +167,10 @@ def _noisy(sample: Sample, settings: FilterSettings, random: np.random.Generator
     return sample.replace(**changes)
 
 
-def _clipped(sample: Sample, name: str, low: float, high: float) -> Sample:
-    values = sample[name]
+def _clipped(sample: Sample, settings: FilterSettings) -> Sample:
+    values = sample[name := _array_name(sample, settings.array)]
+    low = -math.inf if settings.low is None else settings.low
+    high = math.inf if settings.high is None else settings.high
     if name == "color":
         return sample.replace(color=np.clip(values / 1.0, 255 * low, 255 * high).astype(np.uint8))
     is_within = (values >= low) & (values <= high)

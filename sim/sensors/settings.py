@@ -43,10 +43,7 @@ class SensorSettings(Settings):
         "Housing", Text(), "An object that the sensor sees through, along with its children", ""
     )
     filter: tuple[FilterSettings, ...] = setting(
-        "Filters",
-        Sections(FilterSettings, most=64),
-        "The filters that each sample passes, in order",
-        (),
+        "Filters", Sections(FilterSettings, most=64), "The filters to apply to each sample", ()
     )
 
     @property

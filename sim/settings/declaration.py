@@ -101,14 +101,12 @@ class Section(Kind):
     """One nested settings object, which a scenario writes as a table."""
 
     settings_type: type[Settings]
+    description = "a table"
 
     def check(self, value: Any) -> Settings:
         if not isinstance(value, self.settings_type):
             raise self.refuse(value, f"In Python, pass a {self.settings_type.__name__}.")
         return value
-
-    def describe(self) -> str:
-        return "a table"
 
 
 @dataclass(frozen=True)

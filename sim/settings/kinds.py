@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any
+from typing import Any, ClassVar
 
 from ..base.errors import suggest
 
@@ -19,6 +19,8 @@ MAX_NAME_LENGTH = 63  # the most that Blender 4.5 keeps of an object's name
 
 class Kind(ABC):
     """The values that a setting accepts. Subclasses are `Number`, `Flag`, `Choice` and so on."""
+
+    description: ClassVar[str]  # what `describe` returns, if that depends on no field
 
     @abstractmethod
     def check(self, value: Any) -> Any:
@@ -34,13 +36,13 @@ class Kind(ABC):
             ValueError: The value is not accepted. The message gives the cause and the remedy.
         """
 
-    @abstractmethod
     def describe(self) -> str:
         """Describes the accepted values, for error messages and the reference.
 
         Returns:
             A noun phrase, such as "true or false".
         """
+        return self.description
 
     def refuse(self, value: Any, remedy: str = "") -> ValueError:
         """Builds the error for a value that is not accepted.
@@ -117,29 +119,29 @@ class Integer(Number):
 class Flag(Kind):
     """True or false."""
 
+    description = "true or false"
+
     def check(self, value: Any) -> bool:
         if not isinstance(value, bool):
             raise self.refuse(value)
         return value
-
-    def describe(self) -> str:
-        return "true or false"
 
 
 @dataclass(frozen=True)
 class Text(Kind):
     """Any text."""
 
+    description = "text"
+
     def check(self, value: Any) -> str:
         if not isinstance(value, str) or "\0" in value:
             raise self.refuse(value)
         return value
 
-    def describe(self) -> str:
-        return "text"
-
 
 class Name(Text):
+    description = f"a name of 1 to {MAX_NAME_LENGTH} bytes without '/'"
+
     def check(self, value: Any) -> str:
         name = super().check(value)
         fits = name.strip() and len(name.encode(errors="replace")) <= MAX_NAME_LENGTH
@@ -149,12 +151,11 @@ class Name(Text):
             raise ValueError(f"has the invisible character U+{ord(unprintable[0]):04X}. Remove it.")
         return name
 
-    def describe(self) -> str:
-        return f"a name of 1 to {MAX_NAME_LENGTH} bytes without '/'"
-
 
 class DateTime(Text):
     """An ISO 8601 date and time with its zone, or empty text."""
+
+    description = "a date and time with its zone, such as 2025-06-21T14:30:00+02:00"
 
     def check(self, value: Any) -> str:
         text = value.isoformat() if isinstance(value, date) else super().check(value).strip()
@@ -162,9 +163,6 @@ class DateTime(Text):
             if not text or datetime.fromisoformat(text).tzinfo:
                 return text
         raise self.refuse(text)
-
-    def describe(self) -> str:
-        return "a date and time with its zone, such as 2025-06-21T14:30:00+02:00"
 
 
 @dataclass(frozen=True)
@@ -284,6 +282,8 @@ class Places(Points):
 class Files(Kind):
     """Paths or glob patterns. A scenario's are relative to its file."""
 
+    description = "a path, a glob pattern or a list of them"
+
     def check(self, value: Any) -> tuple[str, ...]:
         items = [value] if isinstance(value, str | os.PathLike) else self.as_list(value)
         paths = tuple(os.fspath(item) if isinstance(item, os.PathLike) else item for item in items)
@@ -291,34 +291,30 @@ class Files(Kind):
             raise self.refuse(value)
         return paths
 
-    def describe(self) -> str:
-        return "a path, a glob pattern or a list of them"
-
 
 class Maps(Files):
-    def describe(self) -> str:
-        return "a path, a glob pattern, a URL or a list of them"
+    description = "a path, a glob pattern, a URL or a list of them"
 
 
 class File(Files):
     """One path, or none, held as a tuple. A scenario's path is relative to its file."""
+
+    description = "a path"
 
     def check(self, value: Any) -> tuple[str, ...]:
         if len(paths := super().check(value)) > 1:
             raise ValueError("names several files. Give one.")
         return paths
 
-    def describe(self) -> str:
-        return "a path"
-
 
 class Folder(Files):
-    def describe(self) -> str:
-        return "a path"
+    description = "a path"
 
 
 @dataclass(frozen=True)
 class Probabilities(Kind):
+    description = "a table such as { 43 = 0.8, 71 = 0.02 }"
+
     def check(self, value: Any) -> dict[int, float]:
         if not isinstance(value, Mapping):
             raise self.refuse(value)
@@ -334,6 +330,3 @@ class Probabilities(Kind):
             except ValueError as error:
                 raise ValueError(f"the probability of class {code} {error}") from None
         return table
-
-    def describe(self) -> str:
-        return "a table such as { 43 = 0.8, 71 = 0.02 }"

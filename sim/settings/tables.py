@@ -74,11 +74,12 @@ def with_paths(settings: SomeSettings, convert: Callable[[str], str]) -> SomeSet
 
 
 def paths_in(settings: Settings) -> list[str]:
+    """Returns every path in the settings, however deeply nested."""
     paths: list[str] = []
 
-    def note(path: str) -> str:
+    def collect(path: str) -> str:
         paths.append(path)
         return path
 
-    with_paths(settings, note)
+    with_paths(settings, collect)
     return paths

@@ -60,7 +60,7 @@ class Scenario(Settings):
     streaming: StreamingSettings = setting(
         "Streaming",
         Section(StreamingSettings),
-        "Limits for a streamed terrain",
+        "How much of a streamed terrain is loaded",
         StreamingSettings(),
     )
     vegetation: tuple[VegetationLayer, ...] = setting(
@@ -84,7 +84,7 @@ class Scenario(Settings):
     variations: VariationSettings = setting(
         "Variations",
         Section(VariationSettings),
-        "Makes many varied recordings",
+        "What varies between the recordings of a dataset",
         VariationSettings(),
     )
     model: tuple[ModelSettings, ...] = setting(

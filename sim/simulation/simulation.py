@@ -4,6 +4,7 @@ import dataclasses
 import heapq
 import math
 from collections.abc import Iterator
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -143,10 +144,8 @@ class Simulation:
             The sensor and the index of each sample, in the order of time.
         """
 
-        def ticks(sensor: Sensor) -> Iterator[tuple[Sensor, int]]:
-            return ((sensor, index) for index in range(sensor.count(self.scenario.duration_s)))
-
-        clocks = map(ticks, self.sensors.values())
+        duration_s = self.scenario.duration_s
+        clocks = [zip(repeat(s), range(s.count(duration_s))) for s in self.sensors.values()]
         return heapq.merge(*clocks, key=lambda tick: tick[0].time_s(tick[1]))
 
     def samples(self) -> Iterator[tuple[str, Sample]]:

@@ -42,22 +42,13 @@ class VariationSettings(Settings):
         "Sun Azimuth", _range(-360, 360, "°"), "The range of the sun's azimuth, from north", None
     )
     sun_elevation_deg: tuple[float, float] | None = setting(
-        "Sun Elevation",
-        _range(-90, 90, "°"),
-        "The range of the sun's height above the horizon",
-        None,
+        "Sun Elevation", _range(-90, 90, "°"), "The range of the sun's elevation", None
     )
     cloud_cover: tuple[float, float] | None = setting(
-        "Cloud Cover",
-        _range(0, 1),
-        "The range of cloud cover, from 0 (clear) to 1 (overcast)",
-        None,
+        "Cloud Cover", _range(0, 1), "The range of cloud cover, where 1 is overcast", None
     )
     density: tuple[float, float] | None = setting(
-        "Density",
-        _range(0, 10),
-        "The range of a factor on plant density, which is capped at 1",
-        None,
+        "Density", _range(0, 10), "The range of a factor on the plants' density", None
     )
     shift_m: tuple[float, float, float] = setting(
         "Path Shift",
@@ -66,15 +57,12 @@ class VariationSettings(Settings):
         (0.0, 0.0, 0.0),
     )
     path: tuple[PathChoice, ...] = setting(
-        "Paths",
-        Sections(PathChoice, most=10_000),
-        "Paths for each rig to choose from at random",
-        (),
+        "Paths", Sections(PathChoice, most=10_000), "The paths that rigs choose from", ()
     )
     split: tuple[float, float, float] = setting(
         "Split",
         Vector(Number(0, 1e6), SPLITS),
-        "The shares of the recordings for training, validation and testing",
+        "The train, validation and test shares",
         (0.8, 0.1, 0.1),
     )
 

@@ -24,10 +24,7 @@ class GasImagingSettings(Settings):
         "Mask Threshold", Number(1e-9, 1e9, "ppm·m"), "The gas column at which gas_mask is set", 1.0
     )
     band: str = setting(
-        "Band",
-        Choice(("infrared", "ultraviolet")),
-        "The spectral band of the gas_band pass",
-        "infrared",
+        "Band", Choice(("infrared", "ultraviolet")), "The band that gas_band shows", "infrared"
     )
     wavelength_um: float = setting(
         "Wavelength", Number(0.7, 30, "µm"), "The middle of the infrared band", 3.3

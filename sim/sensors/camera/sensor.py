@@ -1,4 +1,4 @@
-"""A camera: colour from a renderer, and ground truth from rays pixel_rays the same lens."""
+"""A camera: colour from a renderer, and ground truth from rays through the same lens."""
 
 import math
 from collections.abc import Iterator

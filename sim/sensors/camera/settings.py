@@ -30,10 +30,7 @@ class CameraSettings(GasImagingSettings, SensorSettings):
         (640, 480),
     )
     fov_deg: float = setting(
-        "Field of View",
-        Number(1, 170, "°"),
-        "The angle from the image's left edge to its right",
-        70.0,
+        "Field of View", Number(1, 170, "°"), "The horizontal field of view", 70.0
     )
     shift: tuple[float, float] = setting(
         "Shift",

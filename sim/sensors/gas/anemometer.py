@@ -24,25 +24,16 @@ class AnemometerSettings(SensorSettings):
         "upwind",
     )
     frame: str = setting(
-        "Frame",
-        Choice(("sensor", "world")),
-        "The frame whose x-y plane the wind is measured in",
-        "sensor",
+        "Frame", Choice(("sensor", "world")), "The frame that wind is measured in", "sensor"
     )
     own_motion: bool = setting(
         "Own Motion", Flag(), "Whether the airflow from the sensor's motion is measured too", True
     )
     noise_m_s: float = setting(
-        "Speed Noise",
-        Number(0, 100, "m/s"),
-        "The standard deviation of the measured wind speed",
-        0.0,
+        "Speed Noise", Number(0, 100, "m/s"), "The wind speed's standard deviation", 0.0
     )
     noise_deg: float = setting(
-        "Direction Noise",
-        Number(0, 180, "°"),
-        "The standard deviation of the wind's direction",
-        0.0,
+        "Direction Noise", Number(0, 180, "°"), "The direction's standard deviation", 0.0
     )
 
 

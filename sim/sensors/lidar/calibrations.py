@@ -43,7 +43,7 @@ def read_calibration(path: Path) -> LidarModel:
 
 
 def _velodyne_yaml(root: DocumentNode, lasers: DocumentNode) -> LidarModel:
-    beams = _velodyne_beams(lasers, list(lasers), _YAML_KEYS, math.degrees(1), 1)
+    beams = _velodyne_beams(lasers, list(lasers), _YAML_KEYS, [math.degrees(1)] * 2 + [1, 1])
     if (count := root.get("num_lasers")) and count.number() != len(beams):
         raise count.error(f"num_lasers is {count.text}, but {len(beams)} are listed. Restore it.")
     step = root.get("distance_resolution")
@@ -58,21 +58,19 @@ def _velodyne_xml(database: DocumentNode) -> LidarModel:
     points = database["points_"]
     lasers = [item["px"] for n, item in enumerate(items(points)) if n not in unused]
     step = database.get("distLSB_")
-    beams = _velodyne_beams(points, lasers, _XML_KEYS, 1, 0.01)
+    beams = _velodyne_beams(points, lasers, _XML_KEYS, [1, 1, 0.01, 0.01])
     return _velodyne(beams, step.number(0, 100) / 100 if step else None)
 
 
 def _velodyne_beams(
-    parent: DocumentNode,
-    lasers: list[DocumentNode],
-    keys: tuple[str, ...],
-    unit_deg: float,
-    unit_m: float,
+    parent: DocumentNode, lasers: list[DocumentNode], keys: tuple[str, ...], units: list[float]
 ) -> np.ndarray:
-    """Returns a row for each laser, by id: elevation and azimuth (°), and up and left (m)."""
+    """Returns a row for each laser, by id: elevation and azimuth (°), and up and left (m).
+
+    `keys` name the id and these four in the file, and `units` convert the four.
+    """
     if not 1 <= len(lasers) <= MAX_BEAMS:
         raise parent.error(f"lists {len(lasers):,} lasers. Give 1 to {MAX_BEAMS:,}.")
-    units, limits = (unit_deg, unit_deg, unit_m, unit_m), (90, 180, 1, 1)
     rows: dict[int, list[float]] = {}
     for laser in lasers:
         number = laser[keys[0]].whole_number(0, 1 << 16)
@@ -81,7 +79,7 @@ def _velodyne_beams(
         values = [laser[keys[1]], *map(laser.get, keys[2:])]
         rows[number] = [
             unit * value.number(-limit / unit, limit / unit) if value else 0.0
-            for value, unit, limit in zip(values, units, limits, strict=True)
+            for value, unit, limit in zip(values, units, (90, 180, 1, 1), strict=True)
         ]
     return np.array([rows[number] for number in sorted(rows)])
 

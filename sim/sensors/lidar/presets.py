@@ -1,6 +1,7 @@
 """The lidars that are known by name. docs/lidars.md says which figures are assumed."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -33,22 +34,15 @@ def grid(
 
 
 def _velodyne(
-    elevations_deg: tuple[float, ...],
-    cycle_us: float,
-    delays_us: np.ndarray,
-    azimuths_deg: tuple[float, ...] = (),
+    elevations_deg: tuple[float, ...], cycle_us: float, delays_us: np.ndarray, **extras: Any
 ) -> LidarModel:
-    pattern = FixedRate(
-        elevations_deg=elevations_deg,
-        azimuths_deg=azimuths_deg,
-        cycle_s=cycle_us * 1e-6,
-        delays_s=tuple(delays_us * 1e-6),
-    )
+    timing: dict[str, Any] = {"cycle_s": cycle_us * 1e-6, "delays_s": tuple(delays_us * 1e-6)}
+    pattern = FixedRate(elevations_deg=elevations_deg, **timing, **extras)
     return LidarModel(pattern=pattern, range_step_m=0.002, divergence_mrad=(3.0, 1.2))
 
 
 def _ouster(
-    family: str, counts: tuple[int, ...], top_deg: float, stagger_deg: float, **figures: object
+    family: str, counts: tuple[int, ...], top_deg: float, stagger_deg: float, **figures: Any
 ) -> dict[str, LidarModel]:
     def model(beams: int) -> LidarModel:
         # Units with fewer beams leave out the staggered ones.
@@ -60,7 +54,7 @@ def _ouster(
             start_deg=180,
         )
         usual = {"min_range_m": 0.5, "range_noise_m": 0.015, "divergence_mrad": (3.1, 3.1)}
-        return LidarModel(pattern=pattern, **(usual | figures))  # type: ignore[arg-type]
+        return LidarModel(pattern=pattern, **(usual | figures))
 
     return {f"{family}_{beams}": model(beams) for beams in counts}
 
@@ -88,7 +82,7 @@ MODELS: dict[str, LidarModel] = {
     "vlp16": replace(_velodyne(_VLP16, 55.296, 2.304 * np.arange(16)), range_noise_m=0.03),
     "hdl32e": _velodyne(_HDL32E, 46.08, 1.152 * np.arange(32)),
     "vlp32c": replace(
-        _velodyne(_VLP32C, 55.296, 2.304 * (np.arange(32) // 2), _VLP32C_AZIMUTHS),
+        _velodyne(_VLP32C, 55.296, 2.304 * (np.arange(32) // 2), azimuths_deg=_VLP32C_AZIMUTHS),
         max_range_m=200, range_noise_m=0.03, range_step_m=0.004,
     ),
     "hdl64e": replace(

@@ -19,7 +19,7 @@ from .patterns import Spinning
 from .settings import RETURNS, LidarSettings
 
 if TYPE_CHECKING:
-    from .returns import Echoes
+    from .echoes import Echoes
 
 _DARK_REFLECTANCE = 0.1
 _GRID_KEYS = ("beams", "sector_deg", "elevation_deg")
@@ -154,7 +154,7 @@ class Lidar(Sensor[LidarSettings, Sweep]):
     def _rows(
         self, index: int, firings: Firings, hits: Hits, brightness: np.ndarray
     ) -> dict[str, np.ndarray]:
-        from .returns import Readout, rows_of  # late, so that settings load without Numba
+        from .echoes import Readout, rows_of  # late, so that settings load without Numba
 
         settings, model, random = self.settings, self.model, self.random(index, "noise")
         echoes = self._echoes(hits, brightness, random)
@@ -175,17 +175,16 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         return rows
 
     def _echoes(self, hits: Hits, brightness: np.ndarray, random: np.random.Generator) -> "Echoes":
-        from .echoes import echoes_of
-        from .returns import Echoes, thin_echoes
+        from .echoes import Echoes, blended_echoes, thin_echoes
 
         settings, dark_m = self.settings, self.model.dark_range_m
         faintest = _DARK_REFLECTANCE / dark_m**2 if dark_m and not self._is_ideal else 0.0
         if self._sub_rays == 1:
             echoes = thin_echoes(hits.range_m, brightness, faintest)
         else:
-            by_beam = (values.reshape(-1, self._sub_rays) for values in (hits.range_m, brightness))
+            range_m, by_ray = (v.reshape(-1, self._sub_rays) for v in (hits.range_m, brightness))
             mode = RETURNS.index(settings.returns)
-            echoes = Echoes(*echoes_of(*by_beam, mode, settings.echo_separation_m, faintest))
+            echoes = blended_echoes(range_m, by_ray, mode, settings.echo_separation_m, faintest)
         if settings.dropout and not self._is_ideal:
             is_kept = random.random(len(echoes.rays)) >= settings.dropout
             echoes = Echoes(*(values[is_kept] for values in echoes))

@@ -32,10 +32,7 @@ class LidarSettings(SensorSettings):
         "Calibration", File(), "A Velodyne, Ouster or Hesai file to use instead of the model", ()
     )
     columns: int | None = setting(
-        "Columns",
-        Integer(1, MAX_COLUMNS),
-        "Columns per sweep, for an Ouster or the grid model",
-        None,
+        "Columns", Integer(1, MAX_COLUMNS), "The columns of an Ouster or a grid model", None
     )
     beams: int = setting(
         "Beams", Integer(1, MAX_BEAMS), "The number of beams of the grid model", 32
@@ -103,11 +100,6 @@ class LidarSettings(SensorSettings):
             object.__setattr__(self, "calibration", self.model)
             object.__setattr__(self, "model", LidarSettings.model)
         super().__post_init__()
-
-    @property
-    def range_limits_m(self) -> tuple[float, float]:
-        model = self.load_model()
-        return model.min_range_m, model.max_range_m
 
     def load_model(self) -> LidarModel:
         """Returns the preset or the calibration, with the figures that these settings override."""

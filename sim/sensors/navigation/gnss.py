@@ -35,10 +35,7 @@ class GnssSettings(SensorSettings):
         "Drift Time", Number(0.01, 1e6, "s"), "The correlation time of the drifting bias", 100.0
     )
     geoid_height_m: float = setting(
-        "Geoid Height",
-        Number(-200, 200, "m"),
-        "The offset from the map's heights to altitudes",
-        0.0,
+        "Geoid Height", Number(-200, 200, "m"), "The geoid's height above the ellipsoid", 0.0
     )
 
 

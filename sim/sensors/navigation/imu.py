@@ -32,25 +32,16 @@ class ImuSettings(SensorSettings):
         "Accel Noise", Number(0, 100, "m/s²/√Hz"), "The accelerometer's white noise density", 0.002
     )
     accel_bias: float = setting(
-        "Accel Bias",
-        Number(0, 100, "m/s²"),
-        "The standard deviation of the accelerometer's initial bias",
-        0.02,
+        "Accel Bias", Number(0, 100, "m/s²"), "The accelerometer's initial bias (1 sigma)", 0.02
     )
     accel_walk: float = setting(
-        "Accel Walk",
-        Number(0, 100, "m/s²/√s"),
-        "The random walk of the accelerometer's bias",
-        0.0004,
+        "Accel Walk", Number(0, 100, "m/s²/√s"), "The accelerometer bias's random walk", 0.0004
     )
     gyro_noise: float = setting(
         "Gyro Noise", Number(0, 10, "rad/s/√Hz"), "The gyroscope's white noise density", 0.0002
     )
     gyro_bias: float = setting(
-        "Gyro Bias",
-        Number(0, 10, "rad/s"),
-        "The standard deviation of the gyroscope's initial bias",
-        0.001,
+        "Gyro Bias", Number(0, 10, "rad/s"), "The gyroscope's initial bias (1 sigma)", 0.001
     )
     gyro_walk: float = setting(
         "Gyro Walk", Number(0, 10, "rad/s/√s"), "The random walk of the gyroscope's bias", 0.00002
