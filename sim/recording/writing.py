@@ -60,11 +60,8 @@ class SampleWriter:
         """Waits until all samples are written."""
         self._jobs.put(None)
         self._thread.join()
-        if not self._error:
-            self._unfinished.close()
-        else:
-            self._unfinished.__exit__(GeneratorExit, GeneratorExit(), None)
-        self._raise_any_error()
+        with self._unfinished:  # an error discards the tables
+            self._raise_any_error()
 
     def _write_file(self, path: Path, sample: Sample) -> None:
         """Writes a sample, and drops earlier files from the operating system's page cache.

@@ -2,17 +2,17 @@
 
 import base64
 import json
-from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 
 import numpy as np
 
-from ..recording.reader import Stream
+from ..recording.reader import Recording, Stream
+from ..sensors.base import Sensor
 from . import pictures
-from .plots import rounded
+from .plots import rounded, spread
 
-_MAX_POINTS = 200_000
+_MAX_POINTS, _MAX_SWEEPS = 200_000, 40
 _SIZE_PX = (1230, 640)
 _MAX_INT16 = 2**15 - 1
 _SHADES = 64
@@ -22,11 +22,10 @@ def viewer_script() -> str:
     return f"<script>{Path(__file__).with_name('cloud_viewer.js').read_text('utf-8')}</script>"
 
 
-def cloud_figure(
-    stream: Stream, indices: Sequence[int], classes: Mapping[str, int], highlighted: Sequence[str]
-) -> str:
-    """Returns a figure of these sweeps, thinned at random and coloured first by `highlighted`."""
-    names = ["range", "intensity", "semantic", *(n for n in highlighted if n in stream[0])]
+def cloud_figure(stream: Stream, sensor: Sensor, recording: Recording) -> str:
+    """Returns a figure of some sweeps, thinned at random. Highlighted arrays colour it first."""
+    indices = spread(len(stream), _MAX_SWEEPS)
+    names = ["range", "intensity", "semantic", *(n for n in sensor.highlighted if n in stream[0])]
     parts = [_thinned(stream, index, names, _MAX_POINTS // len(indices)) for index in indices]
     columns = map(np.concatenate, zip(*parts, strict=True))
     points_m, ranges_m, intensities, labels, *others = columns
@@ -38,7 +37,7 @@ def cloud_figure(
     ramps = [(name, values, "") for name, values in zip(names[3:], others, strict=True)]
     ramps += [("Height", points_m[:, 2], " m"), ("Range", ranges_m, " m")]
     colorings = dict(_ramp(*ramp) for ramp in [*ramps, ("Intensity", intensities, "")])
-    class_colors = pictures.class_colors(labels, classes)
+    class_colors = pictures.class_colors(labels, recording.classes)
     palette, numbers = np.unique(class_colors, return_inverse=True, axis=0)
     colorings["Class"] = palette, numbers.ravel()
     east_m, north_m, up_m = np.ptp(spans_m, axis=1)

@@ -21,7 +21,7 @@ from .frame_pictures import frame_pictures
 from .plots import line_plot, spread
 from .track_figures import readings_map, track_map
 
-_MAX_PICTURED, _MAX_SWEEPS = 3, 40
+_MAX_PICTURED = 3
 _UNPLOTTED = ("time_s", "instance", "semantic", *POSE_COLUMNS)
 # Columns with the same ending share a plot.
 _UNITS = (
@@ -97,11 +97,6 @@ def _plots(stream: Stream, sensor: Sensor, recording: Recording) -> str:
     return f'<div class="row plots">{"".join(plots)}</div>'
 
 
-def _cloud(stream: Stream, sensor: Sensor, recording: Recording) -> str:
-    indices = spread(len(stream), _MAX_SWEEPS)
-    return cloud_figure(stream, indices, recording.classes, sensor.highlighted)
-
-
 def _arrays(stream: Stream, sensor: Sensor, recording: Recording) -> str:
     first = stream[0]
     shapes = (f"{name} {first[name].shape}" for name in first.measured)
@@ -114,7 +109,7 @@ def _figure(pixels: np.ndarray, caption: str) -> str:
 
 _SECTIONS = {
     Frame: ("Frames", _arrays),
-    Sweep: ("Sweeps", _cloud),
+    Sweep: ("Sweeps", cloud_figure),
     Reading: ("Readings", _plots),
     Sample: ("Samples", _arrays),
 }

@@ -114,17 +114,7 @@ class LidarSettings(SensorSettings):
             pattern = dataclasses.replace(pattern, columns=self.columns, active=None)
         given = {key: value for key in _MODEL_KEYS if (value := getattr(self, key)) is not None}
         model = dataclasses.replace(model, pattern=pattern, **given)
-        self._check_against(model)
-        return model
 
-    def check(self) -> None:
-        super().check()
-        if self.elevation_deg[0] > self.elevation_deg[1]:
-            raise SettingError("elevation_deg", "ends before it starts. Swap the two.")
-        if not self.calibration:  # its path may still be relative to a scenario file
-            self.load_model()
-
-    def _check_against(self, model: LidarModel) -> None:
         if model.min_range_m >= model.max_range_m:
             raise SettingError(
                 "max_range_m",
@@ -136,3 +126,11 @@ class LidarSettings(SensorSettings):
         if model.pattern.rays_per_sweep(self.rate_hz) * self.sub_rays > MAX_RAYS_PER_SWEEP:
             problem = f"make over {MAX_RAYS_PER_SWEEP:,} rays per sweep. Use fewer."
             raise SettingError("sub_rays", problem)
+        return model
+
+    def check(self) -> None:
+        super().check()
+        if self.elevation_deg[0] > self.elevation_deg[1]:
+            raise SettingError("elevation_deg", "ends before it starts. Swap the two.")
+        if not self.calibration:  # its path may still be relative to a scenario file
+            self.load_model()

@@ -65,7 +65,8 @@ class Magnetometer(ReadingSensor[MagnetometerSettings]):
             )
         self._field_ut = np.array(local_ut) @ [np.cross(north, (0, 0, 1)), north, (0, 0, 1)]
         sigmas = (settings.noise_ut, settings.bias_ut, settings.walk_ut)
-        self._errors = DriftingNoise(self, *([sigma] * 3 for sigma in sigmas))
+        white, start, walk = ([sigma] * 3 for sigma in sigmas)
+        self._errors = DriftingNoise(self, white, start, walk)
 
     @classmethod
     def ros_messages(cls, sample: Reading, facts: Mapping[str, Any]) -> Iterator[RosMessage]:
