@@ -34,10 +34,11 @@ if TYPE_CHECKING:
 
 
 class Simulation:
-    """The rigs and sensors of a scenario, in a scene. `open_simulation` makes one in Blender.
+    """The rigs and sensors of a scenario, in a scene.
 
+    `with open_simulation() as simulation:` makes one of a Blender scene, and closes it afterwards.
     `simulation["drone/top"].sample(3)` computes one sample, regardless of what was computed before.
-    `step` advances the time for a program that runs in a loop. Call `close` after use.
+    `step` advances the time for a program that runs in a loop.
 
     Args:
         world: The scene that the sensors observe.

@@ -147,17 +147,17 @@ def test_a_bag_has_the_readings(recording, bag):
         assert len(bag[f"/my_rig/{name}/{topic}"]) == len(recording[f"my rig/{name}"])
         return recording[f"my rig/{name}"][-1], bag[f"/my_rig/{name}/{topic}"][-1][1]
 
-    ours, theirs = last("imu", "data")
-    assert numbers(theirs.linear_acceleration) == [ours[f"accel_{a}_m_s2"] for a in "xyz"]
-    assert numbers(theirs.angular_velocity) == [ours[f"gyro_{a}_rad_s"] for a in "xyz"]
-    assert theirs.orientation.z == pytest.approx(np.sin(np.arctan2(3, 9) / 2))
-    ours, theirs = last("gps", "fix")
-    assert (theirs.latitude, theirs.longitude) == (ours.latitude_deg, ours.longitude_deg)
-    ours, theirs = last("compass", "mag")
-    assert theirs.magnetic_field.z == pytest.approx(ours.field_z_ut * 1e-6)
+    reading, message = last("imu", "data")
+    assert numbers(message.linear_acceleration) == [reading[f"accel_{a}_m_s2"] for a in "xyz"]
+    assert numbers(message.angular_velocity) == [reading[f"gyro_{a}_rad_s"] for a in "xyz"]
+    assert message.orientation.z == pytest.approx(np.sin(np.arctan2(3, 9) / 2))
+    reading, message = last("gps", "fix")
+    assert (message.latitude, message.longitude) == (reading.latitude_deg, reading.longitude_deg)
+    reading, message = last("compass", "mag")
+    assert message.magnetic_field.z == pytest.approx(reading.field_z_ut * 1e-6)
     for name, column in (("nose", "reading_ppm"), ("vane", "speed_m_s")):
-        ours, theirs = last(name, column)
-        assert theirs.data == ours[column] > 0
+        reading, message = last(name, column)
+        assert message.data == reading[column] > 0
 
 
 @pytest.mark.parametrize("layout", ["ouster", "livox"])

@@ -35,11 +35,11 @@ def assert_beams(sweep, elevations_deg, yaws_deg, starts_m=(0, 0, 0)):
 def test_a_velodyne_yaml(calibrations, is_preset):
     path = calibrations / "velodyne_vlp32c.yaml"
     lasers = yaml.safe_load(path.read_text())["lasers"]
-    up, aside = np.degrees(
+    up, azimuth = np.degrees(
         [(laser["vert_correction"], laser["rot_correction"]) for laser in lasers]
     ).T
     sweep = sweep_of("vlp32c" if is_preset else path)
-    beam = assert_beams(sweep, up, lambda beam: aside[beam] - 3600 * sweep.time)
+    beam = assert_beams(sweep, up, lambda beam: azimuth[beam] - 3600 * sweep.time)
     assert beam[:32].tolist() == list(range(32))
     assert sweep.time[:33] * 1e6 == pytest.approx([*(np.arange(32) // 2 * 2.304), 55.296], abs=1e-3)
 
@@ -57,9 +57,9 @@ def test_an_ouster_json(calibrations, name):
     starts_m = np.column_stack(
         [ahead_m * np.cos(heading), ahead_m * np.sin(heading), 0 * heading + up_m]
     )
-    aside = np.array(beams["beam_azimuth_angles"])
+    azimuth = np.array(beams["beam_azimuth_angles"])
     beam = assert_beams(
-        sweep, beams["beam_altitude_angles"], lambda b: np.degrees(heading) - aside[b], starts_m
+        sweep, beams["beam_altitude_angles"], lambda b: np.degrees(heading) - azimuth[b], starts_m
     )
     assert sweep.range == pytest.approx(
         np.linalg.norm(sweep.xyz - starts_m, axis=1) + ahead_m, abs=1e-5
@@ -73,9 +73,9 @@ def test_an_ouster_json(calibrations, name):
 @pytest.mark.parametrize("is_preset", [False, True])
 def test_a_hesai_csv(calibrations, is_preset):
     path = calibrations / "hesai_xt32_angles.csv"
-    _, up, aside = np.loadtxt(path, delimiter=",", skiprows=1).T
+    _, up, azimuth = np.loadtxt(path, delimiter=",", skiprows=1).T
     sweep = sweep_of("xt32" if is_preset else path)
-    beam = assert_beams(sweep, up, lambda beam: 90 - 3600 * sweep.time - aside[beam])
+    beam = assert_beams(sweep, up, lambda beam: 90 - 3600 * sweep.time - azimuth[beam])
     assert np.bincount(beam).tolist() == [2000] * 32
     assert sweep.time[beam == 2][:2] * 1e6 == pytest.approx([9.024, 59.024], abs=1e-3)
 
@@ -120,9 +120,9 @@ FILES = {"a.xml": XML, "a.yaml": YAML, "a.json": JSON, "a.csv": CSV, "info.yaml"
 def test_a_velodyne_xml_gives_the_points_of_the_ros_drivers_formula(tmp_path):
     (tmp_path / "db.XML").write_text(XML, "utf-8-sig", newline="\r\n")
     sweep = sweep_of(tmp_path / "db.XML")
-    up, aside = np.radians([[-7, 3], [4, -5]])[sweep.ring].T
+    up, azimuth = np.radians([[-7, 3], [4, -5]])[sweep.ring].T
     angle, level_m = (
-        2 * np.pi * 10 * sweep.time - aside,
+        2 * np.pi * 10 * sweep.time - azimuth,
         sweep.range * np.cos(up) - 0.2 * np.sin(up),
     )
     ahead_m = level_m * np.cos(angle) + 0.026 * np.sin(angle)

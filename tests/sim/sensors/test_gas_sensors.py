@@ -190,9 +190,9 @@ def test_readings_are_recorded_resumed_and_reported(puff, tmp_path):
     folder = tmp_path / "out"
     ss.record(simulation, folder, inputs="same")
     recording = ss.open_recording(folder)
-    for path, own in simulation.sensors.items():
+    for path, device in simulation.sensors.items():
         index = len(recording[path]) - 1
-        stored, fresh = recording[path][index], own.sample(index)
+        stored, fresh = recording[path][index], device.sample(index)
         for name in fresh.keys():  # noqa: SIM118
             np.testing.assert_allclose(stored[name], fresh[name], rtol=1e-7, atol=1e-9)
     outside = np.genfromtxt(folder / "rig" / "pid.csv", delimiter=",", names=True)
