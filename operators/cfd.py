@@ -23,11 +23,12 @@ class SENSORSCAPE_OT_inspect_mesh(LongOperator):
 
     def steps(self, context: Context) -> Steps[str]:
         from ..sim.cfd.inspection import inspect
-        from ..stage.cfd.reading import cfd_settings, scene_soup
+        from ..stage.cfd.reading import cfd_settings
+        from ..stage.cfd.repairing import read_soup
         from ..stage.cfd.showing import show_faults
 
         settings = cfd_settings(context.scene)
-        corners_m = scene_soup(context.scene, settings).corners_m
+        corners_m = read_soup(context.scene, settings).corners_m
         inspection = yield from run_in_thread("Inspecting", inspect, corners_m, settings.thinnest_m)
         show_faults(context.scene, inspection)
         if inspection.doubt_about_units:
@@ -101,11 +102,12 @@ def _folder(context: Context) -> Path:
 def _repair(context: Context) -> Steps[Any]:
     from ..sim.cfd.regions import AirLeakError
     from ..sim.cfd.repairing import repair
-    from ..stage.cfd.reading import cfd_settings, scene_soup
+    from ..stage.cfd.reading import cfd_settings
+    from ..stage.cfd.repairing import read_soup
     from ..stage.cfd.showing import show_leak, show_surface
 
     settings = cfd_settings(context.scene)
-    soup = scene_soup(context.scene, settings)
+    soup = read_soup(context.scene, settings)
     try:
         repaired = yield from run_in_thread("Repairing", repair, soup, settings)
     except AirLeakError as error:

@@ -28,7 +28,7 @@ def with_caps(surface: Surface, settings: CfdSettings) -> Surface:
     is_cap = np.bincount(rims, (areas_m2 * _sums(rims, areas_m2)[rims]).sum(axis=1) < 0) == 0
 
     parts = topology.part_numbers(welded.triangles)
-    sizes_m2 = np.bincount(parts, np.linalg.norm(area_vectors(welded.corners_m), axis=1))
+    sizes_m2 = np.bincount(parts, areas_of(welded.corners_m))
     part_of = np.zeros(len(is_cap), int)
     part_of[rims] = parts[owners]
     is_cap &= np.bincount(rims, areas_of(fans_m)) < _MAX_CAP_AREA * sizes_m2[part_of]

@@ -7,7 +7,7 @@ import numpy as np
 from ..mesh import topology
 from ..mesh.distances import triangle_tree
 from ..mesh.intersections import NONE, first_met
-from ..mesh.textured import area_vectors, diagonal, distinct_rows, have_area, normalised
+from ..mesh.textured import area_vectors, areas_of, diagonal, distinct_rows, have_area, normalised
 
 _SLIVER = 1e-3  # a triangle's height over its longest side
 _PLAUSIBLE_SIZE_M = (0.02, 3000)
@@ -56,10 +56,8 @@ class Welded:
         self.triangles, self.corners_m = triangles[self.is_whole], corners_m[self.is_whole]
         self.ends = topology.edge_ends(self.triangles)
         order, starts, counts = topology.edge_groups(self.triangles)
-        self.open_edges, self.non_manifold_edges = (
-            order[starts[counts == 1]],
-            order[starts[counts > 2]],
-        )
+        self.open_edges = order[starts[counts == 1]]
+        self.non_manifold_edges = order[starts[counts > 2]]
         self.pairs = order[starts[counts == 2, None] + (0, 1)]
         self.agree = self.ends[self.pairs[:, 0], 0] != self.ends[self.pairs[:, 1], 0]
 
@@ -86,7 +84,7 @@ class Welded:
         is_turned = fronts > backs
         aligned_m = np.where(is_turned[:, None, None], self.corners_m[:, ::-1], self.corners_m)
         is_open = np.bincount(parts, np.bincount(self.pairs.ravel() // 3, minlength=count) < 3) > 0
-        areas = np.linalg.norm(area_vectors(self.corners_m), axis=1)
+        areas = areas_of(self.corners_m)
         votes = np.bincount(parts, np.where(is_turned, -areas, areas))
         is_inward = np.where(is_open, votes, topology.part_volumes(aligned_m, parts)) < 0
         is_flipped = is_turned != is_inward[parts]
@@ -99,7 +97,7 @@ def inspect(corners_m: np.ndarray, thinnest_m: float) -> Inspection:
     """Finds the faults in (T, 3, 3) triangles. Walls count as thin below `thinnest_m`."""
     welded, solid_m = Welded(corners_m), corners_m[have_area(corners_m)]
     longest_m2 = ((corners_m - np.roll(corners_m, 1, axis=1)) ** 2).sum(axis=2).max(axis=1)
-    is_sliver = 2 * np.linalg.norm(area_vectors(corners_m), axis=1) <= _SLIVER * longest_m2
+    is_sliver = 2 * areas_of(corners_m) <= _SLIVER * longest_m2
     is_cut = is_thin = np.zeros(0, bool)
     if len(solid_m):
         tree, numbers = triangle_tree(solid_m), np.arange(len(solid_m))

@@ -21,10 +21,7 @@ def occupancy(repair: Repair) -> tuple[Grid, np.ndarray]:
     """Returns the grid, and each cell's state: FREE, OBSTACLE or OUTLET."""
     surface, cell_m = gaden_surface(repair), repair.settings.cell_m
     low_m, high_m = bounds_of(surface.corners_m)
-    try:
-        grid = Grid.covering(low_m, high_m, cell_m)
-    except ValueError as error:
-        raise InputError(f"cell_m: makes no grid for GADEN, as {error}. Raise it.") from None
+    grid = Grid.covering(low_m, high_m, cell_m, "cell_m")
     states = np.where(_in_air(repair, grid), FREE, OBSTACLE).astype(np.uint8)
     walls_m, openings_m = surface.corners_of("wall"), surface.corners_of("inlet", "outlet", "slip")
     for corners_m, state in ((walls_m, OBSTACLE), (openings_m, OUTLET)):
@@ -33,7 +30,7 @@ def occupancy(repair: Repair) -> tuple[Grid, np.ndarray]:
     if not len(free):
         raise InputError("cell_m: leaves no free cell for gas. Lower it.")
     seed = (np.asarray(repair.inside_m) - grid.low_m)[::-1] / cell_m - 0.5
-    start = tuple(free[((free - seed) ** 2).sum(axis=1).argmin()].tolist())
+    start = free[((free - seed) ** 2).sum(axis=1).argmin()]
     states[(states == FREE) & ~reachable(states == FREE, start)] = OBSTACLE
     return grid, states
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..geometry.bounds import bounds_of
 from ..mesh.text_formats import ascii_stl
-from ..mesh.textured import area_vectors
+from ..mesh.textured import areas_of
 from .patches import Patch
 from .repairing import Repair
 
@@ -74,7 +74,7 @@ def _finer_boxes(repair: Repair, cell_m: float) -> tuple[FoamDict, FoamDict]:
     boxes, regions = {}, {}
     for name, corners_m in _openings(repair).items():
         low_m, high_m = bounds_of(corners_m)
-        width_m = np.linalg.norm(area_vectors(corners_m), axis=1).sum() / (high_m - low_m).max()
+        width_m = areas_of(corners_m).sum() / (high_m - low_m).max()
         level = min(int(np.ceil(np.log2(_CELLS_ACROSS * cell_m / width_m))), _FINEST_LEVEL)
         if level > 1:  # the margin takes in a centre of the coarsest cells
             low_m, high_m = (low_m - cell_m / 2).tolist(), (high_m + cell_m / 2).tolist()
@@ -201,7 +201,7 @@ def _porosity(repair: Repair) -> dict[str, FoamDict]:
 def _fields(repair: Repair) -> dict[str, FoamDict]:
     settings, surface = repair.settings, repair.surface
     wind_m_s = [*settings.wind_m_s, 0] if settings.domain == "outdoors" else [0, 0, 0]
-    inlet_m2 = np.linalg.norm(area_vectors(surface.corners_of("inlet")), axis=1).sum()
+    inlet_m2 = areas_of(surface.corners_of("inlet")).sum()
     k = 1.5 * (_TURBULENCE_INTENSITY * (np.linalg.norm(wind_m_s) or settings.inlet_m_s)) ** 2
     epsilon = 0.09**0.75 * k**1.5 / (0.07 * np.sqrt(inlet_m2))
 

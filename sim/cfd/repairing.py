@@ -40,11 +40,8 @@ class Repair:
 
 
 def repair(soup: Soup, settings: CfdSettings) -> Repair:
-    source, cell_m, makes_air = (
-        in_patches(soup, settings),
-        settings.cell_m,
-        settings.domain != "solids",
-    )
+    source, cell_m = in_patches(soup, settings), settings.cell_m
+    makes_air = settings.domain != "solids"
     whole, bounds_m = enclosed(source, settings)
     check_size(whole.corners_m, bounds_m, cell_m, (settings.gap_m or 0) / 2 + settings.thickness_m)
     stored_m = _as_stored(source.corners_m)
@@ -100,9 +97,9 @@ def _add_borders(found: Planar, boundary: Boundary, slots: np.ndarray) -> None:
     is_border = (slots[first] != slots[second]) & (np.abs((ours * theirs).sum(axis=1)) > 0.9)
     ends = topology.edge_ends(found.triangles[near])[pairs[is_border, 0]]
     across = normalised(np.cross(ours[is_border], np.diff(found.points[ends], axis=1)[:, 0]))
-    offsets = -(across * found.points[ends[:, 0]]).sum(axis=1)
+    planes = np.column_stack([across, -(across * found.points[ends[:, 0]]).sum(axis=1)])
     for vertices in ends.T.astype(np.int64, order="C"):
-        add_planes(found.quadrics, vertices, across, offsets, np.full(len(ends), _BORDER_WEIGHT))
+        add_planes(found.quadrics, vertices, planes, np.full(len(ends), _BORDER_WEIGHT))
 
 
 def _jostled(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
@@ -113,11 +110,11 @@ def _jostled(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     areas, span = area_vectors(corners), np.ptp(corners, axis=1).max(axis=1, keepdims=True)
     is_level = np.abs(normalised(areas)) > 1 - 1e-10
     is_level |= np.linalg.norm(areas, axis=1, keepdims=True) < 5 * _JOSTLE * span  # it might turn
-    is_held = [
-        np.bincount(triangles[mask].ravel(), minlength=len(points)) > 0 for mask in is_level.T
-    ]
+    is_held = np.zeros(points.shape, bool)
+    for axis in range(3):
+        is_held[triangles[is_level[:, axis]], axis] = True
     steps = np.random.default_rng(0).uniform(-_JOSTLE, _JOSTLE, points.shape)
-    return np.asarray(points + steps * ~np.transpose(is_held))
+    return np.asarray(points + steps * ~is_held)
 
 
 def _as_stored(points_m: np.ndarray) -> np.ndarray:

@@ -23,20 +23,16 @@ class PlacedTriangles:
 
     def corners_m(self) -> np.ndarray:
         linear = self.placements[:, :, :3].astype(np.float64)
-        placed = (
-            self.corners.reshape(-1, 3) @ linear.transpose(0, 2, 1) + self.placements[:, None, :, 3]
-        )
-        placed = placed.reshape(len(linear), -1, 3, 3)
+        rotated = self.corners.reshape(-1, 3) @ linear.transpose(0, 2, 1)
+        placed = (rotated + self.placements[:, None, :, 3]).reshape(len(linear), -1, 3, 3)
         is_mirrored = np.linalg.det(linear) < 0
         placed[is_mirrored] = placed[is_mirrored, :, ::-1]
         return np.asarray(placed.reshape(-1, 3, 3))
 
     def boxes_m(self) -> np.ndarray:
         (low, high), linear = bounds_of(self.corners), self.placements[:, :, :3]
-        centres, reach = (
-            linear @ ((low + high) / 2) + self.placements[:, :, 3],
-            abs(linear) @ (high - low) / 2,
-        )
+        centres = linear @ ((low + high) / 2) + self.placements[:, :, 3]
+        reach = abs(linear) @ (high - low) / 2
         return np.stack([centres - reach, centres + reach], axis=1)
 
 
@@ -53,7 +49,7 @@ class Soup:
         solid = [piece for piece in pieces if keeps_foliage or not piece.is_foliage]
         counts = [len(piece.corners) * len(piece.placements) for piece in solid]
         if not solid:
-            raise InputError("There are no triangles, foliage aside. Give a model that has some.")
+            raise InputError("There are no triangles, apart from foliage. Give a model with some.")
         if sum(counts) > MAX_TRIANGLES:
             raise InputError(
                 f"There are {sum(counts):,} triangles, and the limit is {MAX_TRIANGLES:,}. "
@@ -61,16 +57,12 @@ class Soup:
             )
         for piece in solid:
             if not (np.abs(piece.boxes_m()) < 1e9).all() or np.isnan(piece.corners).any():
-                raise InputError(
-                    f"'{piece.names[-1]}' has a place that is no usable number. Mend it."
-                )
+                raise InputError(f"'{piece.names[-1]}' has NaN or huge coordinates. Fix the model.")
         boxes_m = [piece.boxes_m() for piece in pieces if piece.is_foliage and not keeps_foliage]
-        return cls(
-            np.concatenate([piece.corners_m() for piece in solid]),
-            np.repeat(np.arange(len(solid)), counts),
-            [piece.names for piece in solid],
-            np.concatenate([np.zeros((0, 2, 3)), *boxes_m]),
-        )
+        foliage_m = np.concatenate([np.zeros((0, 2, 3)), *boxes_m])
+        corners_m = np.concatenate([piece.corners_m() for piece in solid])
+        sources = np.repeat(np.arange(len(solid)), counts)
+        return cls(corners_m, sources, [piece.names for piece in solid], foliage_m)
 
 
 def pieces_of(

@@ -16,6 +16,6 @@ def touch(boxes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return np.asarray(((boxes[..., 0, :] <= bounds[1]) & (boxes[..., 1, :] >= bounds[0])).all(-1))
 
 
-def cell_counts(size_m: np.ndarray, cell_m: float, slack: float) -> tuple[int, ...]:
+def cell_counts(size_m: np.ndarray, cell_m: float, slack: float = 1e-6) -> tuple[int, ...]:
     """Returns how many cells cover each side of a box, which may overhang by `slack` of a cell."""
     return tuple(map(int, np.ceil(size_m / cell_m - slack).clip(1)))

@@ -86,9 +86,8 @@ class Lens:
     def _radial_curve(self) -> tuple[np.ndarray, np.ndarray]:
         """Radii before and after the distortion, as far as the distorted radii keep rising."""
         radii = np.tan(np.linspace(0, _WIDEST_RAD, 4096))
-        distorted = (
-            self._distorted(radii, 0 * radii)[0] - self._distorted(-radii, 0 * radii)[0]
-        ) / 2
+        right, left = (self._distorted(side * radii, 0 * radii)[0] for side in (1, -1))
+        distorted = (right - left) / 2
         end = np.argmin(np.append(np.diff(distorted) > 0, False)) + 1
         return radii[:end], distorted[:end]
 

@@ -123,8 +123,8 @@ class TimedPoses:
         matrices: (N, 4, 4) rigid transforms, one for each time.
     """
 
-    times_s: np.ndarray  # (N,)
-    matrices: np.ndarray  # (N, 4, 4)
+    times_s: np.ndarray
+    matrices: np.ndarray
 
     @classmethod
     def single(cls, matrix: np.ndarray, time_s: float = 0.0) -> "TimedPoses":

@@ -52,3 +52,12 @@ def normal_of(a: Vector, b: Vector, c: Vector) -> Vector:
 @lean
 def midway(a: Vector, b: Vector) -> Vector:
     return times(plus(a, b), 0.5)
+
+
+@lean
+def box_of(triangle: Triangle, margin: float) -> tuple[Vector, Vector]:
+    """Returns the bounding box of three points, widened by a margin."""
+    a, b, c = triangle
+    low = min(a[0], b[0], c[0]), min(a[1], b[1], c[1]), min(a[2], b[2], c[2])
+    high = max(a[0], b[0], c[0]), max(a[1], b[1], c[1]), max(a[2], b[2], c[2])
+    return minus(low, (margin, margin, margin)), plus(high, (margin, margin, margin))

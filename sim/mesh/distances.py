@@ -8,8 +8,8 @@ import numpy as np
 from ..base.kernels import lean
 from ..base.threads import in_shares
 from ..geometry.bvh import LEAF, build_bvh, leaf_span, new_stack
-from ..geometry.vectors import Triangle, Vector, cross, dot, minus, row, squared, times
-from .textured import area_vectors, have_area, triangle_boxes
+from ..geometry.vectors import Triangle, Vector, cross, dot, minus, normal_of, row, squared, times
+from .textured import areas_of, have_area, triangle_boxes
 
 _SAMPLES = 30_000
 _MOST_CORNERS = 200_000
@@ -57,7 +57,7 @@ def deviation(first: np.ndarray, second: np.ndarray) -> Deviation:
     random, means, largest = np.random.default_rng(0), [], 0.0
     centre = first[0, 0]
     for source, target in ((first - centre, second - centre), (second - centre, first - centre)):
-        tree, areas = triangle_tree(target), np.linalg.norm(area_vectors(source), axis=1) + 1e-300
+        tree, areas = triangle_tree(target), areas_of(source) + 1e-300
         chosen = source[random.choice(len(source), _SAMPLES, p=areas / areas.sum())]
         weights = random.dirichlet(np.ones(3), _SAMPLES)
         inner = distances(tree, (chosen * weights[..., None]).sum(axis=1))
@@ -106,7 +106,7 @@ def nearest_in_tree(
 @lean
 def offset_from_triangle(point: Vector, a: Vector, b: Vector, c: Vector) -> Vector:
     """Returns the vector to a point from the closest point of a triangle."""
-    normal, smallest = cross(minus(b, a), minus(c, a)), math.inf
+    normal, smallest = normal_of(a, b, c), math.inf
     shortest = times(normal, dot(minus(point, a), normal) / squared(normal))
     for start, end in ((a, b), (b, c), (c, a)):
         edge, offset = minus(end, start), minus(point, start)

@@ -10,6 +10,7 @@ from ..geometry.bvh import LEAF, leaf_span, new_stack, push_children
 from ..geometry.vectors import (
     Triangle,
     Vector,
+    box_of,
     cross,
     dot,
     minus,
@@ -19,25 +20,12 @@ from ..geometry.vectors import (
     squared,
     times,
 )
-from .distances import TriangleTree, triangle_in, triangle_tree
+from .distances import TriangleTree, triangle_in
 
 NONE = -1
-_MOST_HALVED = 10_000  # with one query a triangle at most, building the tree is half the cost
 _SHRINK = 1e-5  # separates triangles that only share a corner or an edge
 _OPPOSED = -0.5  # above this cosine, triangles with a common corner are just neighbours
 _FOLDED = -0.9995  # below this cosine between their normals, two triangles fold onto each other
-
-
-def intersected(
-    corners: np.ndarray, chosen: np.ndarray | None = None, margin: float = 0
-) -> np.ndarray:
-    """Returns for each chosen triangle, by default all, another that it intersects, or `NONE`.
-
-    Triangles closer than `margin` count too. If they share a corner, they count only if they face
-    opposite ways and are still that close away from the corner.
-    """
-    chosen = np.arange(len(corners)) if chosen is None else chosen
-    return first_met(triangle_tree(corners, _MOST_HALVED), corners[chosen], chosen, margin)
 
 
 def first_met(
@@ -54,7 +42,7 @@ def mark_touching(corners: np.ndarray, boxes: np.ndarray, found: np.ndarray) -> 
     """Marks in `found` the triangles whose bounding box touches one of a few (N, 2, 3) boxes."""
     corners, limits = corners.reshape(-1, 3), boxes.reshape(-1, 3)
     for number in range(len(found)):
-        box = _box(triangle_in(corners, number), 0.0)
+        box = box_of(triangle_in(corners, number), 0.0)
         for low in range(0, len(limits), 2):
             found[number] |= _overlap(box, (row(limits, low), row(limits, low + 1)))
 
@@ -66,7 +54,7 @@ def _find(
     corners = corners.reshape(-1, 3)
     for number in range(len(found)):
         triangle, ignored = triangle_in(corners, number), found[number]
-        low, high = box = _box(triangle, margin)
+        low, high = box = box_of(triangle, margin)
         stack[0], pending, found[number] = 0, 1, NONE
         while pending and found[number] == NONE:
             pending -= 1
@@ -77,7 +65,7 @@ def _find(
             first, end = leaf_span(link)
             for index in range(first, end):
                 other = triangle_in(tree.corners, index)
-                is_near = tree.numbers[index] != ignored and _overlap(box, _box(other, 0.0))
+                is_near = tree.numbers[index] != ignored and _overlap(box, box_of(other, 0.0))
                 if is_near and _intersect(triangle, other, margin):
                     found[number] = tree.numbers[index]
 
@@ -89,7 +77,7 @@ def _intersect(first: Triangle, second: Triangle, margin: float) -> bool:
         for j in range(3):
             if first[i] == second[j]:
                 shared, in_first, in_second = shared + 1, i, j
-    a, b = _normal(first), _normal(second)
+    a, b = normal_of(*first), normal_of(*second)
     cosine = dot(a, b) / math.sqrt(squared(a) * squared(b))
     if shared == 2 and (margin > 0 or cosine > 0):
         return margin > 0 and cosine < _FOLDED
@@ -112,7 +100,7 @@ def _far_part(triangle: Triangle, corner: int) -> Triangle:
 def _are_near(first: Triangle, second: Triangle, margin: float) -> bool:
     """Tests 17 separating axes. The triangles are near unless one of them separates the two."""
     first, second = _shrunk(first, first[0]), _shrunk(second, first[0])
-    normals = _normal(first), _normal(second)
+    normals = normal_of(*first), normal_of(*second)
     if _apart(first, second, normals[0], margin) or _apart(first, second, normals[1], margin):
         return False
     for i in range(3):
@@ -141,19 +129,6 @@ def _shrunk(triangle: Triangle, origin: Vector) -> Triangle:
     a, b, c = minus(triangle[0], origin), minus(triangle[1], origin), minus(triangle[2], origin)
     centre, rest = times(plus(a, plus(b, c)), _SHRINK / 3), 1 - _SHRINK
     return plus(times(a, rest), centre), plus(times(b, rest), centre), plus(times(c, rest), centre)
-
-
-@lean
-def _normal(triangle: Triangle) -> Vector:
-    return normal_of(triangle[0], triangle[1], triangle[2])
-
-
-@lean
-def _box(triangle: Triangle, margin: float) -> tuple[Vector, Vector]:
-    a, b, c = triangle
-    low = min(a[0], b[0], c[0]), min(a[1], b[1], c[1]), min(a[2], b[2], c[2])
-    high = max(a[0], b[0], c[0]), max(a[1], b[1], c[1]), max(a[2], b[2], c[2])
-    return minus(low, (margin, margin, margin)), plus(high, (margin, margin, margin))
 
 
 @lean

@@ -63,7 +63,7 @@ def triangle_boxes(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def have_area(corners: np.ndarray) -> np.ndarray:
     """Returns whether each triangle has more area than rounding could give it."""
     sides = ((corners - np.roll(corners, 1, axis=1)) ** 2).sum(axis=(1, 2))
-    return np.asarray(np.linalg.norm(area_vectors(corners), axis=1) > 1e-9 * sides)
+    return np.asarray(areas_of(corners) > 1e-9 * sides)
 
 
 def normalised(vectors: np.ndarray) -> np.ndarray:

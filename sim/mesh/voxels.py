@@ -13,6 +13,7 @@ from .textured import area_vectors
 
 # A face that lies exactly between two cells marks only the one behind it.
 _SHIFT, _HALF = 2e-4, 0.5 - 1e-5
+_FREE, _REACHED = 1, 2
 
 
 def touched_cells(corners: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -31,22 +32,56 @@ def touched_cells(corners: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def reachable(is_free: np.ndarray, start: ArrayLike) -> np.ndarray:
     """Returns the free cells that are connected by faces to a free cell, in 2D or 3D."""
-    unseen = np.ascontiguousarray(np.pad(is_free, 1))
-    first = int(np.ravel_multi_index(tuple(np.add(start, 1)), unseen.shape))
-    _flood(unseen.reshape(-1), np.array(unseen.strides), first, np.empty(unseen.size, np.int32))
-    return np.asarray(is_free & ~unseen[(slice(1, -1),) * is_free.ndim])
+    states = np.ascontiguousarray(np.pad(is_free, 1)).view(np.uint8)
+    queue, strides = np.empty(states.size, np.int32), np.array(states.strides)
+    queue[0] = np.ravel_multi_index(tuple(np.add(start, 1)), states.shape)
+    states.flat[queue[0]] = _REACHED
+    flood(states.ravel(), np.append(strides, -strides), None, None, queue, 1, _FREE, 2**31)
+    return np.asarray(states[(slice(1, -1),) * is_free.ndim] == _REACHED)
+
+
+@lean
+def flood(
+    states: np.ndarray,
+    steps: np.ndarray,
+    walls: np.ndarray | None,
+    arrivals: np.ndarray | None,
+    queue: np.ndarray,
+    count: int,
+    into: int,
+    max_steps: int,
+) -> int:
+    """Spreads the states of the first `count` queued cells into cells whose state is `into`.
+
+    The search is breadth first, and `steps` lead to a cell's neighbours in the flat `states`.
+    `walls` may have a bit for each step that is blocked. `arrivals` may record the step that
+    reached each cell. Returns the queue's new length.
+    """
+    done = 0
+    for _ in range(max_steps):
+        first, done = done, count
+        for cell in queue[first:done]:
+            for step in range(len(steps)):
+                other = cell + steps[step]
+                if states[other] == into and (walls is None or not walls[cell] >> step & 1):
+                    states[other], queue[count] = states[cell], other
+                    count += 1
+                    if arrivals is not None:
+                        arrivals[other] = step
+        if done == count:
+            break
+    return count
 
 
 @lean
 def mark_triangle(triangle: Triangle, half: float, trim: float, is_touched: np.ndarray) -> None:
     """Marks the cells that a triangle touches, as cubes that reach `half` from their centres."""
     low, high = cell_span(triangle, 2, is_touched.shape[2], trim)
+    column_half = half, half, (high - low) / 2
     for i in range(*cell_span(triangle, 0, is_touched.shape[0], trim)):
         for j in range(*cell_span(triangle, 1, is_touched.shape[1], trim)):
             column = float(i), float(j), (low + high - 1) / 2
-            if high - low > 3 and not overlaps_box(
-                triangle, column, (half, half, (high - low) / 2)
-            ):
+            if high - low > 3 and not overlaps_box(triangle, column, column_half):
                 continue
             for k in range(low, high):
                 centre = float(i), float(j), float(k)
@@ -93,15 +128,3 @@ def _separates(triangle: Triangle, axis: Vector, half: Vector) -> bool:
 def _mark_triangles(corners: np.ndarray, is_touched: np.ndarray) -> None:
     for number in range(len(corners) // 3):
         mark_triangle(triangle_in(corners, number), _HALF, 0.0, is_touched)
-
-
-@lean
-def _flood(unseen: np.ndarray, strides: np.ndarray, start: int, queue: np.ndarray) -> None:
-    unseen[start], queue[0], done, count = False, start, 0, 1
-    while done < count:
-        for stride in strides:
-            for other in (queue[done] - stride, queue[done] + stride):
-                if unseen[other]:
-                    unseen[other], queue[count] = False, other
-                    count += 1
-        done += 1

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.errors import InputError, suggest
+from ..geometry.bounds import cell_counts
 from ..settings import Number, SettingError
 from ..settings.declaration import checked
 from .grids import relations
@@ -21,6 +22,7 @@ from .planning import Plan, plan_through
 from .settings import CELL, RADIUS, PlanSettings
 
 _DISTANCE = Number(0, np.inf, "m")
+_PLANNER_KEYS = ("method", "sensing_m", "smooth", "survey", "spacing_m")
 
 
 class SpaceMap:
@@ -47,8 +49,9 @@ class SpaceMap:
         radius_m: float = 0,
         occupied: ArrayLike | None = None,
     ) -> None:
-        corners_m = PlanSettings(bounds_m=np.ravel(bounds_m).tolist()).bounds_m
-        grid = Grid.covering(np.array(corners_m).reshape(2, 2), checked("cell_m", CELL, cell_m))
+        edges_m = PlanSettings(bounds_m=np.ravel(bounds_m).tolist()).bounds_m
+        (low_m, high_m), cell_m = np.array(edges_m).reshape(2, 2), checked("cell_m", CELL, cell_m)
+        grid = Grid(tuple(low_m.tolist()), cell_m, cell_counts(high_m - low_m, cell_m))
         occupied = np.zeros(grid.shape, bool) if occupied is None else occupied
         is_fixed = np.array(occupied, bool, order="C")
         if is_fixed.shape != grid.shape:
@@ -342,7 +345,10 @@ class SpaceMap:
             UnreachableError: No path leads to a goal.
             InputError: The goals or settings are unusable.
         """
-        layout, chosen = self.layout, _planner_settings(settings)
+        for key in settings.keys() - _PLANNER_KEYS:
+            advice = suggest(key, _PLANNER_KEYS)
+            raise SettingError(key, f"does not apply to an existing map. {advice}")
+        layout, chosen = self.layout, PlanSettings(**settings)
         places_m = as_places(goals_m, "goals_m", rank=2)[:, :2]
         space = layout.backdrop.free_space(layout)
         return plan_through(space, places_m, chosen, layout.backdrop.hierarchy)
@@ -356,10 +362,3 @@ class SpaceMap:
     def _change(self, table: Table) -> None:
         self._layout = self._layout.changed(table, replaces_self=not self._is_shared)
         self._is_shared = False
-
-
-def _planner_settings(values: dict[str, Any]) -> PlanSettings:
-    known = ("method", "sensing_m", "smooth", "survey", "spacing_m")
-    for key in values.keys() - known:
-        raise SettingError(key, f"does not apply to an existing map. {suggest(key, known)}")
-    return PlanSettings(**values)

@@ -1,30 +1,32 @@
 """Planning a path through goals, in metres, with any of the planners."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ..base.errors import InputError, warn
+from ..base.errors import InputError, PlanError, UnreachableError, warn
 from ..base.files import StrPath, check_output_file, write_whole
 from ..formats.png import encode_png
 from ..mesh.voxels import reachable
 from ..motion.paths import GroundHeight
 from .grids.free_space import FreeSpace, in_3d
-from .grids.grid import leg_lengths
+from .grids.grid import leg_lengths, place_text
 from .pictures import picture_of
 from .planners.astar import EXACT, shortest_way
 from .planners.hierarchy import Hierarchy
 from .planners.smoothing import corners_of, pulled_straight
 from .planners.tangent_bug import tangent_bug
-from .refusals import Lift, illegal, unreachable
 from .settings import PlanSettings
 from .surveys import survey_points
 from .trajectories import Limits, PlannedPath
 
 _FLIGHT_WEIGHT = 1.15  # exact A* would search most of the air, and the path is smoothed anyway
 _SHORT_LEG = 64  # cells
+
+Lift = Callable[[np.ndarray], np.ndarray]  # adds the ground's height to a user's (N, 3) points
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,14 +104,14 @@ def plan_through(
         stops_m = lift(goals_m)
         for number, stop_m in enumerate(stops_m):
             if not space.are_legal(stop_m):
-                raise illegal(space, stop_m, _title(number, len(stops_m)), lift)
+                raise _blocked_error(space, stop_m, _title(number, len(stops_m)), lift)
     else:
         step_m = max(min(settings.spacing_m / 2, 8 * space.grid.cell_m), space.grid.cell_m)
         stops_m = _within_reach(space, lift(survey_points(goals_m, settings, step_m)))
     legs_m = [stops_m[:1]]
     for number, (start_m, goal_m) in enumerate(itertools.pairwise(stops_m), 1):
         if (leg_m := _leg(space, start_m, goal_m, settings, hierarchy)) is None:
-            raise unreachable(space, start_m, goal_m, _title(number, len(stops_m)), lift)
+            raise _unreachable_error(space, start_m, goal_m, _title(number, len(stops_m)), lift)
         legs_m.append(leg_m)
     marked_m = stops_m if settings.survey == "none" else stops_m[[0, -1]]
     return Plan(space, marked_m, corners_of(np.concatenate(legs_m)))
@@ -163,3 +165,38 @@ def _within_reach(space: FreeSpace, points_m: np.ndarray) -> np.ndarray:
 
 def _title(number: int, count: int) -> str:
     return "The start" if number == 0 else "The goal" if count == 2 else f"Goal {number + 1}"
+
+
+def _blocked_error(space: FreeSpace, place_m: np.ndarray, title: str, lift: Lift) -> PlanError:
+    cell = space.grid.cell_at(place_m)
+    if not space.grid.holds(cell):
+        cause = "is off the map"
+    elif space.is_occupied[tuple(cell)]:
+        cause = "is in an obstacle"
+    else:
+        limits = "an obstacle or of the map's edge" + ", or too high" * (len(cell) == 3)
+        cause = f"is within {space.radius_m:g} m of {limits}"
+    problem = f"{title} {place_text(_as_given(place_m, lift))} {cause}."
+    if (nearest_m := space.nearest_free(place_m)) is None:
+        return PlanError(f"{problem} No place is free: check the radius, the floor and the slope.")
+    nearest_m = _as_given(nearest_m, lift)
+    return PlanError(f"{problem} The nearest free point is {place_text(nearest_m)}.", nearest_m)
+
+
+def _unreachable_error(
+    space: FreeSpace, start_m: np.ndarray, goal_m: np.ndarray, title: str, lift: Lift
+) -> UnreachableError:
+    nearest_m = space.nearest_free(goal_m, reachable(space.is_free, space.grid.cell_at(start_m)))
+    assert nearest_m is not None
+    start_m, goal_m, nearest_m = (_as_given(point, lift) for point in (start_m, goal_m, nearest_m))
+    return UnreachableError(
+        f"{title} {place_text(goal_m)} is unreachable from {place_text(start_m)} with a radius of "
+        f"{space.radius_m:g} m, on cells of {space.grid.cell_m:g} m. The nearest point that can be "
+        f"reached is {place_text(nearest_m)}.",
+        nearest_m,
+    )
+
+
+def _as_given(place_m: np.ndarray, lift: Lift) -> np.ndarray:
+    """Undoes `lift`, so that a message shows a point in the user's terms."""
+    return np.asarray(2 * place_m - lift(place_m[None])[0])

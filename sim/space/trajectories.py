@@ -52,17 +52,15 @@ class PlannedPath:
         self._given_m = waypoints_m
         self._heights: Spline | None = None
         waypoints_m = _eased(space, waypoints_m)
-        self._cuts_m = np.array(
-            [_cut_m(space, waypoints_m[max(n - 1, 0) : n + 2]) for n in range(len(waypoints_m))]
-        )
+        triples_m = (waypoints_m[max(n - 1, 0) : n + 2] for n in range(len(waypoints_m)))
+        self._cuts_m = np.array([_cut_m(space, triple_m) for triple_m in triples_m])
         self.length_m = float(leg_lengths(self._given_m).sum())
         self._ground_height = ground_height
         self._rise_m = above_ground_m if waypoints_m.shape[1] == 2 else 0.0
         self._schedule(waypoints_m, limits, limits.speed_m_s)
         if ground_height and waypoints_m.shape[1] == 2:
-            steepest = self._fit_ground(
-                ground_height, max(2 * space.radius_m, 2 * space.grid.cell_m)
-            )
+            spacing_m = 2 * max(space.radius_m, space.grid.cell_m)
+            steepest = self._fit_ground(ground_height, spacing_m)
             self._schedule(waypoints_m, limits, limits.speed_m_s / math.hypot(1, steepest))
 
     def __call__(self, times_s: np.ndarray) -> np.ndarray:
@@ -136,7 +134,7 @@ class PlannedPath:
         turn = math.remainder(self._yaws[0] - yaw, math.tau)
         turn_s = max(_PEAK * abs(turn) / math.radians(turn_deg_s), 1e-6)
         self._times_s = np.append(0, self._times_s + turn_s)
-        self.duration_s = self.duration_s + turn_s
+        self.duration_s += turn_s
         self._yaws = np.append(self._yaws[0] - turn, self._yaws)
         self._velocities = np.vstack([self._velocities[:1], self._velocities])
         self._places_m = np.vstack([self._places_m[:1], self._places_m])

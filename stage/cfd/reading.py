@@ -11,7 +11,7 @@ from bpy.types import Scene
 
 from ...sim.base.errors import InputError
 from ...sim.cfd.settings import CfdSettings
-from ...sim.cfd.soups import PlacedTriangles, Soup
+from ...sim.cfd.soups import PlacedTriangles
 from ...sim.geometry.views import Area
 from ...sim.rays import Snapshot
 from ...sim.rays.cutouts import MASK_START, SOLID
@@ -51,24 +51,17 @@ def file_pieces(path: Path, overrides: dict[str, Any]) -> list[PlacedTriangles]:
         bpy.data.batch_remove({block for kind in kinds for block in kind} - before)
 
 
-def scene_soup(scene: Scene, settings: CfdSettings) -> Soup:
-    return Soup.of(scene_pieces(scene), settings.foliage == "solid")
-
-
 def _pieces(snapshot: Snapshot) -> Iterator[PlacedTriangles]:
     for batch in snapshot.batches:
         mesh, (placements, ids) = batch.mesh, batch.usable_placements()
-        obj, holders = bpy.data.objects.get(batch.source), [batch.source]
+        obj, lineage = bpy.data.objects.get(batch.source), [batch.source]
         while obj := obj and obj.parent:
-            holders.append(obj.name)
+            lineage.append(obj.name)
         slots = np.minimum(mesh.material_slots, len(batch.slot_materials) - 1)
         for slot in np.unique(slots):
-            is_own, material = slots == slot, snapshot.materials[batch.slot_materials[slot]]
-            is_cut_out = bool(
-                mesh.cutouts and (mesh.cutouts.records[is_own, MASK_START] != SOLID).any()
-            )
-            is_foliage = is_cut_out or bool((ids >= FIRST_PLANT_ID).any())
-            names = tuple(filter(None, (material.name, *holders))) or ("Object",)
-            yield PlacedTriangles(
-                mesh.vertices_m[mesh.triangles[is_own]], placements, names, is_foliage
-            )
+            is_used, material = slots == slot, snapshot.materials[batch.slot_materials[slot]]
+            is_cutout = mesh.cutouts and (mesh.cutouts.records[is_used, MASK_START] != SOLID).any()
+            is_foliage = bool(is_cutout or (ids >= FIRST_PLANT_ID).any())
+            names = tuple(filter(None, (material.name, *lineage))) or ("Object",)
+            corners = mesh.vertices_m[mesh.triangles[is_used]]
+            yield PlacedTriangles(corners, placements, names, is_foliage)

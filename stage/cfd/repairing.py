@@ -30,37 +30,31 @@ def repair_models(models: Any, settings: CfdSettings, **overrides: Any) -> Repai
 
 def read_soup(models: Any, settings: CfdSettings, **overrides: Any) -> Soup:
     models = [models] if isinstance(models, str | PathLike) else models
-    pieces = (
-        _of_files(list(map(Path, models)), overrides)
-        if isinstance(models, Sequence)
-        else _of_scene(models)
-    )
+    if isinstance(models, Sequence):
+        pieces = _read_files(list(map(Path, models)), overrides)
+    else:
+        pieces = _blender_reader().scene_pieces(models)
     return Soup.of(pieces, settings.foliage == "solid")
 
 
-def _of_files(paths: list[Path], overrides: dict[str, Any]) -> list[PlacedTriangles]:
+def _read_files(paths: list[Path], overrides: dict[str, Any]) -> list[PlacedTriangles]:
     scenes = [path for path in paths if is_blend(path) or path.suffix.lower() == ".toml"]
     if scenes[1:]:
         raise InputError(f"{scenes[1]}: is a second scene. Give one, with any number of models.")
     if scenes == paths and (overrides.get("unit_m") or overrides.get("up_axis", "auto") != "auto"):
         raise InputError(f"{scenes[0]}: a scene has its own unit and axes. Change them in Blender.")
-    pieces = _of_scene(open_source(scenes[0])) if scenes else []
+    pieces = _blender_reader().scene_pieces(open_source(scenes[0])) if scenes else []
     for path in (path for path in paths if path not in scenes):
         model = read_model(path, **overrides)
-        needs_blender = any(node.file for node, _ in model.walk())
-        pieces += _through_blender(path, overrides) if needs_blender else pieces_of(model)
+        if any(node.file for node, _ in model.walk()):  # a format that only Blender imports
+            pieces += _blender_reader().file_pieces(path, overrides)
+        else:
+            pieces += pieces_of(model)
     return pieces
 
 
-def _of_scene(scene: Any) -> list[PlacedTriangles]:
+def _blender_reader() -> Any:
     require_blender()
-    from .reading import scene_pieces
+    from . import reading
 
-    return scene_pieces(scene)
-
-
-def _through_blender(path: Path, overrides: dict[str, Any]) -> list[PlacedTriangles]:
-    require_blender()
-    from .reading import file_pieces
-
-    return file_pieces(path, overrides)
+    return reading

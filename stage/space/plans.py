@@ -22,19 +22,17 @@ from ..terrain.terrain import terrain_object
 
 def inventory(scene: Scene, labelling: Labelling, streamed_m: np.ndarray | None) -> Inventory:
     names, on_rigs = dict[int, str](), []
-    objects = (
-        own for own in scene_objects(scene) if own.type in GEOMETRY_TYPES or own.instance_collection
-    )
-    for obj in (own for own in objects if own.sensorscape.cache not in caches.WITHOUT_IDS):
+    for obj in scene_objects(scene):
+        has_geometry = obj.type in GEOMETRY_TYPES or obj.instance_collection
+        if not has_geometry or obj.sensorscape.cache in caches.WITHOUT_IDS:
+            continue
         number, model = labelling.object_id(obj), model_of(obj)
-        holder = model if model and model.sensorscape.model.one_id else obj
-        while (
-            holder.parent
-            and holder.parent.sensorscape.label.use_id
-            and labelling.object_id(holder.parent) == number
-        ):
-            holder = holder.parent
-        names.setdefault(number, holder.name)
+        root = model if model and model.sensorscape.model.one_id else obj
+        while (parent := root.parent) and parent.sensorscape.label.use_id:
+            if labelling.object_id(parent) != number:
+                break
+            root = parent
+        names.setdefault(number, root.name)
         on_rigs += [number] if rigs.rig_of(obj) else []
     has_ground = scene.sensorscape.ground or terrain_object(scene)
     ground_id = labelling.object_id(ground_object(scene)) if has_ground else None
@@ -45,11 +43,11 @@ def curve_points_m(scene: Scene, name: str) -> np.ndarray:
     curves = [obj.name for obj in scene.objects if obj.type == "CURVE"]
     if name not in curves:
         raise InputError(f"curve: the scene has no curve '{name}'. {suggest(name, curves)}")
-    thing = scene.objects[name]
-    if len(thing.data.splines) != 1 or thing.data.splines[0].type == "NURBS":
+    obj = scene.objects[name]
+    if len(obj.data.splines) != 1 or obj.data.splines[0].type == "NURBS":
         raise InputError(f"curve: '{name}' must be one Poly or Bézier spline. Edit it.")
-    points = _points(thing.data.splines[0])
-    return transform_points(rigs.world_matrix(thing), points) * metres_per_unit(scene)
+    points = _points(obj.data.splines[0])
+    return transform_points(rigs.world_matrix(obj), points) * metres_per_unit(scene)
 
 
 def show_plan(scene: Scene, rig: Object, waypoints_m: np.ndarray) -> Object:
@@ -58,9 +56,8 @@ def show_plan(scene: Scene, rig: Object, waypoints_m: np.ndarray) -> Object:
     curve.dimensions = "3D"
     points = curve.splines.new("POLY").points
     points.add(len(waypoints_m) - 1)
-    points.foreach_set(
-        "co", np.column_stack([waypoints_m, np.ones(len(points))]).astype("f4").ravel()
-    )
+    coordinates = np.column_stack([waypoints_m, np.ones(len(points))])
+    points.foreach_set("co", coordinates.astype("f4").ravel())
     obj = caches.add(scene, caches.PLAN, curve.name, curve, built_from=rigs.name_of(rig))
     obj.hide_render = obj.show_in_front = True
     return obj
@@ -68,7 +65,7 @@ def show_plan(scene: Scene, rig: Object, waypoints_m: np.ndarray) -> Object:
 
 def hand_over_plan(scene: Scene, rig: Object) -> Object:
     """Makes its curve the user's own, and has the rig follow that in place of its goals."""
-    plans = {own.sensorscape.built_from: own for own in caches.find(scene, caches.PLAN)}
+    plans = {obj.sensorscape.built_from: obj for obj in caches.find(scene, caches.PLAN)}
     if not (obj := plans.get(rigs.name_of(rig))):
         raise InputError(f"Rig '{rigs.name_of(rig)}' has no plan. Give it goals, and press Plan.")
     caches.release(obj)

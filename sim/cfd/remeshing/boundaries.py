@@ -110,11 +110,8 @@ def _caps(
     is_in_plane = np.abs(_dots(offsets, facing)) < np.abs(_dots(axes, facing)) / 2 + 0.5
     is_level = np.abs(_dots(offsets, axes)) <= 0.5
     points = np.where((is_in_plane | is_level)[:, None], closest, middles)
-    return (
-        points,
-        np.where(is_in_plane[:, None], facing, axes),
-        np.where(is_in_plane, 1, _GUESS_WEIGHT),
-    )
+    weights = np.where(is_in_plane, 1, _GUESS_WEIGHT)
+    return points, np.where(is_in_plane[:, None], facing, axes), weights
 
 
 def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.kernels import lean
-from ...geometry.vectors import Vector, cross, dot, midway, minus, row, squared
+from ...geometry.vectors import Vector, cross, dot, midway, minus, normal_of, row, squared
 from ...mesh.simplify import fans
 from ...mesh.simplify.fans import DEAD, Fan, Work, following, preceding
 from ...mesh.simplify.quadrics import best_place, error_at, store, stored, summed
@@ -20,7 +20,9 @@ CLEARANCE = 0.004  # in cells; a gap this wide survives rounding to 32 bits
 _SMALL_VOLUME = 3.0  # six times the volume that a triangle may always sweep, to restore a corner
 
 
-class _Vertices(NamedTuple):
+class _State(NamedTuple):
+    planes: np.ndarray
+    max_error: float
     quadrics: np.ndarray
     is_frozen: np.ndarray
     heirs: np.ndarray
@@ -44,93 +46,80 @@ def collapsed(
         np.zeros(1, np.int64), np.zeros((0, 0, 2)), np.empty(count + 1, np.int32),
         np.empty(len(corners), np.int32),
     )  # fmt: skip
-    vertices = _Vertices(
-        quadrics, is_frozen[piece.vertices], np.arange(count), *np.zeros((2, count), np.int32)
-    )
-    left = _collapse_all(work, fans.new_fan(work), vertices, whole.planes, error, most_sweeps)
+    heirs, sweeps = np.arange(count), np.zeros((2, count), np.int32)
+    state = _State(whole.planes, float(error), quadrics, is_frozen[piece.vertices], heirs, *sweeps)
+    left = _collapse_all(work, fans.new_fan(work), state, most_sweeps)
     triangles = corners[: 3 * left].reshape(-1, 3)
-    return Planar(points, triangles, slots[:left], quadrics, whole.planes), vertices.heirs
+    return Planar(points, triangles, slots[:left], quadrics, whole.planes), heirs
 
 
 @lean
-def _collapse_all(
-    work: Work, fan: Fan, vertices: _Vertices, planes: np.ndarray, error: float, most_sweeps: int
-) -> int:
+def _collapse_all(work: Work, fan: Fan, state: _State, most_sweeps: int) -> int:
     """Returns the number of triangles left. Each sweep moves a vertex at most once."""
     for sweep in range(1, most_sweeps + 1):
         fans.find_rings(work)
         for edge in range(len(work.corners)):
             start, end = work.corners[edge], work.corners[following(edge)]
-            if start < end and _is_due(vertices, start, end, sweep):
-                _try_edge(work, fan, vertices, planes, error, edge, sweep)
+            if start < end and _is_due(state, start, end, sweep):
+                _try_edge(work, fan, state, edge, sweep)
         before, work = len(work.slots), _without_dead(work)
         if len(work.slots) == before:
             break
-    heirs = vertices.heirs
+    heirs = state.heirs
     for vertex in range(len(heirs)):  # the survivor has the lower index
         heirs[vertex] = heirs[heirs[vertex]]
     return len(work.slots)
 
 
 @lean
-def _is_due(vertices: _Vertices, start: int, end: int, sweep: int) -> bool:
+def _is_due(state: _State, start: int, end: int, sweep: int) -> bool:
     """Returns whether to try an edge. A rejected edge waits until something near it has moved."""
     return bool(
-        not (vertices.is_frozen[start] | vertices.is_frozen[end])
-        and max(vertices.moved_in[start], vertices.moved_in[end]) < sweep
-        and max(vertices.disturbed_in[start], vertices.disturbed_in[end]) >= sweep - 1
+        not (state.is_frozen[start] | state.is_frozen[end])
+        and max(state.moved_in[start], state.moved_in[end]) < sweep
+        and max(state.disturbed_in[start], state.disturbed_in[end]) >= sweep - 1
     )
 
 
 @lean
-def _try_edge(
-    work: Work,
-    fan: Fan,
-    vertices: _Vertices,
-    planes: np.ndarray,
-    error: float,
-    edge: int,
-    sweep: int,
-) -> None:
+def _try_edge(work: Work, fan: Fan, state: _State, edge: int, sweep: int) -> None:
     start, end = work.corners[edge], work.corners[following(edge)]
-    quadric = summed(stored(vertices.quadrics, start), stored(vertices.quadrics, end))
+    quadric = summed(stored(state.quadrics, start), stored(state.quadrics, end))
     a, b = row(work.points, start), row(work.points, end)
     middle, count = midway(a, b), 0
     best = best_place(quadric, middle, 1e-6 * (quadric[0][0] + quadric[0][1] + quadric[0][2]))
-    if error_at(quadric, best) > error:
+    if error_at(quadric, best) > state.max_error:
         return
     for target in (best, a, b):
         is_near = squared(minus(target, middle)) < 2 + squared(minus(b, a)) / 4
-        if not is_near or error_at(quadric, target) > error:
+        if not is_near or error_at(quadric, target) > state.max_error:
             continue
         count = count or fans.gather_fan(work, fan, edge)
         is_valid = count > 0 and keeps_facing(work, fan, count, target)
-        if is_valid and _keeps_shape(work, fan, count, target, planes, error):
+        if is_valid and _keeps_shape(work, fan, count, target, state):
             if not _pinches(work, fan, count):
-                store(vertices.quadrics, start, quadric)
+                store(state.quadrics, start, quadric)
                 work.points[start, 0], work.points[start, 1], work.points[start, 2] = target
-                vertices.moved_in[start], vertices.heirs[end] = sweep, start
-                _merge(work, fan, count, vertices, start)
+                state.moved_in[start], state.heirs[end] = sweep, start
+                _merge(work, fan, count, state, start)
             return
 
 
 @lean
-def _keeps_shape(
-    work: Work, fan: Fan, count: int, target: Vector, planes: np.ndarray, error: float
-) -> bool:
+def _keeps_shape(work: Work, fan: Fan, count: int, target: Vector, state: _State) -> bool:
     """Checks that large triangles tilt only towards their planes, and that none gets too thin."""
     for entry in range(count):
         if fan.dies[entry]:
             continue
         a, b, c = fans.triangle_at(work, fan.corners[entry])
-        ab, ac, normal = minus(b, target), minus(c, target), cross(minus(b, a), minus(c, a))
+        ab, ac, normal = minus(b, target), minus(c, target), normal_of(a, b, c)
         longest = max(squared(ab), squared(ac), squared(minus(c, b)))
         if squared(cross(ab, ac)) < CLEARANCE**2 * longest:
             return False
-        if dot(normal, ab) ** 2 > max(error * squared(normal), _SMALL_VOLUME**2):
-            slot = work.slots[fan.corners[entry] // 3]
-            before = abs(dot(row(planes, slot), a) + planes[slot, 3])
-            if abs(dot(row(planes, slot), target) + planes[slot, 3]) > before - CLEARANCE:
+        if dot(normal, ab) ** 2 > max(state.max_error * squared(normal), _SMALL_VOLUME**2):
+            plane = work.slots[fan.corners[entry] // 3]
+            facing, offset = row(state.planes, plane), state.planes[plane, 3]
+            if abs(dot(facing, target) + offset) > abs(dot(facing, a) + offset) - CLEARANCE:
                 return False
     return True
 
@@ -150,18 +139,18 @@ def _pinches(work: Work, fan: Fan, count: int) -> bool:
 
 
 @lean
-def _merge(work: Work, fan: Fan, count: int, vertices: _Vertices, survivor: int) -> None:
+def _merge(work: Work, fan: Fan, count: int, state: _State, survivor: int) -> None:
     for entry in range(count):
         corner = fan.corners[entry]
         if work.corners[corner] == DEAD:
             continue
         for neighbour in fans.far_vertices(work, corner):
-            vertices.disturbed_in[neighbour] = vertices.moved_in[survivor]
+            state.disturbed_in[neighbour] = state.moved_in[survivor]
         work.corners[corner] = survivor
         if fan.dies[entry]:
             for dead in (corner, following(corner), preceding(corner)):
                 work.corners[dead] = DEAD
-    vertices.disturbed_in[survivor] = vertices.moved_in[survivor]
+    state.disturbed_in[survivor] = state.moved_in[survivor]
 
 
 @lean

@@ -58,23 +58,20 @@ def contour(lattice: Lattice, is_air: np.ndarray, boundary: Boundary) -> Planar:
     triangles = np.empty((len(rows), 3), np.int32)
     _split_quads(quads, splits, is_air.take(starts), len(points), triangles)
     quadrics = np.vstack([quadrics, np.zeros((len(starred), 10))])
-    planes = boundary.normals[starred], boundary.offsets[starred], boundary.weights[starred]
-    add_planes(quadrics, len(points) + np.arange(len(starred)), *planes)
-    all_planes = np.column_stack([boundary.normals, boundary.offsets])
-    return Planar(np.vstack([points, on_edges[starred]]), triangles, rows, quadrics, all_planes)
+    planes = np.column_stack([boundary.normals, boundary.offsets])
+    centres = len(points) + np.arange(len(starred))
+    add_planes(quadrics, centres, planes[starred], boundary.weights[starred])
+    return Planar(np.vstack([points, on_edges[starred]]), triangles, rows, quadrics, planes)
 
 
 @lean
 def add_planes(
-    quadrics: np.ndarray,
-    vertices: np.ndarray,
-    normals: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
+    quadrics: np.ndarray, vertices: np.ndarray, planes: np.ndarray, weights: np.ndarray
 ) -> None:
-    for n in range(len(vertices)):
-        quadric = with_plane(stored(quadrics, vertices[n]), row(normals, n), offsets[n], weights[n])
-        store(quadrics, vertices[n], quadric)
+    """Adds one plane, a row of normal and offset, to the quadric of each vertex."""
+    for n, vertex in enumerate(vertices):
+        quadric = with_plane(stored(quadrics, vertex), row(planes, n), planes[n, 3], weights[n])
+        store(quadrics, vertex, quadric)
 
 
 def _cell_codes(is_air: np.ndarray) -> np.ndarray:

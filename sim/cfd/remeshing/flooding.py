@@ -7,6 +7,7 @@ with the open spaces that it did not reach, so that the two meet in the gaps bet
 import numpy as np
 
 from ...base.kernels import lean
+from ...mesh.voxels import flood
 from .lattice import Crossings, Lattice
 
 _NARROW, _OPEN, _AIR, _SOLID, _BORDER, _TRIED, _TAKEN = range(7)
@@ -33,7 +34,7 @@ class Flood:
             states[taken] = np.where(states[taken] == _OPEN, _SOLID, _TAKEN)
         for axis in range(3):
             np.moveaxis(states, axis, 0)[[0, -1]] = _BORDER
-        self._states, self._ways = states.ravel(), np.zeros(states.size, np.uint8)
+        self._states, self._arrivals = states.ravel(), np.zeros(states.size, np.uint8)
         self._steps = np.column_stack([lattice.strides, -lattice.strides]).ravel()
         self._queue = np.empty(states.size, np.int32)
 
@@ -56,7 +57,7 @@ class Flood:
     def way_to(self, node: int, start: int) -> np.ndarray:
         nodes = [node]
         while nodes[-1] != start:
-            nodes.append(nodes[-1] - self._steps[self._ways[nodes[-1]]])
+            nodes.append(nodes[-1] - self._steps[self._arrivals[nodes[-1]]])
         return np.array(nodes[::-1])
 
     def air(self, is_outside: bool) -> np.ndarray:
@@ -71,9 +72,8 @@ class Flood:
         return np.asarray(((states == _AIR) | (is_outside & (states == _BORDER))).reshape(shape))
 
     def _spread(self, states: np.ndarray, count: int, into: int, most_steps: int) -> int:
-        return _spread(
-            states, self._walls, self._ways, self._steps, self._queue, count, into, most_steps
-        )
+        graph = self._steps, self._walls, self._arrivals
+        return flood(states, *graph, self._queue, count, into, most_steps)
 
 
 def dilated(nodes: np.ndarray, reach: int) -> np.ndarray:
@@ -113,30 +113,3 @@ def _vote(depths: np.ndarray, votes: np.ndarray) -> None:
             for line in range(lines):
                 depth = depths[slab, step, line]
                 votes[slab, step, line] += (depth > 0) + (depth > depths[slab, length - 1, line])
-
-
-@lean
-def _spread(
-    states: np.ndarray,
-    walls: np.ndarray,
-    ways: np.ndarray,
-    steps: np.ndarray,
-    queue: np.ndarray,
-    count: int,
-    into: int,
-    most_steps: int,
-) -> int:
-    """The first nodes of the queue hand their states on. Gives the queue's new length."""
-    done = 0
-    for _ in range(most_steps):
-        first, done = done, count
-        for place in range(first, done):
-            node = queue[place]
-            for way in range(6):
-                other = node + steps[way]
-                if states[other] == into and not walls[node] >> way & 1:
-                    states[other], ways[other], queue[count] = states[node], way, other
-                    count += 1
-        if done == count:
-            break
-    return count

@@ -67,11 +67,8 @@ def check_size(corners_m: np.ndarray, bounds_m: np.ndarray, cell_m: float, spare
     def needed(size_m: float) -> float:
         nodes = float(np.prod(sizes_m / size_m + 12))
         crossings = min(2 * area_m2 / size_m**2, nodes)
-        return (
-            math.inf
-            if nodes > _MOST_NODES
-            else _BYTES_A_NODE * nodes + _BYTES_A_CROSSING * crossings
-        )
+        size = _BYTES_A_NODE * nodes + _BYTES_A_CROSSING * crossings
+        return math.inf if nodes > _MOST_NODES else size
 
     fitting_m = cell_m
     while needed(fitting_m) > memory:
@@ -92,10 +89,9 @@ def check_size(corners_m: np.ndarray, bounds_m: np.ndarray, cell_m: float, spare
 def crossings_of(lattice: Lattice, corners: np.ndarray) -> Crossings:
     """For (T, 3, 3) corners in cells."""
     corners, shape, count = np.ascontiguousarray(corners), np.array(lattice.shape), 0
+    dtypes = np.int64, np.float64, np.int64, bool
     for _ in ("count", "fill"):
-        found = Crossings(
-            *(np.empty(count, kind) for kind in (np.int64, np.float64, np.int64, bool))
-        )
+        found = Crossings(*(np.empty(count, dtype) for dtype in dtypes))
         count = _cross(corners, shape, lattice.strides, found)
     return found
 
@@ -116,14 +112,8 @@ def _cross(corners: np.ndarray, shape: np.ndarray, strides: np.ndarray, found: C
             au, bu, cu = corners[triangle, 0, u], corners[triangle, 1, u], corners[triangle, 2, u]
             av, bv, cv = corners[triangle, 0, v], corners[triangle, 1, v], corners[triangle, 2, v]
             area = (bu - au) * (cv - av) - (bv - av) * (cu - au)
-            last_i, last_j = (
-                min(max(au, bu, cu), shape[u] - 1.0),
-                min(max(av, bv, cv), shape[v] - 1.0),
-            )
-            for i in range(
-                math.ceil(max(min(au, bu, cu), 0.0)), math.floor(last_i) + 1 if area else 0
-            ):
-                for j in range(math.ceil(max(min(av, bv, cv), 0.0)), math.floor(last_j) + 1):
+            for i in range(*_node_span(au, bu, cu, shape[u] if area else 0)):
+                for j in range(*_node_span(av, bv, cv, shape[v])):
                     # Neighbours work out their common edge from the same products.
                     p = (bu - i) * (cv - j) - (bv - j) * (cu - i)
                     q = (cu - i) * (av - j) - (cv - j) * (au - i)
@@ -140,3 +130,9 @@ def _cross(corners: np.ndarray, shape: np.ndarray, strides: np.ndarray, found: C
                         found.triangles[count], found.enters[count] = triangle, area < 0
                     count += 1
     return count
+
+
+@lean
+def _node_span(a: float, b: float, c: float, count: int) -> tuple[int, int]:
+    """Returns the range of the nodes along an axis that lie within a triangle's extent."""
+    return math.ceil(max(min(a, b, c), 0.0)), math.floor(min(max(a, b, c), count - 1.0)) + 1

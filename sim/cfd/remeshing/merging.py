@@ -15,13 +15,15 @@ from ...base.kernels import lean
 from ...base.threads import parallel_map
 from ...geometry.bounds import OUTWARD, bounds_of, touch
 from ...geometry.vectors import dot, row, squared
-from ...mesh.intersections import NONE, intersected, mark_touching
+from ...mesh.distances import triangle_tree
+from ...mesh.intersections import NONE, first_met, mark_touching
 from ...mesh.simplify.quadrics import stored
 from .collapsing import CLEARANCE, collapsed
 from .planar import Planar, Submesh, pieces_of
 
 _EXACT = 1e-3  # a sum of squared distances, in cells
 _MOST_SWEEPS = 100
+_MOST_HALVED = 10_000  # with one query a triangle at most, building the tree is half the cost
 _TRIANGLES_A_PIECE = 4000
 _ERROR_SHARES = (0.05, 0.05, 1)  # the second stage clears the first one's borders
 _GRID_SHIFT = 0.618  # of a cube, from stage to stage, so that no border comes back
@@ -114,7 +116,7 @@ def _faulty(results: Collection[_Result], fresh: list[_Result]) -> np.ndarray:
         parts.append((own.triangles[is_near], own.corners[is_near], own.is_changed[is_near]))
     triangles, corners, is_changed = map(np.concatenate, zip(*parts, strict=True))
     changed = np.flatnonzero(is_changed)
-    met = intersected(corners, changed, CLEARANCE)
+    met = first_met(triangle_tree(corners, _MOST_HALVED), corners[changed], changed, CLEARANCE)
     return np.asarray(triangles[np.append(changed[met != NONE], met[met != NONE])])
 
 
@@ -123,9 +125,8 @@ def _joined(surface: Planar, results: Collection[_Result]) -> Planar:
     is_kept = np.zeros(len(surface.points), bool)
     is_kept[triangles] = True
     numbers = np.cumsum(is_kept, dtype=np.int32) - 1
-    points, quadrics = (
-        array.compress(is_kept, axis=0) for array in (surface.points, surface.quadrics)
-    )
+    points = surface.points.compress(is_kept, axis=0)
+    quadrics = surface.quadrics.compress(is_kept, axis=0)
     for own in results:
         points[numbers[own.moved]], quadrics[numbers[own.moved]] = own.points, own.quadrics
     slots = np.concatenate([result.slots for result in results])
@@ -143,6 +144,5 @@ def _mark_bent(surface: Planar, is_bent: np.ndarray) -> None:
         for vertex in surface.triangles[triangle]:
             squares, mixed, _, _ = stored(surface.quadrics, vertex)
             weight = squares[0] + squares[1] + squares[2]
-            is_bent[vertex] |= (
-                is_off or squared(squares) + 2 * squared(mixed) < (1 - 1e-9) * weight**2
-            )
+            is_curved = squared(squares) + 2 * squared(mixed) < (1 - 1e-9) * weight**2
+            is_bent[vertex] |= is_off or is_curved

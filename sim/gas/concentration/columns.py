@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from ...base.kernels import kernel
+from ...geometry.vectors import Vector, box_of, dot, minus, plus, row, squared, times
 from .walls import Walls, is_box_free, is_in_sight, is_open
 
 RAYS_PER_BUNDLE = 256
-_PIECE = 0.5  # the length of a ray that counts as in sight or hidden as a whole
+_SEGMENT = 0.5  # the length of a ray that counts as in sight or hidden as a whole
 
 
 def clipped(
@@ -26,37 +27,36 @@ def clipped(
 def through_filaments(
     filaments: np.ndarray,
     walls: Walls,
-    cut_off: float,
     origins: np.ndarray,
     directions: np.ndarray,
     spans: np.ndarray,
 ) -> np.ndarray:
-    """The exact integral of each cut-off Gaussian. It is quick where the rays are alike."""
+    """Integrates each truncated Gaussian exactly. Those outside the rays' cone are skipped."""
     sums = np.zeros(len(origins))
-    apex, axis = origins[0], directions[len(origins) // 2]
+    apex, axis = row(origins, 0), row(directions, len(origins) // 2)
     spread = opening = 0.0
     for ray in range(len(origins)):
-        spread = max(spread, _distance(origins[ray], apex))
-        opening = max(opening, _distance(directions[ray], axis))
+        spread = max(spread, _distance(row(origins, ray), apex))
+        opening = max(opening, _distance(row(directions, ray), axis))
 
     for f in range(len(filaments)):
-        centre, sigma = filaments[f], filaments[f, 3]
-        reach, away = cut_off * sigma, _distance(centre, apex)
-        aside = math.sqrt(max(away**2 - _ahead(centre, apex, axis) ** 2, 0.0))
-        if aside > reach + spread + opening * (away + reach + spread):
+        centre, sigma = row(filaments, f), filaments[f, 3]
+        reach, away = walls.cut_off * sigma, _distance(centre, apex)
+        off_axis = math.sqrt(max(away**2 - dot(minus(centre, apex), axis) ** 2, 0.0))
+        if off_axis > reach + spread + opening * (away + reach + spread):
             continue
         for ray in range(len(origins)):
-            origin, direction = origins[ray], directions[ray]
-            nearest = _ahead(centre, origin, direction)
-            squared = _distance(centre, origin) ** 2 - nearest**2
-            if squared >= reach**2:
+            origin, direction = row(origins, ray), row(directions, ray)
+            nearest = dot(minus(centre, origin), direction)
+            miss2 = _distance(centre, origin) ** 2 - nearest**2
+            if miss2 >= reach**2:
                 continue
-            half = math.sqrt(reach**2 - squared)
+            half = math.sqrt(reach**2 - miss2)
             start, stop = max(nearest - half, spans[ray, 0]), min(nearest + half, spans[ray, 1])
             if start < stop:
-                share = _share_in_sight(walls, centre, origin, direction, nearest, start, stop)
-                peak = centre[4] * math.exp(-squared / (2 * sigma**2))
-                sums[ray] += peak * sigma * math.sqrt(2 * math.pi) * share
+                visible = _visible_fraction(walls, centre, sigma, origin, direction, start, stop)
+                peak = filaments[f, 4] * math.exp(-miss2 / (2 * sigma**2))
+                sums[ray] += peak * sigma * math.sqrt(2 * math.pi) * visible
     return sums
 
 
@@ -82,28 +82,21 @@ def through_cells(
 
 
 @kernel
-def _share_in_sight(
-    walls: Walls,
-    centre: np.ndarray,
-    o: np.ndarray,
-    d: np.ndarray,
-    nearest: float,
-    start: float,
-    stop: float,
+def _visible_fraction(
+    walls: Walls, centre: Vector, sigma: float, o: Vector, d: Vector, start: float, stop: float
 ) -> float:
-    """Of the whole Gaussian along the ray, what lies between two distances and is not hidden."""
-    fx, fy, fz, scale = centre[0], centre[1], centre[2], 1 / (centre[3] * math.sqrt(2))
-    x0, x1 = _around(o[0] + start * d[0], o[0] + stop * d[0], fx)
-    y0, y1 = _around(o[1] + start * d[1], o[1] + stop * d[1], fy)
-    z0, z1 = _around(o[2] + start * d[2], o[2] + stop * d[2], fz)
+    """Returns how much of a Gaussian along the ray o + t d is in sight, from t = start to stop."""
+    nearest, scale = dot(minus(centre, o), d), 1 / (sigma * math.sqrt(2))
+    points = plus(o, times(d, start)), plus(o, times(d, stop)), centre
+    (x0, y0, z0), (x1, y1, z1) = box_of(points, 0.0)
     twice = math.erf((stop - nearest) * scale) - math.erf((start - nearest) * scale)
-    if is_box_free(walls.summed, x0, y0, z0, x1, y1, z1):
+    if is_box_free(walls.summed, int(x0), int(y0), int(z0), int(x1), int(y1), int(z1)):
         return twice / 2
-    pieces = math.ceil((stop - start) / _PIECE)
-    length = (stop - start) / pieces
-    for piece in range(pieces):
-        t = start + (piece + 0.5) * length
-        x, y, z = o[0] + t * d[0], o[1] + t * d[1], o[2] + t * d[2]
+    segments = math.ceil((stop - start) / _SEGMENT)
+    length, (fx, fy, fz) = (stop - start) / segments, centre
+    for segment in range(segments):
+        t = start + (segment + 0.5) * length
+        x, y, z = plus(o, times(d, t))
         if not (is_open(walls, x, y, z) and is_in_sight(walls, x, y, z, fx, fy, fz)):
             ends = (t - nearest - length / 2) * scale, (t - nearest + length / 2) * scale
             twice -= math.erf(ends[1]) - math.erf(ends[0])
@@ -111,15 +104,5 @@ def _share_in_sight(
 
 
 @kernel
-def _around(a: float, b: float, c: float) -> tuple[int, int]:
-    return int(min(a, b, c)), int(max(a, b, c))
-
-
-@kernel
-def _distance(a: np.ndarray, b: np.ndarray) -> float:
-    return math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
-
-
-@kernel
-def _ahead(point: np.ndarray, o: np.ndarray, d: np.ndarray) -> float:
-    return float((point[0] - o[0]) * d[0] + (point[1] - o[1]) * d[1] + (point[2] - o[2]) * d[2])
+def _distance(a: Vector, b: Vector) -> float:
+    return math.sqrt(squared(minus(a, b)))

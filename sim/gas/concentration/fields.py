@@ -1,11 +1,10 @@
 """The concentration of one log file, in the logs' own coordinates."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from ...base.errors import InputError
 from ...base.threads import parallel_map, thread_count
 from . import columns
 from .filament_sums import Bins, add_to_layers, sum_at_points
@@ -19,9 +18,7 @@ GAUSSIAN_VOLUME = (2 * np.pi) ** 1.5  # over its peak and the cube of its sigma
 
 class GasField(ABC):
     def __init__(self, frame: GasFrame, walls: Walls) -> None:
-        self.frame = frame
-        self.grid = frame.grid
-        self.walls = walls
+        self.frame, self.grid, self.walls = frame, frame.grid, walls
 
     @abstractmethod
     def ppm(self, points_m: np.ndarray) -> np.ndarray:
@@ -36,20 +33,14 @@ class GasField(ABC):
         """Gaussians that show the gas: rows of x, y, z and sigma in metres, and the peak in ppm."""
 
     @abstractmethod
-    def _integrals(
-        self, origins: np.ndarray, directions: np.ndarray, spans: np.ndarray
-    ) -> np.ndarray: ...
+    def _integrals(self, *rays: np.ndarray) -> np.ndarray:
+        """Integrates along rays, given as origins, directions and spans, all in cells."""
 
     def voxels(self, voxel_m: float | None = None) -> Grid:
         """A lattice from the grid's corner; by default the grid itself."""
         if voxel_m is None:
             return self.grid
-        try:
-            return Grid.covering(np.array(self.grid.low_m), self.grid.far_corner_m, voxel_m)
-        except ValueError as error:
-            raise InputError(
-                f"Voxels of {voxel_m:g} m make no grid, as {error}. Choose larger ones."
-            ) from None
+        return Grid.covering(np.array(self.grid.low_m), self.grid.far_corner_m, voxel_m, "voxel_m")
 
     def column_ppm_m(
         self, origins_m: np.ndarray, directions: np.ndarray, lengths_m: np.ndarray
@@ -69,9 +60,8 @@ class GasField(ABC):
         return sums * self.grid.cell_m
 
     def _in_cells(self, points_m: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(
-            (np.asarray(points_m, float) - self.grid.low_m) / self.grid.cell_m
-        )
+        offsets_m = np.asarray(points_m, float) - self.grid.low_m
+        return np.ascontiguousarray(offsets_m / self.grid.cell_m)
 
 
 class FilamentField(GasField):
@@ -88,16 +78,14 @@ class FilamentField(GasField):
     def ppm(self, points_m: np.ndarray) -> np.ndarray:
         places, scene = self._in_cells(points_m), (self._filaments, self._bins, self.walls)
         parts = np.array_split(places, len(places) // _POINTS_PER_JOB + 1)
-        sums = parallel_map(lambda part: sum_at_points(*scene, self.walls.cut_off, part), parts)
+        sums = parallel_map(lambda part: sum_at_points(*scene, part), parts)
         return np.concatenate(sums)
 
     def voxels_ppm(self, voxel_m: float | None = None) -> np.ndarray:
         voxels, threads = self.voxels(voxel_m), thread_count()
         sums, step = np.zeros(voxels.shape), voxels.cell_m / self.grid.cell_m
-        scene = (self._filaments, self.walls, self.walls.cut_off)
-        parallel_map(
-            lambda first: add_to_layers(*scene, step, sums, first, threads), range(threads)
-        )
+        add_every_nth_layer = partial(add_to_layers, self._filaments, self.walls, step, sums)
+        parallel_map(lambda first: add_every_nth_layer(first, threads), range(threads))
         return sums.astype(np.float32)
 
     def puffs(self) -> np.ndarray:
@@ -108,11 +96,8 @@ class FilamentField(GasField):
     def _bins(self) -> Bins:
         return Bins.of(self._filaments, self.walls)
 
-    def _integrals(
-        self, origins: np.ndarray, directions: np.ndarray, spans: np.ndarray
-    ) -> np.ndarray:
-        scene = (self._filaments, self.walls, self.walls.cut_off)
-        return columns.through_filaments(*scene, origins, directions, spans)
+    def _integrals(self, *rays: np.ndarray) -> np.ndarray:
+        return columns.through_filaments(self._filaments, self.walls, *rays)
 
 
 class CellField(GasField):
@@ -142,7 +127,5 @@ class CellField(GasField):
         places_m = (blocks[:, ::-1] + 0.5) * width_m + self.grid.low_m
         return np.column_stack([places_m, np.full(len(blocks), sigma_m), peaks_ppm])
 
-    def _integrals(
-        self, origins: np.ndarray, directions: np.ndarray, spans: np.ndarray
-    ) -> np.ndarray:
-        return columns.through_cells(self._cells_ppm, origins, directions, spans)
+    def _integrals(self, *rays: np.ndarray) -> np.ndarray:
+        return columns.through_cells(self._cells_ppm, *rays)

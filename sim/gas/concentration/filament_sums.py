@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.kernels import kernel
+from ...geometry.bounds import OUTWARD
 from .walls import Walls, is_box_free, is_in_sight, is_open
 
 _MOST_BINS_AN_AXIS = 128
@@ -27,16 +28,11 @@ class Bins(NamedTuple):
     def of(cls, filaments: np.ndarray, walls: Walls) -> "Bins":
         # With the cubic mean, a filament is in some thirty bins on average, however sigmas vary.
         reach = np.minimum(walls.cut_off * filaments[:, 3], max(walls.extent))
-        width = max(
-            np.cbrt((reach**3).sum() / max(len(reach), 1)), max(walls.extent) / _MOST_BINS_AN_AXIS
-        )
+        mean_reach = np.cbrt((reach**3).sum() / max(len(reach), 1))
+        width = max(mean_reach, max(walls.extent) / _MOST_BINS_AN_AXIS)
         counts = (np.array(walls.extent) / width).astype(np.int64) + 1
-        low, high = (
-            np.clip((filaments[:, :3] + side * reach[:, None]) / width, 0, counts - 1).astype(
-                np.int64
-            )
-            for side in (-1, 1)
-        )
+        boxes = filaments[:, :3] + OUTWARD[..., None] * reach[:, None]
+        low, high = np.clip(boxes / width, 0, counts - 1).astype(np.int64)
         return cls(float(width), counts, *_sorted_into_bins(low, high, counts))
 
 
@@ -64,7 +60,7 @@ def _sorted_into_bins(
 
 @kernel
 def sum_at_points(
-    filaments: np.ndarray, bins: Bins, walls: Walls, cut_off: float, places: np.ndarray
+    filaments: np.ndarray, bins: Bins, walls: Walls, places: np.ndarray
 ) -> np.ndarray:
     sums = np.zeros(len(places))
     for point in range(len(places)):
@@ -77,7 +73,7 @@ def sum_at_points(
             f = bins.members[entry]
             fx, fy, fz = filaments[f, 0], filaments[f, 1], filaments[f, 2]
             squared = ((x - fx) ** 2 + (y - fy) ** 2 + (z - fz) ** 2) / filaments[f, 3] ** 2
-            if squared < cut_off**2 and is_in_sight(walls, x, y, z, fx, fy, fz):
+            if squared < walls.cut_off**2 and is_in_sight(walls, x, y, z, fx, fy, fz):
                 sums[point] += filaments[f, 4] * math.exp(-squared / 2)
     return sums
 
@@ -86,7 +82,6 @@ def sum_at_points(
 def add_to_layers(
     filaments: np.ndarray,
     walls: Walls,
-    cut_off: float,
     step: float,
     sums: np.ndarray,
     first_layer: int,
@@ -100,7 +95,7 @@ def add_to_layers(
     stop_i, stop_j, stop_k = [math.ceil(extent / step - 0.5) for extent in walls.extent]
     for f in range(len(filaments)):
         fx, fy, fz, sigma = filaments[f, 0], filaments[f, 1], filaments[f, 2], filaments[f, 3]
-        reach, falloff = cut_off * sigma, -0.5 / sigma**2
+        reach, falloff = walls.cut_off * sigma, -0.5 / sigma**2
         first_j, end_j = _span(fy, reach, step, min(stop_j, sums.shape[1]))
         first_k, end_k = _span(fz, reach, step, min(stop_k, sums.shape[0]))
         for i in range(*_span(fx, reach, step, min(stop_i, sums.shape[2]))):
@@ -116,11 +111,10 @@ def add_to_layers(
                 if room <= 0:
                     continue
                 first_i, end_i = _span(fx, math.sqrt(room), step, min(stop_i, sums.shape[2]))
-                west, east = min((first_i + 0.5) * step, fx), max((end_i - 0.5) * step, fx)
+                west = int(min((first_i + 0.5) * step, fx))
+                east = int(max((end_i - 0.5) * step, fx))
                 in_row = in_layer * along_y[j]
-                if is_box_free(
-                    walls.summed, int(west), int(y), int(z), int(east), int(fy), int(fz)
-                ):
+                if is_box_free(walls.summed, west, int(y), int(z), east, int(fy), int(fz)):
                     for i in range(first_i, end_i):
                         sums[k, j, np.uint32(i)] += in_row * along_x[np.uint32(i)]
                     continue

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...base.errors import InputError
+from ...geometry.bounds import cell_counts
+
 MAX_CELLS = 200_000_000
 _LARGEST_M = 1e7
 
@@ -32,9 +35,13 @@ class Grid:
             raise ValueError("its bounds do not fit the number and size of its cells")
 
     @classmethod
-    def covering(cls, low_m: np.ndarray, high_m: np.ndarray, cell_m: float) -> "Grid":
-        cells = np.maximum(np.ceil((high_m - low_m) / cell_m - 1e-4), 1)
-        return cls(tuple(low_m.tolist()), tuple(high_m.tolist()), tuple(map(int, cells)), cell_m)
+    def covering(cls, low_m: np.ndarray, high_m: np.ndarray, cell_m: float, key: str) -> "Grid":
+        cells = cell_counts(high_m - low_m, cell_m, slack=1e-4)
+        try:
+            return cls(tuple(low_m.tolist()), tuple(high_m.tolist()), cells, cell_m)
+        except ValueError as error:
+            advice = "Raise it, and check that all is in metres."
+            raise InputError(f"{key}: {cell_m:g} m makes no grid, as {error}. {advice}") from None
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -12,10 +12,11 @@ from .grid import FREE, Grid
 class Walls(NamedTuple):
     """Kernels measure places in cells from the grid's corner."""
 
-    blocked: np.ndarray  # uint8, by [z, y, x]
-    summed: np.ndarray  # int32: the number of blocked cells below each corner of a cell
-    extent: tuple[float, float, float]  # beyond which there is no gas
-    is_old_rule: bool  # that of the players up to 2.6
+    blocked: np.ndarray
+    summed: np.ndarray
+    extent: tuple[float, float, float]
+    is_old_rule: bool
+    cut_off: float
 
     @classmethod
     def of(cls, grid: Grid, states: np.ndarray | None, is_old_rule: bool) -> "Walls":
@@ -25,12 +26,8 @@ class Walls(NamedTuple):
             summed.cumsum(axis, out=summed)
         model = np.subtract(grid.high_m, grid.low_m) / grid.cell_m
         x, y, z = np.minimum(grid.cells, model if is_old_rule else np.inf).tolist()
-        return cls(blocked.view(np.uint8), summed, (x, y, z), is_old_rule)
-
-    @property
-    def cut_off(self) -> float:
-        """How many sigmas a filament reaches."""
-        return 5.0 if self.is_old_rule else 3.0
+        cut_off = 5.0 if is_old_rule else 3.0
+        return cls(blocked.view(np.uint8), summed, (x, y, z), is_old_rule, cut_off)
 
 
 @inlined

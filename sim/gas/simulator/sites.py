@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...base.errors import InputError
+from ...geometry.bounds import bounds_of
 from ...mesh.stl import read_stl
 from ...mesh.voxels import reachable, touched_cells
 from ..concentration.grid import FREE, OBSTACLE, OUTLET, Grid
@@ -41,7 +42,7 @@ class Site:
                 "Move it, or set open_site and its corners."
             )
         if not leak.occupancy:
-            start = tuple(map(int, np.unravel_index(cell[0], grid.shape)))
+            start = np.unravel_index(cell[0], grid.shape)
             states[(states == FREE) & ~reachable(states == FREE, start)] = OBSTACLE
         return cls(grid, states, walls, outlets, winds, leak.wind_m_s)
 
@@ -60,13 +61,8 @@ def _cells_of(
     corners = [corners_m.reshape(-1, 3) for corners_m, _ in models]
     if leak.open_site or not walls:
         corners.append(np.array([leak.low_m, leak.high_m]))
-    bounds_m = np.concatenate(corners)
-    try:
-        grid = Grid.covering(bounds_m.min(axis=0), bounds_m.max(axis=0), leak.cell_m)
-    except ValueError as error:
-        raise InputError(
-            f"cell_m: makes no usable grid, as {error}. Raise it, and check that all is in metres."
-        ) from None
+    low_m, high_m = bounds_of(np.concatenate(corners))
+    grid = Grid.covering(low_m, high_m, leak.cell_m, "cell_m")
     states = np.full(grid.shape, FREE, np.uint8)
     for corners_m, state in models:
         states[touched_cells((corners_m - grid.low_m) / grid.cell_m, grid.shape)] = state

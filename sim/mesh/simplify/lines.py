@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...base.kernels import lean
-from ...geometry.vectors import cross, dot, minus, squared
+from ...geometry.vectors import dot, minus, normal_of, squared
 from .fans import DEAD, Work, following, preceding, triangle_at
 
 # The cost of moving a feature edge sideways, relative to moving the surface along its normal.
@@ -38,7 +38,7 @@ def mark_line(work: Work, edge: int, ring: np.ndarray) -> None:
 @lean
 def _weight_between(work: Work, edge: int, twin: int) -> float:
     (a, b, c), (_, _, d) = triangle_at(work, edge), triangle_at(work, twin)
-    front, back = cross(minus(b, a), minus(c, a)), cross(minus(d, a), minus(b, a))
+    front, back = normal_of(a, b, c), normal_of(a, d, b)
     if dot(front, back) < _FOLDED * math.sqrt(squared(front) * squared(back)):
         return OUTLINE
     slot, length2, jump = work.slots[edge // 3], squared(minus(b, a)) + 1e-300, 0.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..textured import ChannelKind, TexturedMesh, area_vectors, diagonal, first_equal_rows
+from ..textured import ChannelKind, TexturedMesh, areas_of, diagonal, first_equal_rows
 from .fans import Work
 
 # The distance that costs as much as a change of 1 in a value, as a fraction:
@@ -58,7 +58,7 @@ def pool_of(parts: Sequence[Part]) -> Pool:
     slots = slots + np.cumsum([0, *slot_counts[:-1]]).repeat(counts)
     columns, values = _side_by_side([_channels_of(part) for part in parts], counts)
     size_m = max(diagonal([part.mesh.vertices]) * part.unit_m for part in parts)
-    areas = np.linalg.norm(area_vectors(points[triangles]), axis=1)
+    areas = areas_of(points[triangles])
     weights = np.zeros((sum(slot_counts), len(columns), 2))
     for number, ((kind, _), first) in enumerate(columns.items()):
         if kind == "uv":

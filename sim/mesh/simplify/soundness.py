@@ -3,7 +3,7 @@
 import math
 
 from ...base.kernels import lean
-from ...geometry.vectors import Vector, cross, dot, minus, squared
+from ...geometry.vectors import Vector, dot, minus, normal_of, squared
 from .fans import Fan, Work, far_vertices, preceding, touches, triangle_at
 from .lines import OUTLINE
 
@@ -18,7 +18,7 @@ def keeps_facing(work: Work, fan: Fan, count: int, place: Vector) -> bool:
     for entry in range(count):
         if not fan.dies[entry]:
             a, b, c = triangle_at(work, fan.corners[entry])
-            old, new = cross(minus(b, a), minus(c, a)), cross(minus(b, place), minus(c, place))
+            old, new = normal_of(a, b, c), normal_of(place, b, c)
             before = _quality(old, a, b, c)
             if not before > _FLAT:
                 continue
@@ -58,7 +58,7 @@ def changes_topology(work: Work, fan: Fan, count: int) -> bool:
 
 @lean
 def is_flat(a: Vector, b: Vector, c: Vector) -> bool:
-    return not _quality(cross(minus(b, a), minus(c, a)), a, b, c) > _FLAT
+    return not _quality(normal_of(a, b, c), a, b, c) > _FLAT
 
 
 @lean

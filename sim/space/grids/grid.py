@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...base.errors import InputError
-from ...geometry.bounds import cell_counts
 from ...geometry.poses import pose
 
 MOST_CELLS = 2**26
@@ -40,23 +39,6 @@ class Grid:
                 f"A map of {self.size:,} cells is over the limit of {MOST_CELLS:,}. "
                 f"Narrow its bounds, or use cells of {fitting_m:.2g} m."
             )
-
-    @classmethod
-    def covering(cls, bounds_m: np.ndarray, cell_m: float) -> "Grid":
-        """Makes the smallest unrotated grid that covers a box.
-
-        Args:
-            bounds_m: The box's lowest and highest corner.
-            cell_m: The width of a cell.
-
-        Returns:
-            The grid.
-
-        Raises:
-            InputError: The grid would have too many cells.
-        """
-        shape = cell_counts(bounds_m[1] - bounds_m[0], cell_m, slack=1e-6)
-        return cls(tuple(bounds_m[0].tolist()), cell_m, shape)
 
     @property
     def size(self) -> int:

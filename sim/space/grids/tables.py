@@ -52,9 +52,7 @@ class Table:
         """Returns the indices of the rows that have any of the keys."""
         column = self.rows["key"] if self._keys is None else self._keys
         if self._keys is None and len(column) >= _FEWEST_FOR_A_TREE:
-            column = self._keys = (
-                column.copy()
-            )  # a search would otherwise copy the column each time
+            column = self._keys = column.copy()  # else each search would copy the column
         numbers = np.searchsorted(column, keys)
         is_found = numbers < len(column)
         is_found[is_found] = column[numbers[is_found]] == keys[is_found]

@@ -1,6 +1,6 @@
 """Hierarchical A* (Botea, Müller and Schaeffer, 2004): from portal to portal, then cell by cell."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,17 +62,13 @@ class Hierarchy:
         is_free, moves = self._is_free, moves_in(2)
         ends = (int(start[0]), int(start[1])), (int(goal[0]), int(goal[1]))
         stops = _stops(self._graph, is_free, moves, *ends)
-        paths = [_refined(is_free, moves, self._side, stops)] if len(stops) else []
+        paths = [np.concatenate(_refined(is_free, moves, self._side, stops))] if len(stops) else []
         if np.abs(goal - start).max() <= self._side:  # portals may be a long detour on a short path
             low = (np.minimum(start, goal) - self._side).clip(0)
             around = window(low, np.maximum(start, goal) + self._side - 1)
             near = shortest_way(is_free[around], start - low, goal - low)
             paths += [] if near is None else [near + low]
-        return paths[0] if len(paths) == 1 else min(paths, key=_length, default=None)
-
-
-def _length(path: np.ndarray) -> float:
-    return float(leg_lengths(path).sum())
+        return min(paths, key=lambda path: leg_lengths(path).sum(), default=None)
 
 
 @lean
@@ -161,20 +157,17 @@ def _estimate(graph: _Graph, portal: int, goal: Cell) -> float:
 
 
 @kernel
-def _refined(is_free: np.ndarray, moves: Moves, side: int, stops: np.ndarray) -> np.ndarray:
-    """Returns the cells through the stops, skipping portals where a straight line is free."""
-    pieces, here, line = [stops[:1].copy()], 0, np.zeros((_LOOK_AHEAD * side, 2), np.int64)
+def _refined(is_free: np.ndarray, moves: Moves, side: int, stops: np.ndarray) -> list[Any]:
+    """Returns the cells of each leg, skipping portals where a straight line is free."""
+    legs, here, line = [stops[:1].copy()], 0, np.zeros((_LOOK_AHEAD * side, 2), np.int64)
     while here < len(stops) - 1:
         start = stops[here, 0], stops[here, 1]
         for there in range(min(here + _LOOK_AHEAD, len(stops) - 1), here, -1):
             end = stops[there, 0], stops[there, 1]
             if straight_way(is_free, start, end, line):
-                pieces.append(line[: max(abs(end[0] - start[0]), abs(end[1] - start[1]))].copy())
+                legs.append(line[: max(abs(end[0] - start[0]), abs(end[1] - start[1]))].copy())
                 break
         else:
-            pieces.append(way_within(is_free, moves, side, start, end))
+            legs.append(way_within(is_free, moves, side, start, end))
         here = there
-    path, done = np.empty((sum([len(piece) for piece in pieces]), 2), np.int64), 0
-    for piece in pieces:
-        path[done : done + len(piece)], done = piece, done + len(piece)
-    return path
+    return legs

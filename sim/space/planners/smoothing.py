@@ -20,12 +20,12 @@ def corners_of(points: np.ndarray) -> np.ndarray:
 def pulled_straight(is_free: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Shortens a path of (N, 3) cell coordinates by string pulling, from each end in turn."""
     for _ in range(4):
-        points = _pulled(is_free, np.ascontiguousarray(points))[::-1]
+        points = np.array(_pulled(is_free, np.ascontiguousarray(points))[::-1])
     return points
 
 
 @kernel
-def _pulled(is_free: np.ndarray, points: np.ndarray) -> np.ndarray:
+def _pulled(is_free: np.ndarray, points: np.ndarray) -> list[np.ndarray]:
     """Jumps to the farthest visible point of the path, to within a cell, and repeats from there."""
     pulled, here, ahead = [points[0]], points[0], 1
     while ahead < len(points):
@@ -45,8 +45,4 @@ def _pulled(is_free: np.ndarray, points: np.ndarray) -> np.ndarray:
                 step = step / 2
         pulled.append(there)
         here, ahead = there, ahead + 1
-    result = np.empty((len(pulled), 3))
-    for number, point in enumerate(pulled):
-        for axis in range(3):
-            result[number, axis] = point[axis]
-    return result
+    return pulled

@@ -7,6 +7,7 @@ goal than the last, and a boundary that closes without a nearer cell proves that
 
 import math
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 
@@ -77,12 +78,7 @@ class _Bug:
         return nearest != hit
 
     def _end_in_sight(self, hit: Cell, wall: Cell, turn: int) -> Cell:
-        last = hit
-        for cell in self._boundary(hit, wall, turn):
-            if not self._sees(cell):
-                break
-            last = cell
-        return last
+        return [hit, *takewhile(self._sees, self._boundary(hit, wall, turn))][-1]
 
     def _boundary(self, hit: Cell, first_wall: Cell, turn: int) -> Iterator[Cell]:
         """Yields the free cells once around the obstacle, in the direction of `turn`."""

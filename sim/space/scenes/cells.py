@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.kernels import kernel, lean
-from ...geometry.vectors import Triangle, Vector, cross, dot, minus, row
+from ...geometry.vectors import Triangle, Vector, cross, dot, minus, normal_of, row
 from ...mesh.voxels import cell_span, mark_triangle, overlaps_box
 
 _HALF = 0.5 + 1e-6
@@ -83,7 +83,7 @@ def _crossings(shape: Shape, transforms: np.ndarray, counts: tuple[int, int]) ->
     for owner in range(len(transforms)):
         for number in range(len(shape.lowest)):
             a, b, c = triangle = _placed(shape, number, transforms[owner], 0.0)
-            area = cross(minus(b, a), minus(c, a))[2]
+            area = normal_of(a, b, c)[2]
             for x in range(*cell_span(triangle, 0, counts[0] if area else 0, _NUDGE)):
                 for y in range(*cell_span(triangle, 1, counts[1], _NUDGE)):
                     line = x + _LINE_OFFSET[0], y + _LINE_OFFSET[1], 0.0
@@ -102,7 +102,7 @@ def _placed(shape: Shape, number: int, matrix: np.ndarray, nudge: float) -> Tria
     a = _transformed(shape, 3 * number, matrix)
     b = _transformed(shape, 3 * number + 1, matrix)
     c = _transformed(shape, 3 * number + 2, matrix)
-    x, y, z = cross(minus(b, a), minus(c, a))
+    x, y, z = normal_of(a, b, c)
     scale = nudge / (max(abs(x), abs(y), abs(z)) + 1e-300)
     step = scale * x, scale * y, scale * z  # backwards, into what the face bounds
     return minus(a, step), minus(b, step), minus(c, step)

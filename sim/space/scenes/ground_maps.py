@@ -9,7 +9,7 @@ from ...base.errors import InputError, warn
 from ...base.kernels import kernel
 from ...geometry.bounds import bounds_of
 from ...rays import Batch
-from ...world.protocols import World
+from ...world.protocols import PlanningScene
 from ..grids.footprints import runs_of
 from ..grids.grid import Grid
 from ..grids.objects import BOX, REMOVED, ROW, in_own_frames, key_of, new_rows
@@ -28,7 +28,7 @@ class LiveSpaceMap(SpaceMap):
     """A read-only `SpaceMap` that follows a scene. Every query sees the scene's current state."""
 
     def __init__(
-        self, world: World, settings: PlanSettings, grid: Grid, now: Clock, rigs: RigPoses
+        self, world: PlanningScene, settings: PlanSettings, grid: Grid, now: Clock, rigs: RigPoses
     ) -> None:
         self._world, self._settings, self._grid = world, settings, grid
         self._now, self._rigs = now, rigs
@@ -107,9 +107,8 @@ class GroundMap:
         ids = _distinct_ids(batch.instance_ids for batch in batches)
         removed = _named_rows(before, ids)
         removed["run_count"] = REMOVED
-        return Table.joined(
-            [self._table(now, _batches_with(now.batches, ids), ids), Table.of(removed)]
-        )
+        current = self._table(now, _batches_with(now.batches, ids), ids)
+        return Table.joined([current, Table.of(removed)])
 
     def _table(self, view: SceneView, batches: Sequence[Batch], only: np.ndarray | None) -> Table:
         ids, rows = _boxed_rows(view, batches, only)
@@ -165,13 +164,13 @@ def _boxed_rows(
     ids = _distinct_ids(part_ids for _, _, part_ids in parts)
     rows = _named_rows(view, ids)
     low_m, high_m = np.full((2, len(ids), 3), np.inf) * [[[1]], [[-1]]]
-    for batch, transforms, own in reversed(parts):
-        numbers = np.searchsorted(ids, own)
+    for batch, transforms, part_ids in reversed(parts):
+        numbers = np.searchsorted(ids, part_ids)
         rows["yaw_deg"][numbers] = np.degrees(np.arctan2(transforms[:, 1, 0], transforms[:, 0, 0]))
         rows["class_name"][numbers] = view.class_names.get(int(batch.slot_classes[-1]), "")
-        rows["is_obstacle"][numbers] |= view.are_obstacles(batch, own)
-    for batch, transforms, own in parts:
-        numbers = np.searchsorted(ids, own)
+        rows["is_obstacle"][numbers] |= view.are_obstacles(batch, part_ids)
+    for batch, transforms, part_ids in parts:
+        numbers = np.searchsorted(ids, part_ids)
         box_m = bounds_of(np.nan_to_num(batch.mesh.vertices_m, posinf=0, neginf=0))
         columns = in_own_frames(transforms.transpose(0, 2, 1), rows["yaw_deg"][numbers, None])
         centres_m = np.append(box_m.mean(axis=0), 1) @ columns

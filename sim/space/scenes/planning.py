@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from ...backends.ground import Ground
 from ...base.errors import InputError, UnreachableError, warn
-from ...geometry.bounds import OUTWARD, bounds_of
+from ...geometry.bounds import OUTWARD, bounds_of, cell_counts
 from ...rays import Snapshot
-from ...world.protocols import World
+from ...world.protocols import PlanningScene
 from ..grids.free_space import FreeSpace
 from ..grids.grid import Grid, as_places, place_text
 from ..planners.hierarchy import Hierarchy
@@ -30,7 +30,7 @@ _NO_GROUND = "Name an object as the ground, so that its heights and holes count.
 
 
 def plan_in_scene(
-    world: World,
+    world: PlanningScene,
     goals_m: ArrayLike,
     settings: PlanSettings,
     above_ground: bool = False,
@@ -39,21 +39,27 @@ def plan_in_scene(
     """Plans on a map of the goals' surroundings, and on a wider map if no path is found there."""
     goals_m = _goals(goals_m, settings)
     near_m, wide_m = _areas(world, settings, goals_m)
+
+    def plan_within(area_m: np.ndarray) -> Plan:
+        view = SceneView(world, settings, time_s, area_m + OUTWARD * 4 * _default_cell_m(settings))
+        return _plan(view, area_m, goals_m, above_ground)
+
     try:
-        return _plan(world, settings, near_m, goals_m, above_ground, time_s)
+        return plan_within(near_m)
     except UnreachableError as error:
         if np.array_equal(near_m, wide_m):
             raise
         try:
-            return _plan(world, settings, wide_m, goals_m, above_ground, time_s)
+            return plan_within(wide_m)
         except InputError:
             searched = f"The search went from {place_text(wide_m[0])} to {place_text(wide_m[1])}"
-            raise UnreachableError(
-                f"{error} {searched}; bounds_m widens it.", error.nearest_m
-            ) from None
+            message = f"{error} {searched}; bounds_m widens it."
+            raise UnreachableError(message, error.nearest_m) from None
 
 
-def plan_along(world: World, waypoints_m: np.ndarray, settings: PlanSettings, title: str) -> Plan:
+def plan_along(
+    world: PlanningScene, waypoints_m: np.ndarray, settings: PlanSettings, title: str
+) -> Plan:
     """Returns a plan along waypoints that the user has drawn. It warns where they are not clear."""
     waypoints_m = corners_of(_goals(waypoints_m, settings))
     view = SceneView(world, settings, 0, area_m := _areas(world, settings, waypoints_m)[0])
@@ -71,27 +77,19 @@ def plan_along(world: World, waypoints_m: np.ndarray, settings: PlanSettings, ti
 
 
 def live_map(
-    world: World,
+    world: PlanningScene,
     settings: PlanSettings,
     now: Callable[[], float] = lambda: 0,
     rigs: RigPoses = lambda _: {},
 ) -> LiveSpaceMap:
     """Returns a map for driving in the whole scene."""
     settings = replace(settings, flies=False)
-    return LiveSpaceMap(
-        world, settings, _grid(_scene_bounds_m(world, settings), settings), now, rigs
-    )
+    grid = _grid(_scene_bounds_m(world, settings), settings)
+    return LiveSpaceMap(world, settings, grid, now, rigs)
 
 
-def _plan(
-    world: World,
-    settings: PlanSettings,
-    area_m: np.ndarray,
-    goals_m: np.ndarray,
-    above_ground: bool,
-    time_s: float,
-) -> Plan:
-    view = SceneView(world, settings, time_s, area_m + OUTWARD * 4 * _default_cell_m(settings))
+def _plan(view: SceneView, area_m: np.ndarray, goals_m: np.ndarray, above_ground: bool) -> Plan:
+    settings = view.settings
 
     def lift(places_m: np.ndarray) -> np.ndarray:
         if not (above_ground and settings.flies):
@@ -144,13 +142,13 @@ def _goals(goals_m: ArrayLike, settings: PlanSettings) -> np.ndarray:
     return places_m[:, : 2 + settings.flies]
 
 
-def _scene_bounds_m(world: World, settings: PlanSettings) -> np.ndarray:
+def _scene_bounds_m(world: PlanningScene, settings: PlanSettings) -> np.ndarray:
     if settings.bounds_m:
         return np.reshape(settings.bounds_m, (2, 2))
     return SceneView(world, settings, 0).bounds_m
 
 
-def _areas(world: World, settings: PlanSettings, goals_m: np.ndarray) -> list[np.ndarray]:
+def _areas(world: PlanningScene, settings: PlanSettings, goals_m: np.ndarray) -> list[np.ndarray]:
     """Returns an area that holds the usual detours around the goals, and a wider area."""
     whole_m, cell_m = _scene_bounds_m(world, settings), _default_cell_m(settings)
     layers = 40 if settings.flies else 1
@@ -175,4 +173,5 @@ def _grid(bounds_m: np.ndarray, settings: PlanSettings) -> Grid:
     aligned_m[1, 2:] += 3 * cell_m
     if settings.bounds_m:
         aligned_m[:, :2] = bounds_m[:, :2]
-    return Grid.covering(aligned_m, cell_m)
+    low_m, high_m = aligned_m
+    return Grid(tuple(low_m.tolist()), cell_m, cell_counts(high_m - low_m, cell_m))

@@ -15,7 +15,7 @@ from ...geometry.bounds import bounds_of, touch
 from ...geometry.views import Area
 from ...mesh.topology import part_volumes
 from ...rays import Batch, Mesh, Snapshot
-from ...world.protocols import Inventory, World
+from ...world.protocols import Inventory, PlanningScene
 from ..grids.grid import Grid
 from ..settings import PlanSettings
 from .cells import Shape, filled_spans
@@ -54,7 +54,11 @@ class SceneView:
     """A scene at one time, for mapping. Streamed ground and plants are loaded within `area_m`."""
 
     def __init__(
-        self, world: World, settings: PlanSettings, time_s: float, area_m: np.ndarray | None = None
+        self,
+        world: PlanningScene,
+        settings: PlanSettings,
+        time_s: float,
+        area_m: np.ndarray | None = None,
     ) -> None:
         area = None if area_m is None else Area(tuple(area_m[0]), tuple(area_m[1]))
         with world.seen_from("space", lambda _: area):

@@ -119,7 +119,7 @@ def test_the_occupancy_equals_gadens(gaden, tmp_path):
 
 
 def test_a_coarse_csv_is_interpolated_and_its_outside_points_are_counted(tmp_path):
-    grid = Grid.covering(np.zeros(3), np.array([4.1, 1.1, 1.1]), 0.1)
+    grid = Grid.covering(np.zeros(3), np.array([4.1, 1.1, 1.1]), 0.1, "cell_m")
     points = np.mgrid[0.05:4.6:0.5, 0.05:1.1:0.25, 0.05:1.1:0.25].reshape(3, -1).T
     header = "p,Velocity:0,Velocity:1,Velocity:2,Points:0,Points:1,Points:2"
     rows = np.column_stack([points[:, 0], 1 + points[:, 0], 0 * points[:, 1:], points])
