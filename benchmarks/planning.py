@@ -9,7 +9,7 @@ from measuring import Figures, medians, times_in_turn
 from simplification import MODELS
 
 from sensorscape import SpaceHistory, SpaceMap
-from sensorscape.sim.space.planners.astar import shortest_way
+from sensorscape.sim.space.planners.astar import shortest_path
 from sensorscape.sim.space.planners.hierarchy import Hierarchy
 
 MAZE = MODELS.parent / "pathfinding/maze512-32-9.map"
@@ -33,7 +33,7 @@ def _beside_scikit_image(is_free: np.ndarray, queries: np.ndarray) -> dict[str, 
 
     costs = np.where(is_free, 1.0, -1.0)
     ours_s, theirs_s = times_in_turn(
-        lambda: [shortest_way(is_free, *ends) for ends in queries],
+        lambda: [shortest_path(is_free, *ends) for ends in queries],
         lambda: [route_through_array(costs, *ends) for ends in queries],
         rounds=3,
     )
@@ -50,7 +50,7 @@ def _hierarchy(is_free: np.ndarray, queries: np.ndarray) -> dict[str, Any]:
     updating_s, _ = times_in_turn(
         *(partial(hierarchy.update, cells) for cells in (changed, is_free))
     )
-    planners = partial(shortest_way, is_free), hierarchy.way
+    planners = partial(shortest_path, is_free), hierarchy.way
 
     def length(way: np.ndarray | None) -> float:
         assert way is not None

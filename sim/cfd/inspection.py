@@ -6,12 +6,12 @@ import numpy as np
 
 from ..mesh import topology
 from ..mesh.distances import triangle_tree
-from ..mesh.intersections import NONE, first_met
+from ..mesh.intersections import NONE, first_hits
 from ..mesh.textured import area_vectors, areas_of, diagonal, distinct_rows, have_area, normalised
 
 _SLIVER = 1e-3  # a triangle's height over its longest side
 _PLAUSIBLE_SIZE_M = (0.02, 3000)
-_MOST_NESTED_PARTS = 2000
+_MAX_NESTED_PARTS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,10 +102,10 @@ def inspect(corners_m: np.ndarray, thinnest_m: float) -> Inspection:
     if len(solid_m):
         tree, numbers = triangle_tree(solid_m), np.arange(len(solid_m))
         facing = normalised(area_vectors(solid_m))
-        is_cut, centres_m = first_met(tree, solid_m, numbers, 0) != NONE, solid_m.mean(axis=1)
+        is_cut, centres_m = first_hits(tree, solid_m, numbers, 0) != NONE, solid_m.mean(axis=1)
         width_m = 1e-4 * (solid_m[:, 0] - centres_m)
         needles_m = np.stack([centres_m, centres_m + width_m, centres_m - thinnest_m * facing], 1)
-        behind = first_met(tree, needles_m, numbers, 0)
+        behind = first_hits(tree, needles_m, numbers, 0)
         is_thin = (behind != NONE) & ((facing * facing[behind]).sum(axis=1) < -0.5)
     faults = {
         "open_edges": welded.points_m[welded.ends[welded.open_edges]],
@@ -127,14 +127,14 @@ def is_sound(corners_m: np.ndarray) -> bool:
     faces_out = topology.part_volumes(corners_m, parts) > 0
     if not faces_out.all() or nested(corners_m, parts, np.s_[:]).any():
         return False
-    hits = first_met(triangle_tree(corners_m), corners_m, np.arange(len(corners_m)), 0)
+    hits = first_hits(triangle_tree(corners_m), corners_m, np.arange(len(corners_m)), 0)
     return bool((hits == NONE).all())
 
 
 def nested(corners_m: np.ndarray, parts: np.ndarray, chosen: np.ndarray | slice) -> np.ndarray:
     """Returns whether each chosen part's bounding box lies inside that of a large part."""
     boxes_m = topology.part_boxes(corners_m, parts)
-    largest = np.argsort(-np.ptp(boxes_m, axis=1).prod(axis=1))[:_MOST_NESTED_PARTS]
+    largest = np.argsort(-np.ptp(boxes_m, axis=1).prod(axis=1))[:_MAX_NESTED_PARTS]
     lows_m, highs_m = boxes_m[chosen].transpose(1, 0, 2)
     is_nested = np.zeros(len(lows_m), bool)
     for low_m, high_m in boxes_m[largest] if len(lows_m) else ():

@@ -15,7 +15,7 @@ from .repairing import Repair
 FoamDict = Mapping[str, Any]
 
 _VISCOSITY_M2_S, _TURBULENCE_INTENSITY = 1.5e-5, 0.1
-_MOST_BACKGROUND_CELLS = 2_000_000
+_MAX_BACKGROUND_CELLS = 2_000_000
 _CELLS_ACROSS, _FINEST_LEVEL = 2, 4
 _RUN = """#!/bin/sh
 # Meshes the air and solves the wind. Each step writes a log.
@@ -86,7 +86,7 @@ def _finer_boxes(repair: Repair, cell_m: float) -> tuple[FoamDict, FoamDict]:
 def _meshing(repair: Repair) -> dict[str, FoamDict]:
     settings, patches = repair.settings, repair.surface.patches
     low_m, high_m = bounds_of(repair.surface.corners_m)
-    finest_m = (np.prod(high_m - low_m) / _MOST_BACKGROUND_CELLS) ** (1 / 3)
+    finest_m = (np.prod(high_m - low_m) / _MAX_BACKGROUND_CELLS) ** (1 / 3)
     cell_m = settings.mesh_cell_m or max(2 * settings.cell_m, finest_m)
     counts = np.ceil((high_m - low_m) / cell_m + 0.5).astype(int)  # so that no face lies on a wall
     box_m = (low_m + high_m + cell_m * counts * [[-1], [1]]) / 2

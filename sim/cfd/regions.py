@@ -6,14 +6,14 @@ import numpy as np
 
 from ..base.errors import InputError
 from ..mesh.distances import distances, triangle_tree
-from ..mesh.intersections import NONE, first_met
+from ..mesh.intersections import NONE, first_hits
 from ..mesh.textured import triangle_boxes
 from .remeshing.flooding import Flood, mostly_enclosed
 from .remeshing.lattice import Crossings, Lattice
 from .settings import CfdSettings
 
 _NEEDLE_WIDTH = np.array([1e-6, 2e-6, 3e-6])
-_SMALL_SHARE = 0.3  # of the bounds; a larger space behind faces is a room whose walls face out
+_SMALL_FRACTION = 0.3  # of the bounds; a larger space behind faces is a room whose walls face out
 
 
 class AirLeakError(InputError):
@@ -66,12 +66,12 @@ def air_within(
     reached = flood.fill_from(start)
     if _is_on_border(lattice, reached.min(keepdims=True)).any():
         exit_node = int(reached[_is_on_border(lattice, reached).argmax()])
-        raise _leak_error(lattice, corners, lattice.places(flood.way_to(exit_node, start)), seed_m)
+        raise _leak_error(lattice, corners, lattice.places(flood.path_to(exit_node, start)), seed_m)
     is_air = flood.air(is_outside=False)
     at_start, at_end = (is_air.flat[nodes] for nodes in lattice.ends(crossings.edges))
     is_behind = (crossings.enters == at_end)[at_start != at_end]
     volume = np.prod(np.ptp(corners.reshape(-1, 3), axis=0))
-    if is_behind.mean() > 0.7 and is_air.sum() < _SMALL_SHARE * volume:
+    if is_behind.mean() > 0.7 and is_air.sum() < _SMALL_FRACTION * volume:
         raise InputError(
             f"seed_m: {_text(seed_m)} lies inside a wall or another solid. Move it into the air. "
             "If this is a room or a duct, turn its faces inward."
@@ -87,7 +87,7 @@ def _nodes_in_sight(lattice: Lattice, corners: np.ndarray, seed: np.ndarray) -> 
     is_near = ((lows < seed + 1) & (highs > seed - 1)).all(axis=1)
     if is_near.any():
         needles = np.stack(np.broadcast_arrays(seed, places, places + _NEEDLE_WIDTH), axis=1)
-        hits = first_met(triangle_tree(corners[is_near]), needles, np.full(len(places), NONE), 0)
+        hits = first_hits(triangle_tree(corners[is_near]), needles, np.full(len(places), NONE), 0)
         places = places[hits == NONE]
     return list((places.astype(int) @ lattice.strides).tolist())
 

@@ -1,4 +1,4 @@
-"""Any triangles as a closed, manifold surface that faces out and nowhere cuts itself."""
+"""Repairing any triangles into a closed, manifold surface without self-intersections."""
 
 import math
 from dataclasses import dataclass
@@ -16,25 +16,37 @@ from .remeshing.boundaries import Boundary, Sheets, boundary_of
 from .remeshing.contouring import add_planes, contour, make_manifold
 from .remeshing.lattice import Lattice, check_size, crossings_of
 from .remeshing.merging import merged
-from .remeshing.planar import Planar
+from .remeshing.submeshes import Contour
 from .settings import CfdSettings
 from .soups import Soup
 
 _BORDER_WEIGHT = 0.25
-_JOSTLE = 3e-4  # cells
+_JITTER = 3e-4  # cells
 
 
 @dataclass(frozen=True, eq=False)
 class Repair:
+    """The result of `repair_models`, which `export_cfd` writes.
+
+    Attributes:
+        settings: The settings that were used.
+        source: The original triangles, sorted into patches.
+        surface: The repaired surface, which faces out of what it encloses.
+        foliage_m: The (N, 2, 3) bounding boxes of the foliage that was left out.
+        inside_m: A point in the air, or None if the domain is "solids".
+        was_sound: Whether the models needed no remeshing.
+    """
+
     settings: CfdSettings
-    source: Surface  # as it was given, in its patches
+    source: Surface
     surface: Surface
-    foliage_m: np.ndarray  # (N, 2, 3) boxes
-    inside_m: np.ndarray | None = None  # a place in the air
+    foliage_m: np.ndarray
+    inside_m: np.ndarray | None = None
     was_sound: bool = False
 
     @property
     def volume_m3(self) -> float:
+        """The volume that the surface encloses."""
         corners_m = self.surface.corners_m
         return float(topology.part_volumes(corners_m, np.zeros(len(corners_m), int))[0])
 
@@ -73,18 +85,18 @@ def repair(soup: Soup, settings: CfdSettings) -> Repair:
     found = contour(lattice, is_air, boundary)
     if len(whole.patches) > 1:
         _add_borders(found, boundary, slots)
-    planar = merged(found, tolerance)
-    triangles = planar.triangles[:, ::-1] if makes_air else planar.triangles
-    corners_m = _as_stored(lattice.in_metres(_jostled(planar.points, triangles)))[triangles]
-    surface = Surface(corners_m, slots[boundary.triangles[planar.slots]], whole.patches)
+    mesh = merged(found, tolerance)
+    triangles = mesh.triangles[:, ::-1] if makes_air else mesh.triangles
+    corners_m = _as_stored(lattice.in_metres(_jittered(mesh.points, triangles)))[triangles]
+    surface = Surface(corners_m, slots[boundary.triangles[mesh.slots]], whole.patches)
     surface = _kept(surface, _without_specks(corners_m, triangles, settings, 3 * cell_m), cell_m)
     for patch in (patch for patch in source.patches if patch not in (WALLS, *surface.patches)):
         warn(f"'{patch.name}' touches no air, or is smaller than a cell, so it makes no patch.")
     return Repair(settings, source, surface, soup.foliage_m, inside_m)
 
 
-def _add_borders(found: Planar, boundary: Boundary, slots: np.ndarray) -> None:
-    """Planes that hold the borders between patches, where no crease does."""
+def _add_borders(found: Contour, boundary: Boundary, slots: np.ndarray) -> None:
+    """Adds planes that pin the borders between patches, wherever no crease does."""
     slots = slots[boundary.triangles[found.slots]]
     some_slot = np.zeros(len(found.points), slots.dtype)
     some_slot[found.triangles] = slots[:, None]
@@ -93,38 +105,41 @@ def _add_borders(found: Planar, boundary: Boundary, slots: np.ndarray) -> None:
     near = np.flatnonzero(is_mixed[found.triangles].any(axis=1))
     pairs = topology.edge_pairs(found.triangles[near])
     first, second = near[pairs // 3].T
-    ours, theirs = boundary.normals[found.slots[first]], boundary.normals[found.slots[second]]
-    is_border = (slots[first] != slots[second]) & (np.abs((ours * theirs).sum(axis=1)) > 0.9)
+    normal, other = boundary.normals[found.slots[first]], boundary.normals[found.slots[second]]
+    is_border = (slots[first] != slots[second]) & (np.abs((normal * other).sum(axis=1)) > 0.9)
     ends = topology.edge_ends(found.triangles[near])[pairs[is_border, 0]]
-    across = normalised(np.cross(ours[is_border], np.diff(found.points[ends], axis=1)[:, 0]))
+    across = normalised(np.cross(normal[is_border], np.diff(found.points[ends], axis=1)[:, 0]))
     planes = np.column_stack([across, -(across * found.points[ends[:, 0]]).sum(axis=1)])
     for vertices in ends.T.astype(np.int64, order="C"):
         add_planes(found.quadrics, vertices, planes, np.full(len(ends), _BORDER_WEIGHT))
 
 
-def _jostled(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """OpenFOAM's surfaceCheck divides noise by noise for triangles in exactly one oblique plane,
-    and takes them for intersecting. Walls along the axes stay exact.
+def _jittered(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """Moves the vertices of oblique planes very slightly. Walls along the axes stay exact.
+
+    OpenFOAM's surfaceCheck divides noise by noise for triangles in exactly one oblique plane, and
+    reports them as intersecting.
     """
     corners = points[triangles]
     areas, span = area_vectors(corners), np.ptp(corners, axis=1).max(axis=1, keepdims=True)
     is_level = np.abs(normalised(areas)) > 1 - 1e-10
-    is_level |= np.linalg.norm(areas, axis=1, keepdims=True) < 5 * _JOSTLE * span  # it might turn
+    is_level |= np.linalg.norm(areas, axis=1, keepdims=True) < 5 * _JITTER * span  # it might turn
     is_held = np.zeros(points.shape, bool)
     for axis in range(3):
         is_held[triangles[is_level[:, axis]], axis] = True
-    steps = np.random.default_rng(0).uniform(-_JOSTLE, _JOSTLE, points.shape)
+    steps = np.random.default_rng(0).uniform(-_JITTER, _JITTER, points.shape)
     return np.asarray(points + steps * ~is_held)
 
 
 def _as_stored(points_m: np.ndarray) -> np.ndarray:
+    """Rounds to the 32-bit floats of an STL file."""
     return points_m.astype(np.float32).astype(np.float64)
 
 
 def _without_specks(
     corners_m: np.ndarray, triangles: np.ndarray, settings: CfdSettings, usual_m: float
 ) -> np.ndarray:
-    """Also without the pockets of air that have been cut off."""
+    """Marks the triangles to keep: all but tiny parts and cut-off pockets of air."""
     parts = topology.part_numbers(triangles)
     volumes_m3 = topology.part_volumes(corners_m, parts)
     speck_m = usual_m if settings.speck_m is None else settings.speck_m

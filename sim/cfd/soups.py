@@ -1,4 +1,4 @@
-"""Loose triangles with the names that they go by."""
+"""Triangle soups: loose triangles, with the names of their materials and objects."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,14 +14,15 @@ MAX_TRIANGLES = 20_000_000
 
 @dataclass(frozen=True, eq=False)
 class PlacedTriangles:
-    """Triangles of one material, at one place or many."""
+    """The triangles of one material, with one or more placements in the world."""
 
     corners: np.ndarray  # (T, 3, 3)
-    placements: np.ndarray  # (N, 3, 4), to metres in the world
-    names: tuple[str, ...]  # of its material, its object and whatever holds that
+    placements: np.ndarray  # (N, 3, 4) transforms to metres in the world
+    names: tuple[str, ...]  # of its material, its object and that object's ancestors
     is_foliage: bool = False
 
     def corners_m(self) -> np.ndarray:
+        """Returns the triangles of all placements. Mirrored ones keep facing outward."""
         linear = self.placements[:, :, :3].astype(np.float64)
         rotated = self.corners.reshape(-1, 3) @ linear.transpose(0, 2, 1)
         placed = (rotated + self.placements[:, None, :, 3]).reshape(len(linear), -1, 3, 3)
@@ -30,6 +31,7 @@ class PlacedTriangles:
         return np.asarray(placed.reshape(-1, 3, 3))
 
     def boxes_m(self) -> np.ndarray:
+        """Returns the bounding box of each placement."""
         (low, high), linear = bounds_of(self.corners), self.placements[:, :, :3]
         centres = linear @ ((low + high) / 2) + self.placements[:, :, 3]
         reach = abs(linear) @ (high - low) / 2
@@ -39,15 +41,15 @@ class PlacedTriangles:
 @dataclass(frozen=True, eq=False)
 class Soup:
     corners_m: np.ndarray  # (T, 3, 3)
-    sources: np.ndarray  # (T,) into the names
+    sources: np.ndarray  # (T,) each triangle's index in `names`
     names: Sequence[tuple[str, ...]]
-    foliage_m: np.ndarray  # (N, 2, 3) boxes around what was left out
+    foliage_m: np.ndarray  # (N, 2, 3) boxes around the foliage that was left out
 
     @classmethod
-    def of(cls, pieces: Iterable[PlacedTriangles], keeps_foliage: bool) -> "Soup":
-        pieces = [piece for piece in pieces if len(piece.corners) and len(piece.placements)]
-        solid = [piece for piece in pieces if keeps_foliage or not piece.is_foliage]
-        counts = [len(piece.corners) * len(piece.placements) for piece in solid]
+    def of(cls, parts: Iterable[PlacedTriangles], keeps_foliage: bool) -> "Soup":
+        parts = [part for part in parts if len(part.corners) and len(part.placements)]
+        solid = [part for part in parts if keeps_foliage or not part.is_foliage]
+        counts = [len(part.corners) * len(part.placements) for part in solid]
         if not solid:
             raise InputError("There are no triangles, apart from foliage. Give a model with some.")
         if sum(counts) > MAX_TRIANGLES:
@@ -55,19 +57,20 @@ class Soup:
                 f"There are {sum(counts):,} triangles, and the limit is {MAX_TRIANGLES:,}. "
                 "Simplify the models, or leave the foliage out."
             )
-        for piece in solid:
-            if not (np.abs(piece.boxes_m()) < 1e9).all() or np.isnan(piece.corners).any():
-                raise InputError(f"'{piece.names[-1]}' has NaN or huge coordinates. Fix the model.")
-        boxes_m = [piece.boxes_m() for piece in pieces if piece.is_foliage and not keeps_foliage]
+        for part in solid:
+            if not (np.abs(part.boxes_m()) < 1e9).all() or np.isnan(part.corners).any():
+                raise InputError(f"'{part.names[-1]}' has NaN or huge coordinates. Fix the model.")
+        boxes_m = [part.boxes_m() for part in parts if part.is_foliage and not keeps_foliage]
         foliage_m = np.concatenate([np.zeros((0, 2, 3)), *boxes_m])
-        corners_m = np.concatenate([piece.corners_m() for piece in solid])
+        corners_m = np.concatenate([part.corners_m() for part in solid])
         sources = np.repeat(np.arange(len(solid)), counts)
-        return cls(corners_m, sources, [piece.names for piece in solid], foliage_m)
+        return cls(corners_m, sources, [part.names for part in solid], foliage_m)
 
 
-def pieces_of(
+def node_triangles(
     node: Node, matrix: np.ndarray | None = None, above: tuple[str, ...] = ()
 ) -> Iterator[PlacedTriangles]:
+    """Yields the triangles of a model's node and of its descendants, by material."""
     matrix = node.parent_from_node if matrix is None else matrix @ node.parent_from_node
     names = (node.name, *above)
     for slot, look in enumerate(node.looks) if node.shape else ():
@@ -77,4 +80,4 @@ def pieces_of(
         slot_names = (look.name, *names) if look else names
         yield PlacedTriangles(corners, matrix[None, :3], slot_names, bool(look and look.cutout))
     for child in node.children:
-        yield from pieces_of(child, matrix, names)
+        yield from node_triangles(child, matrix, names)

@@ -12,7 +12,7 @@ from ..geometry.vectors import Triangle, Vector, cross, dot, minus, normal_of, r
 from .textured import areas_of, have_area, triangle_boxes
 
 _SAMPLES = 30_000
-_MOST_CORNERS = 200_000
+_MAX_CORNERS = 200_000
 
 
 class TriangleTree(NamedTuple):
@@ -62,7 +62,7 @@ def deviation(first: np.ndarray, second: np.ndarray) -> Deviation:
         weights = random.dirichlet(np.ones(3), _SAMPLES)
         inner = distances(tree, (chosen * weights[..., None]).sum(axis=1))
         corners = source[have_area(source)].reshape(-1, 3)
-        outer = distances(tree, corners[:: 1 + len(corners) // _MOST_CORNERS])
+        outer = distances(tree, corners[:: 1 + len(corners) // _MAX_CORNERS])
         means.append(inner.mean())
         largest = max(largest, inner.max(), outer.max())
     return Deviation(float(np.mean(means)), float(largest))

@@ -28,10 +28,14 @@ _OPPOSED = -0.5  # above this cosine, triangles with a common corner are just ne
 _FOLDED = -0.9995  # below this cosine between their normals, two triangles fold onto each other
 
 
-def first_met(
+def first_hits(
     tree: TriangleTree, corners: np.ndarray, ignored: np.ndarray, margin: float
 ) -> np.ndarray:
-    """Returns for each triangle one in the tree that it intersects, except `ignored`, or `NONE`."""
+    """Returns for each triangle one in the tree that it intersects, except `ignored`, or `NONE`.
+
+    Triangles closer than `margin` count too. If they share a corner, they count only if they face
+    opposite ways and are still that close away from the corner.
+    """
     found, corners = np.array(ignored, np.int64), np.ascontiguousarray(corners, np.float64)
     in_shares(lambda *chunk: _find(tree, new_stack(), float(margin), *chunk), corners, found)
     return found
@@ -101,23 +105,24 @@ def _are_near(first: Triangle, second: Triangle, margin: float) -> bool:
     """Tests 17 separating axes. The triangles are near unless one of them separates the two."""
     first, second = _shrunk(first, first[0]), _shrunk(second, first[0])
     normals = normal_of(*first), normal_of(*second)
-    if _apart(first, second, normals[0], margin) or _apart(first, second, normals[1], margin):
-        return False
+    for normal in normals:
+        if _separates(first, second, normal, margin):
+            return False
     for i in range(3):
         edge, other = minus(first[i - 1], first[i]), minus(second[i - 1], second[i])
-        if _apart(first, second, cross(normals[0], edge), margin):
+        if _separates(first, second, cross(normals[0], edge), margin):
             return False
-        if _apart(first, second, cross(normals[1], other), margin):
+        if _separates(first, second, cross(normals[1], other), margin):
             return False
     for i in range(9):
         edge = minus(first[i // 3 - 1], first[i // 3])
-        if _apart(first, second, cross(edge, minus(second[i % 3 - 1], second[i % 3])), margin):
+        if _separates(first, second, cross(edge, minus(second[i % 3 - 1], second[i % 3])), margin):
             return False
     return True
 
 
 @lean
-def _apart(first: Triangle, second: Triangle, axis: Vector, margin: float) -> bool:
+def _separates(first: Triangle, second: Triangle, axis: Vector, margin: float) -> bool:
     a, b, c = dot(first[0], axis), dot(first[1], axis), dot(first[2], axis)
     d, e, f = dot(second[0], axis), dot(second[1], axis), dot(second[2], axis)
     gap = max(min(a, b, c) - max(d, e, f), min(d, e, f) - max(a, b, c))

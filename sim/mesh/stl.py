@@ -26,7 +26,7 @@ def read_stl(path: Path) -> np.ndarray:
         except ValueError:
             numbers = np.full(1, np.nan)
     else:
-        raise InputError(f"{path}: is truncated, or is no STL file. Export it again.")
+        raise InputError(f"{path}: is truncated, or is not an STL file. Export it again.")
     if not len(numbers) or len(numbers) % 9 or not (np.abs(numbers) < 1e9).all():
         raise InputError(f"{path}: has no triangles, or some that are damaged. Export it again.")
     return numbers.reshape(-1, 3, 3).astype(float)

@@ -16,12 +16,12 @@ from .grids.grid import Grid
 from .grids.objects import REMOVED, ROW
 from .grids.tables import Table
 from .history import SpaceHistory
-from .layouts import Backdrop, Layout
+from .layouts import BaseMap, Layout
 from .maps import SpaceMap
 from .settings import CELL, RADIUS
 
 FORMAT, FORMAT_VERSION = "sensorscape-space", 1
-_MOST_BYTES = 8 << 30
+_MAX_BYTES = 8 << 30
 _TEXTS = ("name", "class_name")
 
 
@@ -46,7 +46,7 @@ def save_space_history(history: SpaceHistory, path: StrPath) -> None:
             chain.append(chain[-1].parent)
         layouts |= {state: len(layouts) - 1 + n for n, state in enumerate(reversed(chain[:-1]))}
     saved = list(filter(None, layouts))
-    distinct = dict.fromkeys(layout.backdrop for layout in saved)
+    distinct = dict.fromkeys(layout.base for layout in saved)
     layers = {layer: number for number, layer in enumerate(distinct)}
     rows = np.concatenate([layout.table.rows for layout in saved])
     texts = {text: n for n, text in enumerate(dict.fromkeys([*rows["name"], *rows["class_name"]]))}
@@ -55,7 +55,7 @@ def save_space_history(history: SpaceHistory, path: StrPath) -> None:
         "format_version": FORMAT_VERSION,
         "grids": [[asdict(layer.grid), layer.radius_m] for layer in layers],
         "layouts": [
-            [layers[state.backdrop], layouts[state.parent], len(state.table), len(state.table.runs)]
+            [layers[state.base], layouts[state.parent], len(state.table), len(state.table.runs)]
             for state in saved
         ],
         "start": layouts[history.start.layout],
@@ -87,8 +87,8 @@ def load_space_history(path: StrPath) -> SpaceHistory:
     try:
         with Path(path).open("rb") as stream:
             with zipfile.ZipFile(stream) as archive:
-                if sum(entry.file_size for entry in archive.infolist()) > _MOST_BYTES:
-                    raise InputError(f"{path}: holds over {_MOST_BYTES >> 30} GB. Save fewer maps.")
+                if sum(entry.file_size for entry in archive.infolist()) > _MAX_BYTES:
+                    raise InputError(f"{path}: holds over {_MAX_BYTES >> 30} GB. Save fewer maps.")
             stream.seek(0)
             arrays = np.load(stream, allow_pickle=False)
             index = json.loads(arrays["index"].tobytes())
@@ -107,16 +107,16 @@ def _history(index: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> SpaceHi
         (x, y), is_fixed = stored["origin_m"], arrays[f"fixed{number}"].astype(bool, order="C")
         cell_m, (width, height) = CELL.check(stored["cell_m"]), is_fixed.shape
         grid = Grid((float(x), float(y)), cell_m, (width, height), float(stored["yaw_deg"]))
-        layers.append(Backdrop(grid, RADIUS.check(radius_m), is_fixed))
+        layers.append(BaseMap(grid, RADIUS.check(radius_m), is_fixed))
     rows, texts = np.zeros(len(arrays["key"]), ROW), np.array(index["texts"], object)
     for name in ROW.names or ():
         rows[name] = texts[arrays[name]] if name in _TEXTS else arrays[name]
     runs, layouts = arrays["runs"].astype(np.int32).reshape(-1, 2), list[Layout]()
-    for backdrop, parent, row_count, run_count in index["layouts"]:
+    for base, parent, row_count, run_count in index["layouts"]:
         table = Table(rows[:row_count], runs[:run_count])
         rows, runs = rows[row_count:], runs[run_count:]
-        _check(table, layers[backdrop].grid)
-        layouts.append(Layout(layers[backdrop], table, layouts[parent] if parent >= 0 else None))
+        _check(table, layers[base].grid)
+        layouts.append(Layout(layers[base], table, layouts[parent] if parent >= 0 else None))
     history = SpaceHistory(SpaceMap.of(layouts[index["start"]]))
     for time_s, layout, is_persistent in index["maps"]:
         history.insert(time_s, SpaceMap.of(layouts[layout]))

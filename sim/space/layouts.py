@@ -14,58 +14,88 @@ from .grids.tables import Table
 from .planners.hierarchy import Hierarchy
 
 _EMPTY = Table(np.zeros(0, ROW))
-_MOST_CHANGED, _MOST_STEPS = 4000, 2000
+_MAX_CHANGED, _MAX_STEPS = 4000, 2000
 _TILE = 128  # the width in cells of the squares whose clearance is recomputed together
 
 
 class Layout:
     """An immutable state of a map, for internal use. A root has no parent and holds all rows."""
 
-    __slots__ = ("backdrop", "parent", "root", "steps", "table")
+    __slots__ = ("base", "parent", "root", "steps", "table")
 
     def __init__(
-        self, backdrop: "Backdrop", table: Table = _EMPTY, parent: "Layout | None" = None
+        self, base: "BaseMap", table: Table = _EMPTY, parent: "Layout | None" = None
     ) -> None:
-        self.backdrop, self.table, self.parent = backdrop, table, parent
+        self.base, self.table, self.parent = base, table, parent
         self.root: Table = parent.root if parent else table
         self.steps: int = parent.steps + 1 if parent else 0
 
     def changed(self, table: Table, replaces_self: bool = False) -> "Layout":
-        """Returns a layout with these rows added or replaced.
+        """Makes a layout with some rows added or replaced.
 
-        With `replaces_self`, nothing else refers to this layout, so the new one need not keep it
-        alive.
+        Args:
+            table: The rows.
+            replaces_self: Whether nothing else refers to this layout, so that the new one need not
+                keep it alive.
+
+        Returns:
+            The new layout.
         """
-        changes = self.backdrop.changes_of(self).table
-        limit = min(200 + len(self.root) // 2, _MOST_CHANGED)
-        if len(changes) + len(table) > limit or self.steps > _MOST_STEPS:
+        changes = self.base.changes_of(self).table
+        limit = min(200 + len(self.root) // 2, _MAX_CHANGED)
+        if len(changes) + len(table) > limit or self.steps > _MAX_STEPS:
             whole = Table.joined([table, changes, self.root])
-            return Layout(self.backdrop, whole.taken(whole.rows["run_count"] != REMOVED))
+            return Layout(self.base, whole.taken(whole.rows["run_count"] != REMOVED))
         if replaces_self and self.parent:
-            layout = Layout(self.backdrop, Table.joined([table, self.table]), self.parent)
+            layout = Layout(self.base, Table.joined([table, self.table]), self.parent)
         else:
-            layout = Layout(self.backdrop, table, self)
-        self.backdrop.remember(layout, Table.joined([table, changes]))
+            layout = Layout(self.base, table, self)
+        self.base.remember(layout, Table.joined([table, changes]))
         return layout
 
     def row(self, key: int) -> Table | None:
-        """Returns a table of the one object with this key, or None."""
-        for table in (self.backdrop.changes_of(self).table, self.root):
+        """Looks up one object.
+
+        Args:
+            key: The object's key.
+
+        Returns:
+            A table with its one row, or None.
+        """
+        for table in (self.base.changes_of(self).table, self.root):
             if len(found := table.find(np.array([key]))):
                 return None if table.rows["run_count"][found[0]] == REMOVED else table.taken(found)
         return None
 
     def rows(self) -> np.ndarray:
-        changes = self.backdrop.changes_of(self)
+        """Lists the objects.
+
+        Returns:
+            A structured array with one row for each.
+        """
+        changes = self.base.changes_of(self)
         return np.concatenate([np.delete(self.root.rows, changes.hidden), changes.shown.rows])
 
     def count(self) -> int:
-        changes = self.backdrop.changes_of(self)
+        """Counts the objects.
+
+        Returns:
+            Their number.
+        """
+        changes = self.base.changes_of(self)
         return len(self.root) - len(changes.hidden) + len(changes.shown)
 
     def within(self, place_m: np.ndarray, reach_m: float) -> tuple[np.ndarray, np.ndarray]:
-        """Returns the rows within reach of a point and their distances, nearest first."""
-        changes, numbers = self.backdrop.changes_of(self), self.root.around(place_m, reach_m)
+        """Finds the objects near a point.
+
+        Args:
+            place_m: The point.
+            reach_m: The greatest distance.
+
+        Returns:
+            The objects' rows and their distances, nearest first.
+        """
+        changes, numbers = self.base.changes_of(self), self.root.around(place_m, reach_m)
         rows = self.root.rows[numbers]
         if len(changes.table):
             near = changes.shown.rows[changes.shown.around(place_m, reach_m)]
@@ -84,7 +114,7 @@ class _Changes(NamedTuple):
     hidden: np.ndarray  # the root's rows that are replaced or removed
 
 
-class Backdrop:
+class BaseMap:
     """The grid, radius and fixed cells that all layouts of a map share.
 
     It also caches the changes and the free space of the layout that was last queried.

@@ -17,7 +17,7 @@ from .grids.free_space import FreeSpace
 from .grids.grid import Grid, as_places
 from .grids.objects import REMOVED, Name, SpaceObject, key_of, new_rows
 from .grids.tables import Table
-from .layouts import Backdrop, Layout
+from .layouts import BaseMap, Layout
 from .planning import Plan, plan_through
 from .settings import CELL, RADIUS, PlanSettings
 
@@ -56,7 +56,7 @@ class SpaceMap:
         is_fixed = np.array(occupied, bool, order="C")
         if is_fixed.shape != grid.shape:
             raise SettingError("occupied", f"has the shape {is_fixed.shape}. Give {grid.shape}.")
-        self._layout = Layout(Backdrop(grid, checked("radius_m", RADIUS, radius_m), is_fixed))
+        self._layout = Layout(BaseMap(grid, checked("radius_m", RADIUS, radius_m), is_fixed))
         self._is_shared = False
 
     @staticmethod
@@ -81,18 +81,18 @@ class SpaceMap:
     @property
     def grid(self) -> Grid:
         """The map's grid, which converts between metres and cells."""
-        return self.layout.backdrop.grid
+        return self.layout.base.grid
 
     @property
     def radius_m(self) -> float:
         """The agent's radius."""
-        return self.layout.backdrop.radius_m
+        return self.layout.base.radius_m
 
     @property
     def free_space(self) -> FreeSpace:
         """The occupancy, with the arrays `is_occupied` and `is_free`, indexed [x, y]."""
         layout = self.layout
-        return layout.backdrop.free_space(layout)
+        return layout.base.free_space(layout)
 
     def copy(self) -> "SpaceMap":
         """Copies the map. The copy takes memory only for later changes to either map.
@@ -276,7 +276,7 @@ class SpaceMap:
             InputError: `place_m` is not a point.
         """
         layout, place_m = self.layout, as_places(place_m, "place_m")
-        reach_m, tried = 8 * layout.backdrop.grid.cell_m, 0
+        reach_m, tried = 8 * layout.base.grid.cell_m, 0
         while tried < layout.count():
             rows = layout.within(place_m, reach_m)[0]
             if found := next(filter(where, map(SpaceObject.of, rows[tried:])), None):
@@ -350,8 +350,8 @@ class SpaceMap:
             raise SettingError(key, f"does not apply to an existing map. {advice}")
         layout, chosen = self.layout, PlanSettings(**settings)
         places_m = as_places(goals_m, "goals_m", rank=2)[:, :2]
-        space = layout.backdrop.free_space(layout)
-        return plan_through(space, places_m, chosen, layout.backdrop.hierarchy)
+        space = layout.base.free_space(layout)
+        return plan_through(space, places_m, chosen, layout.base.hierarchy)
 
     def _row(self, name: Name) -> Table:
         if row := self.layout.row(key_of(name)):

@@ -15,7 +15,7 @@ from ..motion.paths import GroundHeight
 from .grids.free_space import FreeSpace, in_3d
 from .grids.grid import leg_lengths, place_text
 from .pictures import picture_of
-from .planners.astar import EXACT, shortest_way
+from .planners.astar import EXACT, shortest_path
 from .planners.hierarchy import Hierarchy
 from .planners.smoothing import corners_of, pulled_straight
 from .planners.tangent_bug import tangent_bug
@@ -132,13 +132,13 @@ def _leg(
         cells = tangent_bug(space.is_free, start, goal, settings.sensing_m / grid.cell_m)
     elif settings.method == "hpa":
         hierarchy.update(space.is_free)
-        cells = hierarchy.way(start, goal)
+        cells = hierarchy.path(start, goal)
     elif len(start) == 2:
-        cells = shortest_way(space.is_free, start, goal, EXACT)
+        cells = shortest_path(space.is_free, start, goal, EXACT)
     else:
         is_short = np.abs(goal - start).max() < _SHORT_LEG  # otherwise a flood fails far sooner
         is_joined = is_short or reachable(space.is_free, start)[tuple(goal)]
-        cells = shortest_way(space.is_free, start, goal, _FLIGHT_WEIGHT) if is_joined else None
+        cells = shortest_path(space.is_free, start, goal, _FLIGHT_WEIGHT) if is_joined else None
     if cells is None:
         return None
     places = np.vstack([grid.in_cells(start_m), cells, grid.in_cells(goal_m)])

@@ -13,8 +13,8 @@ from ..formats.documents import DocumentNode, read_document
 from ..formats.png import encode_png, open_png
 from ..settings.declaration import checked
 from .grids.free_space import FreeSpace
-from .grids.grid import MOST_CELLS, Grid
-from .layouts import Backdrop, Layout
+from .grids.grid import MAX_CELLS, Grid
+from .layouts import BaseMap, Layout
 from .maps import SpaceMap
 from .settings import CELL, RADIUS
 
@@ -51,7 +51,7 @@ def read_ros_map(path: StrPath, radius_m: float = 0, unknown_is_free: bool = Fal
     is_occupied, is_unknown = _states(document, *_shades(picture))
     is_fixed = np.ascontiguousarray((is_occupied | (is_unknown & (not unknown_is_free)))[::-1].T)
     grid = Grid((x, y), cell_m, is_fixed.shape, float(np.degrees(yaw)))
-    return SpaceMap.of(Layout(Backdrop(grid, checked("radius_m", RADIUS, radius_m), is_fixed)))
+    return SpaceMap.of(Layout(BaseMap(grid, checked("radius_m", RADIUS, radius_m), is_fixed)))
 
 
 def write_ros_map(space: SpaceMap, path: StrPath, picture: str = "pgm") -> None:
@@ -143,5 +143,5 @@ def _png(path: Path, data: bytes) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _check_size(path: Path, width: int, height: int) -> None:
-    if not 0 < width * height <= MOST_CELLS:
-        raise InputError(f"{path}: has {width * height:,} pixels. Give 1 to {MOST_CELLS:,}.")
+    if not 0 < width * height <= MAX_CELLS:
+        raise InputError(f"{path}: has {width * height:,} pixels. Give 1 to {MAX_CELLS:,}.")

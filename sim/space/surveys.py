@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ..base.errors import InputError
-from .grids.objects import in_own_frames
+from .grids.objects import to_local
 from .settings import PlanSettings
 
-_MOST_POINTS = 200_000
+_MAX_POINTS = 200_000
 
 
 def survey_points(corners_m: np.ndarray, settings: PlanSettings, step_m: float) -> np.ndarray:
@@ -18,17 +18,17 @@ def survey_points(corners_m: np.ndarray, settings: PlanSettings, step_m: float) 
         outline_m = np.column_stack([outline_m[[0, 1, 1, 0], 0], outline_m[[0, 0, 1, 1], 1]])
     sides_m = np.roll(outline_m, -1, axis=0) - outline_m
     yaws_deg = np.degrees(np.arctan2(sides_m[:, 1], sides_m[:, 0]))
-    widths_m = [np.ptp(in_own_frames(outline_m, yaw_deg)[:, 1]) for yaw_deg in yaws_deg[:1000]]
+    widths_m = [np.ptp(to_local(outline_m, yaw_deg)[:, 1]) for yaw_deg in yaws_deg[:1000]]
     if min(widths_m) < 1e-6:
         raise InputError("The survey's area is empty. Give its corners, or two opposite ones.")
     area_m2 = math.hypot(*np.ptp(outline_m, axis=0)) * min(widths_m)
-    if area_m2 > _MOST_POINTS * settings.spacing_m * step_m:
-        raise InputError(f"The survey needs over {_MOST_POINTS:,} points. Raise spacing_m.")
+    if area_m2 > _MAX_POINTS * settings.spacing_m * step_m:
+        raise InputError(f"The survey needs over {_MAX_POINTS:,} points. Raise spacing_m.")
     points_m, here_m = [], outline_m[0]
     for turn_deg in (0, 90) if settings.survey == "crosshatch" else (0,):
         yaw_deg = yaws_deg[np.argmin(np.round(widths_m, 6))] + turn_deg  # for the fewest turns
-        local_m = _lanes(in_own_frames(outline_m, yaw_deg), settings.spacing_m)
-        lanes_m = in_own_frames(local_m, -yaw_deg)
+        local_m = _lanes(to_local(outline_m, yaw_deg), settings.spacing_m)
+        lanes_m = to_local(local_m, -yaw_deg)
         while len(lanes_m):
             gaps_m = np.linalg.norm(lanes_m - here_m, axis=2)
             lane, end = np.unravel_index(gaps_m.argmin(), gaps_m.shape)

@@ -21,7 +21,7 @@ _PEAK = 1.5  # a smoothstep's steepest slope
 _MAX_CUT = 0.45  # the fraction of a leg that one corner may take
 _MISS = 3 / 16  # a turn's distance from its corner, per unit of cut and of change of direction
 _NEGLIGIBLE = 1e-3  # cells
-_MOST_HEIGHTS = 200_000
+_MAX_HEIGHTS = 200_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,7 +151,7 @@ class PlannedPath:
     def _fit_ground(self, ground_height: GroundHeight, spacing_m: float) -> float:
         """Fits a spline to the ground's heights along the path. Returns the steepest slope."""
         length_m = self._places_m[-1, 3]
-        knots_m = np.linspace(0, length_m or 1, min(2 + int(length_m / spacing_m), _MOST_HEIGHTS))
+        knots_m = np.linspace(0, length_m or 1, min(2 + int(length_m / spacing_m), _MAX_HEIGHTS))
         states = self._states(np.linspace(0, self.duration_s, 8 * len(knots_m)))[0]
         x, y = (np.interp(knots_m, states[:, 3], axis) for axis in states.T[:2])
         heights_m = ground_height(np.column_stack([x, y]))

@@ -1,1 +1,1 @@
-"""A scene on its way to CFD. The user's objects are only read."""
+"""Preparing a Blender scene for CFD. The user's objects are only read."""

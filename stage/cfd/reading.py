@@ -1,4 +1,4 @@
-"""The scene's triangles as it renders, instances included."""
+"""Reading a scene's triangles as it renders, instances included."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -30,28 +30,28 @@ def cfd_settings(scene: Scene) -> CfdSettings:
     return property_groups.read(scene.sensorscape.cfd, CfdSettings, "CFD")
 
 
-def scene_pieces(scene: Scene) -> list[PlacedTriangles]:
-    """At time 0."""
+def scene_triangles(scene: Scene) -> list[PlacedTriangles]:
+    """Returns the scene's triangles at time 0."""
     ensure_registered()
     if is_streamed(scene):
         raise InputError("A streamed terrain cannot be meshed. Crop it, and turn streamed off.")
     with closing(BlenderWorld(scene)) as world, world.seen_from("cfd", lambda _: _EVERYWHERE):
-        return list(_pieces(world.snapshot(0.0)))
+        return list(_triangles_of(world.snapshot(0.0)))
 
 
-def file_pieces(path: Path, overrides: dict[str, Any]) -> list[PlacedTriangles]:
-    """Through a scene of their own, which is gone afterwards."""
+def file_triangles(path: Path, overrides: dict[str, Any]) -> list[PlacedTriangles]:
+    """Returns a model's triangles, by importing it into a temporary scene."""
     ensure_registered()
     kinds = [getattr(bpy.data, name) for name in _IMPORTED]
     before = {block for kind in kinds for block in kind}
     try:
         import_model(path, scene := bpy.data.scenes.new(".Sensorscape"), **overrides)
-        return scene_pieces(scene)
+        return scene_triangles(scene)
     finally:
         bpy.data.batch_remove({block for kind in kinds for block in kind} - before)
 
 
-def _pieces(snapshot: Snapshot) -> Iterator[PlacedTriangles]:
+def _triangles_of(snapshot: Snapshot) -> Iterator[PlacedTriangles]:
     for batch in snapshot.batches:
         mesh, (placements, ids) = batch.mesh, batch.usable_placements()
         obj, lineage = bpy.data.objects.get(batch.source), [batch.source]

@@ -1,4 +1,4 @@
-"""Faults, surfaces and leaks as objects to look at. Renders and sensors do not see them."""
+"""Showing faults, surfaces and leaks as objects that renders and sensors do not see."""
 
 import json
 from typing import Any
@@ -18,11 +18,11 @@ _COLORS = {
     "wall": (0.75, 0.75, 0.72), "inlet": (0.1, 0.3, 0.9), "outlet": (0.9, 0.2, 0.1),
     "slip": (0.5, 0.8, 0.9), "fault": (1.0, 0.1, 0.6),
 }  # fmt: skip
-_OPENINGS_ALPHA = 0.15  # so that one can look into the air's box
+_OPENINGS_ALPHA = 0.15  # so that the user can see into the box of air
 
 
 def show_faults(scene: Scene, inspection: Inspection) -> None:
-    """An object for each kind that was found."""
+    """Adds one object for each kind of fault that was found."""
     caches.remove(caches.find(scene, caches.FAULTS))
     for kind, places_m in inspection.faults.items():
         if len(places_m):
@@ -32,7 +32,7 @@ def show_faults(scene: Scene, inspection: Inspection) -> None:
 
 
 def show_surface(scene: Scene, surface: Surface) -> Object:
-    """In place of the faults, which would hide it."""
+    """Adds the repaired surface, and removes the faults, which would hide it."""
     caches.remove(caches.find(scene, caches.REPAIRED, caches.FAULTS))
     obj = _add(scene, caches.REPAIRED, "CFD surface", surface.corners_m)
     write_attribute(obj.data, "material_index", surface.slots, "FACE")
@@ -50,9 +50,9 @@ def show_leak(scene: Scene, path_m: np.ndarray) -> Object:
 
 
 def _add(scene: Scene, kind: str, name: str, places_m: np.ndarray) -> Object:
-    """Of (N, 2, 3) edges or (N, 3, 3) triangles."""
+    """Adds an object made of (N, 2, 3) edges or (N, 3, 3) triangles."""
     points_m, numbers = distinct_rows(places_m.reshape(-1, 3))
-    if kind == caches.FAULTS:  # which may repeat a vertex or each other
+    if kind == caches.FAULTS:  # faulty triangles may be degenerate or repeated, so do not weld
         points_m, numbers = places_m.reshape(-1, 3), np.arange(len(numbers))
     numbers = numbers.reshape(len(places_m), -1)
     faces, lines = (numbers, None) if numbers.shape[1] == 3 else (None, numbers)

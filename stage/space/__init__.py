@@ -1,1 +1,1 @@
-"""Planned paths as curves."""
+"""Planned paths as Blender curves."""

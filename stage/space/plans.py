@@ -1,4 +1,4 @@
-"""Plans as curves, curves as waypoints, and what a map needs to know beyond a snapshot."""
+"""Converting between plans and Blender curves, and naming a scene's objects for its map."""
 
 import itertools
 
@@ -21,6 +21,7 @@ from ..terrain.terrain import terrain_object
 
 
 def inventory(scene: Scene, labelling: Labelling, streamed_m: np.ndarray | None) -> Inventory:
+    """Returns the name of each instance id. Objects that share an id take their root's name."""
     names, on_rigs = dict[int, str](), []
     for obj in scene_objects(scene):
         has_geometry = obj.type in GEOMETRY_TYPES or obj.instance_collection
@@ -40,6 +41,7 @@ def inventory(scene: Scene, labelling: Labelling, streamed_m: np.ndarray | None)
 
 
 def curve_points_m(scene: Scene, name: str) -> np.ndarray:
+    """Returns (N, 3) points along a Poly or Bézier curve, in the world."""
     curves = [obj.name for obj in scene.objects if obj.type == "CURVE"]
     if name not in curves:
         raise InputError(f"curve: the scene has no curve '{name}'. {suggest(name, curves)}")
@@ -51,7 +53,7 @@ def curve_points_m(scene: Scene, name: str) -> np.ndarray:
 
 
 def show_plan(scene: Scene, rig: Object, waypoints_m: np.ndarray) -> Object:
-    """As a curve that renders and sensors do not see."""
+    """Adds a rig's planned path as a curve that renders and sensors do not see."""
     curve = caches.generated(bpy.data.curves.new(f"{rigs.name_of(rig)} plan", "CURVE"))
     curve.dimensions = "3D"
     points = curve.splines.new("POLY").points
@@ -64,7 +66,7 @@ def show_plan(scene: Scene, rig: Object, waypoints_m: np.ndarray) -> Object:
 
 
 def hand_over_plan(scene: Scene, rig: Object) -> Object:
-    """Makes its curve the user's own, and has the rig follow that in place of its goals."""
+    """Turns a rig's plan into an ordinary curve, which the rig follows in place of its goals."""
     plans = {obj.sensorscape.built_from: obj for obj in caches.find(scene, caches.PLAN)}
     if not (obj := plans.get(rigs.name_of(rig))):
         raise InputError(f"Rig '{rigs.name_of(rig)}' has no plan. Give it goals, and press Plan.")

@@ -39,10 +39,10 @@ def room():
 
 def repaired(named, **settings):
     named = named if isinstance(named, dict) else {"model": named}
-    pieces = [
+    parts = [
         PlacedTriangles(corners, np.eye(4)[None, :3], (name,)) for name, corners in named.items()
     ]
-    return repair(Soup.of(pieces, keeps_foliage=False), CfdSettings(**settings))
+    return repair(Soup.of(parts, keeps_foliage=False), CfdSettings(**settings))
 
 
 def check_by_judges(corners, open3d):

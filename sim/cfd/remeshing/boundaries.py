@@ -17,7 +17,7 @@ class Boundary(NamedTuple):
     """One row for each lattice edge between air and solid, in order. Lengths are in cells."""
 
     edges: np.ndarray
-    shares: np.ndarray  # of the way along the edge
+    fractions: np.ndarray  # how far along the edge, from 0 to 1
     normals: np.ndarray
     offsets: np.ndarray  # the plane is normal · point + offset = 0
     weights: np.ndarray
@@ -69,18 +69,19 @@ def boundary_of(
     origins, axes = lattice.places(starts), np.eye(3).take(edges % 3, axis=0)
     starts_in_air = is_air.take(starts)
 
-    # Of the crossings on an edge, the one that the air meets first.
+    # On each edge, choose the crossing that the air meets first.
     hits = np.flatnonzero(differs.take(crossings.edges))
     rows = np.searchsorted(edges, crossings.edges[hits])
-    depths = np.where(starts_in_air[rows], crossings.shares[hits], 1 - crossings.shares[hits])
+    depths = np.where(starts_in_air[rows], crossings.fractions[hits], 1 - crossings.fractions[hits])
     depths -= _OPENING_BIAS * is_opening[crossings.triangles[hits]]
     nearest = np.full(len(edges), np.inf)
     np.minimum.at(nearest, rows, depths)
     hits, rows = hits[depths == nearest[rows]], rows[depths == nearest[rows]]
-    triangles, shares, weights = np.zeros_like(edges), np.full(len(edges), 0.5), np.ones(len(edges))
-    triangles[rows], shares[rows] = crossings.triangles[hits], crossings.shares[hits]
-    points, normals = origins + axes * shares[:, None], facing.take(triangles, axis=0)
+    triangles, fractions = np.zeros_like(edges), np.full(len(edges), 0.5)
+    triangles[rows], fractions[rows] = crossings.triangles[hits], crossings.fractions[hits]
+    points, normals = origins + axes * fractions[:, None], facing.take(triangles, axis=0)
 
+    weights = np.ones(len(edges))
     is_thickened = sheets.is_taken.take(np.where(starts_in_air, ends, starts))
     if len(rows := np.flatnonzero(is_thickened)):
         in_air = origins[rows] + axes[rows] * ~starts_in_air[rows, None]
@@ -93,9 +94,9 @@ def boundary_of(
             points[rows], axes[rows], closest, facing[triangles[rows]]
         )
     with np.errstate(all="ignore"):
-        shares = _dots(points - origins, normals) / _dots(axes, normals)
-    shares = np.nan_to_num(shares, nan=0.5).clip(0, 1)
-    return Boundary(edges, shares, normals, -_dots(points, normals), weights, triangles)
+        fractions = _dots(points - origins, normals) / _dots(axes, normals)
+    fractions = np.nan_to_num(fractions, nan=0.5).clip(0, 1)
+    return Boundary(edges, fractions, normals, -_dots(points, normals), weights, triangles)
 
 
 def _caps(

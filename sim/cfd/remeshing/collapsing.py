@@ -1,4 +1,4 @@
-"""Collapsing the edges of one submesh, as far as their vertices' planes allow.
+"""Collapser the edges of one submesh, as far as their vertices' planes allow.
 
 A vertex keeps the planes of all vertices that were merged into it. So flat walls end as a few
 triangles, and corners return to where their planes meet.
@@ -11,10 +11,10 @@ import numpy as np
 from ...base.kernels import lean
 from ...geometry.vectors import Vector, cross, dot, midway, minus, normal_of, row, squared
 from ...mesh.simplify import fans
-from ...mesh.simplify.fans import DEAD, Fan, Work, following, preceding
+from ...mesh.simplify.fans import DEAD, Fan, WorkMesh, following, preceding
 from ...mesh.simplify.quadrics import best_place, error_at, store, stored, summed
-from ...mesh.simplify.soundness import keeps_facing
-from .planar import Planar, Submesh
+from ...mesh.simplify.validity import keeps_facing
+from .submeshes import Contour, Submesh
 
 CLEARANCE = 0.004  # in cells; a gap this wide survives rounding to 32 bits
 _SMALL_VOLUME = 3.0  # six times the volume that a triangle may always sweep, to restore a corner
@@ -25,38 +25,39 @@ class _State(NamedTuple):
     max_error: float
     quadrics: np.ndarray
     is_frozen: np.ndarray
-    heirs: np.ndarray
+    survivors: np.ndarray
     moved_in: np.ndarray  # the last sweep in which each vertex moved
     disturbed_in: np.ndarray  # the last sweep in which it or a neighbour moved
 
 
 def collapsed(
-    whole: Planar, piece: Submesh, error: float, is_frozen: np.ndarray, most_sweeps: int
-) -> tuple[Planar, np.ndarray]:
+    whole: Contour, submesh: Submesh, error: float, is_frozen: np.ndarray, max_sweeps: int
+) -> tuple[Contour, np.ndarray]:
     """Returns the simplified submesh, and the vertex that each vertex was merged into.
 
     Vertices keep their indices, though some are no longer used. `error` is a sum of squared
     distances. The submesh's border must be frozen.
     """
-    points = whole.points.take(piece.vertices, axis=0)
-    quadrics = whole.quadrics.take(piece.vertices, axis=0)
-    corners, slots, count = piece.triangles.flatten(), piece.slots.copy(), len(points)
-    work = Work(
+    points = whole.points.take(submesh.vertices, axis=0)
+    quadrics = whole.quadrics.take(submesh.vertices, axis=0)
+    corners, slots, count = submesh.triangles.flatten(), submesh.slots.copy(), len(points)
+    work = WorkMesh(
         points, corners, slots, np.zeros((0, 0), np.float32), np.zeros(0, np.float32),
         np.zeros(1, np.int64), np.zeros((0, 0, 2)), np.empty(count + 1, np.int32),
         np.empty(len(corners), np.int32),
     )  # fmt: skip
-    heirs, sweeps = np.arange(count), np.zeros((2, count), np.int32)
-    state = _State(whole.planes, float(error), quadrics, is_frozen[piece.vertices], heirs, *sweeps)
-    left = _collapse_all(work, fans.new_fan(work), state, most_sweeps)
+    survivors, sweeps = np.arange(count), np.zeros((2, count), np.int32)
+    is_frozen = is_frozen[submesh.vertices]
+    state = _State(whole.planes, float(error), quadrics, is_frozen, survivors, *sweeps)
+    left = _collapse_all(work, fans.new_fan(work), state, max_sweeps)
     triangles = corners[: 3 * left].reshape(-1, 3)
-    return Planar(points, triangles, slots[:left], quadrics, whole.planes), heirs
+    return Contour(points, triangles, slots[:left], quadrics, whole.planes), survivors
 
 
 @lean
-def _collapse_all(work: Work, fan: Fan, state: _State, most_sweeps: int) -> int:
+def _collapse_all(work: WorkMesh, fan: Fan, state: _State, max_sweeps: int) -> int:
     """Returns the number of triangles left. Each sweep moves a vertex at most once."""
-    for sweep in range(1, most_sweeps + 1):
+    for sweep in range(1, max_sweeps + 1):
         fans.find_rings(work)
         for edge in range(len(work.corners)):
             start, end = work.corners[edge], work.corners[following(edge)]
@@ -65,9 +66,9 @@ def _collapse_all(work: Work, fan: Fan, state: _State, most_sweeps: int) -> int:
         before, work = len(work.slots), _without_dead(work)
         if len(work.slots) == before:
             break
-    heirs = state.heirs
-    for vertex in range(len(heirs)):  # the survivor has the lower index
-        heirs[vertex] = heirs[heirs[vertex]]
+    survivors = state.survivors
+    for vertex in range(len(survivors)):  # the survivor has the lower index
+        survivors[vertex] = survivors[survivors[vertex]]
     return len(work.slots)
 
 
@@ -82,7 +83,7 @@ def _is_due(state: _State, start: int, end: int, sweep: int) -> bool:
 
 
 @lean
-def _try_edge(work: Work, fan: Fan, state: _State, edge: int, sweep: int) -> None:
+def _try_edge(work: WorkMesh, fan: Fan, state: _State, edge: int, sweep: int) -> None:
     start, end = work.corners[edge], work.corners[following(edge)]
     quadric = summed(stored(state.quadrics, start), stored(state.quadrics, end))
     a, b = row(work.points, start), row(work.points, end)
@@ -100,13 +101,13 @@ def _try_edge(work: Work, fan: Fan, state: _State, edge: int, sweep: int) -> Non
             if not _pinches(work, fan, count):
                 store(state.quadrics, start, quadric)
                 work.points[start, 0], work.points[start, 1], work.points[start, 2] = target
-                state.moved_in[start], state.heirs[end] = sweep, start
+                state.moved_in[start], state.survivors[end] = sweep, start
                 _merge(work, fan, count, state, start)
             return
 
 
 @lean
-def _keeps_shape(work: Work, fan: Fan, count: int, target: Vector, state: _State) -> bool:
+def _keeps_shape(work: WorkMesh, fan: Fan, count: int, target: Vector, state: _State) -> bool:
     """Checks that large triangles tilt only towards their planes, and that none gets too thin."""
     for entry in range(count):
         if fan.dies[entry]:
@@ -125,7 +126,7 @@ def _keeps_shape(work: Work, fan: Fan, count: int, target: Vector, state: _State
 
 
 @lean
-def _pinches(work: Work, fan: Fan, count: int) -> bool:
+def _pinches(work: WorkMesh, fan: Fan, count: int) -> bool:
     """Returns whether the edge's ends share any neighbour but the two beside the edge."""
     at_start = common = 0
     while work.corners[fan.corners[at_start]] == work.corners[fan.corners[0]]:
@@ -139,7 +140,7 @@ def _pinches(work: Work, fan: Fan, count: int) -> bool:
 
 
 @lean
-def _merge(work: Work, fan: Fan, count: int, state: _State, survivor: int) -> None:
+def _merge(work: WorkMesh, fan: Fan, count: int, state: _State, survivor: int) -> None:
     for entry in range(count):
         corner = fan.corners[entry]
         if work.corners[corner] == DEAD:
@@ -154,14 +155,14 @@ def _merge(work: Work, fan: Fan, count: int, state: _State, survivor: int) -> No
 
 
 @lean
-def _without_dead(work: Work) -> Work:
+def _without_dead(work: WorkMesh) -> WorkMesh:
     corners, slots, count = work.corners, work.slots, 0
     for triangle in range(len(slots)):
         for corner in range(3):
             corners[3 * count + corner] = corners[3 * triangle + corner]
         slots[count] = slots[triangle]
         count += corners[3 * count] != DEAD
-    return Work(
+    return WorkMesh(
         work.points, corners[: 3 * count], slots[:count], work.values, work.lines, work.columns,
         work.weights, work.ring_starts, work.rings,
     )  # fmt: skip

@@ -15,30 +15,30 @@ from ...geometry.vectors import Vector, cross, dot, minus, row, times
 from ...mesh.simplify.quadrics import best_place, store, stored, with_plane
 from .boundaries import Boundary
 from .lattice import Lattice
-from .planar import Planar
+from .submeshes import Contour
 
-_INSET = 0.03  # of a vertex from its cell's faces
-_LEAST_VOLUME = 2e-4
+_INSET = 0.03  # how far a vertex stays from its cell's faces
+_MIN_VOLUME = 2e-4
 _STAR = 2  # a quad is split along diagonal 0 or 1, or around a vertex of its own
 
 
 def make_manifold(is_air: np.ndarray) -> None:
-    """Takes away air wherever two regions would touch in an edge or a corner alone."""
+    """Removes air wherever two regions would touch only at an edge or a corner."""
     strides = np.array(is_air.strides)
     steps, flat = np.indices((2, 2, 2)).reshape(3, -1).T @ strides, is_air.reshape(-1)
     codes = _cell_codes(is_air).ravel()
     cells = np.flatnonzero((codes != 0) & (codes != 255))
-    cells = cells[_cures()[codes[cells]] >= 0]
+    cells = cells[_nodes_to_remove()[codes[cells]] >= 0]
     while len(cells):
         codes = np.packbits(flat[cells[:, None] + steps], axis=1, bitorder="little")[:, 0]
-        cures = _cures()[codes]
-        nodes = np.unique((cells + steps[cures])[cures >= 0])
+        removed = _nodes_to_remove()[codes]
+        nodes = np.unique((cells + steps[removed])[removed >= 0])
         flat[nodes] = False
         cells = np.unique(nodes[:, None] - steps)
 
 
-def contour(lattice: Lattice, is_air: np.ndarray, boundary: Boundary) -> Planar:
-    """It faces the air, and its planes are the boundary's rows."""
+def contour(lattice: Lattice, is_air: np.ndarray, boundary: Boundary) -> Contour:
+    """Returns the surface, which faces the air. Its planes are the boundary's rows."""
     starts, axes = np.divmod(boundary.edges, 3)
     u, v = np.roll(lattice.strides, -1), np.roll(lattice.strides, -2)
     around = starts[:, None] - np.column_stack([u + v, v, 0 * u, u]).take(axes, axis=0)
@@ -46,13 +46,13 @@ def contour(lattice: Lattice, is_air: np.ndarray, boundary: Boundary) -> Planar:
     is_passed[around] = True
     cells = np.flatnonzero(is_passed)
     numbers[cells] = np.arange(len(cells))
-    lows, ways = lattice.places(starts), np.eye(3).take(axes, axis=0)
-    on_edges = lows + ways * boundary.shares.clip(_INSET, 1 - _INSET)[:, None]
+    lows, directions = lattice.places(starts), np.eye(3).take(axes, axis=0)
+    on_edges = lows + directions * boundary.fractions.clip(_INSET, 1 - _INSET)[:, None]
     quads, points, quadrics = numbers[around], lattice.places(cells), np.zeros((len(cells), 10))
     _place_vertices(quads, boundary, on_edges, points, quadrics, np.zeros((len(cells), 4)))
 
     splits = np.zeros(len(quads), np.int8)
-    _choose_splits(quads, points, lows, lows + ways, splits)
+    _choose_splits(quads, points, lows, lows + directions, splits)
     starred = np.flatnonzero(splits == _STAR)
     rows = np.arange(len(quads), dtype=np.int32).repeat(np.where(splits == _STAR, 4, 2))
     triangles = np.empty((len(rows), 3), np.int32)
@@ -61,7 +61,7 @@ def contour(lattice: Lattice, is_air: np.ndarray, boundary: Boundary) -> Planar:
     planes = np.column_stack([boundary.normals, boundary.offsets])
     centres = len(points) + np.arange(len(starred))
     add_planes(quadrics, centres, planes[starred], boundary.weights[starred])
-    return Planar(np.vstack([points, on_edges[starred]]), triangles, rows, quadrics, planes)
+    return Contour(np.vstack([points, on_edges[starred]]), triangles, rows, quadrics, planes)
 
 
 @lean
@@ -75,7 +75,7 @@ def add_planes(
 
 
 def _cell_codes(is_air: np.ndarray) -> np.ndarray:
-    """A bit for each of a cell's nodes. The last cells along each axis have no air."""
+    """Returns a byte for each cell, with a bit for each air node. The last cells get 0."""
     codes = is_air.astype(np.uint8)
     for axis, shift in ((2, 1), (1, 2), (0, 4)):
         lines = np.moveaxis(codes, axis, 0)
@@ -85,8 +85,8 @@ def _cell_codes(is_air: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _cures() -> np.ndarray:
-    """For each code, a node of air whose loss helps, or -1 if the cell is sound."""
+def _nodes_to_remove() -> np.ndarray:
+    """Returns for each cell code the air node to remove, or -1 if the cell is manifold."""
 
     def faults(code: int) -> int:
         nodes = (code >> np.arange(8) & 1).reshape(2, 2, 2)
@@ -109,7 +109,7 @@ def _place_vertices(
     quadrics: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """`points` start as the cells' lowest corners."""
+    """Moves each of the `points` from its cell's lowest corner to where its planes meet."""
     for edge in range(len(quads)):
         normal, offset = row(boundary.normals, edge), boundary.offsets[edge]
         for corner in range(4):
@@ -138,15 +138,16 @@ def _choose_splits(
         a, b = row(points, quads[edge, 0]), row(points, quads[edge, 1])
         c, d = row(points, quads[edge, 2]), row(points, quads[edge, 3])
         low, high = row(lows, edge), row(highs, edge)
-        first, second = _room(a, b, c, d, low, high), _room(b, c, d, a, low, high)
-        splits[edge] = _STAR if max(first, second) < _LEAST_VOLUME else second > first
+        first = _min_volume(a, b, c, d, low, high)
+        second = _min_volume(b, c, d, a, low, high)
+        splits[edge] = _STAR if max(first, second) < _MIN_VOLUME else second > first
 
 
 @lean
 def _split_quads(
     quads: np.ndarray, splits: np.ndarray, is_turned: np.ndarray, hub: int, triangles: np.ndarray
 ) -> None:
-    """The stars' own vertices are numbered from `hub` on."""
+    """Fills `triangles`. The central vertices of stars are numbered from `hub` on."""
     count = 0
     for edge in range(len(quads)):
         is_star = splits[edge] == _STAR
@@ -161,8 +162,8 @@ def _split_quads(
 
 
 @lean
-def _room(a: Vector, b: Vector, c: Vector, d: Vector, low: Vector, high: Vector) -> float:
-    """The least of the four volumes around the diagonal from a to c, times six."""
+def _min_volume(a: Vector, b: Vector, c: Vector, d: Vector, low: Vector, high: Vector) -> float:
+    """Returns six times the smallest of the four tetrahedra around the diagonal from a to c."""
     diagonal, below, above = minus(c, a), minus(low, a), minus(high, a)
     right, left = cross(minus(b, a), diagonal), cross(diagonal, minus(d, a))
     return min(dot(right, above), dot(left, above), -dot(right, below), -dot(left, below))

@@ -1,4 +1,4 @@
-"""Which nodes are air: those that it reaches without crossing a triangle or a narrow gap.
+"""Finding the air: the nodes that it reaches without crossing a triangle or a narrow gap.
 
 Air first fills the open space, away from all triangles. It then advances to the walls in step
 with the open spaces that it did not reach, so that the two meet in the gaps between them.
@@ -14,23 +14,23 @@ _NARROW, _OPEN, _AIR, _SOLID, _BORDER, _TRIED, _TAKEN = range(7)
 
 
 class Flood:
-    """Gaps of up to twice `reach` nodes are closed. `taken` nodes are solid from the start."""
+    """A flood fill that closes gaps of up to twice `reach` nodes. `taken` nodes start solid."""
 
     def __init__(
         self, lattice: Lattice, crossings: Crossings, reach: int, taken: np.ndarray | None
     ) -> None:
         self._lattice, self._reach = lattice, reach
-        self._walls = np.zeros(np.prod(lattice.shape), np.uint8)  # a bit for each way out of a node
+        self._walls = np.zeros(np.prod(lattice.shape), np.uint8)  # a bit for each blocked step
         starts, ends = lattice.ends(crossings.edges)
         for axis in range(3):
             is_along = crossings.edges % 3 == axis
             self._walls[starts[is_along]] |= np.uint8(1 << 2 * axis)
             self._walls[ends[is_along]] |= np.uint8(2 << 2 * axis)
         is_narrow = np.zeros(lattice.shape, bool)
-        is_narrow.flat[np.where(crossings.shares < 0.5, starts, ends)] = reach > 0
+        is_narrow.flat[np.where(crossings.fractions < 0.5, starts, ends)] = reach > 0
         states = (~dilated(is_narrow, reach)).view(np.uint8)
         if taken is not None:
-            # Those beside a wall must not spread: they would be out of its cracks before the air.
+            # Solid nodes beside a wall must not spread, or they would leak out of its cracks.
             states[taken] = np.where(states[taken] == _OPEN, _SOLID, _TAKEN)
         for axis in range(3):
             np.moveaxis(states, axis, 0)[[0, -1]] = _BORDER
@@ -39,7 +39,7 @@ class Flood:
         self._queue = np.empty(states.size, np.int32)
 
     def open_node_near(self, node: int) -> int | None:
-        """The nearest open one that can be walked to."""
+        """Returns the nearest open node that can be reached from a node, or None."""
         states = self._states.copy()
         if states[node] != _NARROW:
             return node if states[node] == _OPEN else None
@@ -50,18 +50,19 @@ class Flood:
         return next(iter(around[states[around] == _OPEN].tolist()), None)
 
     def fill_from(self, node: int) -> np.ndarray:
-        """Gives the open nodes that the air reaches, nearest first."""
+        """Fills the open space around a node with air. Returns its nodes, nearest first."""
         self._states[node], self._queue[0] = _AIR, node
         return self._queue[: self._spread(self._states, 1, _OPEN, 2**31)]
 
-    def way_to(self, node: int, start: int) -> np.ndarray:
+    def path_to(self, node: int, start: int) -> np.ndarray:
+        """Returns the nodes along which `fill_from(start)` has reached a node."""
         nodes = [node]
         while nodes[-1] != start:
             nodes.append(nodes[-1] - self._steps[self._arrivals[nodes[-1]]])
         return np.array(nodes[::-1])
 
     def air(self, is_outside: bool) -> np.ndarray:
-        """Call it once, after `fill_from`."""
+        """Advances to the walls, and returns the air's nodes. Call it once, after `fill_from`."""
         states, shape = self._states, self._lattice.shape
         states[states == _OPEN] = _SOLID
         if self._reach:
@@ -71,13 +72,13 @@ class Flood:
             self._spread(states, len(front), _NARROW, 3 * self._reach + 4)
         return np.asarray(((states == _AIR) | (is_outside & (states == _BORDER))).reshape(shape))
 
-    def _spread(self, states: np.ndarray, count: int, into: int, most_steps: int) -> int:
+    def _spread(self, states: np.ndarray, count: int, into: int, max_steps: int) -> int:
         graph = self._steps, self._walls, self._arrivals
-        return flood(states, *graph, self._queue, count, into, most_steps)
+        return flood(states, *graph, self._queue, count, into, max_steps)
 
 
 def dilated(nodes: np.ndarray, reach: int) -> np.ndarray:
-    """By a cube."""
+    """Grows a mask by `reach` nodes along each axis."""
     nodes = nodes.copy()
     for axis in range(3):
         lines, done = np.moveaxis(nodes, axis, 0), 0
@@ -90,7 +91,7 @@ def dilated(nodes: np.ndarray, reach: int) -> np.ndarray:
 
 
 def mostly_enclosed(lattice: Lattice, crossings: Crossings) -> np.ndarray:
-    """Nodes from which at least five of the six ways out leave through more backs than fronts."""
+    """Marks the nodes from which five or six axis rays leave through more backs than fronts."""
     votes = np.zeros(lattice.shape, np.int8)
     for axis in range(3):
         is_along, depths = crossings.edges % 3 == axis, np.zeros(lattice.shape, np.int8)
@@ -103,7 +104,7 @@ def mostly_enclosed(lattice: Lattice, crossings: Crossings) -> np.ndarray:
 
 @lean
 def _vote(depths: np.ndarray, votes: np.ndarray) -> None:
-    """Along the middle axis, and back. `depths` come as their changes."""
+    """Adds the votes of both rays along the middle axis. `depths` start as their differences."""
     slabs, length, lines = depths.shape
     for slab in range(slabs):
         for step in range(1, length):

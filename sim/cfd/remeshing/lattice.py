@@ -1,6 +1,6 @@
-"""A cubic lattice of nodes, and where triangles cross its edges.
+"""A cubic lattice of nodes, and the points at which triangles cross its edges.
 
-Edge 3 n + k leads from node n one step along axis k. Arrays over nodes are [x, y, z].
+Edge 3 n + k leads from node n one step along axis k. Arrays over nodes are indexed [x, y, z].
 """
 
 import math
@@ -14,10 +14,10 @@ from ...base.errors import InputError
 from ...base.kernels import lean
 from ...mesh.textured import area_vectors, triangle_boxes
 
-# Walls at round numbers then stay well clear of the nodes, and no diagonal runs through any.
+# This offset keeps the nodes clear of walls at round coordinates, and of their diagonals.
 _OFFSET = np.array([0.43817, 0.46291, 0.57743])
-_BYTES_A_NODE, _BYTES_A_CROSSING = 16, 900
-_MOST_NODES = 2**31 - 1
+_BYTES_PER_NODE, _BYTES_PER_CROSSING = 16, 900
+_MAX_NODES = 2**31 - 1
 _FARTHEST_CELLS = 15_000  # from the origin, for 32-bit STL
 
 
@@ -51,13 +51,13 @@ class Lattice:
 
 class Crossings(NamedTuple):
     edges: np.ndarray
-    shares: np.ndarray  # of the way along the edge
+    fractions: np.ndarray  # how far along the edge, from 0 to 1
     triangles: np.ndarray
     enters: np.ndarray  # whether the edge goes in through the triangle's front
 
 
 def check_size(corners_m: np.ndarray, bounds_m: np.ndarray, cell_m: float, spare_m: float) -> None:
-    """Refuses a cell size that the memory or 32-bit numbers cannot serve."""
+    """Refuses a cell size that needs too much memory, or more precision than STL has."""
     sizes_m, memory = np.ptp(bounds_m, axis=0) + 2 * spare_m, _usable_bytes()
     lows_m, highs_m = triangle_boxes(corners_m)
     is_within = (highs_m >= bounds_m[0]) & (lows_m <= bounds_m[1])
@@ -67,8 +67,8 @@ def check_size(corners_m: np.ndarray, bounds_m: np.ndarray, cell_m: float, spare
     def needed(size_m: float) -> float:
         nodes = float(np.prod(sizes_m / size_m + 12))
         crossings = min(2 * area_m2 / size_m**2, nodes)
-        size = _BYTES_A_NODE * nodes + _BYTES_A_CROSSING * crossings
-        return math.inf if nodes > _MOST_NODES else size
+        size = _BYTES_PER_NODE * nodes + _BYTES_PER_CROSSING * crossings
+        return math.inf if nodes > _MAX_NODES else size
 
     fitting_m = cell_m
     while needed(fitting_m) > memory:
@@ -76,8 +76,8 @@ def check_size(corners_m: np.ndarray, bounds_m: np.ndarray, cell_m: float, spare
     if fitting_m > cell_m:
         size = " × ".join(f"{side_m:.4g}" for side_m in sizes_m)
         raise InputError(
-            f"cell_m: {cell_m:g} m over {size} m needs more than the {memory / 1e9:.0f} GB that "
-            f"there is room for. Use {fitting_m:g} m or more, and check that all is in metres."
+            f"cell_m: {cell_m:g} m over {size} m needs more than the {memory / 1e9:.0f} GB of "
+            f"usable memory. Use {fitting_m:g} m or more, and check that all is in metres."
         )
     if (farthest_m := np.abs(bounds_m).max()) > _FARTHEST_CELLS * cell_m:
         raise InputError(
@@ -87,7 +87,7 @@ def check_size(corners_m: np.ndarray, bounds_m: np.ndarray, cell_m: float, spare
 
 
 def crossings_of(lattice: Lattice, corners: np.ndarray) -> Crossings:
-    """For (T, 3, 3) corners in cells."""
+    """Returns where triangles, given as (T, 3, 3) corners in cells, cross the lattice's edges."""
     corners, shape, count = np.ascontiguousarray(corners), np.array(lattice.shape), 0
     dtypes = np.int64, np.float64, np.int64, bool
     for _ in ("count", "fill"):
@@ -105,6 +105,7 @@ def _usable_bytes() -> float:
 
 @lean
 def _cross(corners: np.ndarray, shape: np.ndarray, strides: np.ndarray, found: Crossings) -> int:
+    """Fills `found` as far as it has room, and returns the number of crossings."""
     count = 0
     for triangle in range(len(corners)):
         for axis in range(3):
@@ -114,7 +115,7 @@ def _cross(corners: np.ndarray, shape: np.ndarray, strides: np.ndarray, found: C
             area = (bu - au) * (cv - av) - (bv - av) * (cu - au)
             for i in range(*_node_span(au, bu, cu, shape[u] if area else 0)):
                 for j in range(*_node_span(av, bv, cv, shape[v])):
-                    # Neighbours work out their common edge from the same products.
+                    # Neighbours use the same products for a shared edge, so no line slips by.
                     p = (bu - i) * (cv - j) - (bv - j) * (cu - i)
                     q = (cu - i) * (av - j) - (cv - j) * (au - i)
                     r = (au - i) * (bv - j) - (av - j) * (bu - i)
@@ -126,7 +127,7 @@ def _cross(corners: np.ndarray, shape: np.ndarray, strides: np.ndarray, found: C
                         continue
                     if count < len(found.edges):
                         node = i * strides[u] + j * strides[v] + int(along) * strides[axis]
-                        found.edges[count], found.shares[count] = 3 * node + axis, along % 1
+                        found.edges[count], found.fractions[count] = 3 * node + axis, along % 1
                         found.triangles[count], found.enters[count] = triangle, area < 0
                     count += 1
     return count

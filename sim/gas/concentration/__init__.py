@@ -1,1 +1,1 @@
-"""The concentration of one moment, at points, on grids and along rays."""
+"""Gas concentration at one moment: at points, on grids and along rays."""

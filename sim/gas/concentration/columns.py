@@ -1,4 +1,4 @@
-"""Gas integrated along rays. Filaments and lengths are as in `filament_sums`."""
+"""Integrating gas along rays. Filaments and lengths are as in `filament_sums`."""
 
 import math
 
@@ -9,13 +9,13 @@ from ...geometry.vectors import Vector, box_of, dot, minus, plus, row, squared, 
 from .walls import Walls, is_box_free, is_in_sight, is_open
 
 RAYS_PER_BUNDLE = 256
-_SEGMENT = 0.5  # the length of a ray that counts as in sight or hidden as a whole
+_SEGMENT = 0.5  # in cells; a stretch of a ray this long is visible or hidden as a whole
 
 
 def clipped(
     origins: np.ndarray, directions: np.ndarray, lengths: np.ndarray, extent: tuple[float, ...]
 ) -> np.ndarray:
-    """The (N, 2) distances at which rays enter and leave the grid, ascending if they do."""
+    """Returns the (N, 2) distances at which rays enter and leave the grid. A miss descends."""
     directions = np.where(directions == 0, 1e-300, directions)
     with np.errstate(over="ignore"):
         sides = np.array([(1e-6 - origins), (np.array(extent) - 1e-6 - origins)]) / directions
@@ -64,7 +64,7 @@ def through_filaments(
 def through_cells(
     cells: np.ndarray, origins: np.ndarray, directions: np.ndarray, spans: np.ndarray
 ) -> np.ndarray:
-    """Each cell's value times the ray's length in it."""
+    """Returns for each ray the sum of the cells' values times its length in them."""
     sums = np.zeros(len(origins))
     for ray in range(len(origins)):
         o, d, here = origins[ray], directions[ray], spans[ray, 0]

@@ -1,4 +1,4 @@
-"""The concentration of one log file, in the logs' own coordinates."""
+"""The gas concentration in one log file, in the logs' coordinates."""
 
 from abc import ABC, abstractmethod
 from functools import cached_property, partial
@@ -13,31 +13,70 @@ from .grid import Grid
 from .walls import Walls, are_open
 
 _POINTS_PER_JOB = 4096
-GAUSSIAN_VOLUME = (2 * np.pi) ** 1.5  # over its peak and the cube of its sigma
+GAUSSIAN_VOLUME = (2 * np.pi) ** 1.5  # the integral of a 3D Gaussian with peak 1 and sigma 1
 
 
 class GasField(ABC):
+    """The gas concentration at one moment, in the logs' coordinates.
+
+    Attributes:
+        frame: The contents of the log file.
+        grid: The simulation's cells.
+        walls: The cells that block gas.
+    """
+
     def __init__(self, frame: GasFrame, walls: Walls) -> None:
         self.frame, self.grid, self.walls = frame, frame.grid, walls
 
     @abstractmethod
     def ppm(self, points_m: np.ndarray) -> np.ndarray:
-        """At (N, 3) points. In solids and outside the grid it is 0."""
+        """Computes the concentration at points.
+
+        Args:
+            points_m: (N, 3) points.
+
+        Returns:
+            The (N,) concentrations in ppm, which are 0 in solids and outside the grid.
+        """
 
     @abstractmethod
     def voxels_ppm(self, voxel_m: float | None = None) -> np.ndarray:
-        """Float32 by [z, y, x], at the centres of `voxels(voxel_m)`."""
+        """Samples the concentration at the centres of `voxels(voxel_m)`.
+
+        Args:
+            voxel_m: The width of a voxel. By default, the simulation's cells are used.
+
+        Returns:
+            A float32 array in ppm, indexed [z, y, x].
+
+        Raises:
+            InputError: The width is unusable, or gives too many voxels.
+        """
 
     @abstractmethod
     def puffs(self) -> np.ndarray:
-        """Gaussians that show the gas: rows of x, y, z and sigma in metres, and the peak in ppm."""
+        """Describes the gas as Gaussians, for drawing.
+
+        Returns:
+            (N, 5) rows of x, y, z and sigma in metres, and the peak in ppm.
+        """
 
     @abstractmethod
     def _integrals(self, *rays: np.ndarray) -> np.ndarray:
         """Integrates along rays, given as origins, directions and spans, all in cells."""
 
     def voxels(self, voxel_m: float | None = None) -> Grid:
-        """A lattice from the grid's corner; by default the grid itself."""
+        """Makes a grid of voxels that starts at the corner of the simulation's grid.
+
+        Args:
+            voxel_m: The width of a voxel. By default, the simulation's own grid is returned.
+
+        Returns:
+            The grid.
+
+        Raises:
+            InputError: The width is unusable, or gives too many voxels.
+        """
         if voxel_m is None:
             return self.grid
         return Grid.covering(np.array(self.grid.low_m), self.grid.far_corner_m, voxel_m, "voxel_m")
@@ -45,7 +84,16 @@ class GasField(ABC):
     def column_ppm_m(
         self, origins_m: np.ndarray, directions: np.ndarray, lengths_m: np.ndarray
     ) -> np.ndarray:
-        """Along rays with unit directions. It is quickest if neighbours follow one another."""
+        """Integrates the concentration along rays. It is fastest if neighbours are adjacent.
+
+        Args:
+            origins_m: The (N, 3) starts of the rays.
+            directions: Their (N, 3) unit directions.
+            lengths_m: Their (N,) lengths.
+
+        Returns:
+            The (N,) column densities in ppm·m.
+        """
         origins, directions = self._in_cells(origins_m), np.asarray(directions, float)
         lengths = np.asarray(lengths_m) / self.grid.cell_m
         spans = columns.clipped(origins, directions, lengths, self.walls.extent)
@@ -65,6 +113,8 @@ class GasField(ABC):
 
 
 class FilamentField(GasField):
+    """A concentration that is the sum of Gaussian filaments."""
+
     def __init__(self, frame: GasFrame, walls: Walls) -> None:
         super().__init__(frame, walls)
         assert frame.filaments is not None
@@ -101,8 +151,10 @@ class FilamentField(GasField):
 
 
 class CellField(GasField):
-    _MOST_PUFFS = 4000
-    _PUFF_SIGMA = 0.6  # of the distance between puffs, so that they blend
+    """A concentration that is constant in each cell, as in GADEN's text logs."""
+
+    _MAX_PUFFS = 4000
+    _PUFF_SIGMA = 0.6  # times the distance between puffs, so that they blend
 
     def __init__(self, frame: GasFrame, walls: Walls) -> None:
         super().__init__(frame, walls)
@@ -116,9 +168,13 @@ class CellField(GasField):
         return self.grid.resampled(self._cells_ppm, self.voxels(voxel_m))
 
     def puffs(self) -> np.ndarray:
-        """One for each block of cells that holds gas, with all of the block's gas."""
+        """Describes the gas as Gaussians, one for each block of cells that holds any.
+
+        Returns:
+            (N, 5) rows of x, y, z and sigma in metres, and the peak in ppm.
+        """
         sums, width_m = self._cells_ppm, self.grid.cell_m
-        while np.count_nonzero(sums) > self._MOST_PUFFS:
+        while np.count_nonzero(sums) > self._MAX_PUFFS:
             for axis, count in enumerate(sums.shape):
                 sums = np.add.reduceat(sums, np.arange(0, count, 2), axis)
             width_m *= 2

@@ -13,23 +13,23 @@ from ...base.kernels import kernel
 from ...geometry.bounds import OUTWARD
 from .walls import Walls, is_box_free, is_in_sight, is_open
 
-_MOST_BINS_AN_AXIS = 128
+_MAX_BINS_PER_AXIS = 128
 
 
 class Bins(NamedTuple):
-    """For each cube of a coarse grid, the filaments that may reach into it."""
+    """A coarse grid that lists, for each of its cubes, the filaments that may reach into it."""
 
     width: float
     counts: np.ndarray  # along x, y and z
-    starts: np.ndarray  # into `members`, for each bin and one more
+    starts: np.ndarray  # where each bin starts in `members`, and then the end
     members: np.ndarray
 
     @classmethod
     def of(cls, filaments: np.ndarray, walls: Walls) -> "Bins":
-        # With the cubic mean, a filament is in some thirty bins on average, however sigmas vary.
+        # With the cubic mean as width, a filament is in about thirty bins, however sigmas vary.
         reach = np.minimum(walls.cut_off * filaments[:, 3], max(walls.extent))
         mean_reach = np.cbrt((reach**3).sum() / max(len(reach), 1))
-        width = max(mean_reach, max(walls.extent) / _MOST_BINS_AN_AXIS)
+        width = max(mean_reach, max(walls.extent) / _MAX_BINS_PER_AXIS)
         counts = (np.array(walls.extent) / width).astype(np.int64) + 1
         boxes = filaments[:, :3] + OUTWARD[..., None] * reach[:, None]
         low, high = np.clip(boxes / width, 0, counts - 1).astype(np.int64)
@@ -87,9 +87,9 @@ def add_to_layers(
     first_layer: int,
     layer_stride: int,
 ) -> None:
-    """Adds to every `layer_stride`th layer of a lattice of voxels that are `step` cells wide.
+    """Adds the filaments to every `layer_stride`th layer of voxels that are `step` cells wide.
 
-    A Gaussian is a product over the axes, and most rows are free of walls as a whole.
+    It is fast because a Gaussian is a product over the axes, and most rows have no wall at all.
     """
     along_x, along_y = np.zeros(sums.shape[2]), np.zeros(sums.shape[1])
     stop_i, stop_j, stop_k = [math.ceil(extent / step - 0.5) for extent in walls.extent]
@@ -126,6 +126,6 @@ def add_to_layers(
 
 @kernel
 def _span(centre: float, reach: float, step: float, count: int) -> tuple[int, int]:
-    """The voxels whose middles are nearer than `reach`, as a range's start and stop."""
+    """Returns the range of the voxels whose centres are nearer than `reach`."""
     first = math.floor(min(max((centre - reach) / step + 0.5, 0.0), count))
     return first, math.ceil(min(max((centre + reach) / step - 0.5, 0.0), count))

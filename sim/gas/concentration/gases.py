@@ -1,8 +1,8 @@
-"""GADEN's gases, and air as an ideal gas."""
+"""The gases that GADEN knows, and air as an ideal gas."""
 
 import re
 
-# Their densities over air's, in the order of GADEN's numbers.
+# Each gas's density relative to air, in the order of GADEN's gas numbers.
 SPECIFIC_GRAVITY = {
     "ethanol": 1.0378, "methane": 0.5537, "hydrogen": 0.0696, "propanol": 1.23, "chlorine": 2.48,
     "fluorine": 1.31, "acetone": 1.4529, "neon": 0.7, "helium": 0.138, "biogas": 0.8,
@@ -23,6 +23,6 @@ def gas_of_number(number: int) -> str:
 
 
 def gas_of_label(label: str) -> str:
-    """From any of GADEN's spellings."""
+    """Returns a gas's name from any of GADEN's spellings of it."""
     letters = re.sub("[^a-z]", "", label.lower()).replace("flurorine", "fluorine")
     return next((gas for gas in GASES if gas.replace("_", "") == letters), UNKNOWN)

@@ -1,19 +1,19 @@
-"""Fewer Gaussians that look the same. A puff is a row of x, y, z, sigma and its peak in ppm."""
+"""Merging Gaussians for drawing. A puff is a row of x, y, z, sigma and its peak in ppm."""
 
 import numpy as np
 
-_SIZES_AN_OCTAVE = 2
+_SIZES_PER_OCTAVE = 2
 _NEIGHBOURHOOD_SIGMAS = 1.5
 
 
 def merged(puffs: np.ndarray) -> np.ndarray:
-    """Joins neighbours of a like size, keeping their gas, its centre and its spread.
+    """Merges neighbours of a similar size, keeping their amount of gas, its centre and spread.
 
     A renderer pays for each puff that a ray passes, and stops after a thousand.
     """
     places_m, sigmas_m, peaks_ppm = puffs[:, :3], puffs[:, 3], puffs[:, 4]
-    sizes = np.floor(_SIZES_AN_OCTAVE * np.log2(sigmas_m))[:, None]
-    cells = np.floor(places_m / (_NEIGHBOURHOOD_SIGMAS * 2 ** (sizes / _SIZES_AN_OCTAVE)))
+    sizes = np.floor(_SIZES_PER_OCTAVE * np.log2(sigmas_m))[:, None]
+    cells = np.floor(places_m / (_NEIGHBOURHOOD_SIGMAS * 2 ** (sizes / _SIZES_PER_OCTAVE)))
     groups = np.unique(np.hstack([sizes, cells]), axis=0, return_inverse=True)[1].ravel()
     amounts = peaks_ppm * sigmas_m**3 + 1e-300
     totals = np.bincount(groups, amounts)

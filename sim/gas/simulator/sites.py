@@ -1,4 +1,4 @@
-"""The cells and the wind in which a leak is simulated."""
+"""The occupancy grid and the wind in which a leak is simulated."""
 
 import glob
 import re
@@ -23,13 +23,13 @@ class Site:
     states: np.ndarray
     walls: list[Path]
     outlets: list[Path]
-    winds: list[Path]  # none for a uniform wind
+    winds: list[Path]  # empty for a uniform wind
     uniform_m_s: tuple[float, ...]
 
     @classmethod
     def of(cls, leak: LeakSettings) -> "Site":
         walls, outlets, winds = map(_files, (leak.walls, leak.outlets, leak.wind))
-        winds = [p for p in winds if not p.name.endswith(("_V", "_W"))] or winds  # read with the _U
+        winds = [p for p in winds if not p.name.endswith(("_V", "_W"))] or winds  # read with _U
         if leak.occupancy:
             grid, states = read_occupancy(Path(leak.occupancy[0]))
         else:
@@ -70,7 +70,7 @@ def _cells_of(
 
 
 def _files(patterns: tuple[str, ...]) -> list[Path]:
-    """The matches of a pattern are in the order of their numbers: 2 before 10."""
+    """Expands file patterns. The matches of each are sorted by their numbers, 2 before 10."""
 
     def numbered(name: str) -> list[str]:
         return [part.zfill(20) for part in re.split(r"(\d+)", name)]

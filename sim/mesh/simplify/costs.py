@@ -8,26 +8,26 @@ import math
 
 from ...base.kernels import lean
 from ...geometry.vectors import Vector, cross, dot, minus, plus, row, squared, times
-from .fans import Fan, Work, following, preceding, triangle_at
-from .quadrics import NOTHING, Quadric, best_place, error_at, with_plane
-from .wedges import find_wedges, less_wedge_means, with_values
+from .fans import Fan, WorkMesh, following, preceding, triangle_at
+from .quadrics import ZERO_QUADRIC, Quadric, best_place, error_at, with_plane
+from .wedges import find_wedges, subtract_means, with_values
 
 _VOLUME = 10.0
 _TIP = 2.0  # a vertex is a sharp tip if its angles add up to less than this
 _PULL = 1e-5  # towards the edge's middle
 _NEGLIGIBLE = 1e-11  # of an edge's length squared; among free collapses, short edges go first
 
-Cost = tuple[Quadric, float, Vector]  # with the fan's area, and the edge's end
+Metric = tuple[Quadric, float, Vector]  # with the fan's area, and the edge's end
 
 
 @lean
-def cost_of(work: Work, fan: Fan, count: int, edge: int) -> Cost:
+def edge_metric(work: WorkMesh, fan: Fan, count: int, edge: int) -> Metric:
     """Returns the quadric of an edge's collapse. It also fills the fan's wedges and sums."""
     origin, end, _ = triangle_at(work, edge)
     length2 = squared(minus(end, origin))
     for channel in range(len(fan.wedges)):
         find_wedges(work, fan, count, channel)
-    quadric, area, facing, volume = NOTHING, 0.0, (0.0, 0.0, 0.0), 0.0
+    quadric, area, facing, volume = ZERO_QUADRIC, 0.0, (0.0, 0.0, 0.0), 0.0
     for entry in range(count):
         corner = fan.corners[entry]
         a, b, c = triangle_at(work, corner)
@@ -53,12 +53,12 @@ def cost_of(work: Work, fan: Fan, count: int, edge: int) -> Cost:
         quadric = with_plane(quadric, facing, -volume, _VOLUME / area)
     for vertex in (work.corners[edge], work.corners[following(edge)]):
         quadric = _with_tip(quadric, work, fan, count, vertex, origin)
-    return less_wedge_means(quadric, work, fan, count, length2), area, minus(end, origin)
+    return subtract_means(quadric, work, fan, count, length2), area, minus(end, origin)
 
 
 @lean
 def _with_tip(
-    quadric: Quadric, work: Work, fan: Fan, count: int, vertex: int, origin: Vector
+    quadric: Quadric, work: WorkMesh, fan: Fan, count: int, vertex: int, origin: Vector
 ) -> Quadric:
     """Adds planes that pin a sharp tip, which could otherwise slide down its sides at no cost."""
     area, angles = 0.0, 0.0
@@ -78,19 +78,19 @@ def _with_tip(
 
 
 @lean
-def cheapest_place(cost: Cost) -> Vector:
-    quadric, area, end = cost
+def cheapest_place(metric: Metric) -> Vector:
+    quadric, area, end = metric
     return best_place(quadric, times(end, 0.5), _PULL * area)
 
 
 @lean
-def price_at(cost: Cost, place: Vector) -> float:
-    quadric, area, end = cost
+def cost_at(metric: Metric, place: Vector) -> float:
+    quadric, area, end = metric
     return error_at(quadric, place) + _NEGLIGIBLE * area * squared(end)
 
 
 @lean
-def near_tie(cost: Cost, price: float) -> float:
+def near_tie(metric: Metric, cost: float) -> float:
     """Returns the highest cost that is as good as this one, allowing for rounding."""
-    _, area, end = cost
-    return 1.01 * price + _NEGLIGIBLE * area * squared(end)
+    _, area, end = metric
+    return 1.01 * cost + _NEGLIGIBLE * area * squared(end)

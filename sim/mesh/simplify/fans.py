@@ -14,7 +14,7 @@ DEAD = -1
 MAX_FAN = 512  # an edge among more triangles waits until other collapses have thinned them out
 
 
-class Work(NamedTuple):
+class WorkMesh(NamedTuple):
     """A corner table that edge collapses change in place."""
 
     points: np.ndarray  # (V, 3), in metres
@@ -37,7 +37,7 @@ class Fan(NamedTuple):
     sums: np.ndarray  # (wedges, columns, 7): area times the value's plane; area; least; most
 
 
-def new_fan(work: Work) -> Fan:
+def new_fan(work: WorkMesh) -> Fan:
     return Fan(
         np.zeros(MAX_FAN, np.int64),
         np.zeros(MAX_FAN, bool),
@@ -57,26 +57,26 @@ def preceding(corner: int) -> int:
 
 
 @lean
-def triangle_at(work: Work, corner: int) -> Triangle:
+def triangle_at(work: WorkMesh, corner: int) -> Triangle:
     """Returns the points of a corner's triangle, starting at that corner."""
     b, c = far_vertices(work, corner)
     return row(work.points, work.corners[corner]), row(work.points, b), row(work.points, c)
 
 
 @lean
-def far_vertices(work: Work, corner: int) -> tuple[int, int]:
+def far_vertices(work: WorkMesh, corner: int) -> tuple[int, int]:
     return work.corners[following(corner)], work.corners[preceding(corner)]
 
 
 @lean
-def touches(work: Work, corner: int, vertex: int) -> bool:
+def touches(work: WorkMesh, corner: int, vertex: int) -> bool:
     """Returns whether the vertex is at one of the triangle's two other corners."""
     first, second = far_vertices(work, corner)
     return (vertex == first) | (vertex == second)
 
 
 @lean
-def find_rings(work: Work) -> None:
+def find_rings(work: WorkMesh) -> None:
     """Rebuilds the lists of the corners at each vertex."""
     starts, corners = work.ring_starts, work.corners
     for vertex in range(len(starts)):
@@ -93,7 +93,7 @@ def find_rings(work: Work) -> None:
 
 
 @lean
-def gather_fan(work: Work, fan: Fan, edge: int) -> int:
+def gather_fan(work: WorkMesh, fan: Fan, edge: int) -> int:
     """Fills the fan around an edge. Returns its number of corners, or 0 if there are too many."""
     start, end, count = work.corners[edge], work.corners[following(edge)], 0
     for vertex, other in ((start, end), (end, start)):

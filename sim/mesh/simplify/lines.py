@@ -6,7 +6,7 @@ import numpy as np
 
 from ...base.kernels import lean
 from ...geometry.vectors import dot, minus, normal_of, squared
-from .fans import DEAD, Work, following, preceding, triangle_at
+from .fans import DEAD, WorkMesh, following, preceding, triangle_at
 
 # The cost of moving a feature edge sideways, relative to moving the surface along its normal.
 OUTLINE = 4.0
@@ -16,7 +16,7 @@ _FOLDED = -0.999  # the cosine between the two sides of a sheet
 
 
 @lean
-def mark_all_lines(work: Work) -> None:
+def mark_all_lines(work: WorkMesh) -> None:
     starts = work.ring_starts
     for edge in range(len(work.corners)):
         a, b = work.corners[edge], work.corners[following(edge)]
@@ -25,7 +25,7 @@ def mark_all_lines(work: Work) -> None:
 
 
 @lean
-def mark_line(work: Work, edge: int, ring: np.ndarray) -> None:
+def mark_line(work: WorkMesh, edge: int, ring: np.ndarray) -> None:
     """Sets an edge's feature weight. `ring` holds the corners at one of the edge's ends."""
     start, end, weight = work.corners[edge], work.corners[following(edge)], OUTLINE
     for corner in ring:
@@ -36,7 +36,7 @@ def mark_line(work: Work, edge: int, ring: np.ndarray) -> None:
 
 
 @lean
-def _weight_between(work: Work, edge: int, twin: int) -> float:
+def _weight_between(work: WorkMesh, edge: int, twin: int) -> float:
     (a, b, c), (_, _, d) = triangle_at(work, edge), triangle_at(work, twin)
     front, back = normal_of(a, b, c), normal_of(a, d, b)
     if dot(front, back) < _FOLDED * math.sqrt(squared(front) * squared(back)):

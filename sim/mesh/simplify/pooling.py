@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..textured import ChannelKind, TexturedMesh, areas_of, diagonal, first_equal_rows
-from .fans import Work
+from .fans import WorkMesh
 
 # The distance that costs as much as a change of 1 in a value, as a fraction:
 _UV = 1.0  # of the distance that it spans on the surface
@@ -34,7 +34,7 @@ class Part:
 class Pool:
     """Several meshes joined into one, with the offsets that separate them again."""
 
-    work: Work
+    work: WorkMesh
     copies: np.ndarray  # of each slot
     columns: dict[ChannelKey, int]  # where each channel starts
     first_vertices: np.ndarray  # where each part starts, and then the total
@@ -70,7 +70,7 @@ def pool_of(parts: Sequence[Part]) -> Pool:
             weights[:, number, 1] = _NORMAL**2
 
     sources = np.flatnonzero((triangles != np.roll(triangles, 1, axis=1)).all(axis=1))
-    work = Work(
+    work = WorkMesh(
         np.ascontiguousarray(points, np.float64),
         triangles[sources].astype(np.int32).ravel(),
         slots[sources].astype(np.int32),

@@ -8,7 +8,7 @@ from ...geometry.vectors import Vector, cross, dot, plus, times
 # The matrix's diagonal; its entries xy, yz and zx; half the linear terms; and the constant.
 Quadric = tuple[Vector, Vector, Vector, float]
 
-NOTHING = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0.0
+ZERO_QUADRIC = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0.0
 
 
 @lean

@@ -9,25 +9,25 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...base.threads import parallel_map, thread_count
-from .collapses import MOVED, QUIET, Ledger, collapse_edges, price_edges
-from .fans import DEAD, Work, find_rings, new_fan
+from .collapses import MOVED, QUIET, RoundState, collapse_edges, update_costs
+from .fans import DEAD, WorkMesh, find_rings, new_fan
 from .lines import mark_all_lines
 from .tolerance import new_tolerance
 
-_SHARE_A_ROUND = 0.05
-_FEWEST_A_ROUND = 4
-_TRIANGLES_A_SLOT = 8
-_EDGES_A_THREAD = 5000
+_FRACTION_PER_ROUND = 0.05
+_MIN_PER_ROUND = 4
+_TRIANGLES_PER_SLOT = 8
+_EDGES_PER_THREAD = 5000
 
 
-class Collapsing:
+class Collapser:
     """Collapses the edges of a mesh. `sources` has each remaining triangle's original index."""
 
-    def __init__(self, work: Work, copies: np.ndarray, distance_m: float | None) -> None:
+    def __init__(self, work: WorkMesh, copies: np.ndarray, distance_m: float | None) -> None:
         vertices, edges = len(work.points), len(work.corners)
         self.work, self.sources = work, np.arange(edges // 3)
         self.left = int(copies[work.slots].sum())
-        self._ledger = Ledger(
+        self._state = RoundState(
             np.full(edges, np.inf),
             np.zeros(edges, bool),
             np.full(vertices, MOVED, np.int8),
@@ -46,43 +46,43 @@ class Collapsing:
 
         No material of any mesh vanishes, unless keeping them all would take much of the budget.
         """
-        spare, copies = self._ledger.spare, self._ledger.copies
-        if self._has_distance or goal >= _TRIANGLES_A_SLOT * copies[spare > 0].sum():
+        spare, copies = self._state.spare, self._state.copies
+        if self._has_distance or goal >= _TRIANGLES_PER_SLOT * copies[spare > 0].sum():
             spare -= 1
         while self.left > goal and len(edges := self._cheapest(self.left - goal)):
-            work, ledger, fan = self.work, self._ledger, self._fans[0]
-            self.left = collapse_edges(work, ledger, fan, self._tolerance, edges, self.left, goal)
+            work, state, fan = self.work, self._state, self._fans[0]
+            self.left = collapse_edges(work, state, fan, self._tolerance, edges, self.left, goal)
             if np.mean(work.corners[::3] == DEAD) > 0.3:
                 self._drop_dead()
             find_rings(self.work)
             yield self.left
         self._drop_dead()
 
-    def heirs(self) -> np.ndarray:
+    def survivors(self) -> np.ndarray:
         """Returns for each vertex the vertex that it has finally been merged into."""
-        heirs = self._ledger.heirs
-        while not np.array_equal(later := heirs[heirs], heirs):
-            heirs = later
-        return heirs
+        survivors = self._state.survivors
+        while not np.array_equal(later := survivors[survivors], survivors):
+            survivors = later
+        return survivors
 
     def _cheapest(self, excess: int) -> np.ndarray:
-        work, ledger = self.work, self._ledger
-        fans = self._fans[: 1 + len(work.corners) // _EDGES_A_THREAD]
+        work, state = self.work, self._state
+        fans = self._fans[: 1 + len(work.corners) // _EDGES_PER_THREAD]
         spans = itertools.pairwise(np.linspace(0, len(work.corners), len(fans) + 1).astype(int))
         jobs = zip(fans, spans, strict=True)
-        parallel_map(lambda job: price_edges(work, ledger, job[0], *job[1]), jobs)
-        ledger.changes[:] = QUIET
-        edges = np.flatnonzero(ledger.prices < np.inf)
-        share = min(_SHARE_A_ROUND, max(excess / self.left / 2, 1e-3))
-        count = int(share * len(edges)) + _FEWEST_A_ROUND
+        parallel_map(lambda job: update_costs(work, state, job[0], *job[1]), jobs)
+        state.changes[:] = QUIET
+        edges = np.flatnonzero(state.costs < np.inf)
+        share = min(_FRACTION_PER_ROUND, max(excess / self.left / 2, 1e-3))
+        count = int(share * len(edges)) + _MIN_PER_ROUND
         if count < len(edges):
             # By value, since the order that partitioning leaves differs between processors.
-            prices = ledger.prices[edges]
-            edges = edges[prices <= np.partition(prices, count)[count]]
-        return edges[np.argsort(ledger.prices[edges], kind="stable")]
+            costs = state.costs[edges]
+            edges = edges[costs <= np.partition(costs, count)[count]]
+        return edges[np.argsort(state.costs[edges], kind="stable")]
 
     def _drop_dead(self) -> None:
-        work, ledger, tolerance = self.work, self._ledger, self._tolerance
+        work, state, tolerance = self.work, self._state, self._tolerance
         corners = work.corners != DEAD
         kept = corners[::3]
         self.work = work._replace(
@@ -91,8 +91,8 @@ class Collapsing:
             values=work.values[corners],
             lines=work.lines[corners],
         )
-        self._ledger = ledger._replace(
-            prices=ledger.prices[corners], was_raised=ledger.was_raised[corners]
+        self._state = state._replace(
+            costs=state.costs[corners], was_raised=state.was_raised[corners]
         )
         self._tolerance = tolerance._replace(firsts=tolerance.firsts[kept])
         self.sources = self.sources[kept]

@@ -8,7 +8,7 @@ import numpy as np
 from ...base.errors import InputError, warn
 from ..textured import Channel, TexturedMesh, area_vectors, have_area, normalised
 from .pooling import Part, Pool, channel_keys, pool_of
-from .rounds import Collapsing
+from .rounds import Collapser
 from .settings import SimplifySettings
 
 MAX_TRIANGLES = 50_000_000
@@ -41,17 +41,17 @@ def simplify(
     if not len(pool.sources):
         return [_unchanged(part.mesh) for part in parts]
     origins_m = pool.work.points.copy()
-    collapsing = Collapsing(pool.work, pool.copies, settings.distance_m)
-    for left in collapsing.down_to(goal):
+    collapser = Collapser(pool.work, pool.copies, settings.distance_m)
+    for left in collapser.down_to(goal):
         if progress:
             progress(count - max(left, goal), count - goal)
-    if collapsing.left > goal and not settings.distance_m:
+    if collapser.left > goal and not settings.distance_m:
         warn(
-            f"{collapsing.left:,} triangles are left, not {goal:,}, because each further collapse "
+            f"{collapser.left:,} triangles are left, not {goal:,}, because each further collapse "
             "would turn one over or remove the last."
         )
-    work, sources = collapsing.work, pool.sources[collapsing.sources]
-    nearest = _nearest_ancestors(origins_m, work.points, collapsing.heirs())
+    work, sources = collapser.work, pool.sources[collapser.sources]
+    nearest = _nearest_ancestors(origins_m, work.points, collapser.survivors())
     pool = replace(pool, work=work, sources=sources)
     is_moved = (work.points != origins_m[nearest]).any(axis=1)
     return [_result(part, pool, number, nearest, is_moved) for number, part in enumerate(parts)]
@@ -62,14 +62,14 @@ def _unchanged(mesh: TexturedMesh) -> Simplified:
 
 
 def _nearest_ancestors(
-    origins_m: np.ndarray, points_m: np.ndarray, heirs: np.ndarray
+    origins_m: np.ndarray, points_m: np.ndarray, survivors: np.ndarray
 ) -> np.ndarray:
     """Returns for each remaining vertex the nearest original vertex that was merged into it."""
-    gaps = ((origins_m - points_m[heirs]) ** 2).sum(axis=1)
-    least, nearest = np.full(len(heirs), np.inf), np.arange(len(heirs))
-    np.minimum.at(least, heirs, gaps)
-    winners = np.flatnonzero(gaps == least[heirs])
-    nearest[heirs[winners]] = winners
+    gaps = ((origins_m - points_m[survivors]) ** 2).sum(axis=1)
+    least, nearest = np.full(len(survivors), np.inf), np.arange(len(survivors))
+    np.minimum.at(least, survivors, gaps)
+    winners = np.flatnonzero(gaps == least[survivors])
+    nearest[survivors[winners]] = winners
     return nearest
 
 

@@ -13,13 +13,13 @@ from ...geometry.bvh import new_stack
 from ...geometry.vectors import Vector, minus, plus, row, squared, times
 from ..distances import TriangleTree, nearest_in_tree, offset_from_triangle, triangle_tree
 from ..polygons import runs
-from .fans import Fan, Work, triangle_at
-from .soundness import is_flat
+from .fans import Fan, WorkMesh, triangle_at
+from .validity import is_flat
 
 _NONE = -1
 _MARGIN = 0.8  # for what lies between the points that are checked
 _SPACING = 2  # between those points, as a multiple of the distance
-_MOST_STEPS = 16  # along an edge
+_MAX_STEPS = 16  # along an edge
 
 
 class Tolerance(NamedTuple):
@@ -33,7 +33,7 @@ class Tolerance(NamedTuple):
     owners: np.ndarray  # the triangle that each point would be assigned to
 
 
-def new_tolerance(work: Work, distance_m: float | None) -> Tolerance:
+def new_tolerance(work: WorkMesh, distance_m: float | None) -> Tolerance:
     """Samples the mesh. Without a distance, the result is a placeholder that is never queried."""
     used_m = work.points[work.corners[: None if distance_m else 3]].reshape(-1, 3, 3)
     slots, shifts = work.slots[: len(used_m)], np.zeros((len(work.weights), 3))
@@ -51,14 +51,14 @@ def _points_on(corners_m: np.ndarray, spacing_m: float) -> tuple[np.ndarray, np.
     """Returns points along each triangle's edges and at its centre, and each triangle's count."""
     starts = np.concatenate([corners_m, corners_m.mean(axis=1, keepdims=True)], axis=1)
     spans = np.pad(np.roll(corners_m, -1, axis=1) - corners_m, ((0, 0), (0, 1), (0, 0)))
-    steps = np.clip(np.ceil(np.linalg.norm(spans, axis=2) / spacing_m), 1, _MOST_STEPS).astype(int)
+    steps = np.clip(np.ceil(np.linalg.norm(spans, axis=2) / spacing_m), 1, _MAX_STEPS).astype(int)
     edges, numbers = runs(steps.ravel())
-    shares = (numbers / steps.ravel()[edges])[:, None]
-    return starts.reshape(-1, 3)[edges] + shares * spans.reshape(-1, 3)[edges], steps.sum(axis=1)
+    fractions = (numbers / steps.ravel()[edges])[:, None]
+    return starts.reshape(-1, 3)[edges] + fractions * spans.reshape(-1, 3)[edges], steps.sum(axis=1)
 
 
 @lean
-def stays_near(work: Work, fan: Fan, count: int, place: Vector, tolerance: Tolerance) -> bool:
+def stays_near(work: WorkMesh, fan: Fan, count: int, place: Vector, tolerance: Tolerance) -> bool:
     """Returns whether the fan and the original stay near each other after the collapse."""
     for entry in range(count):
         point = tolerance.firsts[fan.corners[entry] // 3]
@@ -76,7 +76,7 @@ def stays_near(work: Work, fan: Fan, count: int, place: Vector, tolerance: Toler
 
 
 @lean
-def move_home(fan: Fan, count: int, tolerance: Tolerance) -> None:
+def reassign_points(fan: Fan, count: int, tolerance: Tolerance) -> None:
     """Moves the fan's points to the triangles that `stays_near` has chosen for them."""
     moving = _NONE
     for entry in range(count):
@@ -92,7 +92,13 @@ def move_home(fan: Fan, count: int, tolerance: Tolerance) -> None:
 
 @lean
 def _assign_point(
-    work: Work, fan: Fan, count: int, place: Vector, tolerance: Tolerance, point: int, first: int
+    work: WorkMesh,
+    fan: Fan,
+    count: int,
+    place: Vector,
+    tolerance: Tolerance,
+    point: int,
+    first: int,
 ) -> bool:
     smallest = math.inf
     for step in range(count):
@@ -112,8 +118,8 @@ def _lies_on_original(tolerance: Tolerance, a: Vector, b: Vector, c: Vector) -> 
     """Checks rows of points from `a` to the far edge, which has not moved."""
     ab, bc, limit = minus(b, a), minus(c, b), tolerance.squared_m
     spacing = _SPACING * math.sqrt(limit)
-    rows = int(min(2 + math.sqrt(max(squared(ab), squared(minus(c, a)))) / spacing, _MOST_STEPS))
-    width = min(math.sqrt(squared(bc)) / spacing, _MOST_STEPS / 2)
+    rows = int(min(2 + math.sqrt(max(squared(ab), squared(minus(c, a)))) / spacing, _MAX_STEPS))
+    width = min(math.sqrt(squared(bc)) / spacing, _MAX_STEPS / 2)
     for step in range(rows):
         down = step / rows
         steps = 1 + int(width * down)

@@ -7,7 +7,7 @@ import math
 
 from ...base.kernels import lean
 from ...geometry.vectors import Vector, dot, plus, times
-from .fans import Fan, Work, following, preceding
+from .fans import Fan, WorkMesh, following, preceding
 from .quadrics import Quadric, with_plane
 
 _SAME_VALUE = 1e-5
@@ -15,7 +15,7 @@ _OFFSET, _AREA, _MIN, _MAX = 3, 4, 5, 6  # in a fan's sums, after the gradient
 
 
 @lean
-def find_wedges(work: Work, fan: Fan, count: int, channel: int) -> None:
+def find_wedges(work: WorkMesh, fan: Fan, count: int, channel: int) -> None:
     """Groups the fan's corners into wedges for one channel, and clears the wedges' sums."""
     wedges, first, last = fan.wedges, work.columns[channel], work.columns[channel + 1]
     for entry in range(count):
@@ -38,7 +38,7 @@ def find_wedges(work: Work, fan: Fan, count: int, channel: int) -> None:
 @lean
 def with_values(
     quadric: Quadric,
-    work: Work,
+    work: WorkMesh,
     fan: Fan,
     entry: int,
     point: Vector,
@@ -67,7 +67,9 @@ def with_values(
 
 
 @lean
-def less_wedge_means(quadric: Quadric, work: Work, fan: Fan, count: int, length2: float) -> Quadric:
+def subtract_means(
+    quadric: Quadric, work: WorkMesh, fan: Fan, count: int, length2: float
+) -> Quadric:
     """Subtracts each wedge's mean plane, because only the spread around the mean is an error."""
     for channel in range(len(fan.wedges)):
         for entry in range(count):
@@ -80,7 +82,7 @@ def less_wedge_means(quadric: Quadric, work: Work, fan: Fan, count: int, length2
 
 
 @lean
-def settle_values(work: Work, fan: Fan, count: int, place: Vector) -> None:
+def settle_values(work: WorkMesh, fan: Fan, count: int, place: Vector) -> None:
     """Sets the values of the fan's corners at the target, within the range of their triangles."""
     for channel in range(len(fan.wedges)):
         for column in range(work.columns[channel], work.columns[channel + 1]):
@@ -94,7 +96,7 @@ def settle_values(work: Work, fan: Fan, count: int, place: Vector) -> None:
 
 
 @lean
-def _join(work: Work, fan: Fan, count: int, channel: int, kept: int, joined: int) -> None:
+def _join(work: WorkMesh, fan: Fan, count: int, channel: int, kept: int, joined: int) -> None:
     """Joins a wedge at the edge's start with one at its end, but never one wedge with two."""
     start = work.corners[fan.corners[kept]]
     if work.corners[fan.corners[joined]] == start:
@@ -108,7 +110,7 @@ def _join(work: Work, fan: Fan, count: int, channel: int, kept: int, joined: int
 
 
 @lean
-def _agree(work: Work, corner: int, other: int, first: int, last: int) -> bool:
+def _agree(work: WorkMesh, corner: int, other: int, first: int, last: int) -> bool:
     if work.corners[corner] != work.corners[other]:
         return False
     for column in range(first, last):
@@ -123,6 +125,6 @@ def _gradient(fan: Fan, wedge: int, column: int) -> Vector:
 
 
 @lean
-def _weight(work: Work, corner: int, channel: int, length2: float) -> float:
+def _weight(work: WorkMesh, corner: int, channel: int, length2: float) -> float:
     slot = work.slots[corner // 3]
     return float(work.weights[slot, channel, 0] + work.weights[slot, channel, 1] * length2)

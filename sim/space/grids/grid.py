@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ...base.errors import InputError
 from ...geometry.poses import pose
 
-MOST_CELLS = 2**26
+MAX_CELLS = 2**26
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,10 @@ class Grid:
     yaw_deg: float = 0.0
 
     def __post_init__(self) -> None:
-        if self.size > MOST_CELLS:
-            fitting_m = 1.1 * self.cell_m * (self.size / MOST_CELLS) ** (1 / len(self.shape))
+        if self.size > MAX_CELLS:
+            fitting_m = 1.1 * self.cell_m * (self.size / MAX_CELLS) ** (1 / len(self.shape))
             raise InputError(
-                f"A map of {self.size:,} cells is over the limit of {MOST_CELLS:,}. "
+                f"A map of {self.size:,} cells is over the limit of {MAX_CELLS:,}. "
                 f"Narrow its bounds, or use cells of {fitting_m:.2g} m."
             )
 

@@ -103,7 +103,7 @@ def new_rows(
     return rows
 
 
-def in_own_frames(offsets_m: np.ndarray, yaws_deg: ArrayLike) -> np.ndarray:
+def to_local(offsets_m: np.ndarray, yaws_deg: ArrayLike) -> np.ndarray:
     """Rotates (..., 2 or 3) offsets from the world into frames with these yaws."""
     turned = (offsets_m[..., 0] + 1j * offsets_m[..., 1]) * np.exp(-1j * np.radians(yaws_deg))
     return np.concatenate([turned.real[..., None], turned.imag[..., None], offsets_m[..., 2:]], -1)
@@ -111,7 +111,7 @@ def in_own_frames(offsets_m: np.ndarray, yaws_deg: ArrayLike) -> np.ndarray:
 
 def distances_m(rows: np.ndarray, place_m: np.ndarray) -> np.ndarray:
     """Returns a point's distances to the boxes. Without z, they are measured from above."""
-    offsets_m = in_own_frames(place_m - rows["position_m"][:, : len(place_m)], rows["yaw_deg"])
+    offsets_m = to_local(place_m - rows["position_m"][:, : len(place_m)], rows["yaw_deg"])
     outside_m = np.maximum(np.abs(offsets_m) - rows["size_m"][:, : len(place_m)] / 2, 0)
     return np.asarray(np.linalg.norm(outside_m, axis=1))
 

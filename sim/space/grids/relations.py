@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .objects import SpaceObject, in_own_frames
+from .objects import SpaceObject, to_local
 
 _SLACK_M = 1e-6
 _RESTING = 0.05  # of the lower box's height, by which the upper may sink into it
@@ -38,7 +38,7 @@ def is_between(obj: SpaceObject, first: SpaceObject, second: SpaceObject) -> boo
     line_m = second.position_m[:2] - start_m
     yaw_deg, length_m = np.degrees(np.arctan2(line_m[1], line_m[0])), np.linalg.norm(line_m)
     at_obj, at_first, at_second = (
-        in_own_frames(_corners_m(box) - start_m, yaw_deg) for box in (obj, first, second)
+        to_local(_corners_m(box) - start_m, yaw_deg) for box in (obj, first, second)
     )
     along_m = at_obj[:, 0].mean()
     half_width_m = np.interp(along_m, (0, length_m), (at_first[:, 1].max(), at_second[:, 1].max()))
@@ -49,21 +49,21 @@ def is_between(obj: SpaceObject, first: SpaceObject, second: SpaceObject) -> boo
 def _side(obj: SpaceObject, other: SpaceObject, eye_m: np.ndarray | None) -> str:
     offset_m = np.subtract(obj.position_m, other.position_m)[:2]
     if eye_m is None:  # the side that it is furthest beyond
-        x, y = in_own_frames(offset_m, other.yaw_deg)
+        x, y = to_local(offset_m, other.yaw_deg)
         length, width = np.array(other.size_m[:2]) / 2
     else:  # the front faces the eye, and left is the eye's
         to_eye_m = eye_m[:2] - other.position_m[:2]
-        x, y = in_own_frames(offset_m, np.degrees(np.arctan2(to_eye_m[1], to_eye_m[0]))) * (1, -1)
+        x, y = to_local(offset_m, np.degrees(np.arctan2(to_eye_m[1], to_eye_m[0]))) * (1, -1)
         length = width = 0
     return _SIDES[int(np.argmax([x - length, y - width, -x - length, -y - width]))]
 
 
 def _corners_m(box: SpaceObject) -> np.ndarray:
-    return np.asarray(in_own_frames(_CORNERS * box.size_m[:2], -box.yaw_deg) + box.position_m[:2])
+    return np.asarray(to_local(_CORNERS * box.size_m[:2], -box.yaw_deg) + box.position_m[:2])
 
 
 def _in_frame_of(box: SpaceObject, places_m: np.ndarray) -> np.ndarray:
-    return in_own_frames(places_m - box.position_m[:2], box.yaw_deg)
+    return to_local(places_m - box.position_m[:2], box.yaw_deg)
 
 
 def _outside_m(box: SpaceObject, places_m: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from .footprints import NO_RUNS, box_runs, spans
 from .grid import Grid
 from .objects import BOX, ROW, bounding_boxes_m
 
-_FEWEST_FOR_A_TREE = 200
+_MIN_ROWS_FOR_TREE = 200
 
 
 class Table:
@@ -51,7 +51,7 @@ class Table:
     def find(self, keys: np.ndarray) -> np.ndarray:
         """Returns the indices of the rows that have any of the keys."""
         column = self.rows["key"] if self._keys is None else self._keys
-        if self._keys is None and len(column) >= _FEWEST_FOR_A_TREE:
+        if self._keys is None and len(column) >= _MIN_ROWS_FOR_TREE:
             column = self._keys = column.copy()  # else each search would copy the column
         numbers = np.searchsorted(column, keys)
         is_found = numbers < len(column)
@@ -60,7 +60,7 @@ class Table:
 
     def around(self, place_m: np.ndarray, reach_m: float) -> np.ndarray:
         """Returns the indices of all rows within reach of a point, and possibly of others."""
-        if len(self) < _FEWEST_FOR_A_TREE:
+        if len(self) < _MIN_ROWS_FOR_TREE:
             return np.arange(len(self))
         if self._tree is None:
             self._tree = build_bvh(*bounding_boxes_m(self.rows), max_per_leaf=4)

@@ -32,7 +32,7 @@ def moves_in(dimensions: int) -> Moves:
     return Moves(steps, np.linalg.norm(steps, axis=1), is_part @ (1 << np.arange(len(steps))))
 
 
-def shortest_way(
+def shortest_path(
     is_free: np.ndarray, start: np.ndarray, goal: np.ndarray, weight: float = EXACT
 ) -> np.ndarray | None:
     """Returns the cells of a path that is at most `weight` times the shortest, or None."""
@@ -40,7 +40,7 @@ def shortest_way(
     first, last = (int(np.ravel_multi_index(tuple(end + 1), states.shape)) for end in (start, goal))
     volume, moves = states.reshape(-1, *states.shape[-2:]), moves_in(is_free.ndim)
     search(volume, moves, first, last, weight)
-    numbers = way_back(volume, moves, first, last)
+    numbers = trace_back(volume, moves, first, last)
     return np.column_stack(np.unravel_index(numbers, states.shape)) - 1 if len(numbers) else None
 
 
@@ -57,7 +57,7 @@ def search(states: np.ndarray, moves: Moves, start: int, goal: int, weight: floa
 
 
 @kernel
-def way_back(states: np.ndarray, moves: Moves, start: int, goal: int) -> np.ndarray:
+def trace_back(states: np.ndarray, moves: Moves, start: int, goal: int) -> np.ndarray:
     """Returns the flat indices from the start to the goal after a `search`, or an empty array."""
     flat, offsets, path = states.ravel(), _offsets(states, moves), [goal]
     if flat[goal] <= UNSEEN:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...base.kernels import kernel, lean
-from .astar import EXACT, NO_GOAL, UNSEEN, Moves, free_length, search, way_back
+from .astar import EXACT, NO_GOAL, UNSEEN, Moves, free_length, search, trace_back
 
 Cell = tuple[int, int]
 
@@ -23,7 +23,7 @@ def portal_graph(
         start, searched = (portals[first, 0], portals[first, 1]), np.zeros(0)
         for second in range(first + 1, len(portals)):
             end = portals[second, 0], portals[second, 1]
-            if straight_way(is_free, start, end, scratch):
+            if straight_path(is_free, start, end, scratch):
                 length = free_length(end[0] - start[0], end[1] - start[1], 0)
             else:
                 if not len(searched):
@@ -48,17 +48,17 @@ def lengths_from(
 
 
 @kernel
-def way_within(is_free: np.ndarray, moves: Moves, side: int, start: Cell, end: Cell) -> np.ndarray:
+def path_within(is_free: np.ndarray, moves: Moves, side: int, start: Cell, end: Cell) -> np.ndarray:
     """Returns the cells of the shortest path within a cluster, without the start."""
     states, first, last = _states(is_free, side, start), _number(side, start), _number(side, end)
     search(states, moves, first, last, EXACT)
-    numbers = way_back(states, moves, first, last)[1:]
+    numbers = trace_back(states, moves, first, last)[1:]
     x, y = start[0] // side * side - 1, start[1] // side * side - 1
     return np.column_stack((x + numbers // (side + 2), y + numbers % (side + 2)))
 
 
 @lean
-def straight_way(is_free: np.ndarray, start: Cell, end: Cell, cells: np.ndarray) -> bool:
+def straight_path(is_free: np.ndarray, start: Cell, end: Cell, cells: np.ndarray) -> bool:
     """Returns whether the moves along a straight line are free, and writes them to `cells`."""
     (x, y), across, up = start, end[0] - start[0], end[1] - start[1]
     count = max(abs(across), abs(up))

@@ -7,8 +7,8 @@ import numpy as np
 from ...base.kernels import kernel, lean
 from ...base.threads import parallel_map
 from ..grids.grid import leg_lengths, window
-from .astar import Moves, free_length, moves_in, shortest_way
-from .clusters import Cell, lengths_from, portal_graph, straight_way, way_within
+from .astar import Moves, free_length, moves_in, shortest_path
+from .clusters import Cell, lengths_from, path_within, portal_graph, straight_path
 from .heaps import pop, push
 
 _NONE = -1
@@ -57,7 +57,7 @@ class Hierarchy:
         _find_twins(self._graph)
         return len(corners)
 
-    def way(self, start: np.ndarray, goal: np.ndarray) -> np.ndarray | None:
+    def path(self, start: np.ndarray, goal: np.ndarray) -> np.ndarray | None:
         """Returns the cells of a path from one free cell to another, or None."""
         is_free, moves = self._is_free, moves_in(2)
         ends = (int(start[0]), int(start[1])), (int(goal[0]), int(goal[1]))
@@ -66,7 +66,7 @@ class Hierarchy:
         if np.abs(goal - start).max() <= self._side:  # portals may be a long detour on a short path
             low = (np.minimum(start, goal) - self._side).clip(0)
             around = window(low, np.maximum(start, goal) + self._side - 1)
-            near = shortest_way(is_free[around], start - low, goal - low)
+            near = shortest_path(is_free[around], start - low, goal - low)
             paths += [] if near is None else [near + low]
         return min(paths, key=lambda path: leg_lengths(path).sum(), default=None)
 
@@ -164,10 +164,10 @@ def _refined(is_free: np.ndarray, moves: Moves, side: int, stops: np.ndarray) ->
         start = stops[here, 0], stops[here, 1]
         for there in range(min(here + _LOOK_AHEAD, len(stops) - 1), here, -1):
             end = stops[there, 0], stops[there, 1]
-            if straight_way(is_free, start, end, line):
+            if straight_path(is_free, start, end, line):
                 legs.append(line[: max(abs(end[0] - start[0]), abs(end[1] - start[1]))].copy())
                 break
         else:
-            legs.append(way_within(is_free, moves, side, start, end))
+            legs.append(path_within(is_free, moves, side, start, end))
         here = there
     return legs

@@ -12,9 +12,9 @@ from ...rays import Batch
 from ...world.protocols import PlanningScene
 from ..grids.footprints import runs_of
 from ..grids.grid import Grid
-from ..grids.objects import BOX, REMOVED, ROW, in_own_frames, key_of, new_rows
+from ..grids.objects import BOX, REMOVED, ROW, key_of, new_rows, to_local
 from ..grids.tables import Table
-from ..layouts import Backdrop, Layout
+from ..layouts import BaseMap, Layout
 from ..maps import SpaceMap
 from ..settings import PlanSettings
 from .cells import band_cells
@@ -100,7 +100,7 @@ class GroundMap:
         table = self._table(view, view.batches, None)
         if not view.ground and table.rows["is_obstacle"].sum() > 1 and not len(table.runs):
             warn(f"Nothing stands on the floor at z = {settings.floor_m:g} m. Check floor_m.")
-        return Layout(Backdrop(self._grid, settings.radius_m, self._is_fixed), table)
+        return Layout(BaseMap(self._grid, settings.radius_m, self._is_fixed), table)
 
     def changes(self, before: SceneView, now: SceneView) -> Table:
         batches = set(before.batches) ^ set(now.batches)
@@ -172,12 +172,12 @@ def _boxed_rows(
     for batch, transforms, part_ids in parts:
         numbers = np.searchsorted(ids, part_ids)
         box_m = bounds_of(np.nan_to_num(batch.mesh.vertices_m, posinf=0, neginf=0))
-        columns = in_own_frames(transforms.transpose(0, 2, 1), rows["yaw_deg"][numbers, None])
+        columns = to_local(transforms.transpose(0, 2, 1), rows["yaw_deg"][numbers, None])
         centres_m = np.append(box_m.mean(axis=0), 1) @ columns
         reach_m = np.ptp(box_m, axis=0) / 2 @ np.abs(columns[:, :3])
         np.minimum.at(low_m, numbers, centres_m - reach_m)
         np.maximum.at(high_m, numbers, centres_m + reach_m)
-    rows["position_m"] = in_own_frames((low_m + high_m) / 2, -rows["yaw_deg"])
+    rows["position_m"] = to_local((low_m + high_m) / 2, -rows["yaw_deg"])
     rows["size_m"] = high_m - low_m
     return ids, rows
 

@@ -132,7 +132,7 @@ def _free_space(view: SceneView, area_m: np.ndarray, goals_m: np.ndarray) -> Fre
         bounds_m = np.column_stack([area_m, heights_to_map(view, area_m, goals_m)])
         return airspace(view, _grid(bounds_m, view.settings))
     layout = GroundMap(view, _grid(area_m, view.settings)).layout()
-    return layout.backdrop.free_space(layout)
+    return layout.base.free_space(layout)
 
 
 def _goals(goals_m: ArrayLike, settings: PlanSettings) -> np.ndarray:

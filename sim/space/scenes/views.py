@@ -20,7 +20,7 @@ from ..grids.grid import Grid
 from ..settings import PlanSettings
 from .cells import Shape, filled_spans
 
-_ROOM_SHARE = 0.5  # of the scene's area; a closed mesh that large is a room, not a solid
+_ROOM_FRACTION = 0.5  # a closed mesh that fills this much of the scene is a room, not a solid
 _RAYS_AT_ONCE = 1 << 19
 _RETRY_OFFSET_M = 0.002
 
@@ -142,7 +142,7 @@ class SceneView:
         volume_m3 = _volume_m3(batch.mesh) if self._solid_slots(batch).all() else 0
         volumes_m3 = volume_m3 * np.abs(np.linalg.det(transforms[:, :, :3]))
         scene_m3 = np.ptp(self.bounds_m, axis=0).prod() * np.ptp(boxes_m[..., 2], axis=1)
-        return np.asarray((volumes_m3 > 0) & (volumes_m3 < _ROOM_SHARE * scene_m3))
+        return np.asarray((volumes_m3 > 0) & (volumes_m3 < _ROOM_FRACTION * scene_m3))
 
     def _look_down(self, places_m: np.ndarray) -> np.ndarray:
         """Returns the ground's heights, which are NaN off the ground, and its slopes' cosines."""

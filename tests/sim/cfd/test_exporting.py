@@ -86,12 +86,12 @@ def test_outdoors_the_sides_are_outlets_and_porous_foliage_slows_the_wind(openfo
         "bush": box((3, 4, 3), (-3, 0, 1.5)),
     }
     options = {"foliage": "porous", "drag_per_m": 2, "iterations": 25, "mesh_cell_m": 1}
-    pieces = [
+    parts = [
         PlacedTriangles(corners, np.eye(4)[None, :3], (name,), name == "bush")
         for name, corners in site.items()
     ]
     settings = ss.CfdSettings(cell_m=0.5, domain="outdoors", headroom_m=4, **options)
-    ss.export_cfd(repair(Soup.of(pieces, keeps_foliage=False), settings), tmp_path)
+    ss.export_cfd(repair(Soup.of(parts, keeps_foliage=False), settings), tmp_path)
     grid, states = states_of(tmp_path)
     assert (states[5:, [0, -1]] == OUTLET).all() and (states[5:, :, [0, -1]] == OUTLET).all()
     assert (states[-1] == OUTLET).all() and (states[:4, 1:-1, 1:-1] != OUTLET).all()

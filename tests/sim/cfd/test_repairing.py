@@ -205,9 +205,9 @@ def test_a_leak_is_shown_by_a_path_through_its_opening():
     has_hole = np.abs(walls.mean(axis=1) - (2, 0.8, -0.4)).max(axis=1) < 0.4
     with pytest.raises(AirLeakError, match="leaks out") as caught:
         repaired(walls[~has_hole], **INDOORS)
-    path, said = caught.value.path_m, re.search(r"near \((.*?)\)", str(caught.value))[1]
+    path, text = caught.value.path_m, re.search(r"near \((.*?)\)", str(caught.value))[1]
     assert tuple(path[0]) == (1, 1, 1) and path[-1, 0] > 2
-    assert np.array(said.split(","), float) == pytest.approx([2, 0.8, -0.4], abs=0.45)
+    assert np.array(text.split(","), float) == pytest.approx([2, 0.8, -0.4], abs=0.45)
     assert repaired(walls[~has_hole], gap_m=0.8, **INDOORS).volume_m3 == pytest.approx(
         64, rel=0.002
     )

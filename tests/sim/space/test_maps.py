@@ -103,21 +103,21 @@ def test_relations_agree_with_sampled_boxes(seed):
         for name, most_m in (("a", random.uniform(0.2, 2)), ("b", 4)):
             place, size = random.normal(0, 1, 3), random.uniform(0.1, most_m, 3)
             space.add(name, place, size, random.uniform(0, 360))
-        a, b, said = space["a"], space["b"], space.relations("a", "b", near_m=0.5)
+        a, b, text = space["a"], space["b"], space.relations("a", "b", near_m=0.5)
         of_a, of_b = points_in(a, 80), points_in(b, 80)
         gap, level = (min(gaps(b, of_a[:, :n]).min(), gaps(a, of_b[:, :n]).min()) for n in (3, 2))
-        assert ("inside" in said) == (gaps(b, of_a).max() == 0)
-        assert abs(gap - 0.5) < 0.05 or ("near" in said) == (gap < 0.5)
+        assert ("inside" in text) == (gaps(b, of_a).max() == 0)
+        assert abs(gap - 0.5) < 0.05 or ("near" in text) == (gap < 0.5)
         rise = of_a[:, 2].min() - of_b[:, 2].max()
         if abs(rise) > 0.1 and not 0 < level < 0.05:
-            assert ("above" in said) == (rise > 0 and level == 0)
-        assert ("above" in said) == ("below" in space.relations("b", "a"))
-        assert ("next_to" in said) == ("next_to" in space.relations("b", "a"))
-        assert "next_to" not in said or (level < 0.55 and rise < 0)
+            assert ("above" in text) == (rise > 0 and level == 0)
+        assert ("above" in text) == ("below" in space.relations("b", "a"))
+        assert ("next_to" in text) == ("next_to" in space.relations("b", "a"))
+        assert "next_to" not in text or (level < 0.55 and rise < 0)
         ahead, left, _ = axes_of(b) @ np.subtract(a.position_m, b.position_m) / b.size_m
         sides = {"in_front_of": ahead, "behind": -ahead, "left_of": left, "right_of": -left}
         beyond = {side for side, share in sides.items() if share > 0.5}
-        assert said & sides.keys() <= beyond and len(said & sides.keys()) == bool(beyond)
+        assert text & sides.keys() <= beyond and len(text & sides.keys()) == bool(beyond)
 
 
 def test_relations_read_as_people_would_say_them():

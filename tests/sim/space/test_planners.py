@@ -7,7 +7,7 @@ import sensorscape as ss
 from sensorscape.sim.base.threads import parallel_map
 from sensorscape.sim.space.grids.clearance import is_clear_through
 from sensorscape.sim.space.grids.free_space import in_3d
-from sensorscape.sim.space.planners.astar import shortest_way
+from sensorscape.sim.space.planners.astar import shortest_path
 from sensorscape.sim.space.planners.hierarchy import Hierarchy
 from sensorscape.sim.space.planners.tangent_bug import tangent_bug
 
@@ -45,7 +45,7 @@ def test_astar_has_every_published_length_and_the_hierarchy_comes_close(mazes, n
     (hierarchy := Hierarchy()).update(is_free)
 
     def lengths(row):
-        ways = shortest_way(is_free, *row[:2]), hierarchy.way(*row[:2])
+        ways = shortest_path(is_free, *row[:2]), hierarchy.path(*row[:2])
         return *(checked_length(is_free, way, *row[:2]) for way in ways), row[2]
 
     exact, rough, published = np.transpose(parallel_map(lengths, rows))
@@ -55,7 +55,7 @@ def test_astar_has_every_published_length_and_the_hierarchy_comes_close(mazes, n
 @given(SEEDS, st.sampled_from([(17, 23), (6, 7, 8)]))
 def test_astar_agrees_with_brute_force(seed, shape):
     is_free, start, goal = clutter(seed, shape)
-    way = shortest_way(is_free, start, goal)
+    way = shortest_path(is_free, start, goal)
     length = np.inf if way is None else checked_length(is_free, way, start, goal)
     assert length == pytest.approx(relaxed_length(is_free, start, goal))
 
@@ -65,8 +65,8 @@ def test_the_hierarchy_and_the_bug_find_a_way_exactly_when_there_is_one():
     for seed in range(400):
         is_free, start, goal = clutter(seed, (37, 29))
         (hierarchy := Hierarchy(side=4 + seed % 9)).update(is_free)
-        rough, track = hierarchy.way(start, goal), tangent_bug(is_free, start, goal, seed % 12)
-        if shortest_way(is_free, start, goal) is None:
+        rough, track = hierarchy.path(start, goal), tangent_bug(is_free, start, goal, seed % 12)
+        if shortest_path(is_free, start, goal) is None:
             assert rough is None and track is None
             continue
         found += 1
@@ -92,10 +92,10 @@ def test_an_update_surveys_only_the_clusters_that_changed():
         is_free = is_free.copy()
         is_free[99], is_free[99, gap] = False, True
         assert 0 < hierarchy.update(is_free) <= most
-        if (best := shortest_way(is_free, start, goal)) is None:
-            assert hierarchy.way(start, goal) is None
+        if (best := shortest_path(is_free, start, goal)) is None:
+            assert hierarchy.path(start, goal) is None
         else:
-            way = hierarchy.way(start, goal)
+            way = hierarchy.path(start, goal)
             assert checked_length(is_free, way, start, goal) < 1.1 * length_of(best)
 
 

@@ -4,16 +4,16 @@ import math
 
 from ...base.kernels import lean
 from ...geometry.vectors import Vector, dot, minus, normal_of, squared
-from .fans import Fan, Work, far_vertices, preceding, touches, triangle_at
+from .fans import Fan, WorkMesh, far_vertices, preceding, touches, triangle_at
 from .lines import OUTLINE
 
-_LEAST_COSINE = 0.25  # between a triangle's normals before and after
+_MIN_COSINE = 0.25  # between a triangle's normals before and after
 _SLIVER = 0.02  # twice the area over the sum of the squared sides; 0.29 if equilateral
 _FLAT = 1e-7
 
 
 @lean
-def keeps_facing(work: Work, fan: Fan, count: int, place: Vector) -> bool:
+def keeps_facing(work: WorkMesh, fan: Fan, count: int, place: Vector) -> bool:
     """Returns whether the collapse flips no triangle, and makes no new sliver."""
     for entry in range(count):
         if not fan.dies[entry]:
@@ -22,7 +22,7 @@ def keeps_facing(work: Work, fan: Fan, count: int, place: Vector) -> bool:
             before = _quality(old, a, b, c)
             if not before > _FLAT:
                 continue
-            if dot(old, new) <= _LEAST_COSINE * math.sqrt(squared(old) * squared(new)):
+            if dot(old, new) <= _MIN_COSINE * math.sqrt(squared(old) * squared(new)):
                 return False
             if _quality(new, place, b, c) < min(_SLIVER, max(0.3 * before, min(before, 1e-4))):
                 return False
@@ -30,7 +30,7 @@ def keeps_facing(work: Work, fan: Fan, count: int, place: Vector) -> bool:
 
 
 @lean
-def changes_topology(work: Work, fan: Fan, count: int) -> bool:
+def changes_topology(work: WorkMesh, fan: Fan, count: int) -> bool:
     """Returns whether the collapse pinches a neck or a strip, or removes a whole component.
 
     It also marks for removal the triangles that would end up back to back.
@@ -62,7 +62,7 @@ def is_flat(a: Vector, b: Vector, c: Vector) -> bool:
 
 
 @lean
-def _is_stray_neighbour(work: Work, fan: Fan, count: int, vertex: int) -> bool:
+def _is_stray_neighbour(work: WorkMesh, fan: Fan, count: int, vertex: int) -> bool:
     """Returns whether a neighbour of the start also adjoins the end, with no triangle between."""
     is_shared = False
     for entry in range(count):
