@@ -38,7 +38,10 @@ def callback(function: Callable[..., Any], signature: str) -> Any:
 def _compiled(decorator: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
     # A cache file imports the module that wrote it. These files are imported under one name as
     # a package and another as an extension, so each name needs cache files of its own.
-    function.__qualname__ = f"{function.__module__}.{function.__qualname__}"
+    # So does each version of a source file: Numba unpickles a stale cache before it notices that
+    # it is stale, and fails if a class of the arguments has been renamed since.
+    version = int(Path(function.__code__.co_filename).stat().st_mtime)
+    function.__qualname__ = f"{function.__module__}.{version:x}.{function.__qualname__}"
     shared_dir = numba.config.CACHE_DIR  # other add-ons use it too
     try:
         if _IS_EXTENSION and not shared_dir:  # Blender forbids writing to an extension's folder
