@@ -50,7 +50,7 @@ def _hierarchy(is_free: np.ndarray, queries: np.ndarray) -> dict[str, Any]:
     updating_s, _ = times_in_turn(
         *(partial(hierarchy.update, cells) for cells in (changed, is_free))
     )
-    planners = partial(shortest_path, is_free), hierarchy.way
+    planners = partial(shortest_path, is_free), hierarchy.path
 
     def length(way: np.ndarray | None) -> float:
         assert way is not None

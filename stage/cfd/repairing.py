@@ -71,7 +71,9 @@ def _read_files(paths: list[Path], overrides: dict[str, Any]) -> list[PlacedTria
         raise InputError(f"{scenes[1]}: is a second scene. Give one, with any number of models.")
     if scenes == paths and (overrides.get("unit_m") or overrides.get("up_axis", "auto") != "auto"):
         raise InputError(f"{scenes[0]}: a scene has its own unit and axes. Change them in Blender.")
-    parts = _blender_reader().scene_triangles(open_source(scenes[0])) if scenes else []
+    parts: list[PlacedTriangles] = []
+    if scenes:
+        parts += _blender_reader().scene_triangles(open_source(scenes[0]))
     for path in (path for path in paths if path not in scenes):
         model = read_model(path, **overrides)
         if any(node.file for node, _ in model.walk()):  # a format that only Blender imports
