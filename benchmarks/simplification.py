@@ -78,7 +78,7 @@ def load(name: str) -> tuple[TexturedMesh, np.ndarray]:
     """Returns a model's welded mesh in world coordinates, and its texture."""
     ((shape, node, matrix),) = read_model(MODELS / _FILES[name]).placed_shapes()
     welded = TexturedMesh.of_corners(transform_points(matrix, shape.mesh.corners))
-    (material,) = node.looks
+    (material,) = node.materials
     normals = normalised(shape.mesh.of_kind("normal")[0].values @ np.linalg.inv(matrix[:3, :3]))
     channels = (
         Channel("uv", "UVMap", shape.mesh.of_kind("uv")[0].values[..., :2]),

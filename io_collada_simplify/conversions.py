@@ -67,7 +67,7 @@ def _convert_stl(
     (new,) = simplify([Part(shape.mesh, source.unit_m or 1.0)], settings, progress)
     if new.mesh is shape.mesh:
         return Conversion(read_bytes(path, MAX_STL_BYTES), before, before, Deviation(0, 0))
-    after = Node(before.name, matrix, shape=Shape(shape.name, new.mesh), looks=(None,))
+    after = Node(before.name, matrix, shape=Shape(shape.name, new.mesh), materials=(None,))
     return Conversion(binary_stl(new.mesh.corners), before, after, _deviation(before, after))
 
 

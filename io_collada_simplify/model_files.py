@@ -56,7 +56,7 @@ def model_facts(
         facts = {"version": file.version, "up_axis": file.up_axis, "unit_m": file.unit_m}
     else:
         model = read_model(path, up_axis, unit_m)
-        textures = [t.path for material in model.all_looks() for t in material.textures]
+        textures = [t.path for material in model.all_materials() for t in material.textures]
     if model.file:
         raise InputError(f"{path}: can only be read by Blender. Import it there.")
     if unread := [node.file for node, _ in model.walk() if node.file]:
@@ -67,7 +67,7 @@ def model_facts(
         "bounds_m": None if bounds is None else bounds.tolist(),
         "lines": sum(len(shape.lines) for shape in shapes),
         "meshes": len(set(shapes)),
-        "materials": list(dict.fromkeys(material.name for material in model.all_looks())),
+        "materials": list(dict.fromkeys(material.name for material in model.all_materials())),
         "textures": [str(texture) for texture in dict.fromkeys(textures) if texture],
     }
 
@@ -87,4 +87,4 @@ def read_mesh(path: Path, up_axis: str, unit_m: float | None) -> Node:
     if suffix != ".stl":
         return Node(path.stem, matrix, file=path)
     shape = Shape(path.stem, TexturedMesh.of_corners(read_stl(path)))
-    return Node(path.stem, matrix, (Node(path.stem, shape=shape, looks=(None,)),))
+    return Node(path.stem, matrix, (Node(path.stem, shape=shape, materials=(None,)),))

@@ -12,7 +12,7 @@ from bpy.types import Context, Event
 
 from ..sim.base.errors import SensorscapeError, warn
 from ..sim.sensors.registry import SENSOR_TYPES
-from ..stage.runtime.launching import own_command
+from ..stage.runtime.launching import sensorscape_command
 from .base.reporting import ChoosesFiles, ReportingOperator, path_property
 from .recording import SENSORSCAPE_OT_record, output_folder
 
@@ -72,7 +72,7 @@ class CommandOperator(ReportingOperator):
             context.workspace.status_text_set(None)
 
     def _start(self, context: Context) -> str:
-        command = [*own_command(), *map(str, self.arguments(context)), "--json"]
+        command = [*sensorscape_command(), *map(str, self.arguments(context)), "--json"]
         self._logs = tempfile.TemporaryDirectory(prefix="sensorscape-")
         with (
             Path(self._logs.name, "facts").open("wb") as facts,

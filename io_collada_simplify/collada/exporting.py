@@ -8,7 +8,7 @@ from lxml import etree
 from ...sim.base.version import VERSION
 from ...sim.formats.xml_files import Element, xml_bytes
 from ...sim.mesh.textured import Channel, ChannelKind
-from ...sim.models.nodes import Look, Node, Shape, Texture
+from ...sim.models.nodes import Material, Node, Shape, Texture
 from .mesh_writing import add_element, as_text, write_mesh
 from .primitives import Input, Primitive
 
@@ -55,14 +55,14 @@ class _Writer:
         if node.shape:
             url, used = f"#{self._geometry(node.shape)}", set(node.shape.mesh.slots.tolist())
             instance = add_element(element, "instance_geometry", url=url)
-            if bound := [(n, m) for n, m in enumerate(node.looks) if m and n in used]:
+            if bound := [(n, m) for n, m in enumerate(node.materials) if m and n in used]:
                 common = add_element(add_element(instance, "bind_material"), "technique_common")
                 for slot, material in bound:
                     self._bind(common, slot, material)
         for child in node.children:
             self.add_node(element, child)
 
-    def _bind(self, parent: Element, slot: int, material: Look) -> None:
+    def _bind(self, parent: Element, slot: int, material: Material) -> None:
         target = f"#{self._material(material)}"
         binding = add_element(parent, "instance_material", symbol=f"slot{slot}", target=target)
         for uv_set in sorted({texture.uv_set for texture in material.textures}):
@@ -83,7 +83,7 @@ class _Writer:
             write_mesh(element, shape.mesh.vertices, primitives, self._used_ids)
         return self._ids[shape]
 
-    def _material(self, material: Look) -> str:
+    def _material(self, material: Material) -> str:
         if material not in self._ids:
             effect = self._add_entry("effects", "effect", (material, "effect"), material.name)
             self._fill_effect(add_element(effect, "profile_COMMON"), material)
@@ -91,7 +91,7 @@ class _Writer:
             add_element(entry, "instance_effect", url=f"#{effect.get('id')}")
         return self._ids[material]
 
-    def _fill_effect(self, profile: Element, material: Look) -> None:
+    def _fill_effect(self, profile: Element, material: Material) -> None:
         textures = dict.fromkeys(material.textures)
         samplers = {texture: self._add_sampler(profile, texture) for texture in textures}
         technique = add_element(profile, "technique", sid="common")
@@ -117,9 +117,9 @@ class _Writer:
             fill(add_element(shading, "transparent", opaque="A_ONE"), material.cutout, 1, 1, 1)
             opacity = as_text([material.opacity], 6)
             add_element(add_element(shading, "transparency"), "float", opacity)
-        if material.relief:
+        if material.bump:
             extra = add_element(add_element(technique, "extra"), "technique", profile="FCOLLADA")
-            fill(add_element(extra, "bump"), material.relief)
+            fill(add_element(extra, "bump"), material.bump)
 
     def _add_sampler(self, profile: Element, texture: Texture) -> str:
         if texture.path not in self._ids:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...sim.base.errors import warn
 from ...sim.formats.xml_files import Element, XmlFile, child, children, tag_of, text_of
-from ...sim.models.nodes import Look, Texture
+from ...sim.models.nodes import Material, Texture
 from ...sim.models.references import find_texture
 from ...sim.rays.snapshot import LUMINANCE
 from .primitives import Primitive
@@ -27,7 +27,7 @@ class MaterialReader:
 
     def __init__(self, file: XmlFile) -> None:
         self._file = file
-        self._materials: dict[tuple[Element, tuple[tuple[str, int], ...]], Look] = {}
+        self._materials: dict[tuple[Element, tuple[tuple[str, int], ...]], Material] = {}
 
     @cached_property
     def image_files(self) -> dict[Element, Path | None]:
@@ -44,7 +44,7 @@ class MaterialReader:
                 )
         return files
 
-    def bound_to(self, surface: Primitive, bindings: dict[str, Element]) -> Look | None:
+    def bound_to(self, surface: Primitive, bindings: dict[str, Element]) -> Material | None:
         """Returns a surface's material. `bindings` has <instance_material> elements by symbol."""
         symbol = surface.element.get("material", "")
         binding = bindings.get(symbol)
@@ -62,8 +62,8 @@ class MaterialReader:
             self._materials[element, uv_sets] = self._read(element, dict(uv_sets))
         return self._materials[element, uv_sets]
 
-    def _read(self, element: Element, uv_sets: dict[str, int]) -> Look:
-        material = Look(element.get("name") or element.get("id"))
+    def _read(self, element: Element, uv_sets: dict[str, int]) -> Material:
+        material = Material(element.get("name") or element.get("id"))
         link = child(element, "instance_effect")
         effect = None if link is None else self._file.by_id(link.get("url", ""), "effect")
         models = children(effect, "profile_COMMON/technique/*")
@@ -77,7 +77,7 @@ class MaterialReader:
             color=tuple(self._color(shading, main, 0.8)[:3].tolist()),
             texture=self._texture(effect, child(shading, f"{main}/texture"), uv_sets),
             cutout=self._texture(effect, child(shading, "transparent/texture"), uv_sets),
-            relief=self._texture(effect, child(effect, ".//bump/texture"), uv_sets),
+            bump=self._texture(effect, child(effect, ".//bump/texture"), uv_sets),
             emission=tuple(self._color(shading, "emission", 0.0)[:3].tolist()),
             opacity=self._opacity(shading),
             roughness=(2 / (shininess + 2)) ** 0.25,  # its highlight is as wide as Phong's

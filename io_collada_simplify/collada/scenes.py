@@ -65,7 +65,7 @@ class _NodeReader:
         slots = tuple(self._file.materials.bound_to(part, bindings) for part in geometry.surfaces)
         shape, name = geometry.shape, element.get("name") or geometry.shape.name
         is_empty = not (len(shape.mesh.triangles) or len(shape.lines))
-        return Node(name) if is_empty else Node(name, shape=shape, looks=slots)
+        return Node(name) if is_empty else Node(name, shape=shape, materials=slots)
 
     def _member(self, element: Element, ancestors: tuple[Element, ...]) -> Node | None:
         file, tag = self._file, tag_of(element)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...sim.base.errors import warn
 from ...sim.base.files import read_bytes
-from ...sim.models.nodes import Look, Texture
+from ...sim.models.nodes import Material, Texture
 from ...sim.models.references import find_texture
 
 _MAX_BYTES = 1 << 20
@@ -19,7 +19,7 @@ _STOCK_COLORS = {
 }  # fmt: skip
 
 
-def read_ogre_material(name: str, places: Sequence[Path], referrer: str) -> Look | None:
+def read_ogre_material(name: str, places: Sequence[Path], referrer: str) -> Material | None:
     """Returns the named material. `places` are scripts, or folders of scripts and textures."""
     folders = [place if place.is_dir() else place.parent for place in places]
     texts = []
@@ -31,7 +31,7 @@ def read_ogre_material(name: str, places: Sequence[Path], referrer: str) -> Look
         return _parse_material(name, blocks[name], folders, referrer)
     for word, color in _STOCK_COLORS.items() if name.startswith("Gazebo/") else ():
         if word in name.lower():
-            return Look(name, color if isinstance(color, tuple) else (color,) * 3)
+            return Material(name, color if isinstance(color, tuple) else (color,) * 3)
     warn(f"{referrer} names the material '{name[:80]}', which is in no script. It stays plain.")
     return None
 
@@ -49,7 +49,7 @@ def _material_texts(text: str) -> dict[str, str]:
     }
 
 
-def _parse_material(name: str, text: str, folders: Sequence[Path], referrer: str) -> Look:
+def _parse_material(name: str, text: str, folders: Sequence[Path], referrer: str) -> Material:
     diffuse, texture = re.search(rf"\bdiffuse{_NUMBER * 3}", text), None
     if found := re.search(r'\btexture[ \t]+(?:"([^"]+)"|([^\s}]+))', text):
         file = found[1] or found[2]
@@ -58,5 +58,5 @@ def _parse_material(name: str, text: str, folders: Sequence[Path], referrer: str
         else:
             warn(f"{referrer}: the texture '{file}' of '{name}' is missing. Restore it.")
     is_cut_out = re.search(r"\balpha_(rejection|blend)\b", text)
-    color = tuple(map(float, diffuse.groups())) if diffuse else Look().color
-    return Look(name, color, texture, texture if is_cut_out else None)
+    color = tuple(map(float, diffuse.groups())) if diffuse else Material().color
+    return Material(name, color, texture, texture if is_cut_out else None)

@@ -12,7 +12,7 @@ from ...sim.formats.xml_files import Element, XmlFile, child, children, tag_of, 
 from ...sim.geometry.poses import pose
 from ...sim.mesh import solids
 from ...sim.mesh.textured import TexturedMesh, normalised
-from ...sim.models.nodes import Look, Node, Shape, Texture, scaling
+from ...sim.models.nodes import Material, Node, Shape, Texture, scaling
 from ...sim.models.references import find_path, find_texture
 from .ogre_scripts import read_ogre_material
 
@@ -87,10 +87,10 @@ def _primitive(file: XmlFile, element: Element) -> Node | None:
         case _:
             warn(f"{file.place(element)} is a kind of geometry that is not read. It is left out.")
             return None
-    return Node(tag, matrix, shape=Shape(tag, mesh), looks=(None,))
+    return Node(tag, matrix, shape=Shape(tag, mesh), materials=(None,))
 
 
-def _material(file: XmlFile, element: Element | None) -> Look | None:
+def _material(file: XmlFile, element: Element | None) -> Material | None:
     if element is None:
         return None
     folder, material, place = file.path.parent.resolve(), None, file.place(element)
@@ -101,21 +101,21 @@ def _material(file: XmlFile, element: Element | None) -> Look | None:
     for tag, field in (("diffuse", "color"), ("emissive", "emission")):
         if text_of(color := child(element, tag)):
             given[field] = tuple(file.vector(color, 3, 4)[:3].clip(0, 1).tolist())
-    for tag, field in (("albedo_map", "texture"), ("normal_map", "relief")):
+    for tag, field in (("albedo_map", "texture"), ("normal_map", "bump")):
         reference = text_of(element, f"pbr/*/{tag}")
         if path := reference and find_texture(reference, folder):
             given[field] = Texture(path)
         elif reference:
             warn(f"{place} names '{reference[:300]}', which is missing, and left out.")
-    plain = Look(element.getparent().get("name", "Material"))
+    plain = Material(element.getparent().get("name", "Material"))
     return replace(material or plain, **given) if given else material
 
 
-def _with_material(node: Node, material: Look | None, opacity: float) -> Node:
+def _with_material(node: Node, material: Material | None, opacity: float) -> Node:
     """Returns a copy of a tree with the material, if given, and its opacity multiplied."""
-    materials = (material or old or Look() for old in node.looks)
+    materials = (material or old or Material() for old in node.materials)
     return replace(
         node,
-        looks=tuple(replace(new, opacity=new.opacity * opacity) for new in materials),
+        materials=tuple(replace(new, opacity=new.opacity * opacity) for new in materials),
         children=tuple(_with_material(inner, material, opacity) for inner in node.children),
     )

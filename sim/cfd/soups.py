@@ -73,7 +73,7 @@ def node_triangles(
     """Yields the triangles of a model's node and of its descendants, by material."""
     matrix = node.parent_from_node if matrix is None else matrix @ node.parent_from_node
     names = (node.name, *above)
-    for slot, look in enumerate(node.looks) if node.shape else ():
+    for slot, look in enumerate(node.materials) if node.shape else ():
         assert node.shape
         mesh = node.shape.mesh
         corners = mesh.vertices[mesh.triangles[mesh.slots == slot]]

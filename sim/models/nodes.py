@@ -38,21 +38,21 @@ class Texture:
 
 
 @dataclass(frozen=True)
-class Look:
+class Material:
     """The surface of a model, with the properties that COLLADA and SDF can describe."""
 
     name: str = "Material"
     color: Color = (0.8, 0.8, 0.8)
     texture: Texture | None = None  # replaces the colour
     cutout: Texture | None = None  # its alpha channel cuts holes
-    relief: Texture | None = None  # a normal map or a height map
+    bump: Texture | None = None  # a normal map or a height map
     emission: Color = (0.0, 0.0, 0.0)
     opacity: float = 1.0
     roughness: float = 1.0
 
     @property
     def textures(self) -> list[Texture]:
-        return [texture for texture in (self.texture, self.cutout, self.relief) if texture]
+        return [texture for texture in (self.texture, self.cutout, self.bump) if texture]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +62,12 @@ class Weights:
     joint_names: tuple[str, ...]
     vertices: np.ndarray
     joints: np.ndarray
-    shares: np.ndarray
+    values: np.ndarray
 
     def deformation(self, vertex_count: int) -> np.ndarray:
         """Returns three numbers for each vertex, which differ where the vertices' weights do."""
         joint_colors = np.random.default_rng(0).random((self.joints.max(initial=0) + 1, 3))
-        weighted = joint_colors[self.joints].T * self.shares
+        weighted = joint_colors[self.joints].T * self.values
         return np.column_stack([np.bincount(self.vertices, row, vertex_count) for row in weighted])
 
 
@@ -88,7 +88,7 @@ class Node:
     parent_from_node: np.ndarray = field(default_factory=lambda: np.eye(4))
     children: tuple["Node", ...] = ()
     shape: Shape | None = None
-    looks: tuple[Look | None, ...] = ()  # one for each material slot of the mesh
+    materials: tuple[Material | None, ...] = ()  # one for each material slot of the mesh
     weights: Weights | None = None
     file: Path | None = None  # set for a format that only Blender reads
 
@@ -141,13 +141,13 @@ class Node:
                 channels = [channel.values for channel in mesh.channels]
                 for array in (mesh.vertices, mesh.triangles, *channels):
                     digest.update(array.tobytes())
-        for material in self.all_looks():
+        for material in self.all_materials():
             pictures = [content_digest(texture.path) for texture in material.textures]
             digest.update(_HASHED_MATERIAL.format(material, pictures).encode())
         return digest.hexdigest()
 
-    def all_looks(self) -> list[Look]:
-        return list(dict.fromkeys(m for node, _ in self.walk() for m in node.looks if m))
+    def all_materials(self) -> list[Material]:
+        return list(dict.fromkeys(m for node, _ in self.walk() for m in node.materials if m))
 
 
 def scaling(factors: float | np.ndarray) -> np.ndarray:

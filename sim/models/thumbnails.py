@@ -13,7 +13,7 @@ from ..base.kernels import lean
 from ..geometry.colors import linear_to_srgb, srgb_to_linear
 from ..geometry.poses import SENSOR_FROM_OPTICAL, pose, transform_points
 from ..mesh.textured import TexturedMesh, area_vectors, normalised
-from .nodes import Look, Node, Texture
+from .nodes import Material, Node, Texture
 
 _BACKGROUND = (0.035, 0.04, 0.05)
 _TEXTURE_SIDE = 1024
@@ -30,9 +30,9 @@ def render_thumbnail(model: Node, bounds: np.ndarray, side_px: int) -> np.ndarra
     view[:3, 3] = side / 2 - view[:3, :3] @ bounds.mean(axis=0)
     depths, values = np.full((side, side), np.inf), np.zeros((side, side, 8))
     for shape, node, matrix in model.placed_shapes():
-        for slot, material in enumerate(node.looks or [None]):
+        for slot, material in enumerate(node.materials or [None]):
             part = shape.mesh.take(shape.mesh.slots == slot)
-            corners, attributes, texels = _surface(part, material or Look(), view @ matrix)
+            corners, attributes, texels = _surface(part, material or Material(), view @ matrix)
             _draw(corners, attributes, texels, depths, values)
     light = 0.25 + 0.85 * np.abs(normalised(values[..., 2:5]) @ _TO_LIGHT)
     colors = np.where(depths[..., None] < np.inf, values[..., 5:] * light[..., None], _BACKGROUND)
@@ -40,7 +40,7 @@ def render_thumbnail(model: Node, bounds: np.ndarray, side_px: int) -> np.ndarra
     return (255 * linear_to_srgb(colors)).round().astype(np.uint8)
 
 
-def _surface(mesh: TexturedMesh, material: Look, matrix: np.ndarray) -> tuple[np.ndarray, ...]:
+def _surface(mesh: TexturedMesh, material: Material, matrix: np.ndarray) -> tuple[np.ndarray, ...]:
     """Returns the corners in the picture, their u, v, normal and colour, and (H, W, 4) texels."""
     corners = transform_points(matrix, mesh.corners.reshape(-1, 3)).astype(float).reshape(-1, 3, 3)
     values, uvs = np.zeros((len(corners), 3, 8)), mesh.of_kind("uv")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ...sim.base.errors import SensorscapeError
-from ..runtime.launching import own_command
+from ..runtime.launching import sensorscape_command
 
 MARK = "@sensorscape "  # sets our messages apart from what Blender prints
 _LEAST_LOADING_S = 900.0
@@ -30,7 +30,7 @@ class Child:
 
     def __init__(self, environment: dict[str, str]) -> None:
         self._process = subprocess.Popen(
-            [*own_command(), "work"], env=os.environ | environment,
+            [*sensorscape_command(), "work"], env=os.environ | environment,
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
         )  # fmt: skip
         self._messages: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()

@@ -11,11 +11,11 @@ from bpy.types import Object
 from ...io_collada_simplify.collada.exporting import collada_of
 from ...sim.base.errors import InputError
 from ...sim.base.files import StrPath, check_output_file, write_whole
-from ...sim.models.nodes import MAX_NODES, Look, Node, Shape, scaling
+from ...sim.models.nodes import MAX_NODES, Material, Node, Shape, scaling
 from ...sim.models.references import reference_to
 from ..data.model_objects import with_descendants
 from ..data.units import metres_per_unit
-from .looks import LookMaker
+from .material_export import MaterialExporter
 from .textured_meshes import read_textured
 
 
@@ -38,23 +38,23 @@ def export_dae(path: StrPath, objects: Object | Iterable[Object] | None = None) 
     path = Path(path).absolute()
     check_output_file(path, (".dae",))
     chosen = set(with_descendants(objects or ()))
-    maker = LookMaker(path.with_name(f"{path.stem}_textures"))
-    nodes = _nodes(None if objects is None else chosen, maker)
+    exporter = MaterialExporter(path.with_name(f"{path.stem}_textures"))
+    nodes = _nodes(None if objects is None else chosen, exporter)
     model = Node(path.stem, children=tuple(nodes))
     if not model.triangles:
         raise InputError(f"{path}: there is no visible mesh to export. Select or show one.")
-    textures = (texture for look in model.all_looks() for texture in look.textures)
+    textures = (texture for material in model.all_materials() for texture in material.textures)
     document = collada_of(model, {t: reference_to(t.path, path.parent) for t in textures})
-    for target, picture in maker.pictures.items():
+    for target, picture in exporter.pictures.items():
         write_whole(target, picture)
     write_whole(path, document)
     return model.triangles
 
 
-def _nodes(chosen: Any, maker: LookMaker) -> list[Node]:
+def _nodes(chosen: Any, exporter: MaterialExporter) -> list[Node]:
     in_metres, nodes = scaling(metres_per_unit(bpy.context.scene)), list[Node]()
     shapes: dict[int, Shape] = {}
-    looks: dict[tuple[Any, ...], Look] = {}
+    exported: dict[tuple[Any, ...], Material] = {}
     # Curves and text are among the instances, as meshes.
     for instance in bpy.context.evaluated_depsgraph_get().object_instances:
         obj, owner = instance.object, (instance.parent or instance.object).original
@@ -68,11 +68,11 @@ def _nodes(chosen: Any, maker: LookMaker) -> list[Node]:
         uv_names = tuple(uv.name for uv in shapes[key].mesh.of_kind("uv"))
         materials = [slot.material and slot.material.original for slot in obj.material_slots]
         for material in materials:
-            if material and (material, uv_names) not in looks:
-                looks[material, uv_names] = maker.look(material, uv_names)
+            if material and (material, uv_names) not in exported:
+                exported[material, uv_names] = exporter.read(material, uv_names)
         matrix = in_metres @ np.array(instance.matrix_world)
         if not (np.isfinite(matrix).all() and np.isfinite(shapes[key].mesh.vertices.sum())):
             raise InputError(f"'{owner.name}' has a position that is not a number. Fix it.")
-        slot_looks = tuple(looks.get((material, uv_names)) for material in materials)
-        nodes.append(Node(obj.name, matrix, shape=shapes[key], looks=slot_looks))
+        slots = tuple(exported.get((material, uv_names)) for material in materials)
+        nodes.append(Node(obj.name, matrix, shape=shapes[key], materials=slots))
     return nodes

@@ -58,13 +58,13 @@ class _Importer:
 
     def _add_mesh(self, node: Node) -> Object:
         assert node.shape
-        if (key := (node.shape, node.looks, node.weights)) in self._meshes:
+        if (key := (node.shape, node.materials, node.weights)) in self._meshes:
             obj = bpy.data.objects.new(node.name, self._meshes[key])
         else:
             self._meshes[key], sources = new_textured(node.shape)
             obj = bpy.data.objects.new(node.name, self._meshes[key])
-            for look in node.looks:
-                obj.data.materials.append(self._materials.material(look, node.shape.mesh))
+            for model_material in node.materials:
+                obj.data.materials.append(self._materials.material(model_material, node.shape.mesh))
             if node.weights:
                 write_weights(obj, node.weights, sources)
         self._collection.objects.link(obj)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...sim.base.errors import warn
 from ...sim.mesh.textured import TexturedMesh
-from ...sim.models.nodes import Look, Texture
+from ...sim.models.nodes import Material, Texture
 from ..data.nodes import add_math, add_node, empty_tree, node_output
 from ..runtime.console import silenced_stdout
 
@@ -19,47 +19,49 @@ class MaterialMaker:
     """Makes each material and image once. Images are packed, so that the file stands alone."""
 
     def __init__(self) -> None:
-        self._materials: dict[tuple[Look, tuple[str, ...], str], Any] = {}
+        self._materials: dict[tuple[Material, tuple[str, ...], str], Any] = {}
         self._images: dict[tuple[Path, bool], Any] = {}
 
-    def material(self, look: Look | None, mesh: TexturedMesh) -> Any:
+    def material(self, source: Material | None, mesh: TexturedMesh) -> Any:
         """Returns a mesh's material, or None. Vertex colours show where there is no texture."""
-        colors = "" if look and look.texture else next((c.name for c in mesh.of_kind("color")), "")
-        if not (look or colors):
+        layers = [] if source and source.texture else mesh.of_kind("color")
+        colors = layers[0].name if layers else ""
+        if not (source or colors):
             return None
-        look = look or Look("Vertex colours")
-        needs_names = any(item.uv_set for item in look.textures)
-        key = look, tuple(item.name for item in mesh.of_kind("uv") if needs_names), colors
+        source = source or Material("Vertex colours")
+        needs_names = any(item.uv_set for item in source.textures)
+        key = source, tuple(item.name for item in mesh.of_kind("uv") if needs_names), colors
         if key not in self._materials:
             self._materials[key] = self._new_material(*key)
         return self._materials[key]
 
-    def _new_material(self, look: Look, uv_names: tuple[str, ...], colors: str) -> Any:
-        material = bpy.data.materials.new(look.name)
-        material.diffuse_color, material.roughness = (*look.color, look.opacity), look.roughness
+    def _new_material(self, source: Material, uv_names: tuple[str, ...], colors: str) -> Any:
+        material = bpy.data.materials.new(source.name)
+        material.diffuse_color = (*source.color, source.opacity)
+        material.roughness = source.roughness
         tree = empty_tree(material)
         inputs: dict[str, Any] = {
-            "Base Color": (*look.color, 1),
-            "Roughness": look.roughness,
-            "Specular IOR Level": 0.5 * (look.roughness < 1),
-            "Alpha": look.opacity,
-            "Emission Color": (*look.emission, 1),
-            "Emission Strength": float(any(look.emission)),
+            "Base Color": (*source.color, 1),
+            "Roughness": source.roughness,
+            "Specular IOR Level": 0.5 * (source.roughness < 1),
+            "Alpha": source.opacity,
+            "Emission Color": (*source.emission, 1),
+            "Emission Strength": float(any(source.emission)),
         }
         if colors:
             inputs["Base Color"] = node_output(tree, "ShaderNodeVertexColor", layer_name=colors)
-        if picture := self._add_picture(tree, look.texture, uv_names):
+        if picture := self._add_picture(tree, source.texture, uv_names):
             inputs["Base Color"] = picture.outputs["Color"]
-            if any(look.emission):  # it is meant to brighten the texture, not to veil it
+            if any(source.emission):  # it is meant to brighten the texture, not to veil it
                 inputs["Emission Color"] = inputs["Base Color"]
-                inputs["Emission Strength"] = max(look.emission)
-        is_same = look.cutout == look.texture
-        if mask := picture if is_same else self._add_picture(tree, look.cutout, uv_names):
+                inputs["Emission Strength"] = max(source.emission)
+        is_same = source.cutout == source.texture
+        if mask := picture if is_same else self._add_picture(tree, source.cutout, uv_names):
             inputs["Alpha"] = alpha = mask.outputs["Alpha"]
-            if look.opacity < 1:
-                inputs["Alpha"] = add_math(tree, "MULTIPLY", alpha, look.opacity)
-        if relief := self._add_picture(tree, look.relief, uv_names, is_data=True):
-            inputs["Normal"] = _add_relief(tree, relief)
+            if source.opacity < 1:
+                inputs["Alpha"] = add_math(tree, "MULTIPLY", alpha, source.opacity)
+        if bump := self._add_picture(tree, source.bump, uv_names, is_data=True):
+            inputs["Normal"] = _add_bump(tree, bump)
         shader = add_node(tree, "ShaderNodeBsdfPrincipled", inputs)
         add_node(tree, "ShaderNodeOutputMaterial", {"Surface": shader.outputs[0]})
         tree.nodes.active = picture or shader
@@ -97,7 +99,7 @@ def _packed_image(path: Path, is_data: bool) -> Any:
     return None
 
 
-def _add_relief(tree: Any, picture: Any) -> Any:
+def _add_bump(tree: Any, picture: Any) -> Any:
     """Adds a Normal Map node if the picture is mostly blue, or else a Bump node.
 
     Files call both kinds of picture a bump map.

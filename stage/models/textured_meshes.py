@@ -82,7 +82,7 @@ def write_weights(obj: Object, weights: Weights, sources: np.ndarray) -> None:
     """Adds weights as vertex groups. `sources` has the index in the weights of each vertex."""
     for joint, name in enumerate(weights.joint_names):
         group, rows = obj.vertex_groups.new(name=name), weights.joints == joint
-        totals = np.bincount(weights.vertices[rows], weights.shares[rows], sources.max() + 1)
+        totals = np.bincount(weights.vertices[rows], weights.values[rows], sources.max() + 1)
         shares = totals[sources]
         held = np.flatnonzero(shares)
         held = held[np.argsort(shares[held], kind="stable")]

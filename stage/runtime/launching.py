@@ -6,7 +6,7 @@ from pathlib import Path
 _SCRIPT = str(Path(__file__).parents[2] / "scripts" / "run.py")
 
 
-def own_command() -> list[str]:
+def sensorscape_command() -> list[str]:
     """Returns the start of a command line, to which callers add a command and its arguments."""
     bpy = sys.modules.get("bpy")  # the parent process of a run does not load Blender
     if not (bpy and bpy.app.binary_path):

@@ -125,7 +125,11 @@ def test_unit_and_up_axis_count_unless_they_are_overridden(tmp_path):
 def test_a_file_reads_alike_however_it_was_saved(tmp_path, saved):
     (tmp_path / "A.DAE").write_bytes(saved(dae(unit=0.5)))
     model = read_model(tmp_path / "A.DAE")
-    assert model.bounds()[1].tolist() == [1, 0.5, 0] and model.all_looks()[0].color == (1, 0.5, 0)
+    assert model.bounds()[1].tolist() == [1, 0.5, 0] and model.all_materials()[0].color == (
+        1,
+        0.5,
+        0,
+    )
 
 
 @pytest.mark.parametrize(
@@ -143,7 +147,7 @@ def test_a_file_reads_alike_however_it_was_saved(tmp_path, saved):
 def test_a_texture_is_found_by_any_kind_of_reference(tmp_path, reference):
     picture = write_picture(tmp_path / "robot/materials/textures/my wood.png")
     path = write_dae(tmp_path / "robot/meshes/a.dae", image=reference.format(root=tmp_path))
-    assert read_model(path).all_looks()[0].texture.path == picture
+    assert read_model(path).all_materials()[0].texture.path == picture
 
 
 def test_another_package_is_found_beside_this_one_or_on_the_search_path(tmp_path, monkeypatch):

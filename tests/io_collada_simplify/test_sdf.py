@@ -33,7 +33,7 @@ def test_the_pr2_stands_on_its_wheels_with_its_arms_ahead(models):
 def test_the_pine_gets_its_cut_out_from_its_script(models):
     materials = {
         material.name: material
-        for material in read_model(models / "gazebo/pine_tree/model.sdf").all_looks()
+        for material in read_model(models / "gazebo/pine_tree/model.sdf").all_materials()
     }
     assert materials["PineTree/Branch"].cutout.path.name == "branch_2_diffuse.png"
     assert materials["PineTree/Bark"].texture and not materials["PineTree/Bark"].cutout

@@ -51,7 +51,7 @@ class Page:
             held = {} if (kind, (x, y)) == ("Moved", start) else {"button": "left", "buttons": 1}
             self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, **held)
 
-    def told(self, method):
+    def events_of(self, method):
         return [event["params"] for event in self.events if event["method"] == method]
 
 

@@ -89,5 +89,7 @@ def test_the_report_shows_every_sensor_offline_and_its_cloud_turns(folder, tmp_p
             "{ const s = document.querySelector('select'); s.value = 'Class'; s.onchange() }"
         )
         assert page.value(picture) != turned
-        asked = {event["request"]["url"][:5] for event in page.told("Network.requestWillBeSent")}
-        assert asked == {"file:", "data:"} and not page.told("Runtime.exceptionThrown")
+        asked = {
+            event["request"]["url"][:5] for event in page.events_of("Network.requestWillBeSent")
+        }
+        assert asked == {"file:", "data:"} and not page.events_of("Runtime.exceptionThrown")

@@ -11,12 +11,12 @@ import numpy as np
 
 from ...sim.base.errors import warn
 from ...sim.geometry.colors import linear_to_srgb
-from ...sim.models.nodes import Look, Texture
+from ...sim.models.nodes import Material, Texture
 
 _SUFFIXES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg"}
 
 
-class LookMaker:
+class MaterialExporter:
     """Reads materials for export. `pictures` collects their textures, by paths in `folder`."""
 
     def __init__(self, folder: Path) -> None:
@@ -24,13 +24,13 @@ class LookMaker:
         self._folder = folder
         self._paths: dict[Any, Path | None] = {}
 
-    def look(self, material: Any, uv_names: Sequence[str]) -> Look:
+    def read(self, material: Any, uv_names: Sequence[str]) -> Material:
         output = material.node_tree and material.node_tree.get_output_node("CYCLES")
         nodes = list(_upstream_nodes(output.inputs["Surface"])) if output else []
         shaders = (node for node in nodes if node.type in ("BSDF_PRINCIPLED", "BSDF_DIFFUSE"))
         rgba = material.diffuse_color
         if (shader := next(shaders, None)) is None:
-            return Look(material.name, rgba[:3], opacity=rgba[3])
+            return Material(material.name, rgba[:3], opacity=rgba[3])
         inputs, is_principled = shader.inputs, shader.type == "BSDF_PRINCIPLED"
         base = inputs["Base Color" if is_principled else "Color"]
         masks = [node.inputs[0] for node in nodes if node.type == "MIX_SHADER"]
@@ -43,7 +43,7 @@ class LookMaker:
         glow = inputs["Emission Strength"].default_value if is_principled else 0
         tint = inputs.get("Emission Color")
         color = np.ones(3) if not tint or tint.is_linked else np.array(tint.default_value[:3])
-        return Look(
+        return Material(
             material.name,
             (rgba if base.is_linked else base.default_value)[:3],
             texture or (cutout if base.is_linked else None),
