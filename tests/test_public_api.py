@@ -73,7 +73,7 @@ def public_api():
 
     from sensorscape.remote.client.apps import App
     from sensorscape.remote.server.calls import Calls
-    from sensorscape.remote.server.native import OwnCalls
+    from sensorscape.remote.server.native import ClientCalls
     from sensorscape.scripts.cli import COMMANDS
     from sensorscape.scripts.python_reference import public_objects
     from sensorscape.sim.world.protocols import World
@@ -88,7 +88,7 @@ def public_api():
         if name.startswith("filters."):
             yield from arguments(name, value)
     yield from members("Simulation.world", World)
-    for name, kind in (("connect()", App), ("remote", Calls), ("remote", OwnCalls)):
+    for name, kind in (("connect()", App), ("remote", Calls), ("remote", ClientCalls)):
         yield from members(name, kind)
     for name in (word for word in COMMANDS if word != "work"):
         COMMANDS[name].add_arguments(parser := argparse.ArgumentParser())

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
-from typing import Any, Self
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from .proxies import Members, SensorProxy, proxy_class
 from .space import RemoteSpaceMap
 from .subscriptions import Subscription
 
-Sensor = str | SensorProxy
+SensorOrPath = str | SensorProxy
 
 
 def connect(url: str, token: str | None = None, timeout_s: float | None = 600) -> "App":
@@ -41,7 +41,7 @@ def connect(url: str, token: str | None = None, timeout_s: float | None = 600) -
     return App(Connection(url, token, timeout_s))
 
 
-class App:
+class App(AbstractContextManager["App"]):
     """A connection to a running server, which controls its scene, time and sensors.
 
     Get one from `connect`. Any call that waits for the server can raise these errors, besides
@@ -62,10 +62,9 @@ class App:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self.objects, self.materials, self.collections, self.rigs, self.sensors = (
-            Members(self, kind)
-            for kind in ("objects", "materials", "collections", "rigs", "sensors")
-        )
+        self.objects, self.materials = Members(self, "objects"), Members(self, "materials")
+        self.collections = Members(self, "collections")
+        self.rigs, self.sensors = Members(self, "rigs"), Members(self, "sensors")
         types = connection.call("describe")["types"]
         self._proxy_classes = {name: proxy_class(name, types[name]) for name in types}
 
@@ -186,7 +185,7 @@ class App:
             raise
         self._connection.call("unlock")
 
-    def capture(self, *sensors: Sensor) -> dict[str, Sample]:
+    def capture(self, *sensors: SensorOrPath) -> dict[str, Sample]:
         """Takes one sample from each sensor, starting at the current time whatever its rate.
 
         The time does not advance.
@@ -202,7 +201,7 @@ class App:
         """
         return dict(self._connection.call("capture", sensors=_paths(sensors)))
 
-    def capture_later(self, *sensors: Sensor) -> Future[dict[str, Sample]]:
+    def capture_later(self, *sensors: SensorOrPath) -> Future[dict[str, Sample]]:
         """Asks for the same samples as `capture`, without waiting for them.
 
         Args:
@@ -217,7 +216,7 @@ class App:
         return self._connection.submit("capture", sensors=_paths(sensors))
 
     def subscribe(
-        self, *sensors: Sensor, when_full: str = "drop", queue_size: int = 8
+        self, *sensors: SensorOrPath, when_full: str = "drop", queue_size: int = 8
     ) -> Subscription:
         """Subscribes to every sample that some sensors take as the time advances.
 
@@ -354,9 +353,8 @@ class App:
             PlanError: A goal is in an obstacle, off the map or out of reach.
             InputError: The goals or a setting are invalid.
         """
-        return dict(
-            self._connection.call("plan", goals_m=goals_m, above_ground=above_ground, **settings)
-        )
+        plan = self._connection.call("plan", goals_m=goals_m, above_ground=above_ground, **settings)
+        return dict(plan)
 
     def revived(self, value: Any, key: str = "") -> Any:
         """Replaces the references in a result from the server with proxies.
@@ -388,14 +386,11 @@ class App:
         finally:
             self._connection.close()
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, error_type: object, *_: object) -> None:
         (self._connection.close if error_type else self.close)()
 
 
-def _paths(sensors: tuple[Sensor, ...]) -> list[str]:
+def _paths(sensors: tuple[SensorOrPath, ...]) -> list[str]:
     """Returns the paths of sensors that are given as proxies, as paths, or in lists."""
     groups = (group if isinstance(group, list | tuple) else [group] for group in sensors)
     flat = (sensor for group in groups for sensor in group)

@@ -19,10 +19,8 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from ...sim.base.errors import AccessError, InputError, RemoteError, warn
-from ..protocol import MOST_REQUEST_BYTES, PATH, decode, encode, error_from
+from ..protocol import MAX_REQUEST_BYTES, PATH, decode, encode, error_from_json
 
-_OPEN_TIMEOUT_S, _CLOSE_TIMEOUT_S = 30, 2
-_MAX_REPLY_BYTES = 1 << 36  # only a corrupt frame claims to be larger
 _CLOSED = "The connection to the server is closed. Connect again."
 
 Message = dict[str, Any]
@@ -82,8 +80,8 @@ class Connection:
         self._thread.join()
 
     def _send(self, request: Message) -> None:
-        if len(data := encode(request)) > MOST_REQUEST_BYTES:
-            raise InputError(f"A request may have {MOST_REQUEST_BYTES >> 20} MB. Send it in parts.")
+        if len(data := encode(request)) > MAX_REQUEST_BYTES:
+            raise InputError(f"A request may have {MAX_REQUEST_BYTES >> 20} MB. Send it in parts.")
         self._run_in_loop(self._socket.send, data)
 
     def _run_in_loop(self, function: Callable[..., Any], *arguments: Any) -> None:
@@ -129,7 +127,7 @@ class Connection:
             messages.put(message)
         elif future := self._pending.pop(message.get("id", 0), None):
             if "error" in message:
-                future.set_exception(error_from(message["error"]))
+                future.set_exception(error_from_json(message["error"]))
             else:
                 future.set_result(message["result"])
 
@@ -146,10 +144,10 @@ async def _open_socket(url: str, token: str | None) -> ClientConnection:
             host=parts.hostname,  # so that no redirect takes the token to another server
             proxy=None,
             compression=None,
-            max_size=_MAX_REPLY_BYTES,
+            max_size=1 << 36,  # only a corrupt frame claims to be larger
             ping_interval=None,  # a server that is busy may not answer for minutes
-            open_timeout=_OPEN_TIMEOUT_S,
-            close_timeout=_CLOSE_TIMEOUT_S,
+            open_timeout=30,
+            close_timeout=2,
         )
     except InvalidStatus as error:
         error_type = AccessError if error.response.status_code == 401 else RemoteError

@@ -23,11 +23,11 @@ class Proxy:
     file is loaded, its properties raise `GoneError`.
     """
 
-    __slots__ = ("_app", "_connection", "_key", "_reference")
+    __slots__ = ("_app", "_connection", "_identity", "_key", "_reference")
 
     def __init__(self, app: "App", reference: Reference, key: str) -> None:
         self._app, self._connection = app, app._connection
-        self._reference, self._key = reference, key
+        self._reference, self._key, self._identity = reference, key, (reference.uid, reference.path)
 
     def delete(self) -> None:
         """Deletes this material, or this object, rig or sensor with all of its children.
@@ -50,16 +50,13 @@ class Proxy:
         object.__setattr__(self, name, value)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Proxy) and self._identity() == other._identity()
+        return isinstance(other, Proxy) and self._identity == other._identity
 
     def __hash__(self) -> int:
-        return hash(self._identity())
+        return hash(self._identity)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._key!r}>"
-
-    def _identity(self) -> tuple[int, str]:
-        return self._reference.uid, self._reference.path
 
 
 class ObjectProxy(Proxy):
@@ -218,7 +215,8 @@ class SensorProxy(RigOrSensorProxy):
             A buffer with the sample. If there is no new sample, its `has_data` is false.
 
         Raises:
-            InputError: There is no longer a sensor with this path.
+            InputError: At the first call, there is no longer a sensor with this path. If the
+                sensor is deleted later, the buffers are empty.
         """
         return Buffer(**self._connection.call("latest", sensor=self._key) or {})
 
@@ -258,13 +256,21 @@ class Members(Mapping[str, Any]):
         return sum(1 for _ in self)
 
     def items(self) -> Any:
-        """Returns the pairs of name and proxy, in one round trip to the server."""
+        """Fetches all members in one round trip to the server.
+
+        Returns:
+            The pairs of name and proxy.
+        """
         members = self._connection.call("members", kind=self._kind)
         pairs = zip(members["names"], members["references"], strict=True)
         return {name: self._app.revived(reference, name) for name, reference in pairs}.items()
 
     def values(self) -> Any:
-        """Returns the proxies, in one round trip to the server."""
+        """Fetches all members in one round trip to the server.
+
+        Returns:
+            The proxies.
+        """
         return dict(self.items()).values()
 
     def read(self, *keys: str) -> dict[str, Any]:

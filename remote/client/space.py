@@ -151,9 +151,8 @@ class RemoteSpaceMap:
         return grid, fields["is_free"]
 
     def _query(self, query: str, *arguments: Any) -> Any:
-        return self._connection.call(
-            "space", query=query, settings=self._settings, arguments=arguments
-        )
+        request = {"query": query, "settings": self._settings, "arguments": arguments}
+        return self._connection.call("space", **request)
 
 
 def _space_object(fields: dict[str, Any]) -> SpaceObject:

@@ -1,16 +1,17 @@
 """The client's end of a subscription to sensors."""
 
 import queue
-from contextlib import suppress
-from typing import Any, Self
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from typing import Any
 
 from ...sim.base.errors import RemoteError
 from ...sim.sensors.buffers import Buffer
-from ..protocol import error_from
+from ..protocol import error_from_json
 from .connections import Connection
 
 
-class Subscription:
+class Subscription(Iterator[tuple[str, Buffer]], AbstractContextManager["Subscription"]):
     """An iterator over the samples of some sensors, as pairs of a sensor's path and a `Buffer`.
 
     Get one from `App.subscribe`. Iterating waits for each sample, and raises the same errors as
@@ -52,7 +53,7 @@ class Subscription:
         if not message or "error" in message:
             self._messages.put(message)  # so that later calls end in the same way
             if message:
-                raise error_from(message["error"])
+                raise error_from_json(message["error"])
             return None
         self._connection.notify("taken", number=self._id)
         return message["sensor"], Buffer(message["sample"], message["index"], message["end_s"])
@@ -65,16 +66,10 @@ class Subscription:
             self._dropped_at_close = self.dropped
             self._connection.notify("unsubscribe", number=self._id)
 
-    def __iter__(self) -> Self:
-        return self
-
     def __next__(self) -> tuple[str, Buffer]:
         if (pair := self.get()) is None:
             raise StopIteration
         return pair
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -1,1 +1,1 @@
-"""The live server, which speaks our own protocol and rosbridge."""
+"""The live server, which speaks Sensorscape's native protocol and rosbridge."""

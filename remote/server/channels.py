@@ -6,38 +6,34 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from typing import Generic, TypeVar
 
 from websockets.asyncio.connection import Connection
 from websockets.exceptions import ConnectionClosed
 
-from ..protocol import Parts
-
 _MAX_INCOMING_BYTES, _MAX_OUTGOING_BYTES = 4 << 20, 32 << 20  # one message may exceed them
 _OVERHEAD_BYTES = 1024  # added to each message's size, so that tiny messages are bounded too
-_GRACE_PERIOD_S = 3.0  # for how long queued requests are still handled after a disconnection
+_GRACE_PERIOD_S = 3.0  # how long queued requests are still handled after a disconnection
 
 Data = bytes | str
-Message = TypeVar("Message", bound=Data | Parts)
 
 
-class _Queue(Generic[Message]):
+class _Queue:
     """A queue that counts its bytes. It needs no lock, as each thread writes only one counter."""
 
     def __init__(self, max_bytes: int) -> None:
-        self.messages: deque[Message] = deque()
+        self.messages: deque[Data] = deque()
         self._max_bytes, self._added_bytes, self._removed_bytes = max_bytes, 0, 0
 
     @property
     def is_full(self) -> bool:
         return self._added_bytes - self._removed_bytes > self._max_bytes
 
-    def put(self, message: Message) -> None:
-        self._added_bytes += _size(message)
+    def put(self, message: Data) -> None:
+        self._added_bytes += len(message) + _OVERHEAD_BYTES
         self.messages.append(message)
 
-    def take(self) -> Message:
-        self._removed_bytes += _size(message := self.messages.popleft())
+    def take(self) -> Data:
+        self._removed_bytes += len(message := self.messages.popleft()) + _OVERHEAD_BYTES
         return message
 
 
@@ -52,9 +48,8 @@ class Channel:
         self._socket, self.role, self.is_closed = socket, role, False
         self._expires_at = math.inf
         self._wakeup, self._loop = wakeup, asyncio.get_running_loop()
-        self._incoming = _Queue[Data](_MAX_INCOMING_BYTES)
-        self._outgoing = _Queue[Data | Parts](_MAX_OUTGOING_BYTES)
-        self._has_room, self._has_output = asyncio.Event(), asyncio.Event()
+        self._incoming, self._outgoing = _Queue(_MAX_INCOMING_BYTES), _Queue(_MAX_OUTGOING_BYTES)
+        self._has_output = asyncio.Event()
 
     @property
     def is_congested(self) -> bool:
@@ -69,16 +64,14 @@ class Channel:
 
     def take(self) -> Data:
         """Removes and returns the oldest incoming message."""
-        data = self._incoming.take()
-        if not self._has_room.is_set():
-            self._set_threadsafe(self._has_room)
-        return data
+        return self._incoming.take()
 
-    def send(self, data: Data | Parts) -> None:
-        """Queues a message. A list of parts is joined into one binary message."""
+    def send(self, data: Data) -> None:
+        """Queues a message, unless the socket has closed."""
         if not self.is_closed:
             self._outgoing.put(data)
-            self._set_threadsafe(self._has_output)
+            with suppress(RuntimeError):  # the server has stopped
+                self._loop.call_soon_threadsafe(self._has_output.set)
 
     async def run(self) -> None:
         """Reads and writes messages until the socket closes."""
@@ -94,15 +87,12 @@ class Channel:
             self._wakeup.set()
 
     async def _read(self) -> None:
-        self._has_room.set()
         with suppress(ConnectionClosed):
             async for data in self._socket:
                 self._incoming.put(data)
                 self._wakeup.set()
-                while self._incoming.is_full:
-                    self._has_room.clear()
-                    if self._incoming.is_full:  # the main thread may have just taken a message
-                        await self._has_room.wait()
+                while self._incoming.is_full:  # reading no more makes the sender wait
+                    await asyncio.sleep(0.005)
 
     async def _write(self) -> None:
         with suppress(ConnectionClosed):
@@ -112,12 +102,4 @@ class Channel:
                     was_full, data = self._outgoing.is_full, self._outgoing.take()
                     if was_full:
                         self._wakeup.set()
-                    await self._socket.send(b"".join(data) if isinstance(data, list) else data)
-
-    def _set_threadsafe(self, event: asyncio.Event) -> None:
-        with suppress(RuntimeError):  # the server has stopped
-            self._loop.call_soon_threadsafe(event.set)
-
-
-def _size(message: Data | Parts) -> int:
-    return _OVERHEAD_BYTES + (sum(map(len, message)) if isinstance(message, list) else len(message))
+                    await self._socket.send(data)

@@ -17,14 +17,14 @@ TIME_TOLERANCE_S = 1e-9
 class Engine:
     """Serves the peers and advances the time, whenever the main thread calls `frame`.
 
-    `notes` collects the warnings that belong to no client's request. `problem` is the message of
+    `warnings` collects the warnings that belong to no client's request. `problem` is the message of
     the error that has paused the simulation, if any.
     """
 
     def __init__(self, session: Session, network: NetworkThread, max_lock_s: float) -> None:
         self.session, self._network, self._max_lock_s = session, network, max_lock_s
         self.peers: list[Peer] = []
-        self.notes: list[str] = []
+        self.warnings: list[str] = []
         self.speed, self.problem = 0.0, ""
         self._next_step_at = 0.0
 
@@ -54,7 +54,7 @@ class Engine:
         If the peer holds the frame lock, this goes on until it unlocks, steps or times out.
         """
         peer.begin_turn()
-        started_at, waited_s, wakeup, was_woken = time.monotonic(), 0.0, self._network.wakeup, False
+        started_at, waited_s, wakeup = time.monotonic(), 0.0, self._network.wakeup
         while peer.step_until_s is None:
             now = time.monotonic()
             left_s = min(peer.lock_timeout_s - waited_s, started_at + self._max_lock_s - now)
@@ -64,12 +64,12 @@ class Engine:
             elif peer.channel.has_message and (peer.lock_depth or now < started_at + _TIME_SLICE_S):
                 peer.handle(peer.channel.take())
             elif peer.lock_depth and not peer.channel.is_closed:
-                was_woken |= wakeup.wait(left_s)
+                wakeup.wait(left_s)
                 wakeup.clear()
                 waited_s += time.monotonic() - now
             else:
                 break
-        if was_woken:  # the wakeup may have been meant for another peer
+        if waited_s:  # a wakeup that was cleared above may have been meant for another peer
             wakeup.set()
 
     def _advance(self) -> bool:
@@ -91,13 +91,13 @@ class Engine:
         next_at = self._next_step_at + step_s / self.speed if is_due else now + step_s
         self._next_step_at = max(next_at, now)
         try:
-            with guarded(session, self.notes):
+            with guarded(session, self.warnings):
                 listeners = [listener for peer in self.peers for listener in peer.listeners()]
                 session.step(step_s, listeners)
             self.problem = ""
         except SensorscapeError as error:
             self.speed, self.problem = 0.0, str(error)
-            self.notes.append(f"The simulation has paused. {error}")
+            self.warnings.append(f"The simulation has paused. {error}")
             for peer in self.peers:
                 peer.step_failed(error)
         return True

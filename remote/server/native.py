@@ -1,5 +1,6 @@
 """The server's side of Sensorscape's native protocol: requests, frame locks, subscriptions."""
 
+import inspect
 from typing import Any
 
 from ...sim.base.errors import (
@@ -13,11 +14,11 @@ from ...sim.base.errors import (
 from ...sim.settings import Choice, Integer, Number
 from ...sim.settings.declaration import checked
 from ...sim.simulation.stepping import Listener
-from ..protocol import decode, encoded_parts, error_facts
-from .calls import Calls, offered
+from ..protocol import decode, encode, error_to_json
+from .calls import Calls
 from .channels import Channel, Data
 from .engine import TIME_TOLERANCE_S
-from .feeds import LatestSample, Subscription, buffer_fields
+from .listeners import LatestSample, Subscription, buffer_fields
 from .peers import Peer, guarded
 
 _MAX_SUBSCRIPTIONS, _MAX_WARNINGS = 64, 20
@@ -28,12 +29,12 @@ class NativePeer(Peer):
 
     def __init__(self, channel: Channel, calls: Calls) -> None:
         super().__init__(channel, calls.session)
-        self._handlers = offered(calls) | offered(OwnCalls(self))
+        self._handlers = _public_methods(calls) | _public_methods(ClientCalls(self))
         self.latest_samples: dict[str, LatestSample] = {}
         self.subscriptions: dict[int, Subscription] = {}
         # After a lock has broken: how many unlocks are still to come, and the error until then.
         self.broken_lock: tuple[int, LockBrokenError] | None = None
-        self._seen_load_count = self.session.epoch
+        self._seen_load_count = self.session.load_count
         self._step_request_id: Any = None
         self._deferred_error: SensorscapeError | None = None  # of a request without a reply
         self._warnings: list[str] = []
@@ -54,7 +55,7 @@ class NativePeer(Peer):
                     self._reply(request_id, result=result)
         except SensorscapeError as error:
             if has_id:
-                self._reply(request_id, error=error_facts(error))
+                self._reply(request_id, error=error_to_json(error))
             elif not isinstance(error, LockBrokenError):
                 error.args = (f"An earlier '{str(call)[:40]}' failed: {error}",)
                 self._deferred_error = self._deferred_error or error
@@ -63,11 +64,9 @@ class NativePeer(Peer):
 
     def begin_turn(self) -> None:
         self._check_for_new_file()
-        if (
-            self.step_until_s is not None
-            and self.session.time_s >= self.step_until_s - TIME_TOLERANCE_S
-        ):
-            self._end_step(result=self.session.time_s)
+        time_s = self.session.time_s
+        if self.step_until_s is not None and time_s >= self.step_until_s - TIME_TOLERANCE_S:
+            self._end_step(result=time_s)
 
     def listeners(self) -> list[Listener]:
         self._check_for_new_file()
@@ -88,7 +87,7 @@ class NativePeer(Peer):
         self.broken_lock, self.lock_depth = (self.lock_depth, error), 0
 
     def step_failed(self, error: SensorscapeError) -> None:
-        self._end_step(error=error_facts(error))
+        self._end_step(error=error_to_json(error))
         for subscription in self.subscriptions.values():
             subscription.end(error)
         self.latest_samples.clear()
@@ -96,9 +95,8 @@ class NativePeer(Peer):
     def _call(self, name: Any, arguments: dict[str, Any], has_id: bool) -> Any:
         """Carries out a call, unless it must report a broken lock or an earlier failure."""
         if name not in self._handlers:
-            raise AccessError(
-                f"There is no call '{str(name)[:80]}'. {suggest(str(name)[:80], self._handlers)}"
-            )
+            name = str(name)[:80]
+            raise AccessError(f"There is no call '{name}'. {suggest(name, self._handlers)}")
         is_cleanup = name in ("unlock", "unsubscribe", "taken")
         if self.broken_lock and not is_cleanup:
             raise self.broken_lock[1]
@@ -111,8 +109,8 @@ class NativePeer(Peer):
 
     def _check_for_new_file(self) -> None:
         """Ends the client's step and subscriptions if another file has been loaded."""
-        if self._seen_load_count != self.session.epoch:
-            self._seen_load_count = self.session.epoch
+        if self._seen_load_count != self.session.load_count:
+            self._seen_load_count = self.session.load_count
             self.step_failed(GoneError("Another file was loaded. Look everything up again."))
 
     def _end_step(self, **outcome: Any) -> None:
@@ -122,17 +120,14 @@ class NativePeer(Peer):
 
     def _reply(self, request_id: int | None, **outcome: Any) -> None:
         extra = {"warnings": self._warnings} if self._warnings else {}
-        self.channel.send(encoded_parts({"id": request_id, **outcome, **extra}))
+        self.channel.send(encode({"id": request_id, **outcome, **extra}))
         self._warnings.clear()
 
 
-class OwnCalls:
+class ClientCalls:
     """The remote calls that concern only the calling client. Each public method is one call."""
 
-    def __init__(
-        self,
-        peer: NativePeer,
-    ) -> None:
+    def __init__(self, peer: NativePeer) -> None:
         self._peer, self._session = peer, peer.session
 
     def lock(self, timeout_s: float = 5.0) -> None:
@@ -160,9 +155,8 @@ class OwnCalls:
     def latest(self, sensor: str) -> dict[str, Any] | None:
         """Returns the sensor's newest sample, or None if the client has had it already."""
         if sensor not in self._peer.latest_samples:
-            self._latest_sample(sensor).catch_up(
-                self._session.simulation[sensor], self._session.time_s
-            )
+            session = self._session
+            self._latest_sample(sensor).catch_up(session.simulation[sensor], session.time_s)
         buffer = self._peer.latest_samples[sensor].outbox.take()
         return buffer_fields(buffer) if buffer.has_data else None
 
@@ -199,3 +193,7 @@ class OwnCalls:
     def _latest_sample(self, sensor: str) -> LatestSample:
         path = self._session.simulation[sensor].path
         return self._peer.latest_samples.setdefault(path, LatestSample(path))
+
+
+def _public_methods(obj: object) -> dict[str, Any]:
+    return {name: m for name, m in inspect.getmembers(obj, inspect.ismethod) if name[0] != "_"}

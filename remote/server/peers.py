@@ -1,17 +1,20 @@
 """The base class of the server's connections, and the handling of errors in their requests."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...sim.base.errors import InputError, SensorscapeError, noted_warnings
 from ...sim.simulation.stepping import Listener
 from ...stage.live.session import Session
+from ..protocol import VALUE_ERRORS
 from .channels import Channel, Data
 
 
-class Peer(ABC):
-    """The server's side of one connection, to a client or to a rosbridge server."""
+class Peer:
+    """The server's side of one connection, to a client or to a rosbridge server.
+
+    The engine calls these methods. A subclass overrides those that its protocol needs.
+    """
 
     def __init__(self, channel: Channel, session: Session) -> None:
         self.channel, self.session = channel, session
@@ -23,15 +26,14 @@ class Peer(ABC):
         """Whether a request can be handled now. Those that follow a step wait for its end."""
         return self.step_until_s is None and self.channel.has_message
 
-    @abstractmethod
     def handle(self, data: Data) -> None:
         """Carries out one message, and sends any reply."""
 
-    @abstractmethod
     def listeners(self) -> list[Listener]:
         """Returns the listeners that collect this peer's samples in the next step."""
+        return []
 
-    def begin_turn(self) -> None:  # noqa: B027  (not every peer needs these)
+    def begin_turn(self) -> None:
         """Runs once in each frame, before the peer's messages are handled."""
 
     def blocks_time(self) -> bool:
@@ -40,12 +42,11 @@ class Peer(ABC):
 
     def break_lock(self, after_s: float) -> None:
         """Releases the peer's frame lock, which has exceeded a limit of `after_s` seconds."""
-        self.lock_depth = 0
 
-    def step_failed(self, error: SensorscapeError) -> None:  # noqa: B027
+    def step_failed(self, error: SensorscapeError) -> None:
         """Runs when an error has kept the time from advancing."""
 
-    def leave(self) -> None:  # noqa: B027
+    def leave(self) -> None:
         """Runs when the peer has disconnected."""
 
 
@@ -60,14 +61,7 @@ def guarded(session: Session, warnings: list[str]) -> Iterator[None]:
         except ReferenceError:
             session.invalidate()
             raise SensorscapeError("The scene changed under the simulation. Try again.") from None
-        except (
-            TypeError,
-            ValueError,
-            LookupError,
-            AttributeError,
-            OverflowError,
-            RecursionError,
-        ) as error:
+        except VALUE_ERRORS as error:
             raise InputError(f"An argument is wrong: {str(error)[:300]}") from None
         except Exception as error:
             raise SensorscapeError(f"Unexpected {type(error).__name__}: {error}") from None

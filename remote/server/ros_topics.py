@@ -1,4 +1,4 @@
-"""A simulation's topics, named as in its exported bags."""
+"""The ROS topics of a simulation, which have the same names as in its exported bags."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,75 +12,86 @@ from ...sim.samples.types import Sample
 from ...sim.sensors.base import Sensor
 from ...sim.simulation.simulation import Simulation
 
-INPUTS = {"cmd_vel": "geometry_msgs/msg/Twist", "set_pose": "geometry_msgs/msg/PoseStamped"}
+TWIST, POSE = "geometry_msgs/msg/Twist", "geometry_msgs/msg/PoseStamped"
 
 
 class Topics:
+    """Names a simulation's topics and frames, and builds their messages.
+
+    `inputs` has the rig and the message type of each topic that steers. `/cmd_vel` drives
+    `main_rig`, or the first rig if there is none of that name.
+    """
+
     def __init__(self, simulation: Simulation, main_rig: str) -> None:
         self.simulation = simulation
         self.rigs = ros_names(simulation.rigs)
         self.frames = sensor_names(self.rigs, simulation.sensors)
-        self.inputs = {
-            f"/{name}/{own}": (rig, own) for rig, name in self.rigs.items() for own in INPUTS
-        }
+        self.inputs: dict[str, tuple[str, str]] = {}
+        for rig, name in self.rigs.items():
+            self.inputs |= {f"/{name}/cmd_vel": (rig, TWIST), f"/{name}/set_pose": (rig, POSE)}
         self.main_rig = main_rig if main_rig in self.rigs else next(iter(simulation.rigs), "")
         if self.main_rig:
-            self.inputs["/cmd_vel"] = self.main_rig, "cmd_vel"
+            self.inputs["/cmd_vel"] = self.main_rig, TWIST
+        self._mounts = {path: _mount(sensor) for path, sensor in simulation.sensors.items()}
 
-    def mounts(self) -> Any:
-        fixed = (own for own in self.simulation.sensors.values() if _mount(own) is not None)
-        return ros.new("tf2_msgs/TFMessage", [self._placed(own, 0, _mount(own)) for own in fixed])
+    def static_message(self) -> ros.Message:
+        """Returns the transforms of the sensors that are fixed to their rigs."""
+        fixed = [self._transform(p, 0, m) for p, m in self._mounts.items() if m is not None]
+        return "/tf_static", ros.new("tf2_msgs/TFMessage", fixed)
 
-    def of_time(self, time_s: float) -> Iterator[ros.Message]:
-        time_ns, times_s, moves = round(time_s * 1e9), np.array([time_s]), []
+    def time_messages(self, time_s: float) -> Iterator[ros.Message]:
+        """Yields the clock, the rigs' poses, and the transforms that change with time."""
+        time_ns, times_s, transforms = round(time_s * 1e9), np.array([time_s]), []
         yield "/clock", ros.new("rosgraph_msgs/Clock", ros.stamp(time_ns))
+        header = ros.header(time_ns, WORLD)
         poses = {rig: motion(times_s)[0] for rig, motion in self.simulation.rigs.items()}
         for rig, name in self.rigs.items():
-            moves.append(ros.transform(ros.header(time_ns, WORLD), f"{name}/base_link", poses[rig]))
-            yield f"/{name}/pose", ros.pose_stamped(ros.header(time_ns, WORLD), poses[rig])
-        for sensor in (own for own in self.simulation.sensors.values() if _mount(own) is None):
-            on_rig = np.linalg.inv(poses[_rig_of(sensor)]) @ sensor.motion(times_s)[0]
-            moves.append(
-                self._placed(sensor, time_ns, on_rig @ sensor.sample_type.sensor_from_frame)
-            )
-        yield "/tf", ros.new("tf2_msgs/TFMessage", moves)
+            transforms.append(ros.transform(header, f"{name}/base_link", poses[rig]))
+            yield f"/{name}/pose", ros.pose_stamped(header, poses[rig])
+        for path, sensor in self.simulation.sensors.items():
+            if self._mounts[path] is None:
+                rig_from_sensor = np.linalg.inv(poses[_rig_of(path)]) @ sensor.motion(times_s)[0]
+                rig_from_frame = rig_from_sensor @ sensor.sample_type.sensor_from_frame
+                transforms.append(self._transform(path, time_ns, rig_from_frame))
+        yield "/tf", ros.new("tf2_msgs/TFMessage", transforms)
 
-    def of_sample(self, sensor: Sensor, sample: Sample) -> Iterator[ros.Message]:
+    def sample_messages(self, sensor: Sensor, sample: Sample) -> Iterator[ros.Message]:
+        """Yields the messages of one sample."""
         frame = self.frames[sensor.path]
-        head = ros.header(round(sample.time_s * 1e9), frame)
-        facts = {"kind": sensor.kind, **sensor.describe()}
-        for topic, message in ros.sample_messages(head, sample, facts, self._baseline_m(sensor)):
+        header = ros.header(round(sample.time_s * 1e9), frame)
+        info = {"kind": sensor.kind, **sensor.describe()}
+        for topic, message in ros.sample_messages(header, sample, info, self._baseline_m(sensor)):
             yield f"/{frame}/{ros_name(topic)}", message
 
-    def listed(self) -> dict[str, str]:
-        """With their types."""
+    def types(self) -> dict[str, str]:
+        """Returns the message type of each topic. This takes a sample from every sensor."""
         time_s = self.simulation.time_s
-        messages = [("/tf_static", self.mounts()), *self.of_time(time_s)]
+        messages = [self.static_message(), *self.time_messages(time_s)]
         for sensor in self.simulation.sensors.values():
-            messages += self.of_sample(sensor, sensor.sample_at(time_s))
-        inputs = {topic: INPUTS[kind] for topic, (_, kind) in self.inputs.items()}
+            messages += self.sample_messages(sensor, sensor.sample_at(time_s))
+        inputs = {topic: message_type for topic, (_, message_type) in self.inputs.items()}
         return {topic: message.__msgtype__ for topic, message in messages} | inputs
 
-    def _placed(self, sensor: Sensor, time_ns: int, matrix: Any) -> Any:
-        head = ros.header(time_ns, f"{self.rigs[_rig_of(sensor)]}/base_link")
-        return ros.transform(head, self.frames[sensor.path], matrix)
+    def _transform(self, path: str, time_ns: int, rig_from_frame: np.ndarray) -> Any:
+        header = ros.header(time_ns, f"{self.rigs[_rig_of(path)]}/base_link")
+        return ros.transform(header, self.frames[path], rig_from_frame)
 
     def _baseline_m(self, sensor: Sensor) -> float:
         if not sensor.lens:
             return 0
-        others = [
-            (_mount(other), other.lens.intrinsics)
-            for other in self.simulation.sensors.values()
-            if other.lens and _rig_of(other) == _rig_of(sensor)
+        cameras = [
+            (self._mounts[path], other.lens.intrinsics)
+            for path, other in self.simulation.sensors.items()
+            if other.lens and _rig_of(path) == _rig_of(sensor.path)
         ]
-        return stereo_baseline_m(_mount(sensor), sensor.lens.intrinsics, others)
+        return stereo_baseline_m(self._mounts[sensor.path], sensor.lens.intrinsics, cameras)
 
 
-def _rig_of(sensor: Sensor) -> str:
-    return sensor.path.partition("/")[0]
+def _rig_of(sensor_path: str) -> str:
+    return sensor_path.partition("/")[0]
 
 
 def _mount(sensor: Sensor) -> np.ndarray | None:
-    """None on a gimbal."""
+    """Returns the pose of a sensor's ROS frame on its rig, or None if it moves, as on a gimbal."""
     mount = fixed_mount(sensor.motion)
     return None if mount is None else mount @ sensor.sample_type.sensor_from_frame

@@ -3,8 +3,8 @@
 import os
 import re
 import secrets
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self
 
 from ...sim.base.errors import InputError, warn
 from ...sim.live.settings import ServerSettings
@@ -22,7 +22,7 @@ from .sockets import NetworkThread
 _LOOPBACK_HOSTS = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
 
 
-class Server:
+class Server(AbstractContextManager["Server"]):
     """A live server that lets Python clients and ROS control the scene that is open in Blender.
 
     It listens as soon as it is created, but answers only while the main thread calls `run` or
@@ -72,8 +72,8 @@ class Server:
         """
         note_added_data()
         wait_s = self.engine.frame(self._create_peer)
-        while self.engine.notes:
-            warn(self.engine.notes.pop(0))
+        while self.engine.warnings:
+            warn(self.engine.warnings.pop(0))
         return wait_s
 
     def run(self) -> None:
@@ -86,9 +86,6 @@ class Server:
         """Disconnects all clients, stops listening, and closes the simulation."""
         self._network.close()
         self.engine.session.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -1,14 +1,13 @@
 """The network thread. It accepts clients that have the token, and connects to rosbridge."""
 
 import asyncio
-import hmac
 import ipaddress
 import logging
 import socket
 import threading
 from collections import deque
 from contextlib import suppress
-from http import HTTPStatus
+from hmac import compare_digest
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -23,7 +22,7 @@ from websockets.uri import parse_uri
 from ...sim.base import network
 from ...sim.base.errors import InputError, SetupError, warn
 from ...sim.live.settings import ServerSettings
-from ..protocol import MOST_REQUEST_BYTES, PATH, ROS_PATH
+from ..protocol import MAX_REQUEST_BYTES, PATH, ROS_PATH
 from .channels import Channel
 
 _ROLES = {PATH: "native", ROS_PATH: "ros"}
@@ -31,7 +30,7 @@ _RETRY_S = 1.0
 # Junk that anyone sends to the port should not fill the console.
 _SILENT_LOGGER = logging.Logger("sensorscape.sockets", logging.CRITICAL + 1)
 _OPTIONS: dict[str, Any] = {
-    "max_size": MOST_REQUEST_BYTES, "max_queue": 1, "compression": None, "logger": _SILENT_LOGGER,
+    "max_size": MAX_REQUEST_BYTES, "max_queue": 1, "compression": None, "logger": _SILENT_LOGGER,
     "open_timeout": 5, "close_timeout": 1, "ping_timeout": 120,
 }  # fmt: skip
 
@@ -93,29 +92,20 @@ class NetworkThread:
 
     def _check_request(self, client: ServerConnection, request: Request) -> Response | None:
         """Returns the HTTP response that refuses a handshake, or None to accept it."""
-
-        def refuse(status: HTTPStatus, text: str) -> Response:
-            return client.respond(status, text + "\n")
-
         path, _, query = request.path.partition("?")
         if any(origin.lower() not in self._origins for origin in request.headers.get_all("Origin")):
-            return refuse(HTTPStatus.FORBIDDEN, "This web page is not among the server's origins.")
-        headers = request.headers.get_all("Authorization")
-        tokens = [header.removeprefix("Bearer ") for header in headers]
+            return client.respond(403, "This web page is not among the server's origins.\n")
+        tokens = [text.removeprefix("Bearer ") for text in request.headers.get_all("Authorization")]
         tokens += parse_qs(query).get("token", [])
-        if not any(
-            hmac.compare_digest(token.encode(errors="replace"), self._token) for token in tokens[:2]
-        ):
-            return refuse(
-                HTTPStatus.UNAUTHORIZED, "The token is wrong or missing. Give the server's token."
-            )
+        if not any(compare_digest(t.encode(errors="replace"), self._token) for t in tokens[:2]):
+            return client.respond(401, "The token is wrong or missing. Give the server's token.\n")
         if path not in _ROLES:
             advice = "Use the same release for the client and the server."
-            return refuse(HTTPStatus.NOT_FOUND, f"The paths are {' and '.join(_ROLES)}. {advice}")
+            return client.respond(404, f"The paths are {' and '.join(_ROLES)}. {advice}\n")
         self._clients = {other for other in self._clients if other.state is not State.CLOSED}
         if len(self._clients) >= self._settings.max_clients:
             advice = "Close one, or raise max_clients."
-            return refuse(HTTPStatus.SERVICE_UNAVAILABLE, f"There are too many clients. {advice}")
+            return client.respond(503, f"There are too many clients. {advice}\n")
         self._clients.add(client)
         return None
 

@@ -13,16 +13,10 @@ class ServerSettings(Settings):
         "Port", Integer(0, 65535), "The TCP port to listen on, or 0 for any free port", 7654
     )
     host: str = setting(
-        "Host",
-        Text(),
-        "The address to listen on. Any but a loopback address lets other machines connect",
-        "127.0.0.1",
+        "Host", Text(), "The address to listen on. 0.0.0.0 lets other machines connect", "127.0.0.1"
     )
     folder: tuple[str, ...] = setting(
-        "Folder",
-        Folder(),
-        "The folder from which clients may load scenes. Without it, they cannot load any",
-        (),
+        "Folder", Folder(), "Clients may load scenes from this folder, and from nowhere else", ()
     )
     origins: str = setting(
         "Origins",

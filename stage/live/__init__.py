@@ -1,1 +1,1 @@
-"""The open scene as a server runs it and shows it to clients."""
+"""Runs the open scene for the live server and the live preview, and exposes it to clients."""

@@ -1,14 +1,14 @@
-"""The server that the sidebar has started, as its operators and its panel share it."""
+"""The server that the sidebar has started, which its operators and its panel share."""
 
+from functools import lru_cache
 from typing import Any
 
 from ..viewport import overlays
 
-running: list[Any] = []  # none, or one
-_shown: list[object] = []
+running: list[Any] = []  # holds the server while it runs, and is otherwise empty
 
 
-def redraw_if_changed(*facts: object) -> None:
-    if _shown != list(facts):
-        _shown[:] = facts
-        overlays.redraw()
+@lru_cache(maxsize=1)
+def redraw_if_changed(*_shown_values: object) -> None:
+    """Redraws the 3D views, unless the values are the same as in the last call."""
+    overlays.redraw()

@@ -20,8 +20,6 @@ from ..rigs import rigs
 from ..scenes.scenes import open_simulation, read_scenario
 from .steering import RigSteering
 
-# Rigs follow their paths for at least this long, as a scenario's duration is often far shorter.
-_MIN_DURATION_S = 600.0
 _CHECK_EVERY_S = 1.0
 _MAX_FRAME = 1_048_574  # Blender's limit
 
@@ -29,14 +27,15 @@ _MAX_FRAME = 1_048_574  # Blender's limit
 class Session:
     """Keeps the time and the steered rigs, and reopens the simulation whenever it is out of date.
 
-    `load_count` counts the files that Blender has loaded since. Close the session after use.
+    Rigs follow their paths for at least `min_duration_s`, as a scenario's duration is often far
+    shorter. `load_count` counts the files that Blender has loaded. Close the session after use.
     """
 
-    def __init__(self, min_duration_s: float = _MIN_DURATION_S) -> None:
+    def __init__(self, min_duration_s: float = 600.0) -> None:
         ensure_registered()
         self._min_duration_s = min_duration_s
-        self.time_s, self.epoch = 0.0, 0
-        self.pilots = RigSteering(self)
+        self.time_s, self.load_count = 0.0, 0
+        self.steering = RigSteering(self)
         self._exit_stack = ExitStack()
         self._simulation: Simulation | None = None
         self._opened_from: tuple[int, Scenario] | None = None
@@ -85,14 +84,14 @@ class Session:
     def step(self, duration_s: float, listeners: Sequence[Listener]) -> None:
         """Advances the simulation and the scene's frame, and gives samples to the listeners."""
         simulation = self.simulation
-        self.pilots.adopt_moves()
+        self.steering.adopt_moves()
         simulation.clock.listeners[:] = listeners
         try:
             simulation.step(duration_s)
         finally:
             simulation.clock.listeners.clear()
         self.time_s = simulation.time_s
-        self.pilots.stepped(duration_s)
+        self.steering.stepped(duration_s)
         frame, subframe = frame_at(self.scene, self.time_s)
         self.scene.frame_set(min(frame, _MAX_FRAME), subframe=subframe)
 
@@ -113,7 +112,7 @@ class Session:
     def restart(self) -> None:
         """Goes back to time 0 and forgets the steered rigs, as another file is being loaded."""
         self.invalidate()
-        self.time_s, self.epoch, self.pilots = 0.0, self.epoch + 1, RigSteering(self)
+        self.time_s, self.load_count, self.steering = 0.0, self.load_count + 1, RigSteering(self)
 
     def close(self) -> None:
         """Closes the simulation, and removes the session's handlers from Blender."""
@@ -138,5 +137,5 @@ class Session:
             # Sensors idle until they are asked. One with memory must keep sampling, as its reading
             # depends on earlier positions, which a steered rig does not keep for long.
             sensor.request(None if sensor.has_memory else 0)
-        self.pilots.attach(simulation)
+        self.steering.attach(simulation)
         return simulation

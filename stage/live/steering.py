@@ -39,17 +39,15 @@ class RigSteering:
 
     def attach(self, simulation: Simulation) -> None:
         """Makes a simulation use the steered motions, and forgets rigs that were deleted."""
-        uids = {name: self._session.rig_object(name).session_uid for name in simulation.rigs}
-        self._rigs = {
-            name: state for name, state in self._rigs.items() if uids.get(name) == state.uid
-        }
-        for name, state in self._rigs.items():
-            simulation.hand_over(name, state.motion)
-            clear_path_keys(self._session.rig_object(name))
-            self._move_object(name)
+        uids = {rig: self._session.rig_object(rig).session_uid for rig in simulation.rigs}
+        self._rigs = {rig: state for rig, state in self._rigs.items() if uids.get(rig) == state.uid}
+        for rig, state in self._rigs.items():
+            simulation.hand_over(rig, state.motion)
+            clear_path_keys(self._session.rig_object(rig))
+            self._move_object(rig)
 
     def take(self, rig: str) -> _SteeredRig:
-        """Takes a rig off its path, so that it stands still until it is steered."""
+        """Returns a rig's state. The first call takes it off its path, so that it stands still."""
         simulation, obj = self._session.simulation, self._session.rig_object(rig)
         if rig not in self._rigs:
             action = obj.animation_data and obj.animation_data.action
@@ -60,6 +58,7 @@ class RigSteering:
             motion = Piloted(simulation.rigs[rig], simulation.time_s)
             self._rigs[rig] = _SteeredRig(motion, obj.session_uid)
             self.attach(simulation)
+        self.adopt_moves()
         return self._rigs[rig]
 
     def place(self, rig: str, pose: np.ndarray, velocity_m_s: Any, turn_rad_s: Any) -> None:
@@ -72,18 +71,14 @@ class RigSteering:
     def drive(self, rig: str, velocity_m_s: Any, turn_rad_s: Any) -> None:
         """Moves a rig along and about its axes, following the ground unless it flies."""
         state, scene = self.take(rig), self._session.scene
-        self.adopt_moves()
         state.motion.drive(self._session.time_s, velocity_m_s, turn_rad_s)
         has_ground = scene.sensorscape.ground or terrain_object(scene)
-        is_on_ground = (
-            has_ground and not self._session.rig_object(rig).sensorscape.rig.planning.flies
-        )
-        state.twist = (velocity_m_s, turn_rad_s) if is_on_ground else None
+        flies = self._session.rig_object(rig).sensorscape.rig.planning.flies
+        state.twist = (velocity_m_s, turn_rad_s) if has_ground and not flies else None
 
     def go_to(self, rig: str, goal_m: np.ndarray) -> tuple[Plan, float]:
         """Sends a rig along a planned path. Returns the plan and its duration in seconds."""
         state, simulation = self.take(rig), self._session.simulation
-        self.adopt_moves()
         settings = next(entry for entry in simulation.scenario.rig if entry.name == rig)
         start = state.motion.pose_at(simulation.time_s)
         plan = simulation.plan([start[: len(goal_m), 3], goal_m], settings.planning)

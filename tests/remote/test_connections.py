@@ -80,6 +80,19 @@ def test_the_callback_of_a_future_may_send_the_next_request():
         connection.close()
 
 
+def test_pings_are_answered():
+    def reply_after_ping(websocket):
+        request = decode(websocket.recv())
+        websocket.pong()  # which nobody asked for
+        websocket.send(encode({"id": request["id"], "result": websocket.ping().wait(20)}))
+
+    with served(reply_after_ping) as url:
+        connection = Connection(url, "token", 60)
+        assert connection.call("status") is True
+        with pytest.raises(RemoteError, match="is closed"):  # as the handler has returned
+            connection.call("status")
+
+
 def test_the_token_does_not_follow_a_redirect_to_another_server():
     def redirect(websocket, _request):
         response = websocket.respond(HTTPStatus.FOUND, "")

@@ -129,10 +129,8 @@ def test_latest_gives_buffers_as_in_process(app):
     assert not camera.latest().has_data
     app.step(0.25)
     buffer = camera.latest()
-    assert (buffer.index, buffer["depth"].shape) == (
-        2,
-        (48, 64, 1),
-    ) and not camera.latest().has_data
+    assert (buffer.index, buffer["depth"].shape) == (2, (48, 64, 1))
+    assert not camera.latest().has_data
     camera.request(1)
     app.step(0.5)
     assert camera.latest().index == 3 and app.sensors["cart/top"].latest().data.shape[::2] == (1, 3)
@@ -199,7 +197,7 @@ def test_the_examples_robot_finds_the_gas_source(tmp_path):
     assert float(miss_m) < 0.5
 
 
-def test_a_deleted_rig_leaves_neither_its_orders_nor_its_subscriptions(app):
+def test_a_deleted_rig_leaves_neither_its_steering_nor_its_subscriptions(app):
     subscription = app.subscribe("cart/imu", queue_size=1000)
     app.rigs["cart"].drive((0, 3, 0))
     app.step(0.1)

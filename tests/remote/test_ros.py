@@ -32,31 +32,31 @@ def call(ros, service, **values):
 
 def test_roslibpy_gets_every_kind_of_topic(app, ros):
     listed = call(ros, "/rosapi/topics")
-    kinds, heard = dict(zip(listed["topics"], listed["types"], strict=True)), {}
+    types, received = dict(zip(listed["topics"], listed["types"], strict=True)), {}
     wanted = (
         "top/points left/depth right/camera_info imu/data gps/fix nose/reading_ppm wind/speed_m_s"
     )
-    names = ["/clock", "/tf", "/tf_static", *(f"/cart/{own}" for own in wanted.split())]
-    topics = [roslibpy.Topic(ros, name, kinds[name]) for name in names]
+    names = ["/clock", "/tf", "/tf_static", *(f"/cart/{name}" for name in wanted.split())]
+    topics = [roslibpy.Topic(ros, name, types[name]) for name in names]
     for topic in topics:
-        topic.subscribe(lambda message, name=topic.name: heard.update({name: message}))
+        topic.subscribe(lambda message, name=topic.name: received.update({name: message}))
     call(ros, "/wind_value", **AT_THE_PUFF)  # so that the subscriptions are in place
     app.step(1)
     call(ros, "/wind_value", **AT_THE_PUFF)
     for topic in topics:
         topic.unsubscribe()
 
-    assert heard.keys() == set(names) and heard["/clock"]["clock"] == {"sec": 1, "nanosec": 0}
-    assert heard["/tf"]["transforms"][0]["transform"]["translation"]["x"] == pytest.approx(2)
-    assert len(heard["/tf_static"]["transforms"]) == 7
-    depth, cloud = heard["/cart/left/depth"], heard["/cart/top/points"]
+    assert received.keys() == set(names) and received["/clock"]["clock"] == {"sec": 1, "nanosec": 0}
+    assert received["/tf"]["transforms"][0]["transform"]["translation"]["x"] == pytest.approx(2)
+    assert len(received["/tf_static"]["transforms"]) == 7
+    depth, cloud = received["/cart/left/depth"], received["/cart/top/points"]
     assert np.frombuffer(base64.b64decode(depth["data"]), "<f4") == pytest.approx([8] * 64 * 48)
     x = np.frombuffer(base64.b64decode(cloud["data"]), "<f4").reshape(cloud["width"], -1)[:, 0]
     assert x.min() > 7.99 and x.max() < 8.21
-    info = heard["/cart/right/camera_info"]
+    info = received["/cart/right/camera_info"]
     assert info["p"][3] == pytest.approx(-0.4 * info["k"][0])
-    assert heard["/cart/imu/data"]["linear_acceleration"]["z"] == pytest.approx(9.807, abs=0.01)
-    assert heard["/cart/gps/fix"]["latitude"] == pytest.approx(60)
+    assert received["/cart/imu/data"]["linear_acceleration"]["z"] == pytest.approx(9.807, abs=0.01)
+    assert received["/cart/gps/fix"]["latitude"] == pytest.approx(60)
 
 
 def test_roslibpy_steers_a_rig_and_calls_gadens_services(app, ros):
@@ -65,7 +65,7 @@ def test_roslibpy_steers_a_rig_and_calls_gadens_services(app, ros):
     roslibpy.Topic(ros, "/cmd_vel", "geometry_msgs/Twist").publish({"linear": {"x": 2}})
     gas = call(ros, "/odor_value", **AT_THE_PUFF)
     assert gas["gas_type"] == ["methane"]
-    assert [own["concentration"][0] for own in gas["positions"]] == pytest.approx(
+    assert [point["concentration"][0] for point in gas["positions"]] == pytest.approx(
         [PEAK_PPM, 0], rel=1e-3
     )
     assert dict(call(ros, "/wind_value", **AT_THE_PUFF)) == {"u": [1, 0], "v": [0, 0], "w": [0, 0]}
@@ -75,26 +75,31 @@ def test_roslibpy_steers_a_rig_and_calls_gadens_services(app, ros):
         call(ros, "/odor")
 
 
-def test_it_calls_a_rosbridge_server_and_calls_again_after_a_loss(folder):
-    links, heard = queue.Queue(), []
+def test_the_server_connects_to_rosbridge_and_reconnects_after_a_loss(folder):
+    connections, received = queue.Queue(), []
 
-    def bridge(link):
-        links.put(link)
+    def bridge(connection):
+        connections.put(connection)
         with suppress(ConnectionClosed):
-            for data in link:
-                heard.append(json.loads(data))
+            for data in connection:
+                received.append(json.loads(data))
 
-    def last(op, **facts):
+    def last(op, **fields):
         return eventually(
-            lambda: [own for own in heard if own.items() >= {"op": op, **facts}.items()]
+            lambda: [
+                message for message in received if message.items() >= {"op": op, **fields}.items()
+            ]
         )[-1]
 
-    with serve(bridge, "127.0.0.1", 0) as theirs:
-        threading.Thread(target=theirs.serve_forever, daemon=True).start()
-        flags = f"--rosbridge=ws://127.0.0.1:{theirs.socket.getsockname()[1]}", "--ros-version=1"
-        with serving(folder / "a.toml", *flags, "--ros-topics=/clock,*/camera_info") as ours:
+    with serve(bridge, "127.0.0.1", 0) as bridge_server:
+        threading.Thread(target=bridge_server.serve_forever, daemon=True).start()
+        flags = (
+            f"--rosbridge=ws://127.0.0.1:{bridge_server.socket.getsockname()[1]}",
+            "--ros-version=1",
+        )
+        with serving(folder / "a.toml", *flags, "--ros-topics=/clock,*/camera_info") as server:
             for _ in range(2):
-                link = links.get(timeout=30)
+                connection = connections.get(timeout=30)
                 assert (
                     last("advertise_service", service="/odor_value")["type"]
                     == "gaden_player/GasPosition"
@@ -104,21 +109,13 @@ def test_it_calls_a_rosbridge_server_and_calls_again_after_a_loss(folder):
                 info = last("publish", topic="/cart/left/camera_info")["msg"]
                 assert len(info["K"]) == 9 and "nsecs" in info["header"]["stamp"]
                 climb = {"op": "publish", "topic": "/cart/cmd_vel", "msg": {"linear": {"z": 1}}}
-                link.send(json.dumps(climb))
-                link.send(
-                    json.dumps(
-                        {
-                            "op": "call_service",
-                            "id": "a",
-                            "service": "/wind_value",
-                            "args": AT_THE_PUFF,
-                        }
-                    )
-                )
+                connection.send(json.dumps(climb))
+                request = {"op": "call_service", "id": "a", "service": "/wind_value"}
+                connection.send(json.dumps(request | {"args": AT_THE_PUFF}))
                 assert last("service_response", id="a")["values"]["u"] == [1, 0]
-                assert not [own for own in heard if "points" in own.get("topic", "")]
-                with ours.connect() as app:
+                assert not [message for message in received if "points" in message.get("topic", "")]
+                with server.connect() as app:
                     before = app.rigs["cart"].pose[2, 3]
                     eventually(lambda: app.rigs["cart"].pose[2, 3] > before + 0.1)  # noqa: B023
-                link.close()
-                heard.clear()
+                connection.close()
+                received.clear()

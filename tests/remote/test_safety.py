@@ -105,6 +105,13 @@ def test_a_slow_reader_gets_large_and_small_replies_whole_and_in_order(live, app
         np.testing.assert_equal(dict(reply["result"]["cart/left"]), dict(expected))
 
 
+def test_requests_beyond_the_incoming_queue_all_arrive_in_order(app):
+    mesh = app.add_object("Dense", vertices=np.zeros((200_000, 3)), triangles=[(0, 1, 2)]).data
+    for number in range(6):  # each is larger than the queue
+        mesh.vertices = np.full((200_000, 3), float(number))
+    assert (mesh.vertices == 5).all()
+
+
 def test_a_server_stops_although_a_client_does_not_read(folder):
     with ExitStack() as stack, serving("--paused", folder / "a.toml") as server:
         websocket = stack.enter_context(raw(server, max_queue=1, max_size=None))
@@ -180,6 +187,8 @@ def test_32_clients_work_at_once_and_one_too_many_is_refused(live, app):
     assert resident_mb(live.pid) < before_mb + 150
 
 
+HIDDEN_CALLS = "ops bpy.ops.wm.quit_blender exec __init__ _within_folder _members session engine"
+HIDDEN_KINDS = "texts ops handlers preferences libraries images window_managers"
 HIDDEN = "animation_data driver_add modifiers constraints __class__ id_data sensorscape data.name"
 
 
@@ -196,29 +205,8 @@ def test_all_outside_the_allow_list_is_refused(live, app, folder, tmp_path):
         )
         scene = ask(websocket, "members", kind="scene")["result"]["references"][0]
         requests = [
-            *(
-                (call, {})
-                for call in (
-                    "ops",
-                    "bpy.ops.wm.quit_blender",
-                    "exec",
-                    "__init__",
-                    "_within_folder",
-                    "session",
-                )
-            ),
-            *(
-                ("members", {"kind": kind})
-                for kind in (
-                    "texts",
-                    "ops",
-                    "handlers",
-                    "preferences",
-                    "libraries",
-                    "images",
-                    "window_managers",
-                )
-            ),
+            *((call, {}) for call in HIDDEN_CALLS.split()),
+            *(("members", {"kind": kind}) for kind in HIDDEN_KINDS.split()),
             *(("get", {"owner": wall, "key": key}) for key in HIDDEN.split()),
             *(
                 ("set", {"owner": wall, "key": key, "value": None})
@@ -226,7 +214,7 @@ def test_all_outside_the_allow_list_is_refused(live, app, folder, tmp_path):
             ),
             *(("get", {"owner": wall._replace(path=key), "key": "name"}) for key in HIDDEN.split()),
             ("members", {"kind": "objects", "keys": ["animation_data"]}),
-            ("get", {"owner": wall._replace(home="Text"), "key": "name"}),
+            ("get", {"owner": wall._replace(block_type="Text"), "key": "name"}),
             *(("get", {"owner": scene, "key": key}) for key in ("render", "sensorscape", "world")),
             *(
                 ("set", {"owner": lidar, "key": key, "value": "a"})
@@ -245,12 +233,8 @@ def test_all_outside_the_allow_list_is_refused(live, app, folder, tmp_path):
             ),
         ]
         for call, arguments in requests:
-            assert ask(websocket, call, **arguments)["error"]["type"] == "AccessError", (
-                call,
-                arguments,
-            )
-        assert (
-            "not known"
-            in ask(websocket, "set", owner=lidar, key="model", value="a.json")["error"]["message"]
-        )
+            reply = ask(websocket, call, **arguments)
+            assert reply["error"]["type"] == "AccessError", (call, arguments)
+        reply = ask(websocket, "set", owner=lidar, key="model", value="a.json")
+        assert "not known" in reply["error"]["message"]
     assert app.objects["Wall"].type == "MESH"

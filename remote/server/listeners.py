@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,7 @@ from ...sim.base.errors import RemoteError, SensorscapeError
 from ...sim.samples.types import Sample
 from ...sim.sensors.base import Sensor
 from ...sim.sensors.buffers import Buffer, Outbox
-from ..protocol import encoded_parts, error_facts
+from ..protocol import encode, error_to_json
 from .channels import Channel
 
 _BLOCK_TIMEOUT_S = 10.0  # for how long a full subscription may hold up the time
@@ -61,7 +60,7 @@ class Subscription:
     ) -> None:
         self._number, self._channel, self._is_blocking = number, channel, is_blocking
         self.paths, self.free_slots, self.is_open = paths, queue_size, True
-        self._pending = {path: deque[tuple[float, str, Buffer]]() for path in paths}
+        self._pending: list[tuple[float, str, Buffer]] = []  # with the time they are due
         self.dropped, self._blocking_since = 0, math.inf
 
     @property
@@ -88,14 +87,12 @@ class Subscription:
             return
         index = sensor.outbox.next_index
         buffer = Buffer(sample(), index, sensor.end_s(index))
-        self._pending[sensor.path].append((sensor.due_s(index), sensor.path, buffer))
+        self._pending.append((sensor.due_s(index), sensor.path, buffer))
 
     def stepped(self, time_s: float) -> None:
-        due = []
-        for pending in self._pending.values():
-            while pending and pending[0][0] <= time_s + 1e-7:
-                due.append(pending.popleft())
-        for _, path, buffer in sorted(due, key=lambda entry: entry[0]):
+        self._pending.sort(key=lambda entry: (entry[0], self.paths.index(entry[1])))
+        while self._pending and self._pending[0][0] <= time_s + 1e-7:
+            _, path, buffer = self._pending.pop(0)
             if self._is_full and not self._is_blocking:
                 self.dropped += 1
             else:
@@ -105,11 +102,11 @@ class Subscription:
     def end(self, error: SensorscapeError) -> None:
         """Closes the subscription, and sends the client the error that says why."""
         if self.is_open:
-            self._send(error=error_facts(error))
+            self._send(error=error_to_json(error))
         self.close()
 
     def close(self) -> None:
         self.is_open = False
 
     def _send(self, **fields: Any) -> None:
-        self._channel.send(encoded_parts({"subscription": self._number, **fields}))
+        self._channel.send(encode({"subscription": self._number, **fields}))
