@@ -154,6 +154,5 @@ async def _open_socket(url: str, token: str | None) -> ClientConnection:
         reason = error.response.body[:200].decode(errors="replace").strip()
         raise error_type(f"{address}: {reason}") from None
     except (OSError, ValueError, EOFError, WebSocketException) as error:
-        raise RemoteError(
-            f"{address}: cannot be reached ({error}). Check that the server is running."
-        ) from None
+        advice = "Check that the server is running."
+        raise RemoteError(f"{address}: cannot be reached ({error}). {advice}") from None

@@ -39,10 +39,8 @@ class Proxy:
         self._connection.call("delete", owner=self._reference)
 
     def __getattr__(self, name: str) -> Any:
-        known = (key for key in dir(type(self)) if key[0] != "_")
-        raise AttributeError(
-            f"{type(self).__name__} has no '{name}' for clients. {suggest(name, known)}"
-        )
+        advice = suggest(name, (key for key in dir(type(self)) if key[0] != "_"))
+        raise AttributeError(f"{type(self).__name__} has no '{name}' for clients. {advice}")
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not hasattr(type(self), name):

@@ -81,10 +81,8 @@ class NativePeer(Peer):
         return sum(subscription.blocks_time() for subscription in subscriptions) > 0
 
     def break_lock(self, after_s: float) -> None:
-        error = LockBrokenError(
-            f"The frame lock was broken after {after_s:g} s. Do less in it, or raise its timeout_s."
-        )
-        self.broken_lock, self.lock_depth = (self.lock_depth, error), 0
+        text = f"The frame lock was broken after {after_s:g} s. Do less in it, or raise timeout_s."
+        self.broken_lock, self.lock_depth = (self.lock_depth, LockBrokenError(text)), 0
 
     def step_failed(self, error: SensorscapeError) -> None:
         self._end_step(error=error_to_json(error))

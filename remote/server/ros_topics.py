@@ -32,11 +32,16 @@ class Topics:
         self.main_rig = main_rig if main_rig in self.rigs else next(iter(simulation.rigs), "")
         if self.main_rig:
             self.inputs["/cmd_vel"] = self.main_rig, TWIST
-        self._mounts = {path: _mount(sensor) for path, sensor in simulation.sensors.items()}
+        # The pose of each sensor's ROS frame on its rig. Sensors on gimbals are left out.
+        self._mounts = {
+            path: mount @ sensor.sample_type.sensor_from_frame
+            for path, sensor in simulation.sensors.items()
+            if (mount := fixed_mount(sensor.motion)) is not None
+        }
 
     def static_message(self) -> ros.Message:
         """Returns the transforms of the sensors that are fixed to their rigs."""
-        fixed = [self._transform(p, 0, m) for p, m in self._mounts.items() if m is not None]
+        fixed = [self._transform(path, 0, mount) for path, mount in self._mounts.items()]
         return "/tf_static", ros.new("tf2_msgs/TFMessage", fixed)
 
     def time_messages(self, time_s: float) -> Iterator[ros.Message]:
@@ -49,7 +54,7 @@ class Topics:
             transforms.append(ros.transform(header, f"{name}/base_link", poses[rig]))
             yield f"/{name}/pose", ros.pose_stamped(header, poses[rig])
         for path, sensor in self.simulation.sensors.items():
-            if self._mounts[path] is None:
+            if path not in self._mounts:
                 rig_from_sensor = np.linalg.inv(poses[_rig_of(path)]) @ sensor.motion(times_s)[0]
                 rig_from_frame = rig_from_sensor @ sensor.sample_type.sensor_from_frame
                 transforms.append(self._transform(path, time_ns, rig_from_frame))
@@ -80,18 +85,12 @@ class Topics:
         if not sensor.lens:
             return 0
         cameras = [
-            (self._mounts[path], other.lens.intrinsics)
+            (self._mounts.get(path), other.lens.intrinsics)
             for path, other in self.simulation.sensors.items()
             if other.lens and _rig_of(path) == _rig_of(sensor.path)
         ]
-        return stereo_baseline_m(self._mounts[sensor.path], sensor.lens.intrinsics, cameras)
+        return stereo_baseline_m(self._mounts.get(sensor.path), sensor.lens.intrinsics, cameras)
 
 
 def _rig_of(sensor_path: str) -> str:
     return sensor_path.partition("/")[0]
-
-
-def _mount(sensor: Sensor) -> np.ndarray | None:
-    """Returns the pose of a sensor's ROS frame on its rig, or None if it moves, as on a gimbal."""
-    mount = fixed_mount(sensor.motion)
-    return None if mount is None else mount @ sensor.sample_type.sensor_from_frame

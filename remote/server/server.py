@@ -3,7 +3,8 @@
 import os
 import re
 import secrets
-from contextlib import AbstractContextManager
+import signal
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from ...sim.base.errors import InputError, warn
@@ -77,10 +78,25 @@ class Server(AbstractContextManager["Server"]):
         return wait_s
 
     def run(self) -> None:
-        """Serves clients until the process is interrupted, as by Ctrl-C."""
-        while True:
-            self._network.wakeup.clear()
-            self._network.wakeup.wait(self.frame())
+        """Serves clients until the process is interrupted, as by Ctrl-C.
+
+        Raises:
+            KeyboardInterrupt: The process was interrupted. This is the only way in which it ends.
+        """
+
+        def interrupt(*_: object) -> None:
+            self._is_interrupted = True  # Blender drops an exception inside one of its handlers
+            raise KeyboardInterrupt
+
+        self._is_interrupted = False
+        with ExitStack() as restore:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if signal.getsignal(number) is signal.default_int_handler:
+                    restore.callback(signal.signal, number, signal.signal(number, interrupt))
+            while not self._is_interrupted:
+                self._network.wakeup.clear()
+                self._network.wakeup.wait(self.frame())
+        raise KeyboardInterrupt
 
     def close(self) -> None:
         """Disconnects all clients, stops listening, and closes the simulation."""

@@ -6,13 +6,13 @@ import logging
 import socket
 import threading
 from collections import deque
+from concurrent.futures import Future
 from contextlib import suppress
 from hmac import compare_digest
 from typing import Any
 from urllib.parse import parse_qs
 
 from websockets.asyncio.client import connect
-from websockets.asyncio.connection import Connection
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import InvalidURI, WebSocketException
 from websockets.http11 import Request, Response
@@ -59,30 +59,28 @@ class NetworkThread:
                 "Choose another port, or 0 for any."
             ) from None
         self.port: int = self._listener.getsockname()[1]
-        self._loop, self._stop = asyncio.new_event_loop(), asyncio.Event()
-        self._thread = threading.Thread(target=self._run, name="sensorscape-sockets", daemon=True)
+        self._stop = Future[None]()
+        self._thread = threading.Thread(
+            target=asyncio.run, args=[self._serve()], name="sensorscape-sockets", daemon=True
+        )
         self._thread.start()
 
     def close(self) -> None:
         """Closes all connections, and waits for the thread to end."""
-        with suppress(RuntimeError):  # it is closed already
-            self._loop.call_soon_threadsafe(self._stop.set)
+        if not self._stop.done():
+            self._stop.set_result(None)
         self._thread.join()
-
-    def _run(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._serve())
 
     async def _serve(self) -> None:
         server = await serve(
-            self._handle_client,
+            self._run_channel,
             sock=self._listener,
             process_request=self._check_request,
             server_header=None,
             **_OPTIONS,
         )
         rosbridge_task = asyncio.create_task(self._connect_to_rosbridge())
-        await self._stop.wait()
+        await asyncio.wrap_future(self._stop)
         rosbridge_task.cancel()
         server.close()
         with suppress(TimeoutError):
@@ -109,10 +107,6 @@ class NetworkThread:
         self._clients.add(client)
         return None
 
-    async def _handle_client(self, client: ServerConnection) -> None:
-        assert client.request
-        await self._run_channel(client, _ROLES[client.request.path.partition("?")[0]])
-
     async def _connect_to_rosbridge(self) -> None:
         while self._settings.rosbridge:
             with suppress(OSError, TimeoutError, EOFError, WebSocketException):
@@ -120,7 +114,9 @@ class NetworkThread:
                     await self._run_channel(bridge, "rosbridge")
             await asyncio.sleep(_RETRY_S)
 
-    async def _run_channel(self, connection: Connection, role: str) -> None:
+    async def _run_channel(self, connection: Any, role: str = "") -> None:
+        """Serves one connection. A client's role follows from the path that it has asked for."""
+        role = role or _ROLES[connection.request.path.partition("?")[0]]
         self.new_channels.append(channel := Channel(connection, role, self.wakeup))
         self.wakeup.set()
         await channel.run()
@@ -133,9 +129,8 @@ def _check_addresses(settings: ServerSettings) -> None:
         try:
             hosts.append(parse_uri(settings.rosbridge).host)
         except (InvalidURI, ValueError):
-            raise InputError(
-                f"rosbridge: '{settings.rosbridge}' is no address like ws://localhost:9090."
-            ) from None
+            advice = "Give one like ws://localhost:9090."
+            raise InputError(f"rosbridge: '{settings.rosbridge}' is not a URL. {advice}") from None
     if not all(map(_is_loopback, hosts)) and (reason := network.veto()):
         raise SetupError(f"The server may not leave this machine. {reason}.")
     if not _is_loopback(settings.host):

@@ -1,4 +1,5 @@
 import pydoc
+import signal
 import subprocess
 import sys
 import threading
@@ -189,6 +190,26 @@ def test_the_sidebar_serves_a_scene_that_is_saved_meanwhile(scene, tmp_path):
     finally:
         bpy.ops.sensorscape.stop_server()
     assert "sensorscape-sockets" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_an_interrupt_inside_one_of_blenders_handlers_still_stops_the_server(scene):
+    from bpy.app.handlers import frame_change_post
+
+    def interrupt_once(*_):
+        if scene.frame_current == 3:
+            signal.raise_signal(signal.SIGINT)
+        elif scene.frame_current > 6:
+            server.frame = lambda: pytest.fail("The server has ignored the interrupt")
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    frame_change_post.append(interrupt_once)
+    try:
+        with ss.Server(ss.ServerSettings(port=0)) as server, pytest.raises(KeyboardInterrupt):
+            server.run()
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        frame_change_post.remove(interrupt_once)
+        signal.signal(signal.SIGINT, before)
 
 
 def test_the_examples_robot_finds_the_gas_source(tmp_path):
