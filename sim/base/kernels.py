@@ -25,7 +25,7 @@ def inlined(function: Function) -> Function:
     return _compiled(_njit, function, inline="always")
 
 
-def lean(function: Function) -> Function:
+def no_alloc_kernel(function: Function) -> Function:
     """Compiles an inlined kernel that must not allocate arrays, which spares reference counting."""
     return _compiled(_njit, function, _nrt=False, forceinline=True)
 

@@ -29,11 +29,11 @@ def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list
         return list(map(function, jobs))
     count = thread_count()
     if count not in _pools:
-        _pools[count] = workers(count)
+        _pools[count] = new_thread_pool(count)
     return list(_pools[count].map(function, jobs))
 
 
-def in_shares(function: Callable[..., object], *arrays: np.ndarray) -> None:
+def parallel_chunks(function: Callable[..., object], *arrays: np.ndarray) -> None:
     """Splits the arrays' rows among the threads, and calls `function` with views of each chunk."""
     chunks = zip(*(np.array_split(array, thread_count()) for array in arrays), strict=True)
     parallel_map(lambda chunk: function(*chunk), chunks)
@@ -45,7 +45,7 @@ def end_threads() -> None:
         _pools.popitem()[1].shutdown()
 
 
-def workers(count: int) -> ThreadPoolExecutor:
+def new_thread_pool(count: int) -> ThreadPoolExecutor:
     """Returns a new pool, on whose threads `parallel_map` starts no further threads."""
     return ThreadPoolExecutor(count, "sensorscape", setattr, (_thread, "is_worker", True))
 

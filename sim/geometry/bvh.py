@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.kernels import lean
+from ..base.kernels import no_alloc_kernel
 
 LEAF, COUNT_SHIFT = 0x80000000, 28
 ROWS_PER_NODE = 4
@@ -40,14 +40,14 @@ def new_stack() -> np.ndarray:
     return np.zeros(MAX_DEPTH + 2, np.int64)
 
 
-@lean
+@no_alloc_kernel
 def leaf_span(link: int) -> tuple[int, int]:
     """Returns the range of a leaf's items."""
     first = link & ((1 << COUNT_SHIFT) - 1)
     return first, first + 1 + ((link ^ LEAF) >> COUNT_SHIFT)
 
 
-@lean
+@no_alloc_kernel
 def push_children(
     boxes: np.ndarray, links: np.ndarray, stack: np.ndarray, top: int, low: Any, high: Any
 ) -> int:
@@ -62,7 +62,7 @@ def push_children(
     return top
 
 
-@lean
+@no_alloc_kernel
 def _widen(low: np.ndarray, high: np.ndarray, boxes: np.ndarray) -> None:
     """Fills `boxes`, with a margin for the rounding of a ray that runs exactly along a face."""
     for item in range(len(boxes)):
@@ -75,7 +75,7 @@ def _widen(low: np.ndarray, high: np.ndarray, boxes: np.ndarray) -> None:
             boxes[item, 3 + axis] = high[item, axis] + margin
 
 
-@lean
+@no_alloc_kernel
 def _build(
     boxes: np.ndarray,
     order: np.ndarray,
@@ -117,7 +117,7 @@ def _build(
     return count
 
 
-@lean
+@no_alloc_kernel
 def _split(boxes: np.ndarray, order: np.ndarray, start: int, stop: int, bins: np.ndarray) -> int:
     """Partitions at the cheapest plane. A bin is a box, a count and the cost beyond it."""
     best_cost, best_axis, best_plane = math.inf, 0, -math.inf
@@ -141,7 +141,7 @@ def _split(boxes: np.ndarray, order: np.ndarray, start: int, stop: int, bins: np
     return _partition(boxes, order, start, stop, best_axis, best_plane)
 
 
-@lean
+@no_alloc_kernel
 def _halve(boxes: np.ndarray, order: np.ndarray, start: int, stop: int) -> int:
     """Partitions in the middle of the longest axis."""
     longest, best_axis, plane = 0.0, 0, -math.inf
@@ -152,7 +152,7 @@ def _halve(boxes: np.ndarray, order: np.ndarray, start: int, stop: int) -> int:
     return _partition(boxes, order, start, stop, best_axis, plane)
 
 
-@lean
+@no_alloc_kernel
 def _span(boxes: np.ndarray, start: int, stop: int, axis: int) -> tuple[float, float]:
     """Returns the range of the boxes' centres, which are doubled throughout this module."""
     low_end, high_end = math.inf, -math.inf
@@ -162,7 +162,7 @@ def _span(boxes: np.ndarray, start: int, stop: int, axis: int) -> tuple[float, f
     return low_end, high_end
 
 
-@lean
+@no_alloc_kernel
 def _partition(
     boxes: np.ndarray, order: np.ndarray, start: int, stop: int, axis: int, plane: float
 ) -> int:
@@ -177,7 +177,7 @@ def _partition(
     return middle if start < middle < stop else (start + stop) // 2
 
 
-@lean
+@no_alloc_kernel
 def _cost_with(bins: np.ndarray, total: int, row: int) -> float:
     """Adds a bin to the running total, and returns that total's area times its count."""
     _grow(bins, total, bins, row)
@@ -187,14 +187,14 @@ def _cost_with(bins: np.ndarray, total: int, row: int) -> float:
     return float((x * y + y * z + z * x) * bins[total, 6])
 
 
-@lean
+@no_alloc_kernel
 def _clear(bins: np.ndarray, row: int) -> None:
     for axis in range(3):
         bins[row, axis], bins[row, 3 + axis] = math.inf, -math.inf
     bins[row, 6] = 0
 
 
-@lean
+@no_alloc_kernel
 def _grow(bins: np.ndarray, row: int, boxes: np.ndarray, item: int) -> None:
     for axis in range(3):
         bins[row, axis] = min(bins[row, axis], boxes[item, axis])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import CancelledError, Future
 from typing import Any, NamedTuple, TypeVar
 
-from ..base.threads import thread_count, workers
+from ..base.threads import new_thread_pool, thread_count
 
 _MAX_WORKERS = 4
 _OVERHEAD_BYTES = 1000
@@ -34,7 +34,7 @@ class Store:
         self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._pending: dict[Hashable, Future[Any]] = {}
         self._lock = threading.Lock()
-        self._workers = workers(min(thread_count(), _MAX_WORKERS))
+        self._workers = new_thread_pool(min(thread_count(), _MAX_WORKERS))
         self._is_closed = False
 
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.kernels import lean
-from ..base.threads import in_shares
+from ..base.kernels import no_alloc_kernel
+from ..base.threads import parallel_chunks
 from ..geometry.bvh import LEAF, build_bvh, leaf_span, new_stack
 from ..geometry.vectors import Triangle, Vector, cross, dot, minus, normal_of, row, squared, times
 from .textured import areas_of, have_area, triangle_boxes
@@ -41,14 +41,14 @@ def distances(tree: TriangleTree, points: np.ndarray) -> np.ndarray:
 def are_within(tree: TriangleTree, points: np.ndarray, reach: float) -> np.ndarray:
     """Returns whether each point is within `reach` of the surface, faster than `distances`."""
     points, found = np.ascontiguousarray(points, np.float64), np.zeros(len(points), bool)
-    in_shares(lambda *chunk: _mark_within(tree, new_stack(), reach**2, *chunk), points, found)
+    parallel_chunks(lambda *chunk: _mark_within(tree, new_stack(), reach**2, *chunk), points, found)
     return found
 
 
 def closest_points(tree: TriangleTree, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Returns the closest point on the surface to each point, and the triangle that holds it."""
     found, triangles = np.array(points, np.float64, order="C"), np.zeros(len(points), np.int64)
-    in_shares(lambda *chunk: _move_to_closest(tree, new_stack(), *chunk), found, triangles)
+    parallel_chunks(lambda *chunk: _move_to_closest(tree, new_stack(), *chunk), found, triangles)
     return found, triangles
 
 
@@ -68,12 +68,12 @@ def deviation(first: np.ndarray, second: np.ndarray) -> Deviation:
     return Deviation(float(np.mean(means)), float(largest))
 
 
-@lean
+@no_alloc_kernel
 def triangle_in(corners: np.ndarray, number: int) -> Triangle:
     return row(corners, 3 * number), row(corners, 3 * number + 1), row(corners, 3 * number + 2)
 
 
-@lean
+@no_alloc_kernel
 def nearest_in_tree(
     tree: TriangleTree, stack: np.ndarray, point: Vector, near: float, far: float
 ) -> tuple[float, int]:
@@ -103,7 +103,7 @@ def nearest_in_tree(
     return far, nearest
 
 
-@lean
+@no_alloc_kernel
 def offset_from_triangle(point: Vector, a: Vector, b: Vector, c: Vector) -> Vector:
     """Returns the vector to a point from the closest point of a triangle."""
     normal, smallest = normal_of(a, b, c), math.inf
@@ -118,7 +118,7 @@ def offset_from_triangle(point: Vector, a: Vector, b: Vector, c: Vector) -> Vect
     return shortest
 
 
-@lean
+@no_alloc_kernel
 def _squared_to_box(boxes: np.ndarray, low: int, point: Vector) -> float:
     total = 0.0
     for axis in range(3):
@@ -126,7 +126,7 @@ def _squared_to_box(boxes: np.ndarray, low: int, point: Vector) -> float:
     return total
 
 
-@lean
+@no_alloc_kernel
 def _mark_within(
     tree: TriangleTree, stack: np.ndarray, limit: float, points: np.ndarray, found: np.ndarray
 ) -> None:
@@ -135,7 +135,7 @@ def _mark_within(
         found[number] = gap < limit
 
 
-@lean
+@no_alloc_kernel
 def _move_to_closest(
     tree: TriangleTree, stack: np.ndarray, points: np.ndarray, triangles: np.ndarray
 ) -> None:

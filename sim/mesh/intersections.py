@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..base.kernels import lean
-from ..base.threads import in_shares
+from ..base.kernels import no_alloc_kernel
+from ..base.threads import parallel_chunks
 from ..geometry.bvh import LEAF, leaf_span, new_stack, push_children
 from ..geometry.vectors import (
     Triangle,
@@ -37,11 +37,11 @@ def first_hits(
     opposite ways and are still that close away from the corner.
     """
     found, corners = np.array(ignored, np.int64), np.ascontiguousarray(corners, np.float64)
-    in_shares(lambda *chunk: _find(tree, new_stack(), float(margin), *chunk), corners, found)
+    parallel_chunks(lambda *chunk: _find(tree, new_stack(), float(margin), *chunk), corners, found)
     return found
 
 
-@lean
+@no_alloc_kernel
 def mark_touching(corners: np.ndarray, boxes: np.ndarray, found: np.ndarray) -> None:
     """Marks in `found` the triangles whose bounding box touches one of a few (N, 2, 3) boxes."""
     corners, limits = corners.reshape(-1, 3), boxes.reshape(-1, 3)
@@ -51,7 +51,7 @@ def mark_touching(corners: np.ndarray, boxes: np.ndarray, found: np.ndarray) -> 
             found[number] |= _overlap(box, (row(limits, low), row(limits, low + 1)))
 
 
-@lean
+@no_alloc_kernel
 def _find(
     tree: TriangleTree, stack: np.ndarray, margin: float, corners: np.ndarray, found: np.ndarray
 ) -> None:
@@ -74,7 +74,7 @@ def _find(
                     found[number] = tree.numbers[index]
 
 
-@lean
+@no_alloc_kernel
 def _intersect(first: Triangle, second: Triangle, margin: float) -> bool:
     shared = in_first = in_second = 0
     for i in range(3):
@@ -93,14 +93,14 @@ def _intersect(first: Triangle, second: Triangle, margin: float) -> bool:
     return _are_near(first, second, 0.0 if shared else margin)
 
 
-@lean
+@no_alloc_kernel
 def _far_part(triangle: Triangle, corner: int) -> Triangle:
     """Returns the triangle with one corner moved most of the way to the opposite edge."""
     b, c = triangle[corner - 2], triangle[corner - 1]
     return plus(times(triangle[corner], 0.1), times(plus(b, c), 0.45)), b, c
 
 
-@lean
+@no_alloc_kernel
 def _are_near(first: Triangle, second: Triangle, margin: float) -> bool:
     """Tests 17 separating axes. The triangles are near unless one of them separates the two."""
     first, second = _shrunk(first, first[0]), _shrunk(second, first[0])
@@ -121,7 +121,7 @@ def _are_near(first: Triangle, second: Triangle, margin: float) -> bool:
     return True
 
 
-@lean
+@no_alloc_kernel
 def _separates(first: Triangle, second: Triangle, axis: Vector, margin: float) -> bool:
     a, b, c = dot(first[0], axis), dot(first[1], axis), dot(first[2], axis)
     d, e, f = dot(second[0], axis), dot(second[1], axis), dot(second[2], axis)
@@ -129,14 +129,14 @@ def _separates(first: Triangle, second: Triangle, axis: Vector, margin: float) -
     return gap > 0 and gap * gap > (margin * margin + 1e-26 * squared(first[1])) * squared(axis)
 
 
-@lean
+@no_alloc_kernel
 def _shrunk(triangle: Triangle, origin: Vector) -> Triangle:
     a, b, c = minus(triangle[0], origin), minus(triangle[1], origin), minus(triangle[2], origin)
     centre, rest = times(plus(a, plus(b, c)), _SHRINK / 3), 1 - _SHRINK
     return plus(times(a, rest), centre), plus(times(b, rest), centre), plus(times(c, rest), centre)
 
 
-@lean
+@no_alloc_kernel
 def _overlap(first: tuple[Vector, Vector], second: tuple[Vector, Vector]) -> bool:
     (x, y, z), (u, v, w) = minus(first[1], second[0]), minus(second[1], first[0])
     return min(x, y, z, u, v, w) >= 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..base.kernels import lean
+from ..base.kernels import no_alloc_kernel
 
 
 def edge_ends(triangles: np.ndarray) -> np.ndarray:
@@ -51,7 +51,7 @@ def part_boxes(corners: np.ndarray, parts: np.ndarray) -> np.ndarray:
     return np.stack([side.reduceat(points, starts) for side in (np.minimum, np.maximum)], axis=1)
 
 
-@lean
+@no_alloc_kernel
 def _join(roots: np.ndarray, links: np.ndarray) -> None:
     for link in range(len(links)):
         a, b = _root(roots, links[link, 0]), _root(roots, links[link, 1])
@@ -60,7 +60,7 @@ def _join(roots: np.ndarray, links: np.ndarray) -> None:
         roots[node] = roots[roots[node]]
 
 
-@lean
+@no_alloc_kernel
 def _root(roots: np.ndarray, node: int) -> int:
     while roots[node] != node:
         roots[node] = roots[roots[node]]

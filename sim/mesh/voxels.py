@@ -6,7 +6,7 @@ The kernels work in cell coordinates, in which a cell's centre is at whole numbe
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.kernels import lean
+from ..base.kernels import no_alloc_kernel
 from ..geometry.vectors import Triangle, Vector, dot, minus, normal_of
 from .distances import triangle_in
 from .textured import area_vectors
@@ -40,7 +40,7 @@ def reachable(is_free: np.ndarray, start: ArrayLike) -> np.ndarray:
     return np.asarray(states[(slice(1, -1),) * is_free.ndim] == _REACHED)
 
 
-@lean
+@no_alloc_kernel
 def flood(
     states: np.ndarray,
     steps: np.ndarray,
@@ -73,7 +73,7 @@ def flood(
     return count
 
 
-@lean
+@no_alloc_kernel
 def mark_triangle(triangle: Triangle, half: float, trim: float, is_touched: np.ndarray) -> None:
     """Marks the cells that a triangle touches, as cubes that reach `half` from their centres."""
     low, high = cell_span(triangle, 2, is_touched.shape[2], trim)
@@ -89,7 +89,7 @@ def mark_triangle(triangle: Triangle, half: float, trim: float, is_touched: np.n
                     is_touched[i, j, k] = True
 
 
-@lean
+@no_alloc_kernel
 def cell_span(triangle: Triangle, axis: int, count: int, trim: float) -> tuple[int, int]:
     """Returns the range of cells along an axis that a triangle enters by more than `trim`."""
     a, b, c = triangle[0][axis], triangle[1][axis], triangle[2][axis]
@@ -99,7 +99,7 @@ def cell_span(triangle: Triangle, axis: int, count: int, trim: float) -> tuple[i
     return int(min(max(first, 0.0), count)), int(min(max(np.floor(last) + 1, 0.0), count))
 
 
-@lean
+@no_alloc_kernel
 def overlaps_box(triangle: Triangle, centre: Vector, half: Vector) -> bool:
     """Tests ten separating axes. The caller must know that the two bounding boxes overlap."""
     a, b, c = triangle
@@ -117,14 +117,14 @@ def overlaps_box(triangle: Triangle, centre: Vector, half: Vector) -> bool:
     return True
 
 
-@lean
+@no_alloc_kernel
 def _separates(triangle: Triangle, axis: Vector, half: Vector) -> bool:
     a, b, c = dot(triangle[0], axis), dot(triangle[1], axis), dot(triangle[2], axis)
     reach = abs(axis[0]) * half[0] + abs(axis[1]) * half[1] + abs(axis[2]) * half[2]
     return min(a, b, c) > reach or max(a, b, c) < -reach
 
 
-@lean
+@no_alloc_kernel
 def _mark_triangles(corners: np.ndarray, is_touched: np.ndarray) -> None:
     for number in range(len(corners) // 3):
         mark_triangle(triangle_in(corners, number), _HALF, 0.0, is_touched)

@@ -9,7 +9,7 @@ import numpy as np
 import rasterio
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
-from ..base.kernels import lean
+from ..base.kernels import no_alloc_kernel
 from ..geometry.colors import linear_to_srgb, srgb_to_linear
 from ..geometry.poses import SENSOR_FROM_OPTICAL, pose, transform_points
 from ..mesh.textured import TexturedMesh, area_vectors, normalised
@@ -80,7 +80,7 @@ def _read_picture(path: Path) -> np.ndarray:
     return np.asarray(bands / (np.iinfo(bands.dtype).max if bands.dtype.kind in "iu" else 1))
 
 
-@lean
+@no_alloc_kernel
 def _draw(
     corners: np.ndarray, values: np.ndarray, texels: np.ndarray, depths: np.ndarray, out: np.ndarray
 ) -> None:

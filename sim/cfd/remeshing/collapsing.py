@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 from ...geometry.vectors import Vector, cross, dot, midway, minus, normal_of, row, squared
 from ...mesh.simplify import fans
 from ...mesh.simplify.fans import DEAD, Fan, WorkMesh, following, preceding
@@ -54,7 +54,7 @@ def collapsed(
     return Contour(points, triangles, slots[:left], quadrics, whole.planes), survivors
 
 
-@lean
+@no_alloc_kernel
 def _collapse_all(work: WorkMesh, fan: Fan, state: _State, max_sweeps: int) -> int:
     """Returns the number of triangles left. Each sweep moves a vertex at most once."""
     for sweep in range(1, max_sweeps + 1):
@@ -72,7 +72,7 @@ def _collapse_all(work: WorkMesh, fan: Fan, state: _State, max_sweeps: int) -> i
     return len(work.slots)
 
 
-@lean
+@no_alloc_kernel
 def _is_due(state: _State, start: int, end: int, sweep: int) -> bool:
     """Returns whether to try an edge. A rejected edge waits until something near it has moved."""
     return bool(
@@ -82,7 +82,7 @@ def _is_due(state: _State, start: int, end: int, sweep: int) -> bool:
     )
 
 
-@lean
+@no_alloc_kernel
 def _try_edge(work: WorkMesh, fan: Fan, state: _State, edge: int, sweep: int) -> None:
     start, end = work.corners[edge], work.corners[following(edge)]
     quadric = summed(stored(state.quadrics, start), stored(state.quadrics, end))
@@ -106,7 +106,7 @@ def _try_edge(work: WorkMesh, fan: Fan, state: _State, edge: int, sweep: int) ->
             return
 
 
-@lean
+@no_alloc_kernel
 def _keeps_shape(work: WorkMesh, fan: Fan, count: int, target: Vector, state: _State) -> bool:
     """Checks that large triangles tilt only towards their planes, and that none gets too thin."""
     for entry in range(count):
@@ -125,7 +125,7 @@ def _keeps_shape(work: WorkMesh, fan: Fan, count: int, target: Vector, state: _S
     return True
 
 
-@lean
+@no_alloc_kernel
 def _pinches(work: WorkMesh, fan: Fan, count: int) -> bool:
     """Returns whether the edge's ends share any neighbour but the two beside the edge."""
     at_start = common = 0
@@ -139,7 +139,7 @@ def _pinches(work: WorkMesh, fan: Fan, count: int) -> bool:
     return common != 2 or is_tetrahedron
 
 
-@lean
+@no_alloc_kernel
 def _merge(work: WorkMesh, fan: Fan, count: int, state: _State, survivor: int) -> None:
     for entry in range(count):
         corner = fan.corners[entry]
@@ -154,7 +154,7 @@ def _merge(work: WorkMesh, fan: Fan, count: int, state: _State, survivor: int) -
     state.disturbed_in[survivor] = state.moved_in[survivor]
 
 
-@lean
+@no_alloc_kernel
 def _without_dead(work: WorkMesh) -> WorkMesh:
     corners, slots, count = work.corners, work.slots, 0
     for triangle in range(len(slots)):

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 from ...geometry.vectors import Vector, cross, dot, minus, row, times
 from ...mesh.simplify.quadrics import best_place, store, stored, with_plane
 from .boundaries import Boundary
@@ -64,7 +64,7 @@ def contour(lattice: Lattice, is_air: np.ndarray, boundary: Boundary) -> Contour
     return Contour(np.vstack([points, on_edges[starred]]), triangles, rows, quadrics, planes)
 
 
-@lean
+@no_alloc_kernel
 def add_planes(
     quadrics: np.ndarray, vertices: np.ndarray, planes: np.ndarray, weights: np.ndarray
 ) -> None:
@@ -100,7 +100,7 @@ def _nodes_to_remove() -> np.ndarray:
     return removed
 
 
-@lean
+@no_alloc_kernel
 def _place_vertices(
     quads: np.ndarray,
     boundary: Boundary,
@@ -130,7 +130,7 @@ def _place_vertices(
             points[vertex, axis] = low[axis] + min(max(place[axis] - low[axis], _INSET), 1 - _INSET)
 
 
-@lean
+@no_alloc_kernel
 def _choose_splits(
     quads: np.ndarray, points: np.ndarray, lows: np.ndarray, highs: np.ndarray, splits: np.ndarray
 ) -> None:
@@ -143,7 +143,7 @@ def _choose_splits(
         splits[edge] = _STAR if max(first, second) < _MIN_VOLUME else second > first
 
 
-@lean
+@no_alloc_kernel
 def _split_quads(
     quads: np.ndarray, splits: np.ndarray, is_turned: np.ndarray, hub: int, triangles: np.ndarray
 ) -> None:
@@ -161,7 +161,7 @@ def _split_quads(
         hub += is_star
 
 
-@lean
+@no_alloc_kernel
 def _min_volume(a: Vector, b: Vector, c: Vector, d: Vector, low: Vector, high: Vector) -> float:
     """Returns six times the smallest of the four tetrahedra around the diagonal from a to c."""
     diagonal, below, above = minus(c, a), minus(low, a), minus(high, a)

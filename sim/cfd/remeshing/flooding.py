@@ -6,7 +6,7 @@ with the open spaces that it did not reach, so that the two meet in the gaps bet
 
 import numpy as np
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 from ...mesh.voxels import flood
 from .lattice import Crossings, Lattice
 
@@ -102,7 +102,7 @@ def mostly_enclosed(lattice: Lattice, crossings: Crossings) -> np.ndarray:
     return votes >= 5
 
 
-@lean
+@no_alloc_kernel
 def _vote(depths: np.ndarray, votes: np.ndarray) -> None:
     """Adds the votes of both rays along the middle axis. `depths` start as their differences."""
     slabs, length, lines = depths.shape

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.errors import InputError
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 from ...mesh.textured import area_vectors, triangle_boxes
 
 # This offset keeps the nodes clear of walls at round coordinates, and of their diagonals.
@@ -103,7 +103,7 @@ def _usable_bytes() -> float:
         return 8e9
 
 
-@lean
+@no_alloc_kernel
 def _cross(corners: np.ndarray, shape: np.ndarray, strides: np.ndarray, found: Crossings) -> int:
     """Fills `found` as far as it has room, and returns the number of crossings."""
     count = 0
@@ -133,7 +133,7 @@ def _cross(corners: np.ndarray, shape: np.ndarray, strides: np.ndarray, found: C
     return count
 
 
-@lean
+@no_alloc_kernel
 def _node_span(a: float, b: float, c: float, count: int) -> tuple[int, int]:
     """Returns the range of the nodes along an axis that lie within a triangle's extent."""
     return math.ceil(max(min(a, b, c), 0.0)), math.floor(min(max(a, b, c), count - 1.0)) + 1

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 from ...base.threads import parallel_map
 from ...geometry.bounds import OUTWARD, bounds_of, touch
 from ...geometry.vectors import dot, row, squared
@@ -134,7 +134,7 @@ def _joined(surface: Contour, results: Collection[_Result]) -> Contour:
     return Contour(points, numbers[triangles], slots, quadrics, surface.planes)
 
 
-@lean
+@no_alloc_kernel
 def _mark_curved(surface: Contour, is_bent: np.ndarray) -> None:
     """Marks the vertices whose triangles do not all lie in the one plane of their quadric."""
     for triangle in range(len(surface.triangles)):

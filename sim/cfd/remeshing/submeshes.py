@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 
 _UNSEEN = -1
 
@@ -44,7 +44,7 @@ def submeshes_of(whole: Contour, side: float, shift: float) -> tuple[list[Submes
     return submeshes, is_shared
 
 
-@lean
+@no_alloc_kernel
 def _find_cubes(whole: Contour, scale: float, shift: float, cubes: np.ndarray) -> None:
     """Numbers each triangle's cube. Distant cubes may share a number, which does no harm."""
     for triangle in range(len(cubes)):
@@ -55,7 +55,7 @@ def _find_cubes(whole: Contour, scale: float, shift: float, cubes: np.ndarray) -
         cubes[triangle] = number
 
 
-@lean
+@no_alloc_kernel
 def _renumber(
     corners: np.ndarray, start: int, places: np.ndarray, vertices: np.ndarray, is_shared: np.ndarray
 ) -> int:

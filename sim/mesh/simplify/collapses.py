@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 from ...geometry.vectors import Vector, midway, minus, plus
 from .costs import Metric, cheapest_place, cost_at, edge_metric, near_tie
 from .fans import DEAD, Fan, WorkMesh, far_vertices, following, gather_fan, preceding, triangle_at
@@ -27,7 +27,7 @@ class RoundState(NamedTuple):
     spare: np.ndarray  # (slots,) how many triangles may still be removed
 
 
-@lean
+@no_alloc_kernel
 def update_costs(work: WorkMesh, state: RoundState, fan: Fan, first: int, last: int) -> None:
     """Updates the costs of edges at moved vertices. Others are checked when they collapse."""
     for edge in range(first, last):
@@ -44,7 +44,7 @@ def update_costs(work: WorkMesh, state: RoundState, fan: Fan, first: int, last: 
             state.costs[edge], state.was_raised[edge] = cost, is_listed and cost == math.inf
 
 
-@lean
+@no_alloc_kernel
 def collapse_edges(
     work: WorkMesh,
     state: RoundState,
@@ -79,7 +79,7 @@ def collapse_edges(
     return left
 
 
-@lean
+@no_alloc_kernel
 def _valid_target(
     work: WorkMesh, fan: Fan, count: int, edge: int, metric: Metric, tolerance: Tolerance
 ) -> tuple[float, Vector]:
@@ -103,7 +103,7 @@ def _valid_target(
     return math.inf, start
 
 
-@lean
+@no_alloc_kernel
 def _spend(work: WorkMesh, state: RoundState, fan: Fan, count: int, sign: int) -> tuple[int, bool]:
     """Takes the removed triangles off their slots' budgets, or with `sign` -1 puts them back.
 
@@ -122,7 +122,7 @@ def _spend(work: WorkMesh, state: RoundState, fan: Fan, count: int, sign: int) -
     return lost, is_allowed
 
 
-@lean
+@no_alloc_kernel
 def _collapse(
     work: WorkMesh, state: RoundState, fan: Fan, count: int, edge: int, place: Vector
 ) -> None:

@@ -6,7 +6,7 @@ lost volume after Lindstrom and Turk (1998).
 
 import math
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 from ...geometry.vectors import Vector, cross, dot, minus, plus, row, squared, times
 from .fans import Fan, WorkMesh, following, preceding, triangle_at
 from .quadrics import ZERO_QUADRIC, Quadric, best_place, error_at, with_plane
@@ -20,7 +20,7 @@ _NEGLIGIBLE = 1e-11  # of an edge's length squared; among free collapses, short 
 Metric = tuple[Quadric, float, Vector]  # with the fan's area, and the edge's end
 
 
-@lean
+@no_alloc_kernel
 def edge_metric(work: WorkMesh, fan: Fan, count: int, edge: int) -> Metric:
     """Returns the quadric of an edge's collapse. It also fills the fan's wedges and sums."""
     origin, end, _ = triangle_at(work, edge)
@@ -56,7 +56,7 @@ def edge_metric(work: WorkMesh, fan: Fan, count: int, edge: int) -> Metric:
     return subtract_means(quadric, work, fan, count, length2), area, minus(end, origin)
 
 
-@lean
+@no_alloc_kernel
 def _with_tip(
     quadric: Quadric, work: WorkMesh, fan: Fan, count: int, vertex: int, origin: Vector
 ) -> Quadric:
@@ -77,19 +77,19 @@ def _with_tip(
     return quadric
 
 
-@lean
+@no_alloc_kernel
 def cheapest_place(metric: Metric) -> Vector:
     quadric, area, end = metric
     return best_place(quadric, times(end, 0.5), _PULL * area)
 
 
-@lean
+@no_alloc_kernel
 def cost_at(metric: Metric, place: Vector) -> float:
     quadric, area, end = metric
     return error_at(quadric, place) + _NEGLIGIBLE * area * squared(end)
 
 
-@lean
+@no_alloc_kernel
 def near_tie(metric: Metric, cost: float) -> float:
     """Returns the highest cost that is as good as this one, allowing for rounding."""
     _, area, end = metric

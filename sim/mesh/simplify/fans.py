@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 from ...geometry.vectors import Triangle, row
 
 DEAD = -1
@@ -46,36 +46,36 @@ def new_fan(work: WorkMesh) -> Fan:
     )
 
 
-@lean
+@no_alloc_kernel
 def following(corner: int) -> int:
     return corner - 2 if corner % 3 == 2 else corner + 1
 
 
-@lean
+@no_alloc_kernel
 def preceding(corner: int) -> int:
     return corner + 2 if corner % 3 == 0 else corner - 1
 
 
-@lean
+@no_alloc_kernel
 def triangle_at(work: WorkMesh, corner: int) -> Triangle:
     """Returns the points of a corner's triangle, starting at that corner."""
     b, c = far_vertices(work, corner)
     return row(work.points, work.corners[corner]), row(work.points, b), row(work.points, c)
 
 
-@lean
+@no_alloc_kernel
 def far_vertices(work: WorkMesh, corner: int) -> tuple[int, int]:
     return work.corners[following(corner)], work.corners[preceding(corner)]
 
 
-@lean
+@no_alloc_kernel
 def touches(work: WorkMesh, corner: int, vertex: int) -> bool:
     """Returns whether the vertex is at one of the triangle's two other corners."""
     first, second = far_vertices(work, corner)
     return (vertex == first) | (vertex == second)
 
 
-@lean
+@no_alloc_kernel
 def find_rings(work: WorkMesh) -> None:
     """Rebuilds the lists of the corners at each vertex."""
     starts, corners = work.ring_starts, work.corners
@@ -92,7 +92,7 @@ def find_rings(work: WorkMesh) -> None:
             work.rings[starts[corners[corner]]] = corner
 
 
-@lean
+@no_alloc_kernel
 def gather_fan(work: WorkMesh, fan: Fan, edge: int) -> int:
     """Fills the fan around an edge. Returns its number of corners, or 0 if there are too many."""
     start, end, count = work.corners[edge], work.corners[following(edge)], 0

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 from ...geometry.vectors import dot, minus, normal_of, squared
 from .fans import DEAD, WorkMesh, following, preceding, triangle_at
 
@@ -15,7 +15,7 @@ _SEAM = 0.5
 _FOLDED = -0.999  # the cosine between the two sides of a sheet
 
 
-@lean
+@no_alloc_kernel
 def mark_all_lines(work: WorkMesh) -> None:
     starts = work.ring_starts
     for edge in range(len(work.corners)):
@@ -24,7 +24,7 @@ def mark_all_lines(work: WorkMesh) -> None:
         mark_line(work, edge, work.rings[starts[end] : starts[end + 1]])
 
 
-@lean
+@no_alloc_kernel
 def mark_line(work: WorkMesh, edge: int, ring: np.ndarray) -> None:
     """Sets an edge's feature weight. `ring` holds the corners at one of the edge's ends."""
     start, end, weight = work.corners[edge], work.corners[following(edge)], OUTLINE
@@ -35,7 +35,7 @@ def mark_line(work: WorkMesh, edge: int, ring: np.ndarray) -> None:
     work.lines[edge] = weight
 
 
-@lean
+@no_alloc_kernel
 def _weight_between(work: WorkMesh, edge: int, twin: int) -> float:
     (a, b, c), (_, _, d) = triangle_at(work, edge), triangle_at(work, twin)
     front, back = normal_of(a, b, c), normal_of(a, d, b)

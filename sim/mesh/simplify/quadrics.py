@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 from ...geometry.vectors import Vector, cross, dot, plus, times
 
 # The matrix's diagonal; its entries xy, yz and zx; half the linear terms; and the constant.
@@ -11,7 +11,7 @@ Quadric = tuple[Vector, Vector, Vector, float]
 ZERO_QUADRIC = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0.0
 
 
-@lean
+@no_alloc_kernel
 def with_plane(quadric: Quadric, normal: Vector, offset: float, weight: float) -> Quadric:
     """Returns the quadric plus weight · (normal · point + offset)²."""
     (x, y, z), scaled = normal, times(normal, weight)
@@ -23,14 +23,14 @@ def with_plane(quadric: Quadric, normal: Vector, offset: float, weight: float) -
     )
 
 
-@lean
+@no_alloc_kernel
 def error_at(quadric: Quadric, point: Vector) -> float:
     (x, y, z), (squares, mixed, linear, constant) = point, quadric
     halves = dot(mixed, (x * y, y * z, z * x)) + dot(linear, point)
     return max(dot(squares, (x * x, y * y, z * z)) + 2 * halves + constant, 0.0)
 
 
-@lean
+@no_alloc_kernel
 def best_place(quadric: Quadric, anchor: Vector, pull: float) -> Vector:
     """Returns the quadric's minimum. A weak pull to the anchor settles any free directions."""
     (xx, yy, zz), (xy, yz, zx), linear, _ = quadric
@@ -43,7 +43,7 @@ def best_place(quadric: Quadric, anchor: Vector, pull: float) -> Vector:
     return times(point, 1 / determinant)
 
 
-@lean
+@no_alloc_kernel
 def stored(table: np.ndarray, number: int) -> Quadric:
     """Reads a quadric from a row of ten numbers."""
     return (
@@ -54,7 +54,7 @@ def stored(table: np.ndarray, number: int) -> Quadric:
     )
 
 
-@lean
+@no_alloc_kernel
 def store(table: np.ndarray, number: int, quadric: Quadric) -> None:
     for axis in range(3):
         table[number, axis], table[number, 3 + axis] = quadric[0][axis], quadric[1][axis]
@@ -62,6 +62,6 @@ def store(table: np.ndarray, number: int, quadric: Quadric) -> None:
     table[number, 9] = quadric[3]
 
 
-@lean
+@no_alloc_kernel
 def summed(a: Quadric, b: Quadric) -> Quadric:
     return plus(a[0], b[0]), plus(a[1], b[1]), plus(a[2], b[2]), a[3] + b[3]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 from ...geometry.bvh import new_stack
 from ...geometry.vectors import Vector, minus, plus, row, squared, times
 from ..distances import TriangleTree, nearest_in_tree, offset_from_triangle, triangle_tree
@@ -57,7 +57,7 @@ def _points_on(corners_m: np.ndarray, spacing_m: float) -> tuple[np.ndarray, np.
     return starts.reshape(-1, 3)[edges] + fractions * spans.reshape(-1, 3)[edges], steps.sum(axis=1)
 
 
-@lean
+@no_alloc_kernel
 def stays_near(work: WorkMesh, fan: Fan, count: int, place: Vector, tolerance: Tolerance) -> bool:
     """Returns whether the fan and the original stay near each other after the collapse."""
     for entry in range(count):
@@ -75,7 +75,7 @@ def stays_near(work: WorkMesh, fan: Fan, count: int, place: Vector, tolerance: T
     return True
 
 
-@lean
+@no_alloc_kernel
 def reassign_points(fan: Fan, count: int, tolerance: Tolerance) -> None:
     """Moves the fan's points to the triangles that `stays_near` has chosen for them."""
     moving = _NONE
@@ -90,7 +90,7 @@ def reassign_points(fan: Fan, count: int, tolerance: Tolerance) -> None:
         tolerance.nexts[point], tolerance.firsts[owner] = tolerance.firsts[owner], point
 
 
-@lean
+@no_alloc_kernel
 def _assign_point(
     work: WorkMesh,
     fan: Fan,
@@ -113,7 +113,7 @@ def _assign_point(
     return smallest <= tolerance.squared_m
 
 
-@lean
+@no_alloc_kernel
 def _lies_on_original(tolerance: Tolerance, a: Vector, b: Vector, c: Vector) -> bool:
     """Checks rows of points from `a` to the far edge, which has not moved."""
     ab, bc, limit = minus(b, a), minus(c, b), tolerance.squared_m

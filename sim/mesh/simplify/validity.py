@@ -2,7 +2,7 @@
 
 import math
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 from ...geometry.vectors import Vector, dot, minus, normal_of, squared
 from .fans import Fan, WorkMesh, far_vertices, preceding, touches, triangle_at
 from .lines import OUTLINE
@@ -12,7 +12,7 @@ _SLIVER = 0.02  # twice the area over the sum of the squared sides; 0.29 if equi
 _FLAT = 1e-7
 
 
-@lean
+@no_alloc_kernel
 def keeps_facing(work: WorkMesh, fan: Fan, count: int, place: Vector) -> bool:
     """Returns whether the collapse flips no triangle, and makes no new sliver."""
     for entry in range(count):
@@ -29,7 +29,7 @@ def keeps_facing(work: WorkMesh, fan: Fan, count: int, place: Vector) -> bool:
     return True
 
 
-@lean
+@no_alloc_kernel
 def changes_topology(work: WorkMesh, fan: Fan, count: int) -> bool:
     """Returns whether the collapse pinches a neck or a strip, or removes a whole component.
 
@@ -56,12 +56,12 @@ def changes_topology(work: WorkMesh, fan: Fan, count: int) -> bool:
     return changes or dying == count or (is_open_at_start and is_open_at_end and dying == 4)
 
 
-@lean
+@no_alloc_kernel
 def is_flat(a: Vector, b: Vector, c: Vector) -> bool:
     return not _quality(normal_of(a, b, c), a, b, c) > _FLAT
 
 
-@lean
+@no_alloc_kernel
 def _is_stray_neighbour(work: WorkMesh, fan: Fan, count: int, vertex: int) -> bool:
     """Returns whether a neighbour of the start also adjoins the end, with no triangle between."""
     is_shared = False
@@ -74,7 +74,7 @@ def _is_stray_neighbour(work: WorkMesh, fan: Fan, count: int, vertex: int) -> bo
     return is_shared
 
 
-@lean
+@no_alloc_kernel
 def _quality(normal: Vector, a: Vector, b: Vector, c: Vector) -> float:
     """Returns twice the area over the sum of the squared sides."""
     sides = squared(minus(b, a)) + squared(minus(c, b)) + squared(minus(a, c))

@@ -5,7 +5,7 @@ Each wedge takes the value that suits its triangles best, so nothing crosses a s
 
 import math
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 from ...geometry.vectors import Vector, dot, plus, times
 from .fans import Fan, WorkMesh, following, preceding
 from .quadrics import Quadric, with_plane
@@ -14,7 +14,7 @@ _SAME_VALUE = 1e-5
 _OFFSET, _AREA, _MIN, _MAX = 3, 4, 5, 6  # in a fan's sums, after the gradient
 
 
-@lean
+@no_alloc_kernel
 def find_wedges(work: WorkMesh, fan: Fan, count: int, channel: int) -> None:
     """Groups the fan's corners into wedges for one channel, and clears the wedges' sums."""
     wedges, first, last = fan.wedges, work.columns[channel], work.columns[channel + 1]
@@ -35,7 +35,7 @@ def find_wedges(work: WorkMesh, fan: Fan, count: int, channel: int) -> None:
                 _join(work, fan, count, channel, wedges[channel, entry], wedges[channel, later])
 
 
-@lean
+@no_alloc_kernel
 def with_values(
     quadric: Quadric,
     work: WorkMesh,
@@ -66,7 +66,7 @@ def with_values(
     return quadric
 
 
-@lean
+@no_alloc_kernel
 def subtract_means(
     quadric: Quadric, work: WorkMesh, fan: Fan, count: int, length2: float
 ) -> Quadric:
@@ -81,7 +81,7 @@ def subtract_means(
     return quadric
 
 
-@lean
+@no_alloc_kernel
 def settle_values(work: WorkMesh, fan: Fan, count: int, place: Vector) -> None:
     """Sets the values of the fan's corners at the target, within the range of their triangles."""
     for channel in range(len(fan.wedges)):
@@ -95,7 +95,7 @@ def settle_values(work: WorkMesh, fan: Fan, count: int, place: Vector) -> None:
                     work.values[fan.corners[entry], column] = value
 
 
-@lean
+@no_alloc_kernel
 def _join(work: WorkMesh, fan: Fan, count: int, channel: int, kept: int, joined: int) -> None:
     """Joins a wedge at the edge's start with one at its end, but never one wedge with two."""
     start = work.corners[fan.corners[kept]]
@@ -109,7 +109,7 @@ def _join(work: WorkMesh, fan: Fan, count: int, channel: int, kept: int, joined:
             fan.wedges[channel, entry] = kept
 
 
-@lean
+@no_alloc_kernel
 def _agree(work: WorkMesh, corner: int, other: int, first: int, last: int) -> bool:
     if work.corners[corner] != work.corners[other]:
         return False
@@ -119,12 +119,12 @@ def _agree(work: WorkMesh, corner: int, other: int, first: int, last: int) -> bo
     return bool(work.slots[corner // 3] == work.slots[other // 3])
 
 
-@lean
+@no_alloc_kernel
 def _gradient(fan: Fan, wedge: int, column: int) -> Vector:
     return fan.sums[wedge, column, 0], fan.sums[wedge, column, 1], fan.sums[wedge, column, 2]
 
 
-@lean
+@no_alloc_kernel
 def _weight(work: WorkMesh, corner: int, channel: int, length2: float) -> float:
     slot = work.slots[corner // 3]
     return float(work.weights[slot, channel, 0] + work.weights[slot, channel, 1] * length2)

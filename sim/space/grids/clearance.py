@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ...base.kernels import kernel, lean
+from ...base.kernels import kernel, no_alloc_kernel
 
 _ON_A_LINE = 1e-6
 
@@ -46,7 +46,7 @@ def _spread(squares: np.ndarray, limit: float) -> np.ndarray:
     return result
 
 
-@lean
+@no_alloc_kernel
 def is_clear(is_free: np.ndarray, start: np.ndarray, end: np.ndarray) -> bool:
     """Returns whether a straight line stays between free centres. It takes three dimensions."""
     done = 0.0
@@ -77,7 +77,7 @@ def is_clear(is_free: np.ndarray, start: np.ndarray, end: np.ndarray) -> bool:
     return True
 
 
-@lean
+@no_alloc_kernel
 def is_clear_through(is_free: np.ndarray, points: np.ndarray) -> bool:
     for leg in range(len(points) - 1):  # noqa: SIM110  (Numba has no generator for `all`)
         if not is_clear(is_free, points[leg], points[leg + 1]):
@@ -85,7 +85,7 @@ def is_clear_through(is_free: np.ndarray, points: np.ndarray) -> bool:
     return True
 
 
-@lean
+@no_alloc_kernel
 def _between(start: np.ndarray, end: np.ndarray, fraction: float, axis: int) -> tuple[int, int]:
     """Returns the range of the one or two centres around a point on the line."""
     coordinate = start[axis] + fraction * (end[axis] - start[axis])

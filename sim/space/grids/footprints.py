@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...base.kernels import kernel, lean
+from ...base.kernels import kernel, no_alloc_kernel
 from .grid import Grid
 from .objects import bounding_boxes_m
 
@@ -38,7 +38,7 @@ def spans(firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.asarray(offsets + np.arange(counts.sum()))
 
 
-@lean
+@no_alloc_kernel
 def paint(cells: np.ndarray, runs: np.ndarray) -> None:
     """Sets the cells of the runs to True."""
     for run in range(len(runs)):

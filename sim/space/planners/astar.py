@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...base.kernels import kernel, lean
+from ...base.kernels import kernel, no_alloc_kernel
 from .heaps import pop, push
 
 NO_GOAL = -1
@@ -67,7 +67,7 @@ def trace_back(states: np.ndarray, moves: Moves, start: int, goal: int) -> np.nd
     return np.array(path[::-1])
 
 
-@lean
+@no_alloc_kernel
 def free_length(x: int, y: int, z: int) -> float:
     """Returns the length of the shortest path across so many cells, if nothing blocks it."""
     x, y, z = abs(x), abs(y), abs(z)
@@ -81,7 +81,7 @@ def _offsets(states: np.ndarray, moves: Moves) -> np.ndarray:
     return np.asarray((steps[:, 0] * states.shape[1] + steps[:, 1]) * states.shape[2] + steps[:, 2])
 
 
-@lean
+@no_alloc_kernel
 def _expand(
     states: np.ndarray,
     shape: tuple[int, int, int],
@@ -120,7 +120,7 @@ def _expand(
     return size
 
 
-@lean
+@no_alloc_kernel
 def _coordinates(cell: int, shape: tuple[int, int, int]) -> tuple[Any, Any, Any]:
     line = np.uint32(cell) // np.uint32(shape[2])
     x = np.int64(np.uint32(line) // np.uint32(shape[1]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...base.kernels import kernel, lean
+from ...base.kernels import kernel, no_alloc_kernel
 from .astar import EXACT, NO_GOAL, UNSEEN, Moves, free_length, search, trace_back
 
 Cell = tuple[int, int]
@@ -57,7 +57,7 @@ def path_within(is_free: np.ndarray, moves: Moves, side: int, start: Cell, end: 
     return np.column_stack((x + numbers // (side + 2), y + numbers % (side + 2)))
 
 
-@lean
+@no_alloc_kernel
 def straight_path(is_free: np.ndarray, start: Cell, end: Cell, cells: np.ndarray) -> bool:
     """Returns whether the moves along a straight line are free, and writes them to `cells`."""
     (x, y), across, up = start, end[0] - start[0], end[1] - start[1]
@@ -81,7 +81,7 @@ def _portals(is_free: np.ndarray, side: int, corner: Cell) -> np.ndarray:
     return np.column_stack((x + corner[0], y + corner[1]))
 
 
-@lean
+@no_alloc_kernel
 def _mark_portals(
     is_free: np.ndarray, corner: Cell, outside: int, inside: int, marks: np.ndarray
 ) -> None:
@@ -111,6 +111,6 @@ def _states(is_free: np.ndarray, side: int, cell: Cell) -> np.ndarray:
     return states
 
 
-@lean
+@no_alloc_kernel
 def _number(side: int, cell: Cell) -> int:
     return (cell[0] % side + 1) * (side + 2) + cell[1] % side + 1

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ...base.kernels import lean
+from ...base.kernels import no_alloc_kernel
 
 
-@lean
+@no_alloc_kernel
 def push(keys: np.ndarray, items: np.ndarray, size: Any, key: float, item: Any) -> int:
     """Adds an item, and returns the new size. The arrays must have room."""
     index = np.uint64(size)
@@ -20,7 +20,7 @@ def push(keys: np.ndarray, items: np.ndarray, size: Any, key: float, item: Any) 
     return size + 1
 
 
-@lean
+@no_alloc_kernel
 def pop(keys: np.ndarray, items: np.ndarray, size: int) -> tuple[int, int]:
     """Removes the item with the smallest key, and returns it and the new size."""
     # The hole sinks to the bottom without a branch to mispredict, and the last item rises in it.

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...base.kernels import kernel, lean
+from ...base.kernels import kernel, no_alloc_kernel
 from ...base.threads import parallel_map
 from ..grids.grid import leg_lengths, window
 from .astar import Moves, free_length, moves_in, shortest_path
@@ -71,12 +71,12 @@ class Hierarchy:
         return min(paths, key=lambda path: leg_lengths(path).sum(), default=None)
 
 
-@lean
+@no_alloc_kernel
 def _cluster(graph: _Graph, x: int, y: int) -> int:
     return x // graph.side * graph.columns + y // graph.side
 
 
-@lean
+@no_alloc_kernel
 def _find_twins(graph: _Graph) -> None:
     for portal in range(len(graph.portals)):
         x, y = graph.portals[portal, 0], graph.portals[portal, 1]
@@ -112,7 +112,7 @@ def _stops(graph: _Graph, is_free: np.ndarray, moves: Moves, start: Cell, goal: 
     return np.array(stops[::-1]) if len(stops) > 2 else np.zeros((0, 2), np.int64)
 
 
-@lean
+@no_alloc_kernel
 def _best_exit(
     graph: _Graph,
     costs: np.ndarray,
@@ -151,7 +151,7 @@ def _best_exit(
     return best
 
 
-@lean
+@no_alloc_kernel
 def _estimate(graph: _Graph, portal: int, goal: Cell) -> float:
     return free_length(graph.portals[portal, 0] - goal[0], graph.portals[portal, 1] - goal[1], 0)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.kernels import kernel, lean
+from ...base.kernels import kernel, no_alloc_kernel
 from ...geometry.vectors import Triangle, Vector, cross, dot, minus, normal_of, row
 from ...mesh.voxels import cell_span, mark_triangle, overlaps_box
 
@@ -56,7 +56,7 @@ def band_cells(
     return np.array(found).reshape(-1, 2) if len(found) else np.zeros((0, 2), np.int64)
 
 
-@lean
+@no_alloc_kernel
 def mark_voxels(shape: Shape, transforms: np.ndarray, is_occupied: np.ndarray) -> None:
     for owner in range(len(transforms)):
         matrix = transforms[owner]
@@ -96,7 +96,7 @@ def _crossings(shape: Shape, transforms: np.ndarray, counts: tuple[int, int]) ->
     return np.array(found) if len(found) else np.zeros((0, 4))
 
 
-@lean
+@no_alloc_kernel
 def _placed(shape: Shape, number: int, matrix: np.ndarray, nudge: float) -> Triangle:
     """Returns a triangle in cell coordinates, moved `nudge` against its normal."""
     a = _transformed(shape, 3 * number, matrix)
@@ -108,7 +108,7 @@ def _placed(shape: Shape, number: int, matrix: np.ndarray, nudge: float) -> Tria
     return minus(a, step), minus(b, step), minus(c, step)
 
 
-@lean
+@no_alloc_kernel
 def _transformed(shape: Shape, corner: int, matrix: np.ndarray) -> Vector:
     point = row(shape.corners, corner)
     return (
