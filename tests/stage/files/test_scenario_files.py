@@ -23,7 +23,10 @@ def first_sweep(path="cart/top"):
         return simulation[path].sample(1).xyz_world()
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").rglob("*.toml")), ids=str)
+EXAMPLES = [path for path in (ROOT / "examples").rglob("*.toml") if path.name != "pyproject.toml"]
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES), ids=str)
 def test_settings_are_read_back_as_they_were_written(path, tmp_path):
     scenario = dataclasses.replace(ss.load_scenario(path), ground='a\\"\x7f\n😀')
     save_settings(scenario, tmp_path / "a.toml")
