@@ -17,7 +17,13 @@ _CORNERS = np.indices((2, 2, 2)).reshape(3, 8).T
 
 @dataclass(frozen=True)
 class Area:
-    """A rectangle of the landscape, in full detail or as fine as a map with cells of `cell_m`."""
+    """A rectangle of a streamed landscape that a sensor needs.
+
+    Attributes:
+        low_m: The x and y of the south-west corner.
+        high_m: The x and y of the north-east corner.
+        cell_m: The cell size of a map whose level of detail is enough, or 0 for full detail.
+    """
 
     low_m: tuple[float, float]
     high_m: tuple[float, float]
@@ -25,9 +31,16 @@ class Area:
 
     @classmethod
     def around(cls, places_m: np.ndarray, reach_m: float) -> "Area":
-        """Returns a square around some points.
+        """Makes a square around some points.
 
         It moves in large steps, because each step makes the back end rebuild its tree.
+
+        Args:
+            places_m: (N, 2) or (N, 3) points, such as a sensor's positions during a sample.
+            reach_m: How far the square must reach beyond them.
+
+        Returns:
+            The square, in full detail.
         """
         step_m, places_m = max(0.6 * reach_m, 10.0), places_m[:, :2]
         centre_m = np.round(places_m[0] / step_m) * step_m
@@ -37,14 +50,30 @@ class Area:
 
     @property
     def bounds_m(self) -> np.ndarray:
+        """The south-west and the north-east corner, as a 2 × 2 array."""
         return np.array([self.low_m, self.high_m])
 
     def sees(self, boxes_m: np.ndarray) -> np.ndarray:
-        """Returns whether each of the (N, 2, 3) boxes may reach into the rectangle."""
+        """Tests which boxes may reach into the rectangle.
+
+        Args:
+            boxes_m: The (N, 2, 3) lowest and highest corners of the boxes.
+
+        Returns:
+            One boolean for each box.
+        """
         return touch(boxes_m[..., :2], self.bounds_m)
 
     def distances_m(self, low_m: np.ndarray, high_m: np.ndarray) -> np.ndarray:
-        """Returns the viewing distance that gives boxes the level of detail of `cell_m`."""
+        """Computes the viewing distance that gives the level of detail of `cell_m`.
+
+        Args:
+            low_m: The (..., 3) lowest corners of some boxes.
+            high_m: Their highest corners.
+
+        Returns:
+            One distance for each box. They are all the same.
+        """
         return np.full(low_m.shape[:-1], _DISTANCE_PER_CELL * self.cell_m)
 
 
