@@ -97,9 +97,14 @@ class Number(Kind):
         return float(value)
 
     def describe(self) -> str:
-        return f"a number {self._limits()}"
+        return f"a number {self.span()}"
 
-    def _limits(self) -> str:
+    def span(self) -> str:
+        """Describes the limits.
+
+        Returns:
+            A phrase such as "from 0 to 10 m".
+        """
         return f"from {self.low:,.10g} to {self.high:,.10g} {self.unit}".rstrip()
 
 
@@ -112,7 +117,7 @@ class Integer(Number):
         return int(value)
 
     def describe(self) -> str:
-        return f"a whole number {self._limits()}"
+        return f"a whole number {self.span()}"
 
 
 @dataclass(frozen=True)

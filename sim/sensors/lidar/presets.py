@@ -53,8 +53,8 @@ def _ouster(
             columns=1024,
             start_deg=180,
         )
-        usual = LidarModel(pattern=pattern, min_range_m=0.5, range_noise_m=0.015)
-        return replace(usual, **({"divergence_mrad": (3.1, 3.1)} | figures))
+        usual = {"min_range_m": 0.5, "range_noise_m": 0.015, "divergence_mrad": (3.1, 3.1)}
+        return LidarModel(pattern=pattern, **(usual | figures))  # type: ignore[arg-type]
 
     return {f"{family}_{beams}": model(beams) for beams in counts}
 
