@@ -89,8 +89,8 @@ def sprung(trap):
 def holds_pipe(process, trap):
     with suppress(OSError):
         return any(
-            str(own.readlink()).startswith(str(trap))
-            for own in Path(f"/proc/{process.pid}/fd").iterdir()
+            str(link.readlink()).startswith(str(trap))
+            for link in Path(f"/proc/{process.pid}/fd").iterdir()
         )
 
 
@@ -116,9 +116,9 @@ def test_shards_in_any_order_and_at_once_give_the_same_files(source, alone, tmp_
     with ExitStack() as stack:
         flags = "run", source, "--out", tmp_path, "--json", "--shard"
         shards = [stack.enter_context(started(*flags, f"{n}/3")) for n in (1, 0)]
-        facts = [first, *(json.loads(own.communicate()[0]) for own in shards)]
-    assert files_in(tmp_path) == files_in(alone) and any(own["complete"] for own in facts)
-    assert sum(own["samples_written"] for own in facts) == sum(
+        facts = [first, *(json.loads(shard.communicate()[0]) for shard in shards)]
+    assert files_in(tmp_path) == files_in(alone) and any(result["complete"] for result in facts)
+    assert sum(result["samples_written"] for result in facts) == sum(
         map(len, ss.open_recording(alone).values())
     )
 
@@ -166,12 +166,12 @@ def test_a_dask_run_outlives_a_killed_worker_and_a_hung_child(source, alone, tmp
             started("run", source, "--out", out, "--scheduler", address, "--timeout=15", "--json")
         )
         stack.enter_context(sprung(trap))
-        eventually(lambda: any(holds_pipe(c, trap) for own in workers for c in own.children()))
-        workers.sort(key=lambda own: any(holds_pipe(child, trap) for child in own.children()))
+        eventually(lambda: any(holds_pipe(c, trap) for w in workers for c in w.children()))
+        workers.sort(key=lambda worker: any(holds_pipe(child, trap) for child in worker.children()))
         (hung,), (orphan,) = workers[1].children(), eventually(workers[0].children, 60)
         workers[0].kill()
         facts = json.loads(run.communicate(timeout=240)[0])
-        assert run.returncode == 0 and any("was killed" in own for own in facts["warnings"])
+        assert run.returncode == 0 and any("was killed" in text for text in facts["warnings"])
         assert is_gone(orphan) and is_gone(hung) and not workers[1].children()
     assert files_in(out) == files_in(alone)
 
@@ -223,7 +223,7 @@ def test_changed_inputs_are_named_and_a_dry_run_writes_nothing(source, alone, tm
     facts = facts_of("run", folder / source.name, "--out", folder / "alone", "--dry-run")
     size = sum(len(data) for name, data in files_in(alone).items() if name.parts[0] == "cart")
     assert facts["samples"] == sum(map(len, ss.open_recording(alone).values()))
-    assert 0.5 < sum(own["bytes"] for own in facts["sensors"].values()) / size < 2
+    assert 0.5 < sum(sensor["bytes"] for sensor in facts["sensors"].values()) / size < 2
     assert facts["seconds"] > 0
     (folder / source.name).write_text(SCENARIO.replace("seed = 5", "seed = 6"))
     (folder / "logs/sim.yaml").write_text("deltaTime: 0.25\nsaveDeltaTime: 0.95\n")

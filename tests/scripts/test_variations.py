@@ -39,13 +39,13 @@ split = [2, 1, 1]
     assert (out / "contact_sheet.html").read_text().count("<img") == 4
     for row in rows:
         recording = ss.open_recording(out / row["folder"])
-        told, (x, y, _) = recording.manifest["settings"], json.loads(row["shift_m"])
+        settings, (x, y, _) = recording.manifest["settings"], json.loads(row["shift_m"])
         start = x, y + (-9, 9)[json.loads(row["paths"])["cart"]]
         assert recording.trajectory("cart").matrices[0, :2, 3] == pytest.approx(start, abs=1e-5)
-        assert told["seed"] == 3 + int(row["folder"]) and told["cloud_cover"] == float(
+        assert settings["seed"] == 3 + int(row["folder"]) and settings["cloud_cover"] == float(
             row["cloud_cover"]
         )
-        assert told["vegetation"][0]["density"] == pytest.approx(0.2 * float(row["density"]))
+        assert settings["vegetation"][0]["density"] == pytest.approx(0.2 * float(row["density"]))
 
 
 @pytest.fixture
@@ -77,7 +77,9 @@ def test_overwriting_leaves_no_old_recording_and_a_failing_one_stops_no_other(va
     with pytest.raises(ss.InputError, match=r"no ground .* variation 0000\d, whose paths"):
         ss.estimate_run(source, out, overwrite=True)
     result = ss.run(source, out, overwrite=True)
-    seeds = [json.loads(own.read_text())["settings"]["seed"] for own in out.glob("*/manifest.json")]
+    seeds = [
+        json.loads(path.read_text())["settings"]["seed"] for path in out.glob("*/manifest.json")
+    ]
     assert seeds == [11] and len(result.failures) == 2  # the first two leave the map
     assert not result.is_complete and not ss.verify(out)
 
@@ -94,5 +96,5 @@ def test_a_lost_index_is_written_anew_and_a_changed_one_is_pointed_out(vary, tmp
         ss.open_recording(out)
     with pytest.warns(ss.SensorscapeWarning) as notes:
         ss.run(vary("count = 1\nsplit = [0, 0, 1]"), out)
-    told = " ".join(str(own.message) for own in notes)
-    assert "another split" in told and "leave the index" in told
+    text = " ".join(str(note.message) for note in notes)
+    assert "another split" in text and "leave the index" in text
