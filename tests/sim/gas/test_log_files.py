@@ -92,7 +92,7 @@ DAMAGED = {
     ),
     "unknown compression 7": envelope(b"", method=7),
     "unknown format version 4.0": zlib.compress(struct.pack("<2i", 4, 0)),
-    "no numbers": envelope(version_3([(np.nan, 0, 0, 1)])),
+    "are NaN or too large": envelope(version_3([(np.nan, 0, 0, 1)])),
     "has no width": envelope(version_3([(0, 0, 0, 0)])),
     "a cell outside its grid": zlib.compress(gas.text_log("99 0 0 1 0 0 0\n")),
 }
