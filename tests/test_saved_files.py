@@ -52,3 +52,7 @@ def test_another_encoding_reads_alike_or_is_refused_by_name(tmp_path, name, enco
         assert reads_alike(tmp_path, name, lambda text: text.encode(encoding))
     except InputError as error:
         assert TEXTS[name].file in str(error) and re.search("UTF-8|encoding", str(error))
+
+
+def test_a_scenario_as_windows_powershell_writes_it(tmp_path):
+    assert reads_alike(tmp_path, "scenario", lambda text: text.encode("utf-16"))

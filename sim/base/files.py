@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import json
 import os
 import secrets
 import shutil
@@ -44,9 +45,10 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """Returns the text of a UTF-8 file, without a byte-order mark and with plain newlines."""
+    """Returns the text of a UTF-8 or UTF-16 file, with plain newlines and no byte-order mark."""
+    data = read_bytes(path, max_bytes)
     try:
-        text = read_bytes(path, max_bytes).decode("utf-8-sig")
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(

@@ -22,7 +22,7 @@ def test_xml_has_the_encoding_that_it_declares(tmp_path, encoding):
 
 REFUSED = {
     "is empty": "# nothing\n",
-    "line 1: is not UTF-8 text. Save": "a: 1\n".encode("utf-16"),
+    "line 1: is not UTF-8 text. Save": "a: Tür\n".encode("cp1252"),
     "is nested more than 64": "a: &a [*a]",
     "nested more than 64 deep": "<a>" * 70 + "</a>" * 70,
     "aliases make over": "a0: &a0 [1]\n"
