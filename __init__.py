@@ -123,6 +123,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    """Removes from Blender all that `register` has added."""
     from . import operators, panels
     from .scripts import blender_command
     from .stage.addon import properties

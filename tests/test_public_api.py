@@ -77,6 +77,7 @@ def public_api():
     from sensorscape.scripts.cli import COMMANDS
     from sensorscape.scripts.python_reference import public_objects
     from sensorscape.sim.world.protocols import World
+    from sensorscape.stage.scenes.world import BlenderWorld
 
     for name in sorted(ss.__all__):
         if inspect.isclass(value := getattr(ss, name)):
@@ -88,6 +89,7 @@ def public_api():
         if name.startswith("filters."):
             yield from arguments(name, value)
     yield from members("Simulation.world", World)
+    yield from arguments("Simulation.world.object_id", BlenderWorld.object_id)
     for name, kind in (("connect()", App), ("remote", Calls), ("remote", ClientCalls)):
         yield from members(name, kind)
     for name in (word for word in COMMANDS if word != "work"):
