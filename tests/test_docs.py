@@ -13,6 +13,8 @@ from sensorscape.scripts import python_reference
 from sensorscape.scripts.reference import reference
 from sensorscape.sim.base.files import write_whole
 from sensorscape.sim.demo import valley as demo_valley
+from sensorscape.sim.exports.registry import EXPORTERS
+from sensorscape.sim.sensors.registry import SENSOR_TYPES
 from sensorscape.sim.settings.tables import from_table
 
 from support import ROOT
@@ -90,6 +92,9 @@ def test_the_python_examples_run_in_the_demos_folder(scene, tmp_path, monkeypatc
         monkeypatch.chdir(tmp_path if page.name == "README.md" else folder)
         for code in blocks(page, "python"):
             exec(code, {})
+    for registry in (SENSOR_TYPES, EXPORTERS):  # the plug-ins that the examples have registered
+        for name in list(registry.sources):
+            registry.remove(name)
     assert all(
         (folder / name).is_file() for name in ("wood.blend", "sweep.laz", "wood/report.html")
     )

@@ -1,6 +1,6 @@
 """All that programs may rely on. A line of `public_api.txt` may be added, but never changed.
 
-Running this file writes that list anew.
+Running this file adds what is new to that list.
 """
 
 import argparse
@@ -112,5 +112,7 @@ if __name__ == "__main__":
     import bpy  # noqa: F401
 
     ss.register()
-    PINNED.write_text("".join(f"{line}\n" for line in dict.fromkeys(public_api())), "utf-8")
+    # A line that is lost stays at the end, so that the test above fails.
+    lines = dict.fromkeys([*public_api(), *PINNED.read_text("utf-8").splitlines()])
+    PINNED.write_text("".join(f"{line}\n" for line in lines), "utf-8")
     ss.unregister()

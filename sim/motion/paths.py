@@ -17,7 +17,7 @@ MAX_KNOTS = 250_000
 _TURN_S = 1.0
 _STEPS_PER_KNOT = 16
 # The speed along the spline is evened out, except in hairpins, where that would need a jolt.
-_MIN_PACE = 0.3
+_MIN_ARC_RATE = 0.3
 
 
 class WaypointPath:
@@ -68,10 +68,12 @@ class WaypointPath:
         parameter = np.interp(steps, np.arange(len(knots)), knots)
         tangents = self._curve.slope(parameter)
         midway = self._curve.slope((parameter[1:] + parameter[:-1]) / 2)
-        pace, pace_midway = (
-            np.maximum(np.linalg.norm(slope, axis=1), _MIN_PACE) for slope in (tangents, midway)
+        arc_rate, arc_rate_midway = (
+            np.maximum(np.linalg.norm(slope, axis=1), _MIN_ARC_RATE) for slope in (tangents, midway)
         )
-        distance_m = _running_sum(np.diff(parameter) * (pace[:-1] + 4 * pace_midway + pace[1:]) / 6)
+        distance_m = _running_sum(
+            np.diff(parameter) * (arc_rate[:-1] + 4 * arc_rate_midway + arc_rate[1:]) / 6
+        )
         yaw = _headings(points, knots, parameter, tangents)
         self._progress = Spline(distance_m, np.column_stack([parameter, yaw]))
         self.length_m = float(distance_m[-1])

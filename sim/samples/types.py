@@ -206,7 +206,9 @@ class Frame(Sample):
         if np.shape(self.get("K", ())) != (3, 3):
             return "the 3×3 intrinsics K are missing"
         sizes = {self[name].shape[:2] for name in self.pictures}
-        return "" if len(sizes) == 1 else "the passes differ in size, or there is none"
+        if not sizes:
+            return "no array has the shape (H, W) or (H, W, channels) of a picture"
+        return "" if len(sizes) == 1 else f"the passes differ in size: {sorted(sizes)}"
 
     def xyz_optical(self) -> np.ndarray:
         """Turns the depth pass into points in the optical frame.

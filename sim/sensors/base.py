@@ -313,9 +313,17 @@ class Sensor(ABC, Generic[SettingsType, SampleType]):
 
         Returns:
             The hits, and the snapshot whose `materials` they refer to.
+
+        Raises:
+            PluginError: A direction is not of length 1.
         """
         if not isinstance(directions, RayTable):
             directions = RayTable(np.array(directions, np.float32).reshape(-1, 3))
+            if not np.allclose(np.linalg.norm(directions.directions, axis=1), 1, atol=1e-3):
+                raise PluginError(
+                    f"Sensor '{self.path}' traces directions that are not of length 1, which "
+                    "would give wrong ranges. Divide them by their lengths."
+                )
         poses = TimedPoses.single(self.motion(np.array([time_s]))[0], time_s)
         streaming = self.surroundings.world.seen_from(
             self.path, lambda later_s: self.area(time_s + later_s, far_m)

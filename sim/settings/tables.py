@@ -21,7 +21,7 @@ def from_table(settings_type: type[SomeSettings], table: Any, place: str = "") -
     for written_key, value in table.items():
         key = written_key.lower()
         if key not in entries:
-            advice = suggest(key, entries)
+            advice = suggest(key, entries, most_listed=60)
             if any(settings_type._registered_entries()) and isinstance(value, list | dict):
                 advice += " If it comes from a plug-in, install or enable that."
             raise InputError(f"{prefix}{written_key}: unknown key. {advice}")

@@ -140,3 +140,14 @@ def test_a_plugin_exporter_gets_the_streams_that_it_holds(folder, tmp_path):
     finally:
         EXPORTERS.remove("counts")
     assert np.array_equal(json.loads((tmp_path / "counts.json").read_text()), [3, 3])
+
+
+def test_directions_that_are_not_of_length_one_are_refused():
+    def values(self, index):
+        return {"x": float(self.trace(0, [(index, 0, 0)], 9)[0].range_m[0])}
+
+    with registered(sensor_class(values=values)):
+        sensor = simulate(StillWorld(wall(5)), probe=[Plain(name="p")])["rig/p"]
+        assert sensor.sample(1).x == pytest.approx(5)
+        with pytest.raises(ss.PluginError, match="not of length 1"):
+            sensor.sample(2)
