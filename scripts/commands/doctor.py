@@ -4,6 +4,7 @@ import argparse
 import importlib
 import platform
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 
 from ...sim.base.errors import SensorscapeError, SetupError
@@ -82,11 +83,12 @@ def _rays() -> str:
 
 
 def _gpu() -> str:
-    from ...sim.backends.gpu.adapters import adapters, choose_adapter, name_of
+    from ...sim.backends.choosing import open_backend
+    from ...sim.backends.gpu.adapters import adapters, name_of
 
     found = "; ".join(map(name_of, adapters())) or "none"
-    chosen = choose_adapter(required=False)
-    return f"{found}. 'auto' takes {name_of(chosen) if chosen else 'Embree'}"
+    with closing(open_backend("auto")) as chosen:
+        return f"{found}. 'auto' takes {chosen.device if chosen.name == 'gpu' else 'Embree'}"
 
 
 def _blender() -> str:

@@ -2,7 +2,7 @@
 
 from ..base.errors import InputError, suggest
 from ..rays.interface import RayBackend
-from .gpu.adapters import choose_adapter
+from .gpu.adapters import choose_adapter, may_have_hardware
 
 RENDERERS = ("cycles", "eevee")  # these need a Blender scene, so a simulation opens them
 BACKENDS = ("auto", "embree", "gpu", *RENDERERS)
@@ -14,7 +14,8 @@ def open_backend(name: str = "auto") -> RayBackend:
 
     Args:
         name: "embree" traces on the CPU. "gpu" traces on a GPU, or with a warning on a software
-            adapter. "auto" takes a hardware GPU if there is one, and otherwise Embree.
+            adapter. "auto" takes a hardware GPU if that passes a check and is faster than Embree,
+            and falls back to Embree with a warning.
 
     Returns:
         A `RayBackend` with an empty scene. Call its `load`, then `trace`, and finally `close`.
@@ -31,10 +32,15 @@ def open_backend(name: str = "auto") -> RayBackend:
             f"Use open_simulation(backend='{name}')."
         )
     # Back ends load Numba, which is slow, so they are imported late.
-    if name != "embree" and (adapter := choose_adapter(required=name == "gpu")):
+    if name == "gpu":
+        adapter = choose_adapter(required=True)
         from .gpu.backend import GpuBackend
 
         return GpuBackend(adapter)
+    if name == "auto" and may_have_hardware() and (adapter := choose_adapter(required=False)):
+        from .automatic import checked_gpu_or_embree
+
+        return checked_gpu_or_embree(adapter)
     from .embree.backend import EmbreeBackend
 
     return EmbreeBackend()

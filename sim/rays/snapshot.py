@@ -5,6 +5,8 @@ Python object, which tells a back end what it need not build again.
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -52,6 +54,19 @@ class Mesh:
             np.ascontiguousarray(slots, np.uint16),
         )
 
+    @cached_property
+    def bounds_m(self) -> np.ndarray:
+        """The (2, 3) lowest and highest corner of the finite vertices, or zeros without any."""
+        vertices_m = self.vertices_m
+        if not np.isfinite(vertices_m).all():
+            vertices_m = vertices_m[np.isfinite(vertices_m).all(axis=1)]
+        return bounds_of(vertices_m) if len(vertices_m) else np.zeros((2, 3))
+
+    @cached_property
+    def radius_m(self) -> float:
+        """The distance of the farthest vertex from the origin. It is NaN if a vertex is."""
+        return float(np.sqrt((np.square(self.vertices_m) @ np.ones(3, np.float32)).max(initial=0)))
+
     def copied_to(self, transforms: np.ndarray) -> "Mesh":
         """Merges transformed copies of this mesh into one mesh.
 
@@ -86,12 +101,12 @@ class Material:
     color: tuple[float, float, float] = (0.8, 0.8, 0.8)
     own_reflectance: float | None = None
 
-    @property
+    @cached_property
     def reflectance(self) -> float:
         """The reflectance for lidars: `own_reflectance`, or else the colour's luminance."""
         if self.own_reflectance is not None:
             return self.own_reflectance
-        return float(np.clip(np.dot(self.color, LUMINANCE), 0, 1))
+        return min(max(float(np.dot(self.color, LUMINANCE)), 0.0), 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,11 +139,7 @@ class Batch:
             The (M, 3, 4) transforms and the (M,) ids of the other instances.
         """
         transforms = np.asarray(self.world_from_mesh, np.float32)
-        (a, b, c), (d, e, f), (g, h, i) = transforms[:, :, :3].transpose(1, 2, 0)
-        with np.errstate(all="ignore"):
-            volume = np.abs(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g))
-        usable = (volume > 1e-30) & (np.abs(transforms) < _MAX_TRANSFORM_ENTRY).all(axis=(1, 2))
-        if usable.all():
+        if (usable := _is_usable(transforms)).all():
             return transforms, self.instance_ids
         return transforms[usable], self.instance_ids[usable]
 
@@ -138,12 +149,77 @@ class Batch:
         Returns:
             The (M, 2, 3) lowest and highest corners, in the world.
         """
-        vertices = self.mesh.vertices_m[np.isfinite(self.mesh.vertices_m).all(axis=1)]
-        low, high = bounds_of(vertices) if len(vertices) else np.zeros((2, 3))
-        placed = self.usable_placements()[0]
-        centres = placed[:, :, :3] @ ((low + high) / 2) + placed[:, :, 3]
-        reach = np.abs(placed[:, :, :3]) @ ((high - low) / 2)
-        return np.stack([centres - reach, centres + reach], axis=1)
+        return placed_boxes_m(self.usable_placements()[0], self.mesh.bounds_m)
+
+
+class Instances(NamedTuple):
+    """The usable instances of a layer's batches, as one table."""
+
+    batch: np.ndarray  # (M,) uint32 indices into the layer's batches, in ascending order
+    world_from_mesh: np.ndarray  # (M, 3, 4) float32
+    ids: np.ndarray  # (M,) uint32
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Batches that a back end puts into one tree, and keeps for as long as they stay the same.
+
+    Attributes:
+        batches: The batches.
+    """
+
+    batches: tuple[Batch, ...] = ()
+
+    def has_batches_of(self, other: "Layer") -> bool:
+        """Tells whether a back end can keep its tree.
+
+        Args:
+            other: Another layer.
+
+        Returns:
+            Whether both have the same batches. For the very same layer, that costs nothing.
+        """
+        return other is self or other.batches == self.batches
+
+    @cached_property
+    def instances(self) -> Instances:
+        """The usable instances of the batches that have triangles."""
+        numbers = [n for n, batch in enumerate(self.batches) if len(batch.mesh.triangles)]
+        ids = [self.batches[number].instance_ids for number in numbers]
+        transforms = [self.batches[number].world_from_mesh for number in numbers]
+        table = Instances(
+            np.repeat(np.array(numbers, np.uint32), list(map(len, ids))),
+            np.concatenate([np.zeros((0, 3, 4)), *transforms], dtype=np.float32),
+            np.concatenate([np.zeros(0, np.uint32), *ids]).astype(np.uint32, copy=False),
+        )
+        usable = _is_usable(table.world_from_mesh)
+        return table if usable.all() else Instances(*(column[usable] for column in table))
+
+    @cached_property
+    def boxes_m(self) -> np.ndarray:
+        """The (M, 2, 3) lowest and highest corners of each of `instances`, in the world."""
+        bounds_m = np.reshape([batch.mesh.bounds_m for batch in self.batches], (-1, 2, 3))
+        return placed_boxes_m(self.instances.world_from_mesh, bounds_m[self.instances.batch])
+
+
+class RigidMotion(NamedTuple):
+    """Where a layer's instances are at even steps of time. In between, they move linearly."""
+
+    start_s: float
+    end_s: float
+    world_from_mesh: np.ndarray  # (K, M, 3, 4) float32, for the rows of `Layer.instances`
+
+    def shares(self, times_s: np.ndarray) -> np.ndarray:
+        """Tells how far the motion has come.
+
+        Args:
+            times_s: The times.
+
+        Returns:
+            float32 numbers from 0 at its start to 1 at its end.
+        """
+        shares = (np.asarray(times_s) - self.start_s) / (self.end_s - self.start_s)
+        return np.clip(shares, 0, 1).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,11 +238,51 @@ class Snapshot:
     materials: tuple[Material, ...] = (Material(),)
     animated: bool = False
     viewer: str = ""
+    motion: ClassVar[RigidMotion | None] = None  # see `LayeredSnapshot`
+
+    @cached_property
+    def still(self) -> Layer:
+        """The batches that are not `animated`."""
+        return Layer(tuple(batch for batch in self.batches if not batch.animated))
+
+    @cached_property
+    def moving(self) -> Layer:
+        """The batches that are `animated`."""
+        return Layer(tuple(batch for batch in self.batches if batch.animated))
 
     @property
     def meshes(self) -> tuple[Mesh, ...]:
         """The distinct meshes of the batches, in the order of their first use."""
         return tuple(dict.fromkeys(batch.mesh for batch in self.batches))
+
+    def batches_unlike(self, other: "Snapshot") -> list[Batch]:
+        """Finds what has changed. A still layer that both snapshots share costs nothing.
+
+        Args:
+            other: Another snapshot of the same scene.
+
+        Returns:
+            The batches of this snapshot that the other lacks.
+        """
+        layers = [(self.moving, other.moving), (self.still, other.still)]
+        differing = [(ours, theirs) for ours, theirs in layers if ours is not theirs]
+        shared = {batch for _, theirs in differing for batch in theirs.batches}
+        return [batch for ours, _ in differing for batch in ours.batches if batch not in shared]
+
+    def batches_with(self, ids: np.ndarray) -> list[Batch]:
+        """Finds batches by their instances, without a step in Python for each of the others.
+
+        Args:
+            ids: Instance ids.
+
+        Returns:
+            The batches that have triangles and a usable instance with one of these ids.
+        """
+        return [
+            layer.batches[number]
+            for layer in (self.moving, self.still)
+            for number in np.unique(layer.instances.batch[np.isin(layer.instances.ids, ids)])
+        ]
 
     def bounds_m(self) -> np.ndarray:
         """Computes an axis-aligned box around the whole scene.
@@ -174,6 +290,44 @@ class Snapshot:
         Returns:
             The (2, 3) lowest and highest corner, or zeros for an empty scene.
         """
-        boxes = [batch.boxes_m() for batch in self.batches if len(batch.mesh.triangles)]
-        corners = np.concatenate([np.zeros((0, 2, 3)), *boxes])
+        corners = np.concatenate([self.still.boxes_m, self.moving.boxes_m])
         return bounds_of(corners) if len(corners) else np.zeros((2, 3))
+
+
+class LayeredSnapshot(Snapshot):
+    """A snapshot that is made from its layers, so that a large still one costs nothing.
+
+    With `motion`, each ray meets the moving layer where it is at the time of the ray's pose.
+    """
+
+    def __init__(
+        self,
+        still: Layer,
+        moving: Layer,
+        materials: tuple[Material, ...],
+        animated: bool,
+        viewer: str = "",
+        motion: RigidMotion | None = None,
+    ) -> None:
+        vars(self).update(still=still, moving=moving, motion=motion)
+        vars(self).update(materials=materials, animated=animated, viewer=viewer)
+
+    @cached_property
+    def batches(self) -> tuple[Batch, ...]:
+        return self.moving.batches + self.still.batches
+
+
+def placed_boxes_m(transforms: np.ndarray, bounds_m: np.ndarray) -> np.ndarray:
+    """Returns (M, 2, 3) boxes in the world around one (2, 3) box of a mesh, or around M boxes."""
+    low, high = bounds_m[..., 0, :, None], bounds_m[..., 1, :, None]
+    centres = (transforms[:, :, :3] @ ((low + high) / 2))[..., 0] + transforms[:, :, 3]
+    reach = (np.abs(transforms[:, :, :3]) @ ((high - low) / 2))[..., 0]
+    return np.stack([centres - reach, centres + reach], axis=1)
+
+
+def _is_usable(transforms: np.ndarray) -> np.ndarray:
+    (a, b, c), (d, e, f), (g, h, i) = transforms[:, :, :3].transpose(1, 2, 0)
+    with np.errstate(all="ignore"):
+        volume = np.abs(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g))
+    is_small = (np.abs(transforms) < _MAX_TRANSFORM_ENTRY).all(axis=(1, 2))
+    return np.asarray((volume > 1e-30) & is_small)

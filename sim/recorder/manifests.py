@@ -78,6 +78,8 @@ def complete(simulation: Simulation, tracker: FileTracker) -> None:
     picture, bounds_m = draw_overview(simulation, tracks)
     write_whole(folder / layout.OVERVIEW, encode_png(picture))
     manifest |= {"classes": dict(simulation.world.classes), "overview_m": bounds_m.tolist()}
+    if others := tracker.other_backends():
+        manifest["other_backends"] = others
     write_report(Recording(folder, manifest), simulation.sensors)
     for name in (layout.OVERVIEW, layout.REPORT):
         tracker.note_written(name)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..base.errors import InputError, OutputError, SensorscapeError
+from ..base.errors import InputError, OutputError, SensorscapeError, warn
 from ..base.files import StrPath, whole_file
 from ..recording import layout
 from ..recording.destination import check_destination, remove_recording
@@ -17,6 +17,7 @@ from ..recording.reading_tables import table_text
 from ..recording.tasks import Task, sample_names, tasks_of
 from ..recording.trajectories import write_trajectory
 from ..recording.writing import SampleWriter
+from ..sensors.base import Sensor
 from ..simulation.simulation import Simulation
 from .manifests import claim_folder, complete, new_manifest, write_manifest
 
@@ -86,7 +87,9 @@ def begin(
     if not simulation.sensors:
         raise InputError("There is no sensor to record. Add a rig with a sensor.")
     check_destination(folder, inputs, overwrite, parts)
-    simulation.world.snapshot(0.0)  # a scene that cannot be read must leave the folder alone
+    snapshot = simulation.world.snapshot(0.0)  # a scene that cannot be read must change no file
+    if simulation.surroundings.backend.name == "gpu":  # `auto` leaves a GPU that is too small
+        simulation.surroundings.backend.load(snapshot)
     manifest = new_manifest(simulation, simulation.sensors.values(), inputs, parts)
     if overwrite:
         remove_recording(folder)
@@ -149,17 +152,30 @@ def _write_task(
     sensor, readings = simulation[task.sensor], []
     for index in task.indices:
         if "table" in tracker.manifest["sensors"][task.sensor]:
-            readings.append(sensor.sample(index))
+            readings.append(_sample(simulation, tracker, sensor, index))
             yield True
             continue
         names = sample_names(tracker.manifest, task.sensor, index)
         if is_new := not all(map(tracker.checksum, names)):
-            writer.write(task.sensor, index, sensor.sample(index))
+            writer.write(task.sensor, index, _sample(simulation, tracker, sensor, index))
             for name in names:
                 writer.then(partial(tracker.note_written, name))
         yield is_new
     rows = table_text(readings, tracker.folder / layout.table_file(task.sensor))
     writer.then(partial(tracker.write_receipt, task, rows))
+
+
+def _sample(simulation: Simulation, tracker: FileTracker, sensor: Sensor, index: int) -> Any:
+    """Computes a sample, and notes if its back end is not the one that began the recording."""
+    sample, first = sensor.sample(index), tracker.manifest["backend"]
+    name = simulation.surroundings.backend.name
+    if sensor.casts_rays and name != first and name not in tracker.other_backends():
+        tracker.note_other_backend(name)
+        warn(
+            f"{tracker.folder}: was begun with the back end '{first}', and goes on with '{name}', "
+            "whose noise differs. To have only one, record it anew with --overwrite."
+        )
+    return sample
 
 
 def _write_tables(tracker: FileTracker) -> None:

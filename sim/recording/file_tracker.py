@@ -23,6 +23,7 @@ from . import layout
 from .tasks import Task, sample_names, tasks_of
 
 _DAMAGED = "damaged.json"
+_BACKEND_SUFFIX = ".backend"
 
 
 class FileTracker:
@@ -98,6 +99,14 @@ class FileTracker:
     def mark_damaged(self, names: list[str]) -> None:
         """Makes the next run read these files, however old they are."""
         write_whole(self.folder / layout.WORK / _DAMAGED, json.dumps({"files": names}))
+
+    def note_other_backend(self, name: str) -> None:
+        """Notes that some samples come from another back end than the manifest's."""
+        write_whole(self.folder / layout.WORK / f"{name}{_BACKEND_SUFFIX}", "")
+
+    def other_backends(self) -> list[str]:
+        noted = (path.stem for path in (self.folder / layout.WORK).glob(f"*{_BACKEND_SUFFIX}"))
+        return sorted({*noted, *self.manifest.get("other_backends", ())})
 
     def names(self) -> Iterator[str]:
         """Yields every file of the finished recording, except its manifest and its checksums."""

@@ -37,7 +37,7 @@ def boxes_2d(instance: np.ndarray, semantic: np.ndarray) -> dict[str, np.ndarray
 
 def _boxes_3d(snapshot: Snapshot, ids: np.ndarray) -> dict[str, np.ndarray]:
     """Returns a box around all parts with each id, along the axes of the largest part."""
-    parts = [part for batch in snapshot.batches if (part := _placements(batch, ids))]
+    parts = [part for batch in snapshot.batches_with(ids) if (part := _placements(batch, ids))]
     frames, largest_m = np.tile(np.eye(4), (len(ids), 1, 1)), np.full(len(ids), -1.0)
     for mesh, rows, placed in parts:
         size_m = np.linalg.norm(placed[:, :, :3] @ np.ptp(_corners(mesh), axis=0), axis=1)

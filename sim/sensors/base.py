@@ -4,70 +4,26 @@ import hashlib
 import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.errors import FilterError, InputError
-from ..gas.settings import GasSettings
 from ..geometry.lenses import Lens
 from ..geometry.poses import Motion, TimedPoses, knot_times
 from ..geometry.views import Area, View
 from ..plugins.loading import PluginError, is_built_in, plugin_errors
-from ..rays import Hits, RayBackend, RayTable, Snapshot
+from ..rays import Hits, RayTable, Snapshot
 from ..samples.types import Sample, Sweep
-from ..world.protocols import SensedScene
 from .buffers import Buffer, Outbox
 from .filters import FilterSettings
 from .settings import SensorSettings
-
-if TYPE_CHECKING:
-    from ..gas.plumes import Atmosphere
+from .surroundings import Surroundings
 
 _INSTANTS_PER_WINDOW = 8
-
-
-class Surroundings:
-    """The world, its gas and the ray back end, as the sensors of one simulation share them."""
-
-    def __init__(
-        self,
-        world: SensedScene,
-        backend: RayBackend,
-        seed: int,
-        gases: Sequence[GasSettings] = (),
-        is_ideal: bool = False,
-    ) -> None:
-        self._gases = gases
-        self.world = world
-        self.backend = backend
-        self.seed = seed
-        self.is_ideal = is_ideal
-        self._loaded: Snapshot | None = None
-
-    @cached_property
-    def atmosphere(self) -> "Atmosphere":
-        """The gases and the wind, placed in the scene."""
-        from ..gas.plumes import Atmosphere  # late, so that the settings load without Numba
-
-        return Atmosphere(self._gases, lambda name: self.world.gas_placement(name))
-
-    @property
-    def is_animated(self) -> bool:
-        """Whether anything in the scene may move or change."""
-        return (self._loaded or self.world.snapshot(0.0)).animated
-
-    def trace(
-        self, time_s: float, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float
-    ) -> tuple[Hits, Snapshot]:
-        """Traces the scene as it is at `time_s`. The snapshot explains the hits' materials."""
-        snapshot = self._loaded = self.world.snapshot(time_s)
-        self.backend.load(snapshot, time_s)
-        return self.backend.trace(rays, poses, near_m, far_m), snapshot
 
 
 class RosMessage(NamedTuple):

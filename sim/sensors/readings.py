@@ -6,7 +6,8 @@ import numpy as np
 
 from ..base.errors import InputError, suggest
 from ..samples.types import Reading
-from .base import Sensor, SettingsType, Surroundings
+from .base import Sensor, SettingsType
+from .surroundings import Surroundings
 
 
 class ReadingSensor(Sensor[SettingsType, Reading]):

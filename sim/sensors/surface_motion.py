@@ -68,17 +68,12 @@ def points_later(
 
 def _changes(now: Snapshot, later: Snapshot) -> Iterator[_Change]:
     """Placements are paired by their object, their mesh's size and their id, in their order."""
-    unchanged = set(now.batches) & set(later.batches)
+    batches, later_batches = now.batches_unlike(later), later.batches_unlike(now)
     successors: dict[tuple[str, int], list[Batch]] = defaultdict(list)
-    for batch in later.batches:
-        if batch not in unchanged:
-            successors[batch.source, len(batch.mesh.vertices_m)].append(batch)
-    is_free = {
-        b: np.ones(len(b.instance_ids), bool) for batches in successors.values() for b in batches
-    }
-    for batch in now.batches:
-        if batch in unchanged:
-            continue
+    for batch in later_batches:
+        successors[batch.source, len(batch.mesh.vertices_m)].append(batch)
+    is_free = {batch: np.ones(len(batch.instance_ids), bool) for batch in later_batches}
+    for batch in batches:
         placed, ids = batch.usable_placements()
         for successor in successors[batch.source, len(batch.mesh.vertices_m)]:
             free = np.flatnonzero(is_free[successor])

@@ -16,11 +16,12 @@ from ..geometry.poses import Motion, pose
 from ..plugins.loading import plugin_errors
 from ..rigs.motions import MountedMotion, SceneMotion, rig_motion
 from ..samples.types import Sample, Sweep
-from ..sensors.base import Sensor, Surroundings
+from ..sensors.base import Sensor
 from ..sensors.lidar.sensor import Lidar
 from ..sensors.lidar.settings import LidarSettings
 from ..sensors.registry import sensor_type_of
 from ..sensors.settings import SensorSettings
+from ..sensors.surroundings import Surroundings
 from ..space.planning import Plan
 from ..space.scenes.ground_maps import LiveSpaceMap
 from ..space.scenes.planning import live_map, plan_in_scene

@@ -2,63 +2,108 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
+import numba
 import numpy as np
+from numba.extending import intrinsic
 
-from ...base.kernels import kernel
+from ...base.kernels import kernel, no_alloc_kernel
 from ...rays.query import NUDGE, HitArrays, Query, write_miss
-from .scenes import HitTables
+from .scenes import HitTables, aligned_floats
 
 # The rows of an RTCRayHit4, 8 or 16, each with one lane per ray. Embree is built with one level of
 # instancing unless asked otherwise. We add the last row, for the mask of valid lanes.
-_ORIGIN, _NEAR, _DIRECTION, _FAR, _MASK, _NORMAL = 0, 3, 4, 8, 9, 12
-_TRIANGLE, _GEOMETRY, _BATCH, _INSTANCE, _VALID = 17, 18, 19, 20, 21
+_ORIGIN, _NEAR, _DIRECTION, _TIME, _FAR, _MASK, _NORMAL = 0, 3, 4, 7, 8, 9, 12
+_TRIANGLE, _GEOMETRY, _ARRAY, _INSTANCE, _VALID = 17, 18, 19, 20, 21
 _ROWS = 22
 _ALL_BITS = 0xFFFFFFFF
-_ALIGNMENT = 64
+# A multiple of every packet width, so that packets never depend on the number of threads.
+_RAYS_PER_BLOCK = 512
 
 
 def new_packet(width: int) -> np.ndarray:
     """Returns aligned scratch memory for one packet of rays and their hits."""
-    size = _ROWS * width * 4
-    memory = np.zeros(size + _ALIGNMENT, np.uint8)
-    start = -memory.ctypes.data % _ALIGNMENT
-    return memory[start : start + size].view(np.float32).reshape(_ROWS, width)
+    return aligned_floats(_ROWS, width)
 
 
 @kernel
-def trace_packets(
+def trace_blocks(
     intersect: Callable[[int, int, int, int], None],
-    scene: int,
     arguments: int,
     packet: np.ndarray,
-    tables: HitTables,
+    scenes: np.ndarray,
+    first_tables: HitTables,
+    last_tables: HitTables,
+    last_bounds_m: np.ndarray,
     query: Query,
+    pose_shares: np.ndarray,
     hits: HitArrays,
-    start: int,
-    stop: int,
-    is_first: bool,
+    blocks_taken: np.ndarray,
 ) -> None:
-    """Traces `query.order[start:stop]`, replacing an earlier layer's hit only by a nearer one."""
+    """Traces blocks of rays through one or two scenes, until all threads together have done all."""
     words = packet.view(np.uint32)
-    width = packet.shape[1]
-    address = packet.ctypes.data
-    valid = words[_VALID].ctypes.data
-    for first in range(start, stop, width):
-        lanes = min(width, stop - first)
-        for lane in range(width):
-            words[_VALID, lane] = _ALL_BITS if lane < lanes else 0
-            words[_GEOMETRY, lane] = words[_BATCH, lane] = words[_MASK, lane] = _ALL_BITS
-        for lane in range(lanes if is_first else 0):
-            write_miss(hits, query.order[first + lane])
-        _write_rays(packet, query, hits.range_m, first, lanes)
-        intersect(valid, scene, address, arguments)
-        _read_hits(packet, words, tables, query.order, hits, first, lanes)
+    width, count = packet.shape[1], len(query.order)
+    address, valid = packet.ctypes.data, words[_VALID].ctypes.data
+    for _ in range(count):
+        start = _fetch_and_add(blocks_taken.ctypes.data) * _RAYS_PER_BLOCK
+        if start >= count:
+            break
+        for first in range(start, min(start + _RAYS_PER_BLOCK, count), width):
+            lanes = min(width, count - first)
+            for lane in range(width):
+                words[_VALID, lane] = _ALL_BITS if lane < lanes else 0
+                words[_GEOMETRY, lane] = words[_ARRAY, lane] = words[_MASK, lane] = _ALL_BITS
+            for lane in range(lanes):
+                write_miss(hits, query.order[first + lane])
+            _write_rays(packet, query, pose_shares, first, lanes)
+            intersect(valid, scenes[0], address, arguments)
+            _read_hits(packet, words, first_tables, query.order, hits, first, lanes)
+            # Embree has shortened the rays to their hits.
+            if len(scenes) > 1 and _may_reach(packet, last_bounds_m, lanes):
+                for lane in range(width):
+                    words[_GEOMETRY, lane] = words[_ARRAY, lane] = _ALL_BITS
+                intersect(valid, scenes[1], address, arguments)
+                _read_hits(packet, words, last_tables, query.order, hits, first, lanes)
 
 
-@kernel
+@no_alloc_kernel
+def _may_reach(packet: np.ndarray, bounds_m: np.ndarray, lanes: int) -> bool:
+    """Tests a packet against a box, which is several times as fast as asking Embree."""
+    reaches = False
+    for lane in range(lanes):
+        near, far = np.float32(0), packet[_FAR, lane]
+        for axis in range(3):
+            origin, per_m = (
+                packet[_ORIGIN + axis, lane],
+                np.float32(1) / packet[_DIRECTION + axis, lane],
+            )
+            low, high = (bounds_m[0, axis] - origin) * per_m, (bounds_m[1, axis] - origin) * per_m
+            entry, leaving = (low, high) if low < high else (high, low)
+            near, far = entry if entry > near else near, leaving if leaving < far else far
+        reaches |= near <= far
+    return reaches
+
+
+@intrinsic
+def _fetch_and_add(_typing: Any, address: Any) -> Any:
+    """Adds 1 to the int64 at an address as one atomic step, and returns what it held before."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        one = context.get_constant(numba.int64, 1)
+        pointer = builder.inttoptr(arguments[0], one.type.as_pointer())
+        return builder.atomic_rmw("add", pointer, one, "monotonic")
+
+    return numba.int64(address), generate
+
+
+@no_alloc_kernel
 def _write_rays(
-    packet: np.ndarray, query: Query, range_m: np.ndarray, first: int, lanes: int
+    packet: np.ndarray,
+    query: Query,
+    pose_shares: np.ndarray,
+    first: int,
+    lanes: int,
 ) -> None:
     poses, directions, origins_m = query.world_from_sensor, query.directions, query.origins_m
     for lane in range(lanes):
@@ -72,11 +117,11 @@ def _write_rays(
                     origin += poses[pose, axis, k] * origins_m[ray, k]
             packet[_ORIGIN + axis, lane] = origin
             packet[_DIRECTION + axis, lane] = direction * NUDGE[axis]
-        packet[_NEAR, lane] = query.near_m
-        packet[_FAR, lane] = query.far_m if math.isnan(range_m[ray]) else range_m[ray]
+        packet[_NEAR, lane], packet[_TIME, lane] = query.near_m, pose_shares[pose]
+        packet[_FAR, lane] = query.far_m
 
 
-@kernel
+@no_alloc_kernel
 def _read_hits(
     packet: np.ndarray,
     words: np.ndarray,
@@ -86,13 +131,13 @@ def _read_hits(
     first: int,
     lanes: int,
 ) -> None:
-    m = tables.world_from_mesh
+    keys = tables.world_from_mesh
     for lane in range(lanes):
         if words[_GEOMETRY, lane] == _ALL_BITS:
             continue
         ray = order[first + lane]
-        batch = words[_BATCH, lane]
-        instance = tables.first_instance[batch] + words[_INSTANCE, lane]
+        instance = words[_INSTANCE, lane]
+        batch = tables.batch[instance]
         slot = tables.first_slot[batch]
         if tables.first_triangle[batch] >= 0:
             slot += tables.material_slots[tables.first_triangle[batch] + words[_TRIANGLE, lane]]
@@ -106,9 +151,9 @@ def _read_hits(
         a = np.float64(packet[_NORMAL, lane])
         b = np.float64(packet[_NORMAL + 1, lane])
         c = np.float64(packet[_NORMAL + 2, lane])
-        x0, x1, x2 = m[instance, 0, 0], m[instance, 0, 1], m[instance, 0, 2]
-        y0, y1, y2 = m[instance, 1, 0], m[instance, 1, 1], m[instance, 1, 2]
-        z0, z1, z2 = m[instance, 2, 0], m[instance, 2, 1], m[instance, 2, 2]
+        x0, x1, x2 = _row_at(keys, packet[_TIME, lane], instance, 0)
+        y0, y1, y2 = _row_at(keys, packet[_TIME, lane], instance, 1)
+        z0, z1, z2 = _row_at(keys, packet[_TIME, lane], instance, 2)
         x = a * (y1 * z2 - y2 * z1) + b * (y2 * z0 - y0 * z2) + c * (y0 * z1 - y1 * z0)
         y = a * (z1 * x2 - z2 * x1) + b * (z2 * x0 - z0 * x2) + c * (z0 * x1 - z1 * x0)
         z = a * (x1 * y2 - x2 * y1) + b * (x2 * y0 - x0 * y2) + c * (x0 * y1 - x1 * y0)
@@ -119,3 +164,18 @@ def _read_hits(
         hits.normal[ray, 1] = y * scale
         hits.normal[ray, 2] = z * scale
         hits.cos_incidence[ray] = min(-along * scale, 1.0)
+
+
+@no_alloc_kernel
+def _row_at(keys: np.ndarray, share: float, instance: int, row: int) -> tuple[float, float, float]:
+    """Returns a row of an instance's matrix, blended between its time steps as Embree does."""
+    if len(keys) == 1:
+        return keys[0, instance, row, 0], keys[0, instance, row, 1], keys[0, instance, row, 2]
+    step = min(int(share * (len(keys) - 1)), len(keys) - 2)
+    late = np.float32(share * (len(keys) - 1) - step)
+    early = np.float32(1) - late
+    return (
+        early * keys[step, instance, row, 0] + late * keys[step + 1, instance, row, 0],
+        early * keys[step, instance, row, 1] + late * keys[step + 1, instance, row, 1],
+        early * keys[step, instance, row, 2] + late * keys[step + 1, instance, row, 2],
+    )

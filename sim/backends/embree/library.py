@@ -14,12 +14,16 @@ GEOMETRY_INSTANCE_ARRAY = 122
 BUFFER_INDEX = 0
 BUFFER_VERTEX = 1
 BUFFER_TRANSFORM = 23
+FORMAT_UINT = 0x5001
 FORMAT_UINT3 = 0x5003
 FORMAT_FLOAT3 = 0x9003
 FORMAT_FLOAT3X4_ROW_MAJOR = 0x9134
+SCENE_DYNAMIC = 1 << 0
 SCENE_ROBUST = 1 << 2
+QUALITY_LOW = 0
 QUALITY_MEDIUM = 1
 QUALITY_HIGH = 2
+QUALITY_REFIT = 3
 QUERY_COHERENT = 1 << 16
 ALL_FEATURES = 0xFFFFFFFF
 PROPERTY_VERSION = 0
@@ -36,10 +40,14 @@ _SIGNATURES = {
     "rtcSetSceneBuildQuality": (None, c_void_p, c_int),
     "rtcAttachGeometryByID": (None, c_void_p, c_void_p, c_uint),
     "rtcCommitScene": (None, c_void_p),
+    "rtcGetSceneBounds": (None, c_void_p, c_void_p),
     "rtcReleaseScene": (None, c_void_p),
     "rtcNewGeometry": (c_void_p, c_void_p, c_int),
     "rtcSetNewGeometryBuffer": (c_void_p, c_void_p, c_int, c_uint, c_int, c_size_t, c_size_t),
-    "rtcSetGeometryInstancedScene": (None, c_void_p, c_void_p),
+    "rtcUpdateGeometryBuffer": (None, c_void_p, c_int, c_uint),
+    "rtcSetGeometryBuildQuality": (None, c_void_p, c_int),
+    "rtcSetGeometryTimeStepCount": (None, c_void_p, c_uint),
+    "rtcSetGeometryInstancedScenes": (None, c_void_p, c_void_p, c_size_t),
     "rtcSetGeometryUserData": (None, c_void_p, c_void_p),
     "rtcSetGeometryIntersectFilterFunction": (None, c_void_p, c_void_p),
     "rtcCommitGeometry": (None, c_void_p),

@@ -1,8 +1,11 @@
 """Finding the GPUs that wgpu can use."""
 
 import os
+import sys
+from collections import defaultdict
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from ...base.errors import SetupError, warn
@@ -54,7 +57,26 @@ def adapters() -> tuple[Any, ...]:
     with suppress(RuntimeError):  # another add-on has started wgpu already
         set_instance_extras(backends=["Primary"])  # OpenGL would disturb Blender's own context
     found = [a for a in wgpu.gpu.enumerate_adapters_sync() if "GL" not in a.info["backend_type"]]
-    return tuple(sorted(found, key=_rank))
+    return tuple(sorted(distinct_cards(found), key=_rank))
+
+
+def distinct_cards(found: list[Any]) -> list[Any]:
+    """Returns each card under only one of the APIs that show it. Identical cards all stay."""
+    by_model = defaultdict[tuple[int, int], dict[str, list[Any]]](dict)
+    for adapter in found:
+        model = adapter.info["vendor_id"], adapter.info["device_id"]
+        by_model[model].setdefault(adapter.info["backend_type"], []).append(adapter)
+    chosen = (
+        max(apis.items(), key=lambda api: (len(api[1]), api[0] == "Vulkan"))[1]
+        for apis in by_model.values()
+    )
+    return [adapter for cards in chosen for adapter in cards]
+
+
+def may_have_hardware() -> bool:
+    """Returns false on a Linux without a GPU's device file, which spares the second wgpu takes."""
+    patterns = "dri", "nvidia*", "dxg", "mali*", "kgsl*", "nvhost*"
+    return sys.platform != "linux" or any(any(Path("/dev").glob(name)) for name in patterns)
 
 
 @cache

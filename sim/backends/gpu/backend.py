@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -15,10 +15,12 @@ from ...geometry.poses import TimedPoses
 from ...rays.interface import Hits, RayTable
 from ...rays.query import HitArrays, Query, checked_query, write_miss
 from ...rays.snapshot import Snapshot
+from ...rays.sweeps import PendingSweep, SweepRequest
 from .adapters import device_of, name_of
 from .packing import ROW_BYTES
 from .scene import GpuScene
-from .shader import TraceShader
+from .shader import TraceShader, gpu_errors, wait_for
+from .sweeps import MAX_BYTES_PER_RAY, MAX_RAYS_PER_SWEEP, GpuSweeps
 
 # A quarter of a second at a million rays a second, well within a desktop's watchdog.
 _RAYS_PER_CHUNK = 1 << 18
@@ -41,14 +43,15 @@ class GpuBackend:
         self, adapter: Any, buffer_bytes: int | None = None, counting: bool = False
     ) -> None:
         self.device = name_of(adapter)
-        self.shader = TraceShader(device_of(adapter), counting)
+        with gpu_errors(self.device):
+            self.shader = TraceShader(device_of(adapter), counting)
         limits = self.shader.device.limits
-        max_bytes = min(
+        self._max_bytes = min(
             buffer_bytes or _MAX_BUFFER_BYTES,
             limits["max-storage-buffer-binding-size"],
             limits["max-buffer-size"],
         )
-        new_scene = partial(GpuScene, self.shader, max_bytes // ROW_BYTES)
+        new_scene = partial(GpuScene, self.shader, self._max_bytes // ROW_BYTES)
         self._scenes = defaultdict[str, GpuScene](new_scene)
         self._scene = self._scenes[""]
         self._snapshot = Snapshot()
@@ -59,23 +62,46 @@ class GpuBackend:
     def load(self, snapshot: Snapshot, time_s: float = 0.0) -> None:
         if snapshot is not self._snapshot:
             self._scene = self._scenes[snapshot.viewer]
-            self._scene.load(snapshot)
+            with gpu_errors(self.device):
+                self._scene.load(snapshot)
             self._snapshot = snapshot
 
     def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
         query = checked_query(rays, poses, near_m, far_m)
-        hits = (Hits.unwritten if self._scene.layers else Hits.misses)(len(rays))
-        for packed, order in self.packed_hits(rays, query):
-            self._unpack(packed, order, HitArrays(**vars(hits)))
+        hits = (Hits.unwritten if self._scene.trees else Hits.misses)(len(rays))
+        shares = self._snapshot.motion.shares(poses.times_s) if self._snapshot.motion else 0.0
+        with gpu_errors(self.device):
+            for packed, order in self.packed_hits(rays, query, shares):
+                self._unpack(packed, order, HitArrays(**vars(hits)))
         return hits
 
-    def packed_hits(self, rays: RayTable, query: Query) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def start_sweep(self, request: SweepRequest, scenes: Iterable[Snapshot]) -> PendingSweep | None:
+        """See `SweepBackend`."""
+        ray_count = len(request.rays.beams) * request.rays.sub_rays
+        if not 0 < ray_count <= min(self._max_bytes // MAX_BYTES_PER_RAY, MAX_RAYS_PER_SWEEP):
+            return None
+        trees = []
+        for snapshot in scenes:
+            self.load(snapshot)
+            trees.append(self._scene.trees)
+        # Labels and materials are only ever added, so the last slice's explain all hits.
+        with gpu_errors(self.device):
+            return self._sweeps.start(request, trees, self._scene.labels.table, snapshot.materials)
+
+    @cached_property
+    def _sweeps(self) -> GpuSweeps:
+        return GpuSweeps(self.shader, self.device, _RAYS_PER_CHUNK)
+
+    def packed_hits(
+        self, rays: RayTable, query: Query, shares: np.ndarray | float = 0.0
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yields each chunk's hits as (N, 4) words, with the indices of their rays."""
-        if not len(rays) or not self._scene.layers:
+        if not len(rays) or not self._scene.trees:
             return
         limits_m = np.minimum([query.near_m, query.far_m, 0, 0], _FARTHEST_M)
-        pose_rows = query.world_from_sensor[:, :3].reshape(-1, 4)
-        table = np.vstack([limits_m, pose_rows], dtype=np.float32)
+        poses = query.world_from_sensor.copy()
+        poses[:, 3, 0] = shares  # the shader finds them in place of a pose's last row
+        table = np.vstack([limits_m, poses.reshape(-1, 4)], dtype=np.float32)
         bound = self.shader.bind(TraceShader.QUERY, self.shader.upload(table), self._hits)
         if rays not in self._chunks:
             self._chunks[rays] = list(self._uploaded_rays(query))
@@ -89,7 +115,7 @@ class GpuBackend:
             is_last = number == len(self._chunks[rays])
             while len(in_flight) >= (1 if is_last else _CHUNKS_IN_FLIGHT):
                 readback, mapping, order = in_flight.popleft()
-                mapping.sync_wait()
+                wait_for(mapping)
                 words = np.frombuffer(readback.read_mapped(0, len(order) * ROW_BYTES), np.uint32)
                 readback.unmap()
                 self._spare_readbacks.append(readback)
@@ -100,18 +126,12 @@ class GpuBackend:
         self.load(Snapshot())
         self._chunks.clear()
         self._spare_readbacks.clear()
+        vars(self).pop("_sweeps", None)
 
     def _uploaded_rays(self, query: Query) -> Iterator[Any]:
-        """Yields each chunk on the GPU. A ray's rows are direction and pose index, and origin."""
         for start in range(0, len(query.order), _RAYS_PER_CHUNK):
             order = query.order[start : start + _RAYS_PER_CHUNK]
-            rows = np.zeros((len(order), 2, 4), np.uint32)
-            rows[:, 0, :3] = query.directions[order].view(np.uint32)
-            if len(query.pose_index):
-                rows[:, 0, 3] = query.pose_index[order]
-            if len(query.origins_m):
-                rows[:, 1, :3] = query.origins_m[order].view(np.uint32)
-            yield self.shader.bind(TraceShader.RAYS, self.shader.upload(rows))
+            yield self.shader.bind_rays(query, order, np.arange(len(order)))
 
     def _submit(self, chunk: Any, query: Any, ray_count: int) -> Any:
         """Starts tracing a chunk, and returns the buffer in which its hits will arrive."""
@@ -121,8 +141,10 @@ class GpuBackend:
         readback = self._spare_readbacks.pop()
         encoder = device.create_command_encoder()
         encoder.clear_buffer(self._hits, 0, size)
-        for layer in self._scene.layers:
-            self.shader.dispatch(encoder, (layer, chunk, query), ray_count)
+        compute_pass = encoder.begin_compute_pass()
+        for tree in self._scene.trees:
+            self.shader.dispatch(compute_pass, (tree, chunk, query), ray_count)
+        compute_pass.end()
         encoder.copy_buffer_to_buffer(self._hits, 0, readback, 0, size)
         device.queue.submit([encoder.finish()])
         return readback

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...base.errors import InputError
 from ...geometry.bvh import COUNT_SHIFT, LEAF, ROWS_PER_NODE, build_bvh
 from ...mesh.textured import triangle_boxes
 from ...rays.cutouts import MASK_START, RECORD_WORDS, SOLID
-from ...rays.snapshot import Batch, Mesh
+from ...rays.snapshot import Batch, Layer, Mesh, RigidMotion, placed_boxes_m
+from .shader import GpuError
 
 ROW_BYTES = 16
 _ROWS_PER_TRIANGLE, _ROWS_PER_RECORD, _ROWS_PER_INSTANCE = 3, RECORD_WORDS // 4, 4
 _TRIANGLES_PER_LEAF = 2
 _MAX_COORDINATE = 1e15
 _MAX_LABELS = 0xFFFF
+_MOVES = np.uint32(1 << 31)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ def pack_mesh(mesh: Mesh, max_rows: int) -> list[PackedMesh]:
     mask_rows = len(mesh.cutouts.masks) // 4 + 1 if mesh.cutouts else 0
     capacity = (max_rows - mask_rows) // rows_each
     if capacity < 1:
-        raise InputError(
+        raise GpuError(
             f"A mesh's alpha textures exceed the GPU's limit of {max_rows * ROW_BYTES >> 20} MB. "
             "Scale them down, or choose the back end 'embree'."
         )
@@ -79,54 +80,74 @@ class LabelPalette:
 
     def first_of(self, batch: Batch) -> int:
         """Returns the number of the batch's first slot, and adds its slots if they are new."""
-        pairs = np.column_stack([batch.slot_classes, batch.slot_materials]).astype(np.uint32)
-        if pairs.tobytes() not in self._first:
+        if (
+            key := batch.slot_classes.tobytes() + batch.slot_materials.tobytes()
+        ) not in self._first:
+            pairs = np.column_stack([batch.slot_classes, batch.slot_materials]).astype(np.uint32)
             if len(self.table) + len(pairs) > _MAX_LABELS:
-                raise InputError(
+                raise GpuError(
                     f"The scene has more than {_MAX_LABELS:,} distinct material slots, the most "
                     "that the back end 'gpu' tells apart. Choose the back end 'embree'."
                 )
-            self._first[pairs.tobytes()] = len(self.table)
+            self._first[key] = len(self.table)
             self.table = np.concatenate([self.table, pairs])
-        return self._first[pairs.tobytes()]
+        return self._first[key]
 
 
 def pack_instances(
-    placed: Sequence[tuple[Batch, PackedMesh, int]], labels: LabelPalette, max_rows: int
+    layer: Layer,
+    motion: RigidMotion | None,
+    placed: Sequence[tuple[int, PackedMesh, int]],
+    labels: LabelPalette,
+    max_rows: int,
 ) -> Iterator[np.ndarray]:
-    """Yields as many BVHs as are needed over the instances of the packed meshes.
+    """Yields as many BVHs as are needed over a layer's instances of some packed meshes.
 
-    Each entry of `placed` has the row at which its mesh starts. An instance takes three rows for
-    its inverse rotation, with its position in their fourth words, and one row for its mesh's
-    start, its id, its first label and its last slot.
+    Each entry of `placed` is a batch's number, a part of its mesh, and that part's first row.
+    An instance takes three rows for its inverse rotation, with its position in their fourth words,
+    and one row for its mesh's start, its id, its first label and its last slot. One that moves has
+    instead, in its first row, the row and the number of its matrices, which follow all instances.
     """
-    columns = zip(*(_instances(*entry, labels) for entry in placed), strict=True)
-    instances, low, high = map(np.concatenate, columns)
-    capacity = max_rows // (ROWS_PER_NODE + _ROWS_PER_INSTANCE)
-    for start in range(0, len(instances), capacity):
-        part = slice(start, start + capacity)
+    numbers = np.array([number for number, _, _ in placed])
+    starts, stops = np.searchsorted(layer.instances.batch, [numbers, numbers + 1])
+    entry = np.repeat(np.arange(len(placed)), stops - starts)
+    chosen = np.arange(len(entry)) + (stops - np.cumsum(stops - starts))[entry]
+    keys = (motion.world_from_mesh if motion else layer.instances.world_from_mesh[None])[:, chosen]
+    bounds_m = np.array([packed.bounds_m for _, packed, _ in placed])[entry]
+    boxes_m = np.array([placed_boxes_m(transforms, bounds_m) for transforms in keys])
+    low, high = boxes_m[:, :, 0].min(axis=0), boxes_m[:, :, 1].max(axis=0)
+
+    rows = np.empty((len(chosen), _ROWS_PER_INSTANCE, 4), np.uint32)
+    inverses = _inverses(keys[0, :, :, :3])
+    rows[:, :3, :3], rows[:, :3, 3] = inverses.view(np.uint32), keys[0, :, :, 3].view(np.uint32)
+    batches = ((layer.batches[number], first_row) for number, _, first_row in placed)
+    facts = [(row, 0, labels.first_of(b), len(b.slot_classes) - 1) for b, row in batches]
+    rows[:, 3] = np.array(facts, np.uint32)[entry]
+    rows[:, 3, 1] = layer.instances.ids[chosen]
+
+    usable = np.flatnonzero(np.isfinite(inverses).all(axis=(1, 2)))
+    key_rows = 3 * len(keys) if motion else 0
+    capacity = max_rows // (ROWS_PER_NODE + _ROWS_PER_INSTANCE + key_rows)
+    for start in range(0, len(usable), capacity):
+        part = usable[start : start + capacity]
         nodes, order = build_bvh(low[part], high[part], max_per_leaf=1)
         _point_leaves_at_rows(nodes, _ROWS_PER_INSTANCE)
-        yield np.concatenate([nodes, instances[part][order].reshape(-1, 4)])
+        instances, matrices = rows[part[order]], np.zeros(0, np.uint32)
+        if motion:
+            first_key = len(nodes) + _ROWS_PER_INSTANCE * len(part)
+            instances[:, 0, 0] = first_key + key_rows * np.arange(len(part))
+            instances[:, 0, 1] = len(keys)
+            instances[:, 3, 3] |= _MOVES
+            matrices = keys[:, part[order]].swapaxes(0, 1).view(np.uint32)
+        yield np.concatenate([nodes, instances.reshape(-1, 4), matrices.reshape(-1, 4)])
 
 
-def _instances(
-    batch: Batch, packed: PackedMesh, first_row: int, labels: LabelPalette
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    transforms, ids = batch.usable_placements()
-    linear, positions_m = transforms[:, :, :3].astype(np.float64), transforms[:, :, 3]
-    x, y, z = linear.transpose(2, 0, 1)
+def _inverses(matrices: np.ndarray) -> np.ndarray:
+    """Returns float32 inverses of (N, 3, 3) matrices, which are not finite where none exists."""
+    x, y, z = matrices.astype(np.float64).transpose(2, 0, 1)
     cofactors = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)], axis=1)
     with np.errstate(all="ignore"):
-        inverse = (cofactors / (x * cofactors[:, 0]).sum(axis=1)[:, None, None]).astype(np.float32)
-    rows = np.empty((len(ids), _ROWS_PER_INSTANCE, 4), np.uint32)
-    rows[:, :3, :3], rows[:, :3, 3] = inverse.view(np.uint32), positions_m.view(np.uint32)
-    rows[:, 3] = (first_row, 0, labels.first_of(batch), len(batch.slot_classes) - 1)
-    rows[:, 3, 1] = ids
-    centres_m = linear @ packed.bounds_m.mean(axis=0) + positions_m
-    reach_m = np.abs(linear) @ (packed.bounds_m[1] - packed.bounds_m[0]) / 2
-    usable = np.isfinite(inverse).all(axis=(1, 2))
-    return rows[usable], (centres_m - reach_m)[usable], (centres_m + reach_m)[usable]
+        return (cofactors / (x * cofactors[:, 0]).sum(axis=1)[:, None, None]).astype(np.float32)
 
 
 def _point_leaves_at_rows(nodes: np.ndarray, rows_each: int) -> None:

@@ -13,6 +13,7 @@ const ROW_BITS = 0x0fffffffu;
 const LEAVE_MESH = 0xfffffffeu;
 const DONE = 0xffffffffu;
 const MISS = -1.0;
+const MOVES = 0x80000000u;
 
 const EXTEND = 1u;
 const CLIP = 2u;
@@ -112,21 +113,43 @@ fn is_solid(mesh_row: u32, record: u32, weights: vec2<f32>) -> bool {
     return bitcast<f32>(word(mask + 4u)) <= level && level <= bitcast<f32>(word(mask + 5u));
 }
 
-// vector * inverse_rows(instance) takes a vector from the world's frame into the mesh's.
-fn inverse_rows(instance: u32) -> mat3x3<f32> {
-    return mat3x3(xyz(top[instance]), xyz(top[instance + 1u]), xyz(top[instance + 2u]));
+struct Placement {
+    inverse: mat3x3<f32>,  // multiplied from the left by a vector, it takes that into the mesh
+    position: vec3<f32>,
 }
 
-fn packed_hit(range: f32, instance: u32, triangle: u32, direction: vec3<f32>) -> vec4<u32> {
+// `share` tells how far a moving instance has come, from 0 to 1.
+fn placement_of(instance: u32, share: f32) -> Placement {
+    let a = top[instance];
+    if (top[instance + 3u].w & MOVES) == 0u {
+        let b = top[instance + 1u];
+        let c = top[instance + 2u];
+        return Placement(mat3x3(xyz(a), xyz(b), xyz(c)), bitcast<vec3<f32>>(vec3(a.w, b.w, c.w)));
+    }
+    let steps = share * f32(a.y - 1u);
+    let step = min(u32(steps), a.y - 2u);
+    var rows: mat3x4<f32>;
+    for (var i = 0u; i < 3u; i++) {
+        let early = bitcast<vec4<f32>>(top[a.x + 3u * step + i]);
+        let late = bitcast<vec4<f32>>(top[a.x + 3u * step + 3u + i]);
+        rows[i] = early + (late - early) * (steps - f32(step));
+    }
+    let m = transpose(rows);
+    let cofactors = mat3x3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
+    return Placement(cofactors * (1.0 / dot(m[0], cofactors[0])), m[3]);
+}
+
+fn packed_hit(range: f32, instance: u32, triangle: u32, direction: vec3<f32>, share: f32)
+    -> vec4<u32> {
     let a = xyz(geometry[triangle]);
     let across = cross(xyz(geometry[triangle + 1u]) - a, xyz(geometry[triangle + 2u]) - a);
-    var normal = inverse_rows(instance) * across;
+    var normal = placement_of(instance, share).inverse * across;
     normal /= max(dot(abs(normal), vec3(1.0)), 1e-36);
     normal = select(normal, -normal, dot(normal, direction) > 0.0);
     let cosine = -dot(normal, direction) / max(length(normal), 1e-18);
     let folded = (1.0 - abs(normal.yx)) * select(vec2(1.0), vec2(-1.0), normal.xy < vec2(0.0));
     let facts = top[instance + 3u];
-    let label = facts.z + min(geometry[triangle].w, facts.w);
+    let label = facts.z + min(geometry[triangle].w, facts.w & ~MOVES);
     return vec4(
         bitcast<u32>(range),
         facts.y,
@@ -140,12 +163,14 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     if 2u * id.x >= arrayLength(&rays) {
         return;
     }
-    let row = 1u + 3u * rays[2u * id.x].w;
+    let row = 1u + 4u * rays[2u * id.x].w;
+    let share = query[row + 3u].x;
+    let slot = rays[2u * id.x + 1u].w;  // where its hit goes
     let pose = mat3x4(query[row], query[row + 1u], query[row + 2u]);
     let origin = vec4(xyz(rays[2u * id.x + 1u]), 1.0) * pose;
     let direction = vec4(xyz(rays[2u * id.x]), 0.0) * pose;
     let near = query[0].x;
-    let earlier = hits[id.x];  // from another layer
+    let earlier = hits[slot];  // from another layer
     var far = select(bitcast<f32>(earlier.x), query[0].y, earlier.w == 0u);
 
     var ray = new_ray(origin, direction);
@@ -186,9 +211,8 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
             work.z += 1u;
             instance = link & ROW_BITS;
             mesh_row = top[instance + 3u].x;
-            let position = vec3(top[instance].w, top[instance + 1u].w, top[instance + 2u].w);
-            let inverse = inverse_rows(instance);
-            ray = new_ray((origin - bitcast<vec3<f32>>(position)) * inverse, direction * inverse);
+            let placed = placement_of(instance, share);
+            ray = new_ray((origin - placed.position) * placed.inverse, direction * placed.inverse);
             stack[depth] = LEAVE_MESH;
             depth += 1u;
             link = 0u;
@@ -210,8 +234,8 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     }
 
     if COUNTING {
-        hits[id.x] = earlier + work;
+        hits[slot] = earlier + work;
     } else if found.x != 0u {
-        hits[id.x] = packed_hit(far, found.x, found.y, direction);
+        hits[slot] = packed_hit(far, found.x, found.y, direction, share);
     }
 }

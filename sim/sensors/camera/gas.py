@@ -8,8 +8,8 @@ from ...gas.concentration.gases import GASES
 from ...gas.concentration.optics import black_body, optical_depth_per_ppm_m
 from ...rays import RayTable
 from ...settings import Choice, Number, Preset, Settings, setting
-from ..base import Surroundings
 from ..readings import require_gas
+from ..surroundings import Surroundings
 
 GAS_PASSES = ("gas_column", "gas_mask", "gas_band")
 _KELVIN = Number(1, 3000, "K")

@@ -18,10 +18,11 @@ from ...samples.boxes import boxes
 from ...samples.types import Frame
 from ...settings import declared
 from ...world.protocols import ColorRequest
-from ..base import Sensor, Surroundings
+from ..base import Sensor
 from ..outlines import frustum_outline
 from ..registry import register_sensor
 from ..surface_motion import points_later
+from ..surroundings import Surroundings
 from .gas import GAS_PASSES, GasImager, GasImagingSettings
 from .preview import preview
 from .settings import CameraSettings

@@ -7,10 +7,10 @@ import numpy as np
 
 from ...geometry.poses import POSE_RATE_HZ, Motion
 from ...settings import Choice, Flag, Number, setting
-from ..base import Surroundings
 from ..readings import ReadingSensor, require_gas
 from ..registry import register_sensor
 from ..settings import SensorSettings
+from ..surroundings import Surroundings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from ...base.errors import warn
 from ...geometry.poses import Motion
 from ...settings import Number, Preset, setting
-from ..base import Surroundings
 from ..readings import ReadingSensor, require_gas
 from ..registry import register_sensor
 from ..settings import SensorSettings
+from ..surroundings import Surroundings
 
 _AS_METHANE = ("propanol", "chlorine", "fluorine", "acetone")
 _MIN_RATIO = 0.01

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from ...geometry.poses import Motion
 from ...settings import Flag, Number, setting
-from ..base import Surroundings
 from ..readings import ReadingSensor, require_gas
 from ..registry import register_sensor
 from ..settings import SensorSettings
+from ..surroundings import Surroundings
 
 # A gas's concentration over the reading that it gives. The lamp does not ionise the others.
 CORRECTION_FACTORS = {"ethanol": 10.47, "propanol": 2.7, "chlorine": 1.0, "acetone": 1.4}

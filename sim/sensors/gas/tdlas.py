@@ -9,11 +9,11 @@ from ...geometry.poses import Motion
 from ...geometry.views import Area
 from ...rays import RayTable
 from ...settings import Number, Preset, setting
-from ..base import Surroundings
 from ..outlines import cone_outline
 from ..readings import ReadingSensor, require_gas
 from ..registry import register_sensor
 from ..settings import SensorSettings
+from ..surroundings import Surroundings
 
 _AHEAD = RayTable(np.array([[1, 0, 0]], np.float32))
 

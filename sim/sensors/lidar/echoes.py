@@ -1,13 +1,13 @@
 """Turns ray hits into echoes, and those into a sweep's points. Kernels do each in one pass."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...base.kernels import kernel
-from ...rays import Hits
+from ...rays.sweeps import Detector, SweepRays
 from ...samples.types import SWEEP_COLUMNS
-from .firings import Firings
 
 _STRONGEST, _FIRST, _LAST, _DUAL = range(4)  # as in `settings.RETURNS`
 _COLUMNS = {name: dtype for name, dtype in SWEEP_COLUMNS.items() if name != "xyz"}
@@ -19,6 +19,15 @@ class Echoes(NamedTuple):
     rays: np.ndarray  # indices into the hits
     range_m: np.ndarray
     brightness: np.ndarray
+
+
+class LitHits(NamedTuple):
+    """What a detector needs to know of each ray's hit."""
+
+    range_m: np.ndarray
+    brightness: np.ndarray
+    instance: np.ndarray
+    semantic: np.ndarray
 
 
 class Readout(NamedTuple):
@@ -117,16 +126,44 @@ def _choose(range_m: np.ndarray, brightness: np.ndarray, mode: int) -> tuple[int
     return best, last if mode == _DUAL else -1
 
 
-def rows_of(
-    firings: Firings, hits: Hits, echoes: Echoes, readout: Readout, noise_m: np.ndarray
+def detect(
+    rays: SweepRays,
+    hits: LitHits,
+    detector: Detector,
+    random: np.random.Generator,
+    extras: Sequence[str],
 ) -> dict[str, np.ndarray]:
-    """Returns the columns of a sweep, with a row for each echo. Points lie on their beams' axes."""
-    count, rays = len(echoes.rays), firings.rays
+    """Returns the columns of a sweep, with a row for each echo. Points lie on their beams' axes.
+
+    `extras` are as for `PendingSweep.columns`. `sweep.wgsl` does the same on a GPU.
+    """
+    if rays.sub_rays == 1:
+        echoes = thin_echoes(hits.range_m, hits.brightness, detector.faintest)
+    else:
+        range_m, by_ray = (v.reshape(-1, rays.sub_rays) for v in (hits.range_m, hits.brightness))
+        echoes = blended_echoes(
+            range_m, by_ray, detector.mode, detector.separation_m, detector.faintest
+        )
+    if detector.dropout:
+        is_kept = random.random(len(echoes.rays)) >= detector.dropout
+        echoes = Echoes(*(values[is_kept] for values in echoes))
+    count, beams = len(echoes.rays), rays.beams
+    noise_m = np.zeros(count, np.float32)
+    if detector.noise_m:
+        noise_m = random.standard_normal(count, np.float32) * np.float32(detector.noise_m)
+
     rows: dict[str, np.ndarray] = {"xyz": np.empty((count, 3), np.float32)}
     rows |= {name: np.empty(count, dtype) for name, dtype in _COLUMNS.items()}
-    origins_m = np.zeros((0, 3), np.float32) if rays.origins_m is None else rays.origins_m
-    fired = (rays.directions, origins_m, firings.rings, rays.pose_index, firings.times_s)
+    origins_m = np.zeros((0, 3), np.float32) if beams.origins_m is None else beams.origins_m
+    fired = (beams.directions, origins_m, rays.rings, beams.pose_index, rays.times_s)
+    readout = Readout(rays.sub_rays, detector.offset_m, detector.step_m, detector.half_intensity_m)
     _gather(fired, (hits.instance, hits.semantic), echoes, readout, noise_m, tuple(rows.values()))
+    if "return_number" in extras:
+        is_second = np.diff(echoes.rays // rays.sub_rays, prepend=-1) == 0
+        rows["return_number"] = (1 + is_second).astype(np.uint8)
+        rows["number_of_returns"] = (1 + (is_second | np.roll(is_second, -1))).astype(np.uint8)
+    if "beam" in extras:
+        rows["beam"] = echoes.rays // rays.sub_rays
     return rows
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...rays import RayTable
+from ...rays.sweeps import SweepRays
 
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
@@ -33,6 +34,17 @@ class Firings:
             edges = itertools.pairwise([0, *cuts, len(self.rays)])
             self._cache[count] = [self.rays.part(*edge) for edge in edges]
         return list(self._cache[count])
+
+    def for_sweep(
+        self, sub_rays: int, divergence_mrad: tuple[float, float], count: int, slice_s: float
+    ) -> SweepRays:
+        """Returns these beams with their sub-rays, which are cut into `count` slices."""
+        if (key := (sub_rays, divergence_mrad, count)) not in self._cache:
+            slices = self.widened(sub_rays, divergence_mrad).in_slices(count, slice_s)
+            self._cache[key] = SweepRays(
+                self.rays, self.rings, self.times_s, slices, slice_s, sub_rays
+            )
+        return self._cache[key]
 
     def widened(self, sub_rays: int, divergence_mrad: tuple[float, float]) -> "Firings":
         """Replaces each ray with consecutive sub-rays that cover the beam's footprint evenly."""

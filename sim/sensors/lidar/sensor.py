@@ -1,25 +1,25 @@
 """A lidar whose every firing has its own time and pose."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from ...base.errors import InputError, warn
 from ...geometry.poses import Motion, TimedPoses, knot_times
 from ...geometry.views import Area
-from ...rays import Hits
+from ...rays import Snapshot
+from ...rays.rigid_motion import TimedSnapshot
+from ...rays.sweeps import Detector, PendingSweep, SweepBackend, SweepRays, SweepRequest
 from ...samples.types import Sweep
 from ...settings import SettingError
-from ..base import Sensor, Surroundings
+from ..base import Sensor
 from ..outlines import fan_outline
 from ..registry import register_sensor
+from ..surroundings import Surroundings
 from .firings import Firings
 from .patterns import Spinning
 from .settings import RETURNS, LidarSettings
-
-if TYPE_CHECKING:
-    from .echoes import Echoes
 
 _DARK_REFLECTANCE = 0.1
 _GRID_KEYS = ("beams", "sector_deg", "elevation_deg")
@@ -57,6 +57,9 @@ class Lidar(Sensor[LidarSettings, Sweep]):
             raise InputError(f"Lidar '{path}': {error}") from None
         self._is_ideal = settings.ideal or surroundings.is_ideal
         self._sub_rays = 1 if self._is_ideal else settings.sub_rays
+        self._makes_sweeps = isinstance(surroundings.backend, SweepBackend)
+        self._ahead: _SweepAhead | None = None
+        self._last_index = -2
         if settings.rate_hz == LidarSettings.rate_hz != self.model.rate_hz:
             warn(f"Lidar '{path}' is made for {self.model.rate_hz:g} Hz, not 10. Set its rate_hz.")
         keys = [key for key in _GRID_KEYS if getattr(settings, key) != getattr(LidarSettings, key)]
@@ -112,14 +115,12 @@ class Lidar(Sensor[LidarSettings, Sweep]):
             yield from ("divergence_mrad", "returns", "echo_separation_m")
 
     def measure(self, index: int) -> Sweep:
-        start_s, firings = self.time_s(index), self.firings(index)
-        knots_s = knot_times(start_s, self.end_s(index))
-        track = TimedPoses(knots_s, self.motion(knots_s))
-        times_s = start_s + firings.times_s.astype(np.float64)
-        poses = TimedPoses(times_s, track.at(times_s))
-        beams = firings.widened(self._sub_rays, self.model.divergence_mrad)
+        start_s, track = self.time_s(index), self._track(index)
+        rows = self._swept_rows(index, track) or self._traced_rows(index, track)
+        if self.settings.range_image and isinstance(pattern := self.model.pattern, Spinning):
+            directions = self.firings(index).rays.directions[rows.pop("beam")]
+            rows["column"] = pattern.image_columns(directions, self.settings.rate_hz)
         stamps = {"time_s": start_s, "world_from_sensor": track.at(np.array([start_s]))[0]}
-        rows = self._rows(index, firings, *self._trace(start_s, beams, poses))
         path = {"pose_time_s": track.times_s, "pose_world_from_sensor": track.matrices}
         return Sweep(stamps | rows | path)
 
@@ -137,55 +138,93 @@ class Lidar(Sensor[LidarSettings, Sweep]):
             sample = sample.replace(range_image=ranges_m, point_image=points)
         return sample
 
-    def _trace(self, start_s: float, beams: Firings, poses: TimedPoses) -> tuple[Hits, np.ndarray]:
-        """Returns the hits and their brightness. Each slice sees the scene at its mid-time."""
-        count = self.settings.time_slices if self.surroundings.is_animated and self.window_s else 1
-        slice_s, limits_m = self.window_s / count, (self.model.min_range_m, self.model.max_range_m)
-        parts, reflectances = [], []
-        for number, rays in enumerate(beams.in_slices(count, slice_s)):
-            time_s = start_s + (number + 0.5) * slice_s
-            hits, scene = self.surroundings.trace(time_s, rays, poses, *limits_m)
-            table = np.array([material.reflectance for material in scene.materials], np.float32)
-            parts.append(hits)
-            reflectances.append(table.take(hits.material))
-        hits = Hits.joined(parts)
-        return hits, np.concatenate(reflectances) * hits.cos_incidence
+    def _track(self, index: int) -> TimedPoses:
+        knots_s = knot_times(self.time_s(index), self.end_s(index))
+        return TimedPoses(knots_s, self.motion(knots_s))
 
-    def _rows(
-        self, index: int, firings: Firings, hits: Hits, brightness: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        from .echoes import Readout, rows_of  # late, so that settings load without Numba
+    def _slices(self, index: int) -> tuple[SweepRays, Iterator[TimedSnapshot]]:
+        """Returns a sweep's rays in slices of time, and the scene for each slice."""
+        window = self.time_s(index), self.window_s
+        count, scenes = self.surroundings.slices(*window, self.settings.time_slices)
+        widening = self._sub_rays, self.model.divergence_mrad
+        return self.firings(index).for_sweep(*widening, count, self.window_s / count), scenes
 
-        settings, model, random = self.settings, self.model, self.random(index, "noise")
-        echoes = self._echoes(hits, brightness, random)
-        noise_m, step_m = np.zeros(len(echoes.rays), np.float32), 0.0
-        if not self._is_ideal:
-            random.standard_normal(dtype=np.float32, out=noise_m)
-            noise_m, step_m = noise_m * np.float32(model.range_noise_m), float(model.range_step_m)
-        offset_m = float(model.pattern.range_offset_m)
-        readout = Readout(self._sub_rays, offset_m, step_m, settings.half_intensity_m)
-        rows = rows_of(firings, hits, echoes, readout, noise_m)
-        if settings.returns == "dual":
-            is_second = np.diff(echoes.rays // self._sub_rays, prepend=-1) == 0
-            rows["return_number"] = (1 + is_second).astype(np.uint8)
-            rows["number_of_returns"] = (1 + (is_second | np.roll(is_second, -1))).astype(np.uint8)
-        if settings.range_image and isinstance(model.pattern, Spinning):
-            directions = firings.rays.directions[echoes.rays // self._sub_rays]
-            rows["column"] = model.pattern.image_columns(directions, settings.rate_hz)
-        return rows
+    @property
+    def _detector(self) -> Detector:
+        settings, model, is_real = self.settings, self.model, not self._is_ideal
+        dark_m = model.dark_range_m
+        return Detector(
+            min_range_m=model.min_range_m,
+            max_range_m=model.max_range_m,
+            mode=RETURNS.index(settings.returns),
+            separation_m=settings.echo_separation_m,
+            faintest=_DARK_REFLECTANCE / dark_m**2 if dark_m and is_real else 0.0,
+            dropout=settings.dropout * is_real,
+            noise_m=float(model.range_noise_m * is_real),
+            step_m=float(model.range_step_m * is_real),
+            offset_m=float(model.pattern.range_offset_m),
+            half_intensity_m=settings.half_intensity_m,
+        )
 
-    def _echoes(self, hits: Hits, brightness: np.ndarray, random: np.random.Generator) -> "Echoes":
-        from .echoes import Echoes, blended_echoes, thin_echoes
+    @property
+    def _extra_columns(self) -> tuple[str, ...]:
+        returns = ("return_number", "number_of_returns") * (self.settings.returns == "dual")
+        return returns + ("beam",) * self.settings.range_image
 
-        settings, dark_m = self.settings, self.model.dark_range_m
-        faintest = _DARK_REFLECTANCE / dark_m**2 if dark_m and not self._is_ideal else 0.0
-        if self._sub_rays == 1:
-            echoes = thin_echoes(hits.range_m, brightness, faintest)
-        else:
-            range_m, by_ray = (v.reshape(-1, self._sub_rays) for v in (hits.range_m, brightness))
-            mode = RETURNS.index(settings.returns)
-            echoes = blended_echoes(range_m, by_ray, mode, settings.echo_separation_m, faintest)
-        if settings.dropout and not self._is_ideal:
-            is_kept = random.random(len(echoes.rays)) >= settings.dropout
-            echoes = Echoes(*(values[is_kept] for values in echoes))
-        return echoes
+    def _traced_rows(self, index: int, track: TimedPoses) -> dict[str, np.ndarray]:
+        """Returns the sweep's columns, made on the processor from the back end's hits."""
+        from .echoes import LitHits, detect  # late, so that settings load without Numba
+
+        surroundings, detector, start_s = self.surroundings, self._detector, self.time_s(index)
+        rays, slices = self._slices(index)
+        times_s = start_s + rays.times_s.astype(np.float64)
+        poses, parts = TimedPoses(times_s, track.at(times_s)), []
+        for table, (time_s, scene) in zip(rays.slices, slices, strict=True):
+            surroundings.backend.load(scene, time_s)
+            hits = surroundings.backend.trace(table, poses, *detector[:2])
+            reflectances = np.array(
+                [material.reflectance for material in scene.materials], np.float32
+            )
+            brightness = reflectances.take(hits.material) * hits.cos_incidence
+            parts.append((hits.range_m, brightness, hits.instance, hits.semantic))
+        joined = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        return detect(
+            rays, LitHits(*joined), detector, self.random(index, "noise"), self._extra_columns
+        )
+
+    def _swept_rows(self, index: int, track: TimedPoses) -> dict[str, np.ndarray] | None:
+        """Returns the sweep's columns from a back end that makes whole sweeps, or else None."""
+        if not self._makes_sweeps:
+            return None
+        ahead, self._ahead, start_s = self._ahead, None, self.time_s(index)
+        scene = self.surroundings.world.snapshot(start_s)
+        is_under_way = ahead and ahead.is_for(start_s, track, scene)
+        pending = ahead.pending if ahead and is_under_way else self._start_sweep(index, track)
+        # In a still scene, the next sweep runs while the caller works with this one.
+        if pending and not scene.animated and index == self._last_index + 1:
+            next_track = self._track(index + 1)
+            if started := self._start_sweep(index + 1, next_track):
+                self._ahead = _SweepAhead(self.time_s(index + 1), next_track, scene, started)
+        self._last_index = index
+        return pending.columns(self._extra_columns) if pending else None
+
+    def _start_sweep(self, index: int, track: TimedPoses) -> PendingSweep | None:
+        rays, slices = self._slices(index)
+        from_start = TimedPoses(track.times_s - self.time_s(index), track.matrices)
+        seed = int(self.random(index, "noise").integers(2**63))
+        request = SweepRequest(rays, from_start, self._detector, seed)
+        backend = cast(SweepBackend, self.surroundings.backend)
+        return backend.start_sweep(request, (timed.snapshot for timed in slices))
+
+
+class _SweepAhead(NamedTuple):
+    """A sweep that was started before anyone asked for it."""
+
+    start_s: float
+    track: TimedPoses
+    scene: Snapshot
+    pending: PendingSweep
+
+    def is_for(self, start_s: float, track: TimedPoses, scene: Snapshot) -> bool:
+        is_same = start_s == self.start_s and scene is self.scene
+        return is_same and np.array_equal(track.matrices, self.track.matrices)

@@ -90,7 +90,7 @@ class LidarSettings(SensorSettings):
     time_slices: int = setting(
         "Time Slices",
         Integer(1, 1024),
-        "How often moving objects are updated during a sweep. Still scenes ignore it",
+        "How often in a sweep shapes are updated and poses are sampled. Still scenes ignore it",
         8,
     )
 

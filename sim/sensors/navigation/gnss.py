@@ -11,10 +11,11 @@ from ...base.errors import InputError
 from ...geometry.poses import Motion
 from ...samples.types import Reading
 from ...settings import Number, Vector, setting
-from ..base import RosMessage, Surroundings
+from ..base import RosMessage
 from ..readings import ReadingSensor
 from ..registry import register_sensor
 from ..settings import SensorSettings
+from ..surroundings import Surroundings
 from .drift import DriftingNoise
 
 COLUMNS = ("latitude_deg", "longitude_deg", "altitude_m")

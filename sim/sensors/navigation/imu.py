@@ -10,10 +10,11 @@ import numpy as np
 from ...geometry.poses import Motion, quaternions_of, rotation_vectors
 from ...samples.types import Reading
 from ...settings import Number, setting
-from ..base import RosMessage, Surroundings
+from ..base import RosMessage
 from ..readings import ReadingSensor
 from ..registry import register_sensor
 from ..settings import SensorSettings
+from ..surroundings import Surroundings
 from .drift import DriftingNoise
 
 GRAVITY_M_S2 = 9.80665

@@ -1,0 +1,130 @@
+"""Embree's scenes for one snapshot after another, of which only what has changed is built anew."""
+
+from collections import ChainMap, Counter
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from ...base.threads import parallel_map
+from ...rays.cones import Cone
+from ...rays.snapshot import Layer, Mesh, Snapshot
+from . import library as rtc
+from .scenes import LayerScene, MeshScene
+
+# The better BVH repays its build time only for a small mesh that many instances share.
+_MAX_TRIANGLES_FOR_HIGH_QUALITY = 100_000
+_MAX_COORDINATE = 1e15  # a BVH leaves out triangles beyond this for good, even if it is refitted
+
+
+class LayerCache:
+    """Keeps the still and the moving layer of each viewer's latest snapshot."""
+
+    def __init__(self, device: int, uses_cutouts: bool) -> None:
+        self._device, self._uses_cutouts = device, uses_cutouts
+        self._still: dict[str, LayerScene] = {}
+        self._moving: dict[str, LayerScene] = {}
+
+    def still_scene(self, snapshot: Snapshot) -> LayerScene | None:
+        """Returns the scene of the still layer, or None if that is empty."""
+        layer, cached = snapshot.still, list(self._still.values())
+        self._still.pop(snapshot.viewer, None)
+        if not len(layer.instances.ids):
+            return None
+        scene = next((scene for scene in cached if scene.layer.has_batches_of(layer)), None)
+        if scene is None:
+            known = ChainMap(*(scene.mesh_scenes for scene in cached))
+            scene = LayerScene(self._device, layer, self._mesh_scenes(layer, known, {}), None)
+        self._still[snapshot.viewer] = scene
+        return scene
+
+    def moving_scene(self, snapshot: Snapshot, cone: Callable[[], Cone]) -> LayerScene | None:
+        """Returns the scene of the moving layer. It is right only for rays within the cone."""
+        # It is taken out first, as refitting spoils it even if the build then fails.
+        layer, scene = snapshot.moving, self._moving.pop(snapshot.viewer, None)
+        if not len(layer.instances.ids):
+            return None
+        current = {m: s for m, s in scene.mesh_scenes.items() if s.mesh is m} if scene else {}
+        is_current = scene and len(current) == len(scene.mesh_scenes)
+        if not (
+            scene
+            and is_current
+            and scene.motion is snapshot.motion
+            and scene.layer.has_batches_of(layer)
+        ):
+            known = ChainMap(current, *(still.mesh_scenes for still in self._still.values()))
+            earlier = _predecessors(layer, scene, known) if scene else {}
+            refitted = _refitted(snapshot, earlier, cone)
+            mesh_scenes = self._mesh_scenes(layer, known.new_child(refitted), earlier)
+            scene = LayerScene(self._device, layer, mesh_scenes, snapshot.motion)
+        self._moving[snapshot.viewer] = scene
+        return scene
+
+    def _mesh_scenes(
+        self, layer: Layer, known: Mapping[Mesh, MeshScene], deforming: Mapping[Mesh, MeshScene]
+    ) -> dict[Mesh, MeshScene]:
+        counts = Counter[Mesh]()
+        for batch in layer.batches:
+            if len(batch.mesh.triangles):
+                counts[batch.mesh] += len(batch.instance_ids)
+        scenes = {mesh: scene for mesh in counts if (scene := known.get(mesh))}
+        missing = [mesh for mesh in counts if mesh not in scenes]
+
+        def build(mesh: Mesh) -> MeshScene:
+            is_shared = counts[mesh] > 1 and len(mesh.triangles) <= _MAX_TRIANGLES_FOR_HIGH_QUALITY
+            quality = rtc.QUALITY_HIGH if is_shared else rtc.QUALITY_MEDIUM
+            quality = rtc.QUALITY_REFIT if mesh in deforming else quality
+            return MeshScene(self._device, mesh, self._uses_cutouts, quality)
+
+        return scenes | dict(zip(missing, parallel_map(build, missing), strict=True))
+
+
+def _predecessors(
+    layer: Layer, earlier: LayerScene, known: Mapping[Mesh, MeshScene]
+) -> dict[Mesh, MeshScene]:
+    """Returns, for each new mesh that has only moved its vertices, the BVH of an earlier shape."""
+    by_source = {b.source: earlier.mesh_scenes.get(b.mesh) for b in earlier.layer.batches}
+    found = {}
+    for batch in layer.batches:
+        if (mesh := batch.mesh) not in known and (scene := by_source.get(batch.source)):
+            before = scene.mesh
+            if (
+                before.vertices_m.shape == mesh.vertices_m.shape
+                and bool(before.cutouts) == bool(mesh.cutouts)
+                and (
+                    before.triangles is mesh.triangles
+                    or np.array_equal(before.triangles, mesh.triangles)
+                )
+                and mesh.radius_m < _MAX_COORDINATE
+            ):
+                found[mesh] = scene
+    return found
+
+
+def _refitted(
+    snapshot: Snapshot, predecessors: Mapping[Mesh, MeshScene], cone: Callable[[], Cone]
+) -> dict[Mesh, MeshScene]:
+    """Returns the BVHs that can be taken over. One that no ray can meet keeps its old shape."""
+    layer = snapshot.moving
+    meshes = {batch.mesh for batch in layer.batches}
+    claims = {s: mesh for mesh, s in predecessors.items() if s.deforms and s.mesh not in meshes}
+    if not claims:
+        return {}
+    reach_m = {mesh: max(mesh.radius_m, scene.mesh.radius_m) for scene, mesh in claims.items()}
+    radii_m = np.array([reach_m.get(batch.mesh, 0.0) for batch in layer.batches])
+    keys = (
+        snapshot.motion.world_from_mesh
+        if snapshot.motion
+        else layer.instances.world_from_mesh[None]
+    )
+    stretch = np.sqrt(
+        np.abs(keys[..., :3].swapaxes(2, 3) @ keys[..., :3]).sum(axis=3).max(axis=(0, 2))
+    )
+    travel_m = np.abs(keys[..., 3] - keys[0, :, :, 3]).sum(axis=2).max(axis=0)
+    is_met = cone().may_hit(keys[0, :, :, 3], radii_m[layer.instances.batch] * stretch + travel_m)
+    in_sight = {
+        layer.batches[number].mesh for number in set(layer.instances.batch[is_met].tolist())
+    }
+    for scene, mesh in claims.items():
+        if mesh in in_sight:
+            scene.refit(mesh)
+    return {mesh: scene for scene, mesh in claims.items()}
