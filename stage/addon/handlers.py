@@ -15,7 +15,8 @@ from ..data import caches, undo
 from ..data.model_objects import is_model
 from ..data.property_groups import path_rows, relative_path
 from ..gas.scratch import retire_names
-from ..reading.render_scene import COPY_NAME, RenderScene
+from ..reading.edits import COPY_NAME
+from ..reading.render_scene import RenderScene
 from ..rigs.sensor_groups import settings_group
 from ..viewport import overlays
 from ..viewport.views import largest_view

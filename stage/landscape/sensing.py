@@ -13,7 +13,7 @@ from ...sim.geometry.views import View
 from ...sim.landscape.ground import colors_at
 from ...sim.landscape.patches import Patch
 from ...sim.landscape.scenery import Scenery
-from ...sim.rays import Batch, Snapshot
+from ...sim.rays import Batch, Layer, LayeredSnapshot, Snapshot
 from ...sim.vegetation.species import Plants
 from ..data import caches
 from ..reading.contents import Part
@@ -42,10 +42,10 @@ class _ViewerScenery:
     serial: int  # tells a renderer's collection whether it shows this already
     patches: tuple[Patch, ...]
     plants: dict[int, Plants]  # by species, each with the shape of its level of detail
-    shapes: Snapshot | None = None  # what `batches` were made from
-    batches: tuple[Batch, ...] = ()
+    shapes: Snapshot | None = None  # what `added` was made from
+    added: Snapshot = Snapshot()  # the ground and the plants
     base: Snapshot | None = None  # the rest of the scene
-    combined: Snapshot | None = None  # `base` and `batches`
+    combined: Snapshot | None = None  # `base` and `added`
 
 
 class SensedLandscape:
@@ -83,12 +83,18 @@ class SensedLandscape:
         shapes, seen = self._shapes.at(time_s, serves_renderer), self._current
         animated = base.animated or shapes.animated
         if seen is None:
-            return Snapshot(base.batches, base.materials, animated)
+            return LayeredSnapshot(base.still, base.moving, base.materials, animated)
         if seen.shapes is not shapes:
-            seen.shapes, seen.batches, seen.combined = shapes, tuple(self._batches(seen)), None
+            seen.shapes, seen.combined = shapes, None
+            seen.added = Snapshot(tuple(self._batches(seen)))
         if seen.combined is None or seen.base is not base:
-            batches, materials = base.batches + seen.batches, tuple(self._labelling.materials)
-            seen.base, seen.combined = base, Snapshot(batches, materials, animated, seen.viewer)
+            if seen.combined and seen.base and seen.base.still is base.still:
+                still = seen.combined.still
+            else:
+                still = Layer(base.still.batches + seen.added.still.batches)
+            moving = Layer(base.moving.batches + seen.added.moving.batches)
+            materials, seen.base = tuple(self._labelling.materials), base
+            seen.combined = LayeredSnapshot(still, moving, materials, animated, seen.viewer)
         return seen.combined
 
     def fill_collection(self, collection: Collection) -> None:

@@ -59,9 +59,9 @@ class ObjectContents:
 class ContentReader:
     """Reads the objects of one evaluated dependency graph, which it must not outlive."""
 
-    def __init__(self, meshes: MeshReader, cutouts: CutoutReader) -> None:
+    def __init__(self, meshes: MeshReader, cutouts: CutoutReader, unsupported: set[str]) -> None:
         self.sources: set[int] = set()  # `session_uid`s of what the last object instanced
-        self.unsupported: set[str] = set()  # names of objects with hair or points
+        self.unsupported = unsupported  # gains the names of objects with hair or points
         self._meshes = meshes
         self._cutouts = cutouts
         self._cut_meshes: dict[tuple[Any, ...], Mesh] = {}
@@ -75,6 +75,8 @@ class ContentReader:
 
     def _of_object(self, obj: Object, depth: int) -> ObjectContents:
         contents = self._read_object(obj, depth)
+        if all(part.source for part in contents.parts):
+            return contents
         parts = (replace(p, source=p.source or obj.name) for p in contents.parts)
         return replace(contents, parts=tuple(parts))
 
@@ -85,7 +87,7 @@ class ContentReader:
             return ObjectContents()
         if obj.type not in GEOMETRY_TYPES or not obj.visible_camera:
             return ObjectContents()
-        if obj.type == "MESH" and not obj.modifiers and not obj.is_instancer:
+        if is_single_mesh(obj):
             pointer = obj.data.as_pointer()  # which linked duplicates share
             if pointer not in self._plain_meshes:
                 self._plain_meshes[pointer] = self._meshes.read(obj.data)
@@ -133,7 +135,9 @@ class ContentReader:
             cutouts = self._cutouts.of_mesh(source, mesh.material_slots, originals)
             cut = self._meshes.shared(replace(mesh, cutouts=cutouts)) if cutouts else mesh
             self._cut_meshes[key] = cut
-        return (Part(self._cut_meshes[key], originals or (None,)),)
+        return (
+            Part(self._cut_meshes[key], originals or (None,), source=owner.name if owner else ""),
+        )
 
     def _of_collection(self, collection: Collection, depth: int) -> ObjectContents:
         parts: list[Part] = []
@@ -226,3 +230,10 @@ def _materials(source: Any, owner: Object | None) -> tuple[Any, ...]:
 def is_only_a_template(obj: Object) -> bool:
     """Returns whether the object is hidden because its parent instances it on vertices or faces."""
     return obj.parent is not None and obj.parent.instance_type in ("VERTS", "FACES")
+
+
+def is_single_mesh(obj: Object) -> bool:
+    """Returns whether the object's evaluated `data` is all that it shows."""
+    if obj.type != "MESH" or obj.is_instancer:
+        return False
+    return not any(m.type in ("NODES", "PARTICLE_SYSTEM", "FLUID") for m in obj.modifiers)

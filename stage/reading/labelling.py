@@ -83,7 +83,8 @@ class Labelling:
         label = material.sensorscape
         reflectance = label.reflectance if label.use_reflectance else None
         entry = Material(material.name, base_color(material), reflectance)
-        self.materials[index : index + 1] = [entry]
+        if self.materials[index : index + 1] != [entry]:  # the same object compares faster
+            self.materials[index : index + 1] = [entry]
         return index
 
 

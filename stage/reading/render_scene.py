@@ -4,14 +4,19 @@ The viewport's dependency graph differs from a render's in hidden objects, subdi
 particle counts and more, and only a render engine is ever given the latter. So this module defines
 a render engine. It renders a linked copy of the scene, which leaves the user's render settings
 alone and keeps a persistent graph from one sample to the next.
+
+Whenever Blender builds the graph for a render, it frees all the others, except those of renders
+that are still running. So a graph is built from within a render of each copy that has one.
 """
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from weakref import WeakSet
 
 import bpy
 import numpy as np
@@ -24,11 +29,15 @@ from ..data import caches
 from ..data.cameras import fit_camera
 from ..data.units import OPTICAL_FROM_BLENDER_CAMERA, frame_at, metres_per_unit, place
 from ..runtime.console import silenced_stdout
+from .edits import COPY_NAME, EditWatcher
+from .visibility import rendered_layer
+
+if TYPE_CHECKING:
+    from .evaluation import SceneEvaluator
 
 Result = TypeVar("Result")
 FillCollection = Callable[[Collection], None]
 
-COPY_NAME = ".Sensorscape"  # of a copy's data-blocks; Blender hides names with a dot
 EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
 
 
@@ -54,6 +63,8 @@ class RenderScene:
     """
 
     is_rendering: ClassVar[bool] = False  # whether any copy renders; Blender's handlers ask this
+    evaluators: ClassVar[WeakSet["SceneEvaluator"]] = WeakSet()  # whose graphs are to be kept
+    _latest_graph: ClassVar[int] = 0  # the `session_uid` of the copy whose graph was built last
 
     def __init__(
         self,
@@ -61,7 +72,9 @@ class RenderScene:
         only: Iterable[Object] | None = None,
         shows_gas: bool = False,
         fill_collection: FillCollection | None = None,
+        engine: str = InspectionEngine.bl_idname,
     ) -> None:
+        self._engine = engine
         self._shows_gas = shows_gas
         self._source = source
         self._mirrors_source = only is None
@@ -73,7 +86,7 @@ class RenderScene:
         self._reset_render_settings()
         if only is not None:
             self.scene.background_set = None
-            self._set_members(objects=only, collections=())
+            self.show_only(only)
         self.camera = self.add_object(bpy.data.cameras.new(COPY_NAME))
         self.scene.camera = self.camera
 
@@ -83,6 +96,11 @@ class RenderScene:
         kinds = (bpy.data.scenes, bpy.data.objects, bpy.data.cameras, bpy.data.collections)
         blocks = (block for kind in kinds for block in kind)
         bpy.data.batch_remove([block for block in blocks if block.name.startswith(COPY_NAME)])
+
+    def show_only(self, objects: Iterable[Object]) -> None:
+        """Replaces the objects of a copy that was made with `only`."""
+        extra = (block for block in self._temporary if isinstance(block, Object))
+        self._set_members([*objects, *extra], collections=())
 
     def add_object(self, data: Any = None) -> Object:
         """Adds an object that is removed when the copy is closed."""
@@ -127,8 +145,13 @@ class RenderScene:
                 )
             yield path
 
-    def inspect(self, time_s: float, job: Callable[[RenderEngine, Depsgraph], Result]) -> Result:
-        """Calls `job` with the scene evaluated at `time_s`."""
+    def inspect(
+        self,
+        time_s: float,
+        job: Callable[[RenderEngine, Depsgraph], Result],
+        has_graph: bool = False,
+    ) -> Result:
+        """Calls `job` with the scene evaluated at `time_s`. `has_graph` promises a kept graph."""
         outcome = Future[Result]()
 
         def guarded(engine: RenderEngine, depsgraph: Depsgraph) -> None:
@@ -137,11 +160,17 @@ class RenderScene:
             except BaseException as error:  # Blender would print it and carry on
                 outcome.set_exception(error)
 
-        InspectionEngine.job = guarded
-        try:
-            self.render(time_s)
-        finally:
-            InspectionEngine.job = None
+        def render() -> None:
+            InspectionEngine.job = guarded
+            try:
+                self._run_operator(time_s, write_still=False)
+            finally:
+                InspectionEngine.job = None
+
+        if has_graph:
+            render()
+        else:
+            self._sparing_other_graphs(time_s, render)
         if not outcome.done():
             raise SensorscapeError("Blender did not evaluate the scene. Is another render running?")
         return outcome.result()
@@ -149,21 +178,44 @@ class RenderScene:
     def render(self, time_s: float, write_still: bool = False) -> None:
         if self._fill_collection:
             self._fill_collection(*self._filled)
-        if self._mirrors_source:
-            self._follow_source()
-        # The operator takes the whole frame from the context's scene, whichever scene it renders.
-        current = bpy.context.scene
+        self._sparing_other_graphs(time_s, partial(self._run_operator, time_s, write_still))
+
+    @staticmethod
+    @contextmanager
+    def rendering_at(frame: int) -> Iterator[None]:
+        """Sets the frame of the context's scene, where the operator and users' scripts read it."""
+        current, was_rendering = bpy.context.scene, RenderScene.is_rendering
         frame_before = current.frame_current
-        current.frame_current, self.scene.frame_subframe = frame_at(self._source, time_s)
-        RenderScene.is_rendering = True
+        with EditWatcher.paused():
+            try:
+                RenderScene.is_rendering = True
+                if frame != frame_before:
+                    current.frame_current = frame
+                yield
+            finally:
+                RenderScene.is_rendering = was_rendering
+                if frame != frame_before:
+                    current.frame_current = frame_before
+
+    def _sparing_other_graphs(self, time_s: float, render: Callable[[], None]) -> None:
+        if RenderScene._latest_graph != self.scene.session_uid:
+            for evaluator in self.evaluators:
+                if evaluator.has_graph and evaluator.copy is not self:
+                    render = partial(evaluator.while_rendering, time_s, render)
+        render()
+        RenderScene._latest_graph = self.scene.session_uid
+
+    def _run_operator(self, time_s: float, write_still: bool) -> None:
+        frame, subframe = frame_at(self._source, time_s)
         try:
-            with silenced_stdout():
+            with self.rendering_at(frame), silenced_stdout():
+                self.follow_source()
+                self.scene.frame_subframe = subframe
+                if self.scene.render.engine != self._engine:  # set so late, as it frees graphs too
+                    self.scene.render.engine = self._engine
                 bpy.ops.render.render(scene=self.scene.name, write_still=write_still)
         except RuntimeError as error:
             raise SensorscapeError(f"Blender could not render: {str(error).strip()}") from error
-        finally:
-            RenderScene.is_rendering = False
-            current.frame_current = frame_before
 
     def close(self) -> None:
         # This frees the graph. Otherwise it would outlive its scene, and Blender would crash.
@@ -179,7 +231,6 @@ class RenderScene:
         scene, render = self.scene, self.scene.render
         scene.animation_data_clear()
         scene.timeline_markers.clear()
-        render.engine = InspectionEngine.bl_idname
         render.use_persistent_data = True
         render.threads_mode, render.threads = "FIXED", thread_count()
         render.resolution_x = render.resolution_y = 4
@@ -190,19 +241,21 @@ class RenderScene:
             "use_motion_blur", "use_freestyle", "use_single_layer", "film_transparent",
         ):  # fmt: skip
             setattr(render, option, False)
-        first = next((layer for layer in scene.view_layers if layer.use), scene.view_layers[0])
+        first = rendered_layer(scene)
         for layer in scene.view_layers:
             layer.use = layer == first
 
-    def _follow_source(self) -> None:
+    def follow_source(self) -> None:
         """Updates the copy's scene collection, the only collection not shared with the source."""
+        if not self._mirrors_source:
+            return
         original, copy = self._source.collection, self.scene.collection
         extra = [obj for obj in self._temporary if isinstance(obj, Object)]
-        same_count = len(copy.objects) == len(original.objects) + len(extra)
+        names = {*original.objects.keys(), *(obj.name for obj in extra)}
         hidden = caches.collections(self._source, caches.SCENERY)
         hidden += [] if self._shows_gas else caches.collections(self._source, caches.GAS_LOOKS)
         children = [child for child in original.children if child not in hidden] + self._filled
-        if not same_count or set(copy.children) != set(children):
+        if set(copy.objects.keys()) != names or set(copy.children) != set(children):
             self._set_members([*original.objects, *extra], children)
 
     def _set_members(self, objects: Iterable[Object], collections: Iterable[Any]) -> None:

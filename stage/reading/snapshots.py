@@ -1,37 +1,29 @@
-"""The scene as it renders, as snapshots in which only what changed is new."""
+"""The scene as it renders, as snapshots whose cost follows what changes.
+
+The whole scene is evaluated at first, and again only after an edit. That also shows what depends
+on time. For any other time, a second graph that holds only those objects is evaluated.
+"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
-from bpy.types import Depsgraph, Material, Object, RenderEngine, Scene
+from bpy.types import Depsgraph, Object, Scene
 
 from ...sim.base.errors import warn
-from ...sim.rays import Batch, Snapshot
+from ...sim.rays import Batch, Layer, LayeredSnapshot, Snapshot
 from ..data.meshes import MeshReader
-from ..data.units import metres_per_unit
-from .contents import GEOMETRY_TYPES, ContentReader, ObjectContents, is_only_a_template
+from ..data.units import frame_at, metres_per_unit
+from .contents import ContentReader
 from .cutouts import CutoutReader
+from .edits import EditWatcher, has_frame_handlers
+from .evaluation import Changes, SceneEvaluator
 from .labelling import Labelling
-from .render_scene import RenderScene
+from .objects import TrackedObject
+from .visibility import acts_on_others, renderable_objects, rendered_layer, rendered_members
 
-
-@dataclass
-class _Entry:
-    contents: ObjectContents
-    sources: set[int]
-    is_visible: bool
-    batches: tuple[Batch, ...] = ()
-
-
-class _Changes:
-    """The data-blocks that Blender evaluated anew. The two sets hold their `session_uid`s."""
-
-    def __init__(self, depsgraph: Depsgraph) -> None:
-        updates = [update for update in depsgraph.updates if not isinstance(update.id, Scene)]
-        self.touched = {update.id.original.session_uid for update in updates}
-        self.reshaped = {u.id.original.session_uid for u in updates if u.is_updated_geometry}
-        self.materials = [u.id.original for u in updates if isinstance(u.id, Material)]
+_MAX_KEPT_TIMES = 12  # those of one sweep, so that other sensors share them
+_MAX_EDITED_BLOCKS = 256  # an edit of more than these is not expected to repeat
 
 
 class SnapshotReader:
@@ -41,125 +33,159 @@ class SnapshotReader:
         self, scene: Scene, labelling: Labelling, only: Iterable[Object] | None = None
     ) -> None:
         self.serves_renderer = False  # Cycles or Eevee trace, and see what snapshots leave out
-        self.housings: set[int] = set()  # uids of sensor housings, which count as animated
-        self._labelling = labelling
-        self._to_metres = np.diag([metres_per_unit(scene)] * 3 + [1])[:3]
-        self._meshes = MeshReader()
-        self._cutouts = CutoutReader()
-        self._entries: dict[int, _Entry] = {}
-        self._snapshot: Snapshot | None = None
-        self._object_count = 0
-        self._animated: set[int] = set()
-        self._may_change = False
+        self._scene, self._labelling = scene, labelling
+        self._meshes, self._cutouts = MeshReader(), CutoutReader()
+        self._whole = SceneEvaluator(scene, only)
+        self._movers_only: SceneEvaluator | None = None
+        self._needs_new_members = False
+        self._edits = EditWatcher()
+        self._list_version = 0
+        self._is_stale = True  # all must be read anew
+        self._objects: dict[int, TrackedObject] = {}
+        self._timed = Changes()  # what a change of time touches
+        self._edited: set[int] = set()  # what is likely to be edited again, or to be hidden
+        self._movers: list[TrackedObject] = []  # the objects of both kinds
+        self._timed_movers: list[TrackedObject] = []
+        self._batches_by_time: dict[tuple[int, float], list[tuple[int, tuple[Batch, ...]]]] = {}
+        self._still = Layer()
+        self._snapshot: Snapshot = LayeredSnapshot(self._still, Layer(), (), False)
+        self._unsupported: set[str] = set()
         self._warned_of: set[str] = set()
-        self._copy = RenderScene(scene, only)
 
-    def at(self, time_s: float) -> Snapshot:
-        """Returns the scene at `time_s`, and warns once of anything that rays cannot see."""
-        if self._snapshot is None:
-            # After a first evaluation, a second one touches exactly what depends on time.
-            self._copy.inspect(time_s, lambda _engine, _depsgraph: None)
+    def at(self, time_s: float, hidden: frozenset[int] = frozenset()) -> Snapshot:
+        """Returns the scene at `time_s`, without the objects whose `session_uid` is `hidden`."""
+        has_handlers = has_frame_handlers()
         try:
-            self._snapshot, unsupported = self._copy.inspect(time_s, self._read)
+            if self._edits.take_edits() or has_handlers or self._is_stale:
+                self._follow_edits(time_s)
+            if not hidden <= self._edited:
+                self._edited |= hidden
+                self._group_objects()
+            batches = self._moving_batches(time_s)
         except BaseException:
-            self._entries.clear()  # Blender will not report these changes again
-            self._object_count = -1
+            self._is_stale = True  # Blender will not report these changes again
             raise
+        self._warn_once()
+        moving = tuple(chain.from_iterable(part for uid, part in batches if uid not in hidden))
+        last, materials = self._snapshot, tuple(self._labelling.materials)
+        layer = last.moving if moving == last.moving.batches else Layer(moving)
+        animated = bool(self._timed_movers) or has_handlers
+        animated |= self.serves_renderer and bool(self._timed.materials)
+        state = self._still, layer, materials, animated
+        if state != (last.still, last.moving, last.materials, last.animated):
+            self._snapshot = LayeredSnapshot(*state)
+        return self._snapshot
+
+    def object_list_version(self) -> int | None:
+        """Returns a number that changes with the objects' names and parents, or None if unsure."""
+        return None if self._edits.has_edits() else self._list_version
+
+    def close(self) -> None:
+        self._edits.close()
+        for evaluator in filter(None, (self._movers_only, self._whole)):
+            evaluator.close()
+
+    def _moving_batches(self, time_s: float) -> list[tuple[int, tuple[Batch, ...]]]:
+        kept = self._batches_by_time
+        if (key := self._time_key(time_s)) not in kept:
+            if self._timed_movers:
+                depsgraph = self._evaluator_of_movers().at(time_s)
+                reader = ContentReader(self._meshes, self._cutouts, self._unsupported)
+                for mover in self._timed_movers:
+                    mover.follow_time(depsgraph, self._timed, reader)
+            self._keep_movers(time_s)
+        return kept[key]
+
+    def _time_key(self, time_s: float) -> tuple[int, float]:
+        """Returns the time as exactly as Blender takes it, or one key for all if it is ignored."""
+        frame, subframe = frame_at(self._scene, time_s) if self._timed_movers else (0, 0.0)
+        return frame, float(np.float32(subframe))
+
+    def _keep_movers(self, time_s: float) -> None:
+        kept = self._batches_by_time
+        kept[self._time_key(time_s)] = [(mover.uid, mover.batches) for mover in self._movers]
+        if len(kept) > _MAX_KEPT_TIMES:
+            del kept[next(iter(kept))]
+
+    def _follow_edits(self, time_s: float) -> None:
+        """Evaluates the whole scene, and reads the still objects again only if they may differ."""
+        with EditWatcher.paused():
+            self._whole.copy.follow_source()
+        depsgraph, changes = self._whole.changes_at(time_s)
+        changes.is_everything |= self._is_stale
+        self._is_stale = False
+        changes.is_everything |= self._cutouts.refresh(list(changes.materials))
+        only_movers = changes.touched <= self._timed.touched | self._edited
+        is_rebuilt = changes.has_scene and not self._timed.has_scene
+        if changes.is_everything or changes.materials or is_rebuilt or not only_movers:
+            self._read_all(time_s, depsgraph, changes)
+        else:
+            names = [mover.name for mover in self._movers]
+            self._update(self._movers, depsgraph, changes)
+            self._list_version += names != [mover.name for mover in self._movers]
+        self._batches_by_time.clear()
+        self._keep_movers(time_s)
+
+    def _read_all(self, time_s: float, depsgraph: Depsgraph, changes: Changes) -> None:
+        self._list_version += 1
+        known, unit_m = self._objects, metres_per_unit(self._scene)
+        objects = (
+            known.get(obj.session_uid) or TrackedObject(obj, self._labelling, unit_m)
+            for obj in renderable_objects(self._whole.copy.scene)
+        )
+        self._objects = {tracked.uid: tracked for tracked in objects}
+        self._update(self._objects.values(), depsgraph, changes)
+        # After one evaluation, a second one touches exactly what depends on time.
+        self._timed = self._whole.changes_at(time_s)[1]
+        edited = (changes.moved | changes.reshaped) - self._timed.touched
+        if not changes.is_everything and len(edited) <= _MAX_EDITED_BLOCKS:
+            self._edited |= edited - (self._objects.keys() - known.keys())
+        self._group_objects()
+
+    def _group_objects(self) -> None:
+        """Sorts the objects into the still layer and the movers."""
+        volatile = Changes(touched=self._timed.touched | self._edited)
+        for tracked in self._objects.values():
+            tracked.set_animated(tracked.is_touched_by(volatile))
+        self._movers = [tracked for tracked in self._objects.values() if tracked.is_animated]
+        self._timed_movers = [mover for mover in self._movers if mover.is_touched_by(self._timed)]
+        still = (tracked.batches for tracked in self._objects.values() if not tracked.is_animated)
+        if (batches := tuple(chain.from_iterable(still))) != self._still.batches:
+            self._still = Layer(batches)
+        self._batches_by_time.clear()
+        self._needs_new_members = True
+
+    def _evaluator_of_movers(self) -> SceneEvaluator:
+        """Returns the graph that holds only what depends on time, unless that gains nothing."""
+        scene = self._whole.copy.scene
+        if 2 * len(self._movers) > len(self._objects) or scene.background_set:
+            return self._whole
+        if self._movers_only is None or self._needs_new_members:
+            members = [mover.obj for mover in self._timed_movers]
+            others = dict.fromkeys(rendered_members(rendered_layer(scene).layer_collection))
+            members = list(dict.fromkeys([*members, *filter(acts_on_others, others)]))
+            with EditWatcher.paused():
+                if self._movers_only is None:
+                    self._movers_only = SceneEvaluator(self._scene, members)
+                else:
+                    self._movers_only.copy.show_only(members)
+            self._needs_new_members = False
+        return self._movers_only
+
+    def _update(
+        self, objects: Iterable[TrackedObject], depsgraph: Depsgraph, changes: Changes
+    ) -> None:
+        reader = ContentReader(self._meshes, self._cutouts, self._unsupported)
+        for tracked in objects:
+            tracked.follow_edits(depsgraph, changes, reader)
+
+    def _warn_once(self) -> None:
         warnings = [
             f"Object '{name}' has hair, bare curves or points, which show in colour but not "
             "to rays. Choose the back end 'cycles', or turn them into a mesh."
-            for name in unsupported
+            for name in self._unsupported
         ]
         warnings = [] if self.serves_renderer else [*warnings, *self._cutouts.warnings.values()]
         for message in sorted({*warnings, *self._labelling.clashes} - self._warned_of):
             self._warned_of.add(message)
             warn(message)
-        return self._snapshot
-
-    def close(self) -> None:
-        self._copy.close()
-
-    def _read(self, _engine: RenderEngine, depsgraph: Depsgraph) -> tuple[Snapshot, set[str]]:
-        changes = _Changes(depsgraph)
-        object_count = len(depsgraph.view_layer_eval.objects)
-        if self._snapshot is None:
-            self._animated = changes.touched
-            self._may_change = _shows_animation(depsgraph)
-            self._may_change |= self.serves_renderer and bool(changes.materials)
-        elif not changes.touched and object_count == self._object_count:
-            return self._snapshot, set()
-
-        if self._cutouts.refresh(changes.materials):
-            self._entries.clear()
-        reader = ContentReader(self._meshes, self._cutouts)
-        self._entries = {
-            obj.original.session_uid: self._entry(obj, changes, reader)
-            for obj in _rendered_objects(depsgraph)
-        }
-        self._object_count = object_count
-        batches = tuple(batch for entry in self._entries.values() for batch in entry.batches)
-        snapshot = Snapshot(batches, tuple(self._labelling.materials), self._may_change)
-        if self._snapshot is not None and vars(snapshot) == vars(self._snapshot):
-            snapshot = self._snapshot
-        return snapshot, reader.unsupported
-
-    def _entry(self, obj: Object, changes: _Changes, reader: ContentReader) -> _Entry:
-        uid = obj.original.session_uid
-        entry = self._entries.get(uid)
-        moved = uid in changes.touched
-        # Particles stay behind when their emitter moves, so that changes its contents too.
-        reshaped = uid in changes.reshaped or (moved and obj.is_instancer)
-        reshaped |= entry is not None and entry.is_visible != obj.visible_camera
-        if entry is None or reshaped or entry.sources & changes.touched:
-            contents = reader.read(obj)
-            earlier = entry.batches if entry else ()
-            entry = _Entry(contents, reader.sources, obj.visible_camera, earlier)
-        elif not moved and not changes.materials:
-            return entry
-        animated = uid in self.housings or not self._animated.isdisjoint({uid, *entry.sources})
-        batches = self._batches(obj, entry.contents, animated)
-        if len(batches) == len(entry.batches):
-            batches = tuple(map(_older_if_equal, entry.batches, batches))
-        entry.batches = batches
-        return entry
-
-    def _batches(self, obj: Object, contents: ObjectContents, animated: bool) -> tuple[Batch, ...]:
-        world_from_object = self._to_metres @ np.array(obj.matrix_world)
-        ids = self._labelling.instance_ids(obj.original, contents)
-        return tuple(
-            Batch(
-                part.mesh,
-                np.ascontiguousarray(world_from_object @ part.transforms, np.float32),
-                ids[part.key_indices],
-                self._labelling.slot_classes(obj.original, part),
-                self._labelling.slot_materials(part),
-                animated,
-                part.source,
-            )
-            for part in contents.parts
-        )
-
-
-def _rendered_objects(depsgraph: Depsgraph) -> list[Object]:
-    """Returns the objects in name order, with the hidden instancers that Blender leaves out."""
-    hidden_instancers = (
-        obj
-        for obj in depsgraph.view_layer_eval.objects
-        if not obj.show_instancer_for_render and not obj.hide_render and not is_only_a_template(obj)
-    )
-    objects = {obj.name_full: obj for obj in (*depsgraph.objects, *hidden_instancers)}
-    layer = depsgraph.view_layer
-    in_order = (objects[name] for name in sorted(objects))
-    return [obj for obj in in_order if not obj.original.indirect_only_get(view_layer=layer)]
-
-
-def _shows_animation(depsgraph: Depsgraph) -> bool:
-    """Returns whether a change of time touched any object that may have faces, even if hidden."""
-    objects = (update.id for update in depsgraph.updates if isinstance(update.id, Object))
-    return any(obj.type in GEOMETRY_TYPES or obj.instance_collection for obj in objects)
-
-
-def _older_if_equal(old: Batch, new: Batch) -> Batch:
-    same = old.mesh is new.mesh and (old.animated, old.source) == (new.animated, new.source)
-    arrays = ("world_from_mesh", "instance_ids", "slot_classes", "slot_materials")
-    return old if same and all(np.array_equal(vars(old)[a], vars(new)[a]) for a in arrays) else new

@@ -16,9 +16,11 @@ class ColorRenderer:
     """Renders colour images, and keeps the scene loaded between frames. Close it after use."""
 
     def __init__(self, scene: Scene, renderer: str, fill_collection: FillCollection | None) -> None:
-        self._copy = RenderScene(scene, shows_gas=True, fill_collection=fill_collection)
-        render = self._copy.scene.render
-        render.engine, render.dither_intensity = EEVEE if renderer == "eevee" else "CYCLES", 0
+        engine = EEVEE if renderer == "eevee" else "CYCLES"
+        self._copy = RenderScene(
+            scene, shows_gas=True, fill_collection=fill_collection, engine=engine
+        )
+        self._copy.scene.render.dither_intensity = 0
         self._copy.write_as("PNG", color_mode="RGB", color_depth="8", compression=0)
         cycles = self._copy.scene.cycles
         cycles.use_animated_seed, cycles.time_limit = False, 0

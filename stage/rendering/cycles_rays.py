@@ -14,7 +14,8 @@ from ...sim.rays.query import NUDGE, to_world_frame
 from ..data.meshes import new_mesh
 from ..data.nodes import add_node, empty_tree
 from ..data.units import place
-from ..reading.render_scene import COPY_NAME, FillCollection
+from ..reading.edits import COPY_NAME
+from ..reading.render_scene import FillCollection
 from .color import CLEAR_LAYERS
 from .cycles_devices import choose_device, rendering_on
 from .passes import RendererBackend, name_hashes

@@ -25,9 +25,9 @@ class RendererBackend:
         self._unit_m, self._time_s = metres_per_unit(source), 0.0
         self._labeller = SurfaceLabeller(tolerance)
         self._open_image = bundled_module("OpenImageIO").ImageInput.open
-        self._copy = RenderScene(source, fill_collection=fill_collection)
+        self._copy = RenderScene(source, fill_collection=fill_collection, engine=engine)
         scene = self._copy.scene
-        scene.render.engine, scene.world = engine, None
+        scene.world = None
         self._copy.write_as("OPEN_EXR_MULTILAYER", color_depth="32", exr_codec="NONE")
         self._layer = layer = next(layer for layer in scene.view_layers if layer.use)
         for option in layer.bl_rna.properties.keys():  # noqa: SIM118 (it is no dict)

@@ -6,13 +6,14 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object, RenderEngine, Scene
+from bpy.types import Object, Scene
 
 from ...sim.base.errors import InputError
 from ...sim.geometry.poses import Motion, roll_pitch_yaw_deg
 from ..data import caches, undo
-from ..data.units import frame_at, frames_per_second, metres_per_unit
-from ..reading.render_scene import RenderScene
+from ..data.units import frames_per_second, metres_per_unit
+from ..reading.edits import EditWatcher
+from ..reading.evaluation import SceneEvaluator
 from .rigs import SENSOR_FROM_BLENDER_CAMERA, name_of, sensor_poses
 
 _MOST_KEYFRAMES = 100_000
@@ -24,9 +25,9 @@ class AnimationReader:
 
     def __init__(self, scene: Scene, objects: Sequence[Object]) -> None:
         self._scene = scene
-        self._copy = RenderScene(scene, only=())
+        self._evaluator = SceneEvaluator(scene, only=())
         # Followers make Blender evaluate even an object that is hidden from renders.
-        self._followers = {obj: self._copy.add_object() for obj in objects}
+        self._followers = {obj: self._evaluator.copy.add_object() for obj in objects}
         for obj, follower in self._followers.items():
             follower.constraints.new("COPY_TRANSFORMS").target = obj
 
@@ -37,22 +38,18 @@ class AnimationReader:
 
     def matrices(self, objects: Sequence[Object], times_s: np.ndarray) -> np.ndarray:
         """Returns the objects' world matrices as Blender has them, with scale and in its units."""
-
-        def step_through(engine: RenderEngine, depsgraph: Depsgraph) -> np.ndarray:
-            matrices = np.empty((len(objects), len(times_s), 4, 4))
+        matrices = np.empty((len(objects), len(times_s), 4, 4))
+        with EditWatcher.paused():  # once, and not for each time
             for moment, time_s in enumerate(times_s):
-                engine.frame_set(*frame_at(self._scene, time_s))
+                depsgraph = self._evaluator.at(time_s)
                 for row, obj in zip(matrices, objects, strict=True):
                     row[moment] = self._followers[obj].evaluated_get(depsgraph).matrix_world
-            return matrices
-
-        matrices = self._copy.inspect(times_s[0], step_through)
         if not np.isfinite(matrices).all():
             raise InputError(f"'{objects[-1].name}' has a transform that is not a number. Fix it.")
         return matrices
 
     def close(self) -> None:
-        self._copy.close()
+        self._evaluator.close()
 
 
 def key_path(scene: Scene, rig: Object, motion: Motion, duration_s: float) -> None:

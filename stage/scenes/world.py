@@ -1,6 +1,6 @@
 """A Blender scene as the world that a simulation's sensors see."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import cached_property
 
@@ -20,6 +20,7 @@ from ..gas.objects import gas_objects
 from ..gas.playback import show_gas
 from ..landscape.sensing import SensedLandscape, has_scenery
 from ..power import power_lines
+from ..reading.edits import EditWatcher
 from ..reading.labelling import Labelling
 from ..reading.render_scene import FillCollection
 from ..reading.snapshots import SnapshotReader
@@ -52,6 +53,9 @@ class BlenderWorld:
         self._gases = {rigs.name_of(gas): gas for gas in gas_objects(scene)}
         self._helpers = ExitStack()
         self._housings: dict[str, list[Object]] = {}
+        self._hidden: list[Object] = []  # the housing of the sensor that is sampling
+        self._serves_renderer = False
+        self._inventory: tuple[int | None, Inventory] | None = None
         self._renderers: dict[str, ColorRenderer] = {}
 
     @property
@@ -77,9 +81,9 @@ class BlenderWorld:
         return self._labelling.object_id(self.scene.objects[name])
 
     def snapshot(self, time_s: float) -> Snapshot:
-        snapshot = self._snapshots.at(time_s)
+        snapshot = self._snapshots.at(time_s, frozenset(obj.session_uid for obj in self._hidden))
         if self._landscape:
-            return self._landscape.added_to(snapshot, time_s, self._snapshots.serves_renderer)
+            return self._landscape.added_to(snapshot, time_s, self._serves_renderer)
         return snapshot
 
     def seen_from(
@@ -88,15 +92,18 @@ class BlenderWorld:
         return self._landscape.seen_from(viewer, view) if self._landscape else nullcontext()
 
     def inventory(self) -> Inventory:
-        ground = self._ground if terrain.is_streamed(self.scene) else None
-        streamed_m = ground.bounds_m if isinstance(ground, StreamedGround) else None
-        return space.inventory(self.scene, self._labelling, streamed_m)
+        version = self._snapshots.object_list_version()
+        if version is None or self._inventory is None or self._inventory[0] != version:
+            ground = self._ground if terrain.is_streamed(self.scene) else None
+            streamed_m = ground.bounds_m if isinstance(ground, StreamedGround) else None
+            self._inventory = version, space.inventory(self.scene, self._labelling, streamed_m)
+        return self._inventory[1]
 
     def curve_m(self, name: str) -> np.ndarray:
         return space.curve_points_m(self.scene, name)
 
     def open_renderer(self, name: str, cycles_device: str) -> RayBackend:
-        self._snapshots.serves_renderer = True
+        self._snapshots.serves_renderer = self._serves_renderer = True
         if name == "cycles":
             return CyclesBackend(self.scene, cycles_device, self._fill_collection)
         return EeveeBackend(self.scene, self._fill_collection)
@@ -121,15 +128,13 @@ class BlenderWorld:
             rig, _, name = sensor.partition("/")
             housing = rigs.housing_of(self.scene, self._sensor_object(rig, name), named, sensor)
             self._housings[sensor] = housing
-        shown = [obj for obj in self._housings[sensor] if not obj.hide_render]
+        earlier, self._hidden = self._hidden, [*self._hidden, *self._housings[sensor]]
         try:
-            for obj in shown:
-                self._snapshots.housings.add(obj.session_uid)
-                obj.hide_render = True
-            yield
+            # Snapshots leave a housing out by themselves, which spares Blender a new graph.
+            with _hidden_from_renders(self._hidden if self._serves_renderer else ()):
+                yield
         finally:
-            for obj in shown:
-                obj.hide_render = False
+            self._hidden = earlier
 
     def gas_placement(self, name: str) -> Motion:
         if name not in self._gases:
@@ -167,15 +172,17 @@ class BlenderWorld:
         return f"{eevee_device()}, Eevee" if renderer == "eevee" else choose_device(wanted)[1]
 
     def render_color(self, time_s: float, request: ColorRequest) -> np.ndarray:
-        show_gas(self.scene, time_s)
-        if request.renderer not in self._renderers:
-            renderer = ColorRenderer(self.scene, request.renderer, self._fill_collection)
-            self._renderers[request.renderer] = self._helpers.enter_context(closing(renderer))
-        return self._renderers[request.renderer].render(time_s, request)
+        with EditWatcher.paused(), _hidden_from_renders(self._hidden):
+            show_gas(self.scene, time_s)
+            if request.renderer not in self._renderers:
+                renderer = ColorRenderer(self.scene, request.renderer, self._fill_collection)
+                self._renderers[request.renderer] = self._helpers.enter_context(closing(renderer))
+            return self._renderers[request.renderer].render(time_s, request)
 
     def close(self) -> None:
         self._helpers.close()
         self._renderers.clear()
+        self._inventory = None
         for helper in ("_snapshots", "_animation", "_ground", "_landscape"):
             vars(self).pop(helper, None)
 
@@ -206,3 +213,15 @@ class BlenderWorld:
     @property
     def _fill_collection(self) -> FillCollection | None:
         return self._landscape.fill_collection if self._landscape else None
+
+
+@contextmanager
+def _hidden_from_renders(objects: Iterable[Object]) -> Iterator[None]:
+    shown = [obj for obj in objects if not obj.hide_render]
+    try:
+        for obj in shown:
+            obj.hide_render = True
+        yield
+    finally:
+        for obj in shown:
+            obj.hide_render = False

@@ -51,7 +51,7 @@ class LiveSpaceMap(SpaceMap):
             An ordinary map, which does not follow the scene, and which you may change.
         """
         view, last = SceneView(self._world, self._settings, time_s, self._area_m), self._view
-        if last is None or view.snapshot.batches != last.snapshot.batches:
+        if last is None or _changed_batches(last, view):
             if last is None or view.ground_batches != last.ground_batches:
                 self._ground, self._marked = GroundMap(view, self._grid), None
                 self._layout = self._ground.layout()
@@ -103,11 +103,11 @@ class GroundMap:
         return Layout(BaseMap(self._grid, settings.radius_m, self._is_fixed), table)
 
     def changes(self, before: SceneView, now: SceneView) -> Table:
-        batches = set(before.batches) ^ set(now.batches)
-        ids = _distinct_ids(batch.instance_ids for batch in batches)
+        ids = _distinct_ids(batch.instance_ids for batch in _changed_batches(before, now))
         removed = _named_rows(before, ids)
         removed["run_count"] = REMOVED
-        current = self._table(now, _batches_with(now.batches, ids), ids)
+        batches = [b for b in now.snapshot.batches_with(ids) if b not in now.ground_batches]
+        current = self._table(now, batches, ids)
         return Table.joined([current, Table.of(removed)])
 
     def _table(self, view: SceneView, batches: Sequence[Batch], only: np.ndarray | None) -> Table:
@@ -137,16 +137,21 @@ def _distinct_ids(arrays: Iterable[np.ndarray]) -> np.ndarray:
     return np.unique(np.concatenate([np.zeros(0, np.uint32), *arrays]))
 
 
-def _batches_with(batches: Sequence[Batch], ids: np.ndarray) -> list[Batch]:
-    every = np.concatenate([ids[:0], *(batch.instance_ids for batch in batches)])
-    numbers = np.repeat(np.arange(len(batches)), [len(batch.instance_ids) for batch in batches])
-    return [batches[number] for number in np.unique(numbers[np.isin(every, ids)])]
+def _changed_batches(before: SceneView, now: SceneView) -> list[Batch]:
+    changed = before.snapshot.batches_unlike(now.snapshot) + now.snapshot.batches_unlike(
+        before.snapshot
+    )
+    return [batch for batch in changed if len(batch.mesh.triangles)]
 
 
 def _named_rows(view: SceneView, ids: np.ndarray) -> np.ndarray:
     rows, names = np.zeros(len(ids), ROW), view.inventory.names
     rows["key"], rows["name"], rows["class_name"] = ids, "", ""
-    for number in np.flatnonzero(np.isin(ids, list(names))):
+    # Instances have no names, and there may be millions of them.
+    is_named = (
+        [n in names for n in ids.tolist()] if len(ids) < len(names) else np.isin(ids, list(names))
+    )
+    for number in np.flatnonzero(is_named):
         rows["name"][number] = name = names[ids[number]]
         rows["key"][number] = key_of(name)
     return rows

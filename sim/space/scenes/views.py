@@ -14,7 +14,7 @@ from ...cfd.inspection import Welded
 from ...geometry.bounds import bounds_of, touch
 from ...geometry.views import Area
 from ...mesh.topology import part_volumes
-from ...rays import Batch, Mesh, Snapshot
+from ...rays import Batch, Layer, Mesh, Snapshot
 from ...world.protocols import Inventory, PlanningScene
 from ..grids.grid import Grid
 from ..settings import PlanSettings
@@ -77,7 +77,8 @@ class SceneView:
 
     @cached_property
     def ground_batches(self) -> tuple[Batch, ...]:
-        ground, batches = [self.inventory.ground_id], self.snapshot.batches
+        ground = [self.inventory.ground_id or 0]
+        batches = self.snapshot.batches_with(np.array(ground))
         return tuple(batch for batch in batches if batch.instance_ids[:1].tolist() == ground)
 
     @cached_property
@@ -96,9 +97,10 @@ class SceneView:
         """The horizontal bounds of the ground, or else of everything but the rigs."""
         if self.inventory.streamed_m is not None:
             return self.inventory.streamed_m
+        layers = self.snapshot.still, self.snapshot.moving
         boxes_m = [
-            batch.boxes_m()[~np.isin(batch.usable_placements()[1], self.inventory.on_rigs)]
-            for batch in self.ground_batches or self.batches
+            layer.boxes_m[~np.isin(layer.instances.ids, self.inventory.on_rigs)]
+            for layer in ([Layer(self.ground_batches)] if self.ground_batches else layers)
         ]
         if not sum(map(len, boxes_m)):
             if self.settings.bounds_m:
@@ -122,6 +124,10 @@ class SceneView:
     def are_obstacles(self, batch: Batch, ids: np.ndarray) -> np.ndarray:
         if self._is_passable(batch.source) or not self._solid_slots(batch).any():
             return np.zeros(len(ids), bool)
+        if len(ids) == 1:  # most batches, which are spared a search through all names
+            name = self.inventory.names.get(int(ids[0]))
+            is_passable = ids[0] in self.inventory.on_rigs or (name and self._is_passable(name))
+            return np.array([not is_passable])
         return ~np.isin(ids, self._passable_ids)
 
     def placed(self, batch: Batch, grid: Grid, only: np.ndarray | None = None) -> Iterator[Placed]:

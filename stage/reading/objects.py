@@ -1,0 +1,162 @@
+"""One object's batches, of which only what Blender has changed is read again."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from bpy.types import Depsgraph, Object
+
+from ...sim.rays import Batch, Mesh
+from ..data.meshes import read_array, read_mesh, triangle_corners
+from .contents import ContentReader, ObjectContents, is_single_mesh
+from .evaluation import Changes
+from .labelling import Labelling
+
+# The modifiers that move vertices, and change nothing else.
+_DEFORMERS = {
+    "ARMATURE", "CAST", "CLOTH", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LATTICE",
+    "MESH_CACHE", "MESH_DEFORM", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH", "SOFT_BODY",
+    "SURFACE_DEFORM", "WARP", "WAVE",
+}  # fmt: skip
+
+
+class TrackedObject:
+    """An object of the scene, and the batches that it showed when it was last updated."""
+
+    def __init__(self, obj: Object, labelling: Labelling, unit_m: float) -> None:
+        self.obj, self.uid, self.name = obj, obj.session_uid, obj.name
+        self.sources: set[int] = set()  # the `session_uid`s of what it instances
+        self.batches: tuple[Batch, ...] = ()
+        self.is_animated = False
+        self._labelling, self._unit_m = labelling, unit_m
+        self._contents = ObjectContents()
+        self._visibility: tuple[bool, bool] | None = None
+        self._matrix: Any = None
+        self._is_single_mesh = False
+        self._corners: bytes | None = None  # of the triangles, if only the vertices can change
+
+    def follow_edits(self, depsgraph: Depsgraph, changes: Changes, reader: ContentReader) -> None:
+        """Updates the batches after edits, which may have changed their labels too."""
+        is_new = self._visibility is None or changes.is_everything
+        if is_new or changes.materials or self.is_touched_by(changes):
+            obj = self.obj.evaluated_get(depsgraph)
+            is_new, self.name = is_new or obj.name != self.name, obj.name
+            # The hot path below leaves the contents of a deforming mesh out of date.
+            has_deformed = (
+                self._is_single_mesh
+                and self.batches
+                and self.batches[0].mesh is not self._contents.parts[0].mesh
+            )
+            if is_new or has_deformed or self._has_new_contents(obj, changes):
+                self._read(obj, reader)
+            self._label(obj)
+
+    def follow_time(self, depsgraph: Depsgraph, changes: Changes, reader: ContentReader) -> None:
+        """Updates the batches after a change of time. This is the hot path of animated scenes."""
+        obj = self.obj.evaluated_get(depsgraph)
+        is_shown = self.batches and (obj.hide_render, obj.visible_camera) == self._visibility
+        if self._is_single_mesh and is_shown:
+            (batch,), matrix = self.batches, obj.matrix_world
+            mesh = (
+                self._deformed(batch.mesh, obj.data) if self.uid in changes.reshaped else batch.mesh
+            )
+            if mesh and matrix != self._matrix:
+                self.batches = (
+                    _moved(batch, mesh, self._world_from_object(matrix)[None].astype(np.float32)),
+                )
+            elif mesh and mesh is not batch.mesh:
+                self.batches = (_moved(batch, mesh, batch.world_from_mesh),)
+            if mesh:
+                return
+        if self._has_new_contents(obj, changes):
+            self._read(obj, reader)
+            self._label(obj)
+        elif obj.matrix_world != self._matrix:
+            placed = zip(self.batches, self._placements(obj), strict=True)
+            self.batches = tuple(_moved(batch, batch.mesh, at) for batch, at in placed)
+
+    def is_touched_by(self, changes: Changes) -> bool:
+        return self.uid in changes.touched or not self.sources.isdisjoint(changes.touched)
+
+    def set_animated(self, animated: bool) -> None:
+        if animated != self.is_animated:
+            self.is_animated = animated
+            self.batches = tuple(replace(batch, animated=animated) for batch in self.batches)
+
+    def _has_new_contents(self, obj: Object, changes: Changes) -> bool:
+        return (
+            self.uid in changes.reshaped
+            or not self.sources.isdisjoint(changes.touched)
+            or (obj.hide_render, obj.visible_camera) != self._visibility
+            # Particles stay behind when their emitter moves, so that changes its contents too.
+            or (not self._is_single_mesh and self.uid in changes.touched and obj.is_instancer)
+        )
+
+    def _read(self, obj: Object, reader: ContentReader) -> None:
+        self._visibility = obj.hide_render, obj.visible_camera
+        self._is_single_mesh = is_single_mesh(obj)
+        may_bend = (
+            self._is_single_mesh
+            and not obj.hide_render
+            and (obj.modifiers or self.obj.data.shape_keys)
+        )
+        keeps_corners = may_bend and all(modifier.type in _DEFORMERS for modifier in obj.modifiers)
+        self._corners = triangle_corners(obj.data).tobytes() if keeps_corners else None
+        self._contents = ObjectContents() if obj.hide_render else reader.read(obj)
+        self.sources = set() if obj.hide_render else reader.sources
+
+    def _deformed(self, old: Mesh, source: Any) -> Mesh | None:
+        """Returns the mesh if no more than its vertices have changed, and otherwise None."""
+        if self._corners is None:  # the modifiers may change more, so all of it is compared
+            new = None if old.cutouts else read_mesh(source)
+            if not new or new.triangles.tobytes() != old.triangles.tobytes():
+                return None
+            if new.material_slots.tobytes() != old.material_slots.tobytes():
+                return None
+            vertices_m = new.vertices_m
+        elif triangle_corners(source).tobytes() == self._corners:  # a bent face may split anew
+            vertices_m = read_array(source.attributes["position"].data, "vector", np.float32, 3)
+        else:
+            return None
+        if vertices_m.tobytes() == old.vertices_m.tobytes():
+            return old
+        return Mesh(vertices_m, old.triangles, old.material_slots, old.cutouts)
+
+    def _world_from_object(self, matrix: Any) -> np.ndarray:
+        self._matrix = matrix.copy()
+        return np.array((*matrix[0], *matrix[1], *matrix[2])).reshape(3, 4) * self._unit_m
+
+    def _placements(self, obj: Object) -> list[np.ndarray]:
+        world_from_object, parts = self._world_from_object(obj.matrix_world), self._contents.parts
+        return [(world_from_object @ part.transforms).astype(np.float32, "C") for part in parts]
+
+    def _label(self, obj: Object) -> None:
+        labelling, parts = self._labelling, self._contents.parts
+        ids = labelling.instance_ids(self.obj, self._contents) if parts else np.zeros(0)
+        batches = tuple(
+            Batch(
+                part.mesh,
+                world_from_mesh,
+                ids[part.key_indices],
+                labelling.slot_classes(self.obj, part),
+                labelling.slot_materials(part),
+                self.is_animated,
+                part.source,
+            )
+            for part, world_from_mesh in zip(parts, self._placements(obj), strict=True)
+        )
+        is_same_count = len(batches) == len(self.batches)
+        self.batches = (
+            tuple(map(_older_if_equal, self.batches, batches)) if is_same_count else batches
+        )
+
+
+def _moved(batch: Batch, mesh: Mesh, world_from_mesh: np.ndarray) -> Batch:
+    labels = batch.instance_ids, batch.slot_classes, batch.slot_materials
+    return Batch(mesh, world_from_mesh, *labels, batch.animated, batch.source)
+
+
+def _older_if_equal(old: Batch, new: Batch) -> Batch:
+    same = old.mesh is new.mesh and (old.animated, old.source) == (new.animated, new.source)
+    arrays = ("world_from_mesh", "instance_ids", "slot_classes", "slot_materials")
+    return old if same and all(np.array_equal(vars(old)[a], vars(new)[a]) for a in arrays) else new
