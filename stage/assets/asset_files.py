@@ -1,5 +1,6 @@
 """Assets from .blend files and models, copied into the open file with their textures."""
 
+from contextlib import closing
 from pathlib import Path
 
 import bpy
@@ -10,7 +11,7 @@ from ...sim.base.errors import InputError, suggest
 from ...sim.base.files import content_digest
 from ...sim.models.nodes import Node
 from ..data.units import metres_per_unit
-from ..models.importing import add_objects
+from ..models.importing import ModelImporter
 from ..runtime.console import silenced_stdout
 
 _SOURCE_KEY = "sensorscape_loaded_from"
@@ -73,7 +74,8 @@ def _imported(model: Node) -> Collection:
     asset, top = bpy.data.collections.new(model.name), bpy.context.scene.collection
     top.children.link(asset)
     try:
-        root = add_objects(model, model.name, asset)
+        with closing(ModelImporter()) as importer:
+            root = importer.add_objects(model, model.name, asset)
         root.scale = (1 / metres_per_unit(bpy.context.scene),) * 3
         bpy.context.view_layer.update()
     finally:

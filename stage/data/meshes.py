@@ -60,17 +60,8 @@ class MeshReader:
         self._known: WeakValueDictionary[bytes, Mesh] = WeakValueDictionary()
 
     def read(self, source: Any) -> Mesh | None:
-        """Returns the triangles of a Blender mesh, or None if it has no face."""
-        if source is None or not len(source.polygons):
-            return None
-        vertices, corners = (read_attribute(source, name) for name in ("position", ".corner_vert"))
-        assert vertices is not None and corners is not None
-        triangles = corners[triangle_corners(source)]
-        slots = read_attribute(source, "material_index")
-        if slots is not None:
-            faces = read_array(source.loop_triangle_polygons, "value", np.int32, 1)
-            slots = np.clip(slots, 0, 2**16 - 1)[faces]
-        return self.shared(Mesh.of(vertices, triangles, slots))
+        mesh = read_mesh(source)
+        return mesh and self.shared(mesh)
 
     def shared(self, mesh: Mesh) -> Mesh:
         digest = hashlib.sha256(str(len(mesh.vertices_m)).encode())
@@ -78,6 +69,20 @@ class MeshReader:
         for array in (mesh.vertices_m, mesh.triangles, mesh.material_slots, *cutouts):
             digest.update(array.ravel().data)
         return self._known.setdefault(digest.digest(), mesh)
+
+
+def read_mesh(source: Any) -> Mesh | None:
+    """Returns the triangles of a Blender mesh, or None if it has no face."""
+    if source is None or not len(source.polygons):
+        return None
+    vertices, corners = (read_attribute(source, name) for name in ("position", ".corner_vert"))
+    assert vertices is not None and corners is not None
+    triangles = corners.view(np.uint32).take(triangle_corners(source))
+    slots = read_attribute(source, "material_index")
+    if slots is not None:
+        faces = read_array(source.loop_triangle_polygons, "value", np.int32, 1)
+        slots = np.clip(slots, 0, 2**16 - 1)[faces]
+    return Mesh.of(vertices, triangles, slots)
 
 
 def triangle_corners(mesh: Any) -> np.ndarray:

@@ -7,6 +7,7 @@ everything again, so we turn that off for the one undo that follows such a chang
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import bpy
 
@@ -25,6 +26,18 @@ def rollback_on_error() -> Iterator[None]:
         yield
     except BaseException:
         bpy.data.batch_remove({b for kind in _KINDS for b in getattr(bpy.data, kind)} - before)
+        raise
+
+
+@contextmanager
+def rollback_from(first: Any) -> Iterator[None]:
+    """Works like `rollback_on_error`, for a new data-block and all later ones, without a search."""
+    first_uid = first.session_uid  # Blender counts these up
+    try:
+        yield
+    except BaseException:
+        blocks = (block for kind in _KINDS for block in getattr(bpy.data, kind))
+        bpy.data.batch_remove([block for block in blocks if block.session_uid >= first_uid])
         raise
 
 

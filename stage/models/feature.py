@@ -11,7 +11,7 @@ from ...sim.simulation.scenario import Scenario
 from ..data.checks import is_animated
 from ..data.model_objects import SIMPLIFIED, is_model, is_model_with_path, model_objects, model_of
 from ..features.feature import Feature
-from .placing import add_model, key_model_paths, read_model_settings
+from .placing import add_models, key_model_paths, read_model_settings
 
 
 class ModelsFeature(Feature):
@@ -20,8 +20,9 @@ class ModelsFeature(Feature):
 
     def build(self, scene: Scene, scenario: Scenario) -> Steps[None]:
         # Those that stand on the ground come last, as another may be that ground.
-        for model in sorted(scenario.model, key=lambda model: model.above_ground):
-            yield from add_model.steps(scene, model)
+        for is_on_ground in (False, True):
+            group = [model for model in scenario.model if model.above_ground == is_on_ground]
+            yield from add_models.steps(scene, group)
 
     def read(self, scene: Scene) -> dict[str, Any]:
         return {"model": [read_model_settings(scene, obj) for obj in model_objects(scene)]}

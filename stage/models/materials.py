@@ -20,7 +20,14 @@ class MaterialMaker:
 
     def __init__(self) -> None:
         self._materials: dict[tuple[Material, tuple[str, ...], str], Any] = {}
+        self._first_made: dict[tuple[Material, tuple[str, ...], str], Any] = {}
         self._images: dict[tuple[Path, bool], Any] = {}
+
+    def start_model(self) -> None:
+        """Gives the next model materials of its own. They are copies, which is much faster."""
+        for key, material in self._materials.items():
+            self._first_made.setdefault(key, material)
+        self._materials = {}
 
     def material(self, source: Material | None, mesh: TexturedMesh) -> Any:
         """Returns a mesh's material, or None. Vertex colours show where there is no texture."""
@@ -32,7 +39,8 @@ class MaterialMaker:
         needs_names = any(item.uv_set for item in source.textures)
         key = source, tuple(item.name for item in mesh.of_kind("uv") if needs_names), colors
         if key not in self._materials:
-            self._materials[key] = self._new_material(*key)
+            earlier = self._first_made.get(key)
+            self._materials[key] = earlier.copy() if earlier else self._new_material(*key)
         return self._materials[key]
 
     def _new_material(self, source: Material, uv_names: tuple[str, ...], colors: str) -> Any:

@@ -1,10 +1,12 @@
 """Placing models. A model is an empty that holds its settings and carries its parts."""
 
+from collections.abc import Iterable
+from contextlib import closing
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import Collection, Object, Scene
 
 from ...io_collada_simplify.model_files import read_model
 from ...sim.base.errors import InputError
@@ -16,17 +18,34 @@ from ...sim.world.labels import ObjectLabel
 from ..data import property_groups
 from ..data.model_objects import model_objects
 from ..data.property_groups import short_float
+from ..data.undo import rollback_from
 from ..data.units import metres_per_unit, place, rounded_angles_deg
 from ..rigs.animation import clear_path_keys, key_path
-from ..terrain.ground import scene_ground
-from .importing import add_objects
+from ..terrain.ground import LazyGround
+from .importing import ModelImporter
 
 
 @stepwise
-def add_model(scene: Scene, settings: ModelSettings) -> Steps[Object]:
-    """Imports a model into a collection of its own, and returns its empty."""
-    if settings.name and settings.name in bpy.data.objects:
-        raise InputError(f"model: the scene already has an object '{settings.name}'. Rename one.")
+def add_models(scene: Scene, models: Iterable[ModelSettings]) -> Steps[list[Object]]:
+    """Imports each model into a collection of its own, and returns their empties.
+
+    The collections join the scene at the end, so that Blender's work for one model does not grow
+    with the number of the others. None of the models can therefore be the ground of another.
+    """
+    ground, added = LazyGround(scene), []
+    with closing(ModelImporter()) as importer:
+        try:
+            for settings in models:
+                added.append((yield from _add_model(scene, settings, ground, importer)))
+        finally:
+            for _, collection in added:
+                scene.collection.children.link(collection)
+    return [obj for obj, _ in added]
+
+
+def _add_model(
+    scene: Scene, settings: ModelSettings, ground: LazyGround, importer: ModelImporter
+) -> Steps[tuple[Object, Collection]]:
     model = yield from run_in_thread(
         "Reading the model", read_model, settings.file[0], settings.up_axis, settings.unit_m
     )
@@ -35,23 +54,22 @@ def add_model(scene: Scene, settings: ModelSettings) -> Steps[Object]:
     name = settings.name or model.name
     matrix = pose(settings.position_m, settings.rotation_deg)
     if settings.above_ground and not settings.waypoints_m:
-        matrix[2, 3] += scene_ground(scene).height_m(matrix[None, :2, 3])[0]
+        matrix[2, 3] += ground.height_m(matrix[None, :2, 3])[0]
         if np.isnan(matrix[2, 3]):
             raise InputError(f"Model '{name}': its position is off the ground. Move it.")
     collection = bpy.data.collections.new(name)
-    try:
-        obj = add_objects(model, name, collection)
-    except BaseException:
-        bpy.data.collections.remove(collection)
-        raise
-    scene.collection.children.link(collection)
+    with rollback_from(collection):
+        obj = importer.add_objects(model, name, collection)
+        # Blender numbers a name that is taken. Searching for it first would be slow.
+        if settings.name and obj.name != name and name in bpy.data.objects:
+            raise InputError(f"model: the scene already has an object '{name}'. Rename one.")
     place(obj, matrix, scene)
     obj.scale = (settings.scale / metres_per_unit(scene),) * 3
     obj.sensorscape.built_from = model.digest()
     property_groups.write(obj.sensorscape.model, settings)
     label = ObjectLabel(name=obj.name, id=settings.id, class_name=settings.class_name)
     property_groups.write(obj.sensorscape.label, label)
-    return obj
+    return obj, collection
 
 
 def read_label(obj: Object) -> ObjectLabel:
@@ -71,15 +89,18 @@ def read_model_settings(scene: Scene, obj: Object) -> ModelSettings:
 
 
 def key_model_paths(scene: Scene, duration_s: float) -> None:
+    ground = LazyGround(scene)
     for obj in model_objects(scene):
         if obj.sensorscape.model.waypoints_m:
-            _key_path(scene, obj, read_model_settings(scene, obj), duration_s)
+            _key_path(scene, obj, read_model_settings(scene, obj), duration_s, ground)
         elif obj.sensorscape.role != "rig":
             clear_path_keys(obj)
 
 
-def _key_path(scene: Scene, obj: Object, settings: ModelSettings, duration_s: float) -> None:
-    ground_height = scene_ground(scene).height_m if settings.above_ground else None
+def _key_path(
+    scene: Scene, obj: Object, settings: ModelSettings, duration_s: float, ground: LazyGround
+) -> None:
+    ground_height = ground.height_m if settings.above_ground else None
     try:
         path = WaypointPath(settings.waypoints_m, settings.speed_m_s, duration_s, ground_height)
     except InputError as error:

@@ -11,7 +11,7 @@ from ...sim.base.steps import Steps, stepwise
 from ...sim.models.settings import ModelSettings
 from ..addon.properties import ensure_registered
 from ..gas.baking import bake_looks
-from ..models.placing import add_model, key_model_paths
+from ..models.placing import add_models, key_model_paths
 
 
 @stepwise
@@ -32,7 +32,7 @@ def import_model(file: StrPath, scene: Scene | None = None, **settings: Any) -> 
     ensure_registered()
     scene = scene or bpy.context.scene
     model = ModelSettings(file=(str(Path(file).absolute()),), **settings)
-    obj = yield from add_model.steps(scene, model)
+    (obj,) = yield from add_models.steps(scene, [model])
     key_model_paths(scene, scene.sensorscape.duration_s)
     return obj
 

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from bpy.types import Object, Scene
@@ -40,6 +41,16 @@ class SceneGround(Ground):
         """Returns the heights as `height_m` does, but with NaN over filled holes too."""
         heights_m, hits = self.look_down(places_m)
         return np.where(hits.semantic == 0, heights_m, np.nan)
+
+
+class LazyGround:
+    """Reads the ground when a height is first asked for, and then keeps it for many objects."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._ground = cache(lambda: scene_ground(scene))
+
+    def height_m(self, places_m: np.ndarray) -> np.ndarray:
+        return self._ground().height_m(places_m)
 
 
 def scene_ground(scene: Scene) -> SceneGround | StreamedGround:
