@@ -5,12 +5,14 @@ import sys
 import time
 import timeit
 from collections.abc import Callable
+from unittest.mock import patch
 
 import numpy as np
 from measuring import Figures, in_new_process, medians, times_in_turn
 from reference_forest import MAX_RANGE_M, SENSOR_M, Forest, sweep_rays
 
 from sensorscape.sim.backends.choosing import open_backend
+from sensorscape.sim.backends.embree import library as embree
 from sensorscape.sim.base.threads import thread_count
 from sensorscape.sim.geometry.poses import TimedPoses, pose
 
@@ -25,6 +27,13 @@ def load_embree(forest: Forest) -> Sweeper:
     backend.load(forest.snapshot())
     rays, poses = sweep_rays(), TimedPoses.single(pose(SENSOR_M))
     return lambda: backend.trace(rays, poses, 0, MAX_RANGE_M).range_m
+
+
+def load_embree_for_avx2(forest: Forest) -> Sweeper:
+    """Loads the forest on a device that is limited to AVX2, as most desktop processors are."""
+    device = embree.load().rtcNewDevice(f"threads={thread_count()},max_isa=avx2".encode())
+    with patch.object(embree, "device", lambda _threads: device):
+        return load_embree(forest)
 
 
 def load_open3d(forest: Forest) -> Sweeper:
@@ -71,13 +80,15 @@ def measure_first_sweeps(tracer: str, seed: int) -> Figures:
 def measure_sweeps_in_turn(seed: int) -> Figures:
     small = Forest.of(SMALL, seed)
     sweepers = [load_embree(small), load_open3d(small), load_embree(Forest.of(LARGE, seed))]
-    ours_m, theirs_m, _ = (sweep() for sweep in sweepers)
-    ours_s, theirs_s, large_s = times_in_turn(*sweepers)
+    sweepers.append(load_embree_for_avx2(small))
+    ours_m, theirs_m, *_ = (sweep() for sweep in sweepers)
+    ours_s, theirs_s, large_s, avx2_s = times_in_turn(*sweepers)
     agree = np.isclose(ours_m, theirs_m, rtol=0, atol=1e-3, equal_nan=True)
     figures = {
         "Million rays/s, Embree": len(agree) / ours_s / 1e6,
         "Million rays/s, Open3D": len(agree) / theirs_s / 1e6,
         "  ratio": theirs_s / ours_s,
+        "  ratio with AVX2 alone": theirs_s / avx2_s,
         f"A sweep among {LARGE:,} trees over {SMALL:,}": large_s / ours_s,
         "Per cent of ranges within 1 mm": 100 * agree.mean(),
     }

@@ -7,7 +7,9 @@ from functools import partial
 from pathlib import Path
 
 import beside_open3d
+import building
 import farms
+import from_files
 import gas
 import gpu
 import in_blender
@@ -19,6 +21,7 @@ import remeshing
 import scattering
 import serving
 import simplification
+import towns
 from measuring import Figures, in_new_process
 
 from sensorscape import SensorscapeError
@@ -26,6 +29,9 @@ from sensorscape.sim.backends.gpu.adapters import adapters, name_of
 from sensorscape.sim.base.threads import thread_count
 
 _RUN_ONCE = (
+    "towns",
+    "building",
+    *from_files.SCENES,
     "landscape",
     "playing",
     "simplified",
@@ -43,9 +49,13 @@ def main() -> None:
     parser.add_argument("--forests", type=int, default=5, help="how many seeds to try")
     parser.add_argument("--only", metavar="PART", help="run only the part with this title")
     parser.add_argument("--snapshot", type=Path, help="a saved scene, for the GPU's part")
+    parser.add_argument("--houses", type=int, default=3000, help="the size of the part towns")
     options = parser.parse_args()
     parts: dict[str, Callable[[int], Figures]] = {
         "open3d": beside_open3d.measure,
+        "towns": partial(towns.measure, houses=options.houses),
+        **{name: partial(from_files.measure, scene=name) for name in from_files.SCENES},
+        "building": building.measure,
         "blender": partial(in_new_process, in_blender.measure),
         "planted": planted.measure,
         "recording": partial(in_new_process, recording.measure),
@@ -68,8 +78,10 @@ def main() -> None:
         "planning": "" if planning.MAZE.is_file() else planning.MAZE,
         "gpu": "" if adapters() else "an adapter",
         "gas": "" if gas.DENSE.is_dir() else gas.DENSE,
-        "remeshing": "" if simplification.MODELS.is_dir() else simplification.MODELS,
-        "simplified": "" if simplification.MODELS.is_dir() else simplification.MODELS,
+        **dict.fromkeys(
+            ("remeshing", "simplified", "building", "cafe"),
+            "" if simplification.MODELS.is_dir() else simplification.MODELS,
+        ),
     }
     print(f"{options.forests} forests, {thread_count()} threads")
     print(f"GPU: {name_of(adapters()[0]) if adapters() else 'none'}")
