@@ -99,7 +99,7 @@ def _beside_peers(path: Path) -> Figures:
     return medians(figures)
 
 
-def _run_over(peer: Callable[[], None], path: Path) -> float:
+def _run_over(peer: Callable[[], object], path: Path) -> float:
     """Returns the time from one written sweep to the next, over the peer's before and after."""
     peer_s = timeit.repeat(peer, number=1, repeat=10)
     with tempfile.TemporaryDirectory() as folder:
@@ -116,7 +116,7 @@ def _flattened(snapshot: Snapshot) -> Mesh:
     return Mesh.of(np.concatenate([mesh.vertices_m for mesh in meshes]), np.concatenate(triangles))
 
 
-def _open3d_caster(mesh: Mesh, rays: np.ndarray) -> Callable[[], None]:
+def _open3d_caster(mesh: Mesh, rays: np.ndarray) -> Callable[[], object]:
     """Builds Open3D's scene, and casts the rays once."""
     import open3d
 

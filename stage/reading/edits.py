@@ -26,7 +26,8 @@ class EditWatcher:
 
     def __init__(self) -> None:
         self._scene = bpy.data.scenes.new(COPY_NAME)
-        self._scene.view_layers[0].update()  # this makes the graph
+        with _without_update_handlers():
+            self._scene.view_layers[0].update()  # this makes the graph
         self._has_seen_edit = True
         self.open_watchers.add(self)
 
@@ -65,7 +66,8 @@ class EditWatcher:
     def _poll(self) -> bool:
         graph = self._scene.view_layers[0].depsgraph
         if is_marked := any(map(graph.id_type_updated, _ID_TYPES)):
-            graph.update()
+            with _without_update_handlers():  # users' handlers expect their own scene
+                graph.update()
         return is_marked
 
     def _is_alive(self) -> bool:
@@ -80,3 +82,16 @@ def has_frame_handlers() -> bool:
     handlers = *bpy.app.handlers.frame_change_pre, *bpy.app.handlers.frame_change_post
     modules = (getattr(handler, "__module__", None) or "" for handler in handlers)
     return not all(module.startswith(f"{PACKAGE}.") for module in modules)
+
+
+@contextmanager
+def _without_update_handlers() -> Iterator[None]:
+    lists = bpy.app.handlers.depsgraph_update_pre, bpy.app.handlers.depsgraph_update_post
+    installed = [handlers.copy() for handlers in lists]
+    try:
+        for handlers in lists:
+            handlers.clear()
+        yield
+    finally:
+        for handlers, earlier in zip(lists, installed, strict=True):
+            handlers[:0] = earlier

@@ -56,11 +56,11 @@ class SnapshotReader:
         """Returns the scene at `time_s`, without the objects whose `session_uid` is `hidden`."""
         has_handlers = has_frame_handlers()
         try:
-            if self._edits.take_edits() or has_handlers or self._is_stale:
-                self._follow_edits(time_s)
             if not hidden <= self._edited:
                 self._edited |= hidden
                 self._group_objects()
+            if self._edits.take_edits() or has_handlers or self._is_stale:
+                self._follow_edits(time_s)
             batches = self._moving_batches(time_s)
         except BaseException:
             self._is_stale = True  # Blender will not report these changes again
@@ -116,8 +116,7 @@ class SnapshotReader:
         self._is_stale = False
         changes.is_everything |= self._cutouts.refresh(list(changes.materials))
         only_movers = changes.touched <= self._timed.touched | self._edited
-        is_rebuilt = changes.has_scene and not self._timed.has_scene
-        if changes.is_everything or changes.materials or is_rebuilt or not only_movers:
+        if changes.is_everything or changes.materials or changes.has_scene or not only_movers:
             self._read_all(time_s, depsgraph, changes)
         else:
             names = [mover.name for mover in self._movers]

@@ -91,3 +91,30 @@ def test_a_back_end_that_follows_deforming_meshes_gives_the_hits_of_a_new_one(na
         snapshot, fresh = Snapshot((still, *movers)), ss.open_backend("embree")
         follower.load(snapshot), fresh.load(snapshot)
         assert agreement(*(b.trace(rays, ORIGIN, 0, 200) for b in (follower, fresh))) > 0.998
+
+
+@pytest.mark.parametrize("turn_deg", [0, 50, 170])
+def test_a_deforming_mesh_is_up_to_date_for_any_narrow_bundle_of_rays(turn_deg):
+    """Embree refits only the meshes that the rays of a trace may meet."""
+    random, follower = np.random.default_rng(turn_deg), ss.open_backend("embree")
+    places_m, hit_count = random.uniform(-9, 9, (12, 3)), 0
+    for _ in range(25):
+        meshes = (Mesh.of(CUBE.vertices_m * random.uniform(1, 5), CUBE.triangles) for _ in places_m)
+        snapshot = Snapshot(
+            tuple(
+                replace(box(place_m, (1, 2, 0.5), n + 1, animated=True), mesh=mesh, source=str(n))
+                for n, (place_m, mesh) in enumerate(zip(places_m, meshes, strict=True))
+            )
+        )
+        fresh = ss.open_backend("embree")
+        follower.load(snapshot), fresh.load(snapshot)
+        rays = replace(random_rays(300, ahead=12), pose_index=np.arange(300) % 2)
+        for angles in random.uniform(0, 360, (2, 3)):
+            first = pose(random.uniform(-3, 3, 3), angles)
+            poses = ss.TimedPoses(
+                np.zeros(2), np.array([first, first @ pose((0, 1, 0), (0, 0, turn_deg))])
+            )
+            ours, theirs = (backend.trace(rays, poses, 0, 99) for backend in (follower, fresh))
+            assert agreement(ours, theirs) == 1
+            hit_count += np.isfinite(ours.range_m).sum()
+    assert hit_count > 500

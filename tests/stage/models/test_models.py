@@ -246,3 +246,27 @@ def test_a_bad_file_leaves_the_scene_as_it_was(scene, tmp_path):
     assert not (bpy.data.objects or bpy.data.collections)
     with pytest.raises(ss.InputError, match="no visible mesh"):
         ss.export_dae(tmp_path / "out.dae")
+
+
+def test_many_models_read_the_ground_once_and_keep_their_own_materials(
+    scene, tmp_path, monkeypatch
+):
+    from sensorscape.stage.terrain import ground
+
+    reads, read_ground = [], ground.scene_ground
+    monkeypatch.setattr(ground, "scene_ground", lambda scene: reads.append(1) or read_ground(scene))
+    bpy.ops.mesh.primitive_plane_add(size=50, location=(0, 0, 3))
+    write_dae(path := tmp_path / "a.dae")
+    models = [
+        ss.ModelSettings(file=(str(path),), name=f"m{x}", position_m=(x, 0, 1), above_ground=True)
+        for x in range(4)
+    ]
+    ss.apply_scenario(scene, ss.Scenario(ground="Plane", model=models))
+    tops = [scene.objects[model.name] for model in models]
+    assert [top.location.z for top in tops] == pytest.approx([4] * 4) and len(reads) == 1
+    assert len({top.children[0].active_material for top in tops}) == 4
+
+    before = set(bpy.data.objects), set(bpy.data.materials), set(bpy.data.collections)
+    with pytest.raises(ss.InputError, match="already has an object 'm2'"):
+        ss.import_model(path, scene, name="m2")
+    assert before == (set(bpy.data.objects), set(bpy.data.materials), set(bpy.data.collections))

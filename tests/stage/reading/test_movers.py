@@ -113,6 +113,40 @@ def appearing(at):
         key_linearly(obj, path, {1: True, 5: False, 10: True})
 
 
+def appearing_deformer(at):
+    shape_key(at)
+    for path in ("hide_render", "hide_viewport"):
+        key_linearly(bpy.context.object, path, {1: True, 2: False, 3: True, 6: False, 12: True})
+
+
+def switched_modifier(at):
+    array = cube(at=at).modifiers.new("Array", "ARRAY")
+    array.relative_offset_displace = (0, 0, 1)
+    for path in ("show_render", "show_viewport"):
+        key_linearly(array, path, {1: False, 4: True, 9: False})
+
+
+def nla_strip(at):
+    animation = rising(cube(at=at)).animation_data
+    animation.nla_tracks.new().strips.new("Rise", 1, animation.action)
+    animation.action = None
+
+
+def wave(at):
+    bpy.ops.mesh.primitive_grid_add(size=1.9, location=at)
+    bpy.context.object.modifiers.new("Wave", "WAVE").speed = 0.1
+
+
+def falling_particles(at):
+    bpy.ops.mesh.primitive_plane_add(size=0.5, location=(*at[:2], -3))
+    emitter = bpy.context.object
+    emitter.modifiers.new("Particles", "PARTICLE_SYSTEM")
+    settings = emitter.particle_systems[0].settings
+    settings.count, settings.frame_end, settings.normal_factor = 4, 6, 9
+    settings.render_type, settings.particle_size = "OBJECT", 1
+    settings.instance_object = cube("Drop", (0, -50, 0))
+
+
 def hidden_mover(at):
     collection = collection_of("Hidden", rising(cube(at=at)))
     bpy.context.scene.collection.children.link(collection)
@@ -188,6 +222,7 @@ CAUSES = [
     keys, frame_driver, scene_driver, python_driver, object_driver, constraint, grandparent,
     shape_key, armature, growing_array, moving_cutter, appearing, hidden_mover, collection_member,
     instanced_asset, vertex_instances, metaballs, time_node, simulation_nodes, rigid_body, cloth,
+    appearing_deformer, switched_modifier, nla_strip, wave, falling_particles,
 ]  # fmt: skip
 
 
@@ -240,11 +275,11 @@ def assert_same_heights(ours, theirs, causes, frame):
     assert not wrong, f"at frame {frame}"
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(6))
 def test_any_mix_of_movers_in_any_order_of_time_matches_a_full_evaluation(scene, seed):
     random = np.random.default_rng(seed)
-    causes = list(random.permutation(CAUSES))[: len(CAUSES) if seed < 2 else 8]
-    causes += [handler] * (seed % 2)
+    causes = list(random.permutation(CAUSES))[: len(CAUSES) if seed < 4 else 8]
+    causes += [handler] * (seed % 3 == 1)
     build(causes)
     places = places_over(causes, random)
     frames = random.permutation(np.arange(1, LAST_FRAME + 1))[:8].astype(float).tolist()
@@ -341,3 +376,26 @@ def test_a_fast_car_is_sheared_and_not_cut_into_steps(scene):
         sweep = sweep.select(sweep.instance == simulation.world.object_id("Wall"))
     assert np.ptp(sweep.time) > 0.04
     assert sweep.xyz[:, 0] == pytest.approx(20 - 30 * (0.2 + sweep.time), abs=1e-3)
+
+
+def test_users_update_handlers_never_see_the_scene_that_watches_for_edits(scene):
+    build([keys])
+    seen = []
+    bpy.app.handlers.depsgraph_update_post.append(note := lambda scene, *_: seen.append(scene.name))
+    try:
+        with world_of(scene) as world:
+            for time_s in (0, 0.2, 0.4):
+                world.snapshot(time_s)
+        assert note in bpy.app.handlers.depsgraph_update_post
+    finally:
+        bpy.app.handlers.depsgraph_update_post.remove(note)
+    assert set(seen) <= {scene.name}
+
+
+def test_a_rigid_body_can_be_deleted_between_samples(scene):
+    rigid_body((0, 0, 0)), rigid_body((4, 0, 0))
+    bpy.ops.ptcache.bake_all()
+    with world_of(scene) as world:
+        assert len(world.snapshot(0.2).batches) == 2
+        bpy.data.objects.remove(bpy.data.objects["Cube"])
+        assert len(world.snapshot(0.2).batches) == 1
