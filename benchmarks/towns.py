@@ -16,7 +16,7 @@ from measuring import Figures, in_new_process
 import sensorscape
 from sensorscape.sim.simulation.simulation import Simulation
 
-_ROUNDS, _SWEEPS_PER_ROUND = 9, 10
+_ROUNDS, _SWEEPS_PER_ROUND = 9, 5
 _MOVERS = {"nothing moves": (0, 0), "one car": (1, 0), "50 cars and 20 walkers": (50, 20)}
 _left_open = ExitStack()  # a process keeps its simulation until it ends
 

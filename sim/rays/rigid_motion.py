@@ -16,6 +16,7 @@ from .snapshot import Layer, LayeredSnapshot, RigidMotion, Snapshot
 # Back ends blend matrices linearly, which over this angle shrinks a body by 0.015 %.
 _MAX_STEP_RAD = math.radians(2)
 _MAX_KEYS = 129  # the most that Embree takes
+_MAX_BEND_M = 1e-4
 _MAX_MATRICES = 2_000_000
 # A speed is a jump, and no motion, if it is this much more than that on the slice's other side.
 _JUMP_M_S, _JUMP_RAD_S, _JUMP_FACTOR = 100.0, 40.0, 4.0
@@ -108,7 +109,8 @@ def _keys(
     if turns:
         keys[:, rows, :, :3] = _rotations(spins[side] * offsets_s) @ now[..., :3]
     keys[..., 3][:, rows] = now[..., 3] + velocities[side] * offsets_s
-    return keys
+    is_straight = not turns and np.ptp(velocities, axis=0).max() * slice_s / 4 < _MAX_BEND_M
+    return keys[::2] if is_straight else keys  # a back end is faster without the middle step
 
 
 def _paired(layer: Layer, other: Layer) -> np.ndarray:

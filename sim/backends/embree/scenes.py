@@ -131,9 +131,8 @@ class LayerScene(_Scene):
         self.tables = _hit_tables(layer, keys)
         self.bounds_m = aligned_floats(2, 4)  # an RTCBounds, over the whole motion
         self._library.rtcGetSceneBounds(self.handle, self.bounds_m.ctypes.data)
-        self.bounds_m += np.array([[-1], [1]]) * (
-            _MARGIN_M + 1e-5 * np.abs(self.bounds_m[:, :3]).max()
-        )
+        if np.isfinite(corners_m := self.bounds_m[:, :3]).all():  # or else it has no usable face
+            corners_m += np.array([[-1], [1]]) * (_MARGIN_M + 1e-5 * np.abs(corners_m).max())
 
 
 def _hit_tables(layer: Layer, keys: np.ndarray) -> HitTables:
