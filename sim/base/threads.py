@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -27,10 +27,16 @@ def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list
     jobs = list(jobs)
     if len(jobs) < 2 or hasattr(_thread, "is_worker"):
         return list(map(function, jobs))
-    count = thread_count()
-    if count not in _pools:
-        _pools[count] = new_thread_pool(count)
-    return list(_pools[count].map(function, jobs))
+    return list(_shared_pool().map(function, jobs))
+
+
+def run_together(first: Callable[[], Any], *others: Callable[[], Any]) -> list[Any]:
+    """Returns the results of all calls. The first runs on this thread, where it starts sooner."""
+    checkpoint()
+    if hasattr(_thread, "is_worker") or thread_count() == 1:
+        return [call() for call in (first, *others)]
+    futures = [_shared_pool().submit(other) for other in others]
+    return [first(), *(future.result() for future in futures)]
 
 
 def parallel_chunks(function: Callable[..., object], *arrays: np.ndarray) -> None:
@@ -48,6 +54,12 @@ def end_threads() -> None:
 def new_thread_pool(count: int) -> ThreadPoolExecutor:
     """Returns a new pool, on whose threads `parallel_map` starts no further threads."""
     return ThreadPoolExecutor(count, "sensorscape", setattr, (_thread, "is_worker", True))
+
+
+def _shared_pool() -> ThreadPoolExecutor:
+    if (count := thread_count()) not in _pools:
+        _pools[count] = new_thread_pool(count)
+    return _pools[count]
 
 
 # The pools are shared by the whole process, and are keyed by their size.

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..geometry.lenses import Lens
 from ..geometry.poses import TimedPoses
+from .scratch import unwritten_words
 from .snapshot import Snapshot
 
 
@@ -125,8 +126,9 @@ class Hits:
         Returns:
             Hits whose arrays hold arbitrary values.
         """
-        floats = (np.empty(shape, np.float32) for shape in (count, (count, 3), count))
-        return cls(*floats, *(np.empty(count, np.uint32) for _ in range(3)))
+        words, normals = unwritten_words(5, count), unwritten_words(1, 3 * count)
+        range_m, cos_incidence = words[:2].view(np.float32)
+        return cls(range_m, normals.view(np.float32).reshape(-1, 3), cos_incidence, *words[2:])
 
     @classmethod
     def misses(cls, count: int) -> "Hits":

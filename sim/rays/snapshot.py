@@ -62,11 +62,6 @@ class Mesh:
             vertices_m = vertices_m[np.isfinite(vertices_m).all(axis=1)]
         return bounds_of(vertices_m) if len(vertices_m) else np.zeros((2, 3))
 
-    @cached_property
-    def radius_m(self) -> float:
-        """The distance of the farthest vertex from the origin. It is NaN if a vertex is."""
-        return float(np.sqrt((np.square(self.vertices_m) @ np.ones(3, np.float32)).max(initial=0)))
-
     def copied_to(self, transforms: np.ndarray) -> "Mesh":
         """Merges transformed copies of this mesh into one mesh.
 
@@ -131,6 +126,20 @@ class Batch:
     slot_materials: np.ndarray = field(default_factory=lambda: np.zeros(1, np.uint32))
     animated: bool = False
     source: str = ""
+
+    def moved(self, mesh: Mesh, world_from_mesh: np.ndarray) -> "Batch":
+        """Makes the same instances at another time. It is quicker than the constructor.
+
+        Args:
+            mesh: Their mesh at that time.
+            world_from_mesh: Their transforms at that time.
+
+        Returns:
+            A batch with the same labels.
+        """
+        batch = object.__new__(Batch)
+        vars(batch).update(vars(self), mesh=mesh, world_from_mesh=world_from_mesh)
+        return batch
 
     def usable_placements(self) -> tuple[np.ndarray, np.ndarray]:
         """Leaves out the instances whose transform is singular, huge or not finite.

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
 
@@ -18,6 +19,7 @@ _DEFORMERS = {
     "MESH_CACHE", "MESH_DEFORM", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH", "SOFT_BODY",
     "SURFACE_DEFORM", "WARP", "WAVE",
 }  # fmt: skip
+_IS_MATRIX_A_BUFFER = bpy.app.version >= (5, 0)
 
 
 class TrackedObject:
@@ -61,11 +63,9 @@ class TrackedObject:
                 self._deformed(batch.mesh, obj.data) if self.uid in changes.reshaped else batch.mesh
             )
             if mesh and matrix != self._matrix:
-                self.batches = (
-                    _moved(batch, mesh, self._world_from_object(matrix)[None].astype(np.float32)),
-                )
+                self.batches = (batch.moved(mesh, self._single_placement(matrix)),)
             elif mesh and mesh is not batch.mesh:
-                self.batches = (_moved(batch, mesh, batch.world_from_mesh),)
+                self.batches = (batch.moved(mesh, batch.world_from_mesh),)
             if mesh:
                 return
         if self._has_new_contents(obj, changes):
@@ -73,7 +73,7 @@ class TrackedObject:
             self._label(obj)
         elif obj.matrix_world != self._matrix:
             placed = zip(self.batches, self._placements(obj), strict=True)
-            self.batches = tuple(_moved(batch, batch.mesh, at) for batch, at in placed)
+            self.batches = tuple(batch.moved(batch.mesh, at) for batch, at in placed)
 
     def is_touched_by(self, changes: Changes) -> bool:
         return self.uid in changes.touched or not self.sources.isdisjoint(changes.touched)
@@ -124,7 +124,13 @@ class TrackedObject:
 
     def _world_from_object(self, matrix: Any) -> np.ndarray:
         self._matrix = matrix.copy()
-        return np.array((*matrix[0], *matrix[1], *matrix[2])).reshape(3, 4) * self._unit_m
+        return np.multiply(_as_array(matrix)[:3], self._unit_m, dtype=np.float64)
+
+    def _single_placement(self, matrix: Any) -> np.ndarray:
+        if self._unit_m != 1:
+            return self._world_from_object(matrix)[None].astype(np.float32, "C")
+        self._matrix = matrix.copy()
+        return _as_array(matrix)[None, :3]
 
     def _placements(self, obj: Object) -> list[np.ndarray]:
         world_from_object, parts = self._world_from_object(obj.matrix_world), self._contents.parts
@@ -151,9 +157,10 @@ class TrackedObject:
         )
 
 
-def _moved(batch: Batch, mesh: Mesh, world_from_mesh: np.ndarray) -> Batch:
-    labels = batch.instance_ids, batch.slot_classes, batch.slot_materials
-    return Batch(mesh, world_from_mesh, *labels, batch.animated, batch.source)
+def _as_array(matrix: Any) -> np.ndarray:
+    if _IS_MATRIX_A_BUFFER:
+        return np.array(matrix, np.float32, order="C")
+    return np.array((*matrix[0], *matrix[1], *matrix[2], *matrix[3]), np.float32).reshape(4, 4)
 
 
 def _older_if_equal(old: Batch, new: Batch) -> Batch:

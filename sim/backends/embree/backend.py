@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from ...base.threads import parallel_map, thread_count
+from ...base.threads import run_together, thread_count
 from ...geometry.poses import TimedPoses
 from ...rays.cones import cone_around
 from ...rays.interface import Hits, RayTable
 from ...rays.query import HitArrays, checked_query
 from ...rays.snapshot import Snapshot
 from . import library as rtc
-from .kernel import new_packet, trace_blocks
+from .kernel import new_counters, new_packet, trace_blocks
 from .layers import LayerCache
 from .scenes import LayerScene
 
@@ -53,25 +53,23 @@ class EmbreeBackend:
         hits = Hits.unwritten(len(rays))
         first, last = layers[0], layers[-1]  # only the last one can have a motion
         scenes = np.array([layer.handle for layer in layers], np.uintp)
-        shares, blocks_taken = _motion_shares(last, poses), np.zeros(1, np.int64)
+        threads = min(thread_count(), len(rays) // _MIN_RAYS_PER_THREAD + 1)
         job = (
             scenes,
             first.tables,
             last.tables,
             last.bounds_m,
             query,
-            shares,
+            _motion_shares(last, poses),
             HitArrays(**vars(hits)),
-            blocks_taken,
+            new_counters(threads),
         )
 
-        def trace_on_thread(_number: int) -> None:
+        def trace_share(number: int) -> None:
             packet = new_packet(self._width)
-            trace_blocks(self._intersect, ctypes.addressof(self._arguments), packet, *job)
+            trace_blocks(self._intersect, ctypes.addressof(self._arguments), packet, *job, number)
 
-        parallel_map(
-            trace_on_thread, range(min(thread_count(), len(rays) // _MIN_RAYS_PER_THREAD + 1))
-        )
+        run_together(*(partial(trace_share, number) for number in range(threads)))
         return hits
 
     def close(self) -> None:

@@ -18,6 +18,7 @@ _ORIGIN, _NEAR, _DIRECTION, _TIME, _FAR, _MASK, _NORMAL = 0, 3, 4, 7, 8, 9, 12
 _TRIANGLE, _GEOMETRY, _ARRAY, _INSTANCE, _VALID = 17, 18, 19, 20, 21
 _ROWS = 22
 _ALL_BITS = 0xFFFFFFFF
+_NO_MATRIX = ((np.float32(0),) * 3,) * 3
 # A multiple of every packet width, so that packets never depend on the number of threads.
 _RAYS_PER_BLOCK = 512
 
@@ -25,6 +26,11 @@ _RAYS_PER_BLOCK = 512
 def new_packet(width: int) -> np.ndarray:
     """Returns aligned scratch memory for one packet of rays and their hits."""
     return aligned_floats(_ROWS, width)
+
+
+def new_counters(threads: int) -> np.ndarray:
+    """Returns a counter of taken blocks for each thread's share, each on its own cache line."""
+    return np.zeros((threads, 16), np.int64)
 
 
 @kernel
@@ -40,24 +46,35 @@ def trace_blocks(
     pose_shares: np.ndarray,
     hits: HitArrays,
     blocks_taken: np.ndarray,
+    share: int,
 ) -> None:
-    """Traces blocks of rays through one or two scenes, until all threads together have done all."""
+    """Traces blocks of rays through one or two scenes, until all threads together have done all.
+
+    A thread does its own share first and then helps with the others, because neighbouring blocks
+    write to the same cache lines.
+    """
     words = packet.view(np.uint32)
     width, count = packet.shape[1], len(query.order)
     address, valid = packet.ctypes.data, words[_VALID].ctypes.data
-    for _ in range(count):
-        start = _fetch_and_add(blocks_taken.ctypes.data) * _RAYS_PER_BLOCK
-        if start >= count:
-            break
+    shares, finished = len(blocks_taken), 0
+    blocks_per_share = -(-count // (_RAYS_PER_BLOCK * shares))
+    while finished < shares:
+        current = (share + finished) % shares
+        block = _fetch_and_add(blocks_taken[current].ctypes.data)
+        if block >= blocks_per_share:
+            finished += 1
+            continue
+        start = (current * blocks_per_share + block) * _RAYS_PER_BLOCK
         for first in range(start, min(start + _RAYS_PER_BLOCK, count), width):
             lanes = min(width, count - first)
             for lane in range(width):
                 words[_VALID, lane] = _ALL_BITS if lane < lanes else 0
                 words[_GEOMETRY, lane] = words[_ARRAY, lane] = words[_MASK, lane] = _ALL_BITS
-            for lane in range(lanes):
-                write_miss(hits, query.order[first + lane])
             _write_rays(packet, query, pose_shares, first, lanes)
             intersect(valid, scenes[0], address, arguments)
+            for lane in range(lanes):
+                if words[_GEOMETRY, lane] == _ALL_BITS:
+                    write_miss(hits, query.order[first + lane])
             _read_hits(packet, words, first_tables, query.order, hits, first, lanes)
             # Embree has shortened the rays to their hits.
             if len(scenes) > 1 and _may_reach(packet, last_bounds_m, lanes):
@@ -106,17 +123,18 @@ def _write_rays(
     lanes: int,
 ) -> None:
     poses, directions, origins_m = query.world_from_sensor, query.directions, query.origins_m
-    for lane in range(lanes):
-        ray = query.order[first + lane]
-        pose = query.pose_index[ray] if len(query.pose_index) else 0
+    for lane in range(np.uint64(lanes)):
+        ray = query.order[np.uint64(first) + lane]
+        pose = query.pose_index[ray] if len(query.pose_index) else np.uint32(0)
+        x, y, z = directions[ray, 0], directions[ray, 1], directions[ray, 2]
         for axis in range(3):
-            origin, direction = poses[pose, axis, 3], 0.0
-            for k in range(3):
-                direction += poses[pose, axis, k] * directions[ray, k]
-                if len(origins_m):
-                    origin += poses[pose, axis, k] * origins_m[ray, k]
+            a, b, c = poses[pose, axis, 0], poses[pose, axis, 1], poses[pose, axis, 2]
+            origin = poses[pose, axis, 3]
+            if len(origins_m):
+                u, v, w = origins_m[ray, 0], origins_m[ray, 1], origins_m[ray, 2]
+                origin = origin + a * u + b * v + c * w
             packet[_ORIGIN + axis, lane] = origin
-            packet[_DIRECTION + axis, lane] = direction * NUDGE[axis]
+            packet[_DIRECTION + axis, lane] = (a * x + b * y + c * z) * NUDGE[axis]
         packet[_NEAR, lane], packet[_TIME, lane] = query.near_m, pose_shares[pose]
         packet[_FAR, lane] = query.far_m
 
@@ -131,11 +149,11 @@ def _read_hits(
     first: int,
     lanes: int,
 ) -> None:
-    keys = tables.world_from_mesh
-    for lane in range(lanes):
+    keys, placed, normal_matrix = tables.world_from_mesh, np.uint32(_ALL_BITS), _NO_MATRIX
+    for lane in range(np.uint64(lanes)):
         if words[_GEOMETRY, lane] == _ALL_BITS:
             continue
-        ray = order[first + lane]
+        ray = order[np.uint64(first) + lane]
         instance = words[_INSTANCE, lane]
         batch = tables.batch[instance]
         slot = tables.first_slot[batch]
@@ -144,19 +162,17 @@ def _read_hits(
             slot = min(slot, tables.first_slot[batch + 1] - 1)  # as Blender treats stray slots
         hits.range_m[ray] = packet[_FAR, lane]
         hits.instance[ray] = tables.instance_ids[instance]
-        hits.semantic[ray] = tables.slot_classes[slot]
-        hits.material[ray] = tables.slot_materials[slot]
+        hits.semantic[ray] = tables.slot_classes[np.uint64(slot)]
+        hits.material[ray] = tables.slot_materials[np.uint64(slot)]
 
-        # Embree gives the normal in the mesh's frame. The cofactors carry it over under any scale.
+        # Embree gives the normal in the mesh's frame. Neighbours mostly hit the same instance.
+        if instance != placed or len(keys) > 1:
+            placed, normal_matrix = instance, _cofactors(keys, packet[_TIME, lane], instance)
         a = np.float64(packet[_NORMAL, lane])
         b = np.float64(packet[_NORMAL + 1, lane])
         c = np.float64(packet[_NORMAL + 2, lane])
-        x0, x1, x2 = _row_at(keys, packet[_TIME, lane], instance, 0)
-        y0, y1, y2 = _row_at(keys, packet[_TIME, lane], instance, 1)
-        z0, z1, z2 = _row_at(keys, packet[_TIME, lane], instance, 2)
-        x = a * (y1 * z2 - y2 * z1) + b * (y2 * z0 - y0 * z2) + c * (y0 * z1 - y1 * z0)
-        y = a * (z1 * x2 - z2 * x1) + b * (z2 * x0 - z0 * x2) + c * (z0 * x1 - z1 * x0)
-        z = a * (x1 * y2 - x2 * y1) + b * (x2 * y0 - x0 * y2) + c * (x0 * y1 - x1 * y0)
+        (x0, x1, x2), (y0, y1, y2), (z0, z1, z2) = normal_matrix
+        x, y, z = a * x0 + b * x1 + c * x2, a * y0 + b * y1 + c * y2, a * z0 + b * z1 + c * z2
         along = x * packet[_DIRECTION, lane] + y * packet[_DIRECTION + 1, lane]
         along += z * packet[_DIRECTION + 2, lane]
         scale = -math.copysign(1.0, along) / math.sqrt(x * x + y * y + z * z)
@@ -164,6 +180,19 @@ def _read_hits(
         hits.normal[ray, 1] = y * scale
         hits.normal[ray, 2] = z * scale
         hits.cos_incidence[ray] = min(-along * scale, 1.0)
+
+
+@no_alloc_kernel
+def _cofactors(keys: np.ndarray, share: float, instance: int) -> tuple:
+    """Returns the rows of the matrix that carries an instance's normals over, under any scale."""
+    x0, x1, x2 = _row_at(keys, share, instance, 0)
+    y0, y1, y2 = _row_at(keys, share, instance, 1)
+    z0, z1, z2 = _row_at(keys, share, instance, 2)
+    return (
+        (y1 * z2 - y2 * z1, y2 * z0 - y0 * z2, y0 * z1 - y1 * z0),
+        (z1 * x2 - z2 * x1, z2 * x0 - z0 * x2, z0 * x1 - z1 * x0),
+        (x1 * y2 - x2 * y1, x2 * y0 - x0 * y2, x0 * y1 - x1 * y0),
+    )
 
 
 @no_alloc_kernel

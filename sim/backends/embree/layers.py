@@ -1,10 +1,11 @@
 """Embree's scenes for one snapshot after another, of which only what has changed is built anew."""
 
-from collections import ChainMap, Counter
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
+from ...base.kernels import kernel
 from ...base.threads import parallel_map
 from ...rays.cones import Cone
 from ...rays.snapshot import Layer, Mesh, Snapshot
@@ -32,8 +33,8 @@ class LayerCache:
             return None
         scene = next((scene for scene in cached if scene.layer.has_batches_of(layer)), None)
         if scene is None:
-            known = ChainMap(*(scene.mesh_scenes for scene in cached))
-            scene = LayerScene(self._device, layer, self._mesh_scenes(layer, known, {}), None)
+            mesh_scenes = self._mesh_scenes(layer, _known(layer, cached), {})
+            scene = LayerScene(self._device, layer, mesh_scenes, None)
         self._still[snapshot.viewer] = scene
         return scene
 
@@ -51,23 +52,24 @@ class LayerCache:
             and scene.motion is snapshot.motion
             and scene.layer.has_batches_of(layer)
         ):
-            known = ChainMap(current, *(still.mesh_scenes for still in self._still.values()))
+            known = _known(layer, self._still.values()) | current
             earlier = _predecessors(layer, scene, known) if scene else {}
-            refitted = _refitted(snapshot, earlier, cone)
-            mesh_scenes = self._mesh_scenes(layer, known.new_child(refitted), earlier)
-            scene = LayerScene(self._device, layer, mesh_scenes, snapshot.motion)
+            known |= _refitted(snapshot, earlier, cone)
+            mesh_scenes = self._mesh_scenes(layer, known, earlier)
+            scene = LayerScene(self._device, layer, mesh_scenes, snapshot.motion, scene)
         self._moving[snapshot.viewer] = scene
         return scene
 
     def _mesh_scenes(
         self, layer: Layer, known: Mapping[Mesh, MeshScene], deforming: Mapping[Mesh, MeshScene]
     ) -> dict[Mesh, MeshScene]:
+        meshes = dict.fromkeys(b.mesh for b in layer.batches if len(b.mesh.triangles))
+        scenes = {mesh: known[mesh] for mesh in meshes if mesh in known}
+        if not (missing := [mesh for mesh in meshes if mesh not in scenes]):
+            return scenes
         counts = Counter[Mesh]()
         for batch in layer.batches:
-            if len(batch.mesh.triangles):
-                counts[batch.mesh] += len(batch.instance_ids)
-        scenes = {mesh: scene for mesh in counts if (scene := known.get(mesh))}
-        missing = [mesh for mesh in counts if mesh not in scenes]
+            counts[batch.mesh] += len(batch.instance_ids)
 
         def build(mesh: Mesh) -> MeshScene:
             is_shared = counts[mesh] > 1 and len(mesh.triangles) <= _MAX_TRIANGLES_FOR_HIGH_QUALITY
@@ -76,6 +78,12 @@ class LayerCache:
             return MeshScene(self._device, mesh, self._uses_cutouts, quality)
 
         return scenes | dict(zip(missing, parallel_map(build, missing), strict=True))
+
+
+def _known(layer: Layer, others: Iterable[LayerScene]) -> dict[Mesh, MeshScene]:
+    """Returns the BVHs that other scenes already have for a layer's meshes."""
+    meshes = {batch.mesh for batch in layer.batches}
+    return {m: other.mesh_scenes[m] for other in others for m in meshes if m in other.mesh_scenes}
 
 
 def _predecessors(
@@ -94,7 +102,7 @@ def _predecessors(
                     before.triangles is mesh.triangles
                     or np.array_equal(before.triangles, mesh.triangles)
                 )
-                and mesh.radius_m < _MAX_COORDINATE
+                and _radius_m(mesh.vertices_m) < _MAX_COORDINATE
             ):
                 found[mesh] = scene
     return found
@@ -109,7 +117,10 @@ def _refitted(
     claims = {s: mesh for mesh, s in predecessors.items() if s.deforms and s.mesh not in meshes}
     if not claims:
         return {}
-    reach_m = {mesh: max(mesh.radius_m, scene.mesh.radius_m) for scene, mesh in claims.items()}
+    reach_m = {
+        mesh: max(_radius_m(mesh.vertices_m), _radius_m(scene.mesh.vertices_m))
+        for scene, mesh in claims.items()
+    }
     radii_m = np.array([reach_m.get(batch.mesh, 0.0) for batch in layer.batches])
     keys = (
         snapshot.motion.world_from_mesh
@@ -128,3 +139,14 @@ def _refitted(
         if mesh in in_sight:
             scene.refit(mesh)
     return {mesh: scene for scene, mesh in claims.items()}
+
+
+@kernel
+def _radius_m(vertices_m: np.ndarray) -> float:
+    """Returns the distance of the farthest vertex from the origin, or NaN if a vertex is NaN."""
+    most = total = 0.0
+    for row in range(len(vertices_m)):
+        x, y, z = vertices_m[row, 0], vertices_m[row, 1], vertices_m[row, 2]
+        square = x * x + y * y + z * z
+        most, total = max(most, square), total + square
+    return total if np.isnan(total) else np.sqrt(most)

@@ -113,6 +113,7 @@ class LayerScene(_Scene):
         layer: Layer,
         mesh_scenes: dict[Mesh, MeshScene],
         motion: RigidMotion | None,
+        earlier: "LayerScene | None" = None,
     ) -> None:
         super().__init__(device, rtc.GEOMETRY_INSTANCE_ARRAY, rtc.QUALITY_MEDIUM)
         self.layer, self.mesh_scenes, self.motion = layer, mesh_scenes, motion
@@ -128,11 +129,24 @@ class LayerScene(_Scene):
         for step, transforms in enumerate(keys):
             self._fill(rtc.BUFFER_TRANSFORM, rtc.FORMAT_FLOAT3X4_ROW_MAJOR, transforms, step)
         self._commit()
-        self.tables = _hit_tables(layer, keys)
+        if earlier and _has_same_labels(layer, earlier.layer):
+            placed = layer.instances.batch, np.ascontiguousarray(keys), layer.instances.ids
+            self.tables: HitTables = HitTables(*placed, *earlier.tables[3:])
+        else:
+            self.tables = _hit_tables(layer, keys)
         self.bounds_m = aligned_floats(2, 4)  # an RTCBounds, over the whole motion
         self._library.rtcGetSceneBounds(self.handle, self.bounds_m.ctypes.data)
         if np.isfinite(corners_m := self.bounds_m[:, :3]).all():  # or else it has no usable face
             corners_m += np.array([[-1], [1]]) * (_MARGIN_M + 1e-5 * np.abs(corners_m).max())
+
+
+def _has_same_labels(layer: Layer, other: Layer) -> bool:
+    return len(layer.batches) == len(other.batches) and all(
+        ours.slot_classes is theirs.slot_classes
+        and ours.slot_materials is theirs.slot_materials
+        and ours.mesh.material_slots is theirs.mesh.material_slots
+        for ours, theirs in zip(layer.batches, other.batches, strict=True)
+    )
 
 
 def _hit_tables(layer: Layer, keys: np.ndarray) -> HitTables:

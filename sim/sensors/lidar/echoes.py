@@ -1,16 +1,21 @@
 """Turns ray hits into echoes, and those into a sweep's points. Kernels do each in one pass."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ...base.kernels import kernel
+from ...base.threads import run_together
+from ...rays import Hits, Material
+from ...rays.scratch import unwritten_words
 from ...rays.sweeps import Detector, SweepRays
 from ...samples.types import SWEEP_COLUMNS
 
 _STRONGEST, _FIRST, _LAST, _DUAL = range(4)  # as in `settings.RETURNS`
 _COLUMNS = {name: dtype for name, dtype in SWEEP_COLUMNS.items() if name != "xyz"}
+_LABELS = ("intensity", "ring", "time", "instance", "semantic")
 
 
 class Echoes(NamedTuple):
@@ -21,30 +26,21 @@ class Echoes(NamedTuple):
     brightness: np.ndarray
 
 
-class LitHits(NamedTuple):
-    """What a detector needs to know of each ray's hit."""
-
-    range_m: np.ndarray
-    brightness: np.ndarray
-    instance: np.ndarray
-    semantic: np.ndarray
-
-
-class Readout(NamedTuple):
-    sub_rays: int
-    offset_m: float
-    step_m: float
-    half_intensity_m: float
-
-
 @kernel
-def thin_echoes(range_m: np.ndarray, brightness: np.ndarray, faintest: float) -> Echoes:
+def thin_echoes(
+    range_m: np.ndarray,
+    cos_incidence: np.ndarray,
+    material: np.ndarray,
+    reflectances: np.ndarray,
+    faintest: float,
+    room: Echoes,
+) -> Echoes:
     """Returns an echo for each hit whose brightness over its squared range reaches `faintest`."""
-    rays, count = np.empty(len(range_m), np.int64), 0
-    kept_m, kept = np.empty_like(range_m), np.empty_like(brightness)
+    (rays, kept_m, kept), count = room, np.uint64(0)
     for ray in range(len(range_m)):
-        rays[count], kept_m[count], kept[count] = ray, range_m[ray], brightness[ray]
-        count += brightness[ray] >= faintest * range_m[ray] ** 2
+        hit_m, brightness = range_m[ray], reflectances[material[ray]] * cos_incidence[ray]
+        rays[count], kept_m[count], kept[count] = ray, hit_m, brightness
+        count += np.uint64(brightness >= faintest * hit_m**2)
     return Echoes(rays[:count], kept_m[:count], kept[:count])
 
 
@@ -58,7 +54,7 @@ def blended_echoes(
     is lost if its brightness over its squared range is below `faintest`.
     """
     beams, width = range_m.shape
-    rays, count = np.empty(2 * beams, np.int64), 0
+    rays, count = np.empty(2 * beams, np.int32), 0
     reported = np.empty((2, 2 * beams), np.float32)
     by_range, found = np.empty(width, np.int64), np.empty((3, width))
     for beam in range(beams):
@@ -128,7 +124,8 @@ def _choose(range_m: np.ndarray, brightness: np.ndarray, mode: int) -> tuple[int
 
 def detect(
     rays: SweepRays,
-    hits: LitHits,
+    hits: Hits,
+    materials: Sequence[Material],
     detector: Detector,
     random: np.random.Generator,
     extras: Sequence[str],
@@ -137,55 +134,91 @@ def detect(
 
     `extras` are as for `PendingSweep.columns`. `sweep.wgsl` does the same on a GPU.
     """
-    if rays.sub_rays == 1:
-        echoes = thin_echoes(hits.range_m, hits.brightness, detector.faintest)
-    else:
-        range_m, by_ray = (v.reshape(-1, rays.sub_rays) for v in (hits.range_m, hits.brightness))
-        echoes = blended_echoes(
-            range_m, by_ray, detector.mode, detector.separation_m, detector.faintest
-        )
-    if detector.dropout:
-        is_kept = random.random(len(echoes.rays)) >= detector.dropout
-        echoes = Echoes(*(values[is_kept] for values in echoes))
-    count, beams = len(echoes.rays), rays.beams
-    noise_m = np.zeros(count, np.float32)
-    if detector.noise_m:
-        noise_m = random.standard_normal(count, np.float32) * np.float32(detector.noise_m)
 
-    rows: dict[str, np.ndarray] = {"xyz": np.empty((count, 3), np.float32)}
-    rows |= {name: np.empty(count, dtype) for name, dtype in _COLUMNS.items()}
+    def labelled_echoes() -> tuple[Echoes, np.ndarray, dict[str, np.ndarray]]:
+        echoes = _find_echoes(rays.sub_rays, hits, materials, detector)
+        if detector.dropout:
+            is_kept = random.random(len(echoes.rays)) >= detector.dropout
+            echoes = Echoes(*(values[is_kept] for values in echoes))
+        beam = echoes.rays if rays.sub_rays == 1 else echoes.rays // rays.sub_rays
+        rows: dict[str, np.ndarray] = {"xyz": np.empty((len(beam), 3), np.float32)}
+        rows |= {name: np.empty(len(beam), dtype) for name, dtype in _COLUMNS.items()}
+        fired, ids = (rays.rings, beams.pose_index, rays.times_s), (hits.instance, hits.semantic)
+        _label_points(echoes, beam, fired, ids, detector, tuple(rows[name] for name in _LABELS))
+        return echoes, beam, rows
+
+    def draw_noise(count: int) -> np.ndarray:
+        draw = random.standard_normal if detector.noise_m else np.zeros
+        return draw(count, np.float32)
+
+    beams = rays.beams
+    if detector.dropout or rays.sub_rays > 1:
+        echoes, beam, rows = labelled_echoes()
+        noise = draw_noise(len(beam))
+    else:  # there are no more echoes than hits, so their noise need not wait for them
+        hit_count = len(beams) - int(np.count_nonzero(np.isnan(hits.range_m)))
+        (echoes, beam, rows), noise = run_together(labelled_echoes, partial(draw_noise, hit_count))
     origins_m = np.zeros((0, 3), np.float32) if beams.origins_m is None else beams.origins_m
-    fired = (beams.directions, origins_m, rays.rings, beams.pose_index, rays.times_s)
-    readout = Readout(rays.sub_rays, detector.offset_m, detector.step_m, detector.half_intensity_m)
-    _gather(fired, (hits.instance, hits.semantic), echoes, readout, noise_m, tuple(rows.values()))
+    fired = beams.directions, origins_m
+    _place_points(fired, beam, echoes.range_m, noise, detector, rows["range"], rows["xyz"])
     if "return_number" in extras:
-        is_second = np.diff(echoes.rays // rays.sub_rays, prepend=-1) == 0
+        is_second = np.diff(beam, prepend=-1) == 0
         rows["return_number"] = (1 + is_second).astype(np.uint8)
         rows["number_of_returns"] = (1 + (is_second | np.roll(is_second, -1))).astype(np.uint8)
     if "beam" in extras:
-        rows["beam"] = echoes.rays // rays.sub_rays
+        rows["beam"] = beam
     return rows
 
 
+def _find_echoes(
+    sub_rays: int, hits: Hits, materials: Sequence[Material], detector: Detector
+) -> Echoes:
+    reflectances = np.array([material.reflectance for material in materials], np.float32)
+    if sub_rays == 1:
+        lit = hits.cos_incidence, hits.material, reflectances
+        words = unwritten_words(3, len(hits.range_m))
+        room = Echoes(words[0].view(np.int32), *words[1:].view(np.float32))
+        return thin_echoes(hits.range_m, *lit, detector.faintest, room)
+    brightness = reflectances.take(hits.material) * hits.cos_incidence
+    range_m, by_ray = (values.reshape(-1, sub_rays) for values in (hits.range_m, brightness))
+    return blended_echoes(range_m, by_ray, detector.mode, detector.separation_m, detector.faintest)
+
+
 @kernel
-def _gather(
-    fired: tuple, ids: tuple, echoes: Echoes, readout: Readout, noise_m: np.ndarray, rows: tuple
+def _label_points(
+    echoes: Echoes, beams: np.ndarray, fired: tuple, ids: tuple, detector: Detector, rows: tuple
 ) -> None:
-    directions, origins_m, rings, pose_index, times_s = fired
-    xyz, range_m, intensity, ring, time_s, instance, semantic = rows
-    sub_rays, offset_m, step_m, half_intensity_m = readout
-    steps_per_m, fading = 1 / step_m, np.float32(1 / half_intensity_m**2)
+    rings, pose_index, times_s = fired
+    intensity, ring, time_s, instance, semantic = rows
+    fading = np.float32(1 / detector.half_intensity_m**2)
+    for row in range(len(beams)):
+        ray, beam, true_m = np.uint64(echoes.rays[row]), np.uint64(beams[row]), echoes.range_m[row]
+        ring[row], time_s[row] = rings[beam], times_s[pose_index[beam]]
+        faded = echoes.brightness[row] / (np.float32(1) + fading * true_m * true_m)
+        intensity[row] = min(faded, np.float32(1))
+        instance[row], semantic[row] = ids[0][ray], ids[1][ray]
+
+
+@kernel
+def _place_points(
+    fired: tuple,
+    beams: np.ndarray,
+    true_m: np.ndarray,
+    noise: np.ndarray,
+    detector: Detector,
+    range_m: np.ndarray,
+    xyz: np.ndarray,
+) -> None:
+    directions, origins_m = fired
+    noise_m, step_m, offset_m = np.float32(detector.noise_m), detector.step_m, detector.offset_m
+    steps_per_m = 1 / step_m
     for row in range(len(xyz)):
-        ray, true_m = np.uint64(echoes.rays[row]), echoes.range_m[row]
-        beam = ray if sub_rays == 1 else ray // np.uint64(sub_rays)
-        reported_m = max(true_m + noise_m[row], 0.0) + offset_m
+        beam = np.uint64(beams[row])
+        reported_m = max(true_m[row] + noise[row] * noise_m, 0.0) + offset_m
         if step_m:
             reported_m = np.rint(reported_m * steps_per_m) * step_m
+        range_m[row] = reported_m
         for axis in range(3):
             xyz[row, axis] = directions[beam, axis] * (reported_m - offset_m)
             if len(origins_m):
                 xyz[row, axis] += origins_m[beam, axis]
-        range_m[row], ring[row], time_s[row] = reported_m, rings[beam], times_s[pose_index[beam]]
-        faded = echoes.brightness[row] / (np.float32(1) + fading * true_m * true_m)
-        intensity[row] = min(faded, np.float32(1))
-        instance[row], semantic[row] = ids[0][ray], ids[1][ray]

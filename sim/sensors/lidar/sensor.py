@@ -8,7 +8,7 @@ import numpy as np
 from ...base.errors import InputError, warn
 from ...geometry.poses import Motion, TimedPoses, knot_times
 from ...geometry.views import Area
-from ...rays import Snapshot
+from ...rays import Hits, Snapshot
 from ...rays.rigid_motion import TimedSnapshot
 from ...rays.sweeps import Detector, PendingSweep, SweepBackend, SweepRays, SweepRequest
 from ...samples.types import Sweep
@@ -120,7 +120,9 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         if self.settings.range_image and isinstance(pattern := self.model.pattern, Spinning):
             directions = self.firings(index).rays.directions[rows.pop("beam")]
             rows["column"] = pattern.image_columns(directions, self.settings.rate_hz)
-        stamps = {"time_s": start_s, "world_from_sensor": track.at(np.array([start_s]))[0]}
+        is_on_knot = start_s == track.times_s[0]
+        start = track.matrices[0].copy() if is_on_knot else track.at(np.array([start_s]))[0]
+        stamps = {"time_s": start_s, "world_from_sensor": start}
         path = {"pose_time_s": track.times_s, "pose_world_from_sensor": track.matrices}
         return Sweep(stamps | rows | path)
 
@@ -173,7 +175,7 @@ class Lidar(Sensor[LidarSettings, Sweep]):
 
     def _traced_rows(self, index: int, track: TimedPoses) -> dict[str, np.ndarray]:
         """Returns the sweep's columns, made on the processor from the back end's hits."""
-        from .echoes import LitHits, detect  # late, so that settings load without Numba
+        from .echoes import detect  # late, so that settings load without Numba
 
         surroundings, detector, start_s = self.surroundings, self._detector, self.time_s(index)
         rays, slices = self._slices(index)
@@ -181,15 +183,11 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         poses, parts = TimedPoses(times_s, track.at(times_s)), []
         for table, (time_s, scene) in zip(rays.slices, slices, strict=True):
             surroundings.backend.load(scene, time_s)
-            hits = surroundings.backend.trace(table, poses, *detector[:2])
-            reflectances = np.array(
-                [material.reflectance for material in scene.materials], np.float32
-            )
-            brightness = reflectances.take(hits.material) * hits.cos_incidence
-            parts.append((hits.range_m, brightness, hits.instance, hits.semantic))
-        joined = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+            parts.append(surroundings.backend.trace(table, poses, *detector[:2]))
+        # Materials are only ever added, so the last slice's explain all hits.
+        random = self.random(index, "noise")
         return detect(
-            rays, LitHits(*joined), detector, self.random(index, "noise"), self._extra_columns
+            rays, Hits.joined(parts), scene.materials, detector, random, self._extra_columns
         )
 
     def _swept_rows(self, index: int, track: TimedPoses) -> dict[str, np.ndarray] | None:
