@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import bpy
 import numpy as np
@@ -11,7 +12,7 @@ from bpy.types import Collection, Object, Scene
 from mathutils import Matrix
 
 from ...sim.base.errors import InputError, warn
-from ...sim.models.nodes import Z_UP_FROM, Node
+from ...sim.models.nodes import Z_UP_FROM, Node, Shape
 from ..data.undo import rollback_from
 from ..reading.edits import COPY_NAME
 from ..runtime.console import silenced_stdout
@@ -27,6 +28,7 @@ class ModelImporter:
         self._scratch: Scene | None = None
         self._collection: Collection = None
         self._meshes: dict[tuple[Any, ...], Any] = {}
+        self._first_meshes = WeakKeyDictionary[Shape, dict[tuple[Any, ...], Any]]()
 
     def add_objects(self, model: Node, name: str, collection: Collection) -> Object:
         """Adds a model's objects in metres, and returns the empty that carries them."""
@@ -71,11 +73,17 @@ class ModelImporter:
         assert node.shape
         if (key := (node.shape, node.materials, node.weights)) in self._meshes:
             obj = bpy.data.objects.new(node.name, self._meshes[key])
+        elif not node.weights and (first := self._first_meshes.get(node.shape, {}).get(key[1:])):
+            self._meshes[key] = first.copy()  # which is much faster than making it again
+            obj = bpy.data.objects.new(node.name, self._meshes[key])
+            for slot, source in enumerate(node.materials):
+                obj.data.materials[slot] = self._materials.material(source, node.shape.mesh)
         else:
             self._meshes[key], sources = new_textured(node.shape)
+            self._first_meshes.setdefault(node.shape, {})[key[1:]] = self._meshes[key]
             obj = bpy.data.objects.new(node.name, self._meshes[key])
-            for model_material in node.materials:
-                obj.data.materials.append(self._materials.material(model_material, node.shape.mesh))
+            for source in node.materials:
+                obj.data.materials.append(self._materials.material(source, node.shape.mesh))
             if node.weights:
                 write_weights(obj, node.weights, sources)
         self._collection.objects.link(obj)

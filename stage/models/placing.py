@@ -1,5 +1,6 @@
 """Placing models. A model is an empty that holds its settings and carries its parts."""
 
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
@@ -10,8 +11,9 @@ from bpy.types import Collection, Object, Scene
 
 from ...io_collada_simplify.model_files import read_model
 from ...sim.base.errors import InputError
-from ...sim.base.steps import Steps, run_in_thread, stepwise
+from ...sim.base.steps import Step, Steps, run_in_thread, stepwise
 from ...sim.geometry.poses import pose, rigid
+from ...sim.models.nodes import Node
 from ...sim.models.settings import ModelSettings
 from ...sim.motion.paths import WaypointPath
 from ...sim.world.labels import ObjectLabel
@@ -32,23 +34,45 @@ def add_models(scene: Scene, models: Iterable[ModelSettings]) -> Steps[list[Obje
     The collections join the scene at the end, so that Blender's work for one model does not grow
     with the number of the others. None of the models can therefore be the ground of another.
     """
-    ground, added = LazyGround(scene), []
+    ground, added, models = LazyGround(scene), [], list(models)
+    files = _ModelFiles(models)
     with closing(ModelImporter()) as importer:
         try:
             for settings in models:
-                added.append((yield from _add_model(scene, settings, ground, importer)))
+                model, digest = yield from files.read(settings)
+                added.append(_add_model(scene, settings, model, ground, importer))
+                added[-1][0].sensorscape.built_from = digest
         finally:
             for _, collection in added:
                 scene.collection.children.link(collection)
     return [obj for obj, _ in added]
 
 
+class _ModelFiles:
+    """Reads each file once, and keeps it until the last model that shows it."""
+
+    def __init__(self, models: Iterable[ModelSettings]) -> None:
+        self._uses_left = Counter(map(self._arguments, models))
+        self._kept: dict[tuple[Any, ...], tuple[Node, str]] = {}
+
+    def read(self, settings: ModelSettings) -> Steps[tuple[Node, str]]:
+        """Returns a model's nodes and their digest."""
+        if (key := self._arguments(settings)) in self._kept:
+            yield Step("Placing the model")
+        else:
+            model = yield from run_in_thread("Reading the model", read_model, *key)
+            self._kept[key] = model, model.digest()
+        self._uses_left[key] -= 1
+        return self._kept[key] if self._uses_left[key] else self._kept.pop(key)
+
+    @staticmethod
+    def _arguments(settings: ModelSettings) -> tuple[Any, ...]:
+        return settings.file[0], settings.up_axis, settings.unit_m
+
+
 def _add_model(
-    scene: Scene, settings: ModelSettings, ground: LazyGround, importer: ModelImporter
-) -> Steps[tuple[Object, Collection]]:
-    model = yield from run_in_thread(
-        "Reading the model", read_model, settings.file[0], settings.up_axis, settings.unit_m
-    )
+    scene: Scene, settings: ModelSettings, model: Node, ground: LazyGround, importer: ModelImporter
+) -> tuple[Object, Collection]:
     if not (model.children or model.file):
         raise InputError(f"{settings.file[0]}: shows no geometry. Check that it is the right file.")
     name = settings.name or model.name
@@ -65,7 +89,6 @@ def _add_model(
             raise InputError(f"model: the scene already has an object '{name}'. Rename one.")
     place(obj, matrix, scene)
     obj.scale = (settings.scale / metres_per_unit(scene),) * 3
-    obj.sensorscape.built_from = model.digest()
     property_groups.write(obj.sensorscape.model, settings)
     label = ObjectLabel(name=obj.name, id=settings.id, class_name=settings.class_name)
     property_groups.write(obj.sensorscape.label, label)
