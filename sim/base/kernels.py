@@ -1,6 +1,8 @@
 """Decorators that compile functions with Numba."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -35,6 +37,18 @@ def callback(function: Callable[..., Any], signature: str) -> Any:
     return _compiled(partial(numba.cfunc, signature), function)
 
 
+@contextmanager
+def loading_numba() -> Iterator[None]:
+    """Loads what the first kernel needs, which takes half a second, while the block runs.
+
+    The block must import nothing, because two threads that import can get in each other's way.
+    """
+    with ThreadPoolExecutor(1, "sensorscape") as pool:
+        if not _nothing.signatures:  # type: ignore[attr-defined]
+            pool.submit(_nothing)
+        yield
+
+
 def _compiled(decorator: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
     # A cache file imports the module that wrote it. These files are imported under one name as
     # a package and another as an extension, so each name needs cache files of its own.
@@ -51,3 +65,8 @@ def _compiled(decorator: Callable[..., Any], function: Callable[..., Any], **opt
         return decorator(error_model="numpy", **options)(function)
     finally:
         numba.config.CACHE_DIR = shared_dir
+
+
+@kernel
+def _nothing() -> None:
+    pass

@@ -62,6 +62,7 @@ class ContentReader:
     def __init__(self, meshes: MeshReader, cutouts: CutoutReader, unsupported: set[str]) -> None:
         self.sources: set[int] = set()  # `session_uid`s of what the last object instanced
         self.unsupported = unsupported  # gains the names of objects with hair or points
+        self.material_indices: dict[tuple[Any, ...], np.ndarray] = {}  # of those labelled so far
         self._meshes = meshes
         self._cutouts = cutouts
         self._cut_meshes: dict[tuple[Any, ...], Mesh] = {}

@@ -57,7 +57,10 @@ class SceneEvaluator:
     def at(self, time_s: float) -> Depsgraph:
         """Returns the graph at a time. It is valid only until Blender does anything else."""
         if not self.has_graph:
-            self._engine, self._depsgraph = self.copy.inspect(time_s, lambda *handles: handles)
+            from ...sim.base.kernels import loading_numba  # late, so that Blender starts without it
+
+            with loading_numba():
+                self._engine, self._depsgraph = self.copy.inspect(time_s, lambda *handles: handles)
             self._unreported = Changes(is_everything=True)
         frame, subframe = frame_at(self._scene, time_s)
         with RenderScene.rendering_at(frame):

@@ -47,12 +47,12 @@ class Labelling:
 
     def instance_ids(self, obj: Object, contents: ObjectContents) -> np.ndarray:
         """Returns an id for each of the keys, and last, at `INHERITED_ID`, the object's id."""
+        if not len(contents.keys):
+            return np.array([self.object_id(obj)], np.uint32)
         if contents.are_plants:
             ids = contents.keys + FIRST_PLANT_ID
-        elif len(contents.keys):
-            ids = self._ids.instance_ids(obj.name_full, contents.keys)
         else:
-            ids = contents.keys
+            ids = self._ids.instance_ids(obj.name_full, contents.keys)
         kind = "a plant" if contents.are_plants else "an instance"
         if obj.sensorscape.cache != caches.SENSED:  # those are samples, with made-up ids
             self.note_clashes(ids, f"{kind} of '{obj.name}'")

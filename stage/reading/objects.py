@@ -51,7 +51,7 @@ class TrackedObject:
             )
             if is_new or has_deformed or self._has_new_contents(obj, changes):
                 self._read(obj, reader)
-            self._label(obj)
+            self._label(obj, reader)
 
     def follow_time(self, depsgraph: Depsgraph, changes: Changes, reader: ContentReader) -> None:
         """Updates the batches after a change of time. This is the hot path of animated scenes."""
@@ -70,7 +70,7 @@ class TrackedObject:
                 return
         if self._has_new_contents(obj, changes):
             self._read(obj, reader)
-            self._label(obj)
+            self._label(obj, reader)
         elif obj.matrix_world != self._matrix:
             placed = zip(self.batches, self._placements(obj), strict=True)
             self.batches = tuple(batch.moved(batch.mesh, at) for batch, at in placed)
@@ -136,8 +136,11 @@ class TrackedObject:
         world_from_object, parts = self._world_from_object(obj.matrix_world), self._contents.parts
         return [(world_from_object @ part.transforms).astype(np.float32, "C") for part in parts]
 
-    def _label(self, obj: Object) -> None:
-        labelling, parts = self._labelling, self._contents.parts
+    def _label(self, obj: Object, reader: ContentReader) -> None:
+        labelling, parts, indices = self._labelling, self._contents.parts, reader.material_indices
+        for part in parts:
+            if part.materials not in indices:
+                indices[part.materials] = labelling.slot_materials(part)
         ids = labelling.instance_ids(self.obj, self._contents) if parts else np.zeros(0)
         batches = tuple(
             Batch(
@@ -145,7 +148,7 @@ class TrackedObject:
                 world_from_mesh,
                 ids[part.key_indices],
                 labelling.slot_classes(self.obj, part),
-                labelling.slot_materials(part),
+                indices[part.materials],
                 self.is_animated,
                 part.source,
             )

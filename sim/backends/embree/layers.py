@@ -14,6 +14,9 @@ from .scenes import LayerScene, MeshScene
 
 # The better BVH repays its build time only for a small mesh that many instances share.
 _MAX_TRIANGLES_FOR_HIGH_QUALITY = 100_000
+# Among many small meshes, a ray spends little of its time in each, and building takes seconds.
+_MIN_MESHES_FOR_LOW_QUALITY, _MAX_TRIANGLES_FOR_LOW_QUALITY = 1000, 2000
+_MAX_JOBS = 128  # handing a job to a thread takes as long as building a small mesh
 _MAX_COORDINATE = 1e15  # a BVH leaves out triangles beyond this for good, even if it is refitted
 
 
@@ -72,12 +75,22 @@ class LayerCache:
             counts[batch.mesh] += len(batch.instance_ids)
 
         def build(mesh: Mesh) -> MeshScene:
-            is_shared = counts[mesh] > 1 and len(mesh.triangles) <= _MAX_TRIANGLES_FOR_HIGH_QUALITY
-            quality = rtc.QUALITY_HIGH if is_shared else rtc.QUALITY_MEDIUM
+            quality = _quality(len(mesh.triangles), counts[mesh], len(counts))
             quality = rtc.QUALITY_REFIT if mesh in deforming else quality
             return MeshScene(self._device, mesh, self._uses_cutouts, quality)
 
-        return scenes | dict(zip(missing, parallel_map(build, missing), strict=True))
+        jobs = (missing[start::_MAX_JOBS] for start in range(min(len(missing), _MAX_JOBS)))
+        built = parallel_map(lambda job: [build(mesh) for mesh in job], jobs)
+        return scenes | {scene.mesh: scene for job in built for scene in job}
+
+
+def _quality(triangles: int, instances: int, meshes_in_layer: int) -> int:
+    if instances > 1 and triangles <= _MAX_TRIANGLES_FOR_HIGH_QUALITY:
+        return rtc.QUALITY_HIGH
+    is_one_of_many = meshes_in_layer >= _MIN_MESHES_FOR_LOW_QUALITY
+    if is_one_of_many and triangles <= _MAX_TRIANGLES_FOR_LOW_QUALITY:
+        return rtc.QUALITY_LOW
+    return rtc.QUALITY_MEDIUM
 
 
 def _known(layer: Layer, others: Iterable[LayerScene]) -> dict[Mesh, MeshScene]:

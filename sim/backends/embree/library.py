@@ -83,11 +83,13 @@ def load() -> ctypes.CDLL:
             f"{package}: holds no Embree 4 library. Upgrade it: pip install 'embreex>=4.4'"
         )
     try:
-        library = ctypes.CDLL(str(found[0]))
+        library, without_gil = ctypes.PyDLL(str(found[0])), ctypes.CDLL(str(found[0]))
     except OSError as error:
         raise SetupError(f"{found[0]}: cannot be loaded ({error}). Reinstall embreex.") from error
     for name, (result, *arguments) in _SIGNATURES.items():
-        function = getattr(library, name)
+        # Threads that hand the GIL over for each short call spend their time waiting for it.
+        is_long = name.startswith(("rtcCommitScene", "rtcIntersect"))
+        setattr(library, name, function := getattr(without_gil if is_long else library, name))
         function.restype, function.argtypes = result, arguments
     return library
 

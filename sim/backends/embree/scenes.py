@@ -68,9 +68,9 @@ class MeshScene(_Scene):
         self.mesh, self.deforms = mesh, quality == rtc.QUALITY_REFIT
         if self.deforms:
             super().__init__(device, rtc.GEOMETRY_TRIANGLE, rtc.QUALITY_LOW, rtc.SCENE_DYNAMIC)
-            self._library.rtcSetGeometryBuildQuality(self._geometry, quality)
         else:
             super().__init__(device, rtc.GEOMETRY_TRIANGLE, quality)
+        self._library.rtcSetGeometryBuildQuality(self._geometry, quality)
         self._vertices = self._fill(rtc.BUFFER_VERTEX, rtc.FORMAT_FLOAT3, mesh.vertices_m)
         self._fill(rtc.BUFFER_INDEX, rtc.FORMAT_UINT3, mesh.triangles)
         self._uses_cutouts = uses_cutouts
