@@ -6,7 +6,8 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -16,6 +17,7 @@ from .errors import InputError, OutputError
 StrPath = str | os.PathLike[str]
 
 PARTIAL_SUFFIX = ".partial"
+_HELD_FILE_ERRORS = (5, 32, 145)  # Windows: access denied, sharing violation, folder not empty
 
 
 def existing_matches(pattern: str, ignored_endings: tuple[str, ...] = ()) -> list[Path]:
@@ -65,7 +67,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("x+b") as stream:
             yield stream
-        partial.replace(path)
+        when_released(partial.replace, path)
     except OSError as error:
         raise write_failure(path, error) from error
     finally:
@@ -86,7 +88,7 @@ def whole_folder(folder: Path, replace: bool = False, merge: bool = False) -> It
         draft.mkdir(parents=True)
         yield draft
         if replace and folder.exists():
-            shutil.rmtree(folder)
+            when_released(shutil.rmtree, folder)
         _move_into(draft, folder)
     except OSError as error:
         raise write_failure(folder, error) from error
@@ -99,9 +101,21 @@ def _move_into(source: Path, target: Path) -> None:
         for entry in list(source.iterdir()):
             _move_into(entry, target / entry.name)
     elif target.exists():
-        source.replace(target)
+        when_released(source.replace, target)
     else:
-        shutil.move(source, target)  # `target` may lie on another file system
+        when_released(shutil.move, source, target)  # `target` may lie on another file system
+
+
+def when_released(change: Callable[..., object], *paths: Path) -> None:
+    """Moves or removes files. Windows refuses while a virus scanner reads one, so this waits."""
+    for pause_s in (0.01, 0.03, 0.1, 0.3, 0.5, 1, 1, 2, None):
+        try:
+            change(*paths)
+            return
+        except OSError as error:
+            if pause_s is None or getattr(error, "winerror", 0) not in _HELD_FILE_ERRORS:
+                raise
+            time.sleep(pause_s)
 
 
 def _draft_beside(path: Path) -> Path:
@@ -110,6 +124,11 @@ def _draft_beside(path: Path) -> Path:
 
 def write_failure(path: Path, error: OSError) -> OutputError:
     """Returns the error to raise when writing to `path` has failed."""
+    if getattr(error, "winerror", 0) in _HELD_FILE_ERRORS:
+        return OutputError(
+            f"{path}: cannot be written ({error.strerror}). Close any program that has it open, "
+            "or choose a place that you may write to."
+        )
     return OutputError(
         f"{path}: cannot be written ({error.strerror or error}). "
         "Free some space, or choose a place that you may write to."

@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from sensorscape import OutputError
@@ -26,3 +28,16 @@ def test_merging_replaces_files_of_the_same_name_and_keeps_the_others(tmp_path):
             write_whole(draft / name, "new")
     found = {path.name: path.read_text() for path in tmp_path.rglob("*") if path.is_file()}
     assert found == {"kept": "old", "replaced": "new", "added": "new"}
+
+
+@pytest.mark.parametrize("options", [None, {"merge": True}, {"replace": True}])
+def test_a_file_that_a_virus_scanner_holds_is_replaced_once_it_lets_go(tmp_path, options):
+    """Only Windows refuses to replace a file that is open."""
+    write_whole(path := tmp_path / "out" / "held", "old")
+    threading.Timer(0.2, path.open("rb").close).start()
+    if options:
+        with whole_folder(path.parent, **options) as draft:
+            write_whole(draft / path.name, "new")
+    else:
+        write_whole(path, "new")
+    assert [found.read_text() for found in tmp_path.rglob("*") if found.is_file()] == ["new"]
