@@ -13,7 +13,8 @@ from ..sim.mesh.distances import Deviation, deviation
 from ..sim.mesh.simplify.pooling import Part
 from ..sim.mesh.simplify.settings import SimplifySettings
 from ..sim.mesh.simplify.simplifying import Progress, simplify
-from ..sim.mesh.stl import MAX_STL_BYTES, binary_stl
+from ..sim.mesh.stl import MAX_STL_BYTES, Solids, binary_stl
+from ..sim.mesh.text_formats import ascii_stl
 from ..sim.models.nodes import Node, Shape
 from ..sim.models.settings import ModelSource
 from .collada.documents import ColladaFile
@@ -63,12 +64,15 @@ def _convert_stl(
     path: Path, settings: SimplifySettings, source: ModelSource, progress: Progress | None
 ) -> Conversion:
     before = read_mesh(path, source.up_axis, source.unit_m)
-    ((shape, _, matrix),) = before.placed_shapes()
+    ((shape, node, matrix),) = before.placed_shapes()
     (new,) = simplify([Part(shape.mesh, source.unit_m or 1.0)], settings, progress)
     if new.mesh is shape.mesh:
         return Conversion(read_bytes(path, MAX_STL_BYTES), before, before, Deviation(0, 0))
-    after = Node(before.name, matrix, shape=Shape(shape.name, new.mesh), materials=(None,))
-    return Conversion(binary_stl(new.mesh.corners), before, after, _deviation(before, after))
+    after = Node(before.name, matrix, shape=Shape(shape.name, new.mesh), materials=node.materials)
+    names = tuple(material.name if material else "" for material in node.materials)
+    solids = Solids(new.mesh.corners, new.mesh.slots, names)
+    data = ascii_stl(solids.groups()).encode() if names[1:] else binary_stl(solids.corners)
+    return Conversion(data, before, after, _deviation(before, after))
 
 
 def _deviation(before: Node, after: Node) -> Deviation:

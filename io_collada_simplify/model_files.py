@@ -1,13 +1,14 @@
 """Reads a model from a file of any supported format."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..sim.base.errors import InputError, warn
 from ..sim.base.files import StrPath
-from ..sim.mesh.stl import read_stl
+from ..sim.mesh.stl import read_solids
 from ..sim.mesh.textured import TexturedMesh
-from ..sim.models.nodes import Z_UP_FROM, Node, Shape, scaling
+from ..sim.models.nodes import Z_UP_FROM, Material, Node, Shape, scaling
 from ..sim.models.settings import ModelSource
 from .collada.documents import ColladaFile
 from .collada.scenes import scene_of
@@ -86,5 +87,14 @@ def read_mesh(path: Path, up_axis: str, unit_m: float | None) -> Node:
     matrix = Z_UP_FROM[default_up if up_axis == "auto" else up_axis] @ scaling(unit_m or 1)
     if suffix != ".stl":
         return Node(path.stem, matrix, file=path)
-    shape = Shape(path.stem, TexturedMesh.of_corners(read_stl(path)))
-    return Node(path.stem, matrix, (Node(path.stem, shape=shape, materials=(None,)),))
+    return Node(path.stem, matrix, (_stl_node(path),))
+
+
+def _stl_node(path: Path) -> Node:
+    """Returns an STL file as one mesh. A lone solid names that mesh, and several name materials."""
+    corners, slots, names = read_solids(path)
+    mesh = replace(TexturedMesh.of_corners(corners), slots=slots)
+    if len(names) == 1:
+        return Node(path.stem, shape=Shape(names[0] or path.stem, mesh), materials=(None,))
+    materials = tuple(Material(name) if name else None for name in names)
+    return Node(path.stem, shape=Shape(path.stem, mesh), materials=materials)
