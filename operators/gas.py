@@ -7,7 +7,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty
 from bpy.types import Context
 
 from ..sim.base.errors import InputError
-from ..sim.base.steps import Steps, checkpoint, run_in_thread
+from ..sim.base.steps import Steps, run_in_thread
 from ..sim.gas.settings import LOOKS, GasSettings
 from ..sim.gas.simulator.leaks import LeakSettings
 from ..stage.data import property_groups
@@ -53,7 +53,7 @@ class SENSORSCAPE_OT_simulate_leak(LongOperator):
         group = context.scene.sensorscape.leak
         folder = full_path(group.output)
         leak = property_groups.read(group, LeakSettings, "Leak")
-        yield from run_in_thread("Simulating", simulate_leak, leak, folder, checkpoint)
+        yield from run_in_thread("Simulating", simulate_leak, leak, folder)
         return _import_gas(context, str(folder), models=bool(leak.walls or leak.outlets))
 
 

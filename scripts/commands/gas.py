@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...sim.base.errors import InputError
 from ...sim.base.files import check_output_file, write_whole
-from ...sim.base.progress import ProgressLine
+from ...sim.base.progress import ProgressLine, announce
 from ...stage.files.sources import prefix_errors
 from ...stage.runtime.environment import require_blender
 from . import Outcome
@@ -88,9 +88,10 @@ def _simulate(options: argparse.Namespace) -> Outcome:
     from ...sim.gas.simulator.projects import simulate_leak
 
     leak = load_leak(options.leak) if options.leak else LeakSettings()
-    line = ProgressLine("Simulating", "logs")
+    announce("Preparing the site and its wind")
+    line = ProgressLine("Simulating", "steps")
     with prefix_errors(options.leak or options.out, options.out), closing(line):
-        result = simulate_leak(leak, options.out, line.show)
+        result = simulate_leak(leak, options.out, step_progress=line.show)
     summary = (
         f"Wrote {result.logs:,} logs to {options.out}\n"
         f"Of {result.released_mol:.4g} mol of {leak.gas}, {result.left_mol:.4g} have left the site"

@@ -11,7 +11,7 @@ from ..geometry.poses import Motion, transform_points
 from .logs import GasLog, open_gas_logs
 from .settings import GasSettings
 
-_COLORS = ((0.15, 0.75, 0.25), (0.95, 0.4, 0.08), (0.2, 0.45, 0.95), (0.8, 0.2, 0.7))
+COLORS = ((0.15, 0.75, 0.25), (0.95, 0.4, 0.08), (0.2, 0.45, 0.95), (0.8, 0.2, 0.7))
 
 
 class Plume:
@@ -20,7 +20,7 @@ class Plume:
     def __init__(self, log: GasLog, settings: GasSettings, number: int) -> None:
         self.log = log
         self.settings = settings
-        self.color = settings.color or log.run.color or _COLORS[number % len(_COLORS)]
+        self.color = settings.color or log.run.color or COLORS[number % len(COLORS)]
         self._start_s = settings.start_s or 0.0
         if settings.start_s is None and log.run.first_iteration:
             self._start_s = self._start_of(log.run.first_iteration)

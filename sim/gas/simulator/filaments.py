@@ -1,7 +1,7 @@
 """The filament model: Gaussian puffs that drift, wander, grow, rise, and slide along walls."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +11,7 @@ from ..concentration.fields import GAUSSIAN_VOLUME
 from ..concentration.frames import GasFrame
 from ..concentration.gases import SPECIFIC_GRAVITY, air_mol_cm3
 from ..concentration.grid import FREE, OBSTACLE, OUTLET
-from ..gaden.clocks import drifting_saves
-from .leaks import MAX_STEPS, LeakSettings
+from .leaks import LeakSettings
 from .sites import Site
 
 # GADEN's speed of rise for each ppm of a weightless gas: g × air's density / (18 × its viscosity).
@@ -31,25 +30,29 @@ class SavedLog:
     left: int  # the number that have left through outlets and open sides
 
 
-def simulate(leak: LeakSettings, site: Site) -> Iterator[SavedLog]:
-    """Yields the states at the steps that GADEN 3 would save, so that its times apply."""
-    saves, _ = drifting_saves(leak.step_s, leak.save_interval_s, MAX_STEPS, leak.duration_s)
+def simulate(
+    leak: LeakSettings, site: Site, saves: np.ndarray, progress: Callable[[int, int], None]
+) -> Iterator[SavedLog]:
+    """Yields the states after the steps in `saves`, and tells `progress` of every step."""
     numbers = {step: number for number, step in enumerate(saves.tolist())}
     grid, rng = site.grid, np.random.default_rng(leak.seed)
     air = air_mol_cm3(leak.temperature_k, leak.pressure_atm)
     ppm_m3 = leak.peak_ppm * GAUSSIAN_VOLUME * leak.sigma_m**3
     filaments, released, left = np.zeros((0, 4)), 0, 0
     wind_index, wind_m_s = 0, site.wind_m_s(0)
-    for step in range(saves[-1] + 1):
+    for step in range(steps := int(saves[-1]) + 1):
+        progress(step, steps)
         if (index := _wind_index(leak, len(site.winds), step * leak.step_s)) != wind_index:
             wind_index, wind_m_s = index, site.wind_m_s(index)
-        due = math.floor((step + 1) * leak.step_s * leak.filaments_per_s + 1e-6) - released
+        open_s = min(leak.step_s, max(leak.duration_s - step * leak.step_s, 0))
+        until_s = min((step + 1) * leak.step_s, leak.duration_s)
+        due = math.floor(until_s * leak.filaments_per_s + 1e-6) - released
         filaments = np.concatenate([filaments, _released(leak, site, due, rng)])
         released += due
 
         # Filaments released during this step move for only a part of it.
         spans_s = np.full(len(filaments), leak.step_s)
-        spans_s[len(filaments) - due :] *= (np.arange(due, 0, -1) - 0.5) / max(due, 1)
+        spans_s[len(filaments) - due :] -= open_s * (np.arange(due) + 0.5) / max(due, 1)
         drift_m_s = grid.look_up(wind_m_s, filaments[:, :3])
         if leak.buoyancy:
             peaks_ppm = ppm_m3 / (GAUSSIAN_VOLUME * filaments[:, 3] ** 3)
@@ -69,6 +72,7 @@ def simulate(leak: LeakSettings, site: Site) -> Iterator[SavedLog]:
                 filament_mol=ppm_m3 * air, filaments=filaments, wind_index=wind_index,
             )  # fmt: skip
             yield SavedLog(frame, numbers[step], len(saves), released, left)
+    progress(steps, steps)
 
 
 def _wind_index(leak: LeakSettings, count: int, time_s: float) -> int:

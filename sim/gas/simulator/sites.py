@@ -1,13 +1,14 @@
 """The occupancy grid and the wind in which a leak is simulated."""
 
-import glob
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ...base.errors import InputError
+from ...base.errors import InputError, warn
+from ...base.files import existing_matches
+from ...base.memory import usable_bytes
 from ...geometry.bounds import bounds_of
 from ...mesh.stl import read_stl
 from ...mesh.voxels import reachable, touched_cells
@@ -15,6 +16,9 @@ from ..concentration.grid import FREE, OBSTACLE, OUTLET, Grid
 from ..gaden.text_grids import read_occupancy
 from ..gaden.wind_files import read_wind_input
 from .leaks import LeakSettings
+
+_BYTES_PER_CELL = 45, 110  # with a uniform wind, and with wind files
+_MANY_CELLS = 30_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,22 +67,33 @@ def _cells_of(
         corners.append(np.array([leak.low_m, leak.high_m]))
     low_m, high_m = bounds_of(np.concatenate(corners))
     grid = Grid.covering(low_m, high_m, leak.cell_m, "cell_m")
+    _check_cells(grid, leak)
     states = np.full(grid.shape, FREE, np.uint8)
     for corners_m, state in models:
         states[touched_cells((corners_m - grid.low_m) / grid.cell_m, grid.shape)] = state
     return grid, states
 
 
+def _check_cells(grid: Grid, leak: LeakSettings) -> None:
+    size = _BYTES_PER_CELL[bool(leak.wind)] * grid.size
+    text = f"cell_m: {grid.cell_m:g} m makes {grid.size:,} cells, which need {size / 1e9:.1f} GB"
+    if size > usable_bytes():
+        raise InputError(f"{text} of the {usable_bytes() / 1e9:.1f} GB of usable memory. Raise it.")
+    if grid.size > _MANY_CELLS:
+        warn(f"{text} of memory. Raise it to start sooner.")
+    if grid.size == 1:
+        warn(f"cell_m: one cell of {grid.cell_m:g} m covers the site, and more. Lower it.")
+
+
 def _files(patterns: tuple[str, ...]) -> list[Path]:
     """Expands file patterns. The matches of each are sorted by their numbers, 2 before 10."""
 
-    def numbered(name: str) -> list[str]:
-        return [part.zfill(20) for part in re.split(r"(\d+)", name)]
+    def numbered(path: Path) -> list[str]:
+        return [part.zfill(20) for part in re.split(r"(\d+)", str(path))]
 
     files: list[Path] = []
     for pattern in patterns:
-        matches = [pattern] if Path(pattern).exists() else glob.glob(pattern)  # noqa: PTH207
-        if not matches:
+        if not (matches := existing_matches(pattern)):
             raise InputError(f"{pattern}: no such file. Check the path.")
-        files += map(Path, sorted(matches, key=numbered))
+        files += sorted(matches, key=numbered)
     return files

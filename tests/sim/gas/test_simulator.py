@@ -1,14 +1,21 @@
 """Simulated leaks, judged by the logs that they leave."""
 
+import re
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
+import yaml
 
 from sensorscape import InputError, LeakSettings, SensorscapeWarning, open_gas_logs, simulate_leak
+from sensorscape.sim.base.steps import Stopped
 from sensorscape.sim.gas.gaden.text_grids import read_occupancy
 from sensorscape.sim.gas.gaden.wind_files import read_wind_input
 from sensorscape.sim.gas.simulator.sites import Site
+from sensorscape.sim.mesh.text_formats import ascii_stl
 
 from support import files_in, gas
+from support.cfd import box
 
 
 def last_field(folder, **leak):
@@ -154,3 +161,70 @@ def test_an_obstacle_can_stand_in_an_open_site(gaden):
     obstacle = gaden / "v3_central_obstacle/cad_models/10x6_central_obstacle.stl"
     site = Site.of(LeakSettings(walls=obstacle, open_site=True))
     assert site.grid.cells == (120, 80, 40) and 0 < site.states.mean() < 0.01
+
+
+@pytest.mark.parametrize("step_s", [0.01, 0.125, 0.7, 1.5, 2.9, 3, 3.1, 100])
+def test_the_source_releases_its_rate_times_the_duration_whatever_the_step(tmp_path, step_s):
+    leak = {"duration_s": 3, "step_s": step_s, "save_interval_s": 0, "cell_m": 2}
+    with pytest.warns(SensorscapeWarning, match="step of 3 s") if step_s > 3 else nullcontext():
+        field, _, result = last_field(tmp_path, **leak, source_m=(0, 0, 5))
+    assert len(field.frame.filaments) == 3 * 20
+    ppm_m3 = 3 * 20 * 20 * (2 * np.pi) ** 1.5 * 0.1**3
+    assert result.released_mol == pytest.approx(ppm_m3 * gas.AIR)
+
+
+@pytest.mark.parametrize(
+    ("leak", "text"),
+    [
+        ({"duration_s": 1e5, "step_s": 0.01}, r"steps and [\d,]+ logs may take up to \d"),
+        ({"duration_s": 1e4, "step_s": 0.003, "save_interval_s": 99}, "32-bit clock"),
+        ({"duration_s": 20, "filaments_per_s": 1e6}, "may take up to"),
+        ({"save_interval_s": 100}, "save_interval_s: .* only the first step"),
+        ({"wind_m_s": (200, 0, 0), "step_s": 1}, "step_s: the wind carries gas out"),
+        ({"cell_m": 1000}, "cell_m: one cell"),
+        ({"sigma_m": 100}, "sigma_m: is larger than the site"),
+        ({"source_size_m": (1, 500, 1)}, "source_size_m: is larger than the site"),
+    ],
+)
+def test_absurd_values_are_named_before_the_first_step(tmp_path, leak, text):
+    def stop(*_):
+        raise Stopped
+
+    with pytest.warns(SensorscapeWarning) as caught, pytest.raises(Stopped):
+        simulate_leak(LeakSettings(**{"cell_m": 2} | leak), tmp_path / "out", step_progress=stop)
+    assert any(re.search(text, str(warning.message)) for warning in caught)
+
+
+def test_a_run_that_no_disk_holds_is_refused(tmp_path):
+    leak = {"duration_s": 1e5, "filaments_per_s": 200, "save_interval_s": 0}
+    with pytest.raises(InputError, match=r"logs and the wind need about 1\d\d,\d\d\d.\d GB"):
+        simulate_leak(LeakSettings(**leak, **room(tmp_path, closed())), tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["room.csv"]
+
+
+def test_progress_is_reported_between_logs_too(tmp_path):
+    logs, steps = [], []
+    leak = LeakSettings(duration_s=4, step_s=0.125, save_interval_s=3.9, cell_m=2)
+    simulate_leak(
+        leak, tmp_path, lambda *n: logs.append(n), step_progress=lambda *n: steps.append(n)
+    )
+    assert logs == [(1, 2), (2, 2)] and steps == [(done, 33) for done in range(34)]
+
+
+def test_a_project_has_what_gadens_player_reads(tmp_path):
+    """The keys are those that `PlaybackSceneMetadata::ReadFromYAML` of gaden_core 3.1 reads."""
+    (folder := tmp_path / "site [1]").mkdir()
+    solids = {"a": box((1, 1, 1), (3, 0, 1)), "b": box((1, 1, 1), (6, 0, 1))}
+    (folder / "huts.stl").write_text(ascii_stl(solids))
+    leak = LeakSettings(walls=folder / "*.stl", open_site=True, duration_s=2, cell_m=1)
+    result = simulate_leak(leak, tmp_path / "out")
+    (path,) = tmp_path.glob("out/environment_configurations/*/scenes/*.yaml")
+    scene = yaml.safe_load(path.read_text())
+    assert scene["playback_initial_iteration"] == 0
+    assert scene["playback_loop"] == {"loop": False, "from": 0, "to": result.logs - 1}
+    (entry,) = scene["simulations"]
+    results = path.parents[1] / "simulations" / entry["sim"] / "result"
+    assert len(entry["gas_color"]) == 3 and (results / f"iteration_{result.logs - 1}").is_file()
+    assert len(open_gas_logs(path)[0].iterations) == result.logs
+    model = (tmp_path / "out/cad_models/huts.stl").read_bytes()
+    assert not model.startswith(b"solid") and len(model) == 84 + 50 * 24
