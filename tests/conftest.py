@@ -58,6 +58,8 @@ def pytest_collection_modifyitems(session, config, items):
         folder = item.path.relative_to(ROOT / "tests").parts[0]
         if folder in BLENDER_FOLDERS or "scene" in item.fixturenames:
             item.add_marker(pytest.mark.blender)
+        if "openfoam" in item.fixturenames:
+            item.add_marker(pytest.mark.openfoam)
         if folder == "window":
             item.add_marker(pytest.mark.window)
         if {"open3d", "cv2", "collada"} & set(item.fixturenames):

@@ -1,12 +1,13 @@
 """Repair models into a closed surface, with an OpenFOAM case and a GADEN project for their air."""
 
 import argparse
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from ...sim.base.errors import InputError, warn
 from ...sim.base.files import check_new_folder, write_whole
-from ...sim.base.progress import announce
+from ...sim.base.progress import ProgressLine, announce
 from ...sim.cfd.settings import KEYS_OF_DOMAIN, CfdSettings
 from . import BAD_INPUT, Outcome
 from .flags import add_model_flags, add_setting_flags, given_settings, naming_flags
@@ -38,14 +39,16 @@ def execute(options: argparse.Namespace) -> Outcome:
         settings = _settings(options)
     if options.out:
         check_new_folder(options.out)
+    announce("Reading the models")
     soup = read_soup(options.models, settings, up_axis=options.up_axis, unit_m=options.unit)
     if options.out:
         announce(f"Repairing {len(soup.corners_m):,} triangles")
     try:
-        with naming_flags(CfdSettings, _FLAGS):
-            repaired = options.out and repair(soup, settings)
+        with naming_flags(CfdSettings, _FLAGS), closing(ProgressLine("Repairing", "stages")) as bar:
+            repaired = options.out and repair(soup, settings, bar.show)
     except AirLeakError as error:
         return _report_leak(error, options.out)
+    announce(f"Inspecting {len(soup.corners_m):,} triangles")
     inspection = inspect(soup.corners_m, settings.thinnest_m)
     if inspection.doubt_about_units:
         warn(inspection.doubt_about_units)
@@ -54,16 +57,21 @@ def execute(options: argparse.Namespace) -> Outcome:
     if repaired:
         if settings.domain == "solids" and len(repaired.surface.corners_of("inlet", "outlet")):
             warn("These are the solids. For the air between inlets and outlets, give --seed.")
+        announce("Writing the files")
+        patches = repaired.surface.patches
         facts |= {
             "watertight": Welded(repaired.surface.corners_m).is_closed,
             "volume_m3": repaired.volume_m3,
             "triangles": len(repaired.surface.corners_m),
             "was_sound": repaired.was_sound,
-            "patches": {patch.name: patch.kind for patch in repaired.surface.patches},
+            "patches": {patch.name: patch.kind for patch in patches},
+            "patch_sources": {patch.name: patch.source for patch in patches if patch.source},
             "files": export_cfd(repaired, options.out),
         }
         size = f"{facts['triangles']:,} triangles and {repaired.volume_m3:.6g} m3"
         lines.append(f"A closed surface of {size}")
+        for patch in (patch for patch in patches if patch.source not in ("", patch.name)):
+            lines.append(f"'{patch.source}' is the {patch.kind} {patch.name}")
         lines.append(f"Wrote {', '.join(facts['files'])} in {options.out}")
     return Outcome(facts, "\n".join(lines))
 

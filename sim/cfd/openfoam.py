@@ -9,23 +9,34 @@ import numpy as np
 from ..geometry.bounds import bounds_of
 from ..mesh.text_formats import ascii_stl
 from ..mesh.textured import areas_of
-from .patches import Patch
+from .estimates import mesh_cell_m
+from .patches import BACKGROUND, Patch
 from .repairing import Repair
 
 FoamDict = Mapping[str, Any]
 
 _VISCOSITY_M2_S, _TURBULENCE_INTENSITY = 1.5e-5, 0.1
-_MAX_BACKGROUND_CELLS = 2_000_000
 _CELLS_ACROSS, _FINEST_LEVEL = 2, 4
 _RUN = """#!/bin/sh
 # Meshes the air and solves the wind. Each step writes a log.
 set -e
-cd "$(dirname "$0")"
+CDPATH= cd -P -- "$(dirname -- "$0")"
 : "${WM_PROJECT_DIR:=/usr/share/openfoam}"  # Debian's package sets none
 export WM_PROJECT_DIR
+folder=$PWD
+# OpenFOAM refuses or misreads spaces, quotes and more in a path, so it gets a link to such a one.
+case $PWD in *[!A-Za-z0-9_./+-]*)
+  if [ "$OS" != Windows_NT ]; then
+    links=$(mktemp -d /tmp/openfoam.XXXXXX)
+    trap 'rm -f "$links/case"; rmdir "$links"' EXIT
+    trap 'exit 1' HUP INT TERM
+    folder=$links/case
+    ln -s "$PWD" "$folder"
+  fi
+esac
 step() {
   echo "$1"
-  "$@" >"log.$1" 2>&1 || { tail -n 20 "log.$1"; exit 1; }
+  (cd / && "$@" -case "$folder") >"log.$1" 2>&1 || { tail -n 20 "log.$1"; exit 1; }
 }
 rm -rf constant/polyMesh [1-9]*
 step blockMesh
@@ -86,8 +97,7 @@ def _finer_boxes(repair: Repair, cell_m: float) -> tuple[FoamDict, FoamDict]:
 def _meshing(repair: Repair) -> dict[str, FoamDict]:
     settings, patches = repair.settings, repair.surface.patches
     low_m, high_m = bounds_of(repair.surface.corners_m)
-    finest_m = (np.prod(high_m - low_m) / _MAX_BACKGROUND_CELLS) ** (1 / 3)
-    cell_m = settings.mesh_cell_m or max(2 * settings.cell_m, finest_m)
+    cell_m = mesh_cell_m(high_m - low_m, settings)
     counts = np.ceil((high_m - low_m) / cell_m + 0.5).astype(int)  # so that no face lies on a wall
     box_m = (low_m + high_m + cell_m * counts * [[-1], [1]]) / 2
     ring = ((0, 0), (1, 0), (1, 1), (0, 1))
@@ -106,6 +116,8 @@ def _meshing(repair: Repair) -> dict[str, FoamDict]:
             "vertices": vertices,
             "blocks": ["hex", [*range(8)], counts.tolist(), "simpleGrading", [1, 1, 1]],
             "edges": [], "boundary": [],
+            # OpenFOAM's own default is of the type empty, which makes the mesh two-dimensional.
+            "defaultPatch": {"name": BACKGROUND, "type": "patch"},
         },
         "system/snappyHexMeshDict": {
             "castellatedMesh": "true", "snap": "true", "addLayers": "false",

@@ -1,19 +1,25 @@
 """Which triangles are walls, inlets and outlets, and the faces that bound the air."""
 
 import re
-from dataclasses import dataclass, replace
+import unicodedata
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from itertools import chain, count
 from typing import Literal
 
 import numpy as np
+from anyascii import anyascii
 
-from ..base.errors import InputError, suggest
+from ..base.errors import InputError, suggest, warn
 from ..geometry.bounds import OUTWARD, bounds_of
 from ..mesh import solids
 from .settings import CfdSettings
 from .soups import Soup
 
 Kind = Literal["wall", "inlet", "outlet", "slip"]
+BACKGROUND = "background"  # the outside of the block that OpenFOAM cuts the air from
+_LONGEST_NAME, _MOST_LISTED = 200, 8
 _SIDES = ("top", "bottom", "east", "west", "north", "south")  # in the order of a box's faces
 _INSET = 0.01  # of a cell, so that a box's faces cut a terrain of the same size
 
@@ -26,11 +32,13 @@ class Patch:
         name: The name in the exported files.
         kind: "wall", "inlet", "outlet" or "slip".
         is_side: Whether it is a side of the box around an outdoor domain.
+        source: The name in the models that `name` was made from, or an empty string.
     """
 
     name: str
     kind: Kind
     is_side: bool = False
+    source: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,20 +90,26 @@ WALLS = Patch("walls", "wall")
 
 def in_patches(soup: Soup, settings: CfdSettings) -> Surface:
     """Sorts triangles into patches by name. A pattern that the user has given must match a name."""
-    patches, slots = {WALLS: 0}, np.zeros(len(soup.names), np.int32)
+    chosen: dict[int, tuple[str, Kind]] = {}
     kinds: tuple[Kind, ...] = ("wall", "outlet", "inlet")
-    taken: dict[str, Patch] = dict.fromkeys((*_SIDES, WALLS.name), WALLS)
+    order: dict[tuple[str, Kind], None] = {}
     for kind, text in zip(kinds, (settings.walls, settings.outlets, settings.inlets), strict=True):
         for pattern in filter(None, map(str.strip, text.split(","))):
             matches = [_first_match(names, pattern) for names in soup.names]
             if not any(matches) and pattern != f"{kind}*":
                 advice = suggest(pattern, dict.fromkeys(n for names in soup.names for n in names))
-                raise InputError(f"{kind}s: no object, material or file is '{pattern}'. {advice}")
-            for source in np.flatnonzero(list(map(bool, matches))):
-                patch = Patch(_safe_name(matches[source]), kind)
-                while taken.setdefault(patch.name.lower(), patch) != patch:
-                    patch = Patch(f"{patch.name}_{kind}", kind)
-                slots[source] = patches.setdefault(patch, len(patches))
+                raise InputError(
+                    f"{kind}s: no object, material, solid or file is '{pattern}'. {advice}"
+                )
+            found = {source: (name, kind) for source, name in enumerate(matches) if name}
+            chosen |= found
+            order |= dict.fromkeys(found.values())
+    _warn_of_merged_solids(soup, chosen)
+    used = set(chosen.values())
+    named = _named_patches([key for key in order if key in used])
+    patches = {patch: slot for slot, patch in enumerate(dict.fromkeys((WALLS, *named.values())))}
+    slots = np.zeros(len(soup.names), np.int32)
+    slots[list(chosen)] = [patches[named[key]] for key in chosen.values()]
     return Surface(soup.corners_m, slots[soup.sources], tuple(patches)).without_empty_patches()
 
 
@@ -122,8 +136,13 @@ def enclosed(surface: Surface, settings: CfdSettings) -> tuple[Surface, np.ndarr
 
 
 def _first_match(names: tuple[str, ...], pattern: str) -> str:
-    glob = pattern.lower().replace("[", "[[]")
-    return next((name for name in names if fnmatchcase(name.lower(), glob)), "")
+    glob = _folded(pattern).replace("[", "[[]")
+    return next((name for name in names if fnmatchcase(_folded(name), glob)), "")
+
+
+def _folded(name: str) -> str:
+    """Returns a form for comparing. On macOS, a file's name holds accents apart from letters."""
+    return unicodedata.normalize("NFC", name).lower()
 
 
 def _side(name: str, settings: CfdSettings) -> Patch:
@@ -134,7 +153,33 @@ def _side(name: str, settings: CfdSettings) -> Patch:
     return Patch(name, "slip" if name == "top" else "inlet" if inflow > 0 else "outlet", True)
 
 
+def _warn_of_merged_solids(soup: Soup, chosen: Container[int]) -> None:
+    names = (soup.names[source][0] for source in soup.stl_solids if source not in chosen)
+    if merged := [f"'{name}'" for name in dict.fromkeys(names) if name.lower() != WALLS.name]:
+        listed = ", ".join(merged[:_MOST_LISTED]) + ", ..." * (len(merged) > _MOST_LISTED)
+        warn(
+            f"These STL solids go into the patch '{WALLS.name}': {listed}. To give one a patch of "
+            "its own, name it in inlets, outlets or walls."
+        )
+
+
+def _named_patches(keys: list[tuple[str, Kind]]) -> dict[tuple[str, Kind], Patch]:
+    """Returns a patch for each name and kind. No two names differ only in their letter case."""
+    taken, patches = {name.lower() for name in (*_SIDES, WALLS.name, BACKGROUND)}, {}
+    # A name that needs no change is not taken by another's.
+    for source, kind in sorted(keys, key=lambda key: _safe_name(key[0]) != key[0]):
+        if (source, kind) == (WALLS.name, WALLS.kind):
+            patches[source, kind] = WALLS
+            continue
+        safe = _safe_name(source)
+        choices = chain((safe, f"{safe}_{kind}"), (f"{safe}_{kind}_{n}" for n in count(2)))
+        name = next(name for name in choices if name.lower() not in taken)
+        taken.add(name.lower())
+        patches[source, kind] = Patch(name, kind, source=source)
+    return {key: patches[key] for key in keys}
+
+
 def _safe_name(name: str) -> str:
     """Returns the name in a form that OpenFOAM and STL accept."""
-    word = re.sub(r"\W", "_", name, flags=re.ASCII)
-    return word if word[0].isalpha() else f"patch_{word}"
+    word = re.sub(r"\W", "_", anyascii(name))[:_LONGEST_NAME]
+    return word if word[:1].isalpha() else f"patch_{word}"

@@ -1,27 +1,32 @@
 """Repairing any triangles into a closed, manifold surface without self-intersections."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..base.errors import InputError, warn
+from ..base.steps import checkpoint
 from ..mesh import topology
 from ..mesh.textured import area_vectors, have_area, normalised
 from .caps import with_caps
+from .estimates import check_estimates
 from .inspection import Welded, is_sound
 from .patches import WALLS, Surface, enclosed, in_patches
 from .regions import air_around, air_within, gap_reach
 from .remeshing.boundaries import Boundary, Sheets, boundary_of
 from .remeshing.contouring import add_planes, contour, make_manifold
-from .remeshing.lattice import Lattice, check_size, crossings_of
-from .remeshing.merging import merged
+from .remeshing.lattice import Lattice, crossings_of
+from .remeshing.merging import MERGING_STAGES, merged
 from .remeshing.submeshes import Contour
 from .settings import CfdSettings
 from .soups import Soup
 
 _BORDER_WEIGHT = 0.25
 _JITTER = 3e-4  # cells
+_STAGES_TO_CONTOUR = 5
+_STAGES = _STAGES_TO_CONTOUR + MERGING_STAGES + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,47 +56,57 @@ class Repair:
         return float(topology.part_volumes(corners_m, np.zeros(len(corners_m), int))[0])
 
 
-def repair(soup: Soup, settings: CfdSettings) -> Repair:
+def repair(
+    soup: Soup, settings: CfdSettings, progress: Callable[[int, int], None] = checkpoint
+) -> Repair:
+    """Repairs a soup. `progress` is given the number of stages that are done, and their total."""
     source, cell_m = in_patches(soup, settings), settings.cell_m
     makes_air = settings.domain != "solids"
     whole, bounds_m = enclosed(source, settings)
-    check_size(whole.corners_m, bounds_m, cell_m, (settings.gap_m or 0) / 2 + settings.thickness_m)
+    check_estimates(source.corners_m, whole.corners_m, bounds_m, settings)
+    progress(0, _STAGES)
     stored_m = _as_stored(source.corners_m)
     if not makes_air and is_sound(stored_m):
         is_kept = _without_specks(stored_m, Welded(stored_m).triangles, settings, usual_m=0)
         surface = _kept(Surface(stored_m, source.slots, source.patches), is_kept, cell_m)
+        progress(_STAGES, _STAGES)
         return Repair(settings, source, surface, soup.foliage_m, was_sound=True)
 
     thickness = settings.thinnest_m / cell_m
     lattice = Lattice.around(bounds_m, cell_m, gap_reach(settings) + math.ceil(thickness / 2) + 3)
     whole = with_caps(whole, settings)
+    progress(1, _STAGES)
     has_area = have_area(whole.corners_m)
     corners, slots = lattice.in_cells(whole.corners_m[has_area]), whole.slots[has_area]
     crossings, inside_m = crossings_of(lattice, corners), None
     if not len(crossings.edges):
         raise _too_coarse(cell_m)
+    progress(2, _STAGES)
     if makes_air:
         seed_m = settings.seed_m or (*bounds_m.mean(axis=0)[:2], bounds_m[1, 2] - cell_m)
         is_air, inside_m = air_within(lattice, corners, crossings, np.array(seed_m), settings)
     else:
         is_air = air_around(lattice, crossings, settings)
+    progress(3, _STAGES)
     sheets = Sheets(lattice, corners, crossings, is_air, thickness)
     make_manifold(is_air)
     is_opening = np.array([patch.kind != "wall" for patch in whole.patches])[slots]
     boundary = boundary_of(lattice, corners, is_opening, crossings, is_air, sheets)
     if not len(boundary.edges):
         raise _too_coarse(cell_m)
+    progress(4, _STAGES)
     tolerance = 0.25 if settings.tolerance_m is None else settings.tolerance_m / cell_m
     found = contour(lattice, is_air, boundary)
     if len(whole.patches) > 1:
         _add_borders(found, boundary, slots)
-    mesh = merged(found, tolerance)
+    mesh = merged(found, tolerance, lambda done: progress(_STAGES_TO_CONTOUR + done, _STAGES))
     triangles = mesh.triangles[:, ::-1] if makes_air else mesh.triangles
     corners_m = _as_stored(lattice.in_metres(_jittered(mesh.points, triangles)))[triangles]
     surface = Surface(corners_m, slots[boundary.triangles[mesh.slots]], whole.patches)
     surface = _kept(surface, _without_specks(corners_m, triangles, settings, 3 * cell_m), cell_m)
     for patch in (patch for patch in source.patches if patch not in (WALLS, *surface.patches)):
-        warn(f"'{patch.name}' touches no air, or is smaller than a cell, so it makes no patch.")
+        warn(f"'{patch.source}' touches no air, or is smaller than a cell, so it makes no patch.")
+    progress(_STAGES, _STAGES)
     return Repair(settings, source, surface, soup.foliage_m, inside_m)
 
 

@@ -14,7 +14,10 @@ KEYS_OF_DOMAIN = {
     "outdoors": ("seed_m", "margin_m", "headroom_m", "wind_m_s"),
 }
 _LENGTH = Number(0, 1e5, "m")
-_NAMES = "The objects, materials or files that are {}, separated by commas, with * as a wildcard"
+_NAMES = (
+    "The objects, materials, STL solids or files that are {}, separated by commas, with * as a "
+    "wildcard"
+)
 
 
 @dataclass(frozen=True, kw_only=True)

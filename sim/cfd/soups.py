@@ -1,7 +1,7 @@
 """Triangle soups: loose triangles, with the names of their materials and objects."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class PlacedTriangles:
     placements: np.ndarray  # (N, 3, 4) transforms to metres in the world
     names: tuple[str, ...]  # of its material, its object and that object's ancestors
     is_foliage: bool = False
+    is_stl_solid: bool = False  # whether the first name is that of one of a file's several solids
 
     def corners_m(self) -> np.ndarray:
         """Returns the triangles of all placements. Mirrored ones keep facing outward."""
@@ -44,6 +45,7 @@ class Soup:
     sources: np.ndarray  # (T,) each triangle's index in `names`
     names: Sequence[tuple[str, ...]]
     foliage_m: np.ndarray  # (N, 2, 3) boxes around the foliage that was left out
+    stl_solids: Sequence[int] = ()  # the sources that are one of a file's several solids
 
     @classmethod
     def of(cls, parts: Iterable[PlacedTriangles], keeps_foliage: bool) -> "Soup":
@@ -64,7 +66,8 @@ class Soup:
         foliage_m = np.concatenate([np.zeros((0, 2, 3)), *boxes_m])
         corners_m = np.concatenate([part.corners_m() for part in solid])
         sources = np.repeat(np.arange(len(solid)), counts)
-        return cls(corners_m, sources, [part.names for part in solid], foliage_m)
+        stl_solids = [source for source, part in enumerate(solid) if part.is_stl_solid]
+        return cls(corners_m, sources, [part.names for part in solid], foliage_m, stl_solids)
 
 
 def node_triangles(
@@ -81,3 +84,14 @@ def node_triangles(
         yield PlacedTriangles(corners, matrix[None, :3], slot_names, bool(look and look.cutout))
     for child in node.children:
         yield from node_triangles(child, matrix, names)
+
+
+def stl_triangles(model: Node) -> Iterator[PlacedTriangles]:
+    """Yields the solids of an STL file's model.
+
+    The file's name comes before that of a lone solid, which is often only its exporter's.
+    """
+    ((shape, node, _),) = model.placed_shapes()
+    for part, material in zip(node_triangles(model), node.materials, strict=True):
+        names = tuple(dict.fromkeys((*part.names, shape.name)))
+        yield replace(part, names=names, is_stl_solid=bool(material))

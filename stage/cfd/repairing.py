@@ -10,7 +10,7 @@ from ...sim.base.errors import InputError
 from ...sim.cfd.inspection import Inspection, inspect
 from ...sim.cfd.repairing import Repair, repair
 from ...sim.cfd.settings import CfdSettings
-from ...sim.cfd.soups import PlacedTriangles, Soup, node_triangles
+from ...sim.cfd.soups import PlacedTriangles, Soup, node_triangles, stl_triangles
 from ..files.sources import is_blend, open_source
 from ..runtime.environment import require_blender
 
@@ -78,6 +78,8 @@ def _read_files(paths: list[Path], overrides: dict[str, Any]) -> list[PlacedTria
         model = read_model(path, **overrides)
         if any(node.file for node, _ in model.walk()):  # a format that only Blender imports
             parts += _blender_reader().file_triangles(path, overrides)
+        elif path.suffix.lower() == ".stl":
+            parts += stl_triangles(model)
         else:
             parts += node_triangles(model)
     return parts

@@ -4,21 +4,15 @@ Edge 3 n + k leads from node n one step along axis k. Arrays over nodes are inde
 """
 
 import math
-import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ...base.errors import InputError
 from ...base.kernels import no_alloc_kernel
-from ...mesh.textured import area_vectors, triangle_boxes
 
 # This offset keeps the nodes clear of walls at round coordinates, and of their diagonals.
 _OFFSET = np.array([0.43817, 0.46291, 0.57743])
-_BYTES_PER_NODE, _BYTES_PER_CROSSING = 16, 900
-_MAX_NODES = 2**31 - 1
-_FARTHEST_CELLS = 15_000  # from the origin, for 32-bit STL
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,36 +50,6 @@ class Crossings(NamedTuple):
     enters: np.ndarray  # whether the edge goes in through the triangle's front
 
 
-def check_size(corners_m: np.ndarray, bounds_m: np.ndarray, cell_m: float, spare_m: float) -> None:
-    """Refuses a cell size that needs too much memory, or more precision than STL has."""
-    sizes_m, memory = np.ptp(bounds_m, axis=0) + 2 * spare_m, _usable_bytes()
-    lows_m, highs_m = triangle_boxes(corners_m)
-    is_within = (highs_m >= bounds_m[0]) & (lows_m <= bounds_m[1])
-    shadows_m2 = np.abs(area_vectors(corners_m[is_within.all(axis=1)])).sum(axis=1)
-    area_m2 = np.minimum(shadows_m2, sizes_m @ np.roll(sizes_m, 1)).sum()
-
-    def needed(size_m: float) -> float:
-        nodes = float(np.prod(sizes_m / size_m + 12))
-        crossings = min(2 * area_m2 / size_m**2, nodes)
-        size = _BYTES_PER_NODE * nodes + _BYTES_PER_CROSSING * crossings
-        return math.inf if nodes > _MAX_NODES else size
-
-    fitting_m = cell_m
-    while needed(fitting_m) > memory:
-        fitting_m = float(f"{1.12 * fitting_m:.2g}")
-    if fitting_m > cell_m:
-        size = " × ".join(f"{side_m:.4g}" for side_m in sizes_m)
-        raise InputError(
-            f"cell_m: {cell_m:g} m over {size} m needs more than the {memory / 1e9:.0f} GB of "
-            f"usable memory. Use {fitting_m:g} m or more, and check that all is in metres."
-        )
-    if (farthest_m := np.abs(bounds_m).max()) > _FARTHEST_CELLS * cell_m:
-        raise InputError(
-            f"The models reach {farthest_m:,.0f} m from the origin, too far for STL to hold cells "
-            f"of {cell_m:g} m. Move them near the origin."
-        )
-
-
 def crossings_of(lattice: Lattice, corners: np.ndarray) -> Crossings:
     """Returns where triangles, given as (T, 3, 3) corners in cells, cross the lattice's edges."""
     corners, shape, count = np.ascontiguousarray(corners), np.array(lattice.shape), 0
@@ -94,13 +58,6 @@ def crossings_of(lattice: Lattice, corners: np.ndarray) -> Crossings:
         found = Crossings(*(np.empty(count, dtype) for dtype in dtypes))
         count = _cross(corners, shape, lattice.strides, found)
     return found
-
-
-def _usable_bytes() -> float:
-    try:
-        return 0.6 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    except (AttributeError, ValueError):  # Windows
-        return 8e9
 
 
 @no_alloc_kernel

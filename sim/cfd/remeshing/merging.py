@@ -6,7 +6,7 @@ again. Each stage has different borders from the one before.
 
 import itertools
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ _MAX_SWEEPS = 100
 _MAX_HALVED = 10_000  # with one query a triangle at most, building the tree is half the cost
 _TRIANGLES_PER_SUBMESH = 4000
 _ERROR_FRACTIONS = (0.05, 0.05, 1)  # the second stage clears the first one's borders
+MERGING_STAGES = len(_ERROR_FRACTIONS) + 2
 _GRID_SHIFT = 0.618  # in cubes from stage to stage, so that no border repeats
 _REPEAT_BELOW = 0.93  # a last sweep is repeated while it leaves less than this fraction
 
@@ -44,8 +45,11 @@ class _Result(NamedTuple):
     survivors: np.ndarray  # what each of the submesh's vertices was merged into
 
 
-def merged(surface: Contour, tolerance: float) -> Contour:
-    """Simplifies a contour. The first stage only thins out flat areas, so it needs no check."""
+def merged(surface: Contour, tolerance: float, progress: Callable[[int], None]) -> Contour:
+    """Simplifies a contour, and tells `progress` how many of the `MERGING_STAGES` are done.
+
+    The first stage only thins out flat areas, so it needs no check.
+    """
     area, stages = len(surface.triangles) / 2, itertools.count()
 
     def split(surface: Contour) -> tuple[list[Submesh], np.ndarray]:
@@ -53,16 +57,20 @@ def merged(surface: Contour, tolerance: float) -> Contour:
         side = math.sqrt(area / wanted) if wanted > 1 else math.inf
         return submeshes_of(surface, side, next(stages) * _GRID_SHIFT % 1)
 
+    progress(0)
     submeshes, is_frozen = split(surface)
     _mark_curved(surface, is_frozen)
     surface = _joined(surface, _results(surface, submeshes, _EXACT, is_frozen, _MAX_SWEEPS))
-    for fraction in _ERROR_FRACTIONS:
+    for done, fraction in enumerate(_ERROR_FRACTIONS, 1):
+        progress(done)
         error = max(fraction * tolerance**2, _EXACT)
         surface, was_held = _stage(surface, *split(surface), error, _MAX_SWEEPS)
     while was_held:  # single sweeps freeze only the few vertices that cause intersections
+        progress(MERGING_STAGES - 1)
         count = len(surface.points)
         surface, _ = _stage(surface, *split(surface), error, max_sweeps=1)
         was_held = len(surface.points) < _REPEAT_BELOW * count
+    progress(MERGING_STAGES)
     return surface
 
 

@@ -23,6 +23,12 @@ def solve(case):
     done = subprocess.run(["sh", case / "Allrun"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Mesh OK" in (case / "log.checkMesh").read_text()
+    assert (
+        "undefined faces in mesh; adding to default patch background"
+        in (case / "log.blockMesh").read_text()
+    )
+    assert "Mesh has 3 solution (non-empty) directions" in (case / "log.checkMesh").read_text()
+    return re.findall(r"(?m)^    (\w+)\n    \{", (case / "constant/polyMesh/boundary").read_text())
 
 
 def states_of(folder):
@@ -96,7 +102,14 @@ def test_outdoors_the_sides_are_outlets_and_porous_foliage_slows_the_wind(openfo
     assert (states[5:, [0, -1]] == OUTLET).all() and (states[5:, :, [0, -1]] == OUTLET).all()
     assert (states[-1] == OUTLET).all() and (states[:4, 1:-1, 1:-1] != OUTLET).all()
     assert grid.look_up(states, np.array([[5, 4, 1.0], [0, 0, 2]])).tolist() == [OBSTACLE, FREE]
-    solve(tmp_path / "openfoam")
+    assert sorted(solve(tmp_path / "openfoam")) == [
+        "east",
+        "north",
+        "south",
+        "top",
+        "walls",
+        "west",
+    ]
     with pytest.warns(ss.SensorscapeWarning, match="not settled"):
         wind_m_s = read_wind_input(tmp_path / "openfoam", grid, states == FREE)
     behind, beside = grid.look_up(wind_m_s, np.array([[-1, 0, 1.5], [-1, -4.5, 1.5]]))[:, 0]
@@ -108,6 +121,18 @@ def test_an_outlet_smaller_than_the_meshers_cells_is_kept(openfoam, tmp_path):
     ss.export_cfd(repaired(parts, mesh_cell_m=0.5, iterations=1, **INDOORS), tmp_path)
     solve(tmp_path / "openfoam")
     assert "outlet" in (tmp_path / "openfoam/constant/polyMesh/boundary").read_text()
+
+
+def test_a_case_runs_in_an_awkward_path_with_patches_named_in_any_script(openfoam, tmp_path):
+    duct = box((2, 1, 1), (1, 0.5, 0.5))[:, ::-1]
+    parts = {"вход": duct[6:8], "окно": duct[4:6], "wall": duct[:4], "background": duct[8:]}
+    names = {"inlets": "вход", "outlets": "окно", "walls": "wall, background"}
+    repair = repaired(parts, domain="indoors", seed_m=(1, 0.5, 0.5), mesh_cell_m=0.5, **names)
+    ss.export_cfd(repair, out := tmp_path / "-my case [1] $HOME 'é' (a;b) #~")
+    assert sorted(solve(out / "openfoam")) == ["background_wall", "okno", "vkhod", "wall"]
+    site = Site.of(ss.load_leak(out / "leak.toml"))
+    assert site.wind_m_s(0)[site.states == FREE][:, 0].mean() == pytest.approx(1, rel=0.1)
+    assert (out / "gaden/environment_configurations/config1/scenes/scene1.yaml").is_file()
 
 
 def test_the_occupancy_equals_gadens(gaden, tmp_path):

@@ -221,7 +221,7 @@ def test_a_seed_inside_a_wall_says_so(seed_m):
 
 
 def test_too_fine_a_cell_is_refused_with_one_that_fits(monkeypatch):
-    monkeypatch.setattr("sensorscape.sim.cfd.remeshing.lattice._usable_bytes", lambda: 1e8)
+    monkeypatch.setattr("sensorscape.sim.cfd.estimates.usable_bytes", lambda: 1e8)
     with pytest.raises(InputError, match="needs more than") as caught:
         repaired(room(), cell_m=1e-5)
     fitting_m = float(re.search(r"Use (\S+) m", str(caught.value))[1])
