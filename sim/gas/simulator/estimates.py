@@ -66,10 +66,10 @@ def _check_times(leak: LeakSettings, saves: np.ndarray, times_s: np.ndarray) -> 
             f"step_s: is too small for GADEN's 32-bit clock, which times the logs. It shows "
             f"{last_s:,.0f} s after {true_s:,.0f} s. Raise the step, or lower duration_s."
         )
-    elif len(saves) == 1 and leak.step_s < leak.duration_s < leak.save_interval_s + leak.step_s:
+    elif leak.duration_s - (end_s := true_s + leak.step_s) > max(leak.duration_s / 10, 0.5):
         warn(
-            "save_interval_s: leaves no time for a second log, so only the first step is "
-            "simulated. Lower it, or raise duration_s."
+            f"save_interval_s: the simulation ends with its last log, after {end_s:.4g} of its "
+            f"{leak.duration_s:g} s. Lower the interval, or raise duration_s."
         )
 
 
