@@ -1,11 +1,9 @@
 """Operators that start and stop the live server. It runs from a timer, so the window stays free."""
 
-import warnings
-
 import bpy
 from bpy.types import Context
 
-from ..sim.base.errors import SensorscapeWarning
+from ..sim.base.errors import noted_warnings
 from ..sim.live.settings import ServerSettings
 from ..stage.data import property_groups
 from ..stage.live import serving
@@ -81,6 +79,7 @@ def stop() -> None:
         bpy.app.timers.unregister(_frame)
     while serving.running:
         serving.running.pop().close()
+    serving.last_warning.clear()
 
 
 def _frame() -> float:
@@ -88,8 +87,9 @@ def _frame() -> float:
     if overlays.running_operators:
         return _POLL_S
     server, engine = serving.running[0], serving.running[0].engine
-    with warnings.catch_warnings():
-        warnings.simplefilter("default", SensorscapeWarning)
+    with noted_warnings(show=print) as noted:
         wait_s = server.frame()
-    serving.redraw_if_changed(len(engine.peers), engine.speed, int(engine.session.time_s))
+    serving.last_warning[:] = noted[-1:] or serving.last_warning
+    shown = len(engine.peers), engine.speed, int(engine.session.time_s), *serving.last_warning
+    serving.redraw_if_changed(*shown)
     return float(min(wait_s, _POLL_S))

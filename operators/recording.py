@@ -117,10 +117,12 @@ class SENSORSCAPE_OT_export(LongOperator):
         from ..sim.exports.exporting import export
 
         folder = output_folder(context.scene).resolve()
-        to = context.scene.sensorscape.export_format
+        to, storage = context.scene.sensorscape.export_format, context.scene.sensorscape.bag_storage
         taken = (path.name for path in folder.parent.iterdir())
         out = folder.with_name(unused_name(f"{folder.name}_{to}", taken))
-        count = yield from run_in_thread("Exporting", export, folder, to, out, progress=checkpoint)
+        count = yield from run_in_thread(
+            "Exporting", export, folder, to, out, storage=storage, progress=checkpoint
+        )
         return f"Exported {count:,} samples to {out}"
 
 

@@ -20,6 +20,8 @@ class SENSORSCAPE_PT_server(SidebarPanel):
         layout.label(text=f"{len(engine.peers)} connected, at {engine.session.time_s:,.0f} s")
         if engine.problem:
             draw_problem(layout, engine.problem)
+        elif serving.last_warning:
+            draw_problem(layout, f"Last warning: {serving.last_warning[0]}")
         layout.operator("sensorscape.copy_address", icon="COPYDOWN")
         row, text = layout.row(align=True), "Pause" if engine.speed else "Play"
         row.operator("sensorscape.play_server", text=text, icon=text.upper())
@@ -35,4 +37,4 @@ class SENSORSCAPE_PT_server_access(SidebarPanel):
         layout.enabled = not serving.running
         keys = "host", "origins", "max_clients", "max_lock_s", "ros_topics", "ros_version"
         layout.prop(group, "folder_path")
-        draw_settings(layout, group, *keys)
+        draw_settings(layout, group, *keys, "ros_cmd_vel")

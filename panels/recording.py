@@ -40,6 +40,8 @@ class SENSORSCAPE_PT_record(SidebarPanel):
         row = layout.row(align=True)
         row.prop(settings, "export_format", text="")
         row.operator("sensorscape.export", icon="EXPORT")
+        if settings.export_format == "rosbag2":
+            labelled_column(layout).prop(settings, "bag_storage")
 
 
 class SENSORSCAPE_PT_farm(SidebarPanel):

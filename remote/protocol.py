@@ -14,6 +14,7 @@ from ..sim.samples.types import SAMPLE_TYPES, Sample, type_name
 
 PATH, ROS_PATH = "/v1", "/ros"
 MAX_REQUEST_BYTES = 16 << 20
+MAX_ROSBRIDGE_BYTES = 10_000_000  # by default, rosbridge disconnects after a larger message
 # What Python raises when a peer sends a value of the wrong type, shape or size.
 VALUE_ERRORS = TypeError, ValueError, LookupError, AttributeError, OverflowError, RecursionError
 

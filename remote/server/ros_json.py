@@ -1,6 +1,8 @@
 """Converts ROS messages to and from rosbridge's JSON, for ROS 1 or ROS 2."""
 
 import base64
+import json
+import uuid
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,14 @@ def to_json(value: Any, version: str) -> Any:
         return [to_json(item, version) for item in value]
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not np.isfinite(value) else value
+
+
+def fragments(text: str, length: int) -> list[str]:
+    """Splits the text of an operation into `fragment` operations of `length` characters each."""
+    pieces = [text[start : start + length] for start in range(0, len(text), length)]
+    # A rosbridge server keeps the fragments of all its clients in one table.
+    fields = {"op": "fragment", "id": uuid.uuid4().hex, "total": len(pieces)}
+    return [json.dumps(fields | {"num": num, "data": data}) for num, data in enumerate(pieces)]
 
 
 def read_vectors(message: dict[str, Any], **axes_by_field: str) -> list[list[Any]]:

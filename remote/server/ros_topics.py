@@ -6,13 +6,21 @@ from typing import Any
 import numpy as np
 
 from ...sim.exports import ros_messages as ros
-from ...sim.exports.ros_names import WORLD, ros_name, ros_names, sensor_names, stereo_baseline_m
+from ...sim.exports.ros_names import (
+    WORLD,
+    LeftCamera,
+    left_camera,
+    ros_name,
+    ros_names,
+    sensor_names,
+)
 from ...sim.rigs.motions import fixed_mount
 from ...sim.samples.types import Sample
 from ...sim.sensors.base import Sensor
 from ...sim.simulation.simulation import Simulation
 
 TWIST, POSE = "geometry_msgs/msg/Twist", "geometry_msgs/msg/PoseStamped"
+STAMPED_TWIST = "geometry_msgs/msg/TwistStamped"
 
 
 class Topics:
@@ -65,7 +73,7 @@ class Topics:
         frame = self.frames[sensor.path]
         header = ros.header(round(sample.time_s * 1e9), frame)
         info = {"kind": sensor.kind, **sensor.describe()}
-        for topic, message in ros.sample_messages(header, sample, info, self._baseline_m(sensor)):
+        for topic, message in ros.sample_messages(header, sample, info, self._left_camera(sensor)):
             yield f"/{frame}/{ros_name(topic)}", message
 
     def types(self) -> dict[str, str]:
@@ -81,15 +89,13 @@ class Topics:
         header = ros.header(time_ns, f"{self.rigs[_rig_of(path)]}/base_link")
         return ros.transform(header, self.frames[path], rig_from_frame)
 
-    def _baseline_m(self, sensor: Sensor) -> float:
-        if not sensor.lens:
-            return 0
-        cameras = [
-            (self._mounts.get(path), other.lens.intrinsics)
+    def _left_camera(self, sensor: Sensor) -> LeftCamera | None:
+        cameras = {
+            self.frames[path]: (self._mounts.get(path), other.lens.intrinsics)
             for path, other in self.simulation.sensors.items()
-            if other.lens and _rig_of(path) == _rig_of(sensor.path)
-        ]
-        return stereo_baseline_m(self._mounts.get(sensor.path), sensor.lens.intrinsics, cameras)
+            if sensor.lens and other.lens and _rig_of(path) == _rig_of(sensor.path)
+        }
+        return left_camera(self.frames[sensor.path], cameras)
 
 
 def _rig_of(sensor_path: str) -> str:

@@ -16,16 +16,26 @@ from ...sim.live.settings import ServerSettings
 from ...sim.samples.types import Sample
 from ...sim.sensors.base import Sensor
 from ...sim.simulation.stepping import Listener
+from ..protocol import MAX_ROSBRIDGE_BYTES
 from .calls import Calls
 from .channels import Channel, Data
 from .peers import Peer, guarded
-from .ros_json import read_vectors, to_json, type_name
+from .ros_commands import CommandSubscriber
+from .ros_json import fragments, read_vectors, to_json, type_name
 from .ros_topics import TWIST, Topics
 
 _SERVICES = {"/odor_value": "GasPosition", "/wind_value": "WindPosition"}
 _GADEN_PACKAGES = {"1": "gaden_player", "2": "gaden_msgs/srv"}
+# The gases that GADEN spells differently. Its player also says "flurorine", but its sensors know
+# only "fluorine", so that name stays.
+_GADEN_GASES = {
+    "1": {"carbon_dioxide": "carbon dioxide", "carbon_monoxide": "carbon monoxide"},
+    "2": {"carbon_dioxide": "carbonDioxide", "carbon_monoxide": "carbonMonoxide"},
+}
 _IGNORED_OPERATIONS = ("advertise", "unadvertise", "status", "set_level", "auth")
 _MAX_SUBSCRIPTIONS = 1000
+_FRAGMENT_LENGTH = 4_000_000  # within a bridge's limit, even if each character needs escaping
+_SHORTEST_FRAGMENT = 1000
 
 
 class RosPeer(Peer):
@@ -42,10 +52,12 @@ class RosPeer(Peer):
         self._patterns: list[str] = []
         self._intervals_s: dict[str, dict[str, float]] = {}  # by topic and by subscription id
         self._last_sent_s: dict[str, float] = {}
+        self._fragment_lengths: dict[str, int] = {}  # by topic, if the client has asked for them
         self._cached_topics: Topics | None = None
         self._advertised: set[str] = set()
         self._driven_rigs: set[str] = set()
         self._pending: list[tuple[float, list[ros.Message]]] = []  # with the time they are due
+        self._commands = CommandSubscriber(settings, self._send, calls.engine.warnings.append)
         if self._is_bridge:
             self._patterns = [pattern.strip() for pattern in settings.ros_topics.split(",")]
             package = _GADEN_PACKAGES[self._version]
@@ -70,6 +82,7 @@ class RosPeer(Peer):
         if not self._calls.engine.problem:
             with suppress(SensorscapeError), guarded(self.session, []):  # a step will report it
                 self._topics()
+        self._commands.poll()
 
     def listeners(self) -> list[Listener]:
         return [self]
@@ -93,11 +106,13 @@ class RosPeer(Peer):
         self._pending.append((due_s, list(self._topics().sample_messages(sensor, sample()))))
 
     def stepped(self, time_s: float) -> None:
-        if self._intervals_s or self._patterns:
+        # A step is sent whole or not at all. Otherwise a large picture would always crowd out the
+        # messages after it.
+        if (self._intervals_s or self._patterns) and not self.channel.is_congested:
             self._publish(self._topics().time_messages(time_s), time_s)
-        for due_s, messages in self._pending:
-            if due_s <= time_s + 1e-7:
-                self._publish(messages, due_s)
+            for due_s, messages in self._pending:
+                if due_s <= time_s + 1e-7:
+                    self._publish(messages, due_s)
         self._pending = [entry for entry in self._pending if entry[0] > time_s + 1e-7]
 
     def close(self) -> None:
@@ -113,7 +128,7 @@ class RosPeer(Peer):
         self._last_sent_s.clear()
         for topic, (_, message_type) in topics.inputs.items():
             if self._is_bridge and not (old and topic in old.inputs):
-                self._send("subscribe", topic=topic, type=type_name(message_type, self._version))
+                self._commands.add(topic, message_type)
         self._publish([topics.static_message()], math.inf)
         return topics
 
@@ -126,11 +141,15 @@ class RosPeer(Peer):
                 self._intervals_s.get(topic, {}).pop(str(request.get("id")), None)
                 if "id" not in request or not self._intervals_s.get(topic):
                     self._intervals_s.pop(topic, None)
+                    self._fragment_lengths.pop(topic, None)
             case "publish":
-                self._steer(_absolute(request["topic"]), request["msg"])
+                self._commands.note_message(topic := _absolute(request["topic"]))
+                self._steer(topic, request["msg"])
             case "call_service":
                 values = self._call(_absolute(request["service"]), request.get("args") or {})
                 self._respond(request, values=values, result=True)
+            case "service_response" if self._is_bridge:
+                self._commands.note_answer(request)
             case "status" if self._is_bridge and request.get("level") == "error":
                 raise InputError(str(request.get("msg"))[:300])
             case op if op not in _IGNORED_OPERATIONS:
@@ -140,6 +159,10 @@ class RosPeer(Peer):
         if sum(map(len, self._intervals_s.values())) >= _MAX_SUBSCRIPTIONS:
             raise InputError(f"A client may have {_MAX_SUBSCRIPTIONS} subscriptions. End one.")
         interval_s = float(request.get("throttle_rate") or 0) / 1000
+        if (length := request.get("fragment_size")) is not None:
+            if length < _SHORTEST_FRAGMENT:
+                raise InputError(f"{topic}: give a fragment_size of at least {_SHORTEST_FRAGMENT}.")
+            self._fragment_lengths[topic] = int(length)
         self._intervals_s.setdefault(topic, {})[str(request.get("id"))[:200]] = interval_s
         if topic == "/tf_static":
             self._publish([self._topics().static_message()], math.inf)
@@ -149,12 +172,15 @@ class RosPeer(Peer):
         if topic not in (inputs := self._topics().inputs):
             raise InputError(f"Nothing listens to {topic}. {suggest(topic, inputs)}")
         rig, message_type = inputs[topic]
+        frame = message.get("header", {}).get("frame_id", "").strip("/")
         if message_type == TWIST:
-            twist = message.get("twist", message)
-            self._calls.drive(rig, *read_vectors(twist, linear="xyz", angular="xyz"))
+            twist = read_vectors(message.get("twist", message), linear="xyz", angular="xyz")
+            if frame == WORLD:  # any other name stands for the rig, such as a joystick's own
+                twist = (np.array(twist, float) @ self._calls.pose(rig)[:3, :3]).tolist()
+            self._calls.drive(rig, *twist)
             self._driven_rigs.add(rig)
             return
-        if message.get("header", {}).get("frame_id", "").strip("/") not in ("", WORLD):
+        if frame not in ("", WORLD):
             raise InputError(f"{topic}: give the pose in the frame '{WORLD}'.")
         xyz, xyzw = read_vectors(message.get("pose", message), position="xyz", orientation="xyzw")
         self._calls.set_pose(rig, position_m=xyz, quaternion=xyzw)
@@ -172,7 +198,8 @@ class RosPeer(Peer):
             return dict(zip("uvw", self._calls.wind_m_s(points_m).T.tolist(), strict=True))
         ppm = self._calls.gas_ppm(points_m)
         rows = np.reshape(list(ppm.values()), (len(ppm), len(points_m))).T.tolist()
-        return {"gas_type": list(ppm), "positions": [{"concentration": row} for row in rows]}
+        gases = [_GADEN_GASES[self._version].get(gas, gas) for gas in ppm]
+        return {"gas_type": gases, "positions": [{"concentration": row} for row in rows]}
 
     def _is_due(self, topic: str, time_s: float) -> bool:
         """Returns whether a subscribed topic's `throttle_rate` allows a message at this time."""
@@ -183,7 +210,7 @@ class RosPeer(Peer):
         for topic, message in messages:
             is_wanted = topic in self._intervals_s and self._is_due(topic, time_s)
             is_wanted |= any(fnmatchcase(topic, pattern) for pattern in self._patterns)
-            if not is_wanted or self.channel.is_congested:
+            if not is_wanted:
                 continue
             if self._is_bridge and topic not in self._advertised:
                 self._advertised.add(topic)
@@ -197,7 +224,13 @@ class RosPeer(Peer):
         self._send("service_response", service=service, **outcome, **_id_of(request))
 
     def _send(self, op: str, **fields: Any) -> None:
-        self.channel.send(json.dumps({"op": op, **fields}))
+        text = json.dumps({"op": op, **fields})
+        if self._is_bridge and len(text) > MAX_ROSBRIDGE_BYTES:
+            length = _FRAGMENT_LENGTH
+        else:
+            length = self._fragment_lengths.get(fields.get("topic", ""), len(text))
+        for part in fragments(text, length) if len(text) > length else [text]:
+            self.channel.send(part)
 
 
 def _may_match(pattern: str, prefix: str) -> bool:

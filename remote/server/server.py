@@ -73,6 +73,8 @@ class Server(AbstractContextManager["Server"]):
         """
         note_added_data()
         wait_s = self.engine.frame(self._create_peer)
+        while self._network.warnings:
+            warn(self._network.warnings.popleft())
         while self.engine.warnings:
             warn(self.engine.warnings.pop(0))
         return wait_s

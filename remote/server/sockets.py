@@ -5,6 +5,7 @@ import ipaddress
 import logging
 import socket
 import threading
+import time
 from collections import deque
 from concurrent.futures import Future
 from contextlib import suppress
@@ -22,11 +23,12 @@ from websockets.uri import parse_uri
 from ...sim.base import network
 from ...sim.base.errors import InputError, SetupError, warn
 from ...sim.live.settings import ServerSettings
-from ..protocol import MAX_REQUEST_BYTES, PATH, ROS_PATH
+from ..protocol import MAX_REQUEST_BYTES, MAX_ROSBRIDGE_BYTES, PATH, ROS_PATH
 from .channels import Channel
 
 _ROLES = {PATH: "native", ROS_PATH: "ros"}
 _RETRY_S = 1.0
+_STABLE_S = 60.0  # after a connection that has lasted so long, the same warnings are given again
 # Junk that anyone sends to the port should not fill the console.
 _SILENT_LOGGER = logging.Logger("sensorscape.sockets", logging.CRITICAL + 1)
 _OPTIONS: dict[str, Any] = {
@@ -39,11 +41,12 @@ class NetworkThread:
     """Runs all WebSockets on a background thread.
 
     It appends a channel to `new_channels` for each connection, and sets `wakeup` whenever the main
-    thread has work to do.
+    thread has work to do. `warnings` collects the problems with the rosbridge server.
     """
 
     def __init__(self, settings: ServerSettings, token: str) -> None:
         self.new_channels: deque[Channel] = deque()
+        self.warnings: deque[str] = deque()
         self.wakeup = threading.Event()
         self._settings, self._token = settings, token.encode()
         origins = settings.origins.lower().split(",")
@@ -82,6 +85,7 @@ class NetworkThread:
         rosbridge_task = asyncio.create_task(self._connect_to_rosbridge())
         await asyncio.wrap_future(self._stop)
         rosbridge_task.cancel()
+        await asyncio.wait([rosbridge_task], timeout=2)  # it still has to close its connection
         server.close()
         with suppress(TimeoutError):
             await asyncio.wait_for(server.wait_closed(), 2)
@@ -108,10 +112,23 @@ class NetworkThread:
         return None
 
     async def _connect_to_rosbridge(self) -> None:
-        while self._settings.rosbridge:
-            with suppress(OSError, TimeoutError, EOFError, WebSocketException):
-                async with connect(self._settings.rosbridge, proxy=None, **_OPTIONS) as bridge:
+        url, reported = self._settings.rosbridge, set[str]()
+        while url:
+            started_at = time.monotonic()
+            try:
+                async with connect(url, proxy=None, **_OPTIONS) as bridge:
                     await self._run_channel(bridge, "rosbridge")
+                problem = (
+                    "has closed the connection. If that keeps happening, launch it with "
+                    f"max_message_size:={MAX_ROSBRIDGE_BYTES} or more"
+                )
+            except (OSError, EOFError, WebSocketException) as error:
+                problem = f"cannot be reached ({error}). Start it, or correct the address"
+            if time.monotonic() > started_at + _STABLE_S:
+                reported.clear()
+            if problem not in reported:
+                reported.add(problem)
+                self.warnings.append(f"ROS: {url} {problem}. Sensorscape keeps trying to connect.")
             await asyncio.sleep(_RETRY_S)
 
     async def _run_channel(self, connection: Any, role: str = "") -> None:

@@ -5,12 +5,13 @@ from contextlib import closing
 from pathlib import Path
 
 from ...sim.base.progress import ProgressLine
-from ...sim.exports import BUILT_IN_EXPORTERS, POINT_LAYOUTS
+from ...sim.exports import BAG_STORAGES, BUILT_IN_EXPORTERS, POINT_LAYOUTS
 from . import Outcome
 from .flags import add_out_flag
 
 _SENSOR_HELP = "export only this sensor; may be repeated"
 _POINTS_HELP = "the driver whose point fields a bag's clouds have"
+_STORAGE_HELP = "a bag's file format. ROS 2 Humble plays only sqlite3 as installed"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_out_flag(parser, "PATH", "a new or empty folder, or a .laz file")
     add("--sensor", action="append", default=[], metavar="RIG/NAME", help=_SENSOR_HELP)
     add("--points", type=str.lower, choices=POINT_LAYOUTS, default="velodyne", help=_POINTS_HELP)
+    add("--storage", type=str.lower, choices=BAG_STORAGES, default="mcap", help=_STORAGE_HELP)
     add("--start-time", type=float, default=0.0, metavar="S", help="added to a bag's time stamps")
 
 
@@ -29,7 +31,8 @@ def execute(options: argparse.Namespace) -> Outcome:
     with closing(ProgressLine("Exporting")) as line:
         count = export(
             options.recording, options.to, options.out, options.sensor,
-            points=options.points, start_time_s=options.start_time, progress=line.show,
+            points=options.points, start_time_s=options.start_time, storage=options.storage,
+            progress=line.show,
         )  # fmt: skip
     facts = {"out": options.out, "format": options.to, "samples": count}
     return Outcome(facts, f"Wrote {count:,} samples to {options.out}")

@@ -7,7 +7,7 @@ from ..base.errors import InputError, suggest
 from ..base.files import StrPath
 from ..plugins.loading import plugin_errors
 from ..recording.reader import Recording, open_recording
-from . import POINT_LAYOUTS
+from . import BAG_STORAGES, POINT_LAYOUTS
 from .registry import EXPORTERS, ExportJob
 
 _NEEDED = {"Sweep": "a lidar", "Frame": "a camera"}
@@ -22,6 +22,7 @@ def export(
     *,
     points: str = "velodyne",
     start_time_s: float = 0.0,
+    storage: str = "mcap",
     progress: Callable[[int, int], None] | None = None,
 ) -> int:
     """Converts a recording to another format. The output appears whole or not at all.
@@ -33,6 +34,8 @@ def export(
         sensors: The sensors to export, as "rig/sensor". By default, all that the format can hold.
         points: The point fields of a bag's lidar messages: "velodyne", "ouster" or "livox".
         start_time_s: The seconds that are added to all the time stamps of a bag.
+        storage: The file format of a bag: "mcap", or "sqlite3", which ROS 2 Humble plays as
+            installed.
         progress: A function that is called with the number of samples read so far and their total.
 
     Returns:
@@ -44,7 +47,7 @@ def export(
         OutputError: The output cannot be written.
         PluginError: A plug-in's exporter or sensor has failed.
     """
-    for value, known in ((to, EXPORTERS), (points, POINT_LAYOUTS)):
+    for value, known in ((to, EXPORTERS), (points, POINT_LAYOUTS), (storage, BAG_STORAGES)):
         if value not in known:
             raise InputError(f"'{value}' is not a known format. {suggest(value, known)}")
     if not 0 <= start_time_s <= _LATEST_START_S:
@@ -57,7 +60,7 @@ def export(
     exporter, chosen = EXPORTERS[to], [recording[path] for path in paths]
     types = exporter.sample_types
     streams = [stream for stream in chosen if not types or stream.sample_type in types]
-    job = ExportJob(recording, streams, Path(out), points, start_time_s, progress)
+    job = ExportJob(recording, streams, Path(out), points, start_time_s, progress, storage=storage)
     if types and not job.of_type(types[0]):
         needed = _NEEDED.get(types[0].__name__, f"a sensor that gives a {types[0].__name__}")
         raise InputError(f"{recording.folder}: {to} needs {needed}. Record or choose one.")

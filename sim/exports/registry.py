@@ -25,6 +25,7 @@ class ExportJob:
         start_time_s: The seconds that are added to a bag's time stamps.
         progress: A function that `read` calls with the samples read so far and their total.
         samples: How many samples have been read.
+        storage: The file format of a bag.
     """
 
     recording: Recording
@@ -34,6 +35,7 @@ class ExportJob:
     start_time_s: float
     progress: Callable[[int, int], None] | None
     samples: int = 0
+    storage: str = "mcap"
 
     def of_type(self, sample_type: type[Sample]) -> list[Stream]:
         """Picks streams by what they hold.

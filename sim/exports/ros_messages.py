@@ -14,6 +14,7 @@ from ..geometry.poses import quaternions_of
 from ..plugins.loading import PluginError, plugin_errors
 from ..samples.types import SWEEP_COLUMNS, Frame, Sample, Sweep
 from ..sensors.registry import SENSOR_TYPES
+from .ros_names import LeftCamera
 
 LIVOX_CLOUD = "livox_ros_driver2/msg/CustomMsg"
 _LIVOX_TYPES = {
@@ -25,6 +26,7 @@ _LIVOX_TYPES = {
 _DATATYPES = {"|u1": 2, "<u2": 4, "<u4": 6, "<f4": 7}
 _LABELS, _LEFT_OUT = ("instance", "semantic", "return_number"), ("number_of_returns", "column")
 _IMAGE_TOPICS = {"color": "image_raw", "xyz": "xyz_image"}
+_MEASURED_FROM_CAMERA = ("depth", "range", "xyz")
 
 Message = tuple[str, Any]  # a topic relative to the sensor's, and a message
 
@@ -110,8 +112,14 @@ def _livox_bytes(head: Any, sweep: Sweep) -> bytes:
     return start + struct.pack("<I", count) + points
 
 
-def _frame_messages(head: Any, frame: Frame, baseline_m: float) -> Iterator[Message]:
-    lens = frame.lens
+def _frame_messages(head: Any, frame: Frame, left: LeftCamera | None) -> Iterator[Message]:
+    """Yields a camera's lens and pictures.
+
+    The right camera of a pair names the left one's frame, because its `P` adds the baseline.
+    Its distances keep its own frame, because ROS makes points of them without the baseline.
+    """
+    lens, baseline_m = frame.lens, left.baseline_m if left else 0
+    own_head, head = head, new("std_msgs/Header", head.stamp, left.frame) if left else head
     (width, height), k = lens.size_px, lens.intrinsics
     projection = np.column_stack([k, (-k[0, 0] * baseline_m + 0.0, 0, 0)])
     info = {"width": width, "height": height, "k": k, "r": np.eye(3), "p": projection}
@@ -128,12 +136,17 @@ def _frame_messages(head: Any, frame: Frame, baseline_m: float) -> Iterator[Mess
             pixels, encoding = pixels.astype("<u4"), f"32SC{pixels.shape[2]}"
         data = np.ascontiguousarray(pixels).view(np.uint8).ravel()
         step = len(data) // len(pixels)
-        image = new("sensor_msgs/Image", head, *pixels.shape[:2], encoding, 0, step, data)
+        image_head = own_head if name in _MEASURED_FROM_CAMERA else head
+        image = new("sensor_msgs/Image", image_head, *pixels.shape[:2], encoding, 0, step, data)
         yield _IMAGE_TOPICS.get(name, name), image
 
 
 def sample_messages(
-    head: Any, sample: Sample, facts: Mapping[str, Any], baseline_m: float, layout: str = "velodyne"
+    head: Any,
+    sample: Sample,
+    facts: Mapping[str, Any],
+    left: LeftCamera | None,
+    layout: str = "velodyne",
 ) -> Iterator[Message]:
     """Yields the messages of the sample's type, and those of its sensor if that is registered."""
     custom = []
@@ -143,7 +156,7 @@ def sample_messages(
             for topic, name, fields in sensor_type.ros_messages(sample, facts):
                 custom.append((topic, _from_plain(_full_name(name), fields, head)))
     if isinstance(sample, Frame):
-        yield from _frame_messages(head, sample, baseline_m)
+        yield from _frame_messages(head, sample, left)
     elif isinstance(sample, Sweep) and layout == "livox":
         yield "points", _livox_bytes(head, sample)
     elif isinstance(sample, Sweep):

@@ -2,10 +2,19 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 WORLD = "map"
+_MOUNT_TOLERANCE = 1e-5
+
+
+class LeftCamera(NamedTuple):
+    """The left camera of a stereo pair, as seen by the right one."""
+
+    frame: str
+    baseline_m: float
 
 
 def ros_name(text: str) -> str:
@@ -34,18 +43,21 @@ def sensor_names(rigs: Mapping[str, str], paths: Collection[str]) -> dict[str, s
     return frames
 
 
-def stereo_baseline_m(
-    mount: np.ndarray | None,
-    intrinsics: np.ndarray,
-    others: Iterable[tuple[np.ndarray | None, np.ndarray]],
-) -> float:
-    """Returns how far a camera is to the right of its partner in a rectified pair, or 0."""
-    offsets_m = [0.0]
-    for other_mount, other_intrinsics in others:
+def left_camera(
+    frame: str, cameras: Mapping[str, tuple[np.ndarray | None, np.ndarray]]
+) -> LeftCamera | None:
+    """Returns the leftmost camera that makes a rectified pair with the one of this frame, if any.
+
+    `cameras` has the fixed mount and the intrinsics of each camera of the rig, by its frame.
+    """
+    mount, intrinsics = cameras.get(frame, (None, np.eye(3)))
+    partners = []
+    for other, (other_mount, other_intrinsics) in cameras.items():
         if mount is not None and other_mount is not None:
             relative = np.linalg.inv(other_mount) @ mount
-            offset_m, relative[0, 3] = float(relative[0, 3]), 0
-            is_parallel = np.allclose(relative, np.eye(4), atol=1e-5)
-            if is_parallel and np.allclose(other_intrinsics, intrinsics):
-                offsets_m.append(offset_m)
-    return max(offsets_m)
+            baseline_m, relative[0, 3] = float(relative[0, 3]), 0
+            is_parallel = np.allclose(relative, np.eye(4), atol=_MOUNT_TOLERANCE)
+            is_alike = np.allclose(other_intrinsics, intrinsics)
+            if is_parallel and is_alike and baseline_m > _MOUNT_TOLERANCE:
+                partners.append(LeftCamera(other, baseline_m))
+    return max(partners, key=lambda partner: partner.baseline_m, default=None)

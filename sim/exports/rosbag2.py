@@ -1,26 +1,31 @@
-"""Exports a recording as a ROS 2 bag in MCAP.
+"""Exports a recording as a ROS 2 bag, in MCAP or SQLite.
 
 A message is stamped with the start of its sample, and logged when the sample is due.
 """
 
 import heapq
+import os
 import shutil
+import sqlite3
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import numpy as np
 from rosbags import interfaces
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionMode, StoragePlugin, Writer
+from rosbags.rosbag2.storage_sqlite3 import Sqlite3Writer
 
 from ..base.errors import InputError, warn
-from ..base.files import whole_folder
+from ..base.files import whole_folder, write_failure
 from ..geometry.poses import TimedPoses, knot_times
 from ..recording.reader import Stream
 from ..samples.types import Frame, Sweep
 from ..sensors.registry import SENSOR_TYPES
 from . import ros_messages as ros
 from .registry import Exporter, ExportJob, register_exporter
-from .ros_names import WORLD, ros_name, ros_names, sensor_names, stereo_baseline_m
+from .ros_names import WORLD, LeftCamera, left_camera, ros_name, ros_names, sensor_names
 
 _BAG_VERSION = 8  # version 9 changed how QoS profiles are written, for newer readers only
 _FOREVER = interfaces.QosTime(0, 0)
@@ -37,29 +42,48 @@ class _Entry(NamedTuple):
     message: Any  # or a Livox cloud's bytes
 
 
+class _SqliteFile(Sqlite3Writer):
+    """Escapes the path, which `rosbags` uses as a URI, where ?, # and % have a meaning."""
+
+    def __init__(self, path: Path, compression: CompressionMode) -> None:
+        super().__init__(Path(quote(os.fsencode(path.as_posix()))), compression)
+        self.path = path / f"{path.name}.db3"
+
+
+class _Writer(Writer):
+    STORAGE_PLUGINS = dict(Writer.STORAGE_PLUGINS) | {StoragePlugin.SQLITE3: _SqliteFile}
+
+
 @register_exporter
 class Rosbag2Exporter(Exporter):
     name = "rosbag2"
 
     def write(self, job: ExportJob) -> None:
-        bag, store, connections = _Bag(job), ros.typestore(), {}
         with whole_folder(job.out) as draft:
             # The writer makes the folder itself, and names the bag's file after it.
             inner = draft / ".partial" / job.out.resolve().name
-            with Writer(inner, version=_BAG_VERSION, storage_plugin=StoragePlugin.MCAP) as writer:
-                for time_ns, topic, message in bag.entries():
-                    is_serialised = isinstance(message, bytes)
-                    kind = ros.LIVOX_CLOUD if is_serialised else message.__msgtype__
-                    if topic not in connections:
-                        qos = [_LATCHED] if topic == "/tf_static" else []
-                        connections[topic] = writer.add_connection(
-                            topic, kind, typestore=store, offered_qos_profiles=qos
-                        )
-                    data = message if is_serialised else store.serialize_cdr(message, kind)
-                    writer.write(connections[topic], time_ns, data)
+            try:
+                _write_bag(inner, StoragePlugin[job.storage.upper()], _Bag(job).entries())
+            except sqlite3.OperationalError as error:  # such as a full disk
+                raise write_failure(job.out, OSError(error)) from error
             for file in list(inner.iterdir()):
                 file.rename(draft / file.name)
             shutil.rmtree(inner.parent)
+
+
+def _write_bag(folder: Path, storage: StoragePlugin, entries: Iterator[_Entry]) -> None:
+    store, connections = ros.typestore(), {}
+    with _Writer(folder, version=_BAG_VERSION, storage_plugin=storage) as writer:
+        for time_ns, topic, message in entries:
+            is_serialised = isinstance(message, bytes)
+            kind = ros.LIVOX_CLOUD if is_serialised else message.__msgtype__
+            if topic not in connections:
+                qos = [_LATCHED] if topic == "/tf_static" else []
+                connections[topic] = writer.add_connection(
+                    topic, kind, typestore=store, offered_qos_profiles=qos
+                )
+            data = message if is_serialised else store.serialize_cdr(message, kind)
+            writer.write(connections[topic], time_ns, data)
 
 
 class _Bag:
@@ -116,7 +140,7 @@ class _Bag:
     def _samples(self, stream: Stream) -> Iterator[_Entry]:
         name, layout = self._names[stream.path], self._job.points
         delay_s = stream.facts.get("window_s", 0) + stream.facts.get("lag_s", 0)
-        baseline_m = _baseline_m(stream, self._job.of_type(Frame))
+        left = self._left_camera(stream)
         if stream.facts.get("has_ros_messages") and stream.kind not in SENSOR_TYPES:
             warn(
                 f"{stream.path}: gets only general messages. For its specific ones, install the "
@@ -130,13 +154,14 @@ class _Bag:
                     f"{stream.path}: has more rings than {layout}'s 256. Choose velodyne."
                 )
             due_ns = self._ns(sample.time_s + delay_s)
-            messages = ros.sample_messages(head, sample, stream.facts, baseline_m, layout)
+            messages = ros.sample_messages(head, sample, stream.facts, left, layout)
             for topic, message in messages:
                 yield _Entry(due_ns, f"/{name}/{ros_name(topic)}", message)
 
-
-def _baseline_m(stream: Stream, cameras: list[Stream]) -> float:
-    if stream.sample_type is not Frame or not len(stream):
-        return 0.0
-    others = [(cam.mount, cam[0]["K"]) for cam in cameras if cam.rig == stream.rig and len(cam)]
-    return stereo_baseline_m(stream.mount, stream[0]["K"], others)
+    def _left_camera(self, stream: Stream) -> LeftCamera | None:
+        cameras = {
+            self._names[camera.path]: (camera.mount, camera[0]["K"])
+            for camera in (self._job.of_type(Frame) if stream.sample_type is Frame else ())
+            if camera.rig == stream.rig and len(camera)
+        }
+        return left_camera(self._names[stream.path], cameras)

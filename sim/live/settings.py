@@ -45,3 +45,9 @@ class ServerSettings(Settings):
     ros_version: str = setting(
         "ROS", Choice(("2", "1")), "The version of ROS whose message types are used", "2"
     )
+    ros_cmd_vel: str = setting(
+        "cmd_vel",
+        Choice(("auto", "twist", "twist_stamped")),
+        "The type of the velocity commands from the rosbridge server. With auto, it is asked",
+        "auto",
+    )

@@ -11,7 +11,7 @@ import bpy
 from bpy import props
 
 from ...sim.cfd.settings import CfdSettings
-from ...sim.exports import BUILT_IN_EXPORTERS
+from ...sim.exports import BAG_STORAGES, BUILT_IN_EXPORTERS
 from ...sim.gas.settings import GasSettings
 from ...sim.gas.simulator.leaks import LeakSettings
 from ...sim.live.settings import ServerSettings
@@ -74,6 +74,12 @@ def register() -> None:
         ),
         export_format=props.EnumProperty(
             name="Format", description="The format to export", items=_export_formats, options=set()
+        ),
+        bag_storage=props.EnumProperty(
+            name="Storage",
+            description="The bag's file format. ROS 2 Humble plays only sqlite3 as installed",
+            items=[(name, name, "") for name in BAG_STORAGES],
+            options=set(),
         ),
         scan_color=props.EnumProperty(
             name="Colour",

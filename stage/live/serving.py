@@ -6,6 +6,7 @@ from typing import Any
 from ..viewport import overlays
 
 running: list[Any] = []  # holds the server while it runs, and is otherwise empty
+last_warning: list[str] = []  # that of the running server, if it has had one
 
 
 @lru_cache(maxsize=1)

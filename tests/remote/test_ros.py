@@ -55,6 +55,7 @@ def test_roslibpy_gets_every_kind_of_topic(app, ros):
     assert x.min() > 7.99 and x.max() < 8.21
     info = received["/cart/right/camera_info"]
     assert info["p"][3] == pytest.approx(-0.4 * info["k"][0])
+    assert info["header"]["frame_id"] == "cart/left"
     assert received["/cart/imu/data"]["linear_acceleration"]["z"] == pytest.approx(9.807, abs=0.01)
     assert received["/cart/gps/fix"]["latitude"] == pytest.approx(60)
 

@@ -16,6 +16,7 @@ from ..readings import ReadingSensor
 from ..registry import register_sensor
 from ..settings import SensorSettings
 from ..surroundings import Surroundings
+from .covariances import covariance
 from .drift import DriftingNoise
 
 COLUMNS = ("latitude_deg", "longitude_deg", "altitude_m")
@@ -69,7 +70,7 @@ class Gnss(ReadingSensor[GnssSettings]):
     def ros_messages(cls, sample: Reading, facts: Mapping[str, Any]) -> Iterator[RosMessage]:
         fields = {name.partition("_")[0]: sample[name] for name in COLUMNS} | {
             "status": {"service": 1},  # a fix by GPS
-            "position_covariance": np.diag(np.square(facts["position_sigma_m"])),
+            "position_covariance": covariance(facts["position_sigma_m"]),
             "position_covariance_type": 2,  # its diagonal is known
         }
         yield RosMessage("fix", "sensor_msgs/NavSatFix", fields)

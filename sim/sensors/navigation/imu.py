@@ -15,6 +15,7 @@ from ..readings import ReadingSensor
 from ..registry import register_sensor
 from ..settings import SensorSettings
 from ..surroundings import Surroundings
+from .covariances import covariance
 from .drift import DriftingNoise
 
 GRAVITY_M_S2 = 9.80665
@@ -81,13 +82,14 @@ class Imu(ReadingSensor[ImuSettings]):
 
     @classmethod
     def ros_messages(cls, sample: Reading, facts: Mapping[str, Any]) -> Iterator[RosMessage]:
-        values, variances = [sample[name] for name in COLUMNS], np.square(facts["white_noise"])
+        values, sigmas = [sample[name] for name in COLUMNS], facts["white_noise"]
         fields = {
             "orientation": quaternions_of(sample.world_from_sensor[None])[0],
+            "orientation_covariance": covariance((0, 0, 0)),
             "angular_velocity": values[3:],
-            "angular_velocity_covariance": np.diag(variances[3:]),
+            "angular_velocity_covariance": covariance(sigmas[3:]),
             "linear_acceleration": values[:3],
-            "linear_acceleration_covariance": np.diag(variances[:3]),
+            "linear_acceleration_covariance": covariance(sigmas[:3]),
         }
         yield RosMessage("data", "sensor_msgs/Imu", fields)
 

@@ -15,6 +15,7 @@ from ..readings import ReadingSensor
 from ..registry import register_sensor
 from ..settings import SensorSettings
 from ..surroundings import Surroundings
+from .covariances import covariance
 from .drift import DriftingNoise
 
 COLUMNS = tuple(f"field_{axis}_ut" for axis in "xyz")
@@ -69,10 +70,15 @@ class Magnetometer(ReadingSensor[MagnetometerSettings]):
         white, start, walk = ([sigma] * 3 for sigma in sigmas)
         self._errors = DriftingNoise(self, white, start, walk)
 
+    def describe(self) -> dict[str, Any]:
+        return {"white_noise": [0.0 if self.surroundings.is_ideal else self.settings.noise_ut] * 3}
+
     @classmethod
     def ros_messages(cls, sample: Reading, facts: Mapping[str, Any]) -> Iterator[RosMessage]:
-        field_t = [1e-6 * sample[name] for name in COLUMNS]
-        yield RosMessage("mag", "sensor_msgs/MagneticField", {"magnetic_field": field_t})
+        fields: dict[str, Any] = {"magnetic_field": [1e-6 * sample[name] for name in COLUMNS]}
+        if "white_noise" in facts:  # older recordings lack it
+            fields["magnetic_field_covariance"] = covariance(facts["white_noise"], unit=1e-6)
+        yield RosMessage("mag", "sensor_msgs/MagneticField", fields)
 
     def values(self, index: int) -> dict[str, float]:
         true = (self._field_ut @ self.motion(self.instants_s(index))[:, :3, :3]).mean(axis=0)

@@ -2,10 +2,13 @@
 
 import csv
 import json
+import sqlite3
+from contextlib import closing
 
 import laspy
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 from rosbags.highlevel import AnyReader
 
@@ -124,6 +127,82 @@ def test_a_bag_has_the_pictures_and_a_stereo_pairs_projection(recording, bag):
     left, right = (bag[f"/my_rig/{name}/camera_info"][0][1] for name in ("left", "a_right"))
     assert np.array_equal(left.k, frame.K.ravel())
     assert (left.p[3], right.p[3]) == pytest.approx((0, -0.2 * frame.K[0, 0]))
+
+
+def test_a_stereo_pairs_baseline_is_applied_once(recording, bag):
+    ((_, static),) = bag["/tf_static"]
+    mounts = {mount.child_frame_id: matrix_of(mount) for mount in static.transforms}
+    on_rig = np.array([3, 0.4, -0.2, 1])
+    for name, side_m in (("left", 0.1), ("a_right", -0.1)):
+        info, color, labels, depth = (
+            bag[f"/my_rig/{name}/{topic}"][0][1]
+            for topic in ("camera_info", "image_raw", "instance", "depth")
+        )
+        u, v, w = info.p.reshape(3, 4) @ np.linalg.inv(mounts[info.header.frame_id]) @ on_rig
+        expected = info.k.reshape(3, 3) @ (side_m - 0.4, 0.2, 2.8) / 2.8
+        assert (u / w, v / w) == pytest.approx(expected[:2])
+        assert color.header == labels.header == info.header
+        assert depth.header.frame_id == f"my_rig/{name}"
+
+
+@pytest.mark.parametrize("ideal", [False, True])
+def test_no_covariance_is_zero_which_ros_reads_as_unknown(tmp_path, ideal):
+    world = StillWorld()
+    world.georeference = UTM
+    simulation = simulate(
+        world, duration_s=0.02, ideal=ideal,
+        imu=[ss.ImuSettings(name="imu", rate_hz=100, accel_noise=0.02, gyro_noise=0.003)],
+        magnetometer=[ss.MagnetometerSettings(name="compass", noise_ut=2)],
+        gnss=[ss.GnssSettings(name="gps", noise_m=(3, 3), drift_m=(4, 4))],
+    )  # fmt: skip
+    ss.record(simulation, tmp_path / "in")
+    ss.export(tmp_path / "in", "rosbag2", tmp_path / "bag")
+    bag = read_bag(tmp_path / "bag")
+    for topic, field, sigma, exact_sigma in (
+        ("imu/data", "orientation", 1e-6, 1e-6),
+        ("imu/data", "linear_acceleration", 0.2, 1e-6),
+        ("imu/data", "angular_velocity", 0.03, 1e-6),
+        ("compass/mag", "magnetic_field", 2e-6, 1e-12),
+        ("gps/fix", "position", 5, 1e-6),
+    ):
+        found = getattr(bag[f"/rig/{topic}"][0][1], f"{field}_covariance").reshape(3, 3)
+        np.testing.assert_allclose(found, np.eye(3) * (exact_sigma if ideal else sigma) ** 2)
+
+
+def test_a_sqlite_bag_has_the_same_messages_in_the_form_that_humble_reads(recording, tmp_path):
+    out = tmp_path / "run #2 at 50%41" / "bag #1"
+    facts_of("export", recording.folder, "--to", "rosbag2", "--storage", "sqlite3", "--out", out)
+    written = sorted(path for path in tmp_path.rglob("*") if path.is_file())
+    assert written == [out / "bag #1.db3", out / "metadata.yaml"]
+    metadata = yaml.safe_load(written[1].read_text())["rosbag2_bagfile_information"]
+    assert metadata["storage_identifier"] == "sqlite3"
+    assert metadata["relative_file_paths"] == ["bag #1.db3"]
+    topics = [entry["topic_metadata"] for entry in metadata["topics_with_message_count"]]
+    profiles = {topic["name"]: topic["offered_qos_profiles"] for topic in topics}
+    (latched,) = yaml.safe_load(profiles["/tf_static"])  # Humble needs text that holds numbers
+    assert (latched["reliability"], latched["durability"]) == (1, 1)
+
+    ss.export(recording, "rosbag2", tmp_path / "mcap")
+    with AnyReader([tmp_path / "mcap"]) as bag, closing(sqlite3.connect(written[0])) as database:
+        expected = [(c.topic, c.msgtype, ns, bytes(data)) for c, ns, data in bag.messages()]
+        rows = database.execute(
+            "SELECT name, type, timestamp, data FROM messages JOIN topics ON topic_id = topics.id"
+        )
+        assert sorted(rows) == sorted(expected)
+    with pytest.raises(ss.InputError, match="Did you mean 'sqlite3'"):
+        ss.export(recording, "rosbag2", tmp_path / "other", storage="sqlite")
+
+
+def test_a_sqlite_bag_that_does_not_fit_leaves_nothing(recording, tmp_path):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        with pytest.raises(ss.OutputError, match=r"bag: cannot be written .* Free some space"):
+            ss.export(recording, "rosbag2", tmp_path / "bag", storage="sqlite3")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_bags_transforms_place_every_sensor(recording, bag):

@@ -248,6 +248,9 @@ def test_the_sidebar_exports_beside_the_recording(scene, tmp_path):
     for name in ("run_kitti", "run_kitti_2"):
         bpy.ops.sensorscape.export()
         assert (tmp_path / name / "sequences/00/velodyne/000000.bin").stat().st_size > 400_000
+    scene.sensorscape.export_format, scene.sensorscape.bag_storage = "rosbag2", "sqlite3"
+    bpy.ops.sensorscape.export()
+    assert (tmp_path / "run_rosbag2/run_rosbag2.db3").stat().st_size > 400_000
 
 
 def test_a_rig_that_a_program_drives_skews_its_sweeps_along_its_way(scene, tmp_path):
