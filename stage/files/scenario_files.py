@@ -18,12 +18,12 @@ from ..data import caches, property_groups
 from ..data.checks import is_animated
 from ..data.model_objects import is_model, model_of
 from ..data.units import metres_per_unit
-from ..daylight.daylight import is_our_sun
 from ..features.feature import features
 from ..models.placing import read_label
 from ..rigs import rigs
 from ..rigs.sensor_groups import require_plugins
 from ..scenes.scenes import read_scenario
+from .lighting import has_own_lighting, save_lighting
 
 
 def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
@@ -31,6 +31,7 @@ def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
 
     If the scene holds more than a scenario can describe, such as the user's own meshes or
     keyframes, the scenario starts from the saved .blend file. Models and gas then stay in that.
+    If that is only lights or a sky, they are written beside the file, as `NAME.lights.blend`.
 
     Args:
         path: The `.toml` file to write.
@@ -59,8 +60,9 @@ def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
             object=_object_labels(scene),
             material=_material_labels(scene),
         )
-        if any(obj.type == "LIGHT" and not is_our_sun(obj) for obj in scene.objects):
-            warn(f"{path}: has a sun and a sky in place of the scene's own lights.")
+        if has_own_lighting(scene):
+            save_lighting(scene, lighting := path.absolute().with_suffix(".lights.blend"))
+            scenario = replace(scenario, scene=(str(lighting),))
     elif not bpy.data.filepath:
         raise InputError(
             f"'{extras[0].name}' is more than a scenario can describe. Save the .blend file first, "
@@ -84,6 +86,8 @@ def _is_reproduced(scene: Scene, obj: Object) -> bool:
     for feature in reversed(features()):  # a later one's objects may belong to an earlier one's
         if (verdict := feature.reproduces(scene, obj)) is not None:
             return verdict
+    if obj.type == "LIGHT" and obj.parent and bpy.data.filepath:
+        return False
     return bool(obj.sensorscape.cache) or (obj.type in ("LIGHT", "CAMERA") and not is_animated(obj))
 
 

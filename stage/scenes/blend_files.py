@@ -1,5 +1,7 @@
 """Opening and saving .blend files."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import bpy
@@ -74,12 +76,19 @@ def save_blend(path: StrPath) -> None:
     ensure_registered()
     path = Path(path).absolute()
     check_output_file(path, (".blend",))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with writing_blend(path):
         for row in all_path_rows():  # the save handler then points them from the new place
             row.path = relative_path(row.path)
+        bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=True)
+
+
+@contextmanager
+def writing_blend(path: Path) -> Iterator[None]:
+    """Makes the file's folder, and turns Blender's failures to write into an `OutputError`."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with silenced_stdout():
-            bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=True)
+            yield
     except (OSError, RuntimeError) as error:
         raise OutputError(
             f"{path}: cannot be written ({str(error).strip()}). "

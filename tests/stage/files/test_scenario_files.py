@@ -93,6 +93,38 @@ def test_an_edit_that_no_setting_holds_is_kept(scene, tmp_path, edit):
     assert np.array_equal(first_sweep(), before)
 
 
+def test_a_saved_scenario_keeps_the_users_lights_and_sky(tmp_path):
+    scene = ss.build_scene(write_small_scenario(tmp_path))
+    lamp = bpy.data.objects.new("Lamp", bpy.data.lights.new("Lamp", "SPOT"))
+    lamp.location, lamp.data.energy, lamp.data.spot_size = (1, 2, 30), 750, 0.5
+    scene.collection.children.link(lamps := bpy.data.collections.new("Lamps"))
+    lamps.objects.link(lamp)
+    scene.world.color, scene.view_settings.exposure = (0.25, 0, 0), 2
+    names, before = sorted(scene.objects.keys()), first_sweep()
+    assert ss.save_scenario(tmp_path / "night.toml").terrain
+    assert len(bpy.data.scenes) == 1
+
+    scene = ss.build_scene(tmp_path / "night.toml")
+    lamp = scene.objects["Lamp"]
+    assert (lamp.location[:], lamp.data.energy, lamp.data.spot_size) == ((1, 2, 30), 750, 0.5)
+    assert (scene.world.color[:], scene.view_settings.exposure) == ((0.25, 0, 0), 2)
+    assert sorted(scene.objects.keys()) == names
+    assert len(bpy.data.scenes) == 1
+    assert first_sweep() == pytest.approx(before)
+
+
+def test_a_light_on_a_rig_needs_the_blend_file(tmp_path):
+    scene = ss.build_scene(write_small_scenario(tmp_path))
+    lamp = bpy.data.objects.new("Headlight", bpy.data.lights.new("Headlight", "SPOT"))
+    scene.collection.objects.link(lamp)
+    lamp.parent = scene.objects["cart"]
+    with pytest.warns(ss.SensorscapeWarning, match="lacks the light 'Headlight'"):
+        ss.save_scenario(tmp_path / "night.toml")
+    ss.save_blend(tmp_path / "site.blend")
+    ss.save_scenario(tmp_path / "night.toml")
+    assert ss.build_scene(tmp_path / "night.toml").objects["Headlight"].parent.name == "cart"
+
+
 def test_a_new_unit_scale_is_pointed_out_until_all_is_built_again(scene, tmp_path):
     scene = ss.build_scene(write_small_scenario(tmp_path))
     before = first_sweep()
