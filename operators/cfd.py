@@ -11,7 +11,7 @@ from ..sim.base.steps import Steps, run_in_thread
 from ..stage.data import property_groups
 from ..stage.data.units import metres_per_unit
 from .base.long_work import LongOperator
-from .base.names import as_preferred, full_path
+from .base.paths import as_preferred, full_path
 from .base.reporting import ReportingOperator
 from .rigs import select
 

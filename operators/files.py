@@ -10,7 +10,7 @@ from bpy_extras.io_utils import ExportHelper
 from ..sim.base.steps import Steps
 from ..stage.rigs import rigs
 from .base.long_work import LongOperator
-from .base.names import full_path
+from .base.paths import full_path
 from .base.reporting import ChoosesFiles, ReportingOperator, path_property
 from .rigs import select
 

@@ -11,10 +11,11 @@ from ..sim.base.steps import Steps, run_in_thread
 from ..sim.gas.settings import LOOKS, GasSettings
 from ..sim.gas.simulator.leaks import LeakSettings
 from ..stage.data import property_groups
+from ..stage.data.names import unused_name
 from ..stage.gas.objects import gas_objects, gas_of
 from ..stage.rigs.rigs import name_of
 from .base.long_work import LongOperator
-from .base.names import as_preferred, full_path, unused_name
+from .base.paths import as_preferred, full_path
 from .base.reporting import ChoosesFiles, ReportingOperator, path_property
 from .rigs import select
 

@@ -8,12 +8,13 @@ from bpy.types import Context, Scene
 
 from ..sim.base.steps import Step, Steps, checkpoint, run_in_thread
 from ..sim.recording import layout
+from ..stage.data.names import unused_name
 from ..stage.data.units import current_time_s
 from ..stage.rigs import rigs
 from ..stage.rigs.sensor_groups import require_plugins
 from ..stage.viewport import overlays
 from .base.long_work import LongOperator
-from .base.names import full_path, unused_name
+from .base.paths import full_path
 from .base.reporting import ReportingOperator
 
 
@@ -61,7 +62,7 @@ class SENSORSCAPE_OT_toggle_preview(ReportingOperator):
 
 
 class SENSORSCAPE_OT_record(LongOperator):
-    """Record all sensors into the folder. Esc stops"""
+    """Record all sensors into the folder, or resume a stopped recording. Esc stops"""
 
     bl_label = "Record"
     bl_options: set[str] = set()
@@ -73,18 +74,23 @@ class SENSORSCAPE_OT_record(LongOperator):
 
     def steps(self, context: Context) -> Steps[str]:
         from ..sim.recorder.recorder import record_in_steps
+        from ..stage.farm.inputs import inputs_digest
+        from ..stage.farm.open_scene import inputs_of_open_scene
         from ..stage.scenes.scenes import open_simulation
 
         require_plugins(context.scene)
         folder, overwrite = output_folder(context.scene), context.scene.sensorscape.overwrite
-        with (
-            open_simulation(context.scene) as simulation,
-            closing(record_in_steps(simulation, folder, overwrite=overwrite)) as samples,
-        ):
-            for done in samples:
-                title = f"Recording: {done.samples_done:,} of {done.samples_total:,} samples"
-                yield Step(title, share=done.samples_done / done.samples_total)
-        return f"Recorded {done.samples_written:,} samples in {folder}"
+        yield Step("Recording")
+        with inputs_of_open_scene(context.scene) as parts, open_simulation(context.scene) as sim:
+            samples = record_in_steps(
+                sim, folder, inputs=inputs_digest(parts), parts=parts, overwrite=overwrite
+            )
+            with closing(samples):
+                for done in samples:
+                    title = f"Recording: {done.samples_done:,} of {done.samples_total:,} samples"
+                    yield Step(title, share=done.samples_done / done.samples_total)
+        kept = f", and kept {done.samples_kept:,}" if done.samples_kept else ""
+        return f"Recorded {done.samples_written:,} samples in {folder}{kept}"
 
 
 class SENSORSCAPE_OT_open_report(ReportingOperator):

@@ -8,11 +8,11 @@ from ..sim.base.steps import Steps
 from ..sim.rigs.settings import RigSettings
 from ..sim.sensors.registry import SENSOR_TYPES
 from ..stage.data.model_objects import is_model_with_path, model_of
+from ..stage.data.names import unused_name
 from ..stage.data.property_types import enum_item
 from ..stage.data.units import metres_per_unit
 from ..stage.rigs import rigs
 from .base.long_work import LongOperator
-from .base.names import unused_name
 from .base.reporting import ReportingOperator
 
 _FIRST_HEIGHT_M = 2.0

@@ -8,9 +8,9 @@ from ..sim.base.steps import Steps
 from ..sim.geometry.bounds import OUTWARD
 from ..sim.vegetation.settings import PlantModel, VegetationLayer
 from ..stage.data import caches, property_groups
+from ..stage.data.names import unused_name
 from ..stage.data.units import metres_per_unit
 from .base.long_work import LongOperator
-from .base.names import unused_name
 from .base.reporting import ReportingOperator
 
 

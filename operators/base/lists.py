@@ -8,7 +8,7 @@ from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringPrope
 from bpy.types import Context, OperatorFileListElement
 
 from ...sim.base.errors import InputError
-from .names import as_preferred
+from .paths import as_preferred
 from .reporting import ChoosesFiles, ReportingOperator, path_property
 
 _HIDDEN = {"HIDDEN", "SKIP_SAVE"}

@@ -68,10 +68,15 @@ def record(
 
 
 def record_in_steps(
-    simulation: Simulation, folder: StrPath, *, inputs: str | None = None, overwrite: bool = False
+    simulation: Simulation,
+    folder: StrPath,
+    *,
+    inputs: str | None = None,
+    parts: Mapping[str, str] | None = None,
+    overwrite: bool = False,
 ) -> Generator[Progress, None, None]:
     """Works like `record`, but yields after each sample. Stopping early leaves no partial file."""
-    manifest = begin(simulation, Path(folder), inputs, overwrite=overwrite)
+    manifest = begin(simulation, Path(folder), inputs, parts, overwrite)
     yield from write_tasks(simulation, FileTracker(Path(folder), manifest), tasks_of(manifest))
     finish(simulation, Path(folder))
 

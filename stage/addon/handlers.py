@@ -17,6 +17,7 @@ from ..data.property_groups import path_rows, relative_path
 from ..gas.scratch import retire_names
 from ..reading.edits import COPY_NAME
 from ..reading.render_scene import RenderScene
+from ..rigs import rigs
 from ..rigs.sensor_groups import settings_group
 from ..viewport import overlays
 from ..viewport.views import largest_view
@@ -44,6 +45,8 @@ def unregister() -> None:
     network.vetoes.remove(_offline_reason)
     overlays.unregister()
     _forget_landscape()
+    if open_scene := sys.modules.get(resolve_name("..farm.open_scene", __package__)):
+        open_scene.forget()
     end_threads()
 
 
@@ -72,6 +75,14 @@ def _play_gas(scene: Scene, *_: Any) -> None:
         from ..gas.playback import follow_timeline  # late, as it loads Numba
 
         follow_timeline(scene)
+
+
+def _name_copies(scene: Scene, depsgraph: Depsgraph) -> None:
+    """Renames at once what the user has duplicated. `read_rigs` does that for a script's copies."""
+    if depsgraph.id_type_updated("OBJECT") and depsgraph.id_type_updated("SCENE"):
+        selected = depsgraph.view_layer.objects.selected
+        if any(rigs.is_sensor(obj) or obj.sensorscape.role == "rig" for obj in selected):
+            rigs.name_copies(scene)
 
 
 def _follow_viewport() -> float:
@@ -136,6 +147,7 @@ def _point_paths_from(blend: str) -> None:
 _HANDLERS: dict[str, Any] = {
     "frame_change_pre": _play_gas,
     "frame_change_post": _follow_render,
+    "depsgraph_update_post": _name_copies,
     "load_pre": _forget_landscape,
     **dict.fromkeys(("undo_post", "redo_post"), _after_undo),
     "load_post": _after_opening,

@@ -15,7 +15,7 @@ from ...sim.plugins.loading import PACKAGE
 
 COPY_NAME = ".Sensorscape"  # of our temporary data-blocks; Blender hides names with a dot
 
-_ID_TYPES = bpy.types.Depsgraph.bl_rna.functions["id_type_updated"].parameters[0].enum_items.keys()
+ID_TYPES = bpy.types.Depsgraph.bl_rna.functions["id_type_updated"].parameters[0].enum_items.keys()
 
 
 class EditWatcher:
@@ -65,7 +65,7 @@ class EditWatcher:
 
     def _poll(self) -> bool:
         graph = self._scene.view_layers[0].depsgraph
-        if is_marked := any(map(graph.id_type_updated, _ID_TYPES)):
+        if is_marked := any(map(graph.id_type_updated, ID_TYPES)):
             with _without_update_handlers():  # users' handlers expect their own scene
                 graph.update()
         return is_marked

@@ -17,6 +17,7 @@ from ...sim.sensors.settings import SensorSettings
 from ..data import property_groups
 from ..data.cameras import lens_settings, new_camera
 from ..data.checks import find_named, require_local
+from ..data.names import may_be_copy, unused_name
 from ..data.property_groups import short_float
 from ..data.units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit, place, rounded_angles_deg
 from .sensor_groups import kind_of, make_sensor, settings_group, type_of
@@ -119,7 +120,21 @@ def add_sensor(scene: Scene, rig: Object, settings: SensorSettings) -> Object:
     return obj
 
 
+def name_copies(scene: Scene) -> None:
+    """Gives each duplicate of a rig, or of a sensor on the same rig, a name of its own."""
+    all_rigs = rig_objects(scene)
+    for siblings in (all_rigs, *map(sensor_objects, all_rigs)):
+        seen = set()
+        # Blender counts `session_uid` up, so an original comes before its copies.
+        for obj in sorted(siblings, key=lambda obj: (may_be_copy(obj.name), obj.session_uid)):
+            group = settings_group(obj)
+            if name_of(obj) in seen and may_be_copy(obj.name) and group and not obj.library:
+                group.name = unused_name(name_of(obj), map(name_of, siblings))
+            seen.add(name_of(obj))
+
+
 def read_rigs(scene: Scene) -> list[RigSettings]:
+    name_copies(scene)
     for obj in scene.objects:
         if is_sensor(obj) and rig_of(obj) is None:
             raise InputError(f"The sensor '{obj.name}' is on no rig. Parent it to one.")

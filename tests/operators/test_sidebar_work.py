@@ -1,5 +1,6 @@
 """The sidebar's buttons, pressed in the order in which a user presses them."""
 
+import itertools
 from dataclasses import replace
 
 import bpy
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from sensorscape import open_recording, read_scenario, save_blend
+from sensorscape.operators.recording import SENSORSCAPE_OT_record
 from sensorscape.stage.data.meshes import read_attribute
 from sensorscape.stage.vegetation.vegetation import plant_counts
 
@@ -123,6 +125,66 @@ def test_recording_asks_for_a_place_and_spares_an_earlier_recording(scene, tmp_p
     scene.sensorscape.overwrite = True
     ops.record()
     assert len(list((tmp_path / "rig" / "lidar").iterdir())) == 1
+
+
+def stop_recording_after(steps):
+    job = SENSORSCAPE_OT_record.steps(None, bpy.context)
+    list(itertools.islice(job, steps))
+    job.close()
+
+
+def test_record_resumes_where_it_was_stopped(scene, tmp_path):
+    cube()
+    add_lidar()
+    scene.sensorscape.output, scene.sensorscape.overwrite = str(tmp_path / "out"), True
+    stop_recording_after(6)
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.glob("out/rig/lidar/*.npz")}
+    assert 0 < len(written) < 10
+
+    scene.sensorscape.overwrite = False
+    bpy.ops.object.select_all(action="DESELECT")
+    scene.frame_set(7)
+    save_blend(tmp_path / "scene.blend")
+    ops.record()
+    assert len(open_recording(tmp_path / "out")["rig/lidar"]) == 10
+    assert {path: path.stat().st_mtime_ns for path in written} == written
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda scene, box: setattr(box.location, "x", 5),
+        lambda scene, box: setattr(box.data.vertices[0].co, "z", 5),
+        lambda scene, box: setattr(box.sensorscape.label, "class_name", "crate"),
+        lambda scene, box: box.users_collection[0].objects.unlink(box),
+        lambda scene, box: setattr(scene.render, "fps", 30),
+        lambda scene, box: setattr(scene.sensorscape, "seed", 3),
+    ],
+)
+def test_record_does_not_resume_after_an_edit(scene, tmp_path, edit):
+    box = cube()
+    add_lidar()
+    scene.sensorscape.output = str(tmp_path)
+    stop_recording_after(4)
+    edit(scene, box)
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match=r"other inputs.*the open scene.*Overwrite"):
+            ops.record()
+
+
+def test_duplicates_of_rigs_and_sensors_get_names_of_their_own(scene):
+    add_lidar()
+    lidar = bpy.context.object
+    lidar.parent.sensorscape.rig.name = "drone"
+    bpy.ops.object.duplicate()
+    bpy.context.view_layer.update()
+    assert bpy.context.object.sensorscape.lidar.name == "lidar_2"
+    bpy.ops.object.select_all(action="SELECT")
+    bpy.ops.object.duplicate()
+    scene.collection.objects.link(lidar.parent.copy())
+    names = {rig.name: [sensor.name for sensor in rig.sensors] for rig in read_scenario(scene).rig}
+    assert names == {"drone": ["lidar", "lidar_2"], "drone_2": ["lidar", "lidar_2"], "drone_3": []}
+    assert lidar.parent.sensorscape.rig.name == "drone"
 
 
 def test_the_saved_file_records_in_the_background_unless_its_physics_is_unbaked(scene, tmp_path):

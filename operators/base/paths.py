@@ -1,19 +1,11 @@
-"""Names for new rigs, sensors and layers, and paths that the user has typed."""
+"""Paths that the user has typed."""
 
-import itertools
-from collections.abc import Iterable
 from pathlib import Path
 
 import bpy
 
 from ...sim.base.errors import InputError
 from ...stage.data.property_groups import relative_path
-
-
-def unused_name(stem: str, taken: Iterable[str]) -> str:
-    used = {name.casefold() for name in taken}
-    candidates = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
-    return next(name for name in candidates if name.casefold() not in used)
 
 
 def full_path(written: str) -> Path:
