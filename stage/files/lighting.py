@@ -17,7 +17,7 @@ _PLAIN_WORLD_NODES = 2  # a background and the output
 def has_own_lighting(scene: Scene) -> bool:
     """Tells whether the user has added a light, or made a sky of more than one colour."""
     tree = scene.world and not caches.is_generated(scene.world) and scene.world.node_tree
-    has_sky = bool(tree) and len(tree.nodes) > _PLAIN_WORLD_NODES
+    has_sky = len(tree.nodes if tree else ()) > _PLAIN_WORLD_NODES
     return has_sky or any(obj.type == "LIGHT" and not is_our_sun(obj) for obj in scene.objects)
 
 
