@@ -12,7 +12,8 @@ from ..sim.models.nodes import Z_UP_FROM, Material, Node, Shape, scaling
 from ..sim.models.settings import ModelSource
 from .collada.documents import ColladaFile
 from .collada.scenes import scene_of
-from .sdf.reader import SdfReader, is_sdf
+from .sdf.documents import is_sdf
+from .sdf.reader import SdfReader
 
 MESH_SUFFIXES = (".dae", ".stl", ".obj", ".glb", ".gltf")
 
@@ -60,8 +61,8 @@ def model_facts(
         textures = [t.path for material in model.all_materials() for t in material.textures]
     if model.file:
         raise InputError(f"{path}: can only be read by Blender. Import it there.")
-    if unread := [node.file for node, _ in model.walk() if node.file]:
-        warn(f"{unread[0]}: can only be read by Blender, so it is not counted here.")
+    for unread in dict.fromkeys(node.file for node, _ in model.walk() if node.file):
+        warn(f"{unread}: can only be read by Blender, so it is not counted here.")
     shapes, bounds = [shape for shape, _, _ in model.placed_shapes()], model.bounds()
     return facts | {
         "triangles": model.triangles,

@@ -1,4 +1,6 @@
-"""Primitive shapes centred on the origin, with texture coordinates and normals."""
+"""Primitive shapes around the origin, with texture coordinates and normals."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -32,6 +34,19 @@ def capsule(radius: float, length: float) -> TexturedMesh:
     out, up = np.cos(_QUARTER).round(12), np.sin(_QUARTER)
     upper = np.column_stack([radius * out, length / 2 + radius * up, out, up])
     return _lathe(np.vstack([upper[::-1] * (1, -1, 1, -1), upper]))
+
+
+def prism(outlines: Sequence[np.ndarray], height: float) -> TexturedMesh:
+    """Extrudes outlines from z = 0 up. An outline inside another is a hole."""
+    from manifold3d import CrossSection
+
+    base = CrossSection()
+    for outline in outlines:
+        inside = CrossSection([outline]) + CrossSection([outline[::-1].copy()])  # either winding
+        base = (base - inside) + (inside - base)
+    solid = base.extrude(height).to_mesh()
+    corners = np.array(solid.vert_properties, float)[np.asarray(solid.tri_verts), :3]
+    return _flat_shaded(corners, corners[..., :2])
 
 
 def _lathe(profile: np.ndarray) -> TexturedMesh:

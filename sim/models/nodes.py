@@ -80,6 +80,14 @@ class Shape:
     lines: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))
 
 
+@dataclass(frozen=True)
+class Submesh:
+    """The one part of a mesh file that is shown, which may be moved to the origin."""
+
+    name: str
+    is_centred: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Node:
     """A node of a model's tree. An instanced node is the child of several others."""
@@ -90,7 +98,9 @@ class Node:
     shape: Shape | None = None
     materials: tuple[Material | None, ...] = ()  # one for each material slot of the mesh
     weights: Weights | None = None
-    file: Path | None = None  # set for a format that only Blender reads
+    file: Path | None = None  # of a format that only Blender reads; `materials` replace its own
+    submesh: Submesh | None = None  # of that file
+    opacity: float = 1.0  # multiplies that of the file's own materials
 
     @cached_property
     def count(self) -> int:
@@ -134,6 +144,8 @@ class Node:
         digest, seen = hashlib.sha256(), set[Shape]()
         for node, matrix in self.walk():
             title = f"{node.name} {node.file and content_digest(node.file)}"
+            if node.submesh or node.opacity < 1:
+                title += f" {node.submesh} {node.opacity}"
             digest.update(title.encode(errors="replace") + matrix.tobytes())
             if node.shape and node.shape not in seen:
                 seen.add(node.shape)

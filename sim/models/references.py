@@ -4,8 +4,11 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
+
+from ..base.errors import warn
 
 _SEARCH_PATHS = (
     "GZ_SIM_RESOURCE_PATH", "IGN_GAZEBO_RESOURCE_PATH", "GAZEBO_MODEL_PATH", "ROS_PACKAGE_PATH",
@@ -13,6 +16,12 @@ _SEARCH_PATHS = (
 )  # fmt: skip
 _TEXTURE_DIRS = ".", "textures", "../materials/textures", "../textures", "../../materials/textures"
 _MAX_CHARACTERS = 4096
+_FUEL_URL = re.compile(
+    r"(?i)https?://(?P<host>[^/]+)/+(?:\d+\.\d+/+)?(?P<owner>[^/]+)/+(?P<kind>models|worlds)/+"
+    r"(?P<name>[^/]+)(?:/+(?P<version>[0-9]{1,9}|tip))?(?:/+files/+(?P<file>.*))?/*"
+)
+_FUEL_CACHES = ("GZ_FUEL_CACHE_PATH", "IGN_FUEL_CACHE_PATH")
+_FUEL_HOSTS = ("fuel.gazebosim.org", "fuel.ignitionrobotics.org")  # one server, renamed
 
 
 def find_texture(reference: str, folder: Path) -> Path | None:
@@ -50,9 +59,42 @@ def _candidates(text: str, folder: Path) -> Iterator[Path]:
             if (parent / "model.config").exists() or (parent / "package.xml").exists():
                 yield parent / found[2]
         return
+    if found := _FUEL_URL.fullmatch(text):
+        yield from _fuel_candidates(found, folder)
+        return
     text = re.sub(r"(?i)^file:(//localhost(?=/)|//)?(/(?=[a-z]:))?", "", text)
     if not re.match(r"//|\w\w+://", text):  # either would be another machine
         yield from (folder / text, folder / text.lstrip("/"))
+
+
+def _fuel_candidates(url: re.Match[str], folder: Path) -> Iterator[Path]:
+    """Yields the places of a Fuel model or its file: in Gazebo's cache, or unpacked by hand."""
+    name, file, wanted = unquote(url["name"]), url["file"] or "", (url["version"] or "tip").lower()
+    versions = _cached_versions(url, folder)
+    yield from (root / file for root in versions if wanted in ("tip", root.name))
+    for spelling in dict.fromkeys((name, name.replace(" ", "_"))):
+        roots = filter(None, map(_in_any_case, _package_roots(spelling, folder)))
+        yield from (root / file for root in roots if (root / "model.config").is_file())
+    for root in versions if wanted != "tip" else ():
+        if root.name != wanted and _in_any_case(root / file):
+            warn(f"{root}: is used, because version {wanted} of '{name}' is not in Fuel's cache.")
+            yield root / file
+
+
+def _cached_versions(url: re.Match[str], folder: Path) -> list[Path]:
+    """Returns the folders of a Fuel model's versions, the newest first."""
+    host, name = url["host"].lower(), unquote(url["name"])
+    hosts = dict.fromkeys((host, *_FUEL_HOSTS) if host in _FUEL_HOSTS else (host,))
+    caches = [Path(place) for key in _FUEL_CACHES if (place := os.environ.get(key))]
+    caches += [Path.home() / ".gz/fuel", Path.home() / ".ignition/fuel"]
+    caches += [parent.parent for parent in folder.parents if parent.name in hosts]
+    places = (
+        cache / server / unquote(url["owner"]) / url["kind"] / spelling
+        for cache, server, spelling in product(caches, hosts, (name, quote(name)))
+    )
+    models = filter(None, map(_in_any_case, places))
+    versions = (root for model in models for root in model.glob("*") if root.name.isdecimal())
+    return sorted(versions, key=lambda root: -int(root.name))
 
 
 def _package_roots(name: str, folder: Path) -> Iterator[Path]:

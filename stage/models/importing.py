@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,12 +10,12 @@ import numpy as np
 from bpy.types import Collection, Object, Scene
 from mathutils import Matrix
 
-from ...sim.base.errors import InputError, warn
+from ...sim.geometry.poses import pose
 from ...sim.models.nodes import Z_UP_FROM, Node, Shape
 from ..data.undo import rollback_from
 from ..reading.edits import COPY_NAME
-from ..runtime.console import silenced_stdout
-from .materials import MaterialMaker
+from .blender_formats import load_with_blender
+from .materials import NO_MESH, MaterialMaker, multiply_opacity
 from .textured_meshes import new_textured, write_weights
 
 
@@ -51,10 +50,7 @@ class ModelImporter:
 
     def _add_inside(self, node: Node, parent: Object, matrix: np.ndarray) -> None:
         if node.file:
-            unturned = matrix @ Z_UP_FROM["y"].T  # Blender's importers take y for up already
-            self._scratch = self._scratch or bpy.data.scenes.new(COPY_NAME)
-            for obj in _load_with_blender(node.file, self._collection, self._scratch):
-                obj.parent, obj.matrix_parent_inverse = parent, Matrix(unturned.tolist())
+            self._add_file(node, parent, matrix)
         for child in node.children:
             placed = matrix @ child.parent_from_node
             if len(child.children) == 1 and not child.shape and child.children[0].shape:
@@ -68,6 +64,21 @@ class ModelImporter:
             if not child.shape:
                 obj.empty_display_size = 1e-4
             self._add_inside(child, obj, np.eye(4))
+
+    def _add_file(self, node: Node, parent: Object, matrix: np.ndarray) -> None:
+        self._scratch = self._scratch or bpy.data.scenes.new(COPY_NAME)
+        objects, centre = load_with_blender(node, self._scratch)
+        unturned = matrix @ Z_UP_FROM["y"].T  # Blender's importers take y for up already
+        parent_inverse = Matrix((unturned @ pose(-centre)).tolist())
+        for obj in objects:
+            self._collection.objects.link(obj)
+            if not obj.parent:
+                obj.parent, obj.matrix_parent_inverse = parent, parent_inverse
+            if node.materials and obj.type == "MESH":
+                obj.data.materials.clear()
+                obj.data.materials.append(self._materials.material(node.materials[0], NO_MESH))
+        if node.opacity < 1:
+            multiply_opacity([obj for obj in objects if obj.type == "MESH"], node.opacity)
 
     def _add_mesh(self, node: Node) -> Object:
         assert node.shape
@@ -88,46 +99,3 @@ class ModelImporter:
                 write_weights(obj, node.weights, sources)
         self._collection.objects.link(obj)
         return obj
-
-
-def _load_with_blender(path: Path, collection: Collection, scratch: Scene) -> list[Object]:
-    """Imports an OBJ or glTF file by way of an empty scene, and returns its root objects.
-
-    In the user's scene, Blender's operator would first evaluate all that is there already.
-    """
-    layer = scratch.view_layers[0]
-    context = {"scene": scratch, "view_layer": layer, "collection": scratch.collection}
-    try:
-        with (
-            silenced_stdout(),
-            bpy.context.temp_override(**context, layer_collection=layer.layer_collection),
-        ):
-            if path.suffix.lower() == ".obj":
-                bpy.ops.wm.obj_import(filepath=str(path))
-            else:
-                bpy.ops.import_scene.gltf(filepath=str(path), loglevel=50)
-    except RuntimeError as error:
-        cause = str(error).strip().splitlines()[-1].removeprefix("Error: ")[:200]
-        raise InputError(f"{path}: cannot be loaded ({cause}). Check that it is whole.") from None
-    added = sorted(scratch.objects, key=lambda obj: obj.name)
-    if not any(obj.type == "MESH" and len(obj.data.vertices) for obj in added):
-        raise InputError(f"{path}: holds no mesh. Check that it is whole, and the right file.")
-    for obj in added:
-        collection.objects.link(obj)
-        _pack_textures(obj)
-    for obj in list(scratch.collection.objects):
-        scratch.collection.objects.unlink(obj)
-    if nested := scratch.collection.children_recursive:
-        bpy.data.batch_remove(nested)
-    return [obj for obj in added if not obj.parent]
-
-
-def _pack_textures(obj: Object) -> None:
-    trees = (slot.material.node_tree for slot in obj.material_slots if slot.material)
-    for node in (node for tree in trees if tree for node in tree.nodes):
-        image = node.image if node.type == "TEX_IMAGE" else None
-        if image and image.source == "FILE" and not image.packed_file:
-            if Path(bpy.path.abspath(image.filepath)).is_file():
-                image.pack()
-            else:
-                warn(f"{image.filepath}: is missing, so '{obj.name}' lacks that texture.")

@@ -1,5 +1,6 @@
 """Making Blender's materials for an imported model."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ...sim.models.nodes import Material, Texture
 from ..data.nodes import add_math, add_node, empty_tree, node_output
 from ..runtime.console import silenced_stdout
 
+NO_MESH = TexturedMesh.of_corners(np.zeros((0, 3, 3)))  # has no UV maps or colours to name
 _BUMP_M = 0.002
 
 
@@ -89,6 +91,22 @@ class MaterialMaker:
             inputs["Vector"] = node_output(tree, "ShaderNodeUVMap", uv_map=uv_names[texture.uv_set])
         extension = "REPEAT" if texture.repeats else "EXTEND"
         return add_node(tree, "ShaderNodeTexImage", inputs, image=image, extension=extension)
+
+
+def multiply_opacity(objects: Sequence[Any], opacity: float) -> None:
+    """Makes the materials that Blender's importers gave to mesh objects more transparent."""
+    for obj in objects:
+        if not obj.data.materials:
+            obj.data.materials.append(MaterialMaker().material(Material(), NO_MESH))
+    for material in {material for obj in objects for material in obj.data.materials if material}:
+        tree = material.node_tree
+        for shader in [node for node in tree.nodes if node.type == "BSDF_PRINCIPLED"]:
+            alpha = shader.inputs["Alpha"]
+            alpha.default_value *= opacity
+            if alpha.links:
+                tree.links.new(
+                    add_math(tree, "MULTIPLY", alpha.links[0].from_socket, opacity), alpha
+                )
 
 
 def _packed_image(path: Path, is_data: bool) -> Any:

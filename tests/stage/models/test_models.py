@@ -14,7 +14,7 @@ from sensorscape.stage.data.meshes import read_attribute, write_attribute
 from sensorscape.stage.farm.inputs import input_parts
 from sensorscape.stage.scenes.blend_files import new_blend
 
-from support.blender import cube, snapshot_of
+from support.blender import cube, empty, snapshot_of
 from support.collada import (
     INSTANCE,
     by_assimp,
@@ -270,3 +270,34 @@ def test_many_models_read_the_ground_once_and_keep_their_own_materials(
     with pytest.raises(ss.InputError, match="already has an object 'm2'"):
         ss.import_model(path, scene, name="m2")
     assert before == (set(bpy.data.objects), set(bpy.data.materials), set(bpy.data.collections))
+
+
+def test_an_export_nests_its_nodes_as_the_objects_are(scene, tmp_path, collada):
+    robot, tool = empty("robot"), empty("tool")
+    arm, hidden, hand = cube("arm", at=(2, 0, 0)), cube("hidden"), cube("hand", at=(0, 0, 3))
+    arm.parent, hidden.parent, hand.parent, tool.parent = robot, arm, hidden, hand
+    robot.location, robot.rotation_euler.z, robot.scale = (0, 0, 5), 1, (1, 2, 3)
+    hidden.hide_viewport, hand.rotation_euler.x, scene.unit_settings.scale_length = True, 1, 0.5
+    out = tmp_path / "a.dae"
+    assert ss.export_dae(out) == 24
+    check_schema(collada, out)
+    (deepest,) = etree.parse(out).iterfind(".//{*}node[@name='tool']")
+    path = [node.get("name") for node in deepest.iterancestors("{*}node")]
+    assert path == ["hand", "hidden", "arm", "robot"]
+    scene.collection.objects.unlink(hidden)
+    expected = 0.5 * bounds_of(corners_in(scene))
+    assert bounds_of(by_assimp(out)[0]) == pytest.approx(expected, abs=1e-4)
+
+    ss.export_dae(out, hand)
+    assert [node.get("name") for node in etree.parse(out).iter("{*}node")] == ["hand", "tool"]
+    (low, high), middle = ss.model_facts(out)["bounds_m"], hand.matrix_world.translation[:]
+    assert np.add(low, high) == pytest.approx(middle, abs=1e-4)
+
+
+def test_a_child_of_a_flattened_object_is_exported_beside_it(scene, tmp_path):
+    cube("child").parent = sheet = cube("sheet", at=(0, 0, 4))
+    sheet.scale.z = 0
+    with pytest.warns(ss.SensorscapeWarning, match="'sheet' is scaled flat"):
+        assert ss.export_dae(tmp_path / "a.dae") == 24
+    bounds_m = np.array(ss.model_facts(tmp_path / "a.dae")["bounds_m"])
+    assert bounds_m == pytest.approx(bounds_of(corners_in(scene)))

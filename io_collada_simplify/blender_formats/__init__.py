@@ -1,0 +1,1 @@
+"""Prepares OBJ and glTF files for Blender's importers, which cannot find Gazebo's files."""
