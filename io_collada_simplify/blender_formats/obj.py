@@ -17,6 +17,8 @@ _TEXTURE_LINE = re.compile(
     r"(?i)(map_\w+|bump|norm|disp|decal|refl)\s+"
     r"((?:-(?:type|imfchan)\s+\S+\s+|-[a-z]+\s+(?:(?:on|off|[-+.,\d][-+.,\de]*)\s+)+)*)(.+)"
 )
+# 3ds Max and Maya give every opaque material this filter, from which Blender would make glass.
+_NO_FILTER = re.compile(r"Tf(\s+1([.,]0*)?)+")
 _KEYWORDS = {
     keyword.lower(): keyword
     for keyword in ("map_Kd", "map_Ks", "map_Ns", "map_d", "map_Ke", "map_Bump", "map_Pr", "map_Pm")
@@ -94,6 +96,8 @@ def _material_lines(files: Sequence[Path], folder: Path) -> Iterator[str]:
         text = read_bytes(file, _MAX_LIBRARY_BYTES).decode("utf-8-sig", _ANY_BYTES)
         missing = []
         for line in filter(None, map(str.strip, text.splitlines())):
+            if _NO_FILTER.fullmatch(line):
+                continue
             if not (found := _TEXTURE_LINE.fullmatch(line)):
                 yield line if line.startswith("newmtl") else _with_decimal_points(line)
             elif texture := find_texture(found[3].strip('"'), file.parent):

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from ...sim.base.errors import InputError, warn
+from ...sim.base.files import read_bytes
 from ...sim.formats.xml_files import Element, XmlFile, children, tag_of, text_of
 from ...sim.models.references import find_path
 from .elements import is_true
@@ -11,6 +12,9 @@ from .omissions import warn_of_omissions
 
 MAX_BYTES = 64 << 20
 MAX_DEPTH = 32
+# SDF 1.2 still called its root <gazebo>. Earlier versions are another format.
+_ROOT = re.compile(rb"""<(sdf\b|gazebo(?=\s+version=["']1\.2))[^<>]*>""")
+_PREFIXED = re.compile(rb"<([A-Za-z]\w*):\w|\s([A-Za-z]\w*):\w+=")
 
 Located = tuple[XmlFile, Element]
 
@@ -67,7 +71,7 @@ class SdfDocuments:
         path = sdf_file_of(path)
         is_new = (real := path.resolve()) not in self._files
         if is_new:
-            self._files[real] = XmlFile(path, "sdf", MAX_BYTES)
+            self._files[real] = _open(path)
             warn_of_omissions(self._files[real])
         file = self._files[real]
         tops = [element for element in file.root if tag_of(element) in ("model", "world")]
@@ -110,6 +114,18 @@ class SdfDocuments:
 def uri_name(element: Element) -> str:
     """Returns the last part of an element's <uri>, or ""."""
     return text_of(element, "uri").rstrip("/").rpartition("/")[2]
+
+
+def _open(path: Path) -> XmlFile:
+    """Opens an SDF file. Gazebo needs no declaration of a prefix such as gz:, and XML does."""
+    data = read_bytes(path, MAX_BYTES)
+    if not (root := _ROOT.search(data)):
+        return XmlFile(path, "sdf", MAX_BYTES, data)
+    used = {tag or attribute for tag, attribute in _PREFIXED.findall(data)} - {b"xml", b"xmlns"}
+    missing = (prefix for prefix in sorted(used) if b"xmlns:" + prefix not in root[0])
+    declarations = b"".join(b' xmlns:%s="urn:sdf"' % prefix for prefix in missing)
+    data = data[: root.end(1)] + declarations + data[root.end(1) :]
+    return XmlFile(path, root[1].decode(), MAX_BYTES, data)
 
 
 def _version(element: Element) -> list[int]:

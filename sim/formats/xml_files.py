@@ -16,6 +16,7 @@ from .number_tables import parse_numbers
 Element: TypeAlias = Any
 
 _PROLOG_BYTES = 1 << 20
+_BRACKETED_NAME = re.compile(rb'="<(\w+)>"')  # assimp has written id="<STL_BINARY>" unescaped
 _WINDOWS_NAN = re.compile(r"-?(1[.,]#\w+|nan\(\w+\))")
 
 
@@ -36,6 +37,8 @@ def parse_xml(path: Path, data: bytes, remedy: str = "Export it again") -> Eleme
     try:
         root = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
+        if error.code == etree.ErrorTypes.ERR_LT_IN_ATTRIBUTE and _BRACKETED_NAME.search(data):
+            return parse_xml(path, _BRACKETED_NAME.sub(rb'="&lt;\1&gt;"', data), remedy)
         cause = re.sub(r", line \d+, column \d+$", "", error.msg or "it is empty")[:200]
         raise InputError(
             f"{path}, line {error.lineno or 1}: is not XML ({cause}). {remedy}."

@@ -5,7 +5,7 @@ from sensorscape import InputError, SensorscapeWarning, model_facts
 from sensorscape.io_collada_simplify.model_files import read_model
 from sensorscape.sim.models.thumbnails import render_thumbnail
 
-from support.collada import hill, write_dae, write_picture
+from support.collada import INSTANCE, hill, write_dae, write_picture
 
 BOX = "<box><size>2 1 1</size></box>"
 
@@ -288,7 +288,7 @@ def test_a_fuel_model_that_was_unpacked_by_hand_finds_its_meshes(tmp_path):
         ('<light name="sun"/>', "<light> 'sun'"),
         ("<include><uri>model://part</uri><scale>2 2 2</scale></include>", "<scale>"),
         (
-            '<include xmlns:experimental="x"><uri>model://part</uri>'
+            "<include><uri>model://part</uri>"
             "<experimental:params><link/></experimental:params></include>",
             "<params>",
         ),
@@ -322,3 +322,12 @@ def test_a_material_gives_its_colour_alpha_roughness_and_cut_out(tmp_path):
     red, blue, leaf = read_model(write_model(tmp_path, "".join(links))).all_materials()
     assert (red.color, blue.color, blue.opacity) == ((1, 0, 0), (0, 0, 1), 0.6)
     assert leaf.roughness == 0.25 and leaf.cutout.path.name == "leaf.png"
+
+
+def test_files_that_only_gazebos_lenient_parser_takes_are_read(tmp_path):
+    path = write_dae(tmp_path / "a.dae", nodes=f'<node id="<STL_BINARY>">{INSTANCE}</node>')
+    mesh = link(geometry=f"<mesh><uri>{path.name}</uri></mesh>")
+    (tmp_path / "model.sdf").write_text(
+        f'<gazebo version="1.2"><model>{mesh}<plugin gz:type="a"><ros:b/></plugin></model></gazebo>'
+    )
+    assert model_facts(tmp_path)["triangles"] == 2

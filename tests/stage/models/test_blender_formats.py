@@ -118,7 +118,8 @@ def test_an_obj_files_textures_are_found_as_gazebo_finds_them(scene, tmp_path, r
         TWO_GROUPS.replace("v 14 ", "v 14,5 ") + "mtllib My Paints.MTL\n", **as_on_windows
     )
     (folder / "meshes/my paints.mtl").write_text(
-        f"newmtl paint\n\tmap_Kd {reference}\nnewmtl rubber\nKd 0 0 1\nmap_Kd lost.png",
+        f"newmtl paint\n\tmap_Kd {reference}\nnewmtl rubber\nKd 0 0 1\n"
+        "Tf 1.00 1.00 1.00\nmap_Kd lost.png",
         **as_on_windows,
     )
     with pytest.warns(ss.SensorscapeWarning, match="paints.mtl: names 'lost.png', which is miss"):
@@ -126,6 +127,7 @@ def test_an_obj_files_textures_are_found_as_gazebo_finds_them(scene, tmp_path, r
     paint, rubber = (
         shader_of(bpy.data.materials[name]).inputs["Base Color"] for name in ("paint", "rubber")
     )
+    assert shader_of(bpy.data.materials["rubber"]).inputs["Transmission Weight"].default_value == 0
     picture = paint.links[0].from_node.image
     assert picture.packed_file and picture.pixels[:3] == (1, 0, 0)
     assert not rubber.links and rubber.default_value[:3] == (0, 0, 1)
