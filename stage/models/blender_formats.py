@@ -103,7 +103,8 @@ def _without_unused(objects: list[Object], meshes: list[Object]) -> list[Object]
 
 
 def _points_of(obj: Object) -> np.ndarray:
-    return transform_points(np.array(obj.matrix_world), read_attribute(obj.data, "position"))
+    points = np.asarray(read_attribute(obj.data, "position"))
+    return transform_points(np.array(obj.matrix_world), points)
 
 
 def _pack_textures(obj: Object) -> None:
