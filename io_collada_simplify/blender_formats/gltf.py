@@ -32,7 +32,8 @@ def write_resolved_gltf(path: Path, copy: Path, submesh: str | None) -> list[str
         names = _keep_shown(path, document, submesh)
         _resolve_files(path, document)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error):
-        raise InputError(f"{path}: is not valid glTF 2. Check that it is whole.") from None
+        problem = "cannot be loaded (it is not valid glTF 2). Check that it is whole."
+        raise InputError(f"{path}: {problem}") from None
     text = json.dumps(document).encode()
     text += b" " * (-len(text) % 4)
     with copy.open("wb") as stream:
