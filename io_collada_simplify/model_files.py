@@ -83,7 +83,9 @@ def read_mesh(path: Path, up_axis: str, unit_m: float | None) -> Node:
             f"{path}: {cause}. Give a Gazebo model, or a {', '.join(MESH_SUFFIXES)} file."
         )
     if suffix == ".dae":
-        return scene_of(ColladaFile(path), up_axis, unit_m)
+        if (file := ColladaFile(path)).is_animated:
+            warn(f"{path}: has animation, which is left out. The model stands in its rest pose.")
+        return scene_of(file, up_axis, unit_m)
     default_up = "z" if suffix == ".stl" else "y"
     matrix = Z_UP_FROM[default_up if up_axis == "auto" else up_axis] @ scaling(unit_m or 1)
     if suffix != ".stl":

@@ -34,6 +34,10 @@ class ColladaFile(XmlFile):
             url = morph.get("source", "")
         return self.geometries.get(self.by_id(url, "geometry"))
 
+    @property
+    def is_animated(self) -> bool:
+        return child(self.root, "library_animations/animation") is not None
+
     @cached_property
     def morphed(self) -> set[Geometry]:
         """The bases and targets of morphs, whose vertices must keep matching one to one."""

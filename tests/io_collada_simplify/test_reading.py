@@ -232,3 +232,8 @@ def test_a_broken_file_is_refused_by_its_element(tmp_path, name):
 
 def test_the_digest_that_blend_files_store_stays_the_same(tmp_path):
     assert read_model(write_dae(tmp_path / "a.dae")).digest().startswith("8ac9b440c011bab1")
+
+
+def test_animation_that_is_left_out_is_pointed_out(models):
+    with pytest.warns(SensorscapeWarning, match=r"walk\.dae: has animation"):
+        assert read_model(models / "walk/walk.dae").triangles

@@ -51,7 +51,7 @@ def test_every_real_file_is_imported_and_exported_for_outside_readers(
         out = tmp_path / f"{expected['triangles']}.dae"
         bounds = np.array(expected["bbox_m_zup"])
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*which is missing")
+            warnings.filterwarnings("ignore", ".*(which is missing|has animation)")
             ss.import_model(models / name)
         corners = corners_in(scene)
         assert len(corners) == expected["triangles"], name
