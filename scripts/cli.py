@@ -7,20 +7,40 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Callable, Sequence
-from typing import NoReturn
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+from types import ModuleType
+from typing import NoReturn, TextIO
 
 from ..sim.base.errors import InputError, SensorscapeError, noted_warnings, suggest
+from ..sim.base.progress import print_line, showing_stages
 from ..sim.base.version import VERSION
-from ..stage.runtime.console import discard_stdout, silenced_stdout
+from ..stage.runtime.console import discard_stdout, print_past_silence, silenced_stdout
 from .commands import BAD_INPUT, FAILURE, Outcome
-from .commands.flags import add_command, add_json_flag
+from .stopping import exiting_when_stuck, stopped_by_signals
 
 _COMMAND_NAMES = "demo build run verify pack scan export gas dae cfd plan serve doctor work"
-COMMANDS = {
-    name: importlib.import_module(f".commands.{name}", __package__)
-    for name in _COMMAND_NAMES.split()
-}
+_SERVICES = ("serve", "work")  # they wait for requests, and may take long to close
+_INTERRUPTED = "Interrupted. All files written so far are whole."
+
+
+class _Commands(Mapping[str, ModuleType]):
+    """The commands' modules. They load late, when Ctrl+C is already being handled."""
+
+    def __getitem__(self, name: str) -> ModuleType:
+        if name not in _COMMAND_NAMES.split():
+            raise KeyError(name)
+        return importlib.import_module(f".commands.{name}", __package__)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_COMMAND_NAMES.split())
+
+    def __len__(self) -> int:
+        return len(_COMMAND_NAMES.split())
+
+
+COMMANDS = _Commands()
 
 
 class _Parser(argparse.ArgumentParser):
@@ -35,10 +55,10 @@ def main(arguments: Sequence[str], prepare: Callable[[], None] = lambda: None) -
 
     `prepare` runs before the command, and its errors are reported in the same way.
     """
-    with noted_warnings(show=lambda text: print(f"warning: {text}", file=sys.stderr)) as warnings:
-        outcome = _run_command(arguments, prepare)
+    with noted_warnings(show=lambda text: print_line(f"warning: {text}")) as warnings:
+        outcome = _run_command(arguments, prepare, warnings)
     if error := outcome.facts.get("error"):
-        print(f"error: {error}", file=sys.stderr)
+        print_line(f"error: {error}")
     if "--json" in arguments and (outcome.facts or outcome.status):
         print(json.dumps(outcome.facts | {"warnings": warnings}, default=os.fspath))
     elif outcome.summary:
@@ -51,14 +71,23 @@ def main(arguments: Sequence[str], prepare: Callable[[], None] = lambda: None) -
 
 def entry_point() -> NoReturn:
     """Runs the `sensorscape` program."""
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback once the command has ended
     sys.exit(main(sys.argv[1:]))
 
 
-def _run_command(arguments: Sequence[str], prepare: Callable[[], None]) -> Outcome:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
+def _run_command(
+    arguments: Sequence[str], prepare: Callable[[], None], warnings: list[str]
+) -> Outcome:
+    report = partial(_report_forced_exit, sys.stderr, "--json" in arguments, warnings)
     try:
-        options = _parse(arguments)
-        with silenced_stdout():
+        with ExitStack() as stack:
+            stack.enter_context(stopped_by_signals())
+            options = _parse(arguments)
+            stack.enter_context(silenced_stdout())
+            if options.command not in _SERVICES:
+                stack.enter_context(exiting_when_stuck(report))
+                stack.enter_context(showing_stages(f"Running '{options.command}'"))
             prepare()
             return options.execute(options)
     except SystemExit:  # --help and --version
@@ -66,7 +95,7 @@ def _run_command(arguments: Sequence[str], prepare: Callable[[], None]) -> Outco
     except SensorscapeError as error:
         return _failure(str(error), BAD_INPUT if isinstance(error, InputError) else FAILURE)
     except KeyboardInterrupt:
-        return _failure("Interrupted. All files written so far are whole.")
+        return _failure(_INTERRUPTED)
     except MemoryError:
         return _failure("Out of memory. Crop the maps, or use fewer plants or pixels.")
     except Exception as error:
@@ -78,11 +107,20 @@ def _run_command(arguments: Sequence[str], prepare: Callable[[], None]) -> Outco
         )
 
 
+def _report_forced_exit(stderr: TextIO, as_json: bool, warnings: list[str]) -> int:
+    print_line(f"error: {_INTERRUPTED}", stderr)
+    if as_json:
+        print_past_silence(json.dumps({"error": _INTERRUPTED, "warnings": warnings}))
+    return FAILURE
+
+
 def _failure(message: str, status: int = FAILURE) -> Outcome:
     return Outcome({"error": message}, "", status)
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    from .commands.flags import add_command, add_json_flag
+
     if arguments and not arguments[0].startswith("-") and arguments[0] not in COMMANDS:
         raise InputError(f"'{arguments[0]}' is not a command. {suggest(arguments[0], COMMANDS)}")
     parser = _Parser(

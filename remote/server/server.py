@@ -3,11 +3,11 @@
 import os
 import re
 import secrets
-import signal
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ...sim.base.errors import InputError, warn
+from ...sim.base.interrupts import interruptible, raise_if_interrupted
 from ...sim.live.settings import ServerSettings
 from ...stage.data.undo import note_added_data
 from ...stage.live.session import Session
@@ -85,20 +85,11 @@ class Server(AbstractContextManager["Server"]):
         Raises:
             KeyboardInterrupt: The process was interrupted. This is the only way in which it ends.
         """
-
-        def interrupt(*_: object) -> None:
-            self._is_interrupted = True  # Blender drops an exception inside one of its handlers
-            raise KeyboardInterrupt
-
-        self._is_interrupted = False
-        with ExitStack() as restore:
-            for number in (signal.SIGINT, signal.SIGTERM):
-                if signal.getsignal(number) is signal.default_int_handler:
-                    restore.callback(signal.signal, number, signal.signal(number, interrupt))
-            while not self._is_interrupted:
+        with interruptible():
+            while True:
+                raise_if_interrupted()
                 self._network.wakeup.clear()
                 self._network.wakeup.wait(self.frame())
-        raise KeyboardInterrupt
 
     def close(self) -> None:
         """Disconnects all clients, stops listening, and closes the simulation."""

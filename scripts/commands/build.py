@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...sim.base.errors import InputError
 from ...sim.base.files import check_output_file
+from ...sim.base.progress import stage
 from ...stage.files.sources import is_blend, open_source, prefix_errors
 from . import Outcome
 from .flags import add_out_flag, numbers
@@ -48,12 +49,12 @@ def _convert(source: Path, out: Path, moved_to: Path | None) -> Outcome:
 
     from ...stage.files.relinking import missing_files, relink
     from ...stage.files.scenario_files import save_scenario
-    from ...stage.scenes.blend_files import save_blend
+    from ...stage.scenes.blend_files import save_blend_copy
 
     with prefix_errors(source, out):
         found = relink(moved_to) if moved_to else 0
         if is_blend(out):
-            save_blend(out)
+            save_blend_copy(out)
         else:
             save_scenario(out, scene)
     facts = {"out": str(out), "relinked": found, "missing": missing_files()}
@@ -70,7 +71,7 @@ def _build(source: Path, out: Path, bakes_gas: bool, bake_region_m: Region | Non
 
     from ...stage.features.feature import features
     from ...stage.landscape.baking import bake_plants
-    from ...stage.scenes.blend_files import save_blend
+    from ...stage.scenes.blend_files import save_blend_copy
     from ...stage.scenes.editing import bake_gas
 
     if bakes_gas:
@@ -78,12 +79,13 @@ def _build(source: Path, out: Path, bakes_gas: bool, bake_region_m: Region | Non
     if bake_region_m is not None:
         with prefix_errors(source):
             bake_plants(scene, bake_region_m or None)
-    save_blend(out)
     facts, lines = {"out": str(out)}, [f"Saved {out}"]
     for feature in features():
         feature_facts, feature_lines = feature.summary(scene)
         facts |= feature_facts
         lines += feature_lines
+    with stage(f"Saving {out}"):
+        save_blend_copy(out)
     return Outcome(facts, "\n".join(lines))
 
 

@@ -31,7 +31,7 @@ def execute(options: argparse.Namespace) -> Outcome:
         )
     require_blender()
     from ...stage.farm.runs import run
-    from ...stage.scenes.blend_files import open_scene, save_blend
+    from ...stage.scenes.blend_files import open_scene, save_blend_copy
     from ...stage.vegetation.vegetation import plant_counts
 
     announce("Making the maps and the leak")
@@ -39,7 +39,7 @@ def execute(options: argparse.Namespace) -> Outcome:
     valley.write_inputs(folder)
     recorded = outcome_of(run(scenario, folder / "recording"), folder / "recording")
     if not blend.exists():
-        save_blend(blend)
+        save_blend_copy(blend)
     plants = sum(plant_counts(open_scene()).values())
     facts = {**recorded.facts, "scenario": scenario, "blend": blend, "plants": plants}
     return Outcome(facts, f"{recorded.summary}\nEdit {scenario} or {blend}, and 'run' it again")

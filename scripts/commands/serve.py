@@ -5,6 +5,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from ...sim.base.interrupts import interruptible
 from ...sim.live.settings import ServerSettings
 from ...stage.files.sources import open_source, prefix_errors
 from ...stage.runtime.console import print_past_silence
@@ -28,7 +29,7 @@ def execute(options: argparse.Namespace) -> Outcome:
     from ...stage.scenes.blend_files import new_blend
 
     open_source(options.source) if options.source else new_blend()
-    with Server(settings) as server, suppress(KeyboardInterrupt):
+    with Server(settings) as server, suppress(KeyboardInterrupt), interruptible():
         with prefix_errors(options.source or Path()):
             server.engine.session.step(0, [])  # so that a faulty scene is refused now
         print_past_silence(json.dumps({"url": server.url, "token": server.token}))

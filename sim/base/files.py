@@ -4,19 +4,19 @@ import glob
 import hashlib
 import json
 import os
-import secrets
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from .drafts import draft_in, remove_abandoned_drafts
 from .errors import InputError, OutputError
+from .interrupts import uninterrupted
 
 StrPath = str | os.PathLike[str]
 
-PARTIAL_SUFFIX = ".partial"
 _HELD_FILE_ERRORS = (5, 32, 145)  # Windows: access denied, sharing violation, folder not empty
 
 
@@ -62,17 +62,20 @@ def read_text(path: Path, max_bytes: int) -> str:
 @contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
     """Yields a stream whose bytes appear at `path` only if the block ends without an error."""
-    partial = _draft_beside(path)
+    with whole_path(path) as draft, draft.open("x+b") as stream:
+        yield stream
+
+
+@contextmanager
+def whole_path(path: Path) -> Iterator[Path]:
+    """Works like `whole_file`, but yields the name of a file to write in the same folder."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("x+b") as stream:
-            yield stream
-        when_released(partial.replace, path)
+        with draft_in(path.parent) as draft:
+            yield draft
+            with uninterrupted():
+                when_released(draft.replace, path)
     except OSError as error:
         raise write_failure(path, error) from error
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 @contextmanager
@@ -83,17 +86,18 @@ def whole_folder(folder: Path, replace: bool = False, merge: bool = False) -> It
     wherever the draft has no file of the same name (`merge`).
     """
     (check_output_folder if replace or merge else check_new_folder)(folder)
-    draft = _draft_beside(folder := folder.resolve())
+    folder = folder.resolve()
     try:
-        draft.mkdir(parents=True)
-        yield draft
-        if replace and folder.exists():
-            when_released(shutil.rmtree, folder)
-        _move_into(draft, folder)
+        remove_abandoned_drafts(folder.parent)  # even from a large folder, as they may be huge
+        with draft_in(folder.parent) as draft:
+            draft.mkdir()
+            yield draft
+            with uninterrupted():
+                if replace and folder.exists():
+                    when_released(shutil.rmtree, folder)
+                _move_into(draft, folder)
     except OSError as error:
         raise write_failure(folder, error) from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _move_into(source: Path, target: Path) -> None:
@@ -116,10 +120,6 @@ def when_released(change: Callable[..., object], *paths: Path) -> None:
             if pause_s is None or getattr(error, "winerror", 0) not in _HELD_FILE_ERRORS:
                 raise
             time.sleep(pause_s)
-
-
-def _draft_beside(path: Path) -> Path:
-    return path.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
 
 
 def write_failure(path: Path, error: OSError) -> OutputError:

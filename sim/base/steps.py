@@ -13,6 +13,9 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial, update_wrapper
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, cast
 
+from .interrupts import raise_if_interrupted
+from .progress import current_stage, stage
+
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 
@@ -47,7 +50,9 @@ def completed(steps: Steps[Result]) -> Result:
     outcome = _future_of(None)
     try:
         while True:
-            outcome = _future_of(_resumed(steps, outcome).work)
+            step = _resumed(steps, outcome)
+            with stage(step.title, is_detail=True):
+                outcome = _future_of(step.work)
     except StopIteration as end:
         return cast(Result, end.value)
 
@@ -126,11 +131,14 @@ class Runner(Generic[Result]):
 
 
 def checkpoint(done: int = 0, total: int = 0) -> None:
-    """Reports a background thread's progress, and raises `Stopped` if its job is cancelled."""
+    """Reports a job's progress, and raises if the job is cancelled or interrupted."""
+    raise_if_interrupted()
     if runner := getattr(_current, "runner", None):
         if runner.is_stopping:
             raise Stopped
         runner.share = done / total if total else runner.share
+    elif total and (shown := current_stage()):
+        shown.share = done / total
 
 
 class OnMainThread:

@@ -2,12 +2,13 @@
 
 import inspect
 import json
-import secrets
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..base.files import PARTIAL_SUFFIX, write_whole
+from ..base.drafts import draft_in
+from ..base.files import write_whole
+from ..base.interrupts import raise_if_interrupted
 from ..base.version import VERSION
 from ..formats.png import encode_png
 from ..recording import layout
@@ -58,15 +59,15 @@ def claim_folder(folder: Path, manifest: dict[str, Any]) -> bool:
     """Writes the manifest and returns True, unless another process has written one first."""
     if (path := folder / layout.MANIFEST).exists():
         return False
-    write_whole(draft := folder / f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}", _text(manifest))
+    raise_if_interrupted()
     try:
-        path.hardlink_to(draft)
+        with draft_in(folder) as draft:
+            draft.write_bytes(_text(manifest).encode())
+            path.hardlink_to(draft)
     except FileExistsError:
         return False
     except OSError:  # a file system without links
         write_manifest(folder, manifest)
-    finally:
-        draft.unlink(missing_ok=True)
     return True
 
 

@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..base.drafts import PARTIAL_SUFFIX, remove_abandoned_drafts
 from ..base.errors import InputError, OutputError
-from ..base.files import PARTIAL_SUFFIX, check_output_folder, write_whole
+from ..base.files import check_output_folder, write_whole
 from . import layout
 
 SOURCE_KIND = "the kind of source"
@@ -70,12 +71,13 @@ def remove_recording(folder: Path) -> None:
             f"{error.filename}: cannot be removed ({error.strerror}). Choose another folder."
         ) from error
     for name in (*manifest.get("sensors", ()), *manifest.get("rigs", ())):
+        remove_abandoned_drafts(folder / layout.folder_of(name))
         with suppress(OSError):  # the user has other files there
             (folder / layout.folder_of(name)).rmdir()
 
 
 def _is_content(path: Path) -> bool:
-    unfinished = path.name.startswith(".") and path.suffix == PARTIAL_SUFFIX
+    unfinished = path.name.startswith(".") and PARTIAL_SUFFIX in path.suffix
     return not unfinished and path.name not in _LEFT_BY_FILE_BROWSERS
 
 

@@ -7,6 +7,7 @@ file that is newer than its checksum is read again.
 
 import hashlib
 import json
+import math
 import shutil
 import zipfile
 import zlib
@@ -15,8 +16,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..base.drafts import remove_abandoned_drafts
 from ..base.errors import InputError
-from ..base.files import PARTIAL_SUFFIX, content_digest, write_whole
+from ..base.files import content_digest, write_whole
 from ..formats.archives import NPZ_DAMAGE
 from ..formats.png import is_whole_png
 from . import layout
@@ -121,9 +123,8 @@ class FileTracker:
         """Removes the receipts, and the unfinished files that killed processes have left."""
         shutil.rmtree(self.folder / layout.WORK, ignore_errors=True)
         for name in ("", *self.manifest["rigs"], *self.manifest["sensors"]):
-            for path in (self.folder / layout.folder_of(name)).glob(f".*{PARTIAL_SUFFIX}"):
-                with suppress(OSError):
-                    path.unlink()
+            # No machine needs its drafts once the recording is complete.
+            remove_abandoned_drafts(self.folder / layout.folder_of(name), grace_s=-math.inf)
 
     def _compute_checksum(self, name: str) -> str | None:
         path = self.folder / name

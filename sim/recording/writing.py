@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from ..base.errors import OutputError
 from ..base.files import whole_file, write_failure, write_whole
+from ..base.interrupts import raise_if_interrupted
 from ..formats.archives import write_npz
 from ..formats.png import encode_png
 from ..samples.types import Frame, Reading, Sample
@@ -44,6 +45,7 @@ class SampleWriter:
 
     def write(self, sensor: str, index: int, sample: Sample) -> None:
         """Queues a sample, after waiting for room if the queue is full."""
+        raise_if_interrupted()  # the sample may lack the work of an interrupted driver or handler
         self._raise_any_error()
         if isinstance(sample, Reading):
             self._add_row(sensor, sample)
@@ -53,6 +55,7 @@ class SampleWriter:
 
     def then(self, job: Callable[[], None]) -> None:
         """Runs a job in the background thread, once all earlier samples are written."""
+        raise_if_interrupted()
         self._raise_any_error()
         self._jobs.put(job)
 

@@ -1,7 +1,9 @@
 """A run from start to end: one recording or many, in this process or in a pool."""
 
 import itertools
+import os
 import secrets
+import sys
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing
@@ -10,8 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from ...sim.base import errors
+from ...sim.base.drafts import remove_abandoned_drafts
 from ...sim.base.errors import InputError, SensorscapeError, warn
 from ...sim.base.files import StrPath
+from ...sim.base.interrupts import interruptible
 from ...sim.base.progress import ProgressLine
 from ...sim.recorder import datasets
 from ...sim.recording.destination import check_destination
@@ -85,7 +89,8 @@ def run(
         OutputError: The recording cannot be written.
         SetupError: Blender, the back end, the device or the Dask cluster is not available.
     """
-    with closing(_Run(Path(source), Path(out), farm or FarmSettings(), overwrite, changes)) as job:
+    arguments = Path(source), Path(out), farm or FarmSettings(), overwrite, changes
+    with interruptible(), closing(_Run(*arguments)) as job:
         return job.record()
 
 
@@ -177,6 +182,9 @@ class _Run:
 
     def close(self) -> None:
         self._open.close()
+        if self._pool and isinstance(sys.exception(), KeyboardInterrupt):
+            for folder, _, _ in os.walk(self._out):  # a child may have been killed as it wrote
+                remove_abandoned_drafts(Path(folder))
 
     def _index(self) -> datasets.Index | None:
         """Returns the index of the variations, or None. A wrong folder is refused early."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...sim.base.errors import InputError
 from ...sim.base.files import StrPath, check_new_folder, whole_folder
-from ...sim.base.progress import announce
+from ...sim.base.progress import announce, stage
 from ..runtime.environment import require_blender
 
 
@@ -49,10 +49,12 @@ def open_source(source: Path, is_quiet: bool = False) -> Any:
     from ..scenes.scenes import build_scene
 
     if scenario is None:
-        return open_blend(source)
+        with stage(f"Opening {source}"):
+            return open_blend(source)
+    title = f"Building the scene of {source}"
     if not is_quiet:
-        announce(f"Building the scene of {source}")
-    with prefix_errors(source):
+        announce(title)
+    with prefix_errors(source), stage(title):
         return build_scene(scenario)
 
 
@@ -77,6 +79,6 @@ def pack(source: StrPath, folder: StrPath) -> Path:
     scene = open_source(Path(source))
     from .packing import SCENE, pack_scene
 
-    with whole_folder(Path(folder)) as draft, prefix_errors(Path(source)):
+    with whole_folder(Path(folder)) as draft, prefix_errors(Path(source)), stage("Packing"):
         pack_scene(scene, draft)
     return Path(folder, SCENE)

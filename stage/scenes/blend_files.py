@@ -1,5 +1,6 @@
 """Opening and saving .blend files."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,7 @@ import bpy
 from bpy.types import Scene
 
 from ...sim.base.errors import InputError, OutputError
-from ...sim.base.files import StrPath, check_output_file
+from ...sim.base.files import StrPath, check_output_file, whole_path
 from ..addon.handlers import all_path_rows
 from ..addon.properties import ensure_registered
 from ..data.property_groups import relative_path
@@ -94,6 +95,21 @@ def writing_blend(path: Path) -> Iterator[None]:
             f"{path}: cannot be written ({str(error).strip()}). "
             "Free some space, or choose a place that you may write to."
         ) from error
+
+
+def save_blend_copy(path: Path) -> None:
+    """Saves a copy of the open file. An earlier file stays as it is if saving is interrupted."""
+    for row in all_path_rows():  # the save handler then points them from the new place
+        row.path = relative_path(row.path)
+    with whole_path(path.absolute()) as draft:
+        try:
+            with silenced_stdout():
+                bpy.ops.wm.save_as_mainfile(filepath=str(draft), compress=True, copy=True)
+        except RuntimeError as error:
+            raise OSError(str(error).strip()) from error
+        if path.exists() and bpy.context.preferences.filepaths.save_version:
+            with whole_path(path.with_name(f"{path.name}1")) as backup:  # as Blender keeps one
+                shutil.copyfile(path, backup)
 
 
 def files_in_use() -> list[Path]:
