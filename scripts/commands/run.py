@@ -1,7 +1,6 @@
 """Record all sensors of a scenario or a .blend file, or complete an unfinished recording."""
 
 import argparse
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -72,13 +71,13 @@ def outcome_of(result: Any, out: Path) -> Outcome:
 
 
 def _estimate(facts: dict[str, Any], out: Path) -> Outcome:
+    from ...sim.recorder.estimates import free_bytes
+
     def line(title: str, estimate: dict[str, Any]) -> str:
         time_text, size_mb = duration_text(estimate["seconds"]), estimate["bytes"] / 1e6
         return f"{title}: {estimate['samples']:,} samples, {time_text}, {size_mb:,.1f} MB"
 
-    existing = next(path for path in (out, *out.absolute().parents) if path.exists())
-    free = shutil.disk_usage(existing).free
-    if free < facts["bytes"]:
+    if (free := free_bytes(out)) < facts["bytes"]:
         warn(f"{out}: has only {free / 1e6:,.0f} MB free. Choose a larger disk.")
     lines = [line(path, estimate) for path, estimate in facts["sensors"].items()]
     whole = f"{facts['recordings']:,} recordings" if facts["recordings"] > 1 else "All"

@@ -109,9 +109,13 @@ def matrices_of(positions_m: np.ndarray, quaternions: np.ndarray) -> np.ndarray:
 
 def knot_times(start_s: float, end_s: float) -> np.ndarray:
     """Returns the multiples of 1 / POSE_RATE_HZ that enclose an interval."""
+    knots = knot_numbers(start_s, end_s)
+    return np.arange(knots.start, knots.stop) / POSE_RATE_HZ
+
+
+def knot_numbers(start_s: float, end_s: float) -> range:
     first = math.floor(start_s * POSE_RATE_HZ + 1e-6)
-    last = math.ceil(end_s * POSE_RATE_HZ - 1e-6)
-    return np.arange(first, last + 1) / POSE_RATE_HZ
+    return range(first, math.ceil(end_s * POSE_RATE_HZ - 1e-6) + 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,16 @@
 """Builds and writes a recording's manifest, and completes a recording."""
 
+import hashlib
 import inspect
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..base.drafts import draft_in
+from ..base.errors import InputError
 from ..base.files import write_whole
 from ..base.interrupts import raise_if_interrupted
 from ..base.version import VERSION
@@ -14,6 +18,7 @@ from ..formats.png import encode_png
 from ..recording import layout
 from ..recording.file_tracker import FileTracker
 from ..recording.reader import Recording
+from ..recording.trajectories import read_track
 from ..report.overview import draw_overview
 from ..report.page import write_report
 from ..rigs.motions import fixed_mount
@@ -74,11 +79,9 @@ def claim_folder(folder: Path, manifest: dict[str, Any]) -> bool:
 def complete(simulation: Simulation, tracker: FileTracker) -> None:
     """Adds the overview, the report and the checksums, once all other files are written."""
     folder, manifest = tracker.folder, dict(tracker.manifest)
-    recording = Recording(folder, manifest)
-    tracks = [recording.trajectory(rig).matrices[:, :2, 3] for rig in recording.rigs]
-    picture, bounds_m = draw_overview(simulation, tracks)
+    picture, entries = _overview(simulation, folder)
     write_whole(folder / layout.OVERVIEW, encode_png(picture))
-    manifest |= {"classes": dict(simulation.world.classes), "overview_m": bounds_m.tolist()}
+    manifest |= entries
     if others := tracker.other_backends():
         manifest["other_backends"] = others
     write_report(Recording(folder, manifest), simulation.sensors)
@@ -86,6 +89,29 @@ def complete(simulation: Simulation, tracker: FileTracker) -> None:
         tracker.note_written(name)
     tracker.write_checksums(_text(manifest := manifest | {"complete": True}))
     write_manifest(folder, manifest)
+
+
+def restore_manifest(
+    simulation: Simulation, folder: Path, manifest: dict[str, Any], checksum: str, tracks_in: Path
+) -> None:
+    """Writes the lost manifest of a finished recording, if `manifest` leads to its checksum.
+
+    That proves that the inputs are the same. `tracks_in` is a folder with the trajectories.
+    """
+    manifest = manifest | _overview(simulation, tracks_in)[1] | {"complete": True}
+    if hashlib.sha256(_text(manifest).encode()).hexdigest() != checksum:
+        raise InputError(
+            f"{folder / layout.MANIFEST}: is missing or damaged, and was written for other inputs "
+            "or another back end. Repeat the run that made it, or use Overwrite (--overwrite)."
+        )
+    write_manifest(folder, manifest)
+
+
+def _overview(simulation: Simulation, folder: Path) -> tuple[np.ndarray, dict[str, Any]]:
+    """Returns the scene from above, and the entries that only a finished manifest has right."""
+    tracks = [read_track(folder / layout.trajectory_file(rig)) for rig in simulation.rigs]
+    picture, bounds_m = draw_overview(simulation, tracks)
+    return picture, {"classes": dict(simulation.world.classes), "overview_m": bounds_m.tolist()}
 
 
 def _text(manifest: dict[str, Any]) -> str:

@@ -8,18 +8,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..base.errors import InputError, OutputError, SensorscapeError, warn
+from ..base.drafts import draft_in
+from ..base.errors import OutputError, SensorscapeError, warn
 from ..base.files import StrPath, whole_file
+from ..base.progress import stage
 from ..recording import layout
 from ..recording.destination import check_destination, remove_recording
 from ..recording.file_tracker import FileTracker
+from ..recording.lost_manifests import substitute_manifest
 from ..recording.reading_tables import table_text
 from ..recording.tasks import Task, sample_names, tasks_of
 from ..recording.trajectories import write_trajectory
 from ..recording.writing import SampleWriter
 from ..sensors.base import Sensor
 from ..simulation.simulation import Simulation
-from .manifests import claim_folder, complete, new_manifest, write_manifest
+from .estimates import check_cost, sample_counts
+from .manifests import claim_folder, complete, new_manifest, restore_manifest, write_manifest
+
+_LONGEST_EARLY_TRAJECTORY_S = 3600  # a longer one would hold up the first sample, and comes last
 
 
 @dataclass(frozen=True)
@@ -59,8 +65,8 @@ def record(
         The numbers of samples that were written and kept.
 
     Raises:
-        InputError: There is no sensor, or the folder holds other files or, without `overwrite`, a
-            recording of other inputs.
+        InputError: There is no sensor, the recording would be too large, or the folder holds other
+            files or, without `overwrite`, a recording of other inputs.
         OutputError: A file cannot be written.
         FilterError: One of the user's filters has failed.
     """
@@ -89,13 +95,16 @@ def begin(
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Starts or joins a recording, and returns the manifest of whichever process came first."""
-    if not simulation.sensors:
-        raise InputError("There is no sensor to record. Add a rig with a sensor.")
+    sample_counts(simulation)
     check_destination(folder, inputs, overwrite, parts)
     snapshot = simulation.world.snapshot(0.0)  # a scene that cannot be read must change no file
     if simulation.surroundings.backend.name == "gpu":  # `auto` leaves a GPU that is too small
         simulation.surroundings.backend.load(snapshot)
     manifest = new_manifest(simulation, simulation.sensors.values(), inputs, parts)
+    if not overwrite and (substitute := substitute_manifest(folder)):
+        _mend_manifest(simulation, folder, manifest, substitute)
+    if overwrite or not (folder / layout.MANIFEST).exists():
+        check_cost(simulation, folder)
     if overwrite:
         remove_recording(folder)
         write_manifest(folder, manifest)
@@ -104,13 +113,16 @@ def begin(
         if not needs_manifest(folder):
             return layout.read_manifest(folder)
         write_manifest(folder, manifest)
-    _write_trajectories(simulation, FileTracker(folder, manifest))
+    write_manifest(folder / layout.WORK, manifest)
+    if simulation.scenario.duration_s <= _LONGEST_EARLY_TRAJECTORY_S:
+        _write_trajectories(simulation, FileTracker(folder, manifest))
     return manifest
 
 
 def needs_manifest(folder: Path) -> bool:
-    """Tells whether the folder's manifest is missing or has been altered."""
-    return not (folder / layout.MANIFEST).is_file() or FileTracker(folder).has_altered_manifest()
+    """Tells whether the folder's manifest is missing, damaged or altered."""
+    is_lost = not (folder / layout.MANIFEST).is_file() or substitute_manifest(folder)
+    return bool(is_lost) or FileTracker(folder).has_altered_manifest()
 
 
 def write_tasks(
@@ -135,8 +147,9 @@ def finish(simulation: Simulation, folder: Path) -> bool:
             if not all(map(tracker.is_done, tasks_of(tracker.manifest))):
                 return is_whole(FileTracker(folder))
             _write_trajectories(simulation, tracker)
-            _write_tables(tracker)
-            complete(simulation, tracker)
+            with stage("Writing the tables and the report"):
+                _write_tables(tracker)
+                complete(simulation, tracker)
         except SensorscapeError:  # another process may have finished, and removed the receipts
             if not is_whole(FileTracker(folder)):
                 raise
@@ -148,6 +161,18 @@ def is_whole(tracker: FileTracker) -> bool:
     """Tells whether a recording is marked as complete and has all of its files."""
     is_marked = tracker.manifest.get("complete") and not tracker.lacks_checksums()
     return bool(is_marked and all(map(tracker.checksum, tracker.names())))
+
+
+def _mend_manifest(
+    simulation: Simulation, folder: Path, manifest: dict[str, Any], substitute: dict[str, Any]
+) -> None:
+    if "checksum" not in substitute:
+        write_manifest(folder, substitute)
+    else:
+        with draft_in(folder) as scratch:  # the recording's own trajectories may be damaged too
+            _write_trajectories(simulation, FileTracker(scratch, manifest))
+            restore_manifest(simulation, folder, manifest, substitute["checksum"], scratch)
+    warn(f"{folder / layout.MANIFEST}: was missing or damaged, and has been written again.")
 
 
 def _write_task(
@@ -204,7 +229,8 @@ def _write_trajectories(simulation: Simulation, tracker: FileTracker) -> None:
     ends_s = [sensor.end_s(sensor.count(duration_s) - 1) for sensor in simulation.sensors.values()]
     for rig, motion in simulation.rigs.items():
         if not tracker.checksum(name := layout.trajectory_file(rig).as_posix()):
-            write_trajectory(tracker.folder / name, motion, max(duration_s, *ends_s))
+            with stage(f"Writing the trajectory of {rig}"):
+                write_trajectory(tracker.folder / name, motion, max(duration_s, *ends_s))
             tracker.note_written(name)
 
 

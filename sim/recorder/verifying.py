@@ -8,6 +8,7 @@ from ..base.errors import OutputError
 from ..base.files import StrPath
 from ..recording import layout
 from ..recording.file_tracker import FileTracker
+from ..recording.lost_manifests import substitute_manifest
 from ..recording.reader import open_recording
 from ..recording.tasks import tasks_of
 from . import datasets
@@ -60,7 +61,9 @@ def verify(folder: StrPath) -> Verdict:
     for name in (entry["folder"] for entry in index.recordings):
         verdict = Verdict(1, [layout.MANIFEST], [], False)
         if (folder / name / layout.MANIFEST).is_file():
-            verdict = _verify_recording(folder / name)
+            is_lost = substitute_manifest(folder / name)
+            verdict = Verdict(1, [], [layout.MANIFEST], False)
+            verdict = verdict if is_lost else _verify_recording(folder / name)
         files, is_finished = files + verdict.files, is_finished and verdict.is_finished
         missing += [f"{name}/{inner}" for inner in verdict.missing]
         damaged += [f"{name}/{inner}" for inner in verdict.damaged]

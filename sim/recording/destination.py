@@ -12,6 +12,7 @@ from ..base.drafts import PARTIAL_SUFFIX, remove_abandoned_drafts
 from ..base.errors import InputError, OutputError
 from ..base.files import check_output_folder, write_whole
 from . import layout
+from .lost_manifests import substitute_manifest
 
 SOURCE_KIND = "the kind of source"
 
@@ -28,14 +29,21 @@ def check_destination(
     if not any(folder_contents(folder)):
         return
     try:
-        earlier = layout.read_manifest(folder)
+        earlier = substitute_manifest(folder) or layout.read_manifest(folder)
+    except layout.OtherVersionError:
+        raise
     except InputError:
         if any((folder / name).exists() for name in (layout.CHECKSUMS, layout.WORK)):
-            raise
+            raise InputError(
+                f"{folder / layout.MANIFEST}: is missing or damaged, and the other files do not "
+                "tell what it held. Restore it, or choose a new or empty folder."
+            ) from None
         holds = "variations" if (folder / layout.INDEX).is_file() else "other files"
         raise InputError(
             f"{folder}: holds {holds}, and no recording. Choose a new or empty folder."
         ) from None
+    if inputs and "checksum" in earlier:  # the inputs are compared as the manifest is made again
+        return
     if not overwrite and (inputs is None or earlier.get("inputs") != inputs):
         raise InputError(
             f"{folder}: holds a recording of {'other' if inputs else 'possibly other'} inputs. "
@@ -58,9 +66,10 @@ def folder_contents(folder: Path) -> Iterator[Path]:
 
 def remove_recording(folder: Path) -> None:
     """Deletes the files of a recording, except the manifest, which still claims the folder."""
-    if not (folder / layout.MANIFEST).exists():
+    if not (manifest := substitute_manifest(folder)) and not (folder / layout.MANIFEST).exists():
         return
-    manifest = layout.read_manifest(folder)
+    manifest = manifest or layout.read_manifest(folder)
+    manifest.pop("checksum", None)
     write_whole(folder / layout.MANIFEST, json.dumps(manifest | {"complete": False}))
     shutil.rmtree(folder / layout.WORK, ignore_errors=True)
     try:

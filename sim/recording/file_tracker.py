@@ -40,11 +40,9 @@ class FileTracker:
         self._known: dict[str, tuple[str, int]] = {}  # each checksum, and when it was stored
         self._found: dict[str, str | None] = {}
         self._marked = set(self._read(folder / layout.WORK / _DAMAGED).get("files", ()))
-        with suppress(OSError, ValueError):
-            path = folder / layout.CHECKSUMS
-            noted = path.stat().st_mtime_ns
-            for line in path.read_text("utf-8").splitlines():
-                self._known[line[66:]] = line[:64], noted
+        with suppress(OSError):
+            noted = (folder / layout.CHECKSUMS).stat().st_mtime_ns
+            self._known = {name: (c, noted) for name, c in layout.read_checksums(folder).items()}
 
     def lacks_checksums(self) -> bool:
         return not all(name in self._known for name in self.names())

@@ -16,11 +16,15 @@ REPORT = "report.html"
 OVERVIEW = "overview.png"
 CHECKSUMS = "checksums.txt"
 INDEX = "index.json"  # of a folder of variations
-WORK = ".work"  # the receipts of an unfinished run
+WORK = ".work"  # the receipts of an unfinished run, and a copy of its manifest
 
 _MAX_MANIFEST_BYTES = 64 << 20
 # What Windows forbids in a name, and dots, which could spell ".." or "manifest.json".
 _UNSAFE = re.compile(r'[<>:"/\\|?*%.\x00-\x1f]| $|^(?=(con|prn|aux|nul|com\d|lpt\d)$).', re.I)
+
+
+class OtherVersionError(InputError):
+    """A recording has a version of the format that this release cannot read."""
 
 
 def folder_of(path: str) -> Path:
@@ -42,10 +46,21 @@ def trajectory_file(rig: str) -> Path:
     return folder_of(rig) / "trajectory.tum"
 
 
+def read_checksums(folder: Path) -> dict[str, str]:
+    """Returns the checksum of each file of a finished recording, as far as they can be read."""
+    try:
+        lines = (folder / CHECKSUMS).read_text("utf-8").splitlines()
+    except (OSError, ValueError):
+        return {}
+    return {line[66:]: line[:64] for line in lines}
+
+
 def read_manifest(folder: Path) -> dict[str, Any]:
     path = folder / MANIFEST
     if not path.is_file() and (folder / INDEX).is_file():
         raise InputError(f"{folder}: holds variations. Give one, such as {folder / '00000'}.")
+    if not path.is_file() and any((folder / name).exists() for name in (CHECKSUMS, WORK)):
+        raise InputError(f"{path}: is missing. Restore it, or repeat its 'run'.")
     if not path.is_file():
         raise InputError(
             f"{folder}: is not a recording, as it has no {MANIFEST}. "
@@ -55,12 +70,12 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         manifest = json.loads(read_text(path, _MAX_MANIFEST_BYTES))
     except (ValueError, RecursionError) as error:
         raise InputError(
-            f"{path}: is damaged ({error}). Restore it, or record into a new folder."
+            f"{path}: is damaged ({error}). Restore it, or repeat its 'run'."
         ) from None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise InputError(f"{path}: was not written by Sensorscape. Give a recording's folder.")
     if manifest.get("format_version") != FORMAT_VERSION:
-        raise InputError(
+        raise OtherVersionError(
             f"{path}: has format version {manifest.get('format_version')}, and this release "
             f"reads version {FORMAT_VERSION}. Upgrade Sensorscape."
         )

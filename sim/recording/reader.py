@@ -133,7 +133,7 @@ class Recording(Mapping[str, Stream]):
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise InputError(
                 f"{folder / layout.MANIFEST}: has a missing or wrong entry ({error}). "
-                "Restore it, or record again."
+                "Restore it, or repeat its 'run'."
             ) from None
 
     def trajectory(self, rig: str) -> TimedPoses:

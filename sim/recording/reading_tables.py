@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -39,10 +40,12 @@ def table_text(readings: Sequence[Reading], path: Path) -> str:
 
 def read_table(path: Path, rows: int) -> dict[str, np.ndarray]:
     try:
-        titles, *lines = path.read_text("utf-8-sig").splitlines()
-        columns = np.loadtxt(lines, delimiter=",", ndmin=2).T if lines else np.zeros(0)
+        with path.open(encoding="utf-8-sig") as stream:  # line by line, as it may be huge
+            titles, first = stream.readline().rstrip("\n"), stream.readline()
+            lines = chain([first], stream)
+            columns = np.loadtxt(lines, delimiter=",", ndmin=2).T if first else np.zeros(0)
         table = dict(zip(titles.split(","), columns, strict=True))
-        if len(lines) != rows or not {"time_s", *POSE_COLUMNS} <= table.keys():
+        if columns.shape[1] != rows or not {"time_s", *POSE_COLUMNS} <= table.keys():
             raise ValueError
     except FileNotFoundError:
         raise InputError(f"{path}: is missing. Repeat its 'run' to add it.") from None

@@ -8,6 +8,7 @@ import numpy as np
 from ..formats.html_pages import data_url
 from ..recording import layout
 from ..recording.reader import Recording, Stream
+from ..recording.trajectories import read_track
 from . import pictures
 from .plots import rounded, spread
 
@@ -25,7 +26,7 @@ def track_map(recording: Recording) -> str:
     source = data_url((recording.folder / layout.OVERVIEW).read_bytes())
     shapes = [f'<image id="overview" href="{source}" width="{_WIDTH}" height="{height}"/>']
     for number, rig in enumerate(recording.rigs):
-        track_m = recording.trajectory(rig).matrices[:, :2, 3]
+        track_m = read_track(recording.folder / layout.trajectory_file(rig))
         track = track_m[spread(len(track_m), _MAX_TRACK_POINTS)] - (west, north)
         track *= scale, -scale
         points = " ".join(f"{x:.1f},{y:.1f}" for x, y in track)

@@ -1,21 +1,19 @@
 """The worker that does a run's tasks, in the main process or in a child process."""
 
-import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from ...sim.base.errors import InputError
+from ...sim.recorder.estimates import sample_counts, sensor_cost, trajectories_cost
 from ...sim.recorder.recorder import begin, finish, is_whole, needs_manifest, write_tasks
 from ...sim.recording import layout
 from ...sim.recording.destination import check_destination
 from ...sim.recording.file_tracker import FileTracker
+from ...sim.recording.lost_manifests import substitute_manifest
 from ...sim.recording.tasks import Task, tasks_of
-from ...sim.recording.writing import SampleWriter
+from ...sim.sensors.base import Sensor
 from ...sim.settings.tables import to_table
 from ...sim.simulation.simulation import Simulation
 from ..files.sources import open_source, prefix_errors
@@ -23,6 +21,8 @@ from .inputs import input_parts, inputs_digest
 
 Facts = dict[str, Any]
 Beat = Callable[[int, int], None]  # reports the samples done, and their total
+
+_LATEST_TRIAL = 100_000  # a drifting sensor's noise takes long to reach a later sample
 
 
 class Job(NamedTuple):
@@ -115,12 +115,12 @@ class Worker:
         check_destination(Path(job.out), self._inputs, overwrite, self._parts)
         with prefix_errors(Path(job.source)):
             simulation = self._simulation_of(job, may_be_pinned=not overwrite)
-            if not simulation.sensors:
-                raise InputError("There is no sensor to record. Add a rig with a sensor.")
-            loading_s = time.monotonic() - started
-            sensors = {path: _estimate(simulation, path) for path in simulation.sensors}
+            loading_s, counts = time.monotonic() - started, sample_counts(simulation)
+            sensors = {path: _estimate(simulation[path], count) for path, count in counts.items()}
+            tracks = trajectories_cost(simulation)
         backend = simulation.surroundings.backend.name
-        return {"backend": backend, "loading_s": loading_s, "sensors": sensors}
+        others = {"seconds": loading_s + tracks.seconds, "bytes": tracks.bytes}
+        return {"backend": backend, "others": others, "sensors": sensors}
 
     def close(self) -> None:
         self._job = self._simulation = None
@@ -154,7 +154,7 @@ class Worker:
         if self._simulation and self._tracker:
             return self._simulation
         pinned = {}
-        if may_be_pinned and (out / layout.MANIFEST).is_file():
+        if may_be_pinned and (out / layout.MANIFEST).is_file() and not substitute_manifest(out):
             check_destination(out, self._inputs, False, self._parts)
             pinned["backend"] = layout.read_manifest(out)["backend"]
         in_use = self._simulation and self._simulation.surroundings.backend.name
@@ -166,17 +166,6 @@ class Worker:
         return self._simulation
 
 
-def _estimate(simulation: Simulation, path: str) -> Facts:
-    sensor = simulation[path]
-    count = sensor.count(simulation.scenario.duration_s)
-    times_s, firsts = [], {0, 0 if sensor.has_memory else count // 2}
-    with tempfile.TemporaryDirectory(prefix="sensorscape-") as folder:
-        with closing(SampleWriter(Path(folder))) as writer:
-            for first in firsts:
-                sensor.sample(first)  # untimed, as it loads what is around the sensor
-                started = time.monotonic()
-                writer.write(path, first, sensor.sample(min(first + 1, count - 1)))
-                times_s.append(time.monotonic() - started)
-        size = sum(file.stat().st_size for file in Path(folder).rglob("*") if file.is_file())
-    seconds = count * float(np.mean(times_s))
-    return {"samples": count, "seconds": seconds, "bytes": count * size // len(firsts)}
+def _estimate(sensor: Sensor, count: int) -> Facts:
+    later = 0 if sensor.has_memory else min(count // 2, _LATEST_TRIAL)
+    return {"samples": count, **sensor_cost(sensor, count, {0, later})._asdict()}

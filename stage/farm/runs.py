@@ -16,8 +16,9 @@ from ...sim.base.drafts import remove_abandoned_drafts
 from ...sim.base.errors import InputError, SensorscapeError, warn
 from ...sim.base.files import StrPath
 from ...sim.base.interrupts import interruptible
-from ...sim.base.progress import ProgressLine
+from ...sim.base.progress import ProgressLine, stage
 from ...sim.recorder import datasets
+from ...sim.recorder.estimates import warn_of_full_disk
 from ...sim.recording.destination import check_destination
 from ...sim.recording.tasks import WHOLE, Task
 from ...sim.sensors.registry import SENSOR_TYPES
@@ -33,6 +34,7 @@ _REQUESTS_PER_SLOT = 3
 _MOST_FAILURES = 100
 _MOST_CHECKED = 20  # variations, in a dry run
 _REPORT_BYTES = 3_000_000  # roughly, with the overview
+_STAGES = {"estimate": "Estimating", "finish": "Writing the tables and the report"}
 _FATAL_ERRORS = ("OutputError", "SetupError")  # any other task would fail alike
 
 
@@ -153,8 +155,11 @@ class _Run:
         shard = WHOLE if len(jobs) >= count else self._farm.part
         jobs = jobs[number::count] if shard == WHOLE else jobs
         self._line.noun = "recordings"
+        self._line.show(0, len(jobs))
         for done, _ in enumerate(self._each_recorded(jobs, shard), 1):
             self._line.show(done, len(jobs))
+            if done == 1:
+                warn_of_full_disk(self._out, [entry["folder"] for entry in entries])
         result.is_complete = not result.failures and datasets.complete_dataset(self._out, entries)
         return result
 
@@ -176,8 +181,9 @@ class _Run:
             key: count * sum(sensor[key] for sensor in facts["sensors"].values())
             for key in ("samples", "seconds", "bytes")
         }
-        totals["seconds"] += count * facts.pop("loading_s")
-        totals["bytes"] += count * _REPORT_BYTES
+        others = facts.pop("others")  # loading the scene, and the trajectories
+        totals["seconds"] += count * others["seconds"]
+        totals["bytes"] += count * (others["bytes"] + _REPORT_BYTES)
         return facts | totals | {"recordings": count}
 
     def close(self) -> None:
@@ -263,9 +269,10 @@ class _Run:
                     yield reply["result"]
 
     def _ask(self, action: str, job: Job, **arguments: Any) -> Facts:
-        if not self._has_pool:
-            return dict(getattr(self._worker, action)(job, **arguments))
-        reply = _reply_of(self._opened_pool().submit(_request(action, job, **arguments)))
+        with stage(_STAGES.get(action, "Loading the scene")):
+            if not self._has_pool:
+                return dict(getattr(self._worker, action)(job, **arguments))
+            reply = _reply_of(self._opened_pool().submit(_request(action, job, **arguments)))
         if "error" in reply:
             raise _error_of(reply)
         return dict(reply["result"])

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...sim.base.errors import InputError
+from ...sim.base.errors import InputError, warn
 from ...sim.geometry.poses import Motion, roll_pitch_yaw_deg
 from ..data import caches, undo
 from ..data.units import frames_per_second, metres_per_unit
@@ -17,6 +17,7 @@ from ..reading.evaluation import SceneEvaluator
 from .rigs import SENSOR_FROM_BLENDER_CAMERA, name_of, sensor_poses
 
 _MOST_KEYFRAMES = 100_000
+_LAST_FRAME = 1_048_574  # Blender's limit
 _INTERPOLATIONS = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items
 
 
@@ -61,8 +62,7 @@ def key_path(scene: Scene, rig: Object, motion: Motion, duration_s: float) -> No
             f"{title} has both a path and an animation, a constraint or a parent. "
             "Remove the one or the other."
         )
-    frame_count = math.ceil(duration_s * frames_per_second(scene)) + 1
-    frames = np.linspace(0, frame_count, min(frame_count, _MOST_KEYFRAMES) + 1)
+    frames = _frames_to_key(rig.name, motion, duration_s, frames_per_second(scene))
     poses = motion(frames / frames_per_second(scene))
     locations = poses[:, :3, 3] / metres_per_unit(scene)
     if rig.type == "CAMERA":  # which looks down when it is not turned
@@ -73,6 +73,23 @@ def key_path(scene: Scene, rig: Object, motion: Motion, duration_s: float) -> No
     for path, values in (("location", locations), ("rotation_euler", angles)):
         for axis in range(3):
             add_keys(rig, path, scene.frame_start + frames, values[:, axis], "LINEAR", axis)
+
+
+def _frames_to_key(name: str, motion: Motion, duration_s: float, fps: float) -> np.ndarray:
+    """Returns every frame. If those are too many, it spreads keys over the time of movement."""
+    count = math.ceil(duration_s * fps) + 1
+    if count > _MOST_KEYFRAMES:
+        frames = np.linspace(0, count, _MOST_KEYFRAMES + 1)
+        poses = motion(frames / fps)
+        is_under_way = (poses != poses[-1]).any(axis=(1, 2))
+        count = math.ceil(frames[np.flatnonzero(is_under_way).max(initial=0) + 1])
+    if count > _LAST_FRAME:
+        warn(
+            f"'{name}' is still on its path when Blender's timeline ends, after "
+            f"{_LAST_FRAME / fps:,.0f} s. Objects stop there, and only sensors go on. "
+            "Shorten duration_s, or raise speed_m_s."
+        )
+    return np.linspace(0, min(count, _LAST_FRAME), min(count, _MOST_KEYFRAMES) + 1)
 
 
 def add_keys(
