@@ -53,9 +53,8 @@ def read_track(path: Path) -> np.ndarray:
                 checkpoint(stream.tell(), path.stat().st_size)
                 places_m = np.loadtxt(lines, ndmin=2, usecols=(1, 2))
                 spread = np.linspace(0, len(places_m) - 1, _PLACES_PER_BLOCK).round().astype(int)
-                blocks.append(
-                    places_m[np.unique([*spread, *places_m.argmin(0), *places_m.argmax(0)])]
-                )
+                outermost = *places_m.argmin(axis=0), *places_m.argmax(axis=0)
+                blocks.append(places_m[np.union1d(spread, outermost)])
         return np.concatenate(blocks)
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: cannot be read ({error}). Record again.") from None

@@ -3,11 +3,20 @@ import re
 import shutil
 from html.parser import HTMLParser
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from sensorscape import CameraSettings, InputError, LidarSettings, open_recording, record, verify
+from sensorscape import (
+    CameraSettings,
+    InputError,
+    LidarSettings,
+    SensorscapeWarning,
+    open_recording,
+    record,
+    verify,
+)
 from sensorscape.sim.geometry.poses import pose, transform_points
 from sensorscape.sim.recorder.recorder import record_in_steps
 
@@ -87,6 +96,41 @@ def test_damaged_checksums_or_manifests_are_found_and_mended(folder, tmp_path, n
     (tmp_path / "cart" / "trajectory.tum").write_text("0 0 0 0 0 0 0 1\n")
     assert {name, "cart/trajectory.tum"} <= set(verify(tmp_path).damaged)
     assert record(simulation(), tmp_path, inputs="first").samples_written == 0
+    assert files_in(tmp_path) == files_in(folder)
+
+
+@pytest.mark.parametrize("content", [None, b'{"format": "senso', b"\xff" * 9, b"{}"])
+def test_an_unreadable_manifest_is_written_again(folder, tmp_path, content):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    path = tmp_path / "manifest.json"
+    path.unlink() if content is None else path.write_bytes(content)
+    (tmp_path / "cart" / "trajectory.tum").write_bytes(b"")
+    (tmp_path / "cart" / "top" / "000001.npz").unlink()
+    with pytest.raises(InputError, match=r"manifest\.json"):
+        verify(tmp_path)
+    with pytest.warns(SensorscapeWarning, match="written again"):
+        assert record(simulation(), tmp_path, inputs="first").samples_written == 1
+    assert files_in(tmp_path) == files_in(folder)
+
+
+@pytest.mark.parametrize("steps", [3, None], ids=["unfinished", "finished"])
+def test_without_its_manifest_a_recording_still_refuses_other_inputs(folder, tmp_path, steps):
+    list(islice(record_in_steps(simulation(sensor="a.b"), tmp_path, inputs="other"), steps))
+    (tmp_path / "manifest.json").write_text("{")
+    (tmp_path / "cart" / "notes.csv").write_text("mine")
+    before = files_in(tmp_path)
+    with pytest.raises(InputError, match=r"other inputs.*--overwrite"):
+        record(simulation(), tmp_path, inputs="first")
+    assert files_in(tmp_path) == before
+    record(simulation(), tmp_path, inputs="first", overwrite=True)
+    assert files_in(tmp_path) == files_in(folder) | {Path("cart/notes.csv"): b"mine"}
+
+
+def test_an_unfinished_recording_goes_on_without_its_manifest(folder, tmp_path):
+    list(islice(record_in_steps(simulation(), tmp_path, inputs="first"), 3))
+    (tmp_path / "manifest.json").write_text("")
+    with pytest.warns(SensorscapeWarning, match="written again"):
+        assert record(simulation(), tmp_path, inputs="first").samples_kept == 2
     assert files_in(tmp_path) == files_in(folder)
 
 

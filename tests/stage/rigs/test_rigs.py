@@ -12,6 +12,7 @@ from sensorscape import (
     LidarSettings,
     RigSettings,
     Scenario,
+    SensorscapeWarning,
     apply_scenario,
     open_simulation,
     read_scenario,
@@ -42,6 +43,17 @@ def test_report_7_one_second_gives_ten_whole_sweeps_at_any_frame_rate(scene, fps
         azimuth_deg = np.degrees(np.arctan2(sweep.xyz[:, 1], sweep.xyz[:, 0]))
         assert np.histogram(azimuth_deg, 360, (-180, 180))[0].min() > 60
         assert np.abs(sweep.xyz_world()).max(axis=1) == pytest.approx(20, abs=1e-3)
+
+
+def test_a_short_path_keeps_its_keyframes_in_a_very_long_recording(scene):
+    add_rig(scene, duration_s=1e6, waypoints_m=[(0, 0, 0), (4, 0, 0), (4, 4, 0)], speed_m_s=1)
+    scene.frame_set(scene.frame_start + scene.render.fps)
+    assert bpy.data.objects["rig"].location[:] == pytest.approx((1, 0, 0), abs=0.05)
+
+
+def test_a_path_that_outlasts_blenders_timeline_is_pointed_out(scene):
+    with pytest.warns(SensorscapeWarning, match="still on its path when Blender's timeline ends"):
+        add_rig(scene, duration_s=1e5, waypoints_m=[(0, 0, 0), (1e6, 0, 0)], speed_m_s=10)
 
 
 @pytest.mark.parametrize("slices", [2, 20])
