@@ -1,10 +1,11 @@
 """Reads numbers from text, and columns of them from CSV files as spreadsheets save them."""
 
 import csv
-import math
+import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,36 @@ import numpy as np
 
 from ..base.errors import InputError
 from ..base.files import read_text
+from .decimal_marks import plain_numbers, to_float
 
 Columns = Sequence[Sequence[str]]  # for each column, the titles that it may have
 
 MAX_TABLE_BYTES = 1 << 30
 _MAX_TITLE_LINES = 50
+_MAX_TITLE_LENGTH = 100_000
 _DELIMITERS = ",;\t| "
 _COMMENT = re.compile(r"#(?!#*$|[A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234 could mean 1234 or 1.234
+_COMMENT_MARK = re.compile(r"\ufeff? *(?:[#%]+|//) *(?:[\w ]{1,40}: +)?")  # as in "# Columns: "
+_UNIT_IN_BRACKETS = re.compile(r"(?<! ) *[(\[][^()\[\]]{0,20}[)\]]")
 _CHUNK = re.compile(r".{1,1000000}\S*", re.DOTALL)  # about a million characters, in whole words
+
+
+@dataclass(frozen=True)
+class Header:
+    """A line of a file, split into titles."""
+
+    index: int
+    delimiter: str
+    titles: Sequence[str]
+    is_comment: bool = False
+
+    def position(self, names: Sequence[str]) -> int | None:
+        """Returns the column that has the first of these titles, in any letter case, or None."""
+        keys = list(map(_key, self.titles))
+        return next((keys.index(key) for key in map(_key, names) if key in keys), None)
+
+    def cells(self, line: str) -> list[str]:
+        return _split(line, self.delimiter)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,54 +52,88 @@ class Table:
     path: Path
     values: np.ndarray  # (N, columns)
     lines: np.ndarray  # the line number of each row
+    first_column: Sequence[str]  # as text, with all its digits
 
     def require(self, is_valid: np.ndarray, problem: str) -> None:
         """Raises an `InputError` that names the line of the first row that is not valid."""
         if not is_valid.all():
             raise InputError(f"{self.path}, line {self.lines[is_valid.argmin()]}: {problem}")
 
+    def since_first_row(self) -> np.ndarray:
+        """Returns the first column less its first value. Floats would round an epoch's digits."""
+        start = Decimal(self.first_column[0])
+        return np.array([float(Decimal(text) - start) for text in self.first_column])
+
+    def rows(self, is_kept: np.ndarray) -> "Table":
+        texts = list(itertools.compress(self.first_column, is_kept))
+        return Table(self.path, self.values[is_kept], self.lines[is_kept], texts)
+
 
 def read_table(path: Path, columns: Columns) -> Table:
     """Returns the wanted columns of a file, found by their titles. Other columns are ignored."""
-    return parse_table(path, read_text(path, MAX_TABLE_BYTES).split("\n"), columns)
+    lines = read_text(path, MAX_TABLE_BYTES).split("\n")
+    for header in possible_headers(lines):
+        found = {names[0]: at for names in columns if (at := header.position(names)) is not None}
+        if len(found) == len(columns):
+            return parse_table(path, lines, header, found)
+    wanted = ",".join(names[0] for names in columns)
+    raise InputError(f"{path}: has no line with the titles {wanted}. Add it above the numbers.")
 
 
-def parse_table(
-    path: Path, lines: list[str], columns: Columns, assumed_titles: Sequence[str] = ()
-) -> Table:
-    """Returns the wanted columns. `assumed_titles` is for lines that have no header row."""
-    header = _no_header(lines, assumed_titles) if assumed_titles else find_header(lines, columns)
-    if header is None:
-        wanted = ",".join(names[0] for names in columns)
-        raise InputError(f"{path}: has no line with the titles {wanted}. Add it above the numbers.")
-    first, delimiter, titles = header
-    keys = (map(_key, names) for names in columns)
-    positions = [next(titles.index(key) for key in column if key in titles) for column in keys]
+def possible_headers(lines: list[str]) -> Iterator[Header]:
+    """Yields each of a file's first lines, split by each delimiter."""
+    for index, line in enumerate(lines[:_MAX_TITLE_LINES]):
+        mark = _COMMENT_MARK.match(line := line.replace("\N{NO-BREAK SPACE}", " "))
+        line = line[mark.end() if mark else 0 : _MAX_TITLE_LENGTH]
+        joined = _UNIT_IN_BRACKETS.sub(lambda unit: unit[0].replace(" ", ""), line).strip()
+        for delimiter in _DELIMITERS:
+            titles = _split(joined if delimiter == " " else line, delimiter)
+            yield Header(index, delimiter, titles, is_comment=bool(mark))
+
+
+def assumed_header(lines: list[str], titles: Sequence[str]) -> Header:
+    """Returns a header for a file without one, on the line above its first row of numbers."""
+    for index, line in enumerate(lines):
+        delimiter = _fitting_delimiter(line, len(titles))
+        cells = [cell.replace(",", ".") for cell in _split(line, delimiter) if cell.strip()]
+        if not cells or _is_comment(cells):
+            continue
+        numbers = np.isfinite(list(map(to_float, cells))).sum()
+        if index >= _MAX_TITLE_LINES or numbers >= min(len(cells), len(titles) / 2):
+            return Header(index - 1, delimiter, titles)
+    return Header(len(lines), ",", titles)
+
+
+def parse_table(path: Path, lines: list[str], header: Header, columns: Mapping[str, int]) -> Table:
+    """Returns the numbers below a header. `columns` has the name and position of each column."""
+    positions, keys = list(columns.values()), list(map(_key, header.titles))
     for position in positions:
-        if titles.count(titles[position]) > 1:
-            raise InputError(f"{path}: has two columns '{titles[position]}'. Remove one.")
+        if keys.count(keys[position]) > 1:
+            raise InputError(f"{path}: has two columns '{keys[position]}'. Remove one.")
 
     numbers: list[int] = []
     cells: list[str] = []
-    for number, row in _rows(lines, first + 1, delimiter, path):
-        if len(row) <= max(positions) or any(map(str.strip, row[len(titles) :])):
+    for number, row in _rows(lines, header.index + 1, _row_delimiter(lines, header), path):
+        if len(row) <= max(positions) or any(map(str.strip, row[len(keys) :])):
             raise InputError(
-                f"{path}, line {number}: has {len(row)} values for {len(titles)} columns. "
+                f"{path}, line {number}: has {len(row)} values for {len(keys)} columns. "
                 "Complete the row, or put numbers with a decimal comma in quotes."
             )
         numbers.append(number)
         cells += [row[position] for position in positions]
     try:
-        values = np.array(cells, float)
+        texts, mark, values = cells, ".", np.array(cells, float)
     except ValueError:
-        values = np.array(_parse_leniently(cells))
+        texts, mark = plain_numbers(cells)
+        values = np.array(list(map(to_float, texts)))
     if len(bad := np.flatnonzero(~np.isfinite(values))):
         index, column = divmod(int(bad[0]), len(columns))
         raise InputError(
-            f"{path}, line {numbers[index]}: {columns[column][0]} is {cells[bad[0]][:40]!r}, which "
-            "is no clear number. Write it as in -1234.5, without a unit."
+            f"{path}, line {numbers[index]}: {list(columns)[column]} is {cells[bad[0]][:40]!r}, "
+            f"which is no clear number{' among decimal commas' if mark == ',' else ''}. "
+            f"Write it as in -1234{mark}5, without a unit or a thousands separator."
         )
-    return Table(path, values.reshape(-1, len(columns)), np.array(numbers))
+    return Table(path, values.reshape(-1, len(columns)), np.array(numbers), texts[:: len(columns)])
 
 
 def parse_numbers(text: str, kind: Any = float) -> np.ndarray:
@@ -91,21 +147,20 @@ def parse_numbers(text: str, kind: Any = float) -> np.ndarray:
         raise ValueError(f"it holds something that is not {noun} ({word})") from None
 
 
-def _no_header(lines: list[str], titles: Sequence[str]) -> tuple[int, str, list[str]]:
-    """Returns what `find_header` would, with the delimiter that best fits the first row."""
-    row = next((line for line in lines if line.strip() and not line.lstrip().startswith("#")), "")
-    counts = {mark: len(_split(row[:100_000].strip(), mark)) for mark in reversed(_DELIMITERS)}
-    return -1, min(counts, key=lambda mark: abs(counts[mark] - len(titles))), list(titles)
+def _row_delimiter(lines: list[str], header: Header) -> str:
+    """Returns the rows' delimiter. A comment may list its titles with another one."""
+    below = (line.strip() for line in itertools.islice(lines, header.index + 1, None))
+    row = next((line for line in below if line and not line.startswith("#")), "")
+    if header.is_comment and len(header.cells(row)) != len(header.titles):
+        delimiter = _fitting_delimiter(row, len(header.titles))
+        if len(_split(row, delimiter)) == len(header.titles):
+            return delimiter
+    return header.delimiter
 
 
-def find_header(lines: list[str], columns: Columns) -> tuple[int, str, list[str]] | None:
-    """Returns the index, the delimiter and the titles of the first line that has all columns."""
-    for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
-        for delimiter in _DELIMITERS:
-            titles = [_key(title) for title in _split(line[:100_000], delimiter)]
-            if all(set(map(_key, names)) & set(titles) for names in columns):
-                return number, delimiter, titles
-    return None
+def _fitting_delimiter(row: str, count: int) -> str:
+    """Returns the delimiter that comes nearest to splitting a row into `count` cells."""
+    return min("\t;|, ", key=lambda mark: abs(len(_split(row.strip(" "), mark)) - count))
 
 
 def _rows(
@@ -127,25 +182,11 @@ def _is_comment(row: list[str]) -> bool:
 
 
 def _split(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line.replace("\0", "")], delimiter=delimiter, skipinitialspace=True))
+    text = line[:_MAX_TITLE_LENGTH].replace("\0", "")
+    return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
 
 
 def _key(title: str) -> str:
     """Returns a title in lower case, without a comment mark or a unit of m, s or m/s."""
     title = title.strip().lstrip("#\ufeff ").lower().replace("°", "deg")
     return re.sub(r"_m(/s)?$|_s$", "", re.sub(r"[\s_(\[]+", "_", title.rstrip(")]")))
-
-
-def _parse_leniently(cells: list[str]) -> list[float]:
-    """Returns the cells as numbers or NaN, accepting decimal commas where they are unambiguous."""
-    words = [cell.strip().replace("\N{MINUS SIGN}", "-") for cell in cells]
-    has_clear_comma = any("," in word and not _GROUPED.fullmatch(word) for word in words)
-    has_decimal_commas = has_clear_comma and not any("." in word for word in words)
-
-    def number(word: str) -> float:
-        try:
-            return float(word.replace(",", ".") if has_decimal_commas else word)
-        except ValueError:
-            return math.nan
-
-    return [number(word) for word in words]

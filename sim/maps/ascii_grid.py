@@ -27,12 +27,18 @@ def tidy_ascii_grid(path: Path) -> Iterator[Path]:
         return
     text = read_text(path, MAX_UNTIDY_BYTES)
     header = _HEADER_LINE.search(text)
-    text = text[header.start() if header else 0 :].replace('"', "")
+    start = header.start() if header else 0
+    titles, text = text.count("\n", 0, start), text[start:].replace('"', "")
     if re.search(r"^\s*ncols\s*,", text, re.IGNORECASE | re.MULTILINE):
         text = text.replace(",", " ")
     elif "," in text and "." in text:
+        at = text.index(min(".,", key=text.count))
+        line = titles + text.count("\n", 0, at) + 1
+        before, after = text[max(at - 20, 0) : at], text[at : at + 20]
+        number = re.split(r"[\s;]", before)[-1] + re.split(r"[\s;]", after)[0]
         raise InputError(
-            f"{path}: has both commas and points in its numbers, which is ambiguous. "
+            f"{path}: has both commas and points in its numbers, as in {number!r} on line {line}, "
+            "which is ambiguous. "
             "Save it with decimal points, spaces between values and no thousands separators."
         )
     lines = (" ".join(line.split()) for line in text.replace(";", " ").splitlines())

@@ -48,5 +48,5 @@ def test_a_grid_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
 
 
 def test_commas_beside_points_are_ambiguous(tmp_path):
-    with pytest.raises(InputError, match="ambiguous"):
+    with pytest.raises(InputError, match=r"as in .* on line \d+, which is ambiguous"):
         load(tmp_path, GRID.replace("7.5", "1,007.5"))
