@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from ..base.errors import InputError
+
 _NEWTON_STEPS = 40
 _PRECISION = 1e-9
 _WIDEST_RAD = np.radians(87)  # depth is z, so a ray must point ahead
@@ -18,12 +20,18 @@ class Lens:
         size_px: The image's width and height.
         intrinsics: The 3×3 camera matrix.
         distortion: Empty, or 5 or 8 coefficients of OpenCV's pinhole model, or 4 of its fisheye
-            model.
+            model. Zeros after the eighth are dropped.
     """
 
     size_px: tuple[int, int]
     intrinsics: np.ndarray
     distortion: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        if any(self.distortion[8:]):
+            raise InputError("A lens has at most 8 distortion coefficients. Set the others to 0.")
+        if len(self.distortion) > 5:
+            object.__setattr__(self, "distortion", (*self.distortion, 0.0, 0.0)[:8])
 
     @property
     def focal_px(self) -> np.ndarray:

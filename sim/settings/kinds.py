@@ -240,6 +240,16 @@ class Vector(Kind):
         return f"[{', '.join(self.axes)}], each {self.element.describe()}"
 
 
+class Coefficients(Vector):
+    """A `Vector` whose last number may be left out, and which may be padded with zeros."""
+
+    def check(self, value: Any) -> tuple[float, ...]:
+        items, count = list(self.as_list(value)), len(self.axes)
+        if len(items) < count - 1 or any(item != 0 for item in items[count:]):
+            raise self.refuse(value, "Only zeros may follow them." * (len(items) > count))
+        return super().check([*items, 0][:count])
+
+
 @dataclass(frozen=True)
 class Color(Vector):
     """A linear RGB colour."""

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...formats.documents import read_document
+from ...formats.documents import DocumentNode, read_document
 from ...geometry.lenses import Lens
 
 MAX_SIDE_PX, MAX_PIXELS = 16384, 8192 * 8192
@@ -25,11 +25,29 @@ def read_camera_info(path: Path) -> Lens:
         raise matrix.error(
             "camera_matrix is not [fx, 0, cx, 0, fy, cy, 0, 0, 1]. Calibrate the camera."
         )
-    name = root.text_at("distortion_model").lower() or "plumb_bob"
+    return Lens((width, height), intrinsics, _distortion(root))
+
+
+def _distortion(root: DocumentNode) -> tuple[float, ...]:
+    """Returns as many coefficients as the model has. Drivers add or leave out zeros at the end."""
+    node = root.get("distortion_coefficients")
+    if node and not node.is_list and node.content:
+        node = node["data"]
+    given = [item.number() for item in node or ()]
+    if node and (node.text or (len(given) < 4 and any(given))):
+        raise node.error("distortion_coefficients is too short. Give a list of four or more.")
+    used = len(np.trim_zeros(given, "b"))
+    name = root.text_at("distortion_model").lower()
+    name = name or ("rational_polynomial" if used > 5 else "plumb_bob")
     if name not in _COEFFICIENTS:
         problem = f"the model {name[:40]!r} is not known. Use {', '.join(_COEFFICIENTS)}."
         raise root["distortion_model"].error(problem)
-    data = root.get("distortion_coefficients", "data")
-    distortion = data.numbers(_COEFFICIENTS[name]) if data and list(data) else []
-    is_pinhole = not any(distortion) and len(distortion) != 4
-    return Lens((width, height), intrinsics, () if is_pinhole else tuple(distortion))
+    if node and used > (count := _COEFFICIENTS[name]):
+        remedy = "Calibrate the camera again with that model."
+        if name == "plumb_bob" and used <= 8:
+            remedy = "If they are OpenCV's k4 to k6, name the model rational_polynomial."
+        raise node.error(
+            f"{name} has {count} coefficients, but those after them are not all 0. {remedy}"
+        )
+    is_fisheye = _COEFFICIENTS[name] == 4  # which bends the picture even without coefficients
+    return (*given, *[0.0] * 8)[: _COEFFICIENTS[name]] if used or is_fisheye else ()

@@ -9,7 +9,7 @@ import numpy as np
 from ...backends.choosing import CYCLES_DEVICES
 from ...geometry.lenses import Lens
 from ...settings import Choice, Choices, Flag, Integer, Number, SettingError, Vector, setting
-from ...settings.kinds import File
+from ...settings.kinds import Coefficients, File
 from ..settings import SensorSettings
 from .camera_info import MAX_PIXELS, MAX_SIDE_PX, read_camera_info
 from .gas import GAS_PASSES, GasImagingSettings
@@ -49,7 +49,7 @@ class CameraSettings(GasImagingSettings, SensorSettings):
     )
     distortion: tuple[float, float, float, float, float] = setting(
         "Distortion",
-        Vector(Number(-1e3, 1e3), ("k1", "k2", "p1", "p2", "k3")),
+        Coefficients(Number(-1e3, 1e3), ("k1", "k2", "p1", "p2", "k3")),
         "The lens distortion, as OpenCV's k1, k2, p1, p2 and k3",
         (0.0,) * 5,
     )

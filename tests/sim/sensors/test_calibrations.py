@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sensorscape import CameraSettings, InputError, LidarSettings, load_scenario
+from sensorscape.sim.geometry.lenses import Lens
 from sensorscape.sim.sensors.lidar.calibrations import read_calibration
 
 from support.worlds import StillWorld, room, simulate
@@ -84,6 +85,50 @@ def test_a_camera_info(calibrations):
     lens = CameraSettings(name="eye", camera_info=calibrations / "ros_camera_info.yaml").load_lens()
     assert lens.intrinsics.tolist() == [[1168.68, 0, 295.015], [0, 1169.01, 252.247], [0, 0, 1]]
     assert (lens.size_px, lens.distortion[0]) == ((640, 480), -1.04482)
+
+
+def lens_of(folder, model, coefficients):
+    (folder / "info.yaml").write_text(
+        f"{FILES['info.yaml']}\ndistortion_model: {model}\ndistortion_coefficients: {coefficients}"
+    )
+    return CameraSettings(name="eye", camera_info=folder / "info.yaml").load_lens()
+
+
+@pytest.mark.parametrize(
+    ("model", "used", "padding", "count"),
+    [
+        ("plumb_bob", 5, 3, 5),
+        ("Plumb_Bob", 4, 0, 5),
+        ("rational_polynomial", 8, 6, 8),
+        ("rational_polynomial", 5, 0, 8),
+        ("equidistant", 4, 1, 4),
+        ("", 8, 4, 8),
+    ],
+)
+@pytest.mark.parametrize("form", ["{{data: {}}}", "{}"])
+def test_zeros_after_the_distortion_do_not_count(tmp_path, model, used, padding, count, form):
+    values = [n / 100 for n in range(1, used + 1)]
+    lens = lens_of(tmp_path, model, form.format(values + [0] * padding))
+    assert lens.distortion == (*values, *[0] * (count - used))
+    assert lens.model == (model.lower() or "rational_polynomial")
+
+
+def test_settings_and_lenses_take_padded_distortion_too():
+    five = (0.1, 0.2, 0.01, 0.02, 0)
+    for values in (five[:4], (*five, 0, 0, 0), np.pad(five, (0, 9))):
+        assert CameraSettings(name="eye", distortion=values).load_lens().distortion == five
+    assert Lens((4, 4), np.eye(3), (*five, 0.3, *[0] * 8)).model == "rational_polynomial"
+
+
+def test_coefficients_that_a_model_lacks_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"info\.yaml.*plumb_bob has 5 .* rational_polynomial"):
+        lens_of(tmp_path, "plumb_bob", [0.1] * 8)
+    with pytest.raises(InputError, match="rational_polynomial has 8"):
+        lens_of(tmp_path, "rational_polynomial", [0.1] * 12)
+    with pytest.raises(InputError, match="Only zeros may follow"):
+        CameraSettings(name="eye", distortion=[0.1] * 8)
+    with pytest.raises(InputError, match="at most 8"):
+        Lens((4, 4), np.eye(3), (0.1,) * 12)
 
 
 LASER = (
