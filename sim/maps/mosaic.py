@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from affine import Affine
@@ -16,9 +16,9 @@ from ..base.errors import InputError
 from ..base.network import is_url
 from ..geometry.bounds import bounds_of, touch
 from .map_files import MapFile, find_files
-from .projection import reproject
-from .remote import RemoteMap
-from .tile import Tile
+from .projection import reproject, turn_of
+from .remote import RemoteMap, remote_maps
+from .tile import Content, Tile
 
 # Reads a tile's window, downsampled by `step`, as (bands, rows, columns) floats with NaN in holes.
 TileReader = Callable[[Tile, Window, int], np.ndarray]
@@ -54,14 +54,24 @@ class RasterGrid:
     width: int
     height: int
 
+    @property
+    def x_range(self) -> np.ndarray:
+        """The lowest and the highest x, which may count on past the date line."""
+        corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * (self.width, self.height)
+        return bounds_of(apply_affine(self.transform, corners))[:, 0]
+
     def cells_at(self, crs: CRS | None, points: np.ndarray) -> np.ndarray:
         """Returns the fractional (column, row) of points, from the grid's outer corner."""
-        return apply_affine(~self.transform, reproject(crs, self.crs, points))
+        places = reproject(crs, self.crs, points)
+        if crs and (turn := turn_of(self.crs)):
+            with np.errstate(invalid="ignore"):
+                places[..., 0] = turn.nearest(places[..., 0], self.x_range.mean())
+        return apply_affine(~self.transform, places)
 
     def outline_on(self, other: "RasterGrid") -> np.ndarray:
         """Returns the (column, row) on another grid of the `outline` of this one."""
         points = apply_affine(self.transform, outline((0, 0), (self.width, self.height)))
-        return other.cells_at(self.crs, points)
+        return other.cells_at(None if self.crs == other.crs else self.crs, points)
 
     def window_around(self, cells: np.ndarray, margin: int = 0) -> Window | None:
         """Returns the window that holds these (column, row) places, or None if they miss it."""
@@ -89,6 +99,8 @@ def resample(
     """Returns (bands, rows, columns) values on another grid, NaN where the source has none."""
     result = np.full((len(values), target.height, target.width), np.nan, values.dtype)
     both_known = source.crs and target.crs
+    if both_known and source.crs != target.crs:
+        source = _off_the_date_line(source)
     warp.reproject(
         values,
         result,
@@ -106,8 +118,8 @@ def resample(
 class Mosaic:
     """Tiles on the grid of the finest among them. Where they overlap, the earlier one counts."""
 
-    def __init__(self, patterns: Sequence[str], has_colors: bool = False) -> None:
-        self.tiles = [source.tile for source in _sources(patterns, has_colors)]
+    def __init__(self, patterns: Sequence[str], content: Content = "numbers") -> None:
+        self.tiles = [source.tile for source in _sources(patterns, content)]
         first, others = self.tiles[0], len(self.tiles) - 1
         self.name = f"{first.source} (with {others} more)" if others else str(first.source)
         for tile in self.tiles if others else ():
@@ -117,8 +129,22 @@ class Mosaic:
                     f"{unplaced.source}: has no georeference, so it cannot be joined to the other "
                     "tiles. Give it their CRS, or leave it out."
                 )
+        self._lay_out(_joined_across_the_date_line(self.tiles))
+
+    def centre_on(self, crs: CRS | None, place: np.ndarray) -> None:
+        """Lays a map that goes around the Earth out anew, if it ends near this place."""
+        if not crs or not (turn := turn_of(self.grid.crs)):
+            return
+        west, east = self.grid.x_range
+        x = reproject(crs, self.grid.crs, place)[0]
+        x = float(turn.nearest(x, (west + east) / 2))
+        if east - west > turn.width / 2 and abs(x - (west + east) / 2) > turn.width / 4:
+            self._lay_out(_moved_near(self.tiles, x, repeats=True))
+
+    def _lay_out(self, tiles: list[Tile]) -> None:
+        self.tiles = tiles
         finest = min(
-            (tile for tile in self.tiles if tile.crs == first.crs),
+            (tile for tile in tiles if tile.crs == tiles[0].crs),
             key=lambda tile: abs(tile.transform.determinant),
         )
         outlines = [_grid_of(tile).outline_on(_grid_of(finest)) for tile in self.tiles]
@@ -164,16 +190,63 @@ class Mosaic:
         return None if values is None else (values, target)
 
 
-def _sources(patterns: Sequence[str], has_colors: bool) -> Iterator[MapFile | RemoteMap]:
+def _sources(patterns: Sequence[str], content: Content) -> Iterator[MapFile | RemoteMap]:
     for are_urls, run in itertools.groupby(patterns, is_url):
         if are_urls:
-            yield from (RemoteMap(url, has_colors) for url in run)
+            yield from (source for url in run for source in remote_maps(url, content))
         else:
             yield from map(MapFile, find_files(list(run)))
 
 
 def _grid_of(tile: Tile) -> RasterGrid:
     return RasterGrid(tile.crs, tile.transform, tile.width, tile.height)
+
+
+def _joined_across_the_date_line(tiles: list[Tile]) -> list[Tile]:
+    """Returns the tiles side by side, if the date line would put them at both ends of a map."""
+    if len(tiles) == 1 or not turn_of(tiles[0].crs):
+        return tiles
+
+    def width(layout: list[Tile]) -> float:
+        return float(np.ptp([_grid_of(t).x_range for t in layout if t.crs == layout[0].crs]))
+
+    moved = _moved_near(tiles, _grid_of(tiles[0]).x_range.mean(), repeats=False)
+    return moved if width(moved) < 0.99 * width(tiles) else tiles
+
+
+def _moved_near(tiles: list[Tile], x: float, repeats: bool) -> list[Tile]:
+    """Moves tiles by whole turns. With `repeats`, a tile of the whole Earth is laid twice."""
+    turn, moved = turn_of(tiles[0].crs), []
+    assert turn
+    for tile in tiles:
+        if tile.crs != tiles[0].crs:
+            moved.append(tile)
+            continue
+        west, east = _grid_of(tile).x_range
+        middle = (west + east) / 2
+        shifts = [round((x - middle) / turn.width) * turn.width]
+        if repeats and east - west > 0.99 * turn.width:
+            shifts.append(shifts[0] + math.copysign(turn.width, x - middle - shifts[0]))
+        for shift in shifts:
+            transform = compose(Affine.translation(shift, 0), tile.transform)
+            moved.append(replace(tile, transform=transform))
+    return moved
+
+
+def _off_the_date_line(grid: RasterGrid) -> RasterGrid:
+    """Returns the same cells in a projection that is centred on them, if they cross its edge.
+
+    GDAL's warper does as much itself only for a map in degrees.
+    """
+    if not grid.crs or grid.crs.is_geographic or not (turn := turn_of(grid.crs)):
+        return grid
+    ends = grid.x_range - turn.middle
+    if np.abs(ends).max() < 0.499 * turn.width:
+        return grid
+    terms = grid.crs.to_dict()
+    terms["lon_0"] = terms.get("lon_0", 0) + 360 * ends.mean() / turn.width
+    transform = compose(Affine.translation(-ends.mean(), 0), grid.transform)
+    return replace(grid, crs=CRS.from_dict(terms), transform=transform)
 
 
 def _is_aligned(tile: Tile, corners: np.ndarray) -> bool:

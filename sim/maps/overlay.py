@@ -93,6 +93,7 @@ class Drape:
         self._reader, self._resampling = reader, resampling
         self._crs = CRS.from_user_input(georeference.crs) if georeference.crs else None
         self._origin_m = np.array(georeference.origin_m[:2])
+        mosaic.centre_on(self._crs, self._origin_m + self.bounds_m.mean(axis=0))
         self._picture: Overlay | None = None
         self._lock = threading.Lock()
 

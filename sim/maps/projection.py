@@ -1,6 +1,9 @@
 """Choosing the scene's CRS, and reprojecting points from one CRS to another."""
 
 import json
+import math
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from rasterio import warp
@@ -16,6 +19,30 @@ GDAL_ERRORS = (RasterioError, CRSError, CPLE_BaseError)
 # UTM is within 0.1 % across a zone; Web Mercator is 0.7 % off even at the equator.
 _SCALE_TOLERANCE = 0.0015
 _POINTS_PER_CALL = 1 << 18  # rasterio answers with Python lists
+_CYLINDRICAL = ("merc", "webmerc", "eqc", "cea", "mill")
+
+
+class Turn(NamedTuple):
+    """One turn around the Earth along a CRS's x axis. Its ends meet at the date line."""
+
+    middle: float
+    width: float
+
+    def nearest(self, x: np.ndarray, near_x: float) -> np.ndarray:
+        """Returns the same meridians, counted on past the date line to lie nearest to `near_x`."""
+        return np.asarray(x + self.width * np.round((near_x - x) / self.width))
+
+
+@lru_cache(maxsize=32)
+def turn_of(crs: CRS | None) -> Turn | None:
+    """Returns the turn of a CRS whose x follows the longitude, and None for any other."""
+    if crs and crs.is_geographic:
+        return Turn(0.0, round(math.tau / crs.units_factor[1], 6))
+    if not crs or (terms := crs.to_dict()).get("proj") not in _CYLINDRICAL:
+        return None
+    quarters = np.array([[terms.get("lon_0", 0) + side, 0] for side in (-90, 90)])
+    west, east = reproject(WGS84, crs, quarters)[:, 0].tolist()
+    return Turn((west + east) / 2, 2 * (east - west)) if west < east else None
 
 
 def reproject(source: CRS | None, target: CRS | None, points: np.ndarray) -> np.ndarray:
@@ -51,6 +78,8 @@ def metric_crs_at(map_crs: CRS, centre: np.ndarray, source: str) -> CRS:
     local = local_crs(longitude, latitude)
     if not map_crs.is_projected:
         return local
+    if (turn := turn_of(map_crs)) and abs(centre[0] - turn.middle) > 0.49 * turn.width:
+        return local  # the scene may reach the date line, where the map's x jumps
     metric = _flat_in_metres(map_crs)
     step_m = 50.0
     probes_m = step_m * np.array([[-1, 0], [1, 0], [0, -1], [0, 1]])

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 import rasterio
@@ -13,6 +13,8 @@ from rasterio.enums import ColorInterp
 from rasterio.windows import Window
 
 from ..base.errors import InputError
+
+Content = Literal["colors", "heights", "numbers"]  # what a map is read for
 
 _FARTHEST = 1e12  # in any unit of length
 

@@ -59,7 +59,7 @@ class Imagery:
         bounds_m: np.ndarray,
         side: int = MAX_SIDE,
     ) -> None:
-        mosaic = Mosaic(patterns, has_colors=True)
+        mosaic = Mosaic(patterns, "colors")
         self._drape = Drape(mosaic, _read_rgb, georeference, bounds_m, Resampling.bilinear)
         colors, tile = self._drape.whole(side), mosaic.tiles[0]
         self._black, self._white = 0.0, white_level(tile)

@@ -10,6 +10,7 @@ from ..base.errors import InputError, warn
 from ..maps.georeference import Georeference
 from ..maps.mosaic import Mosaic, RasterGrid, apply_affine, compose
 from ..maps.projection import WGS84, crs_text, metric_crs_at, reproject
+from ..settings.kinds import MAX_COORDINATE_M
 from .settings import TerrainSettings
 
 
@@ -21,12 +22,15 @@ class MapLattice:
     """
 
     def __init__(self, settings: TerrainSettings) -> None:
-        self.mosaic = Mosaic(settings.elevation)
+        self.mosaic = Mosaic(settings.elevation, "heights")
+        if settings.centre_lonlat:
+            self.mosaic.centre_on(WGS84, np.array(settings.centre_lonlat))
         name, grid = self.mosaic.name, _ground_grid(self.mosaic, settings)
         centre = _centre_cell(grid, settings, name)
         self.crs = grid.crs and metric_crs_at(grid.crs, apply_affine(grid.transform, centre), name)
         cell_m = _cell_size_m(grid, centre, self.crs)
         box = _crop_box(grid, centre, cell_m, settings, name)
+        _check_sizes(box[1] - box[0], cell_m, settings, name)
         self.step = max(1, round((settings.cell_size_m or 0) / cell_m.max()))
         self.cell_m = float(cell_m.max() * self.step)
         self.cells = (box[1] - box[0]) / self.step
@@ -36,6 +40,7 @@ class MapLattice:
         on_map = apply_affine(grid.transform, np.vstack([centre, box]))
         self.centre, *box_in_part = apply_affine(~self.part.transform, on_map)
         self.columns, self.rows = (_node_lines(*ends) for ends in np.transpose(box_in_part))
+        self.places(*np.linspace(*box_in_part, 9).T)  # refuses too wide a map before it is read
 
     def places(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Returns where these columns and rows cross, as (rows, columns, 2) in the scene's CRS."""
@@ -83,13 +88,13 @@ def _centre_cell(grid: RasterGrid, settings: TerrainSettings, name: str) -> np.n
             f"{name}: has no CRS, so centre_lonlat cannot be found on it. "
             "Remove centre_lonlat to crop around the map's centre."
         )
-    turns = np.array([[0, 0], [360, 0], [-360, 0]])  # maps in degrees may count from 0 to 360
-    for longitude_latitude in settings.centre_lonlat + turns:
-        centre = grid.cells_at(WGS84, longitude_latitude)
-        if (centre >= 0).all() and (centre <= size).all():
-            return centre
+    centre = grid.cells_at(WGS84, np.array(settings.centre_lonlat))
+    if (centre >= 0).all() and (centre <= size).all():
+        return centre
     corners = reproject(grid.crs, WGS84, apply_affine(grid.transform, np.array([[0, 0], size])))
     (west, south), (east, north) = np.sort(corners, axis=0)
+    if east - west > 180 and not grid.crs.is_geographic and corners[0, 0] == east:
+        west, east = east, west + 360  # it lies across the date line
     raise InputError(
         f"{name}: does not overlap centre_lonlat {list(settings.centre_lonlat)}. Choose a "
         f"longitude from {west:.4f} to {east:.4f} and a latitude from {south:.4f} to {north:.4f}."
@@ -115,6 +120,37 @@ def _crop_box(
         width_m, height_m = (box[1] - box[0]) * cell_m
         warn(f"{name}: ends inside the crop, which leaves {width_m:,.0f} × {height_m:,.0f} m.")
     return box
+
+
+def _check_sizes(
+    cells: np.ndarray, cell_m: np.ndarray, settings: TerrainSettings, name: str
+) -> None:
+    """Refuses or points out sizes that cannot be meant, before any height is read."""
+    size_m, wanted_m = cells * cell_m, settings.cell_size_m
+    ground = "{:,.6g} × {:,.6g} m".format(*size_m.round(3 if size_m.max() < 10 else 0))
+    if wanted_m and wanted_m > 1.001 * size_m.max():
+        raise InputError(
+            f"{name}: gives a ground of {ground}, which is smaller than cell_size_m = "
+            f"{wanted_m:g}. Choose a smaller cell size, or remove it."
+        )
+    if wanted_m and wanted_m > 1.001 * size_m.min():
+        warn(f"{name}: gives a ground of {ground}, which is narrower than cell_size_m. Check it.")
+    elif wanted_m and wanted_m < cell_m.min() / 2:
+        warn(
+            f"{name}: has cells of {cell_m.max():.3g} m, which cell_size_m = {wanted_m:g} does "
+            "not make finer. Remove it, or use a finer map."
+        )
+    if settings.size_m and cells.max() < 0.999:
+        warn(
+            f"{name}: has cells of {cell_m.max():,.0f} m, so the crop of {ground} is a mere "
+            "slope. Check size_m, which is in metres, or use a finer map."
+        )
+    if size_m.max() > 2 * MAX_COORDINATE_M:
+        warn(
+            f"{name}: gives a ground of {size_m.max() / 1000:,.0f} km, but the scene is flat, and "
+            f"rigs stay within {MAX_COORDINATE_M / 1000:,.0f} km of its centre. Check the map's "
+            "CRS and cell_size_m, or crop it with size_m."
+        )
 
 
 def _node_lines(low: float, high: float) -> np.ndarray:

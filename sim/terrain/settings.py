@@ -97,7 +97,7 @@ class TerrainSettings(Settings):
 
         Raises:
             SettingError: There is neither an elevation map nor a provider, or there are both;
-                `size_m` is missing where it is needed; or `centre_lonlat` cannot be used.
+                `size_m` is missing or too small for a provider; or `centre_lonlat` cannot be used.
         """
         if not self.elevation and not self.provider:
             raise SettingError("elevation", "is missing. Choose an elevation map, or a provider.")
@@ -106,6 +106,8 @@ class TerrainSettings(Settings):
             raise SettingError(key, "has no meaning beside a provider. Remove one of them.")
         if self.provider and not self.size_m:
             raise SettingError("provider", "needs size_m as well. Add the size of its ground.")
+        if self.provider and self.size_m and (self.cell_size_m or 0) > max(self.size_m):
+            raise SettingError("cell_size_m", "is larger than size_m. Choose a smaller cell size.")
         if self.centre_lonlat and not self.size_m:
             raise SettingError("centre_lonlat", "needs size_m as well. Add the crop's size.")
         if self.centre_lonlat and abs(self.centre_lonlat[1]) > 90:

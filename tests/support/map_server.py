@@ -23,6 +23,8 @@ class MapServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.layers, self.files, self.requests, self.bytes_sent = {}, {}, [], 0
         self.fault, self.sound_answers = None, 0  # the fault follows that many good answers
+        self.nodata = None  # of the layers' pictures
+        self.script = []  # (status, headers, body) or None, for each of the next requests
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def handle_error(self, request, client_address):
@@ -44,11 +46,13 @@ class _Handler(BaseHTTPRequestHandler):
             time.sleep(2.5)
         if fault == "hang up":
             return
-        if fault in ("exception", "page", "empty", "status"):
+        if scripted := server.script and server.script.pop(0):
+            status, headers, body = scripted
+        elif fault in ("exception", "page", "empty", "status"):
             body = {"exception": EXCEPTION, "page": b"<html>Log in</html>"}.get(fault, b"")
             status = {"empty": 204, "status": 500}.get(fault, 200)
         elif query.get("LAYERS") in server.layers:
-            body = _picture(server.layers[query["LAYERS"]], query)
+            body = _picture(server.layers[query["LAYERS"]], query, server.nodata)
         elif (body := server.files.get(parts.path)) is None:
             status, body = 404, b""
         elif wanted := self.headers.get("Range"):
@@ -67,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _picture(layer, query):
+def _picture(layer, query, nodata):
     west, south, east, north = map(float, query["BBOX"].split(","))
     if query["VERSION"] == "1.3.0" and query["CRS"] == "EPSG:4326":
         west, south, east, north = south, west, north, east
@@ -79,7 +83,7 @@ def _picture(layer, query):
         with file.open(
             driver=query["FORMAT"].removeprefix("image/").replace("tiff", "GTiff"),
             width=width, height=height, count=len(values), dtype=values.dtype,
-            transform=Affine(2, 0, 0, 0, -2, 0),
+            transform=Affine(2, 0, 0, 0, -2, 0), nodata=nodata,
         ) as dataset:  # fmt: skip
             dataset.write(values)
         return file.read()

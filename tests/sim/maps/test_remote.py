@@ -1,8 +1,17 @@
+import io
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
+
 import numpy as np
 import pytest
 import rasterio.shutil
+from PIL import Image
+from rasterio.windows import Window
 
-from sensorscape import Georeference, InputError, TerrainSettings, load_scenario
+from sensorscape import Georeference, InputError, SensorscapeWarning, TerrainSettings, load_scenario
+from sensorscape.sim.maps import fetching
 from sensorscape.sim.maps.mosaic import Mosaic
 from sensorscape.sim.terrain.imagery import Imagery
 from sensorscape.sim.terrain.terrain import load_terrain
@@ -13,11 +22,10 @@ WEST, NORTH = CORNER
 FAULTS = {
     "slow": "timed out",
     "exception": "The layer is being rebuilt",
-    "page": "not recognized|Unable",
-    "empty": "204",
+    "page": "not a whole picture",
     "status": "500",
-    "hang up": "Empty reply",
-    "cut short": r"got \d+ bytes, expected",
+    "hang up": "closed connection",
+    "cut short": "IncompleteRead",
 }
 
 
@@ -46,6 +54,25 @@ def cog(server, tmp_path):
 @pytest.fixture(params=["wms", "cog"])
 def url(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def waits_s(monkeypatch):
+    """Lists the waits for a busy server, which then take no time."""
+    waits_s = []
+    monkeypatch.setattr(fetching, "_wait", waits_s.append)
+    return waits_s
+
+
+def encoded(picture, kind="png", **options):
+    picture.save(stream := io.BytesIO(), kind, **options)
+    return stream.getvalue()
+
+
+def first_block(url, content="numbers", column=0):
+    (tile,) = Mosaic([url], content).tiles
+    bands = range(1, len(tile.colors) + 1)
+    return tile.read(bands, Window(512 * column, 0, 512, 512), 1, average=False)
 
 
 def error_m(url, **settings):
@@ -94,7 +121,9 @@ def test_a_failing_wms_gives_its_cause_and_leaves_no_bad_tile(wms, server, fault
     assert error_m(wms) < 1e-3
 
 
-@pytest.mark.parametrize(("fault", "sound_answers"), [*((f, 5) for f in FAULTS), ("page", 0)])
+@pytest.mark.parametrize(
+    ("fault", "sound_answers"), [*((f, 3) for f in FAULTS), ("empty", 3), ("page", 0)]
+)
 def test_a_failing_file_server_leaves_no_bad_tile(cog, server, fault, sound_answers):
     server.fault, server.sound_answers = fault, sound_answers
     with pytest.raises(InputError, match=r"dtm\.tif: cannot be fetched") as caught:
@@ -160,3 +189,115 @@ def test_an_incomplete_wms_url_is_refused_by_cause(server, query, cause):
 def test_a_scenario_keeps_urls_as_they_are(tmp_path, wms):
     (tmp_path / "s.toml").write_text(f'[terrain]\nelevation = "{wms}"')
     assert load_scenario(tmp_path / "s.toml").terrain.elevation == (wms,)
+
+
+@pytest.mark.parametrize(("dtype", "nodata"), [("float32", -500), ("int16", 0), ("uint16", 65535)])
+def test_a_wms_keeps_its_no_data(wms, server, dtype, nodata):
+    server.nodata = nodata
+    server.layers["höhe 1&2"] = lambda x, y: np.where(x < WEST + 100, nodata, 70)[None].astype(
+        dtype
+    )
+    for _ in ("from the server", "from the cache"):
+        terrain = load_terrain(TerrainSettings(elevation=wms))
+        assert terrain.elevation_m == (70, 70)
+        assert (~terrain.measured[300]).sum() == 101
+
+
+def test_a_wms_answers_scale_offset_and_unit_are_heeded(wms, server, tmp_path):
+    stored = np.full((512, 512), 40, "i2")
+    write_raster(tmp_path / "a.tif", stored, scales=[0.5], offsets=[100], units=["ft"])
+    server.script = [(200, {}, (tmp_path / "a.tif").read_bytes())]
+    with pytest.warns(SensorscapeWarning, match="gives its heights in 'ft'"):
+        assert (first_block(wms, "heights") == 120).all()
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"), [("RGB", "tiff"), ("RGBA", "png"), ("P", "png"), ("RGB", "jpeg")]
+)
+def test_a_wms_picture_is_not_taken_for_heights(wms, server, mode, kind):
+    body = encoded(Image.new("RGB", (512, 512), (90, 90, 90)).convert(mode), kind)
+    server.script = [(200, {}, body)]
+    with pytest.raises(InputError, match=r"layer höhe.*serves a coloured picture, and not heights"):
+        error_m(wms)
+
+
+def test_grey_levels_serve_as_numbers_but_are_doubted_as_heights(wms, server):
+    server.script = [(200, {}, encoded(Image.new("RGB", (512, 512), (90, 90, 90))))]
+    assert (first_block(wms) == 90).all()
+    server.script = [(200, {}, encoded(Image.new("L", (512, 512), 90)))]
+    for _ in ("from the server", "from the cache"):
+        with pytest.warns(SensorscapeWarning, match="8-bit grey levels"):
+            first_block(wms, "heights")
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "P", "LA"])
+def test_imagery_keeps_its_colours_and_its_transparency(wms, server, mode):
+    picture = Image.new("RGBA", (512, 512), (51, 51, 51, 255))
+    picture.paste((0, 0, 0, 0), (0, 0, 100, 512))
+    server.script = [(200, {}, encoded(picture.convert(mode)))]
+    colors = first_block(wms, "colors")[:3]
+    assert np.isnan(colors[..., :100]).all() and (colors[..., 100:] == 51).all()
+
+
+@pytest.mark.parametrize("status", [200, 204, 404])
+def test_a_block_without_a_picture_is_a_hole_with_a_warning(wms, server, status, monkeypatch):
+    server.script = [None, (status, {}, b"")]
+    for _ in ("online", "offline"):
+        with pytest.warns(SensorscapeWarning, match=f"no picture for some blocks .*{status}"):
+            measured = load_terrain(TerrainSettings(elevation=wms, holes="open")).measured
+        assert (~measured[1:-1, 1:-1]).sum() == 512 * 512
+        monkeypatch.setenv("SENSORSCAPE_OFFLINE", "1")
+    monkeypatch.delenv("SENSORSCAPE_OFFLINE")
+    if status != 204:  # the server may have been at fault
+        assert error_m(wms) < 1e-3
+
+
+def test_a_blank_picture_of_any_size_is_a_hole(wms, server):
+    server.script = [(200, {}, encoded(Image.new("RGBA", (1, 1))))]
+    assert np.isnan(first_block(wms, "heights")).all()
+    server.script = [(200, {}, encoded(Image.new("L", (256, 256), 9)))]
+    with pytest.raises(InputError, match="sent 256 × 256 pixels for 512 × 512"):
+        first_block(wms, column=1)
+
+
+@pytest.mark.parametrize("sound_answers", [0, 3])
+def test_a_busy_server_is_asked_again_when_it_says(url, server, waits_s, sound_answers):
+    date = formatdate(time.time() + 200, usegmt=True)
+    busy = [(429, {"Retry-After": "7"}), (503, {"Retry-After": date}), (503, {})]
+    server.script = [None] * sound_answers + [(*answer, b"Busy") for answer in busy]
+    assert error_m(url) < 1e-3
+    assert waits_s == [7, pytest.approx(200, abs=60), 2]
+
+
+@pytest.mark.parametrize(
+    ("headers", "cause", "waits"),
+    [({}, "after 6 attempts", 5), ({"Retry-After": 3600}, "for 3,600 s", 0)],
+)
+def test_a_server_that_stays_busy_ends_the_run(url, server, waits_s, headers, cause, waits):
+    server.script = [None] * 2 + [(429, headers, b"")] * 9
+    with pytest.raises(InputError, match=f"busy {cause}, with HTTP status 429.*Try again later"):
+        error_m(url)
+    assert len(waits_s) == waits
+
+
+def test_threads_fetch_side_by_side(url):
+    with ThreadPoolExecutor(2) as pool:
+        blocks = list(pool.map(lambda column: first_block(url, column=column), (0, 1)))
+    np.testing.assert_allclose(blocks[1] - blocks[0], 51.2, atol=1e-3)
+
+
+def test_a_full_cache_drops_what_was_used_longest_ago(wms, server, monkeypatch, tmp_path):
+    monkeypatch.setenv("SENSORSCAPE_MAP_CACHE_MB", "3")
+    noise = np.random.default_rng(0)
+    server.layers["höhe 1&2"] = lambda x, y: noise.random((1, *x.shape), "f4")  # 0.9 MB a block
+
+    def is_fetched(name):
+        for path in tmp_path.rglob("*.npz"):  # a file's time may be too coarse to order them
+            os.utime(path, (0, path.stat().st_mtime - 10))
+        server.requests.clear()
+        first_block(f"{wms}&key={name}")
+        return bool(server.requests)
+
+    assert [name for name in "abcadeab" if is_fetched(name)] == list("abcdeb")
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*.npz")) <= 3 << 20
+    assert len(list(tmp_path.glob("cache/maps-1/*"))) == 3

@@ -213,3 +213,30 @@ def test_a_picture_in_place_of_heights_is_pointed_out(tmp_path):
     path = write_raster(tmp_path / "a.tif", np.full((3, 4, 4), 90, np.uint8), photometric="RGB")
     with pytest.warns(SensorscapeWarning, match="holds colours"):
         load_terrain(TerrainSettings(elevation=path))
+
+
+def test_a_cell_size_larger_than_the_ground_is_refused(tmp_path):
+    path = write_raster(tmp_path / "a.tif", ramp())
+    with pytest.raises(
+        InputError, match=r"a\.tif: .* 30 × 20 m, .* smaller than cell_size_m = 500"
+    ):
+        load(path, cell_size_m=500)
+    with pytest.raises(InputError, match="8 × 8 m, which is smaller than cell_size_m = 10"):
+        load(path, cell_size_m=10, size_m=(8, 8))
+    with pytest.raises(InputError, match=r"cell_size_m.*is larger than size_m"):
+        TerrainSettings(provider="hills.py", size_m=(50, 50), cell_size_m=100)
+
+
+@pytest.mark.parametrize(
+    ("cell_m", "settings", "message"),
+    [
+        (1, {"cell_size_m": 25}, "narrower than cell_size_m"),
+        (30, {"cell_size_m": 1}, "has cells of 30 m, which cell_size_m = 1 does not make finer"),
+        (30, {"size_m": (2, 2)}, "the crop of 2 × 2 m is a mere slope"),
+        (1e5, {}, "a ground of 3,000 km, but the scene is flat"),
+    ],
+)
+def test_sizes_that_are_hardly_meant_are_pointed_out(tmp_path, cell_m, settings, message):
+    path = write_raster(tmp_path / "a.tif", ramp(), cell_m, (CORNER[0] - 15 * cell_m, CORNER[1]))
+    with pytest.warns(SensorscapeWarning, match=message):
+        load(path, **settings)
