@@ -75,7 +75,7 @@ def _shrink(root: Path, most_bytes: float, in_use: Path) -> None:
         with suppress(OSError):  # another process may have deleted it
             status = path.stat()
             blocks.append((status.st_mtime_ns, max(status.st_size, _CLUSTER_BYTES), path))
-    total_bytes, kept, thinned = 0, {in_use}, set()
+    total_bytes, kept, thinned = 0, {in_use}, set[Path]()
     for _, size, path in sorted(blocks, reverse=True):
         total_bytes += size
         (kept if total_bytes <= most_bytes else thinned).add(path.parent)

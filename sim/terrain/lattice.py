@@ -40,7 +40,8 @@ class MapLattice:
         on_map = apply_affine(grid.transform, np.vstack([centre, box]))
         self.centre, *box_in_part = apply_affine(~self.part.transform, on_map)
         self.columns, self.rows = (_node_lines(*ends) for ends in np.transpose(box_in_part))
-        self.places(*np.linspace(*box_in_part, 9).T)  # refuses too wide a map before it is read
+        # This refuses too wide a map before it is read.
+        self.places(*(np.linspace(lines[0], lines[-1], 9) for lines in (self.columns, self.rows)))
 
     def places(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Returns where these columns and rows cross, as (rows, columns, 2) in the scene's CRS."""
