@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Decimal, localcontext
+from decimal import Context, Decimal, localcontext
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,7 @@ class Table:
 
     def since_first_row(self) -> np.ndarray:
         """Returns the first column less its first value. Floats would round an epoch's digits."""
-        with localcontext(prec=40, traps=[]):
+        with localcontext(Context(prec=40, traps=[])):
             start = Decimal(self.first_column[0])
             return np.array([float(Decimal(text) - start) for text in self.first_column])
 
