@@ -1,5 +1,6 @@
 """Records a simulation while a program steps it."""
 
+import bisect
 import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -11,11 +12,13 @@ import numpy as np
 from ..base.errors import InputError
 from ..base.files import StrPath
 from ..geometry.poses import TimedPoses, knot_times
+from ..motion.piloting import continued
 from ..recording import layout
 from ..recording.destination import check_destination, remove_recording
 from ..recording.file_tracker import FileTracker
 from ..recording.trajectories import write_trajectory
 from ..recording.writing import QUEUE_SIZE, SampleWriter
+from ..rigs.motions import SceneMotion
 from ..samples.types import Reading, Sample
 from ..sensors.base import Sensor
 from ..simulation.simulation import Simulation
@@ -67,6 +70,11 @@ class Capture(AbstractContextManager["Capture"]):
             raise InputError("There is no sensor to capture. Add a rig with a sensor.")
         self.folder, self._simulation = Path(folder), simulation
         check_destination(self.folder, None, overwrite)
+        if not simulation.time_s:  # or the first step would show its changes in the first sample
+            for motion in simulation.rigs.values():
+                if isinstance(motion, SceneMotion):
+                    motion.advance(0, 0)
+            simulation.clock.measure_now(chosen)
         if overwrite:
             remove_recording(self.folder)
         self.written, self.dropped = ({sensor.path: 0 for sensor in chosen} for _ in range(2))
@@ -76,10 +84,11 @@ class Capture(AbstractContextManager["Capture"]):
             self._manifest["sensors"][sensor.path]["first_index"] = sensor.outbox.next_index
         write_manifest(self.folder, self._current_manifest())
         # A sweep that is under way began before now.
-        self._start_s = min(simulation.time_s, *(s.time_s(s.outbox.next_index) for s in chosen))
+        start_s = min(simulation.time_s, *(s.time_s(s.outbox.next_index) for s in chosen))
+        self._settled_s = start_s  # up to when the stored poses are final
         self._knots_s: list[float] = []
         self._poses: dict[str, list[np.ndarray]] = {rig: [] for rig in simulation.rigs}
-        self.stepped(simulation.time_s)
+        self._store_poses(simulation.time_s)
         self._writer = SampleWriter(self.folder, queue_size)
         simulation.clock.listeners.append(self)
 
@@ -143,12 +152,19 @@ class Capture(AbstractContextManager["Capture"]):
         Args:
             time_s: The simulation's time after the step.
         """
-        knots_s = knot_times(self._knots_s[-1] if self._knots_s else self._start_s, time_s)
-        knots_s = knots_s[bool(self._knots_s) :]
-        if len(knots_s):
-            self._knots_s += knots_s.tolist()
-            for rig, poses in self._poses.items():
-                poses += list(self._simulation.rigs[rig](knots_s))
+        self._store_poses(time_s)
+        self._settled_s = time_s
+
+    def _store_poses(self, time_s: float) -> None:
+        """Stores the poses up to the knot after this time, which is a guess until the next step."""
+        knots_s = knot_times(self._settled_s, time_s)
+        first = bisect.bisect_left(self._knots_s, knots_s[0])
+        self._knots_s[first:] = knots_s.tolist()
+        for rig, poses in self._poses.items():
+            motion = self._simulation.rigs[rig]
+            poses[first:] = motion(knots_s)
+            if knots_s[-1] > time_s:
+                (poses[-1],) = continued(motion, time_s)(knots_s[-1:])
 
     def _current_manifest(self) -> dict[str, Any]:
         sensors = {

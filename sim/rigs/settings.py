@@ -52,7 +52,10 @@ class _RigFields(Settings):
         "Curve", Text(), "The name of a curve object to follow, instead of any goals", ""
     )
     acceleration_m_s2: float = setting(
-        "Acceleration", ACCELERATION, "The limit of acceleration on a planned path or a curve", 1.0
+        "Acceleration",
+        ACCELERATION,
+        "The limit of acceleration on a planned path or a curve, and for the IMU of a driven rig",
+        1.0,
     )
     turn_deg_s: float = setting(
         "Turn Rate", TURN_RATE, "The fastest turn on a plan or a curve", 90.0

@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 
 from ..base.errors import FilterError, InputError
 from ..geometry.lenses import Lens
-from ..geometry.poses import Motion, TimedPoses, knot_times
+from ..geometry.poses import Motion, TimedPoses
 from ..geometry.views import Area, View
+from ..motion.piloting import track
 from ..plugins.loading import PluginError, is_built_in, plugin_errors
 from ..rays import Hits, RayTable, Snapshot
 from ..samples.types import Sample, Sweep
@@ -188,6 +189,21 @@ class Sensor(ABC, Generic[SettingsType, SampleType]):
             FilterError: A filter has failed, or has returned something unusable.
             PluginError: The code of a plug-in sensor has failed.
         """
+        return self.filtered(self.unfiltered(index), index)
+
+    def unfiltered(self, index: int) -> SampleType:
+        """Does the first half of `sample`, which looks at the scene.
+
+        Args:
+            index: The sample's number, from 0.
+
+        Returns:
+            The measurement with its time and poses, before any filter.
+
+        Raises:
+            InputError: The number is negative, or is no integer.
+            PluginError: The code of a plug-in sensor has failed.
+        """
         if not isinstance(index, int | np.integer) or index < 0:
             raise InputError(f"Sensor '{self.path}' has no sample {index!r}. They count from 0.")
         world = self.surroundings.world
@@ -195,7 +211,21 @@ class Sensor(ABC, Generic[SettingsType, SampleType]):
             world.without_housing(self.path, self.settings.housing),
             world.seen_from(self.path, lambda later_s: self.view(self.time_s(index) + later_s)),
         ):
-            sample = self._measured(index)
+            return self._measured(index)
+
+    def filtered(self, sample: SampleType, index: int) -> SampleType:
+        """Does the second half of `sample`, which applies the filters.
+
+        Args:
+            sample: What `unfiltered` has returned.
+            index: The sample's number, from 0.
+
+        Returns:
+            The sample, after all filters.
+
+        Raises:
+            FilterError: A filter has failed, or has returned something unusable.
+        """
         if self.filters:
             random = self.random(index)
             for number in range(len(self.filters)):
@@ -416,8 +446,8 @@ class Sensor(ABC, Generic[SettingsType, SampleType]):
                 pose = self.motion(np.array([time_s]))[0]
                 stamps["world_from_sensor"] = pose @ sample.sensor_from_frame
             if isinstance(sample, Sweep) and "pose_time_s" not in sample:
-                knots_s = knot_times(time_s, self.end_s(index))
-                stamps |= {"pose_time_s": knots_s, "pose_world_from_sensor": self.motion(knots_s)}
+                poses = track(self.motion, time_s, self.end_s(index))
+                stamps |= {"pose_time_s": poses.times_s, "pose_world_from_sensor": poses.matrices}
             sample = type(sample)({"time_s": time_s} | stamps | dict(sample)).with_defaults()
         if not is_built_in(type(self)) and (fault := sample.fault()):
             raise PluginError(f"{place} is one in which {fault}. Fix the plug-in.")

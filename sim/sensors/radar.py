@@ -11,6 +11,7 @@ import numpy as np
 from ..base.errors import suggest, warn
 from ..geometry.poses import TimedPoses
 from ..geometry.views import Area
+from ..motion.piloting import continued
 from ..rays import Hits, RayTable, Snapshot, neighbour_order
 from ..samples.types import Sweep
 from ..settings import Integer, Number, Sections, SettingError, Settings, Text, Vector, setting
@@ -192,7 +193,7 @@ class Radar(Sensor[RadarSettings, Sweep]):
         # Nothing is animated before time 0, so the first scans look only ahead.
         steps, weights = ((-1, 1), (-0.5, 0.5)) if time_s >= step_s else ((1, 2), (2, -0.5))
         times_s = time_s + step_s * np.array(steps)
-        pose, *other_poses = self.motion(np.array([time_s, *times_s]))
+        pose, *other_poses = continued(self.motion, time_s)(np.array([time_s, *times_s]))
         directions = rays.directions @ pose[:3, :3].T
         points_m = pose[:3, 3] + directions * hits.range_m[:, None]
         moves_m = np.zeros_like(points_m)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ..backends.choosing import RENDERERS, open_backend
 from ..base.errors import InputError, suggest, warn
 from ..geometry.poses import Motion, pose
+from ..motion.piloting import Piloted
 from ..plugins.loading import plugin_errors
 from ..rigs.motions import MountedMotion, SceneMotion, rig_motion
 from ..samples.types import Sample, Sweep
@@ -117,24 +118,30 @@ class Simulation:
             raise InputError(f"A step of {duration_s} s is impossible. Give 0 or more seconds.")
         for rig, motion in self.rigs.items():
             if isinstance(motion, SceneMotion):
-                was_moved = motion.was_moved
+                was_moved = motion.is_piloted
                 motion.advance(self.time_s, self.time_s + duration_s)
                 affected = [s.title for s in self._sensors_on(rig) if s.looks_ahead]
-                if motion.was_moved > was_moved and affected:
+                if motion.is_piloted > was_moved and affected:
                     warn(
                         f"Rig '{rig}' was moved between steps, which its {affected[0]} "
-                        "cannot foresee. Give it waypoints, a trajectory or an animation."
+                        "cannot foresee, and so estimates from the steps before. For exact values, "
+                        "give the rig waypoints, a trajectory or an animation."
                     )
         self.clock.step(self.sensors.values(), duration_s)
 
     def hand_over(self, rig: str, motion: Motion) -> None:
-        """Replaces a rig's motion, for the rig and for all of its sensors.
+        """Replaces a rig's motion from the present time on, for the rig and for all its sensors.
 
         Args:
             rig: The rig's name.
             motion: A function from (N,) times to the rig's (N, 4, 4) poses in the scene.
         """
+        if self.time_s and not isinstance(motion, Piloted):  # a sweep under way needs the past
+            before, after, now_s = self.rigs[rig], motion, self.time_s
+            motion = before if isinstance(before, Piloted) else Piloted(before)
+            motion.follow(now_s, lambda elapsed_s: after(now_s + elapsed_s), is_placed=True)
         self.rigs[rig] = motion
+        self.clock.measured.clear()
         for sensor in self._sensors_on(rig):
             if isinstance(sensor.motion, MountedMotion):
                 sensor.motion = dataclasses.replace(sensor.motion, carrier=motion)

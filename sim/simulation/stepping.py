@@ -27,10 +27,24 @@ class Clock:
     def __init__(self) -> None:
         self.time_s = 0.0
         self.listeners: list[Listener] = []
+        self.measured: dict[tuple[str, int], Sample] = {}  # by the sensor's path and the index
+
+    def measure_now(self, sensors: Iterable[Sensor]) -> None:
+        """Measures the samples that have ended already, before the program changes the scene.
+
+        The next step filters and delivers them. A step of no length measures them again.
+        """
+        self.measured |= {
+            (sensor.path, index): sensor.unfiltered(index)
+            for sensor in sensors
+            for index in _ended(sensor, self.time_s)
+        }
 
     def step(self, sensors: Iterable[Sensor], duration_s: float) -> None:
         """Advances the time, and collects the samples whose windows end by then."""
         sensors, until_s = list(sensors), self.time_s + duration_s
+        if not duration_s:
+            self.measured.clear()
         ticks = [(s.end_s(i), n, i) for n, s in enumerate(sensors) for i in _ended(s, until_s)]
         for _, number, index in sorted(ticks):
             self._collect(sensors[number], index, until_s)
@@ -41,7 +55,10 @@ class Clock:
             listener.stepped(until_s)
 
     def _collect(self, sensor: Sensor, index: int, until_s: float) -> None:
-        outbox, sample = sensor.outbox, cache(lambda: sensor.sample(index))
+        outbox, early = sensor.outbox, self.measured.pop((sensor.path, index), None)
+        sample = cache(
+            lambda: sensor.sample(index) if early is None else sensor.filtered(early, index)
+        )
         for listener in list(self.listeners):
             if listener.wants(sensor):
                 listener.receive(sensor, sample)

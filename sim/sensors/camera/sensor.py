@@ -13,6 +13,7 @@ from ...geometry.colors import linear_to_srgb, srgb_to_linear
 from ...geometry.lenses import Lens
 from ...geometry.poses import SENSOR_FROM_OPTICAL, Motion, TimedPoses, transform_points
 from ...geometry.views import Viewpoint
+from ...motion.piloting import continued
 from ...rays import Hits, PixelGrid, RayTable, Snapshot, neighbour_order
 from ...samples.boxes import boxes
 from ...samples.types import Frame
@@ -161,7 +162,8 @@ class Camera(Sensor[CameraSettings, Frame]):
             if scene.animated:
                 later = self.surroundings.world.snapshot(later_s)
                 points_m = points_later(scene, later, rays, poses, hits, points_m)
-            later_m = transform_points(np.linalg.inv(self._pose(later_s)), points_m)
+            (later_pose,) = continued(self.motion, time_s)(np.array([later_s]))
+            later_m = transform_points(np.linalg.inv(later_pose @ SENSOR_FROM_OPTICAL), points_m)
             now_px = np.indices((height, width))[::-1].reshape(2, -1).T
             passes["flow"] = (self.lens.project(later_m) - now_px).astype(np.float32)
         if self._gas_imager and wanted & set(GAS_PASSES):

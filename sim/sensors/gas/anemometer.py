@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...geometry.poses import POSE_RATE_HZ, Motion
+from ...motion.piloting import continued
 from ...settings import Choice, Flag, Number, setting
 from ..readings import ReadingSensor, require_gas
 from ..registry import register_sensor
@@ -69,5 +70,5 @@ class Anemometer(ReadingSensor[AnemometerSettings]):
 
     def _velocity_m_s(self, time_s: float) -> np.ndarray:
         times_s = np.array([max(time_s - 1 / POSE_RATE_HZ, 0), time_s + 1 / POSE_RATE_HZ])
-        before_m, after_m = self.motion(times_s)[:, :3, 3]
+        before_m, after_m = continued(self.motion, time_s)(times_s)[:, :3, 3]
         return np.asarray((after_m - before_m) / np.ptp(times_s))

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ...base.errors import InputError, warn
-from ...geometry.poses import Motion, TimedPoses, knot_times
+from ...geometry.poses import Motion, TimedPoses
 from ...geometry.views import Area
+from ...motion import piloting
 from ...rays import Hits, Snapshot
 from ...rays.rigid_motion import TimedSnapshot
 from ...rays.sweeps import Detector, PendingSweep, SweepBackend, SweepRays, SweepRequest
@@ -141,8 +142,7 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         return sample
 
     def _track(self, index: int) -> TimedPoses:
-        knots_s = knot_times(self.time_s(index), self.end_s(index))
-        return TimedPoses(knots_s, self.motion(knots_s))
+        return piloting.track(self.motion, self.time_s(index), self.end_s(index))
 
     def _slices(self, index: int) -> tuple[SweepRays, Iterator[TimedSnapshot]]:
         """Returns a sweep's rays in slices of time, and the scene for each slice."""
@@ -207,6 +207,8 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         return pending.columns(self._extra_columns) if pending else None
 
     def _start_sweep(self, index: int, track: TimedPoses) -> PendingSweep | None:
+        if np.abs(np.diff(track.times_s, 2)).max(initial=0) > 1e-7:  # the rig jumps in this sweep
+            return None
         rays, slices = self._slices(index)
         from_start = TimedPoses(track.times_s - self.time_s(index), track.matrices)
         seed = int(self.random(index, "noise").integers(2**63))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...geometry.poses import Motion, quaternions_of, rotation_vectors
+from ...motion.piloting import SMOOTHING_S, as_piloted
 from ...samples.types import Reading
 from ...settings import Number, setting
 from ..base import RosMessage
@@ -94,12 +95,8 @@ class Imu(ReadingSensor[ImuSettings]):
         yield RosMessage("data", "sensor_msgs/Imu", fields)
 
     def values(self, index: int) -> dict[str, float]:
-        span_s, centres_s = self._stencil_s, np.maximum(self.instants_s(index), self._first_s)
-        if getattr(self.motion, "is_piloted", False):  # later commands are not known yet
-            span_s = self.settings.smoothing_s or _ANIMATED_STENCIL_S
-            centres_s = np.maximum(self.instants_s(index) - span_s - 1e-6, span_s)
-        times_s = centres_s + span_s * np.array([[-1], [0], [1]])
-        before, now, after = self.motion(times_s.ravel()).reshape(3, -1, 4, 4)
+        span_s = self._stencil_s
+        before, now, after = self._poses_around(self.instants_s(index))
         force = (before - 2 * now + after)[:, :3, 3] / span_s**2 + (0, 0, GRAVITY_M_S2)
         from_world = now[:, :3, :3].transpose(0, 2, 1)
         back, ahead = (rotation_vectors(from_world @ other[:, :3, :3]) for other in (before, after))
@@ -107,3 +104,12 @@ class Imu(ReadingSensor[ImuSettings]):
         true = np.hstack(measured).mean(axis=0)
         names = (*COLUMNS, *(f"true_{name}" for name in COLUMNS))
         return dict(zip(names, (*(true + self._errors[index]), *true), strict=True))
+
+    def _poses_around(self, instants_s: np.ndarray) -> np.ndarray:
+        """Returns the (3, N, 4, 4) poses before, at and after some instants."""
+        offsets_s = self._stencil_s * np.array([-1, 0, 1])
+        if piloted := as_piloted(self.motion):
+            smoothing_s = self.settings.smoothing_s or SMOOTHING_S
+            return np.stack([piloted.felt(t, smoothing_s)(t + offsets_s) for t in instants_s], 1)
+        times_s = np.maximum(instants_s, self._first_s) + offsets_s[:, None]
+        return self.motion(times_s.ravel()).reshape(3, -1, 4, 4)
