@@ -110,7 +110,8 @@ class App(AbstractContextManager["App"]):
         Raises:
             AccessError: The server has no folder, the file or a file that the scenario names lies
                 outside it, or the scenario has a terrain provider.
-            InputError: The file is missing or faulty.
+            InputError: The file is missing or faulty. The earlier scene then stays, with its time,
+                its proxies and its subscriptions.
         """
         self._connection.call("load", path=os.fspath(path))
 

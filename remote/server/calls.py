@@ -2,7 +2,7 @@
 
 import dataclasses
 import glob
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any
 
@@ -37,17 +37,14 @@ class Calls(SceneCalls):
     def __init__(self, engine: Engine, folder: Path | None) -> None:
         super().__init__(engine.session)
         self.engine, self._folder = engine, folder
+        self._description = {"release": VERSION, "types": describe_types()}
         self._cached_space: tuple[Any, PlanSettings, SpaceMap] | None = None
 
     def describe(self) -> dict[str, Any]:
-        return {"release": VERSION, "types": describe_types()}
+        return self._description
 
     def status(self) -> dict[str, Any]:
-        engine, session = self.engine, self.session
-        return {
-            "time_s": session.time_s, "frame_s": session.frame_s, "speed": engine.speed,
-            "problem": engine.problem, "clients": len(engine.peers),
-        }  # fmt: skip
+        return self.engine.status
 
     def play(self, speed: float = 1.0) -> None:
         self.engine.play(checked("speed", Number(0, 1e6), speed))
@@ -56,7 +53,8 @@ class Calls(SceneCalls):
         """Opens a `.blend` file or a scenario, if all that it names is in the server's folder."""
         file = self._within_folder(path)
         if file.suffix.lower() == ".blend":
-            open_blend(file, may_run_scripts=False)
+            with self.session.loading():
+                open_blend(file, may_run_scripts=False)
             return
         scenario = load_scenario(file)
         if scenario.terrain and scenario.terrain.provider:
@@ -66,17 +64,23 @@ class Calls(SceneCalls):
         for pattern in paths_in(scenario):
             for match in (pattern, *glob.glob(pattern, recursive=True)):  # noqa: PTH207
                 self._within_folder(match)
-        find_files(paths_in(scenario))  # a missing file must fail before the open scene is lost
+        find_files(paths_in(scenario))
         try:
-            build_scene(scenario)
+            with self.session.loading():
+                build_scene(scenario)
         except InputError as error:
-            raise InputError(f"{path}: {error} The scene is now half built.") from None
+            raise InputError(f"{path}: {error} The earlier scene is still open.") from None
 
-    def capture(self, sensors: list[str]) -> dict[str, Sample]:
-        simulation = self.session.simulation
+    def capture(self, sensors: list[str]) -> Generator[None, None, dict[str, Sample]]:
+        """Takes the samples, and yields between them so that other clients can be served."""
+        paths = [self.session.simulation[path].path for path in dict.fromkeys(sensors)]
         self.session.steering.adopt_moves()
-        chosen = [simulation[path] for path in dict.fromkeys(sensors)]
-        return {sensor.path: sensor.sample_at(simulation.time_s) for sensor in chosen}
+        samples: dict[str, Sample] = {}
+        for path in paths:
+            if samples:
+                yield
+            samples[path] = self.session.simulation[path].sample_at(self.session.time_s)
+        return samples
 
     def labels(self) -> dict[str, Any]:
         """Returns pairs of name and id, since a dictionary's key "$" would be misread."""

@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 
 from websockets.asyncio.connection import Connection
@@ -15,6 +16,7 @@ _OVERHEAD_BYTES = 1024  # added to each message's size, so that tiny messages ar
 _GRACE_PERIOD_S = 3.0  # how long queued requests are still handled after a disconnection
 
 Data = bytes | str
+QuickReply = Callable[[Data], Data | None]
 
 
 class _Queue:
@@ -42,9 +44,14 @@ class Channel:
 
     Create it and call `run` on the network thread; the other members are for the main thread.
     `role` is "native", "ros" or "rosbridge". The channel sets `wakeup` when there is work to do.
+    While all earlier requests are settled, `quick_reply` may answer one on the network thread.
     """
 
-    def __init__(self, socket: Connection, role: str, wakeup: threading.Event) -> None:
+    def __init__(
+        self, socket: Connection, role: str, wakeup: threading.Event, quick_reply: QuickReply
+    ) -> None:
+        self._quick_reply = quick_reply
+        self._queued_count = self._taken_count = self._settled_count = 0
         self._socket, self.role, self.is_closed = socket, role, False
         self._expires_at = math.inf
         self._wakeup, self._loop = wakeup, asyncio.get_running_loop()
@@ -64,7 +71,16 @@ class Channel:
 
     def take(self) -> Data:
         """Removes and returns the oldest incoming message."""
+        self._taken_count += 1
         return self._incoming.take()
+
+    def peek(self) -> Data:
+        """Returns the oldest incoming message, and leaves it there."""
+        return self._incoming.messages[0]
+
+    def settle(self) -> None:
+        """Notes that all messages taken so far have been answered in full."""
+        self._settled_count = self._taken_count
 
     def send(self, data: Data) -> None:
         """Queues a message, unless the socket has closed."""
@@ -89,6 +105,11 @@ class Channel:
     async def _read(self) -> None:
         with suppress(ConnectionClosed):
             async for data in self._socket:
+                is_idle = self._settled_count == self._queued_count and not self._outgoing.messages
+                if is_idle and self.role == "native" and (reply := self._quick_reply(data)):
+                    await self._socket.send(reply)
+                    continue
+                self._queued_count += 1
                 self._incoming.put(data)
                 self._wakeup.set()
                 while self._incoming.is_full:  # reading no more makes the sender wait

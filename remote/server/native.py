@@ -1,6 +1,8 @@
 """The server's side of Sensorscape's native protocol: requests, frame locks, subscriptions."""
 
 import inspect
+from collections.abc import Callable, Generator
+from contextlib import suppress
 from typing import Any
 
 from ...sim.base.errors import (
@@ -22,6 +24,13 @@ from .listeners import LatestSample, Subscription, buffer_fields
 from .peers import Peer, guarded
 
 _MAX_SUBSCRIPTIONS, _MAX_WARNINGS = 64, 20
+_MAX_QUICK_BYTES = 256
+# The calls that may come between the samples of another client's capture. A step waits by itself.
+_READING_CALLS = (
+    "describe", "status", "play", "step", "members", "member", "get", "labels", "pose", "capture",
+    "latest", "request", "subscribe", "taken", "dropped", "unsubscribe", "gas_ppm", "wind_m_s",
+    "plan", "space",
+)  # fmt: skip
 
 
 class NativePeer(Peer):
@@ -35,38 +44,38 @@ class NativePeer(Peer):
         # After a lock has broken: how many unlocks are still to come, and the error until then.
         self.broken_lock: tuple[int, LockBrokenError] | None = None
         self._seen_load_count = self.session.load_count
-        self._step_request_id: Any = None
+        self._request: dict[str, Any] = {}  # the one that is being carried out
+        self._capture: Generator[None, None, Any] | None = None
         self._deferred_error: SensorscapeError | None = None  # of a request without a reply
         self._warnings: list[str] = []
 
-    def handle(self, data: Data) -> None:
-        request_id, has_id, call = None, True, None
+    @property
+    def is_capturing(self) -> bool:
+        return self._capture is not None
+
+    @property
+    def only_reads_next(self) -> bool:
         try:
-            request = decode(data)
-            request_id, has_id, call = request.get("id"), "id" in request, request.get("call")
-            if not isinstance(request_id, int | None):
-                request_id = None
-                raise InputError("The id is not a whole number. Number the requests.")
-            with guarded(self.session, self._warnings):
-                result = self._call(call, request.get("arguments", {}), has_id)
-                if self.step_until_s is not None:
-                    self._step_request_id = request_id
-                elif has_id:
-                    self._reply(request_id, result=result)
-        except SensorscapeError as error:
-            if has_id:
-                self._reply(request_id, error=error_to_json(error))
-            elif not isinstance(error, LockBrokenError):
-                error.args = (f"An earlier '{str(call)[:40]}' failed: {error}",)
-                self._deferred_error = self._deferred_error or error
-        del self._warnings[_MAX_WARNINGS:]
-        self._check_for_new_file()
+            return decode(self.channel.peek()).get("call") in _READING_CALLS
+        except (InputError, ValueError):
+            return True  # as it will only be refused
+
+    @property
+    def is_settled(self) -> bool:
+        is_waiting = self.step_until_s is not None or self.is_capturing or self.lock_depth
+        return not (is_waiting or self.broken_lock or self._deferred_error or self._warnings)
+
+    def handle(self, data: Data) -> None:
+        self._carry_out(lambda: self._begin(data))
+
+    def capture_next(self) -> None:
+        self._carry_out(self._resume_capture)
 
     def begin_turn(self) -> None:
         self._check_for_new_file()
         time_s = self.session.time_s
         if self.step_until_s is not None and time_s >= self.step_until_s - TIME_TOLERANCE_S:
-            self._end_step(result=time_s)
+            self._end_wait(result=time_s)
 
     def listeners(self) -> list[Listener]:
         self._check_for_new_file()
@@ -85,10 +94,49 @@ class NativePeer(Peer):
         self.broken_lock, self.lock_depth = (self.lock_depth, LockBrokenError(text)), 0
 
     def step_failed(self, error: SensorscapeError) -> None:
-        self._end_step(error=error_to_json(error))
+        if self.step_until_s is not None or self._capture:
+            self._end_wait(error=error_to_json(error))
         for subscription in self.subscriptions.values():
             subscription.end(error)
         self.latest_samples.clear()
+
+    def _carry_out(self, work: Callable[[], Any]) -> None:
+        """Does some work for the present request, and replies unless more is to come."""
+        try:
+            with guarded(self.session, self._warnings):
+                result = work()
+                if isinstance(result, Generator):
+                    self._capture = result
+                elif "id" in self._request and self.step_until_s is None:
+                    self._reply(self._request["id"], result=result)
+        except SensorscapeError as error:
+            if "id" in self._request:
+                self._reply(self._request["id"], error=error_to_json(error))
+            elif not isinstance(error, LockBrokenError):
+                error.args = (
+                    f"An earlier '{str(self._request.get('call'))[:40]}' failed: {error}",
+                )
+                self._deferred_error = self._deferred_error or error
+        del self._warnings[_MAX_WARNINGS:]
+        self._check_for_new_file()
+
+    def _begin(self, data: Data) -> Any:
+        self._request = {"id": None}  # for the reply to a message that is malformed
+        request = decode(data)
+        if not isinstance(request.get("id"), int | None):
+            raise InputError("The id is not a whole number. Number the requests.")
+        self._request = {key: request[key] for key in ("id", "call") if key in request}
+        return self._call(request.get("call"), request.get("arguments", {}), "id" in request)
+
+    def _resume_capture(self) -> Any:
+        """Returns the samples, or the capture itself while some are left."""
+        capture, self._capture = self._capture, None
+        assert capture
+        try:
+            next(capture)
+        except StopIteration as end:
+            return end.value
+        return capture
 
     def _call(self, name: Any, arguments: dict[str, Any], has_id: bool) -> Any:
         """Carries out a call, unless it must report a broken lock or an earlier failure."""
@@ -111,10 +159,11 @@ class NativePeer(Peer):
             self._seen_load_count = self.session.load_count
             self.step_failed(GoneError("Another file was loaded. Look everything up again."))
 
-    def _end_step(self, **outcome: Any) -> None:
-        if self.step_until_s is not None and self._step_request_id is not None:
-            self._reply(self._step_request_id, **outcome)
-        self.step_until_s = None
+    def _end_wait(self, **outcome: Any) -> None:
+        """Ends the step or the capture that the client waits for."""
+        if self._request.get("id") is not None:
+            self._reply(self._request["id"], **outcome)
+        self.step_until_s = self._capture = None
 
     def _reply(self, request_id: int | None, **outcome: Any) -> None:
         extra = {"warnings": self._warnings} if self._warnings else {}
@@ -191,6 +240,18 @@ class ClientCalls:
     def _latest_sample(self, sensor: str) -> LatestSample:
         path = self._session.simulation[sensor].path
         return self._peer.latest_samples.setdefault(path, LatestSample(path))
+
+
+def quick_reply(calls: Calls, data: Data) -> Data | None:
+    """Answers the calls that need nothing of Blender, which may be busy. Any thread may do so."""
+    if len(data) > _MAX_QUICK_BYTES or calls.engine.is_locked:
+        return None
+    with suppress(InputError):
+        match decode(data):
+            case {"id": int(request_id), "call": "status" | "describe" as call, **others}:
+                if others.get("arguments", {}) == {}:
+                    return encode({"id": request_id, "result": getattr(calls, call)()})
+    return None
 
 
 def _public_methods(obj: object) -> dict[str, Any]:

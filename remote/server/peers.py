@@ -22,12 +22,30 @@ class Peer:
         self.step_until_s: float | None = None  # the end of the step that the peer waits for
 
     @property
+    def is_capturing(self) -> bool:
+        """Whether the peer's capture has samples left, which `capture_next` takes one by one."""
+        return False
+
+    @property
+    def only_reads_next(self) -> bool:
+        """Whether the next message leaves the scene, the rigs and the lock as they are."""
+        return False
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the reply to a next request would owe nothing to the earlier ones."""
+        return False
+
+    @property
     def has_request(self) -> bool:
         """Whether a request can be handled now. Those that follow a step wait for its end."""
         return self.step_until_s is None and self.channel.has_message
 
     def handle(self, data: Data) -> None:
         """Carries out one message, and sends any reply."""
+
+    def capture_next(self) -> None:
+        """Takes the next sample of a capture, and sends the reply after the last."""
 
     def listeners(self) -> list[Listener]:
         """Returns the listeners that collect this peer's samples in the next step."""

@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
 from ...sim.base.errors import InputError, warn
@@ -14,7 +15,7 @@ from ...stage.live.session import Session
 from .calls import Calls
 from .channels import Channel
 from .engine import Engine
-from .native import NativePeer
+from .native import NativePeer, quick_reply
 from .peers import Peer
 from .rosbridge import RosPeer
 from .sockets import NetworkThread
@@ -26,8 +27,8 @@ _LOOPBACK_HOSTS = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
 class Server(AbstractContextManager["Server"]):
     """A live server that lets Python clients and ROS control the scene that is open in Blender.
 
-    It listens as soon as it is created, but answers only while the main thread calls `run` or
-    `frame`. Close it after use, or use it in a `with` statement.
+    It listens as soon as it is created, but does its work only while the main thread calls `run`
+    or `frame`. Close it after use, or use it in a `with` statement.
 
     Args:
         settings: The address, the limits and the ROS options. The default is `ServerSettings()`.
@@ -59,6 +60,7 @@ class Server(AbstractContextManager["Server"]):
         self.engine = Engine(Session(), self._network, settings.max_lock_s)
         self.engine.play(0.0 if settings.paused else 1.0)
         self._calls = Calls(self.engine, folder)
+        self._network.quick_reply = partial(quick_reply, self._calls)
 
     def frame(self) -> float:
         """Answers the waiting requests, and advances the time by one frame if that is due.

@@ -24,7 +24,7 @@ from ...sim.base import network
 from ...sim.base.errors import InputError, SetupError, warn
 from ...sim.live.settings import ServerSettings
 from ..protocol import MAX_REQUEST_BYTES, MAX_ROSBRIDGE_BYTES, PATH, ROS_PATH
-from .channels import Channel
+from .channels import Channel, QuickReply
 
 _ROLES = {PATH: "native", ROS_PATH: "ros"}
 _RETRY_S = 1.0
@@ -48,6 +48,7 @@ class NetworkThread:
         self.new_channels: deque[Channel] = deque()
         self.warnings: deque[str] = deque()
         self.wakeup = threading.Event()
+        self.quick_reply: QuickReply = lambda _: None  # it must not touch Blender
         self._settings, self._token = settings, token.encode()
         origins = settings.origins.lower().split(",")
         self._origins = {origin.strip().rstrip("/") for origin in origins} - {""}
@@ -134,7 +135,8 @@ class NetworkThread:
     async def _run_channel(self, connection: Any, role: str = "") -> None:
         """Serves one connection. A client's role follows from the path that it has asked for."""
         role = role or _ROLES[connection.request.path.partition("?")[0]]
-        self.new_channels.append(channel := Channel(connection, role, self.wakeup))
+        channel = Channel(connection, role, self.wakeup, self.quick_reply)
+        self.new_channels.append(channel)
         self.wakeup.set()
         await channel.run()
 

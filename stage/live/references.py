@@ -10,6 +10,7 @@ from ...sim.base.errors import AccessError, GoneError
 from ...sim.live.references import Reference
 from ..rigs.sensor_groups import kind_of
 from .allow_list import BLENDER_TYPES, NOT_ALLOWED, type_name_of
+from .backups import lasting_uid
 
 
 def for_client(value: Any) -> Any:
@@ -27,10 +28,10 @@ def reference_to(value: Any) -> Reference:
     """Returns the reference to a data-block or a group of settings that is in the allow-list."""
     name, block, scene = type_name_of(value), value.id_data, bpy.context.scene
     if block != value:
-        return Reference(name, "Object", block.session_uid, block.name, value.path_from_id())
+        return Reference(name, "Object", lasting_uid(block), block.name, value.path_from_id())
     if block.is_embedded_data:  # the scene's root collection is not in `bpy.data`
-        return Reference(name, "Scene", scene.session_uid, scene.name, "collection")
-    return Reference(name, name, block.session_uid, block.name, "")
+        return Reference(name, "Scene", lasting_uid(scene), scene.name, "collection")
+    return Reference(name, name, lasting_uid(block), block.name, "")
 
 
 def resolve(reference: Reference) -> Any:
@@ -39,8 +40,8 @@ def resolve(reference: Reference) -> Any:
         raise AccessError("That is not a reference to data that clients may reach.")
     blocks = getattr(bpy.data, BLENDER_TYPES[reference.block_type][0])
     block = blocks.get(reference.name)
-    if block is None or block.session_uid != reference.uid:
-        block = next((other for other in blocks if other.session_uid == reference.uid), None)
+    if block is None or lasting_uid(block) != reference.uid:
+        block = next((other for other in blocks if lasting_uid(other) == reference.uid), None)
     if block is None or block.name.startswith(".Sensorscape"):
         raise GoneError(
             f"'{reference.name}' was deleted, or another file was loaded. Look it up again."

@@ -1,6 +1,7 @@
 """The remote calls that read, change, add and delete the scene data in the allow-list."""
 
 from collections import defaultdict
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -13,6 +14,7 @@ from ...sim.rigs.settings import RigSettings
 from ...sim.sensors.registry import SENSOR_TYPES
 from ...sim.settings import Choice, Color, Name
 from ...sim.settings.declaration import checked
+from ...sim.settings.kinds import POSITION
 from ...sim.settings.tables import from_table, paths_in
 from ..data.meshes import new_mesh
 from ..data.nodes import new_matte_material
@@ -164,18 +166,36 @@ def _new_object_name(name: str) -> str:
 
 def _mesh_of(name: str, vertices: Any = None, triangles: Any = None, size: Any = None) -> Any:
     if size is not None:
-        box = solids.box(np.array(size, np.float64).reshape(3))
+        if vertices is not None or triangles is not None:
+            raise InputError("Give either the size of a box, or vertices and triangles.")
+        box = solids.box(np.array(checked("size", POSITION, size)))
         vertices, triangles = box.vertices, box.triangles
-    if vertices is None:
+    if vertices is None and triangles is None:
         return None
-    vertices, triangles = np.array(vertices, np.float32), np.array(triangles, np.int64)
-    is_valid = vertices.shape[1:] == triangles.shape[1:] == (3,) and np.isfinite(vertices).all()
-    if not (is_valid and ((triangles >= 0) & (triangles < len(vertices))).all()):
-        raise InputError("Give (N, 3) vertices, and (T, 3) triangles that number them from 0.")
+    vertices, triangles = (
+        _rows_of_three("vertices", vertices),
+        _rows_of_three("triangles", triangles),
+    )
+    if ((triangles < 0) | (triangles >= len(vertices)) | (triangles % 1 != 0)).any():
+        raise InputError(
+            f"triangles: must number the vertices from 0, with whole numbers below {len(vertices)}."
+        )
+    vertices, triangles = vertices.astype(np.float32), triangles.astype(np.int64)
     mesh = new_mesh(name, vertices, triangles)
     mesh.validate()
     mesh.shade_flat()
     return mesh
+
+
+def _rows_of_three(name: str, rows: Any) -> np.ndarray:
+    advice = "A mesh needs (N, 3) vertices, and (T, 3) triangles that number them from 0."
+    if rows is None:
+        raise InputError(f"{name}: are missing. {advice}")
+    with suppress(TypeError, ValueError):
+        array = np.array(rows, np.float64)
+        if array.shape[1:] == (3,) and (np.abs(array) <= np.finfo(np.float32).max).all():
+            return array
+    raise InputError(f"{name}: are not rows of three finite numbers. {advice}")
 
 
 def _settings_without_files(settings_type: Any, table: dict[str, Any]) -> Any:

@@ -3,8 +3,8 @@
 import math
 import time
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import bpy
@@ -18,6 +18,7 @@ from ..addon.properties import ensure_registered
 from ..data.units import frame_at, frames_per_second
 from ..rigs import rigs
 from ..scenes.scenes import open_simulation, read_scenario
+from .backups import restored_on_error
 from .steering import RigSteering
 
 _CHECK_EVERY_S = 1.0
@@ -39,11 +40,11 @@ class Session:
         self._exit_stack = ExitStack()
         self._simulation: Simulation | None = None
         self._opened_from: tuple[int, Scenario] | None = None
-        self._checked_at = 0.0
+        self._checked_at, self._is_loading = 0.0, False
         self._rig_objects: dict[str, Any] = {}
         self._handlers: dict[str, Callable[..., None]] = {
             **dict.fromkeys(("undo_pre", "redo_pre", "save_pre"), lambda *_: self.invalidate()),
-            "load_pre": lambda *_: self.restart(),
+            "load_pre": lambda *_: self.invalidate() if self._is_loading else self.restart(),
         }
         for event, handler in self._handlers.items():
             getattr(handlers, event).append(handlers.persistent(handler))
@@ -108,6 +109,18 @@ class Session:
         self._simulation, self._rig_objects = None, {}
         with suppress(ReferenceError):
             self._exit_stack.close()
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """Restarts once the block has replaced the file. If it fails, all stays as it was."""
+        self.invalidate()
+        self._is_loading = True
+        try:
+            with restored_on_error():
+                yield
+        finally:
+            self._is_loading = False
+        self.restart()
 
     def restart(self) -> None:
         """Goes back to time 0 and forgets the steered rigs, as another file is being loaded."""

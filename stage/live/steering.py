@@ -7,7 +7,9 @@ import numpy as np
 from mathutils import Matrix
 
 from ...sim.base.errors import InputError
+from ...sim.geometry.poses import TimedPoses
 from ...sim.motion.piloting import Piloted
+from ...sim.rigs.motions import SceneMotion
 from ...sim.simulation.simulation import Simulation
 from ...sim.space.planning import Plan
 from ..data import caches
@@ -15,6 +17,7 @@ from ..data.units import metres_per_unit
 from ..rigs import rigs
 from ..rigs.animation import clear_path_keys
 from ..terrain.terrain import terrain_object
+from .backups import lasting_uid
 
 if TYPE_CHECKING:
     from .session import Session
@@ -39,9 +42,11 @@ class RigSteering:
 
     def attach(self, simulation: Simulation) -> None:
         """Makes a simulation use the steered motions, and forgets rigs that were deleted."""
-        uids = {rig: self._session.rig_object(rig).session_uid for rig in simulation.rigs}
+        uids = {rig: lasting_uid(self._session.rig_object(rig)) for rig in simulation.rigs}
         self._rigs = {rig: state for rig, state in self._rigs.items() if uids.get(rig) == state.uid}
+        settings = {entry.name: entry for entry in simulation.scenario.rig}
         for rig, state in self._rigs.items():
+            state.motion.acceleration_m_s2 = settings[rig].acceleration_m_s2
             simulation.hand_over(rig, state.motion)
             clear_path_keys(self._session.rig_object(rig))
             self._move_object(rig)
@@ -55,8 +60,12 @@ class RigSteering:
                 raise InputError(
                     f"Rig '{rig}' has an animation, a constraint or a parent. Remove that."
                 )
-            motion = Piloted(simulation.rigs[rig], simulation.time_s)
-            self._rigs[rig] = _SteeredRig(motion, obj.session_uid)
+            before = simulation.rigs[rig]
+            if isinstance(before, SceneMotion):  # which ends with its simulation
+                before = TimedPoses.single(before(np.array([simulation.time_s]))[0]).at
+            motion = Piloted(before)
+            motion.drive(simulation.time_s, (0, 0, 0), (0, 0, 0))
+            self._rigs[rig] = _SteeredRig(motion, lasting_uid(obj))
             self.attach(simulation)
         self.adopt_moves()
         return self._rigs[rig]
