@@ -67,7 +67,7 @@ class Calls(SceneCalls):
         find_files(paths_in(scenario))
         try:
             with self.session.loading():
-                build_scene(scenario)
+                build_scene(scenario, may_run_scripts=False)
         except InputError as error:
             raise InputError(f"{path}: {error} The earlier scene is still open.") from None
 

@@ -38,11 +38,12 @@ _LAST_FRAME = 1_048_574  # Blender's limit
 _KEPT_IF_LEFT_OUT = ("ground", "class_id", "origin_lonlat")  # as are the features' keys
 
 
-def build_scene(scenario: Scenario | StrPath) -> Scene:
+def build_scene(scenario: Scenario | StrPath, may_run_scripts: bool = True) -> Scene:
     """Builds a scenario's scene, in place of the file that is open.
 
     Args:
         scenario: A scenario, or the path of a scenario file.
+        may_run_scripts: As for `open_blend`, if the scenario starts from a .blend file.
 
     Returns:
         The scene. It is not saved; `save_blend` does that.
@@ -52,7 +53,7 @@ def build_scene(scenario: Scenario | StrPath) -> Scene:
     """
     if not isinstance(scenario, Scenario):
         scenario = load_scenario(scenario)
-    scene = open_blend(scenario.scene[0]) if scenario.scene else new_blend()
+    scene = open_blend(scenario.scene[0], may_run_scripts) if scenario.scene else new_blend()
     if not scenario.scene:
         prepare_empty_scene(scene, scenario)
     apply_scenario(scene, scenario)

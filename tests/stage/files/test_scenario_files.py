@@ -155,3 +155,19 @@ def test_moved_files_are_found_by_name_and_by_their_folders(scene, tmp_path):
     flags = "--relink", new / "maps", "--out", tmp_path / "found.blend"
     facts = facts_of("build", tmp_path / "site.blend", *flags)
     assert (facts["relinked"], facts["missing"]) == (2, [])
+
+
+@pytest.mark.parametrize("may_run_scripts", [False, True])
+def test_a_scenario_runs_the_scripts_of_its_blend_file_only_if_it_may(tmp_path, may_run_scripts):
+    ss.build_scene(ss.Scenario())
+    script = bpy.data.texts.new("on_opening.py")
+    script.write(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    script.use_module = True
+    ss.save_blend(tmp_path / "a.blend")
+    preferences = bpy.context.preferences.filepaths
+    before, preferences.use_scripts_auto_execute = preferences.use_scripts_auto_execute, True
+    try:
+        ss.build_scene(ss.Scenario(scene=(str(tmp_path / "a.blend"),)), may_run_scripts)
+    finally:
+        preferences.use_scripts_auto_execute = before
+    assert (tmp_path / "ran").exists() == may_run_scripts
