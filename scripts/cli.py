@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import NoReturn, TextIO
 
 from ..sim.base.errors import InputError, SensorscapeError, noted_warnings, suggest
+from ..sim.base.interrupts import SIGNALS
 from ..sim.base.progress import print_line, showing_stages
 from ..sim.base.version import VERSION
 from ..stage.runtime.console import discard_stdout, print_past_silence, silenced_stdout
@@ -73,7 +74,10 @@ def entry_point() -> NoReturn:
     """Runs the `sensorscape` program."""
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback once the command has ended
-    sys.exit(main(sys.argv[1:]))
+    status = main(sys.argv[1:])
+    for number in SIGNALS if status == 0 else ():  # the work is done, and Blender is slow to quit
+        signal.signal(number, signal.SIG_IGN)
+    sys.exit(status)
 
 
 def _run_command(

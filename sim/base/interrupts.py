@@ -11,6 +11,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
 from sys import exception
+from traceback import walk_stack
+from types import FrameType
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _REPEAT_S = 0.1
@@ -31,12 +33,13 @@ class _Block:
         self.is_interrupted = self.is_deferring = False
         self.after_interrupt = ExitStack()
 
-    def handle(self, number: int, _frame: object) -> None:
+    def handle(self, number: int, frame: FrameType | None) -> None:
         if not self.is_interrupted:
             self.is_interrupted = True
             self.after_interrupt.enter_context(redirect_stderr(io.StringIO()))  # the tracebacks
             self.after_interrupt.enter_context(_repeating(number))
-        if not self.is_deferring and not exception():  # cleaning up is never cut short
+        # Cleaning up is never cut short, and neither is an import: a half-loaded bpy crashes.
+        if not (self.is_deferring or exception() or _is_importing(frame)):
             raise _Interrupt
 
 
@@ -88,6 +91,11 @@ def uninterrupted() -> Iterator[None]:
             yield
     finally:
         block.is_deferring = was_deferring
+
+
+def _is_importing(frame: FrameType | None) -> bool:
+    names = (caller.f_code.co_filename for caller, _ in walk_stack(frame))
+    return "<frozen importlib._bootstrap>" in names
 
 
 def _current_block() -> _Block | None:

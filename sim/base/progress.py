@@ -27,7 +27,7 @@ class Stage:
     def __str__(self) -> str:
         if text := self.text:
             return text()
-        percent = f", {100 * self.share:.0f} %" * bool(self.share)
+        percent = f", {100 * self.share:.0f} %" * (0 < self.share < 1)
         return f"{self.title}{percent}, {duration_text(time.monotonic() - self.started)}"
 
 

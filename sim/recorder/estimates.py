@@ -1,6 +1,7 @@
 """Estimates what a recording will cost, and refuses one that cannot be made."""
 
 import shutil
+import statistics
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
@@ -23,6 +24,7 @@ MAX_SAMPLES = 100_000_000
 
 # Below these, trial samples would slow a run down, and its progress soon tells the time left.
 _LEAST_SAMPLES_TO_TRY, _LEAST_DURATION_TO_TRY_S = 1000, 600
+_MOST_TRIALS, _ENOUGH_S = 5, 0.05  # the time of one quick sample is mostly noise
 _LONG_S, _LARGE_BYTES = 3600, 10e9
 _MARGIN = 2  # by which an estimate of the size may be too high
 
@@ -102,9 +104,12 @@ def sensor_cost(sensor: Sensor, count: int, firsts: Iterable[int]) -> Cost:
     trials = []
     for first in firsts:
         sensor.sample(first)  # untimed, as it loads what is around the sensor
-        started = time.perf_counter()
-        sample = sensor.sample(min(first + 1, count - 1))
-        trials.append(Cost(time.perf_counter() - started, _stored_bytes(sensor, sample)))
+        times_s: list[float] = []
+        while len(times_s) < _MOST_TRIALS and sum(times_s) < _ENOUGH_S:
+            started = time.perf_counter()
+            sample = sensor.sample(min(first + 1 + len(times_s), count - 1))
+            times_s.append(time.perf_counter() - started)
+        trials.append(Cost(statistics.median(times_s), _stored_bytes(sensor, sample)))
     seconds, size = (count * sum(column) / len(trials) for column in zip(*trials, strict=True))
     return Cost(seconds, round(size))
 

@@ -12,6 +12,8 @@ from .property_groups import short_float
 # A Blender camera looks down its -z, with y up.
 OPTICAL_FROM_BLENDER_CAMERA = np.diag([1.0, -1.0, -1.0, 1.0])
 
+LAST_FRAME = 1_048_574  # Blender's limit
+
 
 def frames_per_second(scene: Scene) -> float:
     return float(scene.render.fps / short_float(scene.render.fps_base))

@@ -14,7 +14,7 @@ from ...sim.base.errors import InputError
 from ...sim.base.files import StrPath, whole_folder
 from ...sim.base.steps import Step, Steps, checkpoint, run_in_thread, stepwise
 from ...sim.gas.plumes import Plume
-from ..data.units import frames_per_second
+from ..data.units import LAST_FRAME, frames_per_second
 from ..rigs.animation import add_keys
 from .instancing import SHOWN
 from .looks import POINTS_OF, GasLook, looks_in
@@ -32,7 +32,7 @@ def bake_looks(scene: Scene, folder: StrPath | None) -> Steps[int]:
     build_looks(scene)
     fps, looks = frames_per_second(scene), looks_in(scene)
     last = max(scene.frame_end - scene.frame_start, math.ceil(scene.sensorscape.duration_s * fps))
-    times_s = np.arange(last + 1) / fps
+    times_s = np.arange(min(last, LAST_FRAME) + 1) / fps
     bakes = [_Bake(look, plume, times_s) for look in looks if (plume := look.plume(scene))]
     volumes = [bake for bake in bakes if bake.look.kind == "volume"]
     others = [bake for bake in bakes if bake not in volumes]

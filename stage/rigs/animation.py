@@ -11,13 +11,12 @@ from bpy.types import Object, Scene
 from ...sim.base.errors import InputError, warn
 from ...sim.geometry.poses import Motion, roll_pitch_yaw_deg
 from ..data import caches, undo
-from ..data.units import frames_per_second, metres_per_unit
+from ..data.units import LAST_FRAME, frames_per_second, metres_per_unit
 from ..reading.edits import EditWatcher
 from ..reading.evaluation import SceneEvaluator
 from .rigs import SENSOR_FROM_BLENDER_CAMERA, name_of, sensor_poses
 
 _MOST_KEYFRAMES = 100_000
-_LAST_FRAME = 1_048_574  # Blender's limit
 _INTERPOLATIONS = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items
 
 
@@ -83,13 +82,13 @@ def _frames_to_key(name: str, motion: Motion, duration_s: float, fps: float) -> 
         poses = motion(frames / fps)
         is_under_way = (poses != poses[-1]).any(axis=(1, 2))
         count = math.ceil(frames[np.flatnonzero(is_under_way).max(initial=0) + 1])
-    if count > _LAST_FRAME:
+    if count > LAST_FRAME:
         warn(
             f"'{name}' is still on its path when Blender's timeline ends, after "
-            f"{_LAST_FRAME / fps:,.0f} s. Objects stop there, and only sensors go on. "
+            f"{LAST_FRAME / fps:,.0f} s. Objects stop there, and only sensors go on. "
             "Shorten duration_s, or raise speed_m_s."
         )
-    return np.linspace(0, min(count, _LAST_FRAME), min(count, _MOST_KEYFRAMES) + 1)
+    return np.linspace(0, min(count, LAST_FRAME), min(count, _MOST_KEYFRAMES) + 1)
 
 
 def add_keys(

@@ -21,7 +21,7 @@ from ..addon.properties import ensure_registered
 from ..data import caches, property_groups
 from ..data.checks import check_scene, find_named, require_local
 from ..data.model_objects import is_model_with_path
-from ..data.units import frames_per_second
+from ..data.units import LAST_FRAME, frames_per_second
 from ..daylight.daylight import add_daylight
 from ..features.feature import features
 from ..rendering.color import CLEAR_LAYERS
@@ -34,7 +34,6 @@ from ..viewport.views import show_terrain
 from .blend_files import new_blend, open_blend
 from .world import BlenderWorld
 
-_LAST_FRAME = 1_048_574  # Blender's limit
 _KEPT_IF_LEFT_OUT = ("ground", "class_id", "origin_lonlat")  # as are the features' keys
 
 
@@ -69,7 +68,7 @@ def prepare_empty_scene(scene: Scene, scenario: Scenario) -> None:
     if any(gas.look == "volume" for gas in scenario.gas):
         scene.cycles.denoising_prefilter = "ACCURATE"  # the fast one leaves it speckled
     frames = math.ceil(scenario.duration_s * frames_per_second(scene))
-    scene.frame_end = min(1 + frames, _LAST_FRAME)
+    scene.frame_end = min(1 + frames, LAST_FRAME)
 
 
 @stepwise

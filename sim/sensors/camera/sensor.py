@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import InputError, warn
+from ...base.memory import warn_of_many_rays
 from ...geometry.bounds import OUTWARD, bounds_of
 from ...geometry.colors import linear_to_srgb, srgb_to_linear
 from ...geometry.lenses import Lens
@@ -28,6 +29,8 @@ from .gas import GAS_PASSES, GasImager, GasImagingSettings
 from .preview import preview
 from .settings import CameraSettings
 from .warping import Warp
+
+_MANY_RENDER_SAMPLES = 1e10  # in one frame
 
 
 @register_sensor
@@ -51,6 +54,7 @@ class Camera(Sensor[CameraSettings, Frame]):
             self._color_device = "preview"
         elif "color" in settings.passes:
             self._color_device = surroundings.world.color_device(settings.renderer, settings.device)
+        self._warn_of_cost()
         pixel_rays = self.lens.pixel_rays()
         self._has_no_ray = np.isnan(pixel_rays[..., 0]).ravel()
         if self._has_no_ray.all():
@@ -100,6 +104,15 @@ class Camera(Sensor[CameraSettings, Frame]):
         names = [name for name in wanted if name != "boxes"] or ["instance"]
         names += [name for name in passes if name.startswith("box_")]
         return Frame(frame | {name: passes[name] for name in names})
+
+    def _warn_of_cost(self) -> None:
+        pixels, samples = math.prod(self.lens.size_px), self.settings.samples
+        warn_of_many_rays(f"Camera '{self.path}'", pixels, "lower its size_px")
+        if self._color_device not in (None, "preview") and pixels * samples > _MANY_RENDER_SAMPLES:
+            warn(
+                f"Camera '{self.path}' renders {samples:,} samples for each of {pixels:,} pixels, "
+                "so one frame can take hours. If that is too long, lower its samples."
+            )
 
     def _pose(self, time_s: float) -> np.ndarray:
         return np.asarray(self.motion(np.array([time_s]))[0] @ SENSOR_FROM_OPTICAL)

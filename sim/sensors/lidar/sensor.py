@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ...base.errors import InputError, warn
+from ...base.memory import warn_of_many_rays
 from ...geometry.poses import Motion, TimedPoses
 from ...geometry.views import Area
 from ...motion import piloting
@@ -58,6 +59,8 @@ class Lidar(Sensor[LidarSettings, Sweep]):
             raise InputError(f"Lidar '{path}': {error}") from None
         self._is_ideal = settings.ideal or surroundings.is_ideal
         self._sub_rays = 1 if self._is_ideal else settings.sub_rays
+        rays = self.model.pattern.rays_per_sweep(settings.rate_hz) * self._sub_rays
+        warn_of_many_rays(f"Lidar '{path}'", rays, "lower its beams, columns or sub_rays")
         self._makes_sweeps = isinstance(surroundings.backend, SweepBackend)
         self._ahead: _SweepAhead | None = None
         self._last_index = -2

@@ -1,5 +1,7 @@
 import ctypes
+import importlib
 import signal
+import sys
 import threading
 
 import pytest
@@ -59,3 +61,12 @@ def test_moving_files_and_cleaning_up_are_not_cut_short():
             signal.raise_signal(signal.SIGINT)
             done.append("cleaned")
     assert done == ["moved", "cleaned"]
+
+
+def test_an_import_is_not_cut_short(tmp_path, monkeypatch):
+    text = "import signal\nsignal.raise_signal(signal.SIGINT)\nis_whole = True"
+    (tmp_path / "slow_to_load.py").write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(KeyboardInterrupt), interruptible():
+        importlib.import_module("slow_to_load")
+    assert sys.modules.pop("slow_to_load").is_whole

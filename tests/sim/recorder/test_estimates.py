@@ -69,3 +69,9 @@ def test_a_long_track_is_thinned_for_the_report_and_keeps_its_extent(tmp_path):
     track_m = read_track(tmp_path / "track.tum")
     assert len(track_m) < 5000 and np.all(np.diff(track_m[:, 0]) > 0)
     assert (track_m.min(axis=0).tolist(), track_m.max(axis=0).tolist()) == ([0, 0], [600, 7])
+
+
+def test_a_sweep_that_takes_gigabytes_is_pointed_out_before_it_is_traced():
+    lidar = LidarSettings(name="top", model="grid", beams=1024, columns=16_384, sub_rays=2)
+    with pytest.warns(SensorscapeWarning, match="33,554,432 rays in each sample.* 3 GB"):
+        simulation(1, lidar=[lidar])

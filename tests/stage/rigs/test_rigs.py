@@ -56,6 +56,12 @@ def test_a_path_that_outlasts_blenders_timeline_is_pointed_out(scene):
         add_rig(scene, duration_s=1e5, waypoints_m=[(0, 0, 0), (1e6, 0, 0)], speed_m_s=10)
 
 
+def test_a_frame_that_would_render_for_hours_is_pointed_out(scene):
+    add_rig(scene, camera=[CameraSettings(name="eye", size_px=(640, 480), samples=65_536)])
+    with pytest.warns(SensorscapeWarning, match="one frame can take hours"), open_simulation(scene):
+        pass
+
+
 @pytest.mark.parametrize("slices", [2, 20])
 def test_a_moving_room_is_met_where_it_is_in_each_slice_of_the_sweep(scene, slices):
     key_linearly(cube("Room", size=20), "scale", {1: (20, 20, 20), 25: (40, 40, 40)})
