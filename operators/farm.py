@@ -1,7 +1,6 @@
 """Operators that run a command on the saved file in another process, so the window stays free."""
 
 import json
-import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,7 +11,7 @@ from bpy.types import Context, Event
 
 from ..sim.base.errors import SensorscapeError, warn
 from ..sim.sensors.registry import SENSOR_TYPES
-from ..stage.runtime.launching import sensorscape_command
+from ..stage.runtime.launching import sensorscape_command, sensorscape_environment
 from .base.reporting import ChoosesFiles, ReportingOperator, path_property
 from .recording import SENSORSCAPE_OT_record, output_folder
 
@@ -73,14 +72,15 @@ class CommandOperator(ReportingOperator):
 
     def _start(self, context: Context) -> str:
         command = [*sensorscape_command(), *map(str, self.arguments(context)), "--json"]
-        self._logs = tempfile.TemporaryDirectory(prefix="sensorscape-")
+        # On Windows, a process that has just been ended may still hold its logs.
+        self._logs = tempfile.TemporaryDirectory(prefix="sensorscape-", ignore_cleanup_errors=True)
         with (
             Path(self._logs.name, "facts").open("wb") as facts,
             Path(self._logs.name, "progress").open("wb") as progress,
         ):
             self._process = subprocess.Popen(
                 command,
-                env=os.environ | SENSOR_TYPES.child_environment(),
+                env=sensorscape_environment() | SENSOR_TYPES.child_environment(),
                 stdin=subprocess.DEVNULL,
                 stdout=facts,
                 stderr=progress,

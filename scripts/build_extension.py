@@ -7,6 +7,7 @@ python scripts/build_extension.py --blender 5.2 --platform linux-x64
 import argparse
 import itertools
 import json
+import platform
 import re
 import subprocess
 import sys
@@ -19,6 +20,8 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[1]
 MAX_ARCHIVE_BYTES = 200_000_000
 _MANIFEST = "blender_manifest.toml"
+# These stay out of the archive. Two of them run pip, which an extension may not do.
+_DEVELOPER_SCRIPTS = ("bootstrap", "build_extension", "lint", "python_reference", "reference")
 
 
 class BlenderRelease(NamedTuple):
@@ -46,22 +49,27 @@ PLATFORM_TAGS = {
     "windows-x64": ["win_amd64"],
     "macos-arm64": ["macosx_14_0_arm64"],
 }
+_PLATFORM_OF_MACHINE = {
+    ("Linux", "x86_64"): "linux-x64",
+    ("Windows", "AMD64"): "windows-x64",
+    ("Darwin", "arm64"): "macos-arm64",
+}
 
 
 def main() -> int:
-    current = {"win32": "windows-x64", "darwin": "macos-arm64"}.get(sys.platform, "linux-x64")
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--all", action="store_true", help="for every Blender and platform")
     parser.add_argument("--blender", choices=BLENDERS, default="5.2")
-    parser.add_argument("--platform", choices=PLATFORM_TAGS, default=current)
+    parser.add_argument("--platform", choices=PLATFORM_TAGS, help="by default, this machine's")
     parser.add_argument("--python", help="for a Blender built on another Python, such as 3.14")
     parser.add_argument("--out", type=Path, default=ROOT / "dist", help="the archives' folder")
     options = parser.parse_args()
     try:
-        every = itertools.product(BLENDERS, PLATFORM_TAGS)
-        for blender, target in every if options.all else [(options.blender, options.platform)]:
+        blenders = list(BLENDERS) if options.all else [options.blender]
+        targets = list(PLATFORM_TAGS) if options.all else [options.platform or _own_platform()]
+        for blender, target in itertools.product(blenders, targets):
             print(build(blender, target, options.out, options.python), flush=True)
     except (OSError, ValueError) as error:
         print(f"error: the archive was not built: {error}", file=sys.stderr)
@@ -96,6 +104,16 @@ def build(blender_name: str, target: str, out: Path, python: str | None = None) 
     return path
 
 
+def _own_platform() -> str:
+    machine = platform.system(), platform.machine()
+    if machine not in _PLATFORM_OF_MACHINE:
+        raise ValueError(
+            f"there is none for {' on '.join(machine)}. Sensorscape runs on Linux and Windows on "
+            "x86-64, and on macOS 14 or later on Apple silicon. Choose one with --platform."
+        )
+    return _PLATFORM_OF_MACHINE[machine]
+
+
 def _download(requirements: list[str], python: str, target: str, folder: Path) -> None:
     options = ["--quiet", "--only-binary=:all:", f"--python-version={python}", f"--dest={folder}"]
     options += [f"--platform={tag}" for tag in PLATFORM_TAGS[target]]
@@ -108,7 +126,8 @@ def _sources(packages: list[str]) -> list[Path]:
     folders = [ROOT.joinpath(*package.split(".")[1:]) for package in packages]
     files = sorted(path for folder in folders for path in folder.iterdir())
     modules = [path for path in files if path.suffix in (".py", ".wgsl", ".js")]
-    return [ROOT / "LICENSE", ROOT / "README.md", *modules]
+    tools = {ROOT / "scripts" / f"{name}.py" for name in _DEVELOPER_SCRIPTS}
+    return [ROOT / "LICENSE", ROOT / "README.md", *(path for path in modules if path not in tools)]
 
 
 def _full_manifest(manifest: str, blender: BlenderRelease, target: str, wheels: list[Path]) -> str:

@@ -1,4 +1,8 @@
-"""Finds Sensorscape's dependencies in a Blender that has no network and no pip."""
+"""Finds Sensorscape's dependencies in a Blender that has no network and no pip.
+
+Only `run.py` uses this, in a process of its own. An enabled extension gets its wheels from Blender,
+and may not change the search path.
+"""
 
 import hashlib
 import importlib
@@ -11,6 +15,8 @@ import zipfile
 from pathlib import Path
 
 from ..sim.base.errors import SetupError
+from ..sim.base.files import when_released
+from ..sim.base.user_folders import cache_folder
 from ..stage.runtime.environment import DEPENDENCIES
 
 _PYTHON = f"{sys.version_info[0]}.{sys.version_info[1]}"
@@ -65,14 +71,13 @@ def _unpacked(wheels: list[Path]) -> Path:
     """Unpacks the wheels once into the cache. Several jobs may safely try that at once."""
     # The cache folder is found with platformdirs, which is imported straight from its wheel.
     sys.path += [str(wheel) for wheel in wheels if wheel.name.startswith("platformdirs-")]
+    key = hashlib.sha256(" ".join(path.name for path in wheels).encode()).hexdigest()[:16]
     try:
-        from ..sim.base.user_folders import cache_folder
+        folder = cache_folder() / f"wheels-{key}"
     except ImportError:
         raise SetupError(
             f"{wheels[0].parent}: lacks platformdirs. Unpack the extension's archive again."
         ) from None
-    key = hashlib.sha256(" ".join(path.name for path in wheels).encode()).hexdigest()[:16]
-    folder = cache_folder() / f"wheels-{key}"
     if folder.is_dir():
         return folder
     staging, wheel = folder.with_name(f".{secrets.token_hex(6)}"), wheels[0]
@@ -80,7 +85,7 @@ def _unpacked(wheels: list[Path]) -> Path:
         for wheel in wheels:
             with zipfile.ZipFile(wheel) as archive:
                 archive.extractall(staging)
-        staging.rename(folder)
+        when_released(staging.rename, folder)
     except (OSError, zipfile.BadZipFile) as error:
         if not folder.is_dir():
             raise SetupError(

@@ -1,5 +1,6 @@
 """Decorators that compile functions with Numba."""
 
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -59,12 +60,20 @@ def _compiled(decorator: Callable[..., Any], function: Callable[..., Any], **opt
     shared_dir = numba.config.CACHE_DIR  # other add-ons use it too
     try:
         if _IS_EXTENSION and not shared_dir:  # Blender forbids writing to an extension's folder
-            numba.config.CACHE_DIR = str(cache_folder() / "kernels")
+            numba.config.CACHE_DIR = _without_length_limit(cache_folder() / "kernels")
         return decorator(cache=True, error_model="numpy", **options)(function)
     except RuntimeError:  # no folder is writable
         return decorator(error_model="numpy", **options)(function)
     finally:
         numba.config.CACHE_DIR = shared_dir
+
+
+def _without_length_limit(folder: Path) -> str:
+    """Returns a folder in the form that lets Windows' paths below it exceed 260 characters."""
+    path = str(folder.resolve())
+    if sys.platform != "win32" or path.startswith("\\\\?\\"):
+        return path
+    return rf"\\?\UNC\{path[2:]}" if path.startswith("\\") else rf"\\?\{path}"
 
 
 @kernel

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import importlib
+import importlib.util
 import inspect
 import os
 import sys
@@ -10,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from importlib import metadata
+from importlib.machinery import PathFinder
 from pathlib import Path
 from traceback import extract_tb
 from types import ModuleType
@@ -19,6 +21,7 @@ from ..base.errors import SensorscapeError, warn
 
 GROUPS = ("sensorscape.sensors", "sensorscape.exporters")
 PACKAGE = __name__.removesuffix(".sim.plugins.loading")  # longer in a Blender extension
+IS_EXTENSION = PACKAGE.startswith("bl_ext.")
 _DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef, ast.Assign)
 
 
@@ -103,9 +106,15 @@ def _import_file(file: Path) -> ModuleType:
     """Imports a file under the name that its enclosing packages give it."""
     file.stat()  # a missing file is not to be mistaken for a module of its name
     root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
-    sys.path += {str(root)} - set(sys.path)
-    name = ".".join(file.relative_to(root).with_suffix("").parts)
-    return importlib.import_module(name.removesuffix(".__init__"))
+    parts = file.relative_to(root).with_suffix("").parts
+    if not IS_EXTENSION:
+        sys.path += {str(root)} - set(sys.path)
+    elif parts[0] not in sys.modules and (spec := PathFinder.find_spec(parts[0], [str(root)])):
+        # Blender forbids an extension to change the search path, which all add-ons share.
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        assert spec.loader
+        spec.loader.exec_module(module)
+    return importlib.import_module(".".join(parts).removesuffix(".__init__"))
 
 
 @cache

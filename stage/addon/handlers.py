@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from importlib.util import resolve_name
 from typing import Any
 
@@ -9,8 +10,9 @@ import bpy
 from bpy.app import handlers
 from bpy.types import Depsgraph, Scene
 
-from ...sim.base import network
+from ...sim.base import network, user_folders
 from ...sim.base.threads import end_threads
+from ...sim.plugins.loading import IS_EXTENSION, PACKAGE
 from ..data import caches, undo
 from ..data.model_objects import is_model
 from ..data.property_groups import path_rows, relative_path
@@ -31,6 +33,8 @@ def register() -> None:
     for event, handler in _HANDLERS.items():
         getattr(handlers, event).append(handlers.persistent(handler))
     network.vetoes.append(_offline_reason)
+    if IS_EXTENSION:
+        user_folders.extension_folders.append(partial(bpy.utils.extension_path_user, PACKAGE))
     if not bpy.app.background:
         bpy.app.timers.register(_follow_viewport, persistent=True)
         overlays.register()
@@ -43,6 +47,7 @@ def unregister() -> None:
     if bpy.app.timers.is_registered(_follow_viewport):
         bpy.app.timers.unregister(_follow_viewport)
     network.vetoes.remove(_offline_reason)
+    user_folders.extension_folders.clear()
     overlays.unregister()
     _forget_landscape()
     if open_scene := sys.modules.get(resolve_name("..farm.open_scene", __package__)):

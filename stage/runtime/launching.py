@@ -1,7 +1,10 @@
 """Starts this copy of Sensorscape in another process, under the same Python or Blender."""
 
+import os
 import sys
 from pathlib import Path
+
+from ...sim.base.user_folders import cache_folder, extension_folders
 
 _SCRIPT = str(Path(__file__).parents[2] / "scripts" / "run.py")
 
@@ -13,3 +16,8 @@ def sensorscape_command() -> list[str]:
         return [sys.executable, "-P", _SCRIPT]
     flags = ["--background", "--factory-startup", *["--online-mode"] * bpy.app.online_access]
     return [bpy.app.binary_path, *flags, "--python", _SCRIPT, "--"]
+
+
+def sensorscape_environment() -> dict[str, str]:
+    """Returns the variables for that process, in which no extension is enabled."""
+    return os.environ | ({"SENSORSCAPE_CACHE": str(cache_folder())} if extension_folders else {})

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import socket
 import subprocess
@@ -14,9 +15,11 @@ from pathlib import Path
 import pytest
 
 from sensorscape import open_recording
+from sensorscape.scripts import build_extension
 
 from support import ROOT, files_in, require
 from support.collada import write_dae
+from support.plugins import ALTIMETER
 
 pytestmark = pytest.mark.install
 
@@ -92,6 +95,15 @@ def test_a_git_url_and_a_wheel_install_the_same_copy_which_runs_the_demo(reposit
     assert len(recording["drone/top"][-1].range) > 10_000
 
 
+@pytest.mark.parametrize("machine", [("Darwin", "x86_64"), ("Linux", "aarch64")])
+def test_a_machine_without_an_archive_is_not_given_anothers(machine, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(platform, "system", lambda: machine[0])
+    monkeypatch.setattr(platform, "machine", lambda: machine[1])
+    monkeypatch.setattr(sys, "argv", ["build_extension.py", "--out", str(tmp_path)])
+    assert build_extension.main() == 1 and not files_in(tmp_path)
+    assert "macOS 14 or later on Apple silicon" in capsys.readouterr().err
+
+
 @pytest.mark.blender
 def test_the_extension_is_valid_installs_scans_and_leaves_nothing_behind(tmp_path):
     import bpy
@@ -103,6 +115,8 @@ def test_the_extension_is_valid_installs_scans_and_leaves_nothing_behind(tmp_pat
     succeed(sys.executable, next(blender.rglob("blender_ext.py")), "validate", archive)
     with zipfile.ZipFile(archive) as opened:
         opened.extractall(tmp_path / "unpacked")
+    sources = [path.read_text("utf-8") for path in (tmp_path / "unpacked").rglob("*.py")]
+    assert not [text for text in sources if '"-m", "pip"' in text]
     wheels = tomllib.loads((tmp_path / "unpacked" / "blender_manifest.toml").read_text())["wheels"]
     assert not [wheel for wheel in wheels if Path(wheel).name.split("-")[0] in SHIPPED[version]]
 
@@ -117,13 +131,17 @@ def test_the_extension_is_valid_installs_scans_and_leaves_nothing_behind(tmp_pat
     (tmp_path / "blender").mkdir()
     command = [python, "-P", ROOT / "tests" / "support" / "installing.py", archive]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, env=environment, text=True, **pipes) as blender:
+    (tmp_path / "altimeter.py").write_text(ALTIMETER)
+    with_plugin = environment | {"SENSORSCAPE_PLUGINS": str(tmp_path / "altimeter.py")}
+    with subprocess.Popen(command, env=with_plugin, text=True, **pipes) as blender:
         facts = json.loads(next(line for line in blender.stdout if line.startswith("{")))
         with pytest.raises(ConnectionRefusedError):
             socket.create_connection(("127.0.0.1", facts["port"]))
     assert facts["points"] > 28_000 and facts["in_use"][0] and facts["in_use"][1] == [True, True]
-    assert facts["loaded"] == facts["left"] == []
-    assert list((tmp_path / "cache").rglob("*.nbi"))
+    assert facts["loaded"] == facts["left"] == facts["added_paths"] == []
+    assert "altimeter" in facts["sensors"] and facts["cache_of_workers"] == facts["user_folder"]
+    assert list(Path(facts["user_folder"]).rglob("*.nbi"))
+    assert not (tmp_path / "cache" / "sensorscape").exists()
     assert not list((tmp_path / "blender" / "extensions" / "user_default").rglob("*.nbi"))
 
     # Merely unpacked, as on a farm, and for a user without a home.

@@ -26,6 +26,7 @@ def main(archive):
         filepath=archive, repo="user_default", enable_on_install=True
     )
     facts = {"loaded": sorted(HEAVY & sys.modules.keys())}
+    search_path = sys.path.copy()  # with the folder into which Blender has unpacked the wheels
     ops = bpy.ops.sensorscape
     bpy.data.objects["Cube"].scale = 9, 9, 9
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -42,6 +43,11 @@ def main(archive):
     facts["points"] = len(bpy.data.objects["Scan"].data.vertices)
     socket.create_connection(("127.0.0.1", port)).close()
     facts["port"] = port
+    facts["sensors"] = list(sys.modules[f"{NAME}.sim.sensors.registry"].SENSOR_TYPES)
+    facts["added_paths"] = [path for path in sys.path if path not in search_path]
+    facts["user_folder"] = bpy.utils.extension_path_user(NAME)
+    launching = sys.modules[f"{NAME}.stage.runtime.launching"]
+    facts["cache_of_workers"] = launching.sensorscape_environment()["SENSORSCAPE_CACHE"]
     facts["in_use"] = hooks(), list(map(bpy.app.timers.is_registered, timers))
     bpy.ops.preferences.addon_disable(module=NAME)
     facts["left"] = hooks() + list(filter(bpy.app.timers.is_registered, timers))
