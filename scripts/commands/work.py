@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 from contextlib import closing, suppress
-from typing import Any
+from typing import Any, BinaryIO
 
 from ...sim.base.errors import InputError, SensorscapeError, noted_warnings
 from ...stage.farm.children import MARK
@@ -29,7 +29,7 @@ def execute(options: argparse.Namespace) -> Outcome:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl+C
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    threading.Thread(target=_listen, args=(_take_stdin(), requests), daemon=True).start()
     from ...stage.farm.jobs import Worker
 
     with closing(Worker(lambda *counts: _send({"beat": counts}))) as worker, suppress(queue.Empty):
@@ -38,8 +38,19 @@ def execute(options: argparse.Namespace) -> Outcome:
     os._exit(0)
 
 
-def _listen(requests: queue.SimpleQueue[bytes]) -> None:
-    for line in sys.stdin.buffer:
+def _take_stdin() -> BinaryIO:
+    """Returns standard input as a private stream, and puts an empty one in its place.
+
+    Libraries probe standard input as they load. On Windows, that waits for any read of it to end.
+    """
+    stream, empty = os.fdopen(os.dup(0), "rb"), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(empty, 0)
+    os.close(empty)
+    return stream
+
+
+def _listen(stream: BinaryIO, requests: queue.SimpleQueue[bytes]) -> None:
+    for line in stream:
         requests.put(line)
     os._exit(1)  # the parent has gone
 

@@ -1,7 +1,6 @@
 """Blender in a child process, which is killed when it hangs and replaced when it dies."""
 
 import json
-import os
 import queue
 import shutil
 import subprocess
@@ -12,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ...sim.base.errors import SensorscapeError
-from ..runtime.launching import sensorscape_command
+from ..runtime.launching import sensorscape_command, sensorscape_environment
+from ..runtime.windows import WITHOUT_CTRL_C, end_with_this_process
 
 MARK = "@sensorscape "  # sets our messages apart from what Blender prints
 _LEAST_LOADING_S = 900.0
@@ -30,9 +30,11 @@ class Child:
 
     def __init__(self, environment: dict[str, str]) -> None:
         self._process = subprocess.Popen(
-            [*sensorscape_command(), "work"], env=os.environ | environment,
+            [*sensorscape_command(), "work"], env=sensorscape_environment() | environment,
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+            creationflags=WITHOUT_CTRL_C,
         )  # fmt: skip
+        end_with_this_process(self._process.pid)
         self._messages: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         self._last_lines: deque[str] = deque(maxlen=3)
         self._scratch = Path()

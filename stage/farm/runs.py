@@ -31,6 +31,7 @@ from .pools import Message, Pool, open_pool
 from .settings import FarmSettings
 
 _REQUESTS_PER_SLOT = 3
+_WAIT_S = 0.1  # on Windows, Ctrl+C does not interrupt a wait
 _MOST_FAILURES = 100
 _MOST_CHECKED = 20  # variations, in a dry run
 _REPORT_BYTES = 3_000_000  # roughly, with the overview
@@ -259,7 +260,7 @@ class _Run:
                     waiting[pool.submit(request)] = title
             if not waiting:
                 return
-            for future in wait(waiting, return_when=FIRST_COMPLETED).done:
+            for future in wait(waiting, _WAIT_S, FIRST_COMPLETED).done:
                 title, reply = waiting.pop(future), _reply_of(future)
                 if reply.get("kind") in _FATAL_ERRORS:
                     raise _error_of(reply)
@@ -298,6 +299,8 @@ def _request(action: str, job: Job, **arguments: Any) -> Message:
 
 
 def _reply_of(future: Future[Message]) -> Message:
+    while not future.done():
+        wait([future], _WAIT_S)
     try:
         reply = future.result()
     except Exception as error:  # Dask has given up on the task, or its worker lacks Sensorscape

@@ -4,7 +4,11 @@ import ctypes
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from functools import cache
+from typing import TextIO
+
+from .windows import hidden_console
 
 # Copies of standard output from before each nested redirection. A process has only one.
 _saved_descriptors: list[int] = []
@@ -22,7 +26,8 @@ def silenced_stdout() -> Iterator[None]:
     _saved_descriptors.append(saved)
     try:
         discard_stdout()
-        yield
+        with redirect_stdout(_null_stream()):  # the real one may lack the letters of a name
+            yield
     finally:
         _flush()
         os.dup2(_saved_descriptors.pop(), 1)
@@ -36,9 +41,16 @@ def print_past_silence(line: str) -> None:
 
 def discard_stdout() -> None:
     """Discards standard output from now on."""
-    devnull = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(devnull, 1)
-    os.close(devnull)
+    # Python writes to a console of Windows with a call that fails on anything else, such as NUL.
+    sink = hidden_console(1) or os.open(os.devnull, os.O_WRONLY)
+    os.dup2(sink, 1)
+    os.close(sink)
+
+
+@cache
+def _null_stream() -> TextIO:
+    """This is never closed, as a logger that is made within `silenced_stdout` keeps it."""
+    return open(os.devnull, "w", encoding="utf-8", errors="replace")  # noqa: PTH123
 
 
 def _flush() -> None:

@@ -2,6 +2,8 @@
 
 import ctypes
 import importlib.util
+import sys
+from contextlib import suppress
 from ctypes import c_char_p, c_int, c_size_t, c_ssize_t, c_uint, c_void_p
 from functools import cache
 from pathlib import Path
@@ -82,6 +84,7 @@ def load() -> ctypes.CDLL:
         raise SetupError(
             f"{package}: holds no Embree 4 library. Upgrade it: pip install 'embreex>=4.4'"
         )
+    _load_blenders_libraries_first()
     try:
         library, without_gil = ctypes.PyDLL(str(found[0])), ctypes.CDLL(str(found[0]))
     except OSError as error:
@@ -92,6 +95,16 @@ def load() -> ctypes.CDLL:
         setattr(library, name, function := getattr(without_gil if is_long else library, name))
         function.restype, function.argtypes = result, arguments
     return library
+
+
+def _load_blenders_libraries_first() -> None:
+    """Lets bpy load later on Windows, which gives it the first library that has the right name."""
+    if sys.platform != "win32" or "bpy" in sys.modules:
+        return
+    if (spec := importlib.util.find_spec("bpy")) and spec.origin:
+        for name in ("tbb12.dll", "embree4.dll"):
+            with suppress(OSError):  # importing bpy will report it
+                ctypes.CDLL(str(Path(spec.origin).with_name(name)))
 
 
 @cache

@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Installs this clone into Windows' Python under Wine, and runs tests there.
+#
+#   scripts/test_under_wine.sh [--blender 4.5] [ARGUMENTS FOR PYTEST]
+#
+# It needs Wine (on Debian: apt install wine wine64), micromamba and 3 GB. Without arguments it runs
+# the tests that are listed at its end.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+blender=5.2
+if [[ ${1-} == --blender ]]; then
+  blender=${2-}
+  shift 2 || true
+fi
+case $blender in
+  5.2) python=3.13 ;;
+  4.5) python=3.11 ;;
+  *) echo "error: --blender is '$blender'. Use 5.2 or 4.5." >&2 && exit 2 ;;
+esac
+for program in wine micromamba; do
+  command -v $program >/dev/null || { echo "error: $program is missing. Install it." >&2 && exit 1; }
+done
+
+folder=$(realpath -m "${SENSORSCAPE_ENVIRONMENTS:-.venv}")/wine-$blender
+export WINEPREFIX=$folder/wine WINEDEBUG=-all
+# NumPy needs Microsoft's C runtime, which comes with this Python. Wine's WMI (wbemprox) crashes Python.
+export WINEDLLOVERRIDES="ucrtbase,msvcp140,vcruntime140,vcruntime140_1=n,b"
+WINEDLLOVERRIDES+=";wbemprox,mscoree,mshtml,winedbg.exe="
+unset PYTHONPATH PYTHONDONTWRITEBYTECODE
+# Python fails to start under Wine if its streams are files, so they are pipes.
+windows_python() { true | wine "$folder/python/python.exe" "$@" 2>&1 | cat; }
+trap 'wineserver --kill 2>/dev/null || true' EXIT # ends only what runs in this WINEPREFIX
+
+# pip evaluates markers for this machine, so what depends on the system or on Python is named here.
+requirements=$(python3 - <<PYTHON
+import tomllib
+project = tomllib.load(open("pyproject.toml", "rb"))["project"]
+names = project["dependencies"] + project["optional-dependencies"]["test"]
+print("bpy==$blender.*", "colorama", *(n for n in names if not n.startswith("bpy")), sep="\n")
+PYTHON
+)
+if [[ $requirements != "$(cat "$folder/installed.txt" 2>/dev/null)" ]]; then
+  rm -rf "$folder"
+  mkdir -p "$folder"
+  wine winecfg -v win10
+  micromamba create -q -y -p "$folder/python" --platform win-64 -c conda-forge "python=$python"
+  python3 -m pip install -q --no-compile --platform win_amd64 --python-version "$python" \
+    --only-binary=:all: --target "$folder/python/Lib/site-packages" -r <(echo "$requirements")
+  echo "$requirements" >"$folder/installed.txt"
+fi
+
+# Windows' pip installs the wheel, and checks that its dependencies are there. An unchanged wheel is
+# not installed again, which keeps the compiled kernels.
+sources=$(git ls-files --cached --others --exclude-standard -- . ':!tests' ':!docs' ':!benchmarks')
+digest=$(xargs -d '\n' sha256sum <<<"$sources" 2>/dev/null | sha256sum || true)
+if [[ $digest != "$(cat "$folder/installed.sha256" 2>/dev/null)" ]]; then
+  rm -rf "$folder/source" "$folder"/*.whl
+  mkdir "$folder/source"
+  tar --create --ignore-failed-read --files-from=- <<<"$sources" | tar --extract -C "$folder/source"
+  python3 -m pip wheel -q --no-deps --wheel-dir "$folder" "$folder/source"
+  windows_python -m pip uninstall -q -y sensorscape
+  windows_python -m pip install -q --no-index --no-compile --no-warn-script-location "$folder"/*.whl
+  echo "$digest" >"$folder/installed.sha256"
+fi
+
+(($#)) || set -- \
+  tests/scripts/test_windows.py \
+  tests/sim/base
+windows_python -P -m pytest -p no:cacheprovider "$@"
