@@ -8,6 +8,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -16,6 +17,7 @@ import numpy as np
 from rosbags import interfaces
 from rosbags.rosbag2 import CompressionMode, StoragePlugin, Writer
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Writer
+from rosbags.typesys import Stores, get_typestore
 
 from ..base.errors import InputError, warn
 from ..base.files import whole_folder, write_failure
@@ -28,6 +30,7 @@ from .registry import Exporter, ExportJob, register_exporter
 from .ros_names import WORLD, LeftCamera, left_camera, ros_name, ros_names, sensor_names
 
 _BAG_VERSION = 8  # version 9 changed how QoS profiles are written, for newer readers only
+_RANGE = "sensor_msgs/msg/Range"
 _FOREVER = interfaces.QosTime(0, 0)
 _LATCHED = interfaces.Qos(
     interfaces.QosHistory.KEEP_LAST, 1, interfaces.QosReliability.RELIABLE,
@@ -72,11 +75,16 @@ class Rosbag2Exporter(Exporter):
 
 
 def _write_bag(folder: Path, storage: StoragePlugin, entries: Iterator[_Entry]) -> None:
-    store, connections = ros.typestore(), {}
+    connections = {}
     with _Writer(folder, version=_BAG_VERSION, storage_plugin=storage) as writer:
         for time_ns, topic, message in entries:
             is_serialised = isinstance(message, bytes)
             kind = ros.LIVOX_CLOUD if is_serialised else message.__msgtype__
+            store = ros.typestore()
+            if kind == _RANGE:  # ROS needs this last field since Iron, and Humble stops before it
+                store = _jazzy_types()
+                fields = {name: getattr(message, name) for name, _ in store.fielddefs[kind][1][:-1]}
+                message = store.types[kind](**fields, variance=0.0)
             if topic not in connections:
                 qos = [_LATCHED] if topic == "/tf_static" else []
                 connections[topic] = writer.add_connection(
@@ -84,6 +92,11 @@ def _write_bag(folder: Path, storage: StoragePlugin, entries: Iterator[_Entry]) 
                 )
             data = message if is_serialised else store.serialize_cdr(message, kind)
             writer.write(connections[topic], time_ns, data)
+
+
+@cache
+def _jazzy_types() -> Any:
+    return get_typestore(Stores.ROS2_JAZZY)
 
 
 class _Bag:

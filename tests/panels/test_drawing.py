@@ -1,16 +1,19 @@
 """The panels, drawn into real layouts that Blender then describes."""
 
 import re
+import socket
 from types import SimpleNamespace
 
 import bpy
 import pytest
 
 from sensorscape import build_scene
+from sensorscape.operators import live
 
 from support.collada import write_dae
 from support.commands import write_small_scenario
 from support.gas import write_logs
+from support.serving import eventually
 
 
 @pytest.fixture
@@ -53,6 +56,20 @@ def test_an_empty_scene_offers_every_first_step(sidebar):
         "record",
     ):
         assert f"bpy.ops.sensorscape.{operator}(" in widgets
+
+
+def test_the_sidebar_offers_a_bags_storage_and_shows_the_servers_last_warning(sidebar):
+    assert "bag_storage" in sidebar()
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        settings = bpy.context.window_manager.sensorscape
+        settings.port, settings.rosbridge = 0, f"ws://127.0.0.1:{unanswered.getsockname()[1]}"
+        bpy.ops.sensorscape.start_server()
+        try:
+            eventually(lambda: (live._frame(), "Last warning: ROS" in sidebar())[1])
+        finally:
+            bpy.ops.sensorscape.stop_server()
+            settings.property_unset("rosbridge")
 
 
 def test_a_built_scene_shows_its_facts_and_what_is_out_of_date(sidebar, tmp_path):

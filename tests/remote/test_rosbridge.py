@@ -28,7 +28,7 @@ CAMERA = """camera = [
 
 @pytest.fixture
 def run(scene, tmp_path, monkeypatch):
-    """Serves a scenario. Yields the server, its warnings, and a function that runs it until."""
+    """Serves a scenario. Yields the server, its warnings, and a way to run it to a condition."""
     monkeypatch.setattr(ros_commands, "_POLL_S", 0.02)
     monkeypatch.setattr(sockets, "_RETRY_S", 0.02)
 

@@ -66,6 +66,7 @@ def test_a_bag_tells_too_far_from_too_near(tmp_path):
     first = messages[0]
     assert (first.radiation_type, first.min_range, first.max_range) == (first.INFRARED, 1, 40)
     assert first.field_of_view == pytest.approx(math.radians(0.5))
+    assert first.variance == 0  # Jazzy cannot read a message without this field
 
 
 def test_a_minimum_beyond_the_technologys_range_is_refused():
