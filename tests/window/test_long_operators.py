@@ -46,6 +46,27 @@ def test_a_recording_shows_its_progress_and_esc_leaves_whole_files(window, tmp_p
     assert window.run(OBJECT_NAMES) == names and window.run("len(bpy.data.scenes)") == 1
 
 
+def test_a_stopped_recording_resumes_after_a_look_around(window, tmp_path):
+    add_lidar(window)
+    window.run("scene.sensorscape.duration_s = 15; click('record')")
+    first = window.wait_for(lambda: next(tmp_path.glob("recording/rig/lidar/0*.npz"), None))
+    window.run("press('ESC')")
+    window.wait_for("not running()")
+    assert not ss.verify(tmp_path / "recording").is_finished
+    written_ns = first.stat().st_mtime_ns
+    for action in ("press('WHEELUPMOUSE')", "press('A')", "scene.frame_current = 9"):
+        window.run(action)
+        window.screenshot()
+    window.run("click('record')")
+    window.wait_for("not running()")
+    assert ss.verify(tmp_path / "recording") and first.stat().st_mtime_ns == written_ns
+
+
+def test_a_duplicated_rig_is_named_at_once(window):
+    window.run("click('add_rig'); bpy.ops.object.duplicate_move(); None")
+    window.wait_for("bpy.context.object.sensorscape.rig.name == 'rig_2'")
+
+
 def test_during_work_on_a_thread_only_the_view_moves_and_esc_leaves_nothing(window, tmp_path):
     names = window.run(OBJECT_NAMES)
     distance = window.run("bpy.context.region_data.view_distance")
