@@ -3,7 +3,7 @@
 #
 #   scripts/test_under_wine.sh [--blender 4.5] [ARGUMENTS FOR PYTEST]
 #
-# It needs Wine (on Debian: apt install wine wine64), micromamba and 3 GB. Without arguments it runs
+# It needs Wine (on Debian: apt install wine wine64 binutils), micromamba and 3 GB. Without arguments it runs
 # the tests that are listed at its end.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -18,7 +18,7 @@ case $blender in
   4.5) python=3.11 ;;
   *) echo "error: --blender is '$blender'. Use 5.2 or 4.5." >&2 && exit 2 ;;
 esac
-for program in wine micromamba; do
+for program in wine ld micromamba; do
   command -v $program >/dev/null || { echo "error: $program is missing. Install it." >&2 && exit 1; }
 done
 
@@ -49,6 +49,12 @@ if [[ $requirements != "$(cat "$folder/installed.txt" 2>/dev/null)" ]]; then
     --only-binary=:all: --target "$folder/python/Lib/site-packages" -r <(echo "$requirements")
   echo "$requirements" >"$folder/installed.txt"
 fi
+
+# Wine 8 lacks two calls of Windows 10. Libraries in Rust, such as lazrs, need the first for random
+# numbers. Python copies files without the second if it does not find it.
+echo "EXPORTS ProcessPrng = advapi32.SystemFunction036" >"$folder/random.def"
+ld -m i386pep --shared --entry 0 -o "$folder/python/bcryptprimitives.dll" "$folder/random.def"
+echo "import _winapi; vars(_winapi).pop('CopyFile2', None)" >"$folder/python/Lib/site-packages/wine.pth"
 
 # Windows' pip installs the wheel, and checks that its dependencies are there. An unchanged wheel is
 # not installed again, which keeps the compiled kernels.
