@@ -11,6 +11,7 @@ from bpy.app import handlers
 from bpy.types import Depsgraph, Scene
 
 from ...sim.base import network, user_folders
+from ...sim.base.files import existing_matches
 from ...sim.base.threads import end_threads
 from ...sim.plugins.loading import IS_EXTENSION, PACKAGE
 from ..data import caches, undo
@@ -127,6 +128,10 @@ def _after_undo(*_: Any) -> None:
 
 def _after_opening(*_: Any) -> None:
     RenderScene.remove_leftovers()  # an autosave may hold some
+    for row in all_path_rows():  # as Windows' file browser writes them
+        is_from_windows = row.path.startswith("//") and "\\" in row.path
+        if is_from_windows and not existing_matches(bpy.path.abspath(row.path)):
+            row.path = row.path.replace("\\", "/")
     for scene in bpy.data.scenes:
         _play_gas(scene)
 

@@ -92,9 +92,10 @@ def absolute_path(stored: str) -> Path:
 
 def relative_path(path: str, blend: str = "") -> str:
     """Returns a path relative to a .blend file, by default the open one, where that is possible."""
-    blend = blend or bpy.data.filepath
-    try:
-        return str(bpy.path.relpath(path, start=str(Path(blend).parent))) if blend else path
+    if not (blend := blend or bpy.data.filepath):
+        return path
+    try:  # every system reads "/"
+        return str(bpy.path.relpath(path, start=str(Path(blend).parent))).replace(os.sep, "/")
     except ValueError:  # on another drive
         return path
 

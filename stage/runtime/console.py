@@ -50,7 +50,8 @@ def discard_stdout() -> None:
 @cache
 def _null_stream() -> TextIO:
     """This is never closed, as a logger that is made within `silenced_stdout` keeps it."""
-    return open(os.devnull, "w", encoding="utf-8", errors="replace")  # noqa: PTH123
+    descriptor = os.open(os.devnull, os.O_WRONLY)
+    return os.fdopen(descriptor, "w", encoding="utf-8", errors="replace", closefd=False)
 
 
 def _flush() -> None:

@@ -137,6 +137,18 @@ def test_a_new_unit_scale_is_pointed_out_until_all_is_built_again(scene, tmp_pat
     assert first_sweep() == pytest.approx(before, abs=1e-3)
 
 
+def test_a_file_from_windows_finds_its_maps_on_any_system(scene, tmp_path):
+    (tmp_path / "maps").mkdir()
+    ss.build_scene(write_small_scenario(tmp_path / "maps"))
+    ss.save_blend(tmp_path / "site.blend")
+    row = bpy.context.scene.sensorscape.terrain.elevation[0]
+    assert row.path == "//maps/heights.tif"
+    row.path = "//maps\\heights.tif"
+    ss.save_blend(tmp_path / "site.blend")
+    ss.open_blend(tmp_path / "site.blend")
+    assert not ss.missing_files()
+
+
 def test_moved_files_are_found_by_name_and_by_their_folders(scene, tmp_path):
     (home := tmp_path / "site" / "maps").mkdir(parents=True)
     ss.build_scene(write_small_scenario(home))

@@ -1,6 +1,7 @@
 """Spaces, accents, quotes and angle brackets, from the inputs to the report in a browser."""
 
 import json
+import sys
 
 import pytest
 
@@ -13,34 +14,35 @@ from support.rasters import ramp, write_raster
 from support.serving import eventually
 
 ODD = """é "x" <i>'s & [1]"""
+FILE = "é x's & [1]" if sys.platform == "win32" else ODD  # Windows forbids the others
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, extension):
-    (folder := tmp_path_factory.mktemp("odd") / ODD).mkdir()
-    write_raster(folder / f"{ODD}.tif", ramp() / 100, cell=2)
+    (folder := tmp_path_factory.mktemp("odd") / FILE).mkdir()
+    write_raster(folder / f"{FILE}.tif", ramp() / 100, cell=2)
     write_picture(folder / "é a.png")
     kinds = ("lidar", "imu", "gnss", "magnetometer", "mox", "pid", "anemometer", "tdlas")
     sensors = {k: [getattr(ss, f"{k.title()}Settings")(name=f"{k} {ODD}")] for k in kinds}
     sensors["camera"] = [ss.CameraSettings(name=ODD, size_px=(64, 48), renderer="preview")]
-    model = write_dae(folder / f"{ODD}.dae", image="é a.png", **hill())
+    model = write_dae(folder / f"{FILE}.dae", image="é a.png", **hill())
     scenario = ss.Scenario(
         duration_s=0.5,
         origin_lonlat=(10, 60),
-        terrain=ss.TerrainSettings(elevation=folder / f"{ODD}.tif"),
+        terrain=ss.TerrainSettings(elevation=folder / f"{FILE}.tif"),
         vegetation=[
             ss.VegetationLayer(name=ODD, density=0.2, models=[ss.PlantModel(asset="pine")])
         ],
         model=[ss.ModelSettings(file=model, name=f"m {ODD}", class_name=ODD, position_m=(3, 0, 1))],
         gas=[
-            ss.GasSettings(name=ODD, logs=write_logs(folder / f"logs {ODD}"), position_m=(0, 0, 1))
+            ss.GasSettings(name=ODD, logs=write_logs(folder / f"logs {FILE}"), position_m=(0, 0, 1))
         ],
         rig=[ss.RigSettings(name=ODD, waypoints_m=[(-1, 0, 1), (9, 0, 1)], **sensors)],
     )
     ss.build_scene(scenario)
-    ss.save_blend(folder / f"{ODD}.blend")
-    ss.save_scenario(folder / f"{ODD}.toml")
-    ss.run(folder / f"{ODD}.blend", folder / f"out {ODD}")
+    ss.save_blend(folder / f"{FILE}.blend")
+    ss.save_scenario(folder / f"{FILE}.toml")
+    ss.run(folder / f"{FILE}.blend", folder / f"out {FILE}")
     return folder
 
 
@@ -49,16 +51,16 @@ def test_the_saved_scenario_and_the_packed_scene_record_alike(folder):
         lines = (out / "checksums.txt").read_text("utf-8").splitlines()
         return [line for line in lines if ".npz" in line or ".csv" in line]
 
-    packed = ss.pack(folder / f"{ODD}.blend", folder / f"packed {ODD}")
-    for number, source in enumerate([folder / f"{ODD}.toml", packed]):
+    packed = ss.pack(folder / f"{FILE}.blend", folder / f"packed {FILE}")
+    for number, source in enumerate([folder / f"{FILE}.toml", packed]):
         ss.run(source, out := folder / str(number))
-        assert ss.verify(out) and checksums(out) == checksums(folder / f"out {ODD}")
+        assert ss.verify(out) and checksums(out) == checksums(folder / f"out {FILE}")
 
 
 @pytest.mark.parametrize("to", ["rosbag2", "kitti", "coco", "laz"])
 def test_every_export_takes_them(folder, to):
-    out = folder / f"{to} {ODD}"
-    assert ss.export(folder / f"out {ODD}", to, out) > 0
+    out = folder / f"{to} {FILE}"
+    assert ss.export(folder / f"out {FILE}", to, out) > 0
     if to == "coco":
         names = [entry["name"] for path in out.glob("*.json") for entry in categories_in(path)]
         assert ODD in names
@@ -71,7 +73,7 @@ def categories_in(path):
 def test_the_report_shows_every_sensor_offline_and_its_cloud_turns(folder, tmp_path):
     picture = "document.querySelector('canvas').toDataURL()"
     with browser(tmp_path) as page:
-        page.open(report := folder / f"out {ODD}" / "report.html")
+        page.open(report := folder / f"out {FILE}" / "report.html")
         titles = page.value("[...document.querySelectorAll('h2')].map(h => h.textContent)")
         for path in ss.open_recording(report.parent):
             assert any(title.endswith(path) for title in titles)
