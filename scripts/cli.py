@@ -1,6 +1,7 @@
 """The command line. It runs a command, prints a summary or JSON, and returns an exit status."""
 
 import argparse
+import atexit
 import importlib
 import json
 import os
@@ -76,7 +77,7 @@ def entry_point() -> NoReturn:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback once the command has ended
     status = main(sys.argv[1:])
     for number in SIGNALS if status == 0 else ():  # the work is done, and Blender is slow to quit
-        signal.signal(number, signal.SIG_IGN)
+        atexit.register(signal.signal, number, signal.SIG_IGN)
     sys.exit(status)
 
 

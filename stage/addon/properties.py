@@ -136,8 +136,9 @@ def unregister() -> None:
 def ensure_registered() -> None:
     """Registers the properties for a script, in which nobody has enabled the extension."""
     if not hasattr(bpy.types.Scene, "sensorscape"):
-        register()
         atexit.register(unregister)  # bpy 4.5 hangs on exit while an engine is registered
+        atexit.register(lambda: bpy.app.driver_namespace.clear())  # or once a driver has run
+        register()
 
 
 def _folder(description: str, default: str = "") -> Any:

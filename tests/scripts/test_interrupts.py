@@ -30,7 +30,10 @@ def send(*_):
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 {setup}
-cli.entry_point()
+try:
+    cli.entry_point()
+finally:
+    globals().pop("bpy", None)  # bpy 4.5 hangs on exit while a handler's module refers to it
 """
 IN_HANDLER = "import bpy; bpy.app.handlers.{}.append(bpy.app.handlers.persistent(send))"
 IN_DRIVER = """
@@ -56,7 +59,7 @@ def scenario(tmp_path):
 def signalled(name, setup, *arguments):
     program = PROGRAM.format(name=name, setup=setup)
     command = [sys.executable, "-P", "-c", program, *map(str, arguments), "--json"]
-    return subprocess.run(command, capture_output=True, text=True, timeout=600)
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
 def assert_stopped(result):
