@@ -37,7 +37,7 @@ requirements=$(python3 - <<PYTHON
 import tomllib
 project = tomllib.load(open("pyproject.toml", "rb"))["project"]
 names = project["dependencies"] + project["optional-dependencies"]["test"]
-print("bpy==$blender.*", "colorama", *(n for n in names if not n.startswith("bpy")), sep="\n")
+print("bpy==$blender.*", "colorama", "pip", *(n for n in names if not n.startswith("bpy")), sep="\n")
 PYTHON
 )
 if [[ $requirements != "$(cat "$folder/installed.txt" 2>/dev/null)" ]]; then
@@ -45,8 +45,9 @@ if [[ $requirements != "$(cat "$folder/installed.txt" 2>/dev/null)" ]]; then
   mkdir -p "$folder"
   wine winecfg -v win10
   micromamba create -q -y -p "$folder/python" --platform win-64 -c conda-forge "python=$python"
-  python3 -m pip install -q --no-compile --platform win_amd64 --python-version "$python" \
-    --only-binary=:all: --target "$folder/python/Lib/site-packages" -r <(echo "$requirements")
+  python3 -m pip install -q --upgrade --no-compile --no-warn-conflicts --only-binary=:all: \
+    --platform win_amd64 --python-version "$python" \
+    --target "$folder/python/Lib/site-packages" -r <(echo "$requirements")
   echo "$requirements" >"$folder/installed.txt"
 fi
 
@@ -70,7 +71,25 @@ if [[ $digest != "$(cat "$folder/installed.sha256" 2>/dev/null)" ]]; then
   echo "$digest" >"$folder/installed.sha256"
 fi
 
-(($#)) || set -- \
-  tests/scripts/test_windows.py \
+tests=(
+  tests/scripts/test_windows.py
+  tests/scripts/test_commands.py::test_doctor_finds_all_well
+  tests/test_stored_files.py
   tests/sim/base
+  tests/sim/formats
+  tests/sim/recorder/test_recorder.py
+  tests/sim/exports/test_exports.py
+  tests/sim/maps/test_remote.py::test_heights_arrive_in_place_and_then_come_from_the_cache
+  tests/stage/files/test_scenario_files.py
+  tests/remote/test_connections.py
+)
+# Blender 5 reads pictures and OBJ files through memory placeholders, which Wine 8 lacks.
+[[ $blender != 4.5 ]] || tests+=(
+  tests/stage/scenes/test_odd_names.py::test_the_saved_scenario_and_the_packed_scene_record_alike
+  tests/stage/scenes/test_odd_names.py::test_every_export_takes_them
+  tests/stage/models/test_models.py::test_a_model_of_any_format_stands_where_the_scenario_says
+  tests/stage/gas/test_gas.py::test_a_look_plays_after_saving_moving_and_reopening
+  tests/stage/gas/test_gas.py::test_a_volume_is_never_stale_when_its_files_names_come_round
+)
+(($#)) || set -- -m "not judge" "${tests[@]}"
 windows_python -P -m pytest -p no:cacheprovider "$@"
