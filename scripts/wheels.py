@@ -8,6 +8,7 @@ import hashlib
 import importlib
 import importlib.util
 import platform
+import re
 import secrets
 import shutil
 import sys
@@ -20,6 +21,7 @@ from ..sim.base.user_folders import cache_folder
 from ..stage.runtime.environment import DEPENDENCIES
 
 _PYTHON = f"{sys.version_info[0]}.{sys.version_info[1]}"
+_LIBRARY_FOLDER = re.compile(r"^[^/]+\.data/(platlib|purelib)/(?=.)")  # belongs beside the modules
 
 
 def find_dependencies(root: Path) -> None:
@@ -84,7 +86,9 @@ def _unpacked(wheels: list[Path]) -> Path:
     try:
         for wheel in wheels:
             with zipfile.ZipFile(wheel) as archive:
-                archive.extractall(staging)
+                for member in archive.infolist():  # on Windows, manifold3d has its DLLs there
+                    member.filename = _LIBRARY_FOLDER.sub("", member.filename)
+                    archive.extract(member, staging)
         when_released(staging.rename, folder)
     except (OSError, zipfile.BadZipFile) as error:
         if not folder.is_dir():

@@ -5,11 +5,15 @@ import os
 import signal
 import subprocess
 import sys
+import zipfile
 from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
 
+from sensorscape.scripts import wheels
+
+from support import files_in
 from support.commands import facts_of
 from support.plugins import ALTIMETER, ALTIMETER_SCENARIO
 from support.serving import eventually
@@ -109,6 +113,16 @@ def test_libraries_in_a_worker_do_not_share_the_pipe_that_it_waits_on(scenario, 
     (tmp_path / "altimeter.py").write_text(altimeter_that_runs(CHECK_STDIN))
     facts = facts_of("run", scenario, "--out", tmp_path / "out", "--workers=1")
     assert facts["complete"] and facts["samples_written"] == 10
+
+
+def test_a_wheels_libraries_are_unpacked_beside_its_module(tmp_path, monkeypatch):
+    monkeypatch.setenv("SENSORSCAPE_CACHE", str(tmp_path / "cache"))
+    with zipfile.ZipFile(path := tmp_path / "solid-1-cp313-cp313-win_amd64.whl", "w") as wheel:
+        wheel.mkdir("solid-1.data/platlib")
+        wheel.writestr("solid-1.data/platlib/runtime.dll", "library")
+        wheel.writestr("solid.pyd", "module")
+    found = {str(name): data for name, data in files_in(wheels._unpacked([path])).items()}
+    assert found == {"runtime.dll": b"library", "solid.pyd": b"module"}
 
 
 @pytest.mark.parametrize("end", [press_ctrl_c, subprocess.Popen.kill])
