@@ -1,6 +1,7 @@
 """Commands that are interrupted or killed. Each signals itself at a chosen place."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -59,7 +60,9 @@ def scenario(tmp_path):
 def signalled(name, setup, *arguments):
     program = PROGRAM.format(name=name, setup=setup)
     command = [sys.executable, "-P", "-c", program, *map(str, arguments), "--json"]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+    # This process's bpy sets OCIO, which `import bpy` in a setup would print before the JSON.
+    environment = {key: value for key, value in os.environ.items() if key != "OCIO"}
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment)
 
 
 def assert_stopped(result):
