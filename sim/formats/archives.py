@@ -23,6 +23,7 @@ NPZ_DAMAGE = (
     zipfile.BadZipFile, zlib.error,
 )  # fmt: skip
 _DATE, _FILE_MODE = datetime(1980, 1, 1), 0o600
+_BLOCK_BYTES = 1 << 20  # the default of 64 kB takes a fifth longer to write
 # ISA-L deflates five times as fast as zlib, and `zipfile` has no public way to use it.
 _COMPRESSOR: Any = partial(isal_zlib.compressobj, 1, wbits=-15)
 
@@ -40,6 +41,6 @@ def write_npz(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
         chunks = header.getvalue(), array.reshape(-1).view(np.uint8).data  # np.save would copy
         method = stored if array.dtype.kind == "f" else deflated
         members.append((f"{name}.npy", _DATE, _FILE_MODE, method, chunks))
-    blocks = stream_zip(members, get_compressobj=_COMPRESSOR, extended_timestamps=False)
+    blocks = stream_zip(members, _BLOCK_BYTES, _COMPRESSOR, extended_timestamps=False)
     with whole_file(path) as stream:
         stream.writelines(blocks)
