@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Scene
 
 from ..runtime.console import silenced_stdout
+from .units import frame_at
 
 
 def unbaked_physics(scene: Scene) -> Iterator[str]:
@@ -22,6 +24,22 @@ def unbaked_physics(scene: Scene) -> Iterator[str]:
         for modifier in obj.modifiers:
             if not obj.hide_render and modifier.show_render and _lacks_bake(modifier):
                 yield f"The physics of '{modifier.name}' on '{obj.name}' are"
+
+
+def frame_for_copy(scene: Scene, time_s: float) -> tuple[int, float]:
+    """Returns the frame and the subframe at which a copy of the scene may be evaluated.
+
+    Exactly on the second frame of its rigid bodies, a copy builds a physics world. That frees the
+    bodies of the scene's own world, and Blender crashes later. So this is the next float after it.
+    """
+    frame, subframe = frame_at(scene, time_s)
+    if physics := scene.rigidbody_world:
+        speed = np.float32(scene.render.frame_map_old / scene.render.frame_map_new)
+        exact = np.float32(frame + subframe)
+        while exact * speed == physics.point_cache.frame_start + 1:
+            exact = np.nextafter(exact, np.float32(np.inf))
+            subframe = float(exact) - frame
+    return frame, subframe
 
 
 def embed_node_bakes(scene: Scene) -> None:

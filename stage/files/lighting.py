@@ -30,6 +30,8 @@ def save_lighting(scene: Scene, path: Path) -> None:
         copy.property_unset("sensorscape")
         copy.camera = copy.background_set = None
         copy.timeline_markers.clear()
+        if physics := copy.rigidbody_world:
+            physics.collection = physics.constraints = None
         for members in (copy.collection.objects, copy.collection.children):
             for member in list(members):
                 members.unlink(member)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bpy.types import Depsgraph, Material, Object, RenderEngine, Scene
 
-from ..data.units import frame_at
+from ..data.physics import frame_for_copy
 from .render_scene import RenderScene
 
 
@@ -62,7 +62,7 @@ class SceneEvaluator:
             with loading_numba():
                 self._engine, self._depsgraph = self.copy.inspect(time_s, lambda *handles: handles)
             self._unreported = Changes(is_everything=True)
-        frame, subframe = frame_at(self._scene, time_s)
+        frame, subframe = frame_for_copy(self._scene, time_s)
         with RenderScene.rendering_at(frame):
             self._engine.frame_set(frame, subframe)
         return self._depsgraph

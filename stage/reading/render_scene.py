@@ -27,7 +27,8 @@ from ...sim.base.threads import thread_count
 from ...sim.geometry.lenses import Lens
 from ..data import caches
 from ..data.cameras import fit_camera
-from ..data.units import OPTICAL_FROM_BLENDER_CAMERA, frame_at, metres_per_unit, place
+from ..data.physics import frame_for_copy
+from ..data.units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit, place
 from ..runtime.console import silenced_stdout
 from .edits import COPY_NAME, EditWatcher
 from .visibility import rendered_layer
@@ -206,7 +207,7 @@ class RenderScene:
         RenderScene._latest_graph = self.scene.session_uid
 
     def _run_operator(self, time_s: float, write_still: bool) -> None:
-        frame, subframe = frame_at(self._source, time_s)
+        frame, subframe = frame_for_copy(self._source, time_s)
         try:
             with self.rendering_at(frame), silenced_stdout():
                 self.follow_source()

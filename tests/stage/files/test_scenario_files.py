@@ -9,6 +9,7 @@ import pytest
 
 import sensorscape as ss
 from sensorscape.sim.settings.toml_files import save_settings
+from sensorscape.stage.files.lighting import save_lighting
 
 from support import ROOT
 from support.blender import cube, key_linearly
@@ -111,6 +112,17 @@ def test_a_saved_scenario_keeps_the_users_lights_and_sky(tmp_path):
     assert sorted(scene.objects.keys()) == names
     assert len(bpy.data.scenes) == 1
     assert first_sweep() == pytest.approx(before)
+
+
+def test_the_file_of_lights_holds_no_rigid_bodies(tmp_path):
+    scene = ss.build_scene(write_small_scenario(tmp_path))
+    scene.collection.objects.link(bpy.data.objects.new("Lamp", bpy.data.lights.new("Lamp", "SUN")))
+    cube("Crate")
+    bpy.ops.rigidbody.object_add()
+    save_lighting(scene, tmp_path / "lights.blend")
+    assert scene.rigidbody_world.collection.objects.keys() == ["Crate"]
+    with bpy.data.libraries.load(str(tmp_path / "lights.blend")) as (found, _):
+        assert "Lamp" in found.objects and "Crate" not in found.objects
 
 
 def test_a_light_on_a_rig_needs_the_blend_file(tmp_path):

@@ -399,3 +399,24 @@ def test_a_rigid_body_can_be_deleted_between_samples(scene):
         assert len(world.snapshot(0.2).batches) == 2
         bpy.data.objects.remove(bpy.data.objects["Cube"])
         assert len(world.snapshot(0.2).batches) == 1
+
+
+@pytest.mark.parametrize(("start", "slowed"), [(1, 1), (4, 1), (1, 2)])
+def test_copies_of_the_scene_never_take_over_its_rigid_bodies(scene, start, slowed):
+    """A copy that built a physics world would free bodies that other worlds still point to."""
+    rigid_body((0, 0, 0))
+    scene.rigidbody_world.point_cache.frame_start = start
+    bpy.ops.ptcache.bake_all()
+    scene.render.frame_map_new = 100 * slowed
+    frames, places = range(1, LAST_FRAME), [(0, 0)]
+    expected = [full_evaluation(scene, frame, places) for frame in frames]
+    scene.frame_set(1)
+    with world_of(scene) as world:
+        heights = [look_down(world.snapshot((frame - 1) / 24), places)[0] for frame in frames]
+        copies = [other for other in bpy.data.scenes if other != scene and other.rigidbody_world]
+        assert copies
+        for copy in copies:
+            with pytest.raises(RuntimeError, match="not properly initialized"):
+                copy.rigidbody_world.convex_sweep_test(scene.objects["Cube"], (0, 0, 9), (0, 0, 0))
+    assert np.ptp(expected) > 0.1
+    assert np.ravel(heights) == pytest.approx(np.ravel(expected), abs=1e-4)
