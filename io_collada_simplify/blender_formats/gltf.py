@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ...sim.base.errors import InputError, warn
+from ...sim.base.errors import InputError, quoted_list, warn
 from ...sim.base.files import read_bytes
 from ...sim.models.references import find_path, find_texture
 
@@ -67,7 +67,7 @@ def _keep_shown(path: Path, document: _Json, submesh: str | None) -> list[str]:
             if channel["target"]["path"] != "weights" or "mesh" in nodes[channel["target"]["node"]]
         ]
     if unused:
-        listed = ", ".join(repr(name[:80]) for name in unused[:5]) + ", ..." * (len(unused) > 5)
+        listed = quoted_list(unused)
         warn(f"{path}: has meshes that its default scene does not show, left out here: {listed}.")
     return names
 

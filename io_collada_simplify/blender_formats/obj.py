@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ...sim.base.errors import warn
+from ...sim.base.errors import quoted_list, warn
 from ...sim.base.files import read_bytes
 from ...sim.models.references import find_path, find_texture
 
@@ -57,7 +57,7 @@ def write_resolved_obj(path: Path, copy: Path, submesh: str | None) -> list[str]
     lines = list(_material_lines(_library_files(path, libraries), copy.parent))
     defined = {name for keyword, name in map(_split, lines) if keyword == "newmtl"}
     if missing := sorted(used - defined - {"", "(null)", "None"}):
-        listed = ", ".join(repr(name[:80]) for name in missing[:5]) + ", ..." * (len(missing) > 5)
+        listed = quoted_list(missing)
         warn(f"{path}: uses materials that no .mtl file defines, so they stay plain: {listed}.")
     copy.with_name(_LIBRARY).write_bytes("\n".join([*lines, ""]).encode(errors=_ANY_BYTES))
     return names

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...sim.base.errors import warn
+from ...sim.base.files import free_bytes
 from ...sim.base.progress import duration_text
 from ...stage.farm.settings import FarmSettings
 from . import FAILURE, Outcome
@@ -71,8 +72,6 @@ def outcome_of(result: Any, out: Path) -> Outcome:
 
 
 def _estimate(facts: dict[str, Any], out: Path) -> Outcome:
-    from ...sim.recorder.estimates import free_bytes
-
     def line(title: str, estimate: dict[str, Any]) -> str:
         time_text, size_mb = duration_text(estimate["seconds"]), estimate["bytes"] / 1e6
         return f"{title}: {estimate['samples']:,} samples, {time_text}, {size_mb:,.1f} MB"

@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -88,6 +88,11 @@ def noted_warnings(show: Callable[[str], object] = str) -> Iterator[list[str]]:
     with warnings.catch_warnings(action="always", category=SensorscapeWarning):
         warnings.showwarning = collect
         yield texts
+
+
+def quoted_list(names: Sequence[str], most: int = 8) -> str:
+    """Returns the first few names in quotes, for a message."""
+    return ", ".join(repr(name[:80]) for name in names[:most]) + ", ..." * (len(names) > most)
 
 
 def suggest(word: str, known: Iterable[str], most_listed: int = 20) -> str:

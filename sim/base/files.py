@@ -168,6 +168,13 @@ def check_output_folder(folder: Path) -> None:
         raise InputError(f"{existing}: may not be written to. Choose another place.")
 
 
+def free_bytes(folder: Path) -> float:
+    """Returns the free space for a folder that need not exist yet."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    usage = shutil.disk_usage(existing)
+    return usage.free if usage.total else float("inf")  # some network file systems do not say
+
+
 def content_digest(path: Path) -> str:
     """Returns the SHA-256 of a file's bytes, in hexadecimal."""
     with path.open("rb") as stream:

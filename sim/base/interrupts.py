@@ -10,9 +10,12 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
+from functools import partial
 from sys import exception
 from traceback import walk_stack
 from types import FrameType
+
+from .timers import repeating
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _REPEAT_S = 0.1
@@ -37,7 +40,8 @@ class _Block:
         if not self.is_interrupted:
             self.is_interrupted = True
             self.after_interrupt.enter_context(redirect_stderr(io.StringIO()))  # the tracebacks
-            self.after_interrupt.enter_context(_repeating(number))
+            send_again = partial(_thread.interrupt_main, signal.Signals(number))
+            self.after_interrupt.enter_context(repeating(send_again, _REPEAT_S))
         # Cleaning up is never cut short, and neither is an import: a half-loaded bpy crashes.
         if not (self.is_deferring or exception() or _is_importing(frame)):
             raise _Interrupt
@@ -101,20 +105,3 @@ def _is_importing(frame: FrameType | None) -> bool:
 def _current_block() -> _Block | None:
     is_main = threading.current_thread() is threading.main_thread()
     return _blocks[-1] if _blocks and is_main else None
-
-
-@contextmanager
-def _repeating(number: int) -> Iterator[None]:
-    """Sends the main thread a signal again and again."""
-
-    def repeat() -> None:
-        while not has_ended.wait(_REPEAT_S):
-            _thread.interrupt_main(signal.Signals(number))
-
-    has_ended, thread = threading.Event(), threading.Thread(target=repeat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        has_ended.set()
-        thread.join()

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TextIO
 
+from .timers import repeating
+
 _SECONDS_BETWEEN_LOG_LINES = 10
 _QUIET_S_ON_TERMINAL = 1.5  # after which the present stage is shown
 _BAR_WIDTH = 16
@@ -74,21 +76,17 @@ def announce(step: str) -> None:
 def showing_stages(title: str) -> Iterator[None]:
     """Shows the innermost `stage`, or else this title, whenever nothing else has been shown."""
 
-    def watch() -> None:
+    def show_if_quiet() -> None:
         quiet_s = _QUIET_S_ON_TERMINAL if sys.stderr.isatty() else _SECONDS_BETWEEN_LOG_LINES + 1
-        while not has_ended.wait(0.25):
-            if time.monotonic() - _console.written_at >= quiet_s:
-                _console.update_line(str(_stages[-1]))
+        if time.monotonic() - _console.written_at >= quiet_s:
+            _console.update_line(str(_stages[-1]))
 
-    has_ended, thread = threading.Event(), threading.Thread(target=watch, daemon=True)
     _stages.append(Stage(title))
     _console.written_at = time.monotonic()
-    thread.start()
     try:
-        yield
+        with repeating(show_if_quiet, 0.25):
+            yield
     finally:
-        has_ended.set()
-        thread.join()
         _stages.clear()
         _console.end_line()
 

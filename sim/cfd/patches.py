@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from anyascii import anyascii
 
-from ..base.errors import InputError, suggest, warn
+from ..base.errors import InputError, quoted_list, suggest, warn
 from ..geometry.bounds import OUTWARD, bounds_of
 from ..mesh import solids
 from .settings import CfdSettings
@@ -19,7 +19,7 @@ from .soups import Soup
 
 Kind = Literal["wall", "inlet", "outlet", "slip"]
 BACKGROUND = "background"  # the outside of the block that OpenFOAM cuts the air from
-_LONGEST_NAME, _MOST_LISTED = 200, 8
+_LONGEST_NAME = 200
 _SIDES = ("top", "bottom", "east", "west", "north", "south")  # in the order of a box's faces
 _INSET = 0.01  # of a cell, so that a box's faces cut a terrain of the same size
 
@@ -155,8 +155,8 @@ def _side(name: str, settings: CfdSettings) -> Patch:
 
 def _warn_of_merged_solids(soup: Soup, chosen: Container[int]) -> None:
     names = (soup.names[source][0] for source in soup.stl_solids if source not in chosen)
-    if merged := [f"'{name}'" for name in dict.fromkeys(names) if name.lower() != WALLS.name]:
-        listed = ", ".join(merged[:_MOST_LISTED]) + ", ..." * (len(merged) > _MOST_LISTED)
+    if merged := [name for name in dict.fromkeys(names) if name.lower() != WALLS.name]:
+        listed = quoted_list(merged)
         warn(
             f"These STL solids go into the patch '{WALLS.name}': {listed}. To give one a patch of "
             "its own, name it in inlets, outlets or walls."

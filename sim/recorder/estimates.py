@@ -1,6 +1,5 @@
 """Estimates what a recording will cost, and refuses one that cannot be made."""
 
-import shutil
 import statistics
 import tempfile
 import time
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..base.errors import InputError, warn
+from ..base.files import free_bytes
 from ..base.progress import duration_text, stage
 from ..geometry.poses import POSE_RATE_HZ
 from ..recording import layout
@@ -39,13 +39,6 @@ class Cost(NamedTuple):
 
 def size_text(count: float) -> str:
     return f"{count / 1e9:,.0f} GB" if count >= 1e10 else f"{count / 1e6:,.0f} MB"
-
-
-def free_bytes(folder: Path) -> float:
-    """Returns the free space for a folder that need not exist yet."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    usage = shutil.disk_usage(existing)
-    return usage.free if usage.total else float("inf")  # some network file systems do not say
 
 
 def sample_counts(simulation: Simulation) -> dict[str, int]:

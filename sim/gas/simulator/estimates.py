@@ -19,7 +19,7 @@ _MAX_CLOCK_ERROR = 0.01
 
 
 def check_estimates(
-    leak: LeakSettings, site: Site, saves: np.ndarray, times_s: np.ndarray, free_bytes: int
+    leak: LeakSettings, site: Site, saves: np.ndarray, times_s: np.ndarray, free_bytes: float
 ) -> None:
     """Refuses a run that cannot fit on the disk, and warns of one that is long or misleading."""
     _check_cost(leak, site, saves, free_bytes)
@@ -35,7 +35,7 @@ def check_estimates(
         )
 
 
-def _check_cost(leak: LeakSettings, site: Site, saves: np.ndarray, free_bytes: int) -> None:
+def _check_cost(leak: LeakSettings, site: Site, saves: np.ndarray, free_bytes: float) -> None:
     steps, logs = int(saves[-1]) + 1, len(saves)
     least, most = (_mean_filaments(leak, steps * leak.step_s, s) for s in _stay_s(leak, site))
     fixed_bytes = _WIND_BYTES_PER_CELL * site.grid.size * max(len(site.winds), 1)

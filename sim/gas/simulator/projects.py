@@ -1,7 +1,6 @@
 """Simulates a leak, and writes the result as a GADEN 3 project."""
 
 import math
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 import yaml
 
 from ...base.errors import warn
-from ...base.files import StrPath, whole_folder, write_whole
+from ...base.files import StrPath, free_bytes, whole_folder, write_whole
 from ...base.steps import checkpoint
 from ...mesh.stl import binary_stl, read_stl
 from ..concentration.gases import GASES
@@ -79,7 +78,7 @@ def simulate_leak(
     saves, times_s = drifting_saves(leak.step_s, leak.save_interval_s, MAX_STEPS, leak.duration_s)
     with whole_folder(Path(folder)) as draft:
         site = Site.of(leak)
-        check_estimates(leak, site, saves, times_s, shutil.disk_usage(draft).free)
+        check_estimates(leak, site, saves, times_s, free_bytes(draft))
         _write_site(site, leak, draft)
         write_simulation(draft, leak, max(len(site.winds), 1), len(saves))
         for saved in simulate(leak, site, saves, step_progress or checkpoint):

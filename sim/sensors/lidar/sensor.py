@@ -124,9 +124,7 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         if self.settings.range_image and isinstance(pattern := self.model.pattern, Spinning):
             directions = self.firings(index).rays.directions[rows.pop("beam")]
             rows["column"] = pattern.image_columns(directions, self.settings.rate_hz)
-        is_on_knot = start_s == track.times_s[0]
-        start = track.matrices[0].copy() if is_on_knot else track.at(np.array([start_s]))[0]
-        stamps = {"time_s": start_s, "world_from_sensor": start}
+        stamps = {"time_s": start_s, "world_from_sensor": track.at(np.array([start_s]))[0]}
         path = {"pose_time_s": track.times_s, "pose_world_from_sensor": track.matrices}
         return Sweep(stamps | rows | path)
 

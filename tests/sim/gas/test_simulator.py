@@ -2,6 +2,7 @@
 
 import re
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -194,6 +195,11 @@ def test_absurd_values_are_named_before_the_first_step(tmp_path, leak, text):
     with pytest.warns(SensorscapeWarning) as caught, pytest.raises(Stopped):
         simulate_leak(LeakSettings(**{"cell_m": 2} | leak), tmp_path / "out", step_progress=stop)
     assert any(re.search(text, str(warning.message)) for warning in caught)
+
+
+def test_a_disk_that_does_not_tell_its_size_is_not_taken_for_full(tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(total=0, free=0))
+    assert simulate_leak(LeakSettings(duration_s=2), tmp_path / "logs").logs > 1
 
 
 def test_a_run_that_no_disk_holds_is_refused(tmp_path):
