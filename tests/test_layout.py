@@ -25,9 +25,9 @@ ORDER = {
     "sim": """
         base plugins formats settings geometry
         rays mesh backends models maps terrain motion world
-        daylight vegetation landscape power gas cfd space
+        daylight weather optics vegetation landscape power gas cfd space
         samples sensors rigs simulation
-        recording report recorder exports live demo
+        recording report recorder exports surveys twins live demo
     """,
     "stage": """
         runtime data features reading rendering rigs viewport
