@@ -12,6 +12,7 @@ import numpy as np
 
 from ..geometry.bounds import bounds_of
 from .cutouts import Cutouts
+from .spectra import surface_reflectance
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])  # the weights of linear red, green and blue
 _MAX_TRANSFORM_ENTRY = 1e15  # Embree drops what reaches 1.8e18
@@ -90,11 +91,13 @@ class Material:
         name: The material's name in Blender.
         color: Its base colour, as linear red, green and blue. The default is Blender's.
         own_reflectance: The reflectance that the user has set for lidars, or None.
+        surface: The name of a surface with a known spectrum, such as "bark" or "water", or "".
     """
 
     name: str = ""
     color: tuple[float, float, float] = (0.8, 0.8, 0.8)
     own_reflectance: float | None = None
+    surface: str = ""
 
     @cached_property
     def reflectance(self) -> float:
@@ -102,6 +105,19 @@ class Material:
         if self.own_reflectance is not None:
             return self.own_reflectance
         return min(max(float(np.dot(self.color, LUMINANCE)), 0.0), 1.0)
+
+    def reflectance_at(self, wavelength_nm: float) -> float:
+        """Gives the reflectance for a laser, without any texture.
+
+        Args:
+            wavelength_nm: The laser's wavelength.
+
+        Returns:
+            `own_reflectance`, or else the value of `surface`, or else the colour's luminance.
+        """
+        if self.surface and self.own_reflectance is None:
+            return surface_reflectance(self.surface, wavelength_nm)
+        return self.reflectance
 
 
 @dataclass(frozen=True, eq=False)

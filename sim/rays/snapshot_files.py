@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..base.files import StrPath, check_output_file, whole_file
 from ..formats.archives import NPZ_DAMAGE
 from .cutouts import RECORD_WORDS, Cutouts
 from .snapshot import Batch, Material, Mesh, Snapshot
+from .spectra import SURFACES
 
 FORMAT, FORMAT_VERSION = "sensorscape-snapshot", 1
 _MESH_ARRAYS = ("vertices_m", "triangles", "material_slots")
@@ -39,6 +41,7 @@ def save_snapshot(snapshot: Snapshot, path: StrPath) -> None:
         "format_version": FORMAT_VERSION,
         "materials": [[material.name, material.color] for material in snapshot.materials],
         "reflectances": [material.own_reflectance for material in snapshot.materials],
+        "surfaces": [material.surface for material in snapshot.materials],
         "batches": [number_of[batch.mesh] for batch in snapshot.batches],
     }
     arrays = {"index": np.array(json.dumps(index))}
@@ -72,8 +75,7 @@ def load_snapshot(path: StrPath) -> Snapshot:
             if (index["format"], index["format_version"]) != (FORMAT, FORMAT_VERSION):
                 raise InputError(f"{path}: has another format or version. Upgrade Sensorscape.")
             meshes = {number: _mesh(arrays, f"mesh{number}_") for number in set(index["batches"])}
-            rows = zip_longest(index["materials"], index.get("reflectances", ()))
-            materials = tuple(Material(name, tuple(color), value) for (name, color), value in rows)
+            materials = _materials(index)
             batches = tuple(
                 _batch(arrays, f"batch{number}_", meshes[mesh], len(materials))
                 for number, mesh in enumerate(index["batches"])
@@ -83,6 +85,16 @@ def load_snapshot(path: StrPath) -> Snapshot:
     except NPZ_DAMAGE as error:
         raise InputError(f"{path}: is damaged, or is not a snapshot. Save it again.") from error
     return Snapshot(batches, materials)
+
+
+def _materials(index: dict[str, Any]) -> tuple[Material, ...]:
+    if not set(surfaces := index.get("surfaces", ())) <= {"", *SURFACES}:
+        raise ValueError("A material's surface is not known.")
+    rows = zip_longest(index["materials"], index.get("reflectances", ()), surfaces)
+    return tuple(
+        Material(name, tuple(color), reflectance, surface or "")
+        for (name, color), reflectance, surface in rows
+    )
 
 
 def _mesh(arrays: Mapping[str, np.ndarray], prefix: str) -> Mesh:

@@ -66,8 +66,8 @@ def pine(variant: int = 0) -> BuiltInPlant:
     needles = _cards(roots - 0.25 * normalised(headings), normalised(headings) * 0.65, random)
     return BuiltInPlant(
         mesh_of([trunk, tubes(starts, ends, 0.035, 0.008, sides=3)], [needles]),
-        Material("Pine bark", (0.12, 0.07, 0.045)),
-        Material("Pine needles", (0.06, 0.12, 0.05)),
+        Material("Pine bark", (0.12, 0.07, 0.045), surface="bark"),
+        Material("Pine needles", (0.06, 0.12, 0.05), surface="needles"),
         foliage_masks.needles(),
     )
 
@@ -92,8 +92,8 @@ def birch(variant: int = 0) -> BuiltInPlant:
     wood = [trunk, tubes(starts, ends, 0.04, 0.01, sides=4), tubes(forks, tips, 0.01, 0.004, 3)]
     return BuiltInPlant(
         mesh_of(wood, [leaves]),
-        Material("Birch bark", (0.62, 0.6, 0.54)),
-        Material("Birch leaves", (0.13, 0.2, 0.045)),
+        Material("Birch bark", (0.62, 0.6, 0.54), surface="bark"),
+        Material("Birch leaves", (0.13, 0.2, 0.045), surface="leaves"),
         foliage_masks.leaves(),
     )
 
@@ -116,8 +116,8 @@ def spruce(variant: int = 0) -> BuiltInPlant:
     lengths = normalised(headings) * (0.75 - 0.35 * level[branch, None])
     return BuiltInPlant(
         mesh_of([trunk, tubes(starts, ends, 0.03, 0.008, 3)], [_cards(roots, lengths, random)]),
-        Material("Spruce bark", (0.09, 0.065, 0.05)),
-        Material("Spruce needles", (0.035, 0.085, 0.045)),
+        Material("Spruce bark", (0.09, 0.065, 0.05), surface="bark"),
+        Material("Spruce needles", (0.035, 0.085, 0.045), surface="needles"),
         foliage_masks.needles(),
     )
 
@@ -133,8 +133,8 @@ def oak(variant: int = 0) -> BuiltInPlant:
     lengths = normalised(random.normal(0, (1, 1, 0.5), roots.shape)) * 0.7
     return BuiltInPlant(
         mesh_of([trunk, *limbs], [_cards(roots, lengths, random)]),
-        Material("Oak bark", (0.1, 0.08, 0.06)),
-        Material("Oak leaves", (0.07, 0.135, 0.03)),
+        Material("Oak bark", (0.1, 0.08, 0.06), surface="bark"),
+        Material("Oak leaves", (0.07, 0.135, 0.03), surface="leaves"),
         foliage_masks.leaves(),
     )
 
@@ -148,8 +148,8 @@ def shrub(variant: int = 0) -> BuiltInPlant:
     lengths = normalised(random.normal((0, 0, 0.2), 1, roots.shape)) * 0.3
     return BuiltInPlant(
         mesh_of(limbs, [_cards(roots, lengths, random)]),
-        Material("Shrub bark", (0.11, 0.08, 0.055)),
-        Material("Shrub leaves", (0.085, 0.135, 0.05)),
+        Material("Shrub bark", (0.11, 0.08, 0.055), surface="bark"),
+        Material("Shrub leaves", (0.085, 0.135, 0.05), surface="leaves"),
         foliage_masks.leaves(),
     )
 
@@ -159,7 +159,7 @@ def grass(variant: int = 0) -> BuiltInPlant:
     random = np.random.default_rng(6 + 10 * variant)
     roots = random.normal((0, 0, -0.06), (0.27, 0.27, 0), (12 + 2 * variant, 3)).repeat(3, axis=0)
     lengths = normalised(random.normal(_UP, 0.22, roots.shape)) * (0.46 - 0.05 * variant)
-    blades = Material("Grass", (0.14, 0.19, 0.055))
+    blades = Material("Grass", (0.14, 0.19, 0.055), surface="grass")
     return BuiltInPlant(
         mesh_of([], [_cards(roots, lengths, random)]), blades, blades, foliage_masks.blades()
     )

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.errors import InputError
-from ..settings import Integer, Name, Number, Settings, Text, setting
+from ..rays.spectra import SURFACES
+from ..settings import Choice, Integer, Name, Number, Settings, Text, setting
 
 AUTOMATIC_OBJECT_IDS = range(2**20, 2**24)
 INSTANCE_IDS = range(2**30, 2**31)
@@ -48,6 +49,12 @@ class MaterialLabel(Settings):
         "Reflectance",
         Number(0, 1000),
         "The reflectance for lidars, in place of the colour's luminance. Retroreflectors exceed 1",
+        None,
+    )
+    surface: str | None = setting(
+        "Surface",
+        Choice(SURFACES),
+        "What the material is made of, which sets its reflectance for lidars with a wavelength",
         None,
     )
 

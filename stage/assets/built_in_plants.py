@@ -12,6 +12,7 @@ from ...sim.vegetation.foliage_masks import CARD_UVS
 from ...sim.vegetation.trees import BUILT_IN, VARIANTS, BuiltInPlant
 from ..data.meshes import new_mesh, write_attribute
 from ..data.nodes import add_node, new_matte_material
+from ..data.surfaces import mark_surface
 
 PLANT_RANDOM = "sensorscape_luck"  # a plant's random value from 0 to 1, the same in all its levels
 _PLANT_KEY = "sensorscape_plant"
@@ -48,7 +49,7 @@ def _materials(tree: BuiltInPlant, trunk_class: str) -> list[Any]:
     foliage = bark = _foliage(tree.foliage, tree.foliage_mask)
     if not tree.mesh.material_slots.all():
         bark = new_matte_material(tree.bark.name, tree.bark.color)[0]
-        bark.sensorscape.class_name = trunk_class
+        mark_surface(bark, tree.bark.surface).sensorscape.class_name = trunk_class
     return [bark, foliage]
 
 
@@ -76,7 +77,7 @@ def _foliage(foliage: Material, foliage_mask: np.ndarray) -> Any:
     inputs = {n: node.outputs[0] for n, node in enumerate((solid, clear, both))}
     cut = add_node(tree, "ShaderNodeMixShader", inputs)
     tree.links.new(cut.outputs[0], tree.get_output_node("ALL").inputs["Surface"])
-    return material
+    return mark_surface(material, foliage.surface)
 
 
 def _image(foliage: Material, foliage_mask: np.ndarray) -> Any:

@@ -18,6 +18,7 @@ from ...sim.world.labels import (
 )
 from ..data import caches, property_groups
 from ..data.model_objects import model_of
+from ..data.surfaces import built_in_surface
 from .contents import ObjectContents, Part
 
 
@@ -82,7 +83,8 @@ class Labelling:
         index = self._material_index.setdefault(material.session_uid, len(self.materials))
         label = material.sensorscape
         reflectance = label.reflectance if label.use_reflectance else None
-        entry = Material(material.name, base_color(material), reflectance)
+        surface = label.surface if label.use_surface else built_in_surface(material)
+        entry = Material(material.name, base_color(material), reflectance, surface)
         if self.materials[index : index + 1] != [entry]:  # the same object compares faster
             self.materials[index : index + 1] = [entry]
         return index

@@ -16,6 +16,7 @@ from ...sim.terrain.imagery import BARE_GROUND_SRGB
 from ..data import caches
 from ..data.meshes import new_mesh, write_attribute
 from ..data.nodes import add_node, new_matte_material
+from ..data.surfaces import mark_surface
 
 
 def ground_mesh(name: str, vertices_m: np.ndarray, triangles: np.ndarray, map_m: np.ndarray) -> Any:
@@ -39,7 +40,7 @@ def ground_material(name: str, imagery: Overlay | None) -> Any:
         tree = material.node_tree
         tree.nodes.active = add_node(tree, "ShaderNodeTexImage", image=image, extension="EXTEND")
         tree.links.new(tree.nodes.active.outputs["Color"], color)
-    return caches.generated(material)
+    return caches.generated(mark_surface(material, "soil"))
 
 
 def users_material(terrain: Object | None) -> Any:
