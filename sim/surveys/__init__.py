@@ -1,0 +1,1 @@
+"""Real lidar surveys: reading them, finding their ground, and comparing two clouds."""
