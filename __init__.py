@@ -34,6 +34,7 @@ _PUBLIC = {
         "Choices", "Preset", "Vector", "File", "Sections",
     ),
     ".sim.rigs.settings": ("RigSettings",),
+    ".sim.rigs.strips": ("StripSettings",),
     ".sim.gas.settings": ("GasSettings",),
     ".sim.gas.logs": ("open_gas_logs", "GasLog"),
     ".sim.gas.simulator.leaks": ("LeakSettings", "load_leak"),

@@ -1,10 +1,9 @@
 """The Rigs and Sensors panel, and the Ground Truth panel."""
 
-from typing import Any
-
-from bpy.types import Context, Scene, UILayout
+from bpy.types import Context, Object, Scene, UILayout
 
 from ..stage.rigs import rigs
+from ..stage.rigs.sensor_groups import kind_of
 from . import sensors
 from .widgets import SidebarPanel, draw_choice, draw_settings
 
@@ -33,7 +32,7 @@ class SENSORSCAPE_PT_rigs(SidebarPanel):
 
         obj = context.object
         if obj and obj.sensorscape.role == "rig":
-            _draw_rig(layout, context.scene, obj.sensorscape.rig)
+            _draw_rig(layout, context.scene, obj)
         elif obj and rigs.is_sensor(obj):
             sensors.draw_sensor(layout, obj)
 
@@ -52,9 +51,16 @@ class SENSORSCAPE_PT_ground_truth(SidebarPanel):
         draw_settings(layout, context.scene.sensorscape, "class_id")
 
 
-def _draw_rig(layout: UILayout, scene: Scene, rig: Any) -> None:
+def _draw_rig(layout: UILayout, scene: Scene, obj: Object) -> None:
+    rig = obj.sensorscape.rig
     draw_settings(layout, rig, "name")
     column = layout.column()
+    if rig.strips.pulses_per_m2 or "scanner" in map(kind_of, rigs.sensor_objects(obj)):
+        column.label(text="Survey Strips")
+        draw_settings(column, rig.strips, *(() if rig.strips.pulses_per_m2 else ("pulses_per_m2",)))
+    if rig.strips.pulses_per_m2 and not (rig.waypoints_m or rig.trajectory or rig.follow_line):
+        column.operator("sensorscape.update_paths", icon="ANIM")
+        return
     if (rig.goals_m or rig.curve) and not (rig.waypoints_m or rig.trajectory or rig.follow_line):
         draw_settings(column, rig, "speed_m_s", *(("above_ground",) if rig.planning.flies else ()))
         return

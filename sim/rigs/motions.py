@@ -12,11 +12,13 @@ from ..base.errors import InputError, warn
 from ..geometry.poses import Motion, TimedPoses, knot_times
 from ..motion.paths import WaypointPath
 from ..motion.piloting import TOLERANCE_S, Piloted, PilotedMotion, as_piloted
+from ..motion.strips import StripPath
 from ..motion.trajectory_files import FileTrajectory
 from ..space.scenes.planning import plan_along, plan_in_scene
 from ..space.trajectories import PlannedPath
 from ..world.protocols import RigScene
 from .settings import RigSettings
+from .strips import plan_strips
 
 _MAX_PAST_POSES = 2000  # poses; several seconds, which outlasts any sweep
 
@@ -32,7 +34,7 @@ class MountedMotion:
     @property
     def is_exact(self) -> bool:
         """Whether the poses are float64 throughout. Blender's animation has only 32 bits."""
-        is_path = isinstance(self.carrier, WaypointPath | FileTrajectory | PlannedPath)
+        is_path = isinstance(self.carrier, WaypointPath | FileTrajectory | PlannedPath | StripPath)
         return is_path and not self.gimbal
 
     @property
@@ -138,6 +140,8 @@ def rig_motion(world: RigScene, rig: RigSettings, duration_s: float) -> Motion:
         return SceneMotion(world.rig_motion(rig.name))
     ground_height = world.ground_height_m if rig.above_ground else None
     try:
+        if rig.strips:
+            return _in_strips(world, rig)
         if rig.goals_m or rig.curve:
             return _planned(world, rig)
         waypoints_m = rig.waypoints_m or _along_power_line(world, rig).tolist()
@@ -158,6 +162,13 @@ def _planned(world: RigScene, rig: RigSettings) -> PlannedPath:
         plan = plan_in_scene(world, rig.goals_m, rig.planning, rig.above_ground)
         rise_m = rig.goals_m[0][2]
     return plan.trajectory(rig.speed_m_s, rig.acceleration_m_s2, rig.turn_deg_s, float(rise_m))
+
+
+def _in_strips(world: RigScene, rig: RigSettings) -> StripPath:
+    if not rig.scanner:
+        raise InputError("strips: are planned for a survey scanner. Add one to the rig.")
+    area_m = np.reshape(rig.strips.bounds_m or world.ground_bounds_m(), (2, 2))
+    return plan_strips(rig.strips, rig.scanner[0], area_m, world.ground_height_m)
 
 
 def _along_power_line(world: RigScene, rig: RigSettings) -> np.ndarray:

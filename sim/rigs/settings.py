@@ -10,6 +10,7 @@ from ..settings import Choice, Flag, Name, Number, Section, Sections, Settings, 
 from ..settings.declaration import Declared, SettingError, checked, require_distinct, setting
 from ..settings.kinds import POSITION, File, Places, Points
 from ..space.settings import ACCELERATION, SPEED, TURN_RATE, PlanSettings
+from .strips import StripSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,13 +64,17 @@ class _RigFields(Settings):
     planning: PlanSettings = setting(
         "Planning", Section(PlanSettings), "How the path to the goals is planned", PlanSettings()
     )
+    strips: StripSettings = setting(
+        "Strips", Section(StripSettings), "A survey flight over an area", StripSettings()
+    )
     sensors: tuple[SensorSettings, ...] = ()
 
 
 class RigSettings(_RigFields):
     """A vehicle, drone or tripod that carries sensors.
 
-    It follows waypoints, a planned path, a trajectory file, a power line or its animation.
+    It follows waypoints, a planned path, a trajectory file, a power line, the strips of a survey or
+    its animation.
     """
 
     def __init__(self, *, sensors: Iterable[SensorSettings] = (), **settings: Any) -> None:
@@ -96,7 +101,7 @@ class RigSettings(_RigFields):
     def path_keys(self) -> list[str]:
         """The keys that are set and give the rig a path. Without any, the scene moves it."""
         keys = ("waypoints_m", "trajectory", "follow_line", "curve" if self.curve else "goals_m")
-        return [key for key in keys if getattr(self, key)]
+        return [key for key in (*keys, "strips") if getattr(self, key)]
 
     def check(self) -> None:
         require_distinct("name", (sensor.name for sensor in self.sensors))

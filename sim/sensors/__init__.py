@@ -13,4 +13,5 @@ BUILT_IN_SENSORS = {
     "gnss": ".navigation.gnss",
     "radar": ".radar",
     "rangefinder": ".rangefinder",
+    "scanner": ".scanner.sensor",
 }

@@ -21,7 +21,7 @@ def cone_outline(angle_deg: float) -> np.ndarray:
     turns, half = np.linspace(0, 2 * np.pi, _SECTORS + 1), np.radians(angle_deg) / 2
     rim = np.column_stack([np.cos(half) + 0 * turns, np.cos(turns), np.sin(turns)])
     rim[:, 1:] *= np.sin(half)
-    lines = np.concatenate([_spokes(rim[: -1 : _SECTORS // _SPOKES]), _joined(rim)])
+    lines = np.concatenate([spokes(rim[: -1 : _SECTORS // _SPOKES]), joined_lines(rim)])
     return lines if angle_deg else lines[:1]
 
 
@@ -38,7 +38,7 @@ def fan_outline(directions: np.ndarray) -> np.ndarray:
     low, high = np.stack([level * np.cos(sector_yaws), level * np.sin(sector_yaws), heights], -1)
     chosen = np.linspace(0, len(low) - 1, _SPOKES + 1).astype(int)
     uprights = np.stack([low[chosen], high[chosen]], axis=1)
-    return np.concatenate([_joined(low), _joined(high), uprights, _spokes(uprights[::2])])
+    return np.concatenate([joined_lines(low), joined_lines(high), uprights, spokes(uprights[::2])])
 
 
 def frustum_outline(lens: Lens) -> np.ndarray:
@@ -51,14 +51,14 @@ def frustum_outline(lens: Lens) -> np.ndarray:
     lengths = np.linalg.norm(rays, axis=-1, keepdims=True)
     rays = rays / (lengths if lens.distortion else lengths.max()) @ SENSOR_FROM_OPTICAL[:3, :3].T
     sides = rays[0], rays[-1], rays[:, 0], rays[:, -1]
-    lines = np.concatenate([*map(_joined, sides), _spokes(rays[[0, 0, -1, -1], [0, -1, 0, -1]])])
+    lines = np.concatenate([*map(joined_lines, sides), spokes(rays[[0, 0, -1, -1], [0, -1, 0, -1]])])
     return np.asarray(lines[np.isfinite(lines).all(axis=(1, 2))])
 
 
-def _joined(points: np.ndarray) -> np.ndarray:
+def joined_lines(points: np.ndarray) -> np.ndarray:
     return np.stack([points[:-1], points[1:]], axis=1)
 
 
-def _spokes(points: np.ndarray) -> np.ndarray:
+def spokes(points: np.ndarray) -> np.ndarray:
     points = points.reshape(-1, 3)
     return np.stack([0 * points, points], axis=1)

@@ -87,6 +87,9 @@ class RigScene(PlanningScene, Protocol):
     def ground_height_m(self, places_m: np.ndarray, /) -> np.ndarray:
         """Returns the ground's height at (N, 2) places, and NaN off the ground."""
 
+    def ground_bounds_m(self) -> np.ndarray:
+        """Returns the ground's lowest and highest (x, y)."""
+
 
 class ColorSource(Protocol):
     """What colour pictures need."""

@@ -47,6 +47,12 @@ _FIRST_VALUES: dict[str, Any] = {
     "cloud_cover": (0.0, 1.0),
     "density": (0.5, 1.0),
     "field_ut": (0.0, 20.0, -44.0),
+    "pulse_rate_hz": 100_000.0,
+    "scan_rate_hz": 50.0,
+    "field_of_view_deg": 60.0,
+    "head_turn_deg_s": 6.0,
+    "beam_divergence_mrad": 0.3,
+    "pulse_ns": 4.0,
 }
 
 

@@ -12,6 +12,7 @@ from bpy.types import Scene
 from ...sim.base.errors import InputError, warn
 from ...sim.base.files import StrPath
 from ...sim.base.steps import OnMainThread, Steps, run_in_thread, stepwise
+from ...sim.motion.strips import StripPath
 from ...sim.rigs.motions import rig_motion
 from ...sim.simulation.scenario import Scenario, load_scenario
 from ...sim.simulation.simulation import Simulation
@@ -35,6 +36,7 @@ from .blend_files import new_blend, open_blend
 from .world import BlenderWorld
 
 _KEPT_IF_LEFT_OUT = ("ground", "class_id", "origin_lonlat")  # as are the features' keys
+_SURVEY_S = "sensorscape_survey_s"  # the duration that was last taken from a survey
 
 
 def build_scene(scenario: Scenario | StrPath, may_run_scripts: bool = True) -> Scene:
@@ -67,8 +69,7 @@ def prepare_empty_scene(scene: Scene, scenario: Scenario) -> None:
     _light_outdoors_quickly(scene)
     if any(gas.look == "volume" for gas in scenario.gas):
         scene.cycles.denoising_prefilter = "ACCURATE"  # the fast one leaves it speckled
-    frames = math.ceil(scenario.duration_s * frames_per_second(scene))
-    scene.frame_end = min(1 + frames, LAST_FRAME)
+    _end_timeline_at(scene, scenario.duration_s)
 
 
 @stepwise
@@ -145,7 +146,7 @@ def update_paths(scene: Scene) -> Steps[dict[str, Any]]:
         for rig in scenario.rig:
             title, duration_s = f"Finding the path of {rig.name}", scenario.duration_s
             motions[rig.name] = yield from run_in_thread(title, rig_motion, proxy, rig, duration_s)
-        _key_paths(scene, scenario, motions)
+        _key_paths(scene, _lasting_for_strips(scene, scenario, motions), motions)
     caches.remove(caches.find(scene, caches.PLAN))
     for obj, rig in zip(rigs.rig_objects(scene), scenario.rig, strict=True):
         if isinstance(path := motions[rig.name], PlannedPath) and not rig.curve:
@@ -195,6 +196,22 @@ def _label_object(label: ObjectLabel) -> None:
     obj = find_named(bpy.data.objects, label.name, "object")
     require_local(obj)
     property_groups.write(obj.sensorscape.label, label)
+
+
+def _lasting_for_strips(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> Scenario:
+    """Makes the scene's duration that of its longest survey, unless the user has chosen one."""
+    surveys_s = [path.duration_s for path in motions.values() if isinstance(path, StripPath)]
+    if not surveys_s or scenario.duration_s not in (Scenario.duration_s, scene.get(_SURVEY_S)):
+        return scenario
+    scene.sensorscape.duration_s = min(math.ceil(10 * max(surveys_s)) / 10, 1e6)
+    scene[_SURVEY_S] = duration_s = property_groups.short_float(scene.sensorscape.duration_s)
+    _end_timeline_at(scene, duration_s)
+    return dataclasses.replace(scenario, duration_s=duration_s)
+
+
+def _end_timeline_at(scene: Scene, duration_s: float) -> None:
+    frames = math.ceil(duration_s * frames_per_second(scene))
+    scene.frame_end = min(scene.frame_start + frames, LAST_FRAME)
 
 
 def _key_paths(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> None:

@@ -157,6 +157,9 @@ class BlenderWorld:
     def ground_height_m(self, places_m: np.ndarray) -> np.ndarray:
         return self._ground.height_m(places_m)
 
+    def ground_bounds_m(self) -> np.ndarray:
+        return np.asarray(self._ground.bounds_m[:, :2], np.float64)
+
     def ground_srgb(self, places_m: np.ndarray, instance_ids: np.ndarray) -> np.ndarray:
         colors = np.full((len(places_m), 3), np.nan)
         if not (obj := terrain.terrain_object(self.scene)):

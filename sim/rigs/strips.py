@@ -1,0 +1,119 @@
+"""Planning the strips of a survey from the wanted density and overlap."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.errors import InputError
+from ..geometry.poses import pose
+from ..motion.paths import GroundHeight
+from ..motion.strips import StripPath
+from ..sensors.scanner.patterns import typical_directions
+from ..sensors.scanner.settings import ScannerSettings
+from ..settings import Number, SettingError, Settings, Vector, setting
+
+MAX_STRIPS = 10_000
+MAX_SPEED_M_S = 1000
+_WIDEST_TANGENT = 1.0  # beams flatter than 45° do not count as part of the swath
+_PROBES = 48  # of the ground, along each side of the area
+
+
+@dataclass(frozen=True, kw_only=True)
+class StripSettings(Settings):
+    """A survey flight in parallel strips, planned for the rig's first scanner."""
+
+    pulses_per_m2: float = setting(
+        "Density",
+        Number(0, 1e5, "/m²"),
+        "The mean number of pulses on a square metre, which sets the speed. 0 turns strips off",
+        0.0,
+    )
+    height_m: float = setting(
+        "Height", Number(1, 2e4, "m"), "The height of the flight above the mean ground", 500.0
+    )
+    overlap: float = setting(
+        "Overlap", Number(0, 0.95), "The share of a strip's width that the next one covers too", 0.3
+    )
+    heading_deg: float = setting(
+        "Heading", Number(-360, 360, "°"), "The first strip's direction, clockwise from north", 90.0
+    )
+    bounds_m: tuple[float, float, float, float] | None = setting(
+        "Area",
+        Vector(Number(-1e6, 1e6, "m"), ("west", "south", "east", "north")),
+        "The part of the scene to survey. Without it, the whole ground is surveyed",
+        None,
+    )
+
+    def __bool__(self) -> bool:
+        return self.pulses_per_m2 > 0
+
+    def check(self) -> None:
+        if self.bounds_m and (np.diff(np.reshape(self.bounds_m, (2, 2)), axis=0) <= 0).any():
+            raise SettingError("bounds_m", "has no area. Give west, south, east and north.")
+
+
+def plan_strips(
+    strips: StripSettings, scanner: ScannerSettings, bounds_m: np.ndarray, ground: GroundHeight
+) -> StripPath:
+    """Returns a flight that puts the wanted density on the area between two (x, y) corners."""
+    model = scanner.load_model()
+    directions = typical_directions(model) @ pose((0, 0, 0), scanner.rotation_deg)[:3, :3].T
+    landing = directions[-directions[:, 2] * model.max_range_m > strips.height_m]
+    ahead, left = (landing[:, :2] / -landing[:, 2:]).T.astype(np.float64)
+    in_swath = np.abs(left) <= _WIDEST_TANGENT
+    if not in_swath.any() or np.ptp(left[in_swath]) < 1e-6 or model.pattern == "tripod":
+        raise InputError(
+            f"strips: the scanner '{scanner.name}' sweeps no ground from {strips.height_m:g} m. "
+            "Choose one that looks down and scans across the track, or fly lower."
+        )
+    heights_m = _ground_heights_m(bounds_m, ground)
+    flight_m = heights_m.mean() + strips.height_m
+    if heights_m.max() >= flight_m:
+        raise InputError(
+            f"strips.height_m: the ground rises {heights_m.max() - heights_m.mean():.0f} m above "
+            "its mean, so the rig would hit it. Fly higher, or survey a smaller area."
+        )
+    heading = math.radians(90 - strips.heading_deg)
+    extent_m = np.ptp(bounds_m, axis=0)
+    cosine, sine = abs(math.cos(heading)), abs(math.sin(heading))
+    length_m, width_m = extent_m @ (cosine, sine), extent_m @ (sine, cosine)
+    swath_m = np.ptp(left[in_swath]) * strips.height_m
+    spacing_m = swath_m * (1 - strips.overlap)
+    count = 1 + max(math.ceil((width_m - swath_m) / spacing_m - 1e-6), 0)
+    if count > MAX_STRIPS:
+        raise InputError(f"strips: the area needs over {MAX_STRIPS:,} strips. Fly higher.")
+
+    # The pulses that fall beside the area do not count towards its density.
+    middles_m = spacing_m * (np.arange(count) - (count - 1) / 2)
+    middles_m *= 1 - 2 * (np.arange(count) % 2)  # seen from the rig, which turns round each time
+    limits = np.add.outer((-width_m / 2, width_m / 2), -middles_m) / strips.height_m
+    share = np.diff(np.interp(limits, np.sort(left), np.arange(len(left))), axis=0).sum()
+    pulses_per_s = model.pulse_rate_hz * share / len(directions)
+    speed_m_s = pulses_per_s / (width_m * strips.pulses_per_m2)
+    if not 0 < speed_m_s <= MAX_SPEED_M_S:
+        raise InputError(
+            f"strips.pulses_per_m2: needs a speed of {speed_m_s:,.0f} m/s. Ask for more, or change "
+            "the scanner's pulse_rate_hz or the height."
+        )
+    length_m += 2 * np.abs(ahead[in_swath]).max() * (flight_m - heights_m.min())
+    start_m = (-length_m / 2 - 1j * spacing_m * (count - 1) / 2) * np.exp(1j * heading)
+    return StripPath(
+        start_m=np.append(bounds_m.mean(axis=0) + (start_m.real, start_m.imag), flight_m),
+        heading=heading,
+        length_m=float(length_m),
+        spacing_m=float(spacing_m),
+        count=count,
+        speed_m_s=float(speed_m_s),
+        floor_m=float(heights_m.min() - 0.1 * (flight_m - heights_m.min())),
+    )
+
+
+def _ground_heights_m(bounds_m: np.ndarray, ground: GroundHeight) -> np.ndarray:
+    shares = (np.indices((_PROBES, _PROBES)).reshape(2, -1).T + 0.5) / _PROBES
+    heights_m = ground(bounds_m[0] + shares * np.ptp(bounds_m, axis=0))
+    if np.isnan(heights_m).all():
+        raise InputError(
+            "strips.bounds_m: has no ground under it. It is in metres from the terrain's centre."
+        )
+    return np.asarray(heights_m[~np.isnan(heights_m)], np.float64)
