@@ -11,6 +11,7 @@ from .flags import add_out_flag
 
 _SENSOR_HELP = "export only this sensor; may be repeated"
 _POINTS_HELP = "the driver whose point fields a bag's clouds have"
+_START_HELP = "the Unix time of the start, for a bag's time stamps and LAS files' GPS times"
 _STORAGE_HELP = "a bag's file format. ROS 2 Humble plays only sqlite3 as installed"
 
 
@@ -22,7 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sensor", action="append", default=[], metavar="RIG/NAME", help=_SENSOR_HELP)
     add("--points", type=str.lower, choices=POINT_LAYOUTS, default="velodyne", help=_POINTS_HELP)
     add("--storage", type=str.lower, choices=BAG_STORAGES, default="mcap", help=_STORAGE_HELP)
-    add("--start-time", type=float, default=0.0, metavar="S", help="added to a bag's time stamps")
+    add("--start-time", type=float, default=0.0, metavar="S", help=_START_HELP)
+    add("--crs", default="", help="the coordinate system of LAS files, such as EPSG:25833")
 
 
 def execute(options: argparse.Namespace) -> Outcome:
@@ -32,7 +34,7 @@ def execute(options: argparse.Namespace) -> Outcome:
         count = export(
             options.recording, options.to, options.out, options.sensor,
             points=options.points, start_time_s=options.start_time, storage=options.storage,
-            progress=line.show,
+            crs=options.crs, progress=line.show,
         )  # fmt: skip
     facts = {"out": options.out, "format": options.to, "samples": count}
     return Outcome(facts, f"Wrote {count:,} samples to {options.out}")

@@ -23,6 +23,7 @@ def export(
     points: str = "velodyne",
     start_time_s: float = 0.0,
     storage: str = "mcap",
+    crs: str = "",
     progress: Callable[[int, int], None] | None = None,
 ) -> int:
     """Converts a recording to another format. The output appears whole or not at all.
@@ -33,9 +34,12 @@ def export(
         out: A new or empty folder. For "laz" it may also be a new .laz or .las file.
         sensors: The sensors to export, as "rig/sensor". By default, all that the format can hold.
         points: The point fields of a bag's lidar messages: "velodyne", "ouster" or "livox".
-        start_time_s: The seconds that are added to all the time stamps of a bag.
+        start_time_s: The seconds that are added to all the time stamps of a bag. For LAS files it
+            is the Unix time of the start, from which their GPS times follow.
         storage: The file format of a bag: "mcap", or "sqlite3", which ROS 2 Humble plays as
             installed.
+        crs: The coordinate system of LAS files, such as "EPSG:25833". By default, the scenario's
+            `las_crs`, or else the scene's own.
         progress: A function that is called with the number of samples read so far and their total.
 
     Returns:
@@ -60,7 +64,7 @@ def export(
     exporter, chosen = EXPORTERS[to], [recording[path] for path in paths]
     types = exporter.sample_types
     streams = [stream for stream in chosen if not types or stream.sample_type in types]
-    job = ExportJob(recording, streams, Path(out), points, start_time_s, progress, storage=storage)
+    job = ExportJob(recording, streams, Path(out), points, start_time_s, progress, 0, storage, crs)
     if types and not job.of_type(types[0]):
         needed = _NEEDED.get(types[0].__name__, f"a sensor that gives a {types[0].__name__}")
         raise InputError(f"{recording.folder}: {to} needs {needed}. Record or choose one.")

@@ -42,10 +42,10 @@ def write_point_cloud(
     if suffix == ".npz":
         write_npz(path, sweep)
     elif suffix in (".las", ".laz"):
-        from .laz import write_las  # late, as laspy is slow to load
+        from .laz import LasFrame, write_las  # late, as laspy is slow to load
 
         centre_m = sweep.world_from_sensor[:3, 3]
-        write_las(path, [(1, sweep)], georeference or Georeference(), centre_m)
+        write_las(path, [(1, sweep)], LasFrame(georeference or Georeference()), centre_m)
     else:
         columns = dict(sweep) | dict(zip("xyz", sweep.xyz_world().T, strict=True))
         rows = np.rec.fromarrays([columns[name] for name in _FIELDS], list(_FIELDS.items()))

@@ -22,10 +22,11 @@ class ExportJob:
         streams: The chosen streams whose type of sample the format holds.
         out: The file or folder to write.
         points: The layout of a bag's point fields.
-        start_time_s: The seconds that are added to a bag's time stamps.
+        start_time_s: The seconds that are added to a bag's time stamps, as Unix time.
         progress: A function that `read` calls with the samples read so far and their total.
         samples: How many samples have been read.
         storage: The file format of a bag.
+        crs: The coordinate system of LAS files, or "" for that of the recording.
     """
 
     recording: Recording
@@ -36,6 +37,7 @@ class ExportJob:
     progress: Callable[[int, int], None] | None
     samples: int = 0
     storage: str = "mcap"
+    crs: str = ""
 
     def of_type(self, sample_type: type[Sample]) -> list[Stream]:
         """Picks streams by what they hold.

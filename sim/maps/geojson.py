@@ -1,7 +1,6 @@
 """GeoJSON features as points, lines and polygons in the scene."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -9,18 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio
 from rasterio.crs import CRS
 
 from ..base.errors import InputError, warn
 from ..base.files import read_text
 from .georeference import Georeference
-from .projection import GDAL_ERRORS, WGS84, reproject
+from .projection import WGS84, crs_named, reproject
 
 MAX_GEOJSON_BYTES = 256 << 20
 _MAX_DEPTH = 16
 _MIN_POINTS = {"Point": 1, "LineString": 2, "Polygon": 3}
-_CRS_NAME = re.compile(r"(?i).*?(?:epsg\D+(?:[\d.]+[:/])?(\d+)|(crs:?84))")
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,21 +120,11 @@ def _rings(kind: str, coordinates: Any) -> list[np.ndarray]:
 
 
 def _crs(root: dict[str, Any], chosen: str, path: Path) -> CRS | None:
-    """Returns the chosen CRS, or else the file's. A URL is read for its code, and never fetched."""
+    """Returns the chosen CRS, or else the file's."""
     properties = _member_object(root, "crs").get("properties")
     in_file = str(properties.get("name", properties)) if isinstance(properties, dict) else ""
     name = chosen or in_file
-    if not name:
-        return None
-    try:
-        with rasterio.Env():
-            if match := _CRS_NAME.fullmatch(name[:200].strip()):
-                return CRS.from_epsg(int(match[1])) if match[1] else WGS84
-            return CRS.from_proj4(name) if name.startswith("+") and chosen else CRS.from_wkt(name)
-    except (*GDAL_ERRORS, OverflowError):
-        raise InputError(
-            f"{path}: the CRS {name[:60]!r} is not known. Give one such as EPSG:25833."
-        ) from None
+    return crs_named(name, str(path), takes_proj=bool(chosen)) if name else None
 
 
 def _move_into_scene(

@@ -2,10 +2,12 @@
 
 import json
 import math
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import rasterio
 from rasterio import warp
 from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
@@ -19,6 +21,7 @@ GDAL_ERRORS = (RasterioError, CRSError, CPLE_BaseError)
 # UTM is within 0.1 % across a zone; Web Mercator is 0.7 % off even at the equator.
 _SCALE_TOLERANCE = 0.0015
 _POINTS_PER_CALL = 1 << 18  # rasterio answers with Python lists
+_CRS_NAME = re.compile(r"(?i).*?(?:epsg\D+(?:[\d.]+[:/])?(\d+(?:\+\d+)?)|(crs:?84))")
 _CYLINDRICAL = ("merc", "webmerc", "eqc", "cea", "mill")
 
 
@@ -89,6 +92,19 @@ def metric_crs_at(map_crs: CRS, centre: np.ndarray, source: str) -> CRS:
         return local  # mirrored or south up, as some national grids are
     scales = np.linalg.svd(stretch, compute_uv=False)
     return metric if np.abs(scales - 1).max() <= _SCALE_TOLERANCE else local
+
+
+def crs_named(name: str, source: str, takes_proj: bool = True) -> CRS:
+    """Parses an EPSG code, WKT or a PROJ string. A URL is read for its code, and never fetched."""
+    try:
+        with rasterio.Env():
+            if match := _CRS_NAME.fullmatch(name[:200].strip()):
+                return CRS.from_user_input(f"EPSG:{match[1]}") if match[1] else WGS84
+            return CRS.from_proj4(name) if name[:1] == "+" and takes_proj else CRS.from_wkt(name)
+    except (*GDAL_ERRORS, OverflowError):
+        raise InputError(
+            f"{source}: the CRS {name[:60]!r} is not known. Give one such as EPSG:25833."
+        ) from None
 
 
 def crs_text(crs: CRS) -> str:

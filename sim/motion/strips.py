@@ -7,7 +7,7 @@ import numpy as np
 
 from ..geometry.poses import Motion, rotations_of
 
-_SHORTEST_TURN_S = 1.0
+_HARDEST_BRAKING_M_S2 = 10.0  # along the strip in a turn, as in a bank of 45°
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,8 @@ class StripPath:
 
     @property
     def turn_s(self) -> float:
-        return max(math.pi / 2 * self.spacing_m / self.speed_m_s, _SHORTEST_TURN_S)
+        crossing_s = math.pi / 2 * self.spacing_m / self.speed_m_s
+        return max(crossing_s, math.pi * self.speed_m_s / _HARDEST_BRAKING_M_S2)
 
     @property
     def duration_s(self) -> float:

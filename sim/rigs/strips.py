@@ -84,13 +84,11 @@ def plan_strips(
     if count > MAX_STRIPS:
         raise InputError(f"strips: the area needs over {MAX_STRIPS:,} strips. Fly higher.")
 
-    # The pulses that fall beside the area do not count towards its density.
     middles_m = spacing_m * (np.arange(count) - (count - 1) / 2)
-    middles_m *= 1 - 2 * (np.arange(count) % 2)  # seen from the rig, which turns round each time
-    limits = np.add.outer((-width_m / 2, width_m / 2), -middles_m) / strips.height_m
-    share = np.diff(np.interp(limits, np.sort(left), np.arange(len(left))), axis=0).sum()
-    pulses_per_s = model.pulse_rate_hz * share / len(directions)
-    speed_m_s = pulses_per_s / (width_m * strips.pulses_per_m2)
+    share_per_m = _share_per_m(left * strips.height_m, middles_m, extent_m * (sine, cosine))
+    speed_m_s = (
+        model.pulse_rate_hz * len(left) / len(directions) * share_per_m / strips.pulses_per_m2
+    )
     if not 0 < speed_m_s <= MAX_SPEED_M_S:
         raise InputError(
             f"strips.pulses_per_m2: needs a speed of {speed_m_s:,.0f} m/s. Ask for more, or change "
@@ -98,8 +96,9 @@ def plan_strips(
         )
     length_m += 2 * np.abs(ahead[in_swath]).max() * (flight_m - heights_m.min())
     start_m = (-length_m / 2 - 1j * spacing_m * (count - 1) / 2) * np.exp(1j * heading)
+    start_m += complex(*bounds_m.mean(axis=0))
     return StripPath(
-        start_m=np.append(bounds_m.mean(axis=0) + (start_m.real, start_m.imag), flight_m),
+        start_m=np.array([start_m.real, start_m.imag, flight_m]),
         heading=heading,
         length_m=float(length_m),
         spacing_m=float(spacing_m),
@@ -107,6 +106,19 @@ def plan_strips(
         speed_m_s=float(speed_m_s),
         floor_m=float(heights_m.min() - 0.1 * (flight_m - heights_m.min())),
     )
+
+
+def _share_per_m(left_m: np.ndarray, middles_m: np.ndarray, sides_m: np.ndarray) -> float:
+    """Returns the mean over the area of the share of a strip's pulses on a metre across the track.
+
+    Pulses land `left_m` from each strip's middle. The area's sides span `sides_m` across the track.
+    """
+    shorter_m, longer_m = np.sort(sides_m)
+    middles_m = middles_m * (1 - 2 * (np.arange(len(middles_m)) % 2))  # the rig turns round
+    slices_m = np.add.outer(middles_m, shorter_m * ((np.arange(_PROBES) + 0.5) / _PROBES - 0.5))
+    edges_m = np.add.outer((-longer_m / 2, longer_m / 2), -slices_m)
+    low, high = np.interp(edges_m, np.sort(left_m), np.linspace(0, 1, len(left_m)))
+    return float((high - low).sum() / _PROBES / longer_m)
 
 
 def _ground_heights_m(bounds_m: np.ndarray, ground: GroundHeight) -> np.ndarray:

@@ -51,7 +51,9 @@ def frustum_outline(lens: Lens) -> np.ndarray:
     lengths = np.linalg.norm(rays, axis=-1, keepdims=True)
     rays = rays / (lengths if lens.distortion else lengths.max()) @ SENSOR_FROM_OPTICAL[:3, :3].T
     sides = rays[0], rays[-1], rays[:, 0], rays[:, -1]
-    lines = np.concatenate([*map(joined_lines, sides), spokes(rays[[0, 0, -1, -1], [0, -1, 0, -1]])])
+    lines = np.concatenate(
+        [*map(joined_lines, sides), spokes(rays[[0, 0, -1, -1], [0, -1, 0, -1]])]
+    )
     return np.asarray(lines[np.isfinite(lines).all(axis=(1, 2))])
 
 

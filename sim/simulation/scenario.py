@@ -50,6 +50,12 @@ class Scenario(Settings):
         "The height of the scene's origin, used with origin_lonlat",
         0.0,
     )
+    las_crs: str = setting(
+        "LAS Coordinates",
+        Text(),
+        "The coordinate system of exported LAS files, such as EPSG:25833. If empty, the scene's",
+        "",
+    )
     scene: tuple[str, ...] = setting("Scene", Files(), "One .blend file to start from", ())
     ground: str = setting(
         "Ground", Text(), "An object that plants and rigs stand on, instead of the terrain", ""

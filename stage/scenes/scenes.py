@@ -35,7 +35,7 @@ from ..viewport.views import show_terrain
 from .blend_files import new_blend, open_blend
 from .world import BlenderWorld
 
-_KEPT_IF_LEFT_OUT = ("ground", "class_id", "origin_lonlat")  # as are the features' keys
+_KEPT_IF_LEFT_OUT = ("ground", "class_id", "origin_lonlat", "las_crs")  # like features' keys
 _SURVEY_S = "sensorscape_survey_s"  # the duration that was last taken from a survey
 
 
@@ -201,7 +201,14 @@ def _label_object(label: ObjectLabel) -> None:
 def _lasting_for_strips(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> Scenario:
     """Makes the scene's duration that of its longest survey, unless the user has chosen one."""
     surveys_s = [path.duration_s for path in motions.values() if isinstance(path, StripPath)]
-    if not surveys_s or scenario.duration_s not in (Scenario.duration_s, scene.get(_SURVEY_S)):
+    if not surveys_s:
+        return scenario
+    if scenario.duration_s not in (Scenario.duration_s, scene.get(_SURVEY_S)):
+        if scenario.duration_s < max(surveys_s):
+            warn(
+                f"The strips take {max(surveys_s):,.1f} s, and duration_s ends the run before "
+                "that. To fly them all, leave duration_s at its default of 1."
+            )
         return scenario
     scene.sensorscape.duration_s = min(math.ceil(10 * max(surveys_s)) / 10, 1e6)
     scene[_SURVEY_S] = duration_s = property_groups.short_float(scene.sensorscape.duration_s)

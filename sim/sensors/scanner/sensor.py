@@ -99,7 +99,9 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
             turns = np.exp(1j * np.linspace(-np.pi, np.pi, 145))[:, None] * rim[[0, -1], 0]
             around = np.stack([turns.real, turns.imag, rim[[0, -1], 2] + 0 * turns.real], axis=-1)
             return fan_outline(around.reshape(-1, 3)), model.max_range_m
-        return np.concatenate([joined_lines(rim), spokes(rim[[0, 24, 47, 72, 95]])]), model.max_range_m
+        return np.concatenate(
+            [joined_lines(rim), spokes(rim[[0, 24, 47, 72, 95]])]
+        ), model.max_range_m
 
     @classmethod
     def unused_settings(cls, values: Any) -> Iterator[str]:
@@ -154,7 +156,7 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
             "instance": light.instance[returns.rays],
             "semantic": light.semantic[returns.rays],
             "return_number": returns.number,
-            "number_of_returns": returns.count,
+            "number_of_returns": returns.in_pulse,
             "echo_width_ns": returns.sigma_m * np.float32(FWHM_PER_SIGMA / METRES_PER_NS),
             "scan_angle_deg": self._scan_angles_deg(pulses.directions, poses)[pulse],
             "scan_direction": pulses.goes_right[pulse].astype(np.uint8),
@@ -164,13 +166,17 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
         if settings.waveform_samples:
             first_m = returns.range_m[np.arange(len(pulse)) - returns.number + 1]
             rows |= self._waveforms(by_pulse, pulse, first_m)
-        return Sweep(rows | {"pose_time_s": track.times_s, "pose_world_from_sensor": track.matrices})
+        return Sweep(
+            rows | {"pose_time_s": track.times_s, "pose_world_from_sensor": track.matrices}
+        )
 
     @property
     def _strips(self) -> StripPath | None:
         return strips_of(self.motion)
 
-    def _light(self, index: int, pulses: Pulses, offsets_s: np.ndarray, poses: TimedPoses) -> _Light:
+    def _light(
+        self, index: int, pulses: Pulses, offsets_s: np.ndarray, poses: TimedPoses
+    ) -> _Light:
         """Traces the sub-rays of all pulses, and returns what comes back along each."""
         from .footprint import sub_rays
 
@@ -185,8 +191,10 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
             backend.load(scene, time_s)
             parts.append(backend.trace(table, poses, model.min_range_m, model.max_range_m))
         hits = Hits.joined(parts)
-        reflectances = np.array([material.reflectance for material in scene.materials], np.float32)
-        brightness = reflectances.take(hits.material) * hits.cos_incidence
+        reflectances = [
+            material.reflectance_at(model.wavelength_nm) for material in scene.materials
+        ]
+        brightness = np.array(reflectances, np.float32).take(hits.material) * hits.cos_incidence
         return _Light(hits.range_m, brightness, hits.instance, hits.semantic)
 
     def _scan_angles_deg(self, directions: np.ndarray, poses: TimedPoses) -> np.ndarray:

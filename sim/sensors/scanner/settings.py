@@ -33,7 +33,10 @@ class ScannerSettings(SensorSettings):
         None,
     )
     field_of_view_deg: float | None = setting(
-        "Field of View", Number(0.01, 360, "°"), "The whole angle of a scan line, or of a cone", None
+        "Field of View",
+        Number(0.01, 360, "°"),
+        "The whole angle of a scan line, or of a cone",
+        None,
     )
     head_turn_deg_s: float | None = setting(
         "Head Turn", Number(-360, 360, "°/s"), "How fast a tripod's head turns clockwise", None

@@ -35,10 +35,12 @@ class Returns(NamedTuple):
     amplitude: np.ndarray
     sigma_m: np.ndarray  # the echo's standard deviation in range
     number: np.ndarray  # from 1
-    count: np.ndarray  # of its pulse
+    in_pulse: np.ndarray  # how many returns its pulse has
 
 
-def find_returns(range_m: np.ndarray, brightness: np.ndarray, detector: WaveformDetector) -> Returns:
+def find_returns(
+    range_m: np.ndarray, brightness: np.ndarray, detector: WaveformDetector
+) -> Returns:
     """Returns the peaks that the detector reports, for hits of the shape (pulses, sub-rays)."""
     edges = np.linspace(0, len(range_m), 2 * thread_count() + 1).astype(int).tolist()
 
@@ -122,7 +124,7 @@ def _detect(
                 start = last
             start = end
         for row in range(first_return, count):
-            found.number[row], found.count[row] = row - first_return + 1, count - first_return
+            found.number[row], found.in_pulse[row] = row - first_return + 1, count - first_return
     return count
 
 
