@@ -10,7 +10,10 @@ from ..stage.features import FEATURE_NAMES
 from . import live
 from .base import long_work
 
-_MODULES = ("base.lists", "files", "cfd", "rigs", "presets", "space", "recording", "farm", "live")
+_MODULES = (
+    "base.lists", "files", "cfd", "rigs", "presets", "space", "recording", "farm", "surveys",
+    "live",
+)  # fmt: skip
 _CLASSES = blender_classes(__name__, (*FEATURE_NAMES, *_MODULES))
 _MENUS = (bpy.types.TOPBAR_MT_file_import, bpy.types.TOPBAR_MT_file_export)
 

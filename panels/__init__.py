@@ -3,7 +3,9 @@
 from ..stage.addon.classes import blender_classes, register_classes, unregister_classes
 from ..stage.features import FEATURE_NAMES
 
-_MODULES = ("files", *FEATURE_NAMES, "cfd", "rigs", "sensors", "space", "recording", "live")
+_MODULES = (
+    "files", *FEATURE_NAMES, "cfd", "rigs", "sensors", "space", "recording", "surveys", "live",
+)  # fmt: skip
 _CLASSES = blender_classes(__name__, _MODULES)
 
 

@@ -1,7 +1,7 @@
 """Colours camera passes and point clouds for display."""
 
 import colorsys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -31,9 +31,9 @@ def ramp_colors(values: np.ndarray) -> np.ndarray:
     return on_ramp((values - low) / max(high - low, 1e-6))
 
 
-def on_ramp(shares: np.ndarray) -> np.ndarray:
-    stops, known = np.linspace(0, 1, len(_RAMP)), np.nan_to_num(shares)
-    colors = np.stack([np.interp(known, stops, channel) for channel in np.transpose(_RAMP)], -1)
+def on_ramp(shares: np.ndarray, ramp: Sequence[tuple[int, int, int]] = _RAMP) -> np.ndarray:
+    stops, known = np.linspace(0, 1, len(ramp)), np.nan_to_num(shares)
+    colors = np.stack([np.interp(known, stops, channel) for channel in np.transpose(ramp)], -1)
     return _with_background(colors, np.isnan(shares))
 
 

@@ -38,6 +38,7 @@ class Cloud:
         scan_angle_deg: The angle from straight down, which is negative to the left.
         scan_direction: Whether the beam was moving from left to right.
         gps_time_s: When the pulse was fired, or 0 if the files do not say.
+        is_recorded: Whether it comes from a recording, whose ground class is exact.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Cloud:
     scan_angle_deg: np.ndarray
     scan_direction: np.ndarray
     gps_time_s: np.ndarray
+    is_recorded: bool = False
 
     @cached_property
     def bounds_m(self) -> np.ndarray:
@@ -104,7 +106,7 @@ def read_cloud(sources: Sequence[StrPath]) -> Cloud:
     if not texts or not all(texts):
         raise InputError("No survey is given. Name a LAS or LAZ file, a folder or a recording.")
     title = texts[0] + f" and {len(texts) - 1} more" * (len(texts) > 1)
-    if len(texts) == 1 and _is_recording(Path(texts[0])):
+    if is_recorded := len(texts) == 1 and _is_recording(Path(texts[0])):
         (points, georeference), source_crs = read_recorded(Path(texts[0])), None
     else:
         paths = {path.resolve(): path for text in texts for path in _files_of(text)}
@@ -122,7 +124,9 @@ def read_cloud(sources: Sequence[StrPath]) -> Cloud:
     x, y, z = (georeference.origin_m + shift_m).tolist()
     name = Path(os.path.abspath(texts[0])).name + title.removeprefix(texts[0])  # noqa: PTH100
     centred = Georeference(georeference.crs, (x, y, z))
-    return Cloud(name=name, georeference=centred, source_crs=source_crs, **columns)
+    return Cloud(
+        name, georeference=centred, source_crs=source_crs, is_recorded=is_recorded, **columns
+    )
 
 
 def _is_recording(path: Path) -> bool:

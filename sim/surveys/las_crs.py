@@ -13,7 +13,7 @@ from rasterio.crs import CRS
 from rasterio.errors import NotGeoreferencedWarning
 
 from ..base.errors import InputError, warn
-from ..maps.projection import GDAL_ERRORS, vertical_unit_m
+from ..maps.projection import GDAL_ERRORS, crs_text, vertical_unit_m
 
 # The record ids of a LAS file. Those of the GeoTIFF keys are also their TIFF tags.
 _WKT, _KEYS, _DOUBLES, _TEXTS = 2112, 34735, 34736, 34737
@@ -50,6 +50,12 @@ def reference_of(path: Path, records: Mapping[int, bytes], prefers_wkt: bool) ->
                 "as they are. To place it on the map, write it again with an EPSG code."
             )
         return _with_units(path, crs, {} if prefers_wkt and wkt and crs else keys)
+
+
+def crs_title(crs: CRS) -> str:
+    """Returns the code of a CRS, or else its name in quotes."""
+    text = crs_text(crs)
+    return repr(text.split('"')[1][:80]) if '"' in text else text
 
 
 def _with_units(path: Path, crs: CRS | None, keys: Mapping[int, tuple[int, ...]]) -> Reference:

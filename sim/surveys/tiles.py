@@ -13,7 +13,7 @@ from ..maps.georeference import Georeference
 from ..maps.projection import crs_text, metric_crs_at, vertical_unit_m
 from .columns import WIDEST_M, Columns, GrowingColumns, bounds_of
 from .conversion import Conversion, conversion_near, is_only_scaled
-from .las_crs import Reference
+from .las_crs import Reference, crs_title
 from .las_files import LasFile, open_las
 
 _FARTHEST_M = 1e8  # what lies beyond is moved here, and is then an outlier like any other
@@ -78,7 +78,7 @@ def _metric_crs(path: Path, flat: CRS, place: np.ndarray) -> CRS:
     except InputError:
         raise InputError(
             f"{path}: its points, near {place[0]:.0f}, {place[1]:.0f}, lie outside its own "
-            f"coordinate system ({_title(flat)}). Write it again with the right one."
+            f"coordinate system ({crs_title(flat)}). Write it again with the right one."
         ) from None
 
 
@@ -104,8 +104,9 @@ def _common_reference(files: Sequence[LasFile], place: np.ndarray) -> Reference:
             warn(f"{file.path}: names no coordinate system, so that of {first.path} is assumed.")
         elif ours and theirs and not is_only_scaled(theirs, ours, place, 1.0):
             raise InputError(
-                f"{file.path}: is in {_title(theirs)}, but {first.path} is in {_title(ours)}. "
-                "The tiles of a survey need the same coordinate system, so reproject some."
+                f"{file.path}: is in {crs_title(theirs)}, but {first.path} is in "
+                f"{crs_title(ours)}. The tiles of a survey need the same coordinate system, so "
+                "reproject some."
             )
         elif not np.allclose(file.reference[1:], first.reference[1:], rtol=1e-5):
             raise InputError(
@@ -113,11 +114,6 @@ def _common_reference(files: Sequence[LasFile], place: np.ndarray) -> Reference:
                 "The tiles of a survey need the same units, so convert some."
             )
     return first.reference
-
-
-def _title(crs: CRS) -> str:
-    text = crs_text(crs)
-    return repr(text.split('"')[1][:80]) if '"' in text else text
 
 
 def _repeated(columns: Columns, tiles: Sequence[tuple[slice, float]]) -> np.ndarray:

@@ -115,6 +115,11 @@ def _forget_landscape(*_: Any) -> None:
         following.forget()
 
 
+def _before_opening(*_: Any) -> None:
+    _forget_landscape()
+    overlays.surveys.clear()
+
+
 def _before_undo(*_: Any) -> None:
     retire_names()
     undo.before_undo()
@@ -158,7 +163,7 @@ _HANDLERS: dict[str, Any] = {
     "frame_change_pre": _play_gas,
     "frame_change_post": _follow_render,
     "depsgraph_update_post": _name_copies,
-    "load_pre": _forget_landscape,
+    "load_pre": _before_opening,
     **dict.fromkeys(("undo_post", "redo_post"), _after_undo),
     "load_post": _after_opening,
     **dict.fromkeys(("render_init", "render_complete", "render_cancel"), retire_names),

@@ -93,6 +93,12 @@ def register() -> None:
             default=True,
             options=set(),
         ),
+        survey=_file("Survey", "A real lidar survey: a LAS or LAZ file, or a folder of its tiles"),
+        compared_with=_file(
+            "Other Cloud",
+            "A cloud or a recording to compare the survey with. Empty means this scene's recording",
+        ),
+        comparison_page=_file("Page", "Where the comparison is written", "//comparison.html"),
         active_layer=props.IntProperty(name="Active Layer", min=0, options=set()),
     )
     rig = groups.of(RigSettings, without=("object", *SENSOR_TYPES))
@@ -147,6 +153,16 @@ def _folder(description: str, default: str = "") -> Any:
         description=description,
         default=default,
         subtype="DIR_PATH",
+        options=PATH_OPTIONS,
+    )
+
+
+def _file(name: str, description: str, default: str = "") -> Any:
+    return props.StringProperty(
+        name=name,
+        description=description,
+        default=default,
+        subtype="FILE_PATH",
         options=PATH_OPTIONS,
     )
 

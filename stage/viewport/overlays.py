@@ -1,4 +1,4 @@
-"""Overlays in the 3D views: fields of view, and the points of the live preview."""
+"""Overlays in the 3D views: fields of view, and the points of the live preview and of surveys."""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -17,9 +17,10 @@ from ..rigs.sensor_groups import type_of
 
 _SHARE_OF_VIEW = 0.15  # an outline's size, so that it shows at any scale
 _ACTIVE_COLOR, _OTHER_COLOR = (1.0, 0.75, 0.15, 0.95), (0.25, 0.85, 1.0, 0.55)
-_POINT_PX = 3
+_PREVIEW_POINT_PX, _SURVEY_POINT_PX = 3, 2
 
 previews: list[Any] = []  # the live preview, if it is on
+surveys: dict[int, Any] = {}  # the `ShownSurvey` of a scene, by its session_uid
 running_operators: list[Any] = []  # while one runs, nothing else may touch the scene
 _handles: list[Any] = []
 
@@ -30,6 +31,7 @@ def register() -> None:
 
 def unregister() -> None:
     end_preview()
+    surveys.clear()
     while _handles:
         bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")
 
@@ -65,7 +67,11 @@ def _draw() -> None:
     if not context.space_data.overlay.show_overlays:
         return
     for preview in previews:
-        _draw_points(preview)
+        _draw_points(preview, _PREVIEW_POINT_PX)
+    if survey := surveys.get(context.scene.session_uid):
+        with suppress(SensorscapeError):  # a setting of the scene's place is being typed
+            survey.follow(context.scene)
+        _draw_points(survey, _SURVEY_POINT_PX)
     if context.scene.sensorscape.shows_fields and (rig := rigs.rig_of(context.object)):
         size = _SHARE_OF_VIEW * context.region_data.view_distance
         visible = (obj for obj in rigs.sensor_objects(rig) if obj.visible_get())
@@ -75,19 +81,19 @@ def _draw() -> None:
                 _draw_lines(field_lines(context.scene, sensor, size), color)
 
 
-def _draw_points(preview: Any) -> None:
+def _draw_points(cloud: Any, size_px: int) -> None:
     import gpu
     from gpu_extras.batch import batch_for_shader
 
-    if not len(preview.points):
+    if not len(cloud.points):
         return
     shader = gpu.shader.from_builtin("POINT_FLAT_COLOR")
-    if preview.batch is None:
-        content = {"pos": preview.points, "color": preview.colors}
-        preview.batch = batch_for_shader(shader, "POINTS", content)
+    if cloud.batch is None:
+        content = {"pos": cloud.points, "color": cloud.colors}
+        cloud.batch = batch_for_shader(shader, "POINTS", content)
     gpu.state.depth_test_set("LESS_EQUAL")
-    gpu.state.point_size_set(_POINT_PX * bpy.context.preferences.system.pixel_size)
-    preview.batch.draw(shader)
+    gpu.state.point_size_set(size_px * bpy.context.preferences.system.pixel_size)
+    cloud.batch.draw(shader)
     gpu.state.point_size_set(1)
     gpu.state.depth_test_set("NONE")
 

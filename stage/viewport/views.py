@@ -41,6 +41,17 @@ def show_terrain(screens: Iterable[Screen], terrain: Object, frame_it: bool) -> 
             view.shading.color_type = "TEXTURE"
 
 
+def show_points(screen: Screen | None, points: np.ndarray) -> None:
+    """Lets the views reach across some points, and turns to them those that look elsewhere."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    centre, size = Vector((low + high) / 2), float(np.linalg.norm(high - low))
+    for area in (area for area in (screen.areas if screen else ()) if area.type == "VIEW_3D"):
+        view = area.spaces.active
+        view.clip_end = max(view.clip_end, 10 * size)
+        if (view.region_3d.view_location - centre).length > size:
+            view.region_3d.view_location, view.region_3d.view_distance = centre, 1.2 * size
+
+
 def look_from_behind(screen: Screen, obj: Object, distance: float) -> None:
     """Points the 3D views at an object, from behind it and to its right."""
     turn = Euler((1.15, 0, obj.matrix_world.to_euler().z - 1.05))

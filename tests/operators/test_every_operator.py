@@ -15,6 +15,7 @@ from support.blender import cube
 from support.collada import hill, write_dae
 from support.gas import write_logs
 from support.rasters import ramp, write_raster
+from support.surveys import forest, write_las
 
 ops = bpy.ops.sensorscape
 pytestmark = pytest.mark.filterwarnings("ignore::sensorscape.SensorscapeWarning")
@@ -93,6 +94,11 @@ def solved_room():
     (latest := folder() / "cfd" / "openfoam" / "9").mkdir()
     for name in "CU":
         (latest / name).write_text("internalField nonuniform List<vector> 1((0.1 0 0));")
+
+
+def survey():
+    write_las(folder() / "a.laz", forest(30))
+    settings().survey = settings().compared_with = "//a.laz"
 
 
 def start_server():
@@ -234,6 +240,14 @@ CASES = {
         good={"directory": "//to"},
         bad={"directory": "//"},
         makes="to/scene.blend",
+    ),
+    "show_survey": Case((survey,), "a.laz: there is no such file", lose("a.laz")),
+    "hide_survey": Case((survey, ops.show_survey), "No survey is shown", overlays.surveys.clear),
+    "compare": Case(
+        (survey,), "recording: there is no", assign("compared_with", ""), makes="comparison.html"
+    ),
+    "open_comparison": Case(
+        (survey, ops.compare), "Compare first", lose("comparison.html"), makes="opened"
     ),
     "start_server": Case((), "The server runs already", start_server),
     "stop_server": Case((start_server,), "Start the server first", serving.stop),

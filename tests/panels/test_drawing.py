@@ -54,6 +54,8 @@ def test_an_empty_scene_offers_every_first_step(sidebar):
         "add_rig",
         "scan",
         "record",
+        "show_survey",
+        "compare",
     ):
         assert f"bpy.ops.sensorscape.{operator}(" in widgets
 

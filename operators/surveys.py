@@ -1,0 +1,99 @@
+"""Operators that show a real lidar survey, and compare it with another cloud."""
+
+from pathlib import Path
+
+import bpy
+from bpy.types import Context
+
+from ..sim.base.errors import warn
+from ..sim.base.steps import Steps
+from ..stage.viewport import overlays, views
+from .base.long_work import LongOperator
+from .base.paths import full_path
+from .base.reporting import ReportingOperator
+from .recording import output_folder
+
+_LEVEL_M = 1.0  # a terrain that stays this near to height 0 suits a normalised cloud
+
+
+class SurveyOperator(LongOperator):
+    bl_options: set[str] = set()
+
+    @classmethod
+    def disabled_reason(cls, context: Context) -> str:
+        return "" if context.scene.sensorscape.survey else "Choose a survey"
+
+
+class SENSORSCAPE_OT_show_survey(SurveyOperator):
+    """Show the survey's points where they lie in the scene. Sensors and renders do not see them"""
+
+    bl_label = "Show"
+
+    def steps(self, context: Context) -> Steps[str]:
+        from ..stage.terrain.terrain import georeference, terrain_facts
+        from ..stage.viewport.surveys import show_survey
+
+        scene = context.scene
+        shown = yield from show_survey.steps(
+            scene, full_path(scene.sensorscape.survey), georeference
+        )
+        views.show_points(context.screen, shown.points)
+        name, facts = shown.cloud.name, terrain_facts(scene)
+        if shown.ground.is_normalised and facts and max(map(abs, facts["elevation_m"])) > _LEVEL_M:
+            warn(f"{name}: its heights are normalised, so it does not lie on the terrain.")
+        centred = ". It is centred, as the scene has no place on the map" * shown.is_centred
+        return f"Showing {len(shown.points):,} of {shown.point_count:,} points of {name}{centred}"
+
+
+class SENSORSCAPE_OT_hide_survey(ReportingOperator):
+    """Stop showing the survey's points"""
+
+    bl_label = "Hide"
+    bl_options: set[str] = set()
+
+    @classmethod
+    def disabled_reason(cls, context: Context) -> str:
+        return "" if context.scene.session_uid in overlays.surveys else "No survey is shown"
+
+    def perform(self, context: Context) -> str:
+        del overlays.surveys[context.scene.session_uid]
+        overlays.redraw()
+        return ""
+
+
+class SENSORSCAPE_OT_compare(SurveyOperator):
+    """Compare the survey with the scene's recording or with another cloud, and write a page"""
+
+    bl_label = "Compare"
+
+    def steps(self, context: Context) -> Steps[str]:
+        from ..sim.surveys.comparison.comparing import compare_in_steps
+
+        settings = context.scene.sensorscape
+        other = settings.compared_with
+        other = full_path(other) if other else output_folder(context.scene)
+        page = full_path(settings.comparison_page)
+        result = yield from compare_in_steps(full_path(settings.survey), other, page)
+        worst_m = max(map(abs, result.difference.percentiles_m))
+        return (
+            f"Percentiles differ by up to {worst_m:.1f} m, and the highest returns by "
+            f"{result.highest_rms_m:.1f} m RMS. Wrote {page}"
+        )
+
+
+class SENSORSCAPE_OT_open_comparison(ReportingOperator):
+    """Open the page of the comparison in the web browser"""
+
+    bl_label = "Open Page"
+    bl_options: set[str] = set()
+
+    @classmethod
+    def disabled_reason(cls, context: Context) -> str:
+        page = Path(bpy.path.abspath(context.scene.sensorscape.comparison_page))
+        return (
+            "" if page.suffix.lower() in (".html", ".htm") and page.is_file() else "Compare first"
+        )
+
+    def perform(self, context: Context) -> str:
+        bpy.ops.wm.url_open(url=full_path(context.scene.sensorscape.comparison_page).as_uri())
+        return ""

@@ -1,0 +1,1 @@
+"""Comparing two clouds over the ground that both cover, as figures and as a page."""
