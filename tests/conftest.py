@@ -87,6 +87,12 @@ def gaden() -> Path:
 
 
 @pytest.fixture(scope="session")
+def real_surveys() -> Path:
+    require((SHARED / "lidar").is_dir(), f"needs the real surveys in {SHARED / 'lidar'}")
+    return SHARED / "lidar"
+
+
+@pytest.fixture(scope="session")
 def calibrations() -> Path:
     require((SHARED / "calibration").is_dir(), f"needs the files in {SHARED / 'calibration'}")
     return SHARED / "calibration"

@@ -14,6 +14,7 @@ _FINEST_CELL_M = 0.25
 _MOST_CELLS = 4_000_000
 _GAP_M = 10.0  # a bay in the outline that is narrower than this counts as covered
 _GAP_IN_SPACINGS = 8  # or than this many times the distance between points, in a sparse cloud
+_DENT_IN_SPACINGS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,12 +87,18 @@ def footprint_of(cloud: Cloud) -> Footprint:
     spacing_m = _GAP_M * np.sqrt(_occupied(cloud, patches).sum() / max(len(cloud), 1))
     grid = _grid_over(cloud.bounds_m, max(spacing_m / 2, _FINEST_CELL_M))
     radius_m = max(_GAP_M, _GAP_IN_SPACINGS * spacing_m, 3 * grid.cell_m) / 2
-    # A closing by a disc. It mirrors nothing at the bounds, so straight edges stay where they are.
     is_covered = _occupied(cloud, grid)
-    if len(cloud) and not is_covered.all():
-        is_covered = _distances_m(~is_covered, grid) <= radius_m
-    if len(cloud) and not is_covered.all():
-        is_covered = ndimage.binary_fill_holes(_distances_m(is_covered, grid) > radius_m)
+    if not len(cloud):
+        return Footprint(grid, is_covered, cloud.bounds_m)
+    # A closing by a disc, with room for the disc outside the bounds.
+    room = int(radius_m / grid.cell_m) + 2
+    is_near = _distances_m(~np.pad(is_covered, room), grid) <= radius_m
+    is_covered = (_distances_m(is_near, grid) > radius_m)[room:-room, room:-room]
+    is_covered = ndimage.binary_fill_holes(is_covered)
+    # Points lie at random, so even the outline of a rectangle has small dents.
+    is_covered |= _distances_m(~is_covered, grid).max() <= _DENT_IN_SPACINGS * max(
+        spacing_m, grid.cell_m
+    )
     return Footprint(grid, is_covered, cloud.bounds_m)
 
 

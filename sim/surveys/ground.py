@@ -3,18 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from ..base.errors import InputError
 from .clouds import Cloud
 from .columns import GROUND, WATER, parts_of
 from .grids import Grid
-from .ground_filter import ground_points, lowest_points
+from .ground_filter import ground_points
 from .surfaces import surface_through
 
 _CELLS_M = (0.5, 1.0, 2.0)
 _MOST_CELLS = 2_000_000  # beyond which the next larger cell is taken
+_FINEST_FILTER_M, _FILTER_SPACINGS = 1.0, 1.5  # the cells of the filter hold two pulses or more
 _PATCH_M = 20.0  # the ground class is usable if most patches with points have some of it
 _USABLE_SHARE = 0.5
+_SAMPLE, _THICK_SHARE = 200_000, 0.03  # of the ground class, far from the mean of its cell
 # Half of a normalised cloud's ground lies this near to 0, and nine tenths this near.
 _NORMALISED_M = {50: 0.15, 90: 0.5}
 
@@ -61,12 +64,9 @@ def find_ground(cloud: Cloud) -> Ground:
     if not len(cloud):
         raise InputError(f"{cloud.name}: has no points, so it has no ground. Take a larger part.")
     grid = _grid_for(cloud)
-    is_ground = (cloud.classification == GROUND) | (cloud.classification == WATER)
-    is_classified = _is_usable(cloud, is_ground)
-    if is_classified:
-        points_m = _means_in_cells(cloud.xyz_m, is_ground, grid)
-    else:
-        points_m = ground_points(cloud.xyz_m, Grid.around(cloud.bounds_m, max(grid.cell_m, 1.0)))
+    points_m = _classified_points(cloud, grid)
+    if not (is_classified := len(points_m) > 0):
+        points_m = _filtered_points(cloud, grid)
     spread_m = np.percentile(np.abs(points_m[:, 2]), list(_NORMALISED_M))
     is_normalised = bool((spread_m <= list(_NORMALISED_M.values())).all())
     heights_m = (
@@ -76,14 +76,18 @@ def find_ground(cloud: Cloud) -> Ground:
 
 
 def _grid_for(cloud: Cloud) -> Grid:
-    """Takes the finest cells that have about one pulse each, where there are pulses."""
-    patches = Grid.around(cloud.bounds_m, _PATCH_M / 4)
-    counts = _counts(cloud.xyz_m, cloud.return_number <= 1, patches)
-    per_m2 = np.median(counts[counts > 0]) / patches.cell_m**2 if counts.any() else 0
+    """Takes the finest cells that have at least about one pulse each."""
+    spacing_m = _spacing_m(cloud)
     grids = [Grid.around(cloud.bounds_m, cell_m) for cell_m in _CELLS_M]
-    return next(
-        (g for g in grids if per_m2 * g.cell_m**2 >= 1 and g.size <= _MOST_CELLS), grids[-1]
-    )
+    return next((g for g in grids if g.cell_m >= spacing_m and g.size <= _MOST_CELLS), grids[-1])
+
+
+def _spacing_m(cloud: Cloud) -> float:
+    """Returns the usual distance between pulses, where there are any."""
+    is_first, patches = cloud.return_number <= 1, Grid.around(cloud.bounds_m, _PATCH_M / 2)
+    counts = _counts(cloud.xyz_m, is_first | ~is_first.any(), patches)
+    # Not the median, as the patches at the edge are only partly covered.
+    return float(patches.cell_m / np.sqrt(np.percentile(counts[counts > 0], 75)))
 
 
 def _counts(xyz_m: np.ndarray, is_counted: np.ndarray, grid: Grid) -> np.ndarray:
@@ -93,13 +97,44 @@ def _counts(xyz_m: np.ndarray, is_counted: np.ndarray, grid: Grid) -> np.ndarray
     return counts
 
 
-def _is_usable(cloud: Cloud, is_ground: np.ndarray) -> bool:
+def _classified_points(cloud: Cloud, grid: Grid) -> np.ndarray:
+    """Returns points of the ground and water classes, or none if those are not usable."""
+    is_ground = cloud.classification == GROUND
     if not is_ground.any():
-        return False
+        return np.empty((0, 3))
+    is_ground |= cloud.classification == WATER
+    points_m = _means_in_cells(cloud.xyz_m, is_ground, grid)
+    if cloud.is_recorded:
+        return points_m
     patches = Grid.around(cloud.bounds_m, _PATCH_M)
-    lowest_m = lowest_points(cloud.xyz_m, patches)
-    has_ground = _counts(cloud.xyz_m, is_ground, patches)[patches.cells_of(lowest_m)] > 0
-    return bool(has_ground.mean() >= _USABLE_SHARE)
+    has_points = _counts(cloud.xyz_m, np.broadcast_to(True, len(cloud)), patches) > 0
+    has_ground = np.bincount(patches.cells_of(points_m), minlength=patches.size) > 0
+    if has_ground.sum() < _USABLE_SHARE * has_points.sum() or _is_thick(
+        cloud, is_ground, points_m, grid
+    ):
+        return np.empty((0, 3))
+    # A gap within the classified ground is a roof or a thicket. A wide one outside it is a tile
+    # that nobody has classified.
+    is_known = ndimage.binary_fill_holes(has_ground.reshape(patches.shape))
+    if not (has_points & ~ndimage.maximum_filter(is_known, 3).reshape(-1)).any():
+        return points_m
+    found_m = _filtered_points(cloud, grid)
+    return np.concatenate([points_m, found_m[~is_known.flat[patches.cells_of(found_m)]]])
+
+
+def _is_thick(cloud: Cloud, is_ground: np.ndarray, means_m: np.ndarray, grid: Grid) -> bool:
+    """Tells whether the ground class holds trees too, as when a program has given it to all."""
+    rows = slice(None, None, len(cloud) // _SAMPLE + 1)
+    sample_m, mean_m = cloud.xyz_m[rows][is_ground[rows]], np.zeros(grid.size, np.float32)
+    mean_m[grid.cells_of(means_m)] = means_m[:, 2]
+    is_off = np.abs(sample_m[:, 2] - mean_m[grid.cells_of(sample_m)]) > 1 + grid.cell_m
+    return bool(is_off.sum() > _THICK_SHARE * len(is_off))
+
+
+def _filtered_points(cloud: Cloud, grid: Grid) -> np.ndarray:
+    cell_m = max(_FINEST_FILTER_M, _FILTER_SPACINGS * _spacing_m(cloud))
+    cell_m = max(cell_m, grid.cell_m * np.sqrt(grid.size / (2 * _MOST_CELLS)))
+    return ground_points(cloud.xyz_m, Grid.around(cloud.bounds_m, cell_m))
 
 
 def _means_in_cells(xyz_m: np.ndarray, is_counted: np.ndarray, grid: Grid) -> np.ndarray:

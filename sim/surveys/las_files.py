@@ -11,15 +11,16 @@ import laspy
 import numpy as np
 
 from ..base.errors import InputError, SensorscapeError
+from .columns import NOISE_CLASSES
 from .las_crs import Reference, reference_of
+from .laz_chunks import check_chunks
 
 SUFFIXES = (".las", ".laz")
-NOISE_CLASSES = (7, 18)
 
-_POINTS_PER_CHUNK = 500_000
+_POINTS_PER_CHUNK, _BYTES_PER_CHUNK = 500_000, 64 << 20
 _SHORTEST_HEADER, _RECORD_HEADER, _EXTENDED_RECORD_HEADER = 227, 54, 60  # bytes
 _MOST_RECORD_BYTES = 1 << 20
-_VARYING = 0xFFFFFFFF  # the size of a LAZ file's chunks, as in COPC
+_PADDING = 512  # bytes that may follow the points without being any
 _REMEDY = "Download or export it again."
 
 
@@ -30,12 +31,18 @@ class LasFile(NamedTuple):
     point_count: int
     reference: Reference
     step: float  # to which x, y and z are rounded, in the file's units
+    is_parallel: bool  # whether several threads may decompress it
 
     def chunks(self) -> Iterator[dict[str, np.ndarray]]:
         """Yields the columns of a `Cloud` without noise, with `xyz` in the file's numbers."""
-        count = 0
-        with _reading(self.path), laspy.open(self.path, read_evlrs=False) as reader:
-            for points in reader.chunk_iterator(_POINTS_PER_CHUNK):
+        count, backends = 0, laspy.LazBackend
+        backend = backends.LazrsParallel if self.is_parallel else backends.Lazrs
+        with (
+            _reading(self.path),
+            laspy.open(self.path, read_evlrs=False, laz_backend=backend) as reader,
+        ):
+            step = min(_POINTS_PER_CHUNK, _BYTES_PER_CHUNK // reader.header.point_format.size)
+            for points in reader.chunk_iterator(step):
                 count += len(points)
                 yield _columns_of(points)
         if count != self.point_count:
@@ -49,10 +56,14 @@ def open_las(path: Path) -> LasFile:
         _check_start(path, stream.read(_SHORTEST_HEADER), size)
         stream.seek(0)
         header = laspy.LasHeader.read_from(stream, read_evlrs=False)
-        if not (np.isfinite([header.scales, header.offsets]).all() and header.scales.all()):
+        if not ((np.abs([header.scales, header.offsets]) < 1e12).all() and header.scales.all()):
             raise InputError(f"{path}: its header has no usable scales and offsets. {_REMEDY}")
-        check = _check_chunks if header.are_points_compressed else _check_size
-        check(path, header, stream, size)
+        counts, is_parallel = _counts_in(header, size), False
+        if header.are_points_compressed:
+            counts, is_parallel = check_chunks(header, stream, size)
+        if header.point_count not in counts:
+            held = f"{counts[0]:,}" + f" to {counts[-1]:,}" * (counts[-1] > counts[0])
+            raise _wrong_count(path, header.point_count, held)
         records = {
             record.record_id: bytes(record.record_data_bytes())
             for record in header.vlrs
@@ -60,7 +71,8 @@ def open_las(path: Path) -> LasFile:
         }
         records |= _extended_projection_records(path, header, stream, size)
         reference = reference_of(path, records, bool(header.global_encoding.wkt))
-    return LasFile(path, header.point_count, reference, float(np.abs(header.scales[:2]).max()))
+    step = float(np.abs(header.scales[:2]).max())
+    return LasFile(path, header.point_count, reference, step, is_parallel)
 
 
 @contextmanager
@@ -69,6 +81,8 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except EOFError:
+        raise _cut_short(path) from None
     except BaseException as error:
         # laspy has no error of its own for most damage, and a panic in lazrs is no Exception.
         is_damage = isinstance(error, Exception) or type(error).__name__ == "PanicException"
@@ -97,36 +111,16 @@ def _check_start(path: Path, start: bytes, size: int) -> None:
         raise InputError(f"{path}: its header is damaged. {_REMEDY}")
 
 
-def _check_size(path: Path, header: Any, _stream: BinaryIO, size: int) -> None:
-    """Checks the count of an uncompressed file, whose points all have the same size."""
-    start = header.offset_to_point_data
+def _counts_in(header: Any, size: int) -> range:
+    """Returns how many points an uncompressed file may hold, as they all have the same size."""
+    start, point_bytes = header.offset_to_point_data, header.point_format.size
     later = [header.start_of_waveform_data_packet_record, header.start_of_first_evlr]
     end = min([size, *(place for place in later if place >= start)])
-    count = (end - start) // header.point_format.size
-    # Some writers pad their files to a whole block.
-    if not header.point_count <= count <= header.point_count + 512 // header.point_format.size:
-        raise _wrong_count(path, header.point_count, f"{count:,}")
-
-
-def _check_chunks(path: Path, header: Any, stream: BinaryIO, size: int) -> None:
-    """Checks the count of a compressed file, by the table of chunks that follows the points."""
-    if size == header.offset_to_point_data and not header.point_count:
-        return
-    settings = header.vlrs.get("LasZipVlr")[0].record_data
-    compressor, chunk_size = struct.unpack_from("<H10xI", settings)
-    if compressor < 2:  # the first releases of LASzip made no chunks
-        return
-    table_at = _number_at(path, stream, header.offset_to_point_data, "<q")
-    if table_at == -1:  # it was written to a pipe
-        table_at = _number_at(path, stream, size - 8, "<q")
-    if not header.offset_to_point_data < table_at <= size - 8:
-        raise _cut_short(path)
-    chunks = _number_at(path, stream, table_at + 4, "<I")
-    if chunks > size // header.point_format.size + 1:  # each starts with one plain point
-        raise InputError(f"{path}: its table of chunks is damaged. {_REMEDY}")
-    if chunk_size != _VARYING and not 0 <= chunks * chunk_size - header.point_count <= chunk_size:
-        held = f"{max(chunks - 1, 0) * chunk_size + bool(chunks):,} to {chunks * chunk_size:,}"
-        raise _wrong_count(path, header.point_count, held)
+    count, rest = divmod(end - start, point_bytes)
+    # Some programs append padding or an index, which is seldom a whole number of points.
+    is_padded = rest or (count - header.point_count) * point_bytes <= _PADDING
+    count = min(count, header.point_count) if is_padded else count
+    return range(count, count + 1)
 
 
 def _extended_projection_records(
@@ -143,13 +137,6 @@ def _extended_projection_records(
             records[record_id] = stream.read(min(length, _MOST_RECORD_BYTES))
         place += _EXTENDED_RECORD_HEADER + length
     return records
-
-
-def _number_at(path: Path, stream: BinaryIO, place: int, layout: str) -> int:
-    stream.seek(place)
-    if len(data := stream.read(struct.calcsize(layout))) < struct.calcsize(layout):
-        raise _cut_short(path)
-    return int(struct.unpack(layout, data)[0])
 
 
 def _cut_short(path: Path) -> InputError:

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from support.surveys import forest, write_las
+
 
 @pytest.fixture
 def view(window):
@@ -59,3 +61,15 @@ def test_the_live_preview_draws_points_follows_edits_and_toggles_off(view):
     view.run("click('toggle_preview')")
     view.wait_for(lambda: not len(colored(view)))
     assert sorted(view.run("bpy.data.objects.keys()")) == sorted(names)
+
+
+def test_a_survey_is_drawn_in_its_own_scene_until_it_is_hidden(view, tmp_path):
+    write_las(tmp_path / "a.laz", forest(30, 10))
+    view.run("scene.sensorscape.survey = '//a.laz'; click('show_survey')")
+    view.wait_for(lambda: len(colored(view)) > 2000)
+    view.run("window().scene = bpy.data.scenes.new('Other')")
+    view.wait_for(lambda: not len(colored(view)))
+    view.run("window().scene = bpy.data.scenes['Scene']")
+    view.wait_for(lambda: len(colored(view)) > 2000)
+    view.run("click('hide_survey')")
+    view.wait_for(lambda: not len(colored(view)))

@@ -47,8 +47,8 @@ class Pair(NamedTuple):
 def pair_up(a: Cloud, b: Cloud) -> Pair:
     """Brings `b` into the coordinates of `a`. Raises `InputError` if they do not overlap."""
     _check_boxes_meet(a, b)
+    counts, has_crs = (len(a), len(b)), (bool(a.georeference.crs), bool(b.georeference.crs))
     b = b.placed_in(a.georeference)
-    counts = len(a), len(b)
     a, b = _near(a, b.bounds_m), _near(b, a.bounds_m)
     common = footprint_of(a).shared_with(footprint_of(b)) if len(a) and len(b) else None
     if not common or common.area_m2 < _LEAST_AREA_M2:
@@ -57,8 +57,8 @@ def pair_up(a: Cloud, b: Cloud) -> Pair:
             f"{common.area_m2 if common else 0:.0f} m² of the same ground, and "
             f"{_LEAST_AREA_M2:.0f} m² are needed. Compare two clouds of the same place."
         )
-    if bool(a.georeference.crs) != bool(b.georeference.crs):
-        bare, known = (b, a) if a.georeference.crs else (a, b)
+    if has_crs[0] != has_crs[1]:
+        bare, known = (b, a) if has_crs[0] else (a, b)
         warn(f"{bare.name}: names no coordinate system, so that of {known.name} is assumed.")
     surveys = Survey(a, find_ground(a), counts[0]), Survey(b, find_ground(b), counts[1])
     inner = common.shrunk(MARGIN_M)
