@@ -63,7 +63,7 @@ class SENSORSCAPE_OT_add_sensor(RigOperator):
     def perform(self, context: Context) -> str:
         rig = rigs.rig_of(context.object)
         name = unused_name(self.kind, map(rigs.name_of, rigs.sensor_objects(rig)))
-        settings = SENSOR_TYPES[self.kind].settings_type(name=name)
+        settings = SENSOR_TYPES[self.kind].settings_type.for_new_sensor(name)
         select(context, rigs.add_sensor(context.scene, rig, settings))
         return ""
 

@@ -31,7 +31,7 @@ ORDER = {
     """,
     "stage": """
         runtime data features reading rendering rigs viewport
-        terrain daylight models assets power vegetation landscape gas space
+        terrain daylight weather models assets power vegetation landscape gas space
         addon scenes files cfd farm live
     """,
 }

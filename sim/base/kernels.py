@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from .user_folders import cache_folder
 
@@ -36,6 +38,16 @@ def no_alloc_kernel(function: Function) -> Function:
 def callback(function: Callable[..., Any], signature: str) -> Any:
     """Compiles a function that C calls through its `address`."""
     return _compiled(partial(numba.cfunc, signature), function)
+
+
+@intrinsic
+def pointer(_typing: Any, address: Any) -> Any:
+    """Turns an address into what `numba.carray` takes, within a kernel."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], cgutils.voidptr_t)
+
+    return numba.types.voidptr(address), generate
 
 
 @contextmanager

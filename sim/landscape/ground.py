@@ -11,9 +11,9 @@ from ..geometry.bounds import OUTWARD, bounds_of, touch
 from ..geometry.views import View
 from ..maps.overlay import OVERVIEW_SIDE, Overlay
 from ..terrain.height_field import HeightField
-from ..terrain.imagery import BARE_GROUND_SRGB, Imagery
+from ..terrain.imagery import Imagery
 from ..terrain.land_cover import GroundColors, ground_picture
-from ..terrain.settings import TerrainSettings
+from ..terrain.settings import BARE_GROUND_SRGB, TerrainSettings
 from .patches import Patch, make_patch
 from .providers import MapProvider
 from .pyramid import BLOCK, Pyramid

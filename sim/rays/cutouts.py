@@ -57,8 +57,13 @@ class Cutouts:
 
     def masks_fit(self) -> bool:
         """Returns whether every mask lies within `masks`, which the kernels do not check."""
-        starts = np.setdiff1d(self.records[:, MASK_START], [SOLID]).astype(np.int64)
-        if (starts + HEADER_WORDS > len(self.masks)).any():
-            return False
-        texels = self.masks[starts + WIDTH].astype(float) * self.masks[starts + HEIGHT]
-        return bool(((texels > 0) & (starts + HEADER_WORDS + texels / 4 <= len(self.masks))).all())
+        return masks_fit(self.masks, np.setdiff1d(self.records[:, MASK_START], [SOLID]))
+
+
+def masks_fit(words: np.ndarray, starts: np.ndarray) -> bool:
+    """Returns whether the packed masks that begin at `starts` lie within `words`."""
+    starts = starts.astype(np.int64)
+    if (starts + HEADER_WORDS > len(words)).any():
+        return False
+    texels = words[starts + WIDTH].astype(float) * words[starts + HEIGHT]
+    return bool(((texels > 0) & (starts + HEADER_WORDS + texels / 4 <= len(words))).all())

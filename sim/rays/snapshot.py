@@ -13,6 +13,7 @@ import numpy as np
 from ..geometry.bounds import bounds_of
 from .cutouts import Cutouts
 from .spectra import surface_reflectance
+from .textures import GroundPicture, Texture
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])  # the weights of linear red, green and blue
 _MAX_TRANSFORM_ENTRY = 1e15  # Embree drops what reaches 1.8e18
@@ -27,12 +28,14 @@ class Mesh:
         triangles: (T, 3) uint32 indices into the vertices.
         material_slots: (T,) uint16, the material slot of each triangle.
         cutouts: The alpha masks whose transparent parts let rays pass, or None for a solid mesh.
+        uvs: (T, 3, 2) contiguous float32, each corner's place on its material's texture, or None.
     """
 
     vertices_m: np.ndarray
     triangles: np.ndarray
     material_slots: np.ndarray
     cutouts: Cutouts | None = None
+    uvs: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -77,6 +80,8 @@ class Mesh:
         first_vertex = np.arange(len(transforms), dtype=np.uint32) * len(self.vertices_m)
         triangles = self.triangles + first_vertex[:, None, None]
         mesh = Mesh.of(vertices_m, triangles, np.tile(self.material_slots, len(transforms)))
+        if self.uvs is not None:
+            mesh = replace(mesh, uvs=np.tile(self.uvs, (len(transforms), 1, 1)))
         if self.cutouts is None:
             return mesh
         records = np.tile(self.cutouts.records, (len(transforms), 1))
@@ -92,12 +97,16 @@ class Material:
         color: Its base colour, as linear red, green and blue. The default is Blender's.
         own_reflectance: The reflectance that the user has set for lidars, or None.
         surface: The name of a surface with a known spectrum, such as "bark" or "water", or "".
+        texture: The image of its base colour. It is read only for sensors with a wavelength.
+        imagery: The pictures that are draped over the terrain, likewise.
     """
 
     name: str = ""
     color: tuple[float, float, float] = (0.8, 0.8, 0.8)
     own_reflectance: float | None = None
     surface: str = ""
+    texture: Texture | None = None
+    imagery: tuple[GroundPicture, ...] = ()
 
     @cached_property
     def reflectance(self) -> float:
@@ -106,18 +115,20 @@ class Material:
             return self.own_reflectance
         return min(max(float(np.dot(self.color, LUMINANCE)), 0.0), 1.0)
 
-    def reflectance_at(self, wavelength_nm: float) -> float:
-        """Gives the reflectance for a laser, without any texture.
+    def reflectance_at(self, wavelength_nm: float | None) -> float:
+        """Gives the reflectance for a laser. For a texture, that is its mean.
 
         Args:
-            wavelength_nm: The laser's wavelength.
+            wavelength_nm: The laser's wavelength. With None, the result is `reflectance`.
 
         Returns:
-            `own_reflectance`, or else the value of `surface`, or else the colour's luminance.
+            `own_reflectance`, or else the value of `surface`, or else the luminance.
         """
-        if self.surface and self.own_reflectance is None:
+        if wavelength_nm is None or self.own_reflectance is not None:
+            return self.reflectance
+        if self.surface:
             return surface_reflectance(self.surface, wavelength_nm)
-        return self.reflectance
+        return self.texture.mean if self.texture else self.reflectance
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,10 @@ import numpy as np
 from ..base.errors import InputError
 from ..base.files import StrPath, check_output_file, whole_file
 from ..formats.archives import NPZ_DAMAGE
-from .cutouts import RECORD_WORDS, Cutouts
+from .cutouts import RECORD_WORDS, Cutouts, masks_fit
 from .snapshot import Batch, Material, Mesh, Snapshot
 from .spectra import SURFACES
+from .textures import GroundPicture, Texture
 
 FORMAT, FORMAT_VERSION = "sensorscape-snapshot", 1
 _MESH_ARRAYS = ("vertices_m", "triangles", "material_slots")
@@ -24,7 +25,8 @@ _LABEL_ARRAYS = ("instance_ids", "slot_classes", "slot_materials")
 def save_snapshot(snapshot: Snapshot, path: StrPath) -> None:
     """Writes a snapshot to a file, so that a machine without Blender can trace it.
 
-    Meshes, instances, labels and materials are stored. `animated`, `source` and `viewer` are not.
+    Meshes, instances, labels and materials are stored, with any textures that the snapshot has.
+    `animated`, `source` and `viewer` are not.
 
     Args:
         snapshot: The snapshot to store.
@@ -48,10 +50,16 @@ def save_snapshot(snapshot: Snapshot, path: StrPath) -> None:
     for mesh, number in number_of.items():
         members = {name: getattr(mesh, name) for name in _MESH_ARRAYS}
         members |= vars(mesh.cutouts) if mesh.cutouts else {}
+        members |= {} if mesh.uvs is None else {"uvs": mesh.uvs}
         arrays |= {f"mesh{number}_{name}": array for name, array in members.items()}
     for number, batch in enumerate(snapshot.batches):
         names = ("world_from_mesh", *_LABEL_ARRAYS)
         arrays |= {f"batch{number}_{name}": getattr(batch, name) for name in names}
+    for number, material in enumerate(snapshot.materials):
+        members = dict(vars(material.texture)) if material.texture else {}
+        for place, picture in enumerate(material.imagery):
+            members |= {f"{name}{place}": array for name, array in vars(picture).items()}
+        arrays |= {f"material{number}_{name}": array for name, array in members.items()}
     with whole_file(Path(path)) as stream:
         np.savez_compressed(stream, **arrays)  # type: ignore[arg-type]
 
@@ -75,7 +83,7 @@ def load_snapshot(path: StrPath) -> Snapshot:
             if (index["format"], index["format_version"]) != (FORMAT, FORMAT_VERSION):
                 raise InputError(f"{path}: has another format or version. Upgrade Sensorscape.")
             meshes = {number: _mesh(arrays, f"mesh{number}_") for number in set(index["batches"])}
-            materials = _materials(index)
+            materials = _materials(arrays, index)
             batches = tuple(
                 _batch(arrays, f"batch{number}_", meshes[mesh], len(materials))
                 for number, mesh in enumerate(index["batches"])
@@ -87,28 +95,51 @@ def load_snapshot(path: StrPath) -> Snapshot:
     return Snapshot(batches, materials)
 
 
-def _materials(index: dict[str, Any]) -> tuple[Material, ...]:
+def _materials(arrays: Mapping[str, np.ndarray], index: dict[str, Any]) -> tuple[Material, ...]:
     if not set(surfaces := index.get("surfaces", ())) <= {"", *SURFACES}:
         raise ValueError("A material's surface is not known.")
     rows = zip_longest(index["materials"], index.get("reflectances", ()), surfaces)
     return tuple(
-        Material(name, tuple(color), reflectance, surface or "")
-        for (name, color), reflectance, surface in rows
+        Material(name, tuple(color), reflectance, surface or "", *_pictures(arrays, number))
+        for number, ((name, color), reflectance, surface) in enumerate(rows)
     )
+
+
+def _pictures(
+    arrays: Mapping[str, np.ndarray], number: int
+) -> tuple[Texture | None, tuple[GroundPicture, ...]]:
+    """Returns a material's texture and imagery."""
+    prefix, texture, imagery = f"material{number}_", None, list[GroundPicture]()
+    if prefix + "words" in arrays:
+        words = arrays[prefix + "words"].astype(np.uint32).ravel()
+        mapping = tuple(arrays[prefix + "mapping"].astype(float).reshape(6).tolist())
+        texture = Texture(words, float(arrays[prefix + "mean"]), mapping)
+        if not masks_fit(words, np.zeros(1)):
+            raise ValueError("A texture is cut short.")
+    while f"{prefix}colors{len(imagery)}" in arrays:
+        colors = np.ascontiguousarray(arrays[f"{prefix}colors{len(imagery)}"], np.uint8)
+        bounds_m = arrays[f"{prefix}bounds_m{len(imagery)}"].astype(float).reshape(2, 2)
+        has_area = np.isfinite(bounds_m).all() and (bounds_m[0] < bounds_m[1]).all()
+        if not (colors.ndim == len(colors) == 3 and colors.size and has_area):
+            raise ValueError("A picture of the ground has the wrong shape.")
+        imagery.append(GroundPicture(colors, bounds_m))
+    return texture, tuple(imagery)
 
 
 def _mesh(arrays: Mapping[str, np.ndarray], prefix: str) -> Mesh:
     plain = Mesh.of(*(arrays[prefix + name] for name in _MESH_ARRAYS))
-    count, cutouts = len(plain.triangles), None
+    count, cutouts, uvs = len(plain.triangles), None, None
+    if prefix + "uvs" in arrays:
+        uvs = np.ascontiguousarray(arrays[prefix + "uvs"], np.float32).reshape(count, 3, 2)
     if prefix + "records" in arrays:
         records = arrays[prefix + "records"].astype(np.uint32).reshape(count, RECORD_WORDS)
         cutouts = Cutouts(records, arrays[prefix + "masks"].astype(np.uint32).ravel())
     # The kernels check no index, so a damaged file must be caught here.
     in_range = (plain.triangles < len(plain.vertices_m)).all()
-    masks_fit = not cutouts or cutouts.masks_fit()
-    if not (in_range and masks_fit and plain.material_slots.shape == (count,)):
+    are_masks_whole = not cutouts or cutouts.masks_fit()
+    if not (in_range and are_masks_whole and plain.material_slots.shape == (count,)):
         raise ValueError("A mesh's arrays do not fit together.")
-    return replace(plain, cutouts=cutouts)
+    return replace(plain, cutouts=cutouts, uvs=uvs)
 
 
 def _batch(arrays: Mapping[str, np.ndarray], prefix: str, mesh: Mesh, material_count: int) -> Batch:

@@ -43,6 +43,7 @@ class SweepRequest(NamedTuple):
     track: TimedPoses  # at even steps, with times from the sweep's start
     detector: Detector
     seed: int  # of 64 bits
+    wavelength_nm: float | None = None  # as for `Material.reflectance_at`
 
 
 class PendingSweep(Protocol):

@@ -12,6 +12,7 @@ from ..geometry.views import Area
 from ..rays import RayTable
 from ..samples.types import Reading
 from ..settings import Choice, Integer, Number, SettingError, setting
+from ..weather.extinction import extinction
 from .base import RosMessage
 from .outlines import cone_outline
 from .readings import ReadingSensor
@@ -34,6 +35,7 @@ TYPICAL_DEVICES = {
     "ultrasonic": Device(30.0, 0.02, 4.0, 45.0, 0.003),
     "laser": Device(0.5, 0.05, 40.0, 90.0, 0.025),
 }
+_LASER_NM = 905.0
 
 
 def _figure(label: str, kind: Number, help_text: str) -> Any:
@@ -121,24 +123,41 @@ class Rangefinder(ReadingSensor[RangefinderSettings]):
         device = self.settings.device
         # The median over the window, because a mean would fit neither surface at an edge.
         echoes = sorted(filter(None, map(self._nearest_echo, self.instants_s(index).tolist())))
-        true_m, instance, semantic = echoes[len(echoes) // 2] if echoes else (math.nan, 0, 0)
+        nothing = math.nan, 0, 0, False
+        true_m, instance, semantic, is_seen = echoes[len(echoes) // 2] if echoes else nothing
         (error_m,) = self.noise(index, device.noise_m)
         range_m = np.clip(true_m + error_m, device.min_range_m, device.max_range_m)
         return {
-            "range_m": range_m if true_m >= device.min_range_m else math.nan,
+            "range_m": range_m if is_seen and true_m >= device.min_range_m else math.nan,
             "true_range_m": true_m,
             "true_instance": instance,
             "true_semantic": semantic,
         }
 
-    def _nearest_echo(self, time_s: float) -> tuple[float, int, int] | None:
+    def _nearest_echo(self, time_s: float) -> tuple[float, int, int, bool] | None:
+        """Returns the range and the ids of a surface, and whether the weather lets it be seen."""
         device = self.settings.device
         hits, _ = self.trace(time_s, self._rays, device.max_range_m)
         echoes = np.flatnonzero(hits.cos_incidence >= np.cos(np.radians(device.max_incidence_deg)))
         if not len(echoes):
             return None
         ray = echoes[np.argmin(hits.range_m[echoes])]
-        return float(hits.range_m[ray]), int(hits.instance[ray]), int(hits.semantic[ray])
+        range_m = float(hits.range_m[ray])
+        is_seen = self._gets_through(time_s, self._rays.directions[ray], range_m)
+        return range_m, int(hits.instance[ray]), int(hits.semantic[ray]), is_seen
+
+    def _gets_through(self, time_s: float, direction: np.ndarray, range_m: float) -> bool:
+        """Tells whether an echo is as strong as one from the maximum range in clear air."""
+        weather, settings = self.surroundings.weather, self.settings
+        if not weather or settings.technology != "laser" or self.surroundings.is_ideal:
+            return True
+        from ..weather.layer import transmission  # late, so that settings load without Numba
+
+        (pose,), per_m = self.motion(np.array([time_s])), extinction(weather, _LASER_NM).per_m
+        one_way = transmission(
+            pose[2, 3], pose[2, :3] @ direction, range_m, weather.ceiling_m, per_m
+        )
+        return range_m <= one_way * settings.device.max_range_m
 
     @cached_property
     def _rays(self) -> RayTable:

@@ -46,6 +46,18 @@ class SensorSettings(Settings):
         "Filters", Sections(FilterSettings, most=64), "The filters to apply to each sample", ()
     )
 
+    @classmethod
+    def for_new_sensor(cls, name: str) -> "SensorSettings":
+        """Makes the settings that the sidebar gives a sensor when it is added.
+
+        Args:
+            name: The sensor's name.
+
+        Returns:
+            The defaults, unless a subclass has better values than its released defaults.
+        """
+        return cls(name=name)
+
     @property
     def ignores_daylight(self) -> bool:
         """Whether it makes colour pictures that the scene's sun and sky do not affect."""

@@ -10,10 +10,15 @@ from ..gas.settings import GasSettings
 from ..geometry.poses import TimedPoses
 from ..rays import Hits, RayBackend, RayTable, Snapshot
 from ..rays.rigid_motion import TimedSnapshot, in_motion, joined
-from ..world.protocols import SensedScene
+from ..weather.settings import WeatherSettings
+from ..world.labels import add_weather_class
+from ..world.protocols import SensedScene, TexturedScene
 
 if TYPE_CHECKING:
+    from ..backends.embree.backend import EmbreeBackend
     from ..gas.plumes import Atmosphere
+    from ..optics.beams import Laser
+    from ..optics.optics import Optics
 
 _SLICES_AT_ONCE = 8
 
@@ -28,12 +33,16 @@ class Surroundings:
         seed: int,
         gases: Sequence[GasSettings] = (),
         is_ideal: bool = False,
+        weather: WeatherSettings | None = None,
     ) -> None:
         self._gases = gases
         self.world = world
         self.backend = backend
         self.seed = seed
         self.is_ideal = is_ideal
+        self.weather = weather or WeatherSettings()
+        self._weather_class = add_weather_class(world.classes) if weather else 0
+        self._second_backend: EmbreeBackend | None = None
 
     @cached_property
     def atmosphere(self) -> "Atmosphere":
@@ -77,6 +86,27 @@ class Surroundings:
             return count, chain.from_iterable(moving)
         whole = joined(slices := next(moving))
         return (1, iter([whole])) if whole else (count, iter(slices))
+
+    def optics(self, laser: "Laser") -> "Optics":
+        """Returns the surfaces and the weather as a laser sees them. Ask before any snapshot."""
+        from ..optics.optics import Optics  # late, so that the settings load without Numba
+
+        if laser.uses_spectra and isinstance(self.world, TexturedScene):
+            self.world.read_textures()
+        return Optics(laser, self._embree, self.weather, self._weather_class)
+
+    def close(self) -> None:
+        for backend in filter(None, (self.backend, self._second_backend)):
+            backend.close()
+
+    def _embree(self) -> "EmbreeBackend":
+        """Returns the back end if it is Embree, and otherwise a second one that is."""
+        from ..backends.embree.backend import EmbreeBackend
+
+        if isinstance(self.backend, EmbreeBackend):
+            return self.backend
+        self._second_backend = self._second_backend or EmbreeBackend()
+        return self._second_backend
 
     def _timed_snapshot(self, time_s: float) -> TimedSnapshot:
         return TimedSnapshot(time_s, self.world.snapshot(time_s))

@@ -16,6 +16,7 @@ from ..settings.kinds import Choice, DateTime, Files, Flag, Integer, Number, Pre
 from ..settings.toml_files import load_settings
 from ..terrain.settings import TerrainSettings
 from ..vegetation.settings import VegetationLayer
+from ..weather.settings import WeatherSettings
 from ..world.labels import ClassId, MaterialLabel, ObjectLabel
 from .variations import VariationSettings
 
@@ -86,6 +87,9 @@ class Scenario(Settings):
     )
     cloud_cover: float = setting(
         "Cloud Cover", Number(0, 1), "The share of the sky that clouds cover. 1 is overcast", 0.0
+    )
+    weather: WeatherSettings = setting(
+        "Weather", Section(WeatherSettings), "Fog, rain and dust", WeatherSettings()
     )
     variations: VariationSettings = setting(
         "Variations",

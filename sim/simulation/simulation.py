@@ -66,7 +66,7 @@ class Simulation:
         else:
             backend = open_backend(scenario.backend)
         self.surroundings = Surroundings(
-            world, backend, scenario.seed, scenario.gas, scenario.ideal
+            world, backend, scenario.seed, scenario.gas, scenario.ideal, scenario.weather
         )
         self.clock = Clock()
         self.sensors: dict[str, Sensor] = {}
@@ -239,7 +239,7 @@ class Simulation:
             for listener in list(self.clock.listeners):
                 listener.close()
         finally:
-            self.surroundings.backend.close()
+            self.surroundings.close()
 
     def _sensors_on(self, rig: str) -> list[Sensor]:
         return [sensor for path, sensor in self.sensors.items() if path.startswith(f"{rig}/")]

@@ -8,13 +8,16 @@ import numpy as np
 
 from ..settings.declaration import Sections, SettingError, Settings, setting
 from ..settings.kinds import Integer, Name, Number, Points, Vector
+from ..weather.settings import RAIN_RATE, VISIBILITY
 
+_ENDS = ("lowest", "highest")
 SPLITS = ("train", "validation", "test")
 _RANGES = ("sun_azimuth_deg", "sun_elevation_deg", "cloud_cover", "density")
+WEATHER_RANGES = ("visibility_m", "rain_mm_h", "dust_visibility_m")  # as in `WeatherSettings`
 
 
 def _range(low: float, high: float, unit: str = "") -> Vector:
-    return Vector(Number(low, high, unit), ("lowest", "highest"))
+    return Vector(Number(low, high, unit), _ENDS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,12 +68,21 @@ class VariationSettings(Settings):
         "The train, validation and test shares",
         (0.8, 0.1, 0.1),
     )
+    visibility_m: tuple[float, float] | None = setting(
+        "Fog", Vector(VISIBILITY, _ENDS), "The range of the visibility in fog", None
+    )
+    rain_mm_h: tuple[float, float] | None = setting(
+        "Rain", Vector(RAIN_RATE, _ENDS), "The range of the rate of rain", None
+    )
+    dust_visibility_m: tuple[float, float] | None = setting(
+        "Dust", Vector(VISIBILITY, _ENDS), "The range of the visibility in dust", None
+    )
 
     def __bool__(self) -> bool:
         return self.count > 0
 
     def check(self) -> None:
-        for key in _RANGES:
+        for key in (*_RANGES, *WEATHER_RANGES):
             if (ends := getattr(self, key)) and ends[0] > ends[1]:
                 raise SettingError(key, "starts above its end. Put the lowest first.")
         if not sum(self.split):
@@ -80,7 +92,13 @@ class VariationSettings(Settings):
         """Returns the values of one recording. `paths` numbers each rig's choices from 0."""
         shares = np.random.default_rng([seed, number]).random(len(_RANGES) + 3 + len(self.path))
         values: dict[str, Any] = {"seed": (seed + number) % 2**31}
-        for key, share in zip(_RANGES, shares, strict=False):
+        # The weather has numbers of its own, so that the others are those of release 0.1.
+        weather_shares = np.random.default_rng([seed, number, 1]).random(len(WEATHER_RANGES))
+        ranges = (
+            *zip(_RANGES, shares, strict=False),
+            *zip(WEATHER_RANGES, weather_shares, strict=True),
+        )
+        for key, share in ranges:
             if ends := getattr(self, key):
                 values[key] = round(float(ends[0] + share * (ends[1] - ends[0])), 3)
         shift_shares, path_shares = np.split(shares[len(_RANGES) :], [3])

@@ -11,8 +11,8 @@ from ..maps.georeference import Georeference
 from ..maps.mosaic import Mosaic
 from ..maps.overlay import MAX_SIDE, Drape, Overlay
 from ..maps.tile import Tile
+from .settings import BARE_GROUND_SRGB
 
-BARE_GROUND_SRGB = (112, 116, 82)
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
 

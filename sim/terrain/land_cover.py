@@ -10,9 +10,9 @@ from ..geometry.bounds import OUTWARD
 from ..maps.georeference import Georeference
 from ..maps.mosaic import Mosaic
 from ..maps.overlay import MAX_SIDE, Drape, Overlay
-from .imagery import BARE_GROUND_SRGB, Imagery, read_codes, with_bare_rim
+from .imagery import Imagery, read_codes, with_bare_rim
 from .legends import LEGENDS
-from .settings import TerrainSettings
+from .settings import BARE_GROUND_SRGB, TerrainSettings
 
 _COLOR_SIDE_PX = 2048
 

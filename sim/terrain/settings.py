@@ -16,6 +16,7 @@ from ..settings import (
     setting,
 )
 
+BARE_GROUND_SRGB = (112, 116, 82)
 METRES_PER_UNIT = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "us_ft": 1200 / 3937}
 
 

@@ -1,7 +1,7 @@
 """Instance ids and class ids. Both are uint32, and 0 means that nothing was hit."""
 
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, MutableMapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ FIRST_PLANT_ID = 2**31
 
 DEFAULT_CLASS = "object"
 TERRAIN_CLASS = "terrain"
+WEATHER_CLASS = "weather"
 _FIXED_CLASSES = {DEFAULT_CLASS: 1, TERRAIN_CLASS: 2}
 _FIRST_USER_CLASS = 10
 _MIN_BLOCKS = 64
@@ -83,6 +84,12 @@ class ClassTable:
             taken = set(self.ids.values())
             self.ids[name] = next(n for n in range(_FIRST_USER_CLASS, 2**32) if n not in taken)
         return self.ids[name]
+
+
+def add_weather_class(ids: MutableMapping[str, int]) -> int:
+    """Returns the id of false returns. A new one lies below the users', so none of those moves."""
+    taken = set(ids.values())
+    return ids.setdefault(WEATHER_CLASS, next(n for n in range(3, 2**32) if n not in taken))
 
 
 class InstanceIdTable:

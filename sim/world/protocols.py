@@ -1,9 +1,9 @@
 """What a simulation needs to know of a scene. `stage/` answers from Blender."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -14,6 +14,15 @@ from ..rays import RayBackend, Snapshot
 
 if TYPE_CHECKING:  # GDAL is slow to load
     from ..maps.georeference import Georeference
+
+
+@dataclass(frozen=True)
+class Veil:
+    """The weather as a camera sees it."""
+
+    per_m: float  # the extinction of visible light
+    top_m: float  # the height in the scene above which the air is clear
+    tint: tuple[float, ...]  # a factor on the red, green and blue of the light that it scatters
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +36,7 @@ class ColorRequest:
     denoise: bool
     device: str
     seed: int
+    veil: Veil | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +57,8 @@ class SnapshotSource(Protocol):
         """Where the scene lies on the Earth."""
 
     @property
-    def classes(self) -> Mapping[str, int]:
-        """The id of each class, by its name."""
+    def classes(self) -> MutableMapping[str, int]:
+        """The id of each class, by its name. A simulation adds the class of its weather."""
 
     def snapshot(self, time_s: float) -> Snapshot:
         """Returns the geometry as it renders, as the very same object if nothing has changed."""
@@ -112,6 +122,14 @@ class SensedScene(SnapshotSource, ColorSource, Protocol):
 
     def gas_placement(self, name: str) -> Motion:
         """Returns the matrices, with any scale, from a gas's logs to the world."""
+
+
+@runtime_checkable
+class TexturedScene(Protocol):
+    """A scene whose snapshots leave out textures, which are costly, until a sensor needs them."""
+
+    def read_textures(self) -> None:
+        """Makes all later snapshots hold the materials' textures and the terrain's imagery."""
 
 
 class World(RigScene, SensedScene, Protocol):

@@ -30,6 +30,7 @@ FOCUS = "focus"
 FAULTS = "faults"
 REPAIRED = "repaired"
 PLAN = "plan"
+FOG = "fog"
 SCATTERED = (PLANTS, LEVELLED, STREAMED)
 _UNIT = "sensorscape_unit_m"
 
@@ -43,11 +44,13 @@ class CacheCollection(NamedTuple):
 
 
 GAS_LOOKS = CacheCollection("Gas looks", "sensorscape_gas", (GAS,))  # seen only in colour images
+# For ordinary renders. Each sensor gets the weather from its simulation.
+WEATHER = CacheCollection("Weather", "sensorscape_weather", (FOG,))
 # Sensors get these from the landscape, each in the detail that it needs.
 SCENERY = CacheCollection(
     "Landscape", "sensorscape_scenery", (LEVELLED, STREAMED, BAKED, PATCH, FOCUS)
 )
-WITHOUT_IDS = (*GAS_LOOKS.kinds, *SCENERY.kinds, PLAN)
+WITHOUT_IDS = (*GAS_LOOKS.kinds, *SCENERY.kinds, FOG, PLAN)
 
 
 def find(scene: Scene, *kinds: str) -> list[Object]:

@@ -66,7 +66,8 @@ class MeshReader:
     def shared(self, mesh: Mesh) -> Mesh:
         digest = hashlib.sha256(str(len(mesh.vertices_m)).encode())
         cutouts = vars(mesh.cutouts).values() if mesh.cutouts else ()
-        for array in (mesh.vertices_m, mesh.triangles, mesh.material_slots, *cutouts):
+        uvs = () if mesh.uvs is None else (mesh.uvs,)
+        for array in (mesh.vertices_m, mesh.triangles, mesh.material_slots, *cutouts, *uvs):
             digest.update(array.ravel().data)
         return self._known.setdefault(digest.digest(), mesh)
 

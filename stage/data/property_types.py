@@ -45,6 +45,11 @@ _FIRST_VALUES: dict[str, Any] = {
     "sun_azimuth_deg": (90.0, 270.0),
     "sun_elevation_deg": (10.0, 60.0),
     "cloud_cover": (0.0, 1.0),
+    "wavelength_nm": 905.0,
+    "visibility_m": 200.0,
+    "dust_visibility_m": 500.0,
+    "rain_mm_h": 10.0,
+    "top_m": 100.0,
     "density": (0.5, 1.0),
     "field_ut": (0.0, 20.0, -44.0),
     "pulse_rate_hz": 100_000.0,
@@ -142,7 +147,7 @@ class PropertyGroups:
             case kinds.Vector(element=kinds.Integer() as element):
                 return props.IntVectorProperty(size=len(kind.axes), **_span(element), **common)
             case kinds.Vector(element=element):
-                first = _FIRST_VALUES.get(entry.key, (100.0,) * len(kind.axes))
+                first = np.resize(_FIRST_VALUES.get(entry.key, 100.0), len(kind.axes)).tolist()
                 start_vector = {"default": first, "size": len(kind.axes)}
                 return props.FloatVectorProperty(
                     precision=2 if element.unit else 4, **_span(element), **(start_vector | common)

@@ -2,4 +2,4 @@
 
 # Features are built in this order. For each name, `stage/<name>/feature.py` defines `FEATURE`,
 # `operators/<name>.py` has its buttons, and `panels/<name>.py` has its panel.
-FEATURE_NAMES = ("terrain", "models", "power", "daylight", "vegetation", "gas")
+FEATURE_NAMES = ("terrain", "models", "power", "daylight", "weather", "vegetation", "gas")

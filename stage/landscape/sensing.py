@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from bpy.types import Collection, Object, Scene
@@ -13,12 +13,13 @@ from ...sim.geometry.views import View
 from ...sim.landscape.ground import colors_at
 from ...sim.landscape.patches import Patch
 from ...sim.landscape.scenery import Scenery
-from ...sim.rays import Batch, Layer, LayeredSnapshot, Snapshot
+from ...sim.rays import Batch, Layer, LayeredSnapshot, Material, Snapshot
+from ...sim.rays.textures import GroundPicture
 from ...sim.vegetation.species import Plants
 from ..data import caches
 from ..reading.contents import Part
 from ..reading.labelling import Labelling
-from ..terrain.ground_meshes import show_patches, users_material
+from ..terrain.ground_meshes import ground_pictures, show_patches, users_material
 from ..terrain.terrain import is_streamed, terrain_object
 from ..vegetation.plant_objects import show_plants
 from .opening import open_landscape, streamed_objects
@@ -42,6 +43,7 @@ class _ViewerScenery:
     serial: int  # tells a renderer's collection whether it shows this already
     patches: tuple[Patch, ...]
     plants: dict[int, Plants]  # by species, each with the shape of its level of detail
+    imagery: tuple[GroundPicture, ...] | None = None  # of the patches, once rays need it
     shapes: Snapshot | None = None  # what `added` was made from
     added: Snapshot = Snapshot()  # the ground and the plants
     base: Snapshot | None = None  # the rest of the scene
@@ -93,7 +95,7 @@ class SensedLandscape:
             else:
                 still = Layer(base.still.batches + seen.added.still.batches)
             moving = Layer(base.moving.batches + seen.added.moving.batches)
-            materials, seen.base = tuple(self._labelling.materials), base
+            materials, seen.base = self._materials(seen), base
             seen.combined = LayeredSnapshot(still, moving, materials, animated, seen.viewer)
         return seen.combined
 
@@ -134,6 +136,22 @@ class SensedLandscape:
                 shown[number] = plants.at_distances(distances_m, self._landscape.species[number])
         patches = scenery.patches if scenery.patches and not self._terrain.hide_render else ()
         return _ViewerScenery(viewer, scenery, next(self._serials), patches, shown)
+
+    def _materials(self, seen: _ViewerScenery) -> tuple[Material, ...]:
+        """Returns the scene's materials, where the terrain's has the pictures of the patches."""
+        labelling, ground = self._labelling, self._landscape.ground
+        materials = list(labelling.materials)
+        if (
+            labelling.textures.is_on
+            and ground
+            and seen.patches
+            and not users_material(self._terrain)
+        ):
+            if seen.imagery is None:
+                seen.imagery = ground_pictures(ground.pictures(seen.patches))
+            for index in set(seen.added.batches[0].slot_materials.tolist()) - {0}:
+                materials[index] = replace(materials[index], imagery=seen.imagery)
+        return tuple(materials)
 
     def _batches(self, seen: _ViewerScenery) -> Iterator[Batch]:
         labelling, terrain = self._labelling, self._terrain

@@ -45,12 +45,14 @@ class PlantShapes:
             for source, first, kind in zip(plant_objects, self._first, species, strict=False)
         ]
         self._reader = SnapshotReader(scene, labelling, only=self._samples)
+        self._textures = labelling.textures
         self._snapshot: Snapshot | None = None
         self._parts: list[tuple[int, Batch]] = []
 
     def at(self, time_s: float, serves_renderer: bool) -> Snapshot:
         """Returns the samples' snapshot, which stays the same unless an asset is animated."""
-        if self._snapshot is None or self._snapshot.animated:
+        lacks_textures = self._textures.is_on and not self._reader.has_textures
+        if self._snapshot is None or self._snapshot.animated or lacks_textures:
             self._reader.serves_renderer = serves_renderer
             if (snapshot := self._reader.at(time_s)) is not self._snapshot:
                 self._snapshot = snapshot

@@ -11,6 +11,7 @@ from ...sim.base.errors import InputError
 from ...sim.rays import Mesh
 from ..data.meshes import MeshReader, read_attribute
 from .cutouts import CutoutReader
+from .textures import TextureReader
 
 PLANT_NUMBER = "sensorscape_plant"  # an instance attribute: the plant's id less 2³¹
 INHERITED_ID = -1  # the key index of an instance that takes the id of whatever contains it
@@ -59,12 +60,18 @@ class ObjectContents:
 class ContentReader:
     """Reads the objects of one evaluated dependency graph, which it must not outlive."""
 
-    def __init__(self, meshes: MeshReader, cutouts: CutoutReader, unsupported: set[str]) -> None:
+    def __init__(
+        self,
+        meshes: MeshReader,
+        cutouts: CutoutReader,
+        textures: TextureReader,
+        unsupported: set[str],
+    ) -> None:
         self.sources: set[int] = set()  # `session_uid`s of what the last object instanced
         self.unsupported = unsupported  # gains the names of objects with hair or points
         self.material_indices: dict[tuple[Any, ...], np.ndarray] = {}  # of those labelled so far
         self._meshes = meshes
-        self._cutouts = cutouts
+        self._cutouts, self._textures = cutouts, textures
         self._cut_meshes: dict[tuple[Any, ...], Mesh] = {}
         self._plain_meshes: dict[int, Mesh | None] = {}
         self._geometries: list[Any] = []  # kept, so that no other mesh takes their addresses
@@ -134,8 +141,10 @@ class ContentReader:
         key = (mesh, source.as_pointer(), *originals)
         if key not in self._cut_meshes:
             cutouts = self._cutouts.of_mesh(source, mesh.material_slots, originals)
-            cut = self._meshes.shared(replace(mesh, cutouts=cutouts)) if cutouts else mesh
-            self._cut_meshes[key] = cut
+            uvs = self._textures.uvs_of_mesh(source, mesh.material_slots, originals)
+            if cutouts or uvs is not None:
+                mesh = self._meshes.shared(replace(mesh, cutouts=cutouts, uvs=uvs))
+            self._cut_meshes[key] = mesh
         return (
             Part(self._cut_meshes[key], originals or (None,), source=owner.name if owner else ""),
         )

@@ -9,7 +9,8 @@ import numpy as np
 from ...sim.rays.cutouts import TRANSPARENT, AlphaMask, Cutouts
 from ...sim.rays.snapshot import LUMINANCE
 from ..data.meshes import read_attribute, triangle_corners
-from .opacity import LEVELS, OpacityReader, OpacityTexture, UnsupportedOpacityError
+from .node_links import UnsupportedNodeError
+from .opacity import LEVELS, OpacityReader, OpacityTexture
 
 MAX_TEXELS = 8192 * 8192
 
@@ -44,7 +45,7 @@ class CutoutReader:
             if alpha.texture:
                 in_slot = np.minimum(slots, len(alphas) - 1) == slot
                 mapping = np.reshape(alpha.texture.mapping, (2, 3))
-                places = _uv_map(source, alpha.texture.uv_map)[corners[in_slot]]
+                places = read_uv_map(source, alpha.texture.uv_map)[corners[in_slot]]
                 uvs[in_slot] = places @ mapping[:, :2].T + mapping[:, 2]
         return Cutouts.of(uvs, slots, [alpha.mask for alpha in alphas])
 
@@ -61,7 +62,7 @@ class CutoutReader:
         if uid not in self._alphas:
             try:
                 self._alphas[uid] = self._read(material)
-            except UnsupportedOpacityError as cause:
+            except UnsupportedNodeError as cause:
                 self._alphas[uid] = _MaterialAlpha()
                 self.warnings[material.name] = (
                     f"Material '{material.name}' is solid to rays, because its opacity depends on "
@@ -87,7 +88,7 @@ class CutoutReader:
         if len(solid) == len(LEVELS) or opacity.texture is None:
             return _MaterialAlpha()
         if solid[-1] - solid[0] >= len(solid):
-            raise UnsupportedOpacityError("several ranges of one texture")
+            raise UnsupportedNodeError("several ranges of one texture")
         node = opacity.texture.node
         mask = AlphaMask(
             self._texels_of(node.image, opacity.texture.output),
@@ -100,22 +101,26 @@ class CutoutReader:
     def _texels_of(self, image: Any, output: str) -> np.ndarray:
         key = (image.session_uid, output)
         if key not in self._texels:
-            width, height = image.size
-            if image.source not in ("FILE", "GENERATED"):
-                raise UnsupportedOpacityError(f"the moving or tiled image '{image.name}'")
-            if not 0 < width * height <= MAX_TEXELS:
-                raise UnsupportedOpacityError(
-                    f"the image '{image.name}', which is missing or above 8192²"
-                )
             levels = np.clip(np.nan_to_num(_read_channel(image, output)), 0, 1)
             self._texels[key] = np.round(255 * levels).astype(np.uint8)
         return self._texels[key]
 
 
+def read_pixels(image: Any) -> np.ndarray:
+    """Returns (H, W, channels) values with row 0 at the bottom. Bytes are not decoded."""
+    width, height = image.size
+    if image.source not in ("FILE", "GENERATED"):
+        raise UnsupportedNodeError(f"the moving or tiled image '{image.name}'")
+    if not 0 < width * height <= MAX_TEXELS:
+        raise UnsupportedNodeError(f"the image '{image.name}', which is missing or above 8192²")
+    pixels = np.empty((height, width, image.channels), np.float32)
+    image.pixels.foreach_get(pixels.ravel())
+    return pixels
+
+
 def _read_channel(image: Any, output: str) -> np.ndarray:
     """Returns an image's alpha for the output "Alpha", and otherwise its luminance."""
-    pixels = np.empty((image.size[1], image.size[0], image.channels), np.float32)
-    image.pixels.foreach_get(pixels.ravel())
+    pixels = read_pixels(image)
     if output == "Alpha":
         has_alpha = image.channels == 4 and image.alpha_mode != "NONE"
         return pixels[..., 3] if has_alpha else np.ones(pixels.shape[:2])
@@ -123,7 +128,7 @@ def _read_channel(image: Any, output: str) -> np.ndarray:
     return np.asarray(colors @ LUMINANCE.astype(np.float32))
 
 
-def _uv_map(mesh: Any, name: str) -> np.ndarray:
+def read_uv_map(mesh: Any, name: str) -> np.ndarray:
     """Returns the UV coordinates of each face corner. A missing map gives zeros, as in Cycles."""
     name = name or next((layer.name for layer in mesh.uv_layers if layer.active_render), "UVMap")
     values = read_attribute(mesh, name)

@@ -20,6 +20,7 @@ from ..data import caches, property_groups
 from ..data.model_objects import model_of
 from ..data.surfaces import built_in_surface
 from .contents import ObjectContents, Part
+from .textures import TextureReader
 
 
 class Labelling:
@@ -39,6 +40,7 @@ class Labelling:
         pinned = [property_groups.read(row, ClassId, "Class Ids") for row in rows]
         self.classes = ClassTable(names, pinned)
         self.materials = [Material()]
+        self.textures = TextureReader()
         self._material_index: dict[int, int] = {}
 
     def object_id(self, obj: Object) -> int:
@@ -84,7 +86,9 @@ class Labelling:
         label = material.sensorscape
         reflectance = label.reflectance if label.use_reflectance else None
         surface = label.surface if label.use_surface else built_in_surface(material)
-        entry = Material(material.name, base_color(material), reflectance, surface)
+        color, look = base_color(material), self.textures.look_of(material)
+        pictures = look.texture, look.imagery
+        entry = Material(material.name, color, reflectance, surface or look.surface, *pictures)
         if self.materials[index : index + 1] != [entry]:  # the same object compares faster
             self.materials[index : index + 1] = [entry]
         return index

@@ -108,7 +108,7 @@ class TrackedObject:
     def _deformed(self, old: Mesh, source: Any) -> Mesh | None:
         """Returns the mesh if no more than its vertices have changed, and otherwise None."""
         if self._corners is None:  # the modifiers may change more, so all of it is compared
-            new = None if old.cutouts else read_mesh(source)
+            new = None if old.cutouts or old.uvs is not None else read_mesh(source)
             if not new or new.triangles.tobytes() != old.triangles.tobytes():
                 return None
             if new.material_slots.tobytes() != old.material_slots.tobytes():
@@ -120,7 +120,7 @@ class TrackedObject:
             return None
         if vertices_m.tobytes() == old.vertices_m.tobytes():
             return old
-        return Mesh(vertices_m, old.triangles, old.material_slots, old.cutouts)
+        return Mesh(vertices_m, old.triangles, old.material_slots, old.cutouts, old.uvs)
 
     def _world_from_object(self, matrix: Any) -> np.ndarray:
         self._matrix = matrix.copy()

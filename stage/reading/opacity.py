@@ -8,9 +8,9 @@ import numpy as np
 
 from ...sim.geometry.colors import srgb_to_linear
 from ...sim.rays.snapshot import LUMINANCE
+from .node_links import Groups, LinkFollower, UnsupportedNodeError
 
 LEVELS = np.linspace(0, 1, 255 * 16 + 1)  # of a texture, at which its opacity is tabulated
-_MAX_NODES = 2000  # visits: a tree that shares its branches is walked once for each use
 _MATH: dict[str, Callable[[Any, Any], Any]] = {
     "ADD": np.add,
     "SUBTRACT": np.subtract,
@@ -21,12 +21,6 @@ _MATH: dict[str, Callable[[Any, Any], Any]] = {
     "LESS_THAN": np.less,
     "ROUND": lambda value, _: np.floor(value + 0.5),
 }
-
-Groups = tuple[Any, ...]  # the group nodes around a socket, the outermost first
-
-
-class UnsupportedOpacityError(Exception):
-    """Rays cannot reproduce a material's opacity. The message says what it depends on."""
 
 
 @dataclass(frozen=True)
@@ -51,20 +45,17 @@ class Tabulated:
         results = np.asarray(function(*(argument.results for argument in arguments)), float)
         textures = {argument.texture for argument in arguments if argument.texture}
         if len(textures) > 1:
-            raise UnsupportedOpacityError("several textures")
+            raise UnsupportedNodeError("several textures")
         if np.ptp(results) < 1e-9:
             return cls(results.flat[0])
         return cls(results, textures.pop())
 
 
-class OpacityReader:
+class OpacityReader(LinkFollower):
     """Evaluates the opacity of a shader node tree, as far as it follows from one image."""
 
-    def __init__(self) -> None:
-        self._visits = 0
-
     def of_shader(self, socket: Any, groups: Groups = ()) -> Tabulated:
-        socket, groups = self._source(socket, groups)
+        socket, groups = self.source(socket, groups)
         if not socket.is_output:
             return Tabulated(1.0)
         node = socket.node
@@ -78,18 +69,18 @@ class OpacityReader:
         if first.texture == second.texture and np.array_equal(first.results, second.results):
             return first
         if node.type == "ADD_SHADER":
-            raise UnsupportedOpacityError("an Add Shader node")
+            raise UnsupportedNodeError("an Add Shader node")
         factor = self._of_number(node.inputs[0], groups)
         return Tabulated.of(lambda a, b, s: a + (b - a) * np.clip(s, 0, 1), first, second, factor)
 
     def _of_number(self, socket: Any, groups: Groups) -> Tabulated:
-        socket, groups = self._source(socket, groups)
+        socket, groups = self.source(socket, groups)
         node = socket.node
         if not socket.is_output or node.type in ("VALUE", "RGB"):
             value = np.array(socket.default_value, float)
             return Tabulated(value[:3] @ LUMINANCE if value.ndim else value)
         if node.type == "TEX_IMAGE" and node.projection == "FLAT" and node.image:
-            uv_map, mapping = self._coordinates(node.inputs["Vector"], groups)
+            uv_map, mapping = self.coordinates(node.inputs["Vector"], groups)
             # Cycles blends 8-bit texels first, and decodes their colour afterwards.
             is_srgb = node.image.colorspace_settings.name == "sRGB" and not node.image.is_float
             is_encoded = is_srgb and socket.identifier == "Color"
@@ -108,47 +99,4 @@ class OpacityReader:
             ramp = np.array([node.color_ramp.evaluate(x)[:3] for x in LEVELS]) @ LUMINANCE
             place = self._of_number(node.inputs[0], groups)
             return Tabulated.of(lambda x: np.interp(x, LEVELS, ramp), place)
-        raise UnsupportedOpacityError(f"the node '{node.name}'")
-
-    def _coordinates(self, socket: Any, groups: Groups) -> tuple[str, np.ndarray]:
-        """Returns the name of a UV map, and the 3×3 matrix that is applied to it."""
-        socket, groups = self._source(socket, groups)
-        node = socket.node
-        if node.type == "TEX_IMAGE" and not socket.is_output:
-            return "", np.eye(3)
-        if node.type in ("TEX_COORD", "UVMAP") and socket.identifier == "UV":
-            return getattr(node, "uv_map", ""), np.eye(3)
-        if node.type == "MAPPING" and node.vector_type == "POINT" and socket.is_output:
-            vector, location, rotation, scale = node.inputs
-            if not any(s.is_linked for s in (location, rotation, scale)):
-                matrix = np.array(rotation.default_value.to_matrix()) * scale.default_value
-                matrix[:2, 2], matrix[2] = location.default_value[:2], (0, 0, 1)
-                uv_map, inner = self._coordinates(vector, groups)
-                return uv_map, matrix @ inner
-        raise UnsupportedOpacityError(f"coordinates from the node '{node.name}'")
-
-    def _source(self, socket: Any, groups: Groups) -> tuple[Any, Groups]:
-        """Returns the output that feeds an input through reroutes and groups, or the last input."""
-        while link := next((k for k in socket.links if k.is_valid and not k.is_muted), None):
-            self._visits += 1
-            if self._visits > _MAX_NODES:
-                raise UnsupportedOpacityError(f"more than {_MAX_NODES:,} nodes")
-            node, output = link.from_node, link.from_socket
-            if node.mute:
-                onward = [k.from_socket for k in node.internal_links if k.to_socket == output]
-            elif node.type == "REROUTE":
-                onward = node.inputs[:]
-            elif node.type == "GROUP" and node.node_tree:
-                ends = (n for n in node.node_tree.nodes if getattr(n, "is_active_output", False))
-                inputs = (inner for end in ends for inner in end.inputs)
-                onward = [s for s in inputs if s.identifier == output.identifier]
-                groups = (*groups, node)
-            elif node.type == "GROUP_INPUT" and groups:
-                onward = [s for s in groups[-1].inputs if s.identifier == output.identifier]
-                groups = groups[:-1]
-            else:
-                return output, groups
-            if not onward:
-                break
-            socket = onward[0]
-        return socket, groups
+        raise UnsupportedNodeError(f"the node '{node.name}'")

@@ -254,6 +254,7 @@ class RenderScene:
         extra = [obj for obj in self._temporary if isinstance(obj, Object)]
         names = {*original.objects.keys(), *(obj.name for obj in extra)}
         hidden = caches.collections(self._source, caches.SCENERY)
+        hidden += caches.collections(self._source, caches.WEATHER)
         hidden += [] if self._shows_gas else caches.collections(self._source, caches.GAS_LOOKS)
         children = [child for child in original.children if child not in hidden] + self._filled
         if set(copy.objects.keys()) != names or set(copy.children) != set(children):

@@ -35,6 +35,7 @@ class SnapshotReader:
         self.serves_renderer = False  # Cycles or Eevee trace, and see what snapshots leave out
         self._scene, self._labelling = scene, labelling
         self._meshes, self._cutouts = MeshReader(), CutoutReader()
+        self._textures, self.has_textures = labelling.textures, labelling.textures.is_on
         self._whole = SceneEvaluator(scene, only)
         self._movers_only: SceneEvaluator | None = None
         self._needs_new_members = False
@@ -55,6 +56,8 @@ class SnapshotReader:
     def at(self, time_s: float, hidden: frozenset[int] = frozenset()) -> Snapshot:
         """Returns the scene at `time_s`, without the objects whose `session_uid` is `hidden`."""
         has_handlers = has_frame_handlers()
+        self._is_stale |= self.has_textures != self._textures.is_on
+        self.has_textures = self._textures.is_on
         try:
             if not hidden <= self._edited:
                 self._edited |= hidden
@@ -90,7 +93,7 @@ class SnapshotReader:
         if (key := self._time_key(time_s)) not in kept:
             if self._timed_movers:
                 depsgraph = self._evaluator_of_movers().at(time_s)
-                reader = ContentReader(self._meshes, self._cutouts, self._unsupported)
+                reader = self._content_reader()
                 for mover in self._timed_movers:
                     mover.follow_time(depsgraph, self._timed, reader)
             self._keep_movers(time_s)
@@ -115,6 +118,7 @@ class SnapshotReader:
         changes.is_everything |= self._is_stale
         self._is_stale = False
         changes.is_everything |= self._cutouts.refresh(list(changes.materials))
+        changes.is_everything |= self._textures.refresh(list(changes.materials))
         only_movers = changes.touched <= self._timed.touched | self._edited
         if changes.is_everything or changes.materials or changes.has_scene or not only_movers:
             self._read_all(time_s, depsgraph, changes)
@@ -174,9 +178,12 @@ class SnapshotReader:
     def _update(
         self, objects: Iterable[TrackedObject], depsgraph: Depsgraph, changes: Changes
     ) -> None:
-        reader = ContentReader(self._meshes, self._cutouts, self._unsupported)
+        reader = self._content_reader()
         for tracked in objects:
             tracked.follow_edits(depsgraph, changes, reader)
+
+    def _content_reader(self) -> ContentReader:
+        return ContentReader(self._meshes, self._cutouts, self._textures, self._unsupported)
 
     def _warn_once(self) -> None:
         warnings = [
@@ -185,6 +192,7 @@ class SnapshotReader:
             for name in self._unsupported
         ]
         warnings = [] if self.serves_renderer else [*warnings, *self._cutouts.warnings.values()]
+        warnings += self._textures.warnings.values()
         for message in sorted({*warnings, *self._labelling.clashes} - self._warned_of):
             self._warned_of.add(message)
             warn(message)

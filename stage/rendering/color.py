@@ -17,23 +17,23 @@ class ColorRenderer:
 
     def __init__(self, scene: Scene, renderer: str, fill_collection: FillCollection | None) -> None:
         engine = EEVEE if renderer == "eevee" else "CYCLES"
-        self._copy = RenderScene(
+        self.copy = RenderScene(
             scene, shows_gas=True, fill_collection=fill_collection, engine=engine
         )
-        self._copy.scene.render.dither_intensity = 0
-        self._copy.write_as("PNG", color_mode="RGB", color_depth="8", compression=0)
-        cycles = self._copy.scene.cycles
+        self.copy.scene.render.dither_intensity = 0
+        self.copy.write_as("PNG", color_mode="RGB", color_depth="8", compression=0)
+        cycles = self.copy.scene.cycles
         cycles.use_animated_seed, cycles.time_limit = False, 0
         # Past this limit a clear texel turns black, though rays go on. Blender's default is 8.
         cycles.transparent_max_bounces = CLEAR_LAYERS
         if has_denoiser():
             cycles.denoiser = "OPENIMAGEDENOISE"
-        for layer in self._copy.scene.view_layers:
+        for layer in self.copy.scene.view_layers:
             layer.samples, layer.cycles.use_denoising = 0, True
 
     def render(self, time_s: float, request: ColorRequest) -> np.ndarray:
-        scene = self._copy.scene
-        self._copy.aim(request.world_from_optical, request.pinhole, request.near_m, request.far_m)
+        scene = self.copy.scene
+        self.copy.aim(request.world_from_optical, request.pinhole, request.near_m, request.far_m)
         if request.renderer == "eevee":
             scene.eevee.taa_render_samples = request.samples
             return self._picture(time_s)
@@ -49,8 +49,8 @@ class ColorRenderer:
             return self._picture(time_s)
 
     def _picture(self, time_s: float) -> np.ndarray:
-        with self._copy.rendered_file(time_s, ".png") as path:
+        with self.copy.rendered_file(time_s, ".png") as path:
             return decode_png(path.read_bytes())
 
     def close(self) -> None:
-        self._copy.close()
+        self.copy.close()

@@ -7,6 +7,7 @@ from bpy.types import Scene
 
 from ...sim.base.errors import InputError, suggest, warn
 from ...sim.simulation.scenario import Scenario
+from ...sim.simulation.variations import WEATHER_RANGES
 from ..data import property_groups
 from ..daylight.daylight import add_daylight, sun_in_scene_deg
 from ..rigs import rigs
@@ -27,6 +28,8 @@ def vary(scene: Scene, scenario: Scenario, values: dict[str, Any]) -> None:
         add_daylight(scene)
         for name in (s.name for rig in scenario.rig for s in rig.sensors if s.ignores_daylight):
             warn(f"The camera '{name}' uses the renderer preview, whose sun is fixed.")
+    for key in values.keys() & WEATHER_RANGES:
+        property_groups.write_value(group.weather, group.weather.entries[key], values[key])
     for layer in group.vegetation:
         layer.density = min(layer.density * values.get("density", 1), 1)
     if group.vegetation:

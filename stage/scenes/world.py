@@ -1,6 +1,6 @@
 """A Blender scene as the world that a simulation's sensors see."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import cached_property
 
@@ -34,6 +34,7 @@ from ..rigs.animation import AnimationReader
 from ..space import plans as space
 from ..terrain import terrain
 from ..terrain.ground import SceneGround, scene_ground
+from ..weather.render_fog import RenderFog
 
 
 class BlenderWorld:
@@ -57,13 +58,14 @@ class BlenderWorld:
         self._serves_renderer = False
         self._inventory: tuple[int | None, Inventory] | None = None
         self._renderers: dict[str, ColorRenderer] = {}
+        self._fogs: dict[str, RenderFog] = {}
 
     @property
     def georeference(self) -> Georeference:
         return terrain.georeference(self.scene)
 
     @property
-    def classes(self) -> Mapping[str, int]:
+    def classes(self) -> MutableMapping[str, int]:
         return self._labelling.classes.ids
 
     def object_id(self, name: str) -> int:
@@ -85,6 +87,11 @@ class BlenderWorld:
         if self._landscape:
             return self._landscape.added_to(snapshot, time_s, self._serves_renderer)
         return snapshot
+
+    def read_textures(self) -> None:
+        """Makes later snapshots hold textures and imagery. A sensor with a wavelength calls it."""
+        if not self._labelling.textures.is_on:
+            self._labelling.textures.turn_on(terrain.imagery_by_material(self.scene))
 
     def seen_from(
         self, viewer: str, view: Callable[[float], View | None]
@@ -180,6 +187,8 @@ class BlenderWorld:
             if request.renderer not in self._renderers:
                 renderer = ColorRenderer(self.scene, request.renderer, self._fill_collection)
                 self._renderers[request.renderer] = self._helpers.enter_context(closing(renderer))
+                self._fogs[request.renderer] = RenderFog(self.scene, renderer.copy)
+            self._fogs[request.renderer].show(request)
             return self._renderers[request.renderer].render(time_s, request)
 
     def close(self) -> None:

@@ -12,7 +12,8 @@ from ...sim.geometry.colors import srgb_to_linear
 from ...sim.landscape.ground import StreamedGround
 from ...sim.landscape.patches import Patch
 from ...sim.maps.overlay import Overlay
-from ...sim.terrain.imagery import BARE_GROUND_SRGB
+from ...sim.rays.textures import GroundPicture
+from ...sim.terrain.settings import BARE_GROUND_SRGB
 from ..data import caches
 from ..data.meshes import new_mesh, write_attribute
 from ..data.nodes import add_node, new_matte_material
@@ -41,6 +42,14 @@ def ground_material(name: str, imagery: Overlay | None) -> Any:
         tree.nodes.active = add_node(tree, "ShaderNodeTexImage", image=image, extension="EXTEND")
         tree.links.new(tree.nodes.active.outputs["Color"], color)
     return caches.generated(mark_surface(material, "soil"))
+
+
+def ground_pictures(overlays: Sequence[Overlay | None]) -> tuple[GroundPicture, ...]:
+    """Returns imagery in the form that a snapshot's materials hold."""
+    return tuple(
+        GroundPicture(np.ascontiguousarray(overlay.values), overlay.bounds_m)
+        for overlay in filter(None, overlays)
+    )
 
 
 def users_material(terrain: Object | None) -> Any:

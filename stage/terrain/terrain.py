@@ -16,6 +16,7 @@ from ...sim.landscape.settings import StreamingSettings
 from ...sim.landscape.store import Store
 from ...sim.maps.georeference import Georeference
 from ...sim.maps.overlay import Overlay
+from ...sim.rays.textures import GroundPicture
 from ...sim.simulation.scenario import Scenario
 from ...sim.terrain.land_cover import ground_picture
 from ...sim.terrain.settings import TerrainSettings
@@ -24,7 +25,13 @@ from ...sim.terrain.terrain import Terrain, load_terrain, size_of
 from ...sim.world.labels import TERRAIN_CLASS
 from ..data import caches, property_groups
 from ..data.meshes import new_mesh, write_attribute
-from .ground_meshes import ground_material, ground_mesh, show_patches, users_material
+from .ground_meshes import (
+    ground_material,
+    ground_mesh,
+    ground_pictures,
+    show_patches,
+    users_material,
+)
 
 FILLED_SLOT = 1  # the material slot of faces over filled holes
 _SMALL_STORE_BYTES = 64 << 20
@@ -187,6 +194,17 @@ def _install(
     caches.remove(caches.find(scene, caches.PATCH))
     caches.move_to_collection(scene, caches.SCENERY)
     return obj
+
+
+def imagery_by_material(scene: Scene) -> dict[int, tuple[GroundPicture, ...]]:
+    """Returns the imagery for rays, by the `session_uid` of the terrain's generated material.
+
+    A streamed ground has none here, because its pictures come with each view's patches.
+    """
+    obj = terrain_object(scene)
+    if not (obj and obj.data.materials and obj.data.materials[0]) or users_material(obj):
+        return {}
+    return {obj.data.materials[0].session_uid: ground_pictures([draped_imagery(scene)])}
 
 
 def draped_imagery(scene: Scene) -> Overlay | None:

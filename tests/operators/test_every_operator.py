@@ -161,6 +161,7 @@ CASES = {
     ),
     "build_terrain": Case((elevation,), "gone.tif: no such file", lose_elevation),
     "add_daylight": Case((), "time: is 'noon'", assign("time", "noon")),
+    "show_weather": Case((assign("weather.rain_mm_h", 10),), "Object Mode", edit_mode),
     "build_power_lines": Case((lines,), "a.geojson: no such file", lose("a.geojson")),
     "add_layer": Case((), "Object Mode", edit_mode),
     "remove_layer": Case(PLANTED, "Select a layer", assign("active_layer", 5)),

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from sensorscape import Georeference, RigSettings, Scenario, Simulation
+from sensorscape import Georeference, RigSettings, Scenario, Simulation, WeatherSettings
 from sensorscape.sim.geometry.poses import pose
 from sensorscape.sim.rays import Batch, Material, Mesh, RayTable, Snapshot
 
@@ -18,6 +18,7 @@ CUBE = Mesh.of(
         ]
     ),
 )  # fmt: skip
+CLEAR = WeatherSettings()
 
 
 def box(centre, size, instance=1, semantic=1, material=0, animated=False):
@@ -97,9 +98,18 @@ class ChangingWorld(StillWorld):
 
 
 def simulate(
-    world, seed=0, duration_s=1.0, name="rig", waypoints_m=((0, 0, 0),), gas=(), ideal=False, **rig
+    world,
+    seed=0,
+    duration_s=1.0,
+    name="rig",
+    waypoints_m=((0, 0, 0),),
+    gas=(),
+    ideal=False,
+    weather=CLEAR,
+    **rig,
 ):
     rigs = [RigSettings(name=name, waypoints_m=waypoints_m, **rig)]
     return Simulation(
-        world, Scenario(seed=seed, duration_s=duration_s, rig=rigs, gas=gas, ideal=ideal)
+        world,
+        Scenario(seed=seed, duration_s=duration_s, rig=rigs, gas=gas, ideal=ideal, weather=weather),
     )

@@ -17,6 +17,7 @@ from .layers import LayerCache
 from .scenes import LayerScene
 
 _MIN_RAYS_PER_THREAD = 2048  # fewer do not repay waking a thread
+_NO_UVS = np.zeros((0, 2), np.float32)
 
 
 class EmbreeBackend:
@@ -44,6 +45,18 @@ class EmbreeBackend:
             self._still, self._snapshot = self._cache.still_scene(snapshot), snapshot
 
     def trace(self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float) -> Hits:
+        return self._trace(rays, poses, near_m, far_m, _NO_UVS)
+
+    def trace_with_uvs(
+        self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float
+    ) -> tuple[Hits, np.ndarray]:
+        """Also returns the hits' (N, 2) texture coordinates, which are 0 where there are none."""
+        uvs = np.zeros((len(rays), 2), np.float32)
+        return self._trace(rays, poses, near_m, far_m, uvs), uvs
+
+    def _trace(
+        self, rays: RayTable, poses: TimedPoses, near_m: float, far_m: float, uvs: np.ndarray
+    ) -> Hits:
         query = checked_query(rays, poses, near_m, far_m)
         if not len(rays):
             return Hits.misses(0)
@@ -62,6 +75,7 @@ class EmbreeBackend:
             query,
             _motion_shares(last, poses),
             HitArrays(**vars(hits)),
+            uvs,
             new_counters(threads),
         )
 

@@ -6,10 +6,8 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from ...base.kernels import callback, kernel
+from ...base.kernels import callback, inlined, kernel, pointer
 from ...rays import cutouts
 
 # The words of an RTCFilterFunctionNArguments, and the rows of an RTCHitN.
@@ -32,24 +30,16 @@ def compiled_filter() -> Any:
     return callback(_drop_transparent_hits, "void(voidptr)")
 
 
-@intrinsic
-def _pointer(_typing: Any, address: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], cgutils.voidptr_t)
-
-    return numba.types.voidptr(address), generate
-
-
-def _drop_transparent_hits(pointer: Any) -> None:
-    arguments = numba.carray(pointer, 6, np.int64)
+def _drop_transparent_hits(address: Any) -> None:
+    arguments = numba.carray(address, 6, np.int64)
     lanes = arguments[_LANES] & 0xFFFFFFFF
-    valid = numba.carray(_pointer(arguments[_VALID]), lanes, np.int32)
-    hit = numba.carray(_pointer(arguments[_HIT]), (6, lanes), np.float32)
-    hit_words = numba.carray(_pointer(arguments[_HIT]), (6, lanes), np.uint32)
-    data = numba.carray(_pointer(arguments[_USER_DATA]), 4, np.int64)
-    records = numba.carray(_pointer(data[0]), (data[1], cutouts.RECORD_WORDS), np.uint32)
-    uvs = numba.carray(_pointer(data[0]), (data[1], cutouts.RECORD_WORDS), np.float32)
-    masks = numba.carray(_pointer(data[2]), data[3], np.uint32)
+    valid = numba.carray(pointer(arguments[_VALID]), lanes, np.int32)
+    hit = numba.carray(pointer(arguments[_HIT]), (6, lanes), np.float32)
+    hit_words = numba.carray(pointer(arguments[_HIT]), (6, lanes), np.uint32)
+    data = numba.carray(pointer(arguments[_USER_DATA]), 4, np.int64)
+    records = numba.carray(pointer(data[0]), (data[1], cutouts.RECORD_WORDS), np.uint32)
+    uvs = numba.carray(pointer(data[0]), (data[1], cutouts.RECORD_WORDS), np.float32)
+    masks = numba.carray(pointer(data[2]), data[3], np.uint32)
     for lane in range(lanes):
         t = hit_words[_TRIANGLE, lane]
         if valid[lane] and records[t, cutouts.MASK_START] != cutouts.SOLID:
@@ -62,6 +52,12 @@ def _drop_transparent_hits(pointer: Any) -> None:
 
 @kernel
 def _is_solid(mask: np.ndarray, u: float, v: float) -> bool:
+    lowest, highest = np.uint32(mask[cutouts.LOWEST]), np.uint32(mask[cutouts.HIGHEST])
+    return bool(lowest.view(np.float32) <= level_at(mask, u, v) <= highest.view(np.float32))
+
+
+@inlined
+def level_at(mask: np.ndarray, u: float, v: float) -> float:
     """Samples a packed mask as Cycles samples a texture. `trace.wgsl` does the same."""
     x, y = u * mask[cutouts.WIDTH], v * mask[cutouts.HEIGHT]
     if mask[cutouts.NEAREST]:
@@ -73,8 +69,7 @@ def _is_solid(mask: np.ndarray, u: float, v: float) -> bool:
         high = _texel(mask, column, row + 1) * (1 - right)
         high += _texel(mask, column + 1, row + 1) * right
         level = low * (1 - up) + high * up
-    lowest, highest = np.uint32(mask[cutouts.LOWEST]), np.uint32(mask[cutouts.HIGHEST])
-    return bool(lowest.view(np.float32) <= level <= highest.view(np.float32))
+    return level
 
 
 @kernel

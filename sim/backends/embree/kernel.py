@@ -8,14 +8,14 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from ...base.kernels import kernel, no_alloc_kernel
+from ...base.kernels import kernel, no_alloc_kernel, pointer
 from ...rays.query import NUDGE, HitArrays, Query, write_miss
 from .scenes import HitTables, aligned_floats
 
 # The rows of an RTCRayHit4, 8 or 16, each with one lane per ray. Embree is built with one level of
 # instancing unless asked otherwise. We add the last row, for the mask of valid lanes.
 _ORIGIN, _NEAR, _DIRECTION, _TIME, _FAR, _MASK, _NORMAL = 0, 3, 4, 7, 8, 9, 12
-_TRIANGLE, _GEOMETRY, _ARRAY, _INSTANCE, _VALID = 17, 18, 19, 20, 21
+_U, _V, _TRIANGLE, _GEOMETRY, _ARRAY, _INSTANCE, _VALID = 15, 16, 17, 18, 19, 20, 21
 _ROWS = 22
 _ALL_BITS = 0xFFFFFFFF
 _NO_MATRIX = ((np.float32(0),) * 3,) * 3
@@ -45,13 +45,14 @@ def trace_blocks(
     query: Query,
     pose_shares: np.ndarray,
     hits: HitArrays,
+    uvs: np.ndarray,
     blocks_taken: np.ndarray,
     share: int,
 ) -> None:
     """Traces blocks of rays through one or two scenes, until all threads together have done all.
 
     A thread does its own share first and then helps with the others, because neighbouring blocks
-    write to the same cache lines.
+    write to the same cache lines. Texture coordinates are written only if `uvs` has rows.
     """
     words = packet.view(np.uint32)
     width, count = packet.shape[1], len(query.order)
@@ -76,12 +77,16 @@ def trace_blocks(
                 if words[_GEOMETRY, lane] == _ALL_BITS:
                     write_miss(hits, query.order[first + lane])
             _read_hits(packet, words, first_tables, query.order, hits, first, lanes)
+            if len(uvs):
+                _read_uvs(packet, words, first_tables, query.order, uvs, first, lanes)
             # Embree has shortened the rays to their hits.
             if len(scenes) > 1 and _may_reach(packet, last_bounds_m, lanes):
                 for lane in range(width):
                     words[_GEOMETRY, lane] = words[_ARRAY, lane] = _ALL_BITS
                 intersect(valid, scenes[1], address, arguments)
                 _read_hits(packet, words, last_tables, query.order, hits, first, lanes)
+                if len(uvs):
+                    _read_uvs(packet, words, last_tables, query.order, uvs, first, lanes)
 
 
 @no_alloc_kernel
@@ -180,6 +185,28 @@ def _read_hits(
         hits.normal[ray, 1] = y * scale
         hits.normal[ray, 2] = z * scale
         hits.cos_incidence[ray] = min(-along * scale, 1.0)
+
+
+@kernel
+def _read_uvs(
+    packet: np.ndarray,
+    words: np.ndarray,
+    tables: HitTables,
+    order: np.ndarray,
+    uvs: np.ndarray,
+    first: int,
+    lanes: int,
+) -> None:
+    for lane in range(lanes):
+        if words[_GEOMETRY, lane] == _ALL_BITS:
+            continue
+        ray, address = order[first + lane], tables.uvs[tables.batch[words[_INSTANCE, lane]]]
+        uvs[ray, 0] = uvs[ray, 1] = 0
+        if address:
+            corners = numba.carray(pointer(address + 24 * words[_TRIANGLE, lane]), 6, np.float32)
+            b, c = packet[_U, lane], packet[_V, lane]
+            uvs[ray, 0] = (1 - b - c) * corners[0] + b * corners[2] + c * corners[4]
+            uvs[ray, 1] = (1 - b - c) * corners[1] + b * corners[3] + c * corners[5]
 
 
 @no_alloc_kernel

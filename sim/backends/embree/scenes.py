@@ -102,6 +102,7 @@ class HitTables(NamedTuple):
     first_slot: np.ndarray  # one entry more than there are batches
     slot_classes: np.ndarray
     slot_materials: np.ndarray
+    uvs: np.ndarray  # the address of each batch's texture coordinates, or 0
 
 
 class LayerScene(_Scene):
@@ -145,6 +146,7 @@ def _has_same_labels(layer: Layer, other: Layer) -> bool:
         ours.slot_classes is theirs.slot_classes
         and ours.slot_materials is theirs.slot_materials
         and ours.mesh.material_slots is theirs.mesh.material_slots
+        and ours.mesh.uvs is theirs.mesh.uvs
         for ours, theirs in zip(layer.batches, other.batches, strict=True)
     )
 
@@ -169,4 +171,7 @@ def _hit_tables(layer: Layer, keys: np.ndarray) -> HitTables:
         first_slot=starts([batch.slot_classes for batch in batches]),
         slot_classes=joined([batch.slot_classes for batch in batches], np.uint32),
         slot_materials=joined([batch.slot_materials for batch in batches], np.uint32),
+        uvs=np.array(
+            [0 if b.mesh.uvs is None else b.mesh.uvs.ctypes.data for b in batches], np.int64
+        ),
     )

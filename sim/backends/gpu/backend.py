@@ -14,7 +14,7 @@ from ...base.threads import parallel_map
 from ...geometry.poses import TimedPoses
 from ...rays.interface import Hits, RayTable
 from ...rays.query import HitArrays, Query, checked_query, write_miss
-from ...rays.snapshot import Snapshot
+from ...rays.snapshot import Material, Snapshot
 from ...rays.sweeps import PendingSweep, SweepRequest
 from .adapters import device_of, name_of
 from .packing import ROW_BYTES
@@ -85,8 +85,11 @@ class GpuBackend:
             self.load(snapshot)
             trees.append(self._scene.trees)
         # Labels and materials are only ever added, so the last slice's explain all hits.
+        materials = snapshot.materials
+        if nm := request.wavelength_nm:
+            materials = tuple(Material(own_reflectance=m.reflectance_at(nm)) for m in materials)
         with gpu_errors(self.device):
-            return self._sweeps.start(request, trees, self._scene.labels.table, snapshot.materials)
+            return self._sweeps.start(request, trees, self._scene.labels.table, materials)
 
     @cached_property
     def _sweeps(self) -> GpuSweeps:

@@ -19,6 +19,7 @@ from ...rays import Hits, PixelGrid, RayTable, Snapshot, neighbour_order
 from ...samples.boxes import boxes
 from ...samples.types import Frame
 from ...settings import declared
+from ...weather.veils import veil_of
 from ...world.protocols import ColorRequest
 from ..base import Sensor
 from ..outlines import frustum_outline
@@ -26,7 +27,7 @@ from ..registry import register_sensor
 from ..surface_motion import points_later
 from ..surroundings import Surroundings
 from .gas import GAS_PASSES, GasImager, GasImagingSettings
-from .preview import preview
+from .preview import preview, veiled
 from .settings import CameraSettings
 from .warping import Warp
 
@@ -168,7 +169,10 @@ class Camera(Sensor[CameraSettings, Frame]):
         directions = rays.directions @ pose[:3, :3].T
         points_m = directions * (depth_m * lengths)[:, None] + pose[:3, 3]
         if "color" in wanted:
-            passes["color"] = preview(self.surroundings.world, scene, hits, points_m, directions)
+            light = preview(self.surroundings.world, scene, hits, points_m, directions)
+            if veil := veil_of(self.surroundings.weather, pose[2, 3]):
+                light = veiled(light, veil, pose[2, 3], directions, depth_m * lengths)
+            passes["color"] = np.rint(255 * linear_to_srgb(light)).astype(np.uint8)
             passes["color"][self._has_no_ray] = 0
         if "flow" in wanted:
             later_s = time_s + 1 / self.settings.rate_hz
@@ -202,8 +206,9 @@ class Camera(Sensor[CameraSettings, Frame]):
         settings = self.settings
         if settings.renderer == "preview":
             return self._traced_passes(time_s, {"color"})["color"]
+        pose = self._pose(time_s)
         request = ColorRequest(
-            world_from_optical=self._pose(time_s),
+            world_from_optical=pose,
             pinhole=self._warp.pinhole if self._warp else self.lens,
             near_m=settings.near_m,
             far_m=settings.far_m,
@@ -212,6 +217,7 @@ class Camera(Sensor[CameraSettings, Frame]):
             denoise=settings.denoise,
             device=settings.device,
             seed=seed,
+            veil=veil_of(self.surroundings.weather, pose[2, 3]),
         )
         picture = self.surroundings.world.render_color(time_s, request)
         return self._warp(picture) if self._warp else picture

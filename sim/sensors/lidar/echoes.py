@@ -8,7 +8,7 @@ import numpy as np
 
 from ...base.kernels import kernel
 from ...base.threads import run_together
-from ...rays import Hits, Material
+from ...optics.beams import Returns
 from ...rays.scratch import unwritten_words
 from ...rays.sweeps import Detector, SweepRays
 from ...samples.types import SWEEP_COLUMNS
@@ -19,7 +19,7 @@ _LABELS = ("intensity", "ring", "time", "instance", "semantic")
 
 
 class Echoes(NamedTuple):
-    """Echoes in firing order. Brightness is reflectance times the cosine of incidence."""
+    """Echoes in firing order. Brightness is as in `Returns`."""
 
     rays: np.ndarray  # indices into the hits
     range_m: np.ndarray
@@ -27,18 +27,11 @@ class Echoes(NamedTuple):
 
 
 @kernel
-def thin_echoes(
-    range_m: np.ndarray,
-    cos_incidence: np.ndarray,
-    material: np.ndarray,
-    reflectances: np.ndarray,
-    faintest: float,
-    room: Echoes,
-) -> Echoes:
+def thin_echoes(range_m: np.ndarray, lit: np.ndarray, faintest: float, room: Echoes) -> Echoes:
     """Returns an echo for each hit whose brightness over its squared range reaches `faintest`."""
     (rays, kept_m, kept), count = room, np.uint64(0)
     for ray in range(len(range_m)):
-        hit_m, brightness = range_m[ray], reflectances[material[ray]] * cos_incidence[ray]
+        hit_m, brightness = range_m[ray], lit[ray]
         rays[count], kept_m[count], kept[count] = ray, hit_m, brightness
         count += np.uint64(brightness >= faintest * hit_m**2)
     return Echoes(rays[:count], kept_m[:count], kept[:count])
@@ -124,8 +117,7 @@ def _choose(range_m: np.ndarray, brightness: np.ndarray, mode: int) -> tuple[int
 
 def detect(
     rays: SweepRays,
-    hits: Hits,
-    materials: Sequence[Material],
+    hits: Returns,
     detector: Detector,
     random: np.random.Generator,
     extras: Sequence[str],
@@ -136,7 +128,7 @@ def detect(
     """
 
     def labelled_echoes() -> tuple[Echoes, np.ndarray, dict[str, np.ndarray]]:
-        echoes = _find_echoes(rays.sub_rays, hits, materials, detector)
+        echoes = _find_echoes(rays.sub_rays, hits, detector)
         if detector.dropout:
             is_kept = random.random(len(echoes.rays)) >= detector.dropout
             echoes = Echoes(*(values[is_kept] for values in echoes))
@@ -170,17 +162,12 @@ def detect(
     return rows
 
 
-def _find_echoes(
-    sub_rays: int, hits: Hits, materials: Sequence[Material], detector: Detector
-) -> Echoes:
-    reflectances = np.array([material.reflectance for material in materials], np.float32)
+def _find_echoes(sub_rays: int, hits: Returns, detector: Detector) -> Echoes:
     if sub_rays == 1:
-        lit = hits.cos_incidence, hits.material, reflectances
         words = unwritten_words(3, len(hits.range_m))
         room = Echoes(words[0].view(np.int32), *words[1:].view(np.float32))
-        return thin_echoes(hits.range_m, *lit, detector.faintest, room)
-    brightness = reflectances.take(hits.material) * hits.cos_incidence
-    range_m, by_ray = (values.reshape(-1, sub_rays) for values in (hits.range_m, brightness))
+        return thin_echoes(hits.range_m, hits.brightness, detector.faintest, room)
+    range_m, by_ray = (values.reshape(-1, sub_rays) for values in hits[:2])
     return blended_echoes(range_m, by_ray, detector.mode, detector.separation_m, detector.faintest)
 
 

@@ -20,6 +20,7 @@ class LidarModel:
     range_noise_m: float = 0.02
     range_step_m: float = 0.001
     divergence_mrad: tuple[float, float] = (3.0, 3.0)
+    wavelength_nm: float = 905.0
 
 
 def grid(
@@ -54,6 +55,7 @@ def _ouster(
             start_deg=180,
         )
         usual = {"min_range_m": 0.5, "range_noise_m": 0.015, "divergence_mrad": (3.1, 3.1)}
+        usual["wavelength_nm"] = 865.0
         return LidarModel(pattern=pattern, **(usual | figures))  # type: ignore[arg-type]
 
     return {f"{family}_{beams}": model(beams) for beams in counts}

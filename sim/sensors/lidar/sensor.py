@@ -1,7 +1,7 @@
 """A lidar whose every firing has its own time and pose."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ...base.memory import warn_of_many_rays
 from ...geometry.poses import Motion, TimedPoses
 from ...geometry.views import Area
 from ...motion import piloting
-from ...rays import Hits, Snapshot
+from ...rays import Snapshot
 from ...rays.rigid_motion import TimedSnapshot
 from ...rays.sweeps import Detector, PendingSweep, SweepBackend, SweepRays, SweepRequest
 from ...samples.types import Sweep
@@ -22,6 +22,9 @@ from ..surroundings import Surroundings
 from .firings import Firings
 from .patterns import Spinning
 from .settings import RETURNS, LidarSettings
+
+if TYPE_CHECKING:
+    from ...optics.optics import Optics
 
 _DARK_REFLECTANCE = 0.1
 _GRID_KEYS = ("beams", "sector_deg", "elevation_deg")
@@ -62,6 +65,7 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         rays = self.model.pattern.rays_per_sweep(settings.rate_hz) * self._sub_rays
         warn_of_many_rays(f"Lidar '{path}'", rays, "lower its beams, columns or sub_rays")
         self._makes_sweeps = isinstance(surroundings.backend, SweepBackend)
+        self._optics = self._open_optics()
         self._ahead: _SweepAhead | None = None
         self._last_index = -2
         if settings.rate_hz == LidarSettings.rate_hz != self.model.rate_hz:
@@ -169,6 +173,20 @@ class Lidar(Sensor[LidarSettings, Sweep]):
             half_intensity_m=settings.half_intensity_m,
         )
 
+    def _open_optics(self) -> "Optics":
+        from ...optics.beams import Laser  # late, so that settings load without Numba
+
+        laser = Laser(
+            wavelength_nm=self.model.wavelength_nm,
+            min_range_m=self.model.min_range_m,
+            max_range_m=self.model.max_range_m,
+            faintest=self._detector.faintest,
+            sub_rays=self._sub_rays,
+            uses_spectra=self.settings.wavelength_nm is not None,
+            is_ideal=self._is_ideal,
+        )
+        return self.surroundings.optics(laser)
+
     @property
     def _extra_columns(self) -> tuple[str, ...]:
         returns = ("return_number", "number_of_returns") * (self.settings.returns == "dual")
@@ -176,20 +194,22 @@ class Lidar(Sensor[LidarSettings, Sweep]):
 
     def _traced_rows(self, index: int, track: TimedPoses) -> dict[str, np.ndarray]:
         """Returns the sweep's columns, made on the processor from the back end's hits."""
-        from .echoes import detect  # late, so that settings load without Numba
+        from ...optics.beams import joined  # late, so that settings load without Numba
+        from .echoes import detect
 
         surroundings, detector, start_s = self.surroundings, self._detector, self.time_s(index)
         rays, slices = self._slices(index)
         times_s = start_s + rays.times_s.astype(np.float64)
         poses, parts = TimedPoses(times_s, track.at(times_s)), []
+        seed = int(self.random(index, "weather").integers(2**62)) if surroundings.weather else 0
+        first_ray = 0
         for table, (time_s, scene) in zip(rays.slices, slices, strict=True):
             surroundings.backend.load(scene, time_s)
-            parts.append(surroundings.backend.trace(table, poses, *detector[:2]))
-        # Materials are only ever added, so the last slice's explain all hits.
+            hits = surroundings.backend.trace(table, poses, *detector[:2])
+            parts.append(self._optics.returns(scene, table, poses, hits, seed, first_ray))
+            first_ray += len(table)
         random = self.random(index, "noise")
-        return detect(
-            rays, Hits.joined(parts), scene.materials, detector, random, self._extra_columns
-        )
+        return detect(rays, joined(parts), detector, random, self._extra_columns)
 
     def _swept_rows(self, index: int, track: TimedPoses) -> dict[str, np.ndarray] | None:
         """Returns the sweep's columns from a back end that makes whole sweeps, or else None."""
@@ -197,6 +217,8 @@ class Lidar(Sensor[LidarSettings, Sweep]):
             return None
         ahead, self._ahead, start_s = self._ahead, None, self.time_s(index)
         scene = self.surroundings.world.snapshot(start_s)
+        if not self._optics.is_plain(scene):
+            return None
         is_under_way = ahead and ahead.is_for(start_s, track, scene)
         pending = ahead.pending if ahead and is_under_way else self._start_sweep(index, track)
         # In a still scene, the next sweep runs while the caller works with this one.
@@ -213,7 +235,7 @@ class Lidar(Sensor[LidarSettings, Sweep]):
         rays, slices = self._slices(index)
         from_start = TimedPoses(track.times_s - self.time_s(index), track.matrices)
         seed = int(self.random(index, "noise").integers(2**63))
-        request = SweepRequest(rays, from_start, self._detector, seed)
+        request = SweepRequest(rays, from_start, self._detector, seed, self.settings.wavelength_nm)
         backend = cast(SweepBackend, self.surroundings.backend)
         return backend.start_sweep(request, (timed.snapshot for timed in slices))
 

@@ -93,6 +93,16 @@ class LidarSettings(SensorSettings):
         "How often in a sweep shapes are updated and poses are sampled. Still scenes ignore it",
         8,
     )
+    wavelength_nm: float | None = setting(
+        "Wavelength",
+        Number(400, 2000, "nm"),
+        "The laser's wavelength, which turns on measured reflectances, textures, water and glass",
+        None,
+    )
+
+    @classmethod
+    def for_new_sensor(cls, name: str) -> "LidarSettings":
+        return cls(name=name, wavelength_nm=MODELS[cls.model].wavelength_nm)
 
     def __post_init__(self) -> None:
         is_path = isinstance(self.model, str | os.PathLike)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from ...geometry.poses import Motion, TimedPoses
 from ...geometry.views import Area
 from ...motion import piloting
 from ...motion.strips import StripPath, strips_of
-from ...rays import Hits
 from ...samples.types import Sweep
 from ..base import Sensor
 from ..lidar.firings import Firings
@@ -22,18 +21,13 @@ from .models import FWHM_PER_SIGMA, METRES_PER_NS
 from .patterns import Pulses, pulses_between, typical_directions
 from .settings import ScannerSettings
 
+if TYPE_CHECKING:
+    from ...optics.beams import Returns
+    from ...optics.optics import Optics
+
 _DARK_REFLECTANCE = 0.1
 _LEAD_SIGMAS = 6  # by which a recorded waveform starts before its first return
 _SLACK_M = 5.0
-
-
-class _Light(NamedTuple):
-    """What comes back along each ray."""
-
-    range_m: np.ndarray
-    brightness: np.ndarray
-    instance: np.ndarray
-    semantic: np.ndarray
 
 
 @register_sensor
@@ -71,6 +65,7 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
         self._sub_rays = 1 if self._is_ideal else settings.sub_rays
         rays = self.model.pulse_rate_hz * self.window_s * self._sub_rays
         warn_of_many_rays(f"Scanner '{path}'", rays, "raise its rate_hz, or lower its sub_rays")
+        self._optics = self._open_optics()
 
     @property
     def window_s(self) -> float:
@@ -176,26 +171,38 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
 
     def _light(
         self, index: int, pulses: Pulses, offsets_s: np.ndarray, poses: TimedPoses
-    ) -> _Light:
+    ) -> "Returns":
         """Traces the sub-rays of all pulses, and returns what comes back along each."""
+        from ...optics.beams import joined
         from .footprint import sub_rays
 
         if not len(offsets_s):
-            return _Light(*(np.zeros(0, dtype) for dtype in ("f4", "f4", "u4", "u4")))
+            return joined([])
         model, backend, parts = self.model, self.surroundings.backend, []
         rays = sub_rays(pulses.directions, self._sub_rays, model.beam_divergence_mrad)
         window = self.time_s(index), self.window_s
         count, scenes = self.surroundings.slices(*window, self.settings.time_slices)
         tables = Firings(rays, offsets_s, np.zeros(0)).in_slices(count, self.window_s / count)
+        seed, first_ray = int(self.random(index, "weather").integers(2**62)), 0
         for table, (time_s, scene) in zip(tables, scenes, strict=True):
             backend.load(scene, time_s)
-            parts.append(backend.trace(table, poses, model.min_range_m, model.max_range_m))
-        hits = Hits.joined(parts)
-        reflectances = [
-            material.reflectance_at(model.wavelength_nm) for material in scene.materials
-        ]
-        brightness = np.array(reflectances, np.float32).take(hits.material) * hits.cos_incidence
-        return _Light(hits.range_m, brightness, hits.instance, hits.semantic)
+            hits = backend.trace(table, poses, model.min_range_m, model.max_range_m)
+            parts.append(self._optics.returns(scene, table, poses, hits, seed, first_ray))
+            first_ray += len(table)
+        return joined(parts)
+
+    def _open_optics(self) -> "Optics":
+        from ...optics.beams import Laser  # late, as it loads Numba
+
+        laser = Laser(
+            wavelength_nm=self.model.wavelength_nm,
+            min_range_m=self.model.min_range_m,
+            max_range_m=self.model.max_range_m,
+            faintest=_DARK_REFLECTANCE / self.model.dark_range_m**2,
+            sub_rays=self._sub_rays,
+            is_ideal=self._is_ideal,
+        )
+        return self.surroundings.optics(laser)
 
     def _scan_angles_deg(self, directions: np.ndarray, poses: TimedPoses) -> np.ndarray:
         """Returns each pulse's angle from straight down, with roll, and negative to the left."""

@@ -1,0 +1,1 @@
+"""What comes back of a laser beam: reflectance, textures, water and glass, and weather."""

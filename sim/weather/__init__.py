@@ -1,0 +1,1 @@
+"""Fog, rain and dust: their settings, and what they do to light."""

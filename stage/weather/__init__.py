@@ -1,0 +1,1 @@
+"""Fog, rain and dust in rendered pictures."""
