@@ -1,7 +1,8 @@
-"""Rigs, their sensors and their waypoints."""
+"""Rigs, their waypoints, their sensors and the sensors' presets."""
 
+from bl_operators.presets import AddPresetBase
 from bpy.props import BoolProperty, EnumProperty, StringProperty
-from bpy.types import Context, Object
+from bpy.types import Context, Object, Operator
 
 from ..sim.base.errors import InputError
 from ..sim.base.steps import Steps
@@ -12,10 +13,12 @@ from ..stage.data.names import unused_name
 from ..stage.data.property_types import enum_item
 from ..stage.data.units import metres_per_unit
 from ..stage.rigs import rigs
+from ..stage.rigs.sensor_groups import kind_of, settings_group, type_of
 from .base.long_work import LongOperator
 from .base.reporting import ReportingOperator
 
 _FIRST_HEIGHT_M = 2.0
+_NOT_IN_PRESETS = ("name", "housing")
 
 
 class SENSORSCAPE_OT_add_rig(ReportingOperator):
@@ -118,6 +121,32 @@ class SENSORSCAPE_OT_select(ReportingOperator):
             raise InputError(f"'{self.name}' is not in the view layer. Enable its collection.")
         select(context, context.view_layer.objects[self.name])
         return ""
+
+
+class SENSORSCAPE_OT_add_preset(AddPresetBase, Operator):
+    """Keep the selected sensor's settings under a name, or remove such a preset"""
+
+    bl_idname = "sensorscape.add_preset"
+    bl_label = "Add Sensor Preset"
+    preset_menu = "SENSORSCAPE_PT_presets"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("Select a sensor")
+        return bool(context.object and type_of(context.object))
+
+    def execute(self, context: Context) -> set[str]:
+        kind, group = kind_of(context.object), settings_group(context.object)
+        names = (name for key in group.entries for name in (key, f"use_{key}"))
+        keys = [name for name in names if hasattr(group, name)]
+        self.preset_subdir = rigs.presets_folder(context.object)
+        self.preset_defines = [f"sensor = bpy.context.object.sensorscape.{kind}"]
+        self.preset_values = [f"sensor.{key}" for key in keys if key not in _NOT_IN_PRESETS]
+        if context.object.type == "CAMERA":
+            self.preset_defines.append("camera = bpy.context.object.data")
+            lens = "sensor_fit", "sensor_width", "sensor_height", "lens", "shift_x", "shift_y"
+            self.preset_values += [f"camera.{key}" for key in lens]
+        return set(AddPresetBase.execute(self, context))
 
 
 def select(context: Context, obj: Object) -> None:
