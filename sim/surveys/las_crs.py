@@ -2,7 +2,6 @@
 
 import json
 import struct
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import rasterio
 from rasterio.crs import CRS
-from rasterio.errors import NotGeoreferencedWarning
 
 from ..base.errors import InputError, warn
 from ..maps.projection import GDAL_ERRORS, crs_text, vertical_unit_m
@@ -125,11 +123,7 @@ def _from_keys(keys: Mapping[int, tuple[int, ...]], records: Mapping[int, bytes]
     texts = records.get(_TEXTS, b"").replace(b"\0", b"|")
     tiff = _one_pixel_tiff(np.array(rows, "<u2").tobytes(), records.get(_DOUBLES, b""), texts)
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
-            rasterio.MemoryFile(tiff) as file,
-            file.open(driver="GTiff") as picture,
-        ):
+        with rasterio.MemoryFile(tiff) as file, file.open(driver="GTiff") as picture:
             crs = picture.crs
     except (*GDAL_ERRORS, UnicodeDecodeError):
         return None
@@ -144,6 +138,8 @@ def _one_pixel_tiff(keys: bytes, doubles: bytes, texts: bytes) -> bytes:
     entries = [struct.pack("<HHII", tag, short, 1, value) for tag, value in plain.items()]
     body = b""
     for tag, kind, size, data in (
+        (33550, double, 8, struct.pack("<3d", 2, 2, 0)),  # rasterio warns without a pixel size
+        (33922, double, 8, bytes(48)),  # and a place
         (_KEYS, short, 2, keys),
         (_DOUBLES, double, 8, doubles.ljust(8, b"\0")),
         (_TEXTS, text, 1, texts.ljust(7, b"|") + b"\0"),

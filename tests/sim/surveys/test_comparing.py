@@ -105,7 +105,7 @@ def test_higher_trees_show_in_the_differences(a, tmp_path):
 FORMS = {
     "degrees": ("EPSG:4326", 1e-9, PLOT["xyz_m"][:, 2]),
     "a turned grid in feet": (
-        "+proj=tmerc +lon_0=12 +lat_0=45 +datum=WGS84 +units=ft", 0.001, PLOT["xyz_m"][:, 2] / 0.3048
+        "+proj=tmerc +lon_0=12 +datum=WGS84 +units=ft", 0.001, PLOT["xyz_m"][:, 2] / 0.3048
     ),
     "normalised": (UTM, 0.001, ABOVE_M),
     "another datum": (UTM, 0.001, PLOT["xyz_m"][:, 2] + 48),
