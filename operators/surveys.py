@@ -42,7 +42,7 @@ class SENSORSCAPE_OT_show_survey(SurveyOperator):
         if shown.ground.is_normalised and facts and max(map(abs, facts["elevation_m"])) > _LEVEL_M:
             warn(f"{name}: its heights are normalised, so it does not lie on the terrain.")
         centred = ". It is centred, as the scene has no place on the map" * shown.is_centred
-        return f"Showing {len(shown.points):,} of {shown.point_count:,} points of {name}{centred}"
+        return f"Showing {shown.count_text} of {name}{centred}"
 
 
 class SENSORSCAPE_OT_hide_survey(ReportingOperator):

@@ -16,7 +16,7 @@ class SENSORSCAPE_PT_surveys(SidebarPanel):
         row.operator("sensorscape.show_survey", icon="HIDE_OFF")
         row.operator("sensorscape.hide_survey", icon="HIDE_ON")
         if (shown := overlays.surveys.get(context.scene.session_uid)) and len(shown.points):
-            layout.label(text=f"{len(shown.points):,} of {shown.point_count:,} points")
+            layout.label(text=shown.count_text)
         elif shown:
             draw_problem(layout, "The survey lies far from the scene.")
         layout.separator()

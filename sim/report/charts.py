@@ -47,10 +47,13 @@ class Chart:
         self._marks: list[str] = []
         self._scale = ""
 
-    def line(self, x: np.ndarray, y: np.ndarray, color: str, is_guide: bool = False) -> None:
-        style = 'stroke-dasharray="5 4"' if is_guide else 'stroke-width="2"'
-        points = " ".join(self._places(x, y))
-        self._marks.append(f'<polyline points="{points}" fill="none" stroke="{color}" {style}/>')
+    def line(
+        self, x: np.ndarray, y: np.ndarray, color: str, width_px: float = 1.5, dashes: str = "none"
+    ) -> None:
+        style = f'stroke="{color}" stroke-width="{width_px}" stroke-dasharray="{dashes}"'
+        self._marks.append(
+            f'<polyline points="{" ".join(self._places(x, y))}" fill="none" {style}/>'
+        )
 
     def dots(self, x: np.ndarray, y: np.ndarray, color: str) -> None:
         path = "".join(f"M{place}h0" for place in self._places(x, y))

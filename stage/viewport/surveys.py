@@ -37,6 +37,11 @@ class ShownSurvey:
         self.is_centred = False
         self._placed_by: tuple[Georeference, float] | None = None
 
+    @property
+    def count_text(self) -> str:
+        thinned = f"{len(self.cloud):,} of " * (len(self.cloud) < self.point_count)
+        return f"{thinned}{self.point_count:,} points"
+
     def follow(self, scene: Scene) -> None:
         """Places the points again if the scene has moved on the map. Far away, there are none."""
         placing = self._georeference_of(scene), metres_per_unit(scene)

@@ -29,7 +29,8 @@ def canopy_charts(
     for chart in charts:
         for number, section in enumerate(sections, 1):
             x, y = (section.ends_m - pair.area.bounds_m[0]).T
-            chart.line(x, y, "#fff", is_guide=True)
+            chart.line(x, y, "#000", 2)
+            chart.line(x, y, "#fff", 2, dashes="5 5")
             chart.label(x[0], y[1], str(number))
 
     cell_m = max(CELL_M, round_up(finest_m))

@@ -12,6 +12,7 @@ from .pairs import Pair, Survey
 _MOST_HEIGHTS = 2_000_000  # more would not change a curve
 _LAYERS = 50
 _SIZE_PX = 330, 300
+_LINES_PX = 4, 1.8  # so that the first shows where the second lies on it
 
 
 class Heights(NamedTuple):
@@ -44,8 +45,8 @@ def profile_charts(heights: Sequence[Heights], colors: Sequence[str]) -> list[st
     percent = Axis("Share that is lower (%)", 0, 100)
     ranks = np.linspace(0, 100, 401)
     percentiles = Chart("Percentiles of first returns", percent, upward, *_SIZE_PX)
-    for one, color in zip(heights, colors, strict=True):
-        percentiles.line(ranks, np.percentile(one.first_m, ranks), color)
+    for one, color, width_px in zip(heights, colors, _LINES_PX, strict=True):
+        percentiles.line(ranks, np.percentile(one.first_m, ranks), color, width_px)
     return [
         _layers("First returns", [one.first_m for one in heights], upward, colors),
         _layers("All returns", [one.all_m for one in heights], upward, colors),
@@ -60,6 +61,6 @@ def _layers(title: str, heights_m: list[np.ndarray], upward: Axis, colors: Seque
     shares = [100 * np.histogram(one, edges_m)[0] / len(one) / layer_m for one in heights_m]
     across = Axis("Share in each metre of height (%)", 0, 1.05 * max(np.max(shares), 0.1))
     chart = Chart(title, across, upward, *_SIZE_PX)
-    for share, color in zip(shares, colors, strict=True):
-        chart.line(share, edges_m[:-1] + layer_m / 2, color)
+    for share, color, width_px in zip(shares, colors, _LINES_PX, strict=True):
+        chart.line(share, edges_m[:-1] + layer_m / 2, color, width_px)
     return chart.svg()

@@ -70,8 +70,8 @@ def section_charts(
     charts = []
     for title, color, ground_m, dots in zip(titles, colors, grounds_m, dots_m, strict=True):
         chart = Chart(title, along, upward, *size_px)
-        chart.dots(dots[:, 0] - start_m, dots[:, 1], color)
         chart.line(line_m[:, section.axis] - start_m, ground_m, GROUND_COLOR)
+        chart.dots(dots[:, 0] - start_m, dots[:, 1], color)
         charts.append(chart.svg(_WIDTH_PX))
     return charts
 
