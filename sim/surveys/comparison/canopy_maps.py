@@ -36,7 +36,7 @@ def canopy_charts(
     cell_m = max(CELL_M, round_up(finest_m))
     highest_a_m, highest_b_m = pair.highest_m(cell_m)
     changes_m = highest_b_m - highest_a_m
-    reach_m = round_up(max(float(np.nanpercentile(np.abs(changes_m), 95)), 1.0))
+    reach_m = max(float(np.ceil(np.nanpercentile(np.abs(changes_m), 98))), 1.0)
     scale = Axis(f"Difference in {cell_m:g} m cells (m)", -reach_m, reach_m)
     charts.append(_map(pair, "B − A: blue where B is higher", changes_m, cell_m, scale, _diverging))
     return [chart.svg(_WIDTH_PX) for chart in charts]
