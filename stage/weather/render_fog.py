@@ -1,5 +1,6 @@
 """The weather in a camera's pictures. It is added to the renderer's own copy of the scene."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -41,9 +42,8 @@ class RenderFog:
         if not is_needless:
             backdrop.scale = (0.999 * request.far_m / self._unit_m,) * 3
         if request.renderer == "eevee":
-            self._slice_finely(
-                request, min(opaque_m, request.far_m) if is_deep_in else request.far_m
-            )
+            end_m = min(opaque_m, request.far_m) if is_deep_in else request.far_m
+            self._slice_finely(veil, request.near_m, max(end_m, 2 * request.near_m))
 
     def _meshes_for(self, veil: Veil) -> list[Any]:
         if self._radiance is None:
@@ -65,9 +65,12 @@ class RenderFog:
         backdrop.visible_glossy = backdrop.visible_transmission = False
         return objects
 
-    def _slice_finely(self, request: ColorRequest, end_m: float) -> None:
-        """Eevee sums volumes in slices of the view, and its defaults are a tenth off."""
+    def _slice_finely(self, veil: Veil, start_m: float, end_m: float) -> None:
+        """Eevee sums volumes in slices of the view, and its defaults are too coarse."""
         eevee = self._copy.scene.eevee
         eevee.use_volume_custom_range, eevee.volumetric_samples = True, 256
-        eevee.volumetric_start = request.near_m / self._unit_m
+        eevee.volumetric_start = start_m / self._unit_m
         eevee.volumetric_end = end_m / self._unit_m
+        # The slices double in depth so many times, which leaves the nearest ones almost clear.
+        doublings = math.log2(2 + 2 * veil.per_m * end_m)
+        eevee.volumetric_sample_distribution = 1 - 1 / (4 * doublings)
