@@ -29,7 +29,7 @@ class Look(NamedTuple):
 
 
 class TextureReader:
-    """Reads each material once, and images only while it `is_on`.
+    """Reads each material once, and only while it `is_on`, so that other scenes cost no more.
 
     `warnings` has a message for each material whose image lidars cannot follow.
     """
@@ -44,10 +44,9 @@ class TextureReader:
     def turn_on(self, imagery: Mapping[int, tuple[GroundPicture, ...]]) -> None:
         """`imagery` takes the place of some materials' textures, by their `session_uid`."""
         self.is_on, self._imagery = True, imagery
-        self._looks.clear()
 
     def look_of(self, material: Any) -> Look:
-        if material is None:
+        if material is None or not self.is_on:
             return Look()
         if (uid := material.session_uid) not in self._looks:
             self._looks[uid] = self._read(material)
@@ -57,7 +56,7 @@ class TextureReader:
         self, source: Any, slots: np.ndarray, materials: Sequence[Any]
     ) -> np.ndarray | None:
         """Returns `Mesh.uvs` for a Blender mesh, or None if none of its materials has a texture."""
-        looks = [self.look_of(material) for material in materials] if self.is_on else []
+        looks = [self.look_of(material) for material in materials]
         if not (names := {look.uv_map for look in looks if look.texture}):
             return None
         corners, slots = triangle_corners(source), np.minimum(slots, len(looks) - 1)
@@ -88,14 +87,14 @@ class TextureReader:
         try:
             shaders = list(_shaders(links, output.inputs["Surface"], ()))
             surface = _clear_surface(links, shaders)
-            if not self.is_on or label.use_reflectance or (surface and not label.use_surface):
+            if label.use_reflectance or (surface and not label.use_surface):
                 return Look(surface)
             for node, groups in shaders:
                 color = node.inputs.get("Base Color") or node.inputs.get("Color")
                 if color and (found := _image_node(links, color, groups, (1.0, 1.0, 1.0))):
                     return self._textured(links, *found)
         except UnsupportedNodeError as cause:
-            if self.is_on:
+            if not label.use_reflectance:
                 self.warnings[material.name] = (
                     f"Material '{material.name}' has one reflectance for lidars, as its colour "
                     f"depends on {cause}. Use a UV map and one image, or set its reflectance."

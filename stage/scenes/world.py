@@ -89,7 +89,7 @@ class BlenderWorld:
         return snapshot
 
     def read_textures(self) -> None:
-        """Makes later snapshots hold textures and imagery. A sensor with a wavelength calls it."""
+        """Makes later snapshots hold textures, imagery and glass, as a wavelength does."""
         if not self._labelling.textures.is_on:
             self._labelling.textures.turn_on(terrain.imagery_by_material(self.scene))
 

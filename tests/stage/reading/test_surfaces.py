@@ -17,7 +17,6 @@ from support.blender import (
     instancer,
     key_linearly,
     leaf_material,
-    snapshot_of,
     world_of,
 )
 from support.rasters import write_raster
@@ -26,7 +25,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*has no CRS")
 
 
 def surfaces_of(scene):
-    return {material.name: material.surface for material in snapshot_of(scene).materials[1:]}
+    with world_of(scene) as world:
+        world.read_textures()
+        return {material.name: material.surface for material in world.snapshot(0).materials[1:]}
 
 
 @pytest.mark.parametrize("source", ["scenario.toml", "site.blend"])
