@@ -127,6 +127,27 @@ def test_a_texture_follows_a_mover_and_an_edit_of_its_nodes(scene):
             assert scan(5)[1] == pytest.approx(0.8, rel=1e-3)
 
 
+def test_a_texture_stretches_with_a_mesh_that_deforms(scene):
+    obj = plane(painted()[0])
+    obj.rotation_euler.z = np.pi / 2
+    obj.shape_key_add()
+    for corner in (wide := obj.shape_key_add()).data:
+        corner.co.x += 4 * (corner.co.x > 0)
+    key_linearly(wide, "value", {1: 0.0, 12: 1.0})
+    with looking_down(scene) as scan:
+        scan(0)
+        places_m, values, _ = scan(10)
+    assert_halves(values, (places_m[:, 1] + 2) / 8)
+
+
+@pytest.mark.filterwarnings("ignore:.*software")
+def test_a_sweep_that_the_gpu_makes_whole_has_the_surfaces_values(scene, adapter):
+    label = plane(new_matte_material("Dark", (0.01, 0.01, 0.01))[0]).active_material.sensorscape
+    label.use_surface, label.surface = True, "snow"
+    with looking_down(scene, backend="gpu") as scan:
+        assert scan()[1] == pytest.approx(0.91, rel=2e-3)
+
+
 def test_snapshots_hold_no_texture_unless_a_sensor_has_a_wavelength(scene):
     plane(painted()[0])
     with world_of(scene) as world:

@@ -1,5 +1,7 @@
 """The weather in scenes, in files and in colour pictures, where its visibility is measured."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 import pytest
@@ -57,12 +59,13 @@ def assert_koschmieder(color, range_m, tolerance):
 
 
 @pytest.mark.parametrize(
-    ("renderer", "unit_m"), [("preview", 1), ("cycles", 1), ("cycles", 0.01), ("eevee", 1)]
+    ("renderer", "unit_m", "top_m"),
+    [("preview", 1, None), ("cycles", 1, None), ("cycles", 0.01, 50), ("eevee", 1, 50)],
 )
-def test_contrast_falls_to_two_percent_at_the_visibility(scene, renderer, unit_m, request):
+def test_contrast_falls_to_two_percent_at_the_visibility(scene, renderer, unit_m, top_m, request):
     if renderer == "eevee":
         request.getfixturevalue("eevee")
-    frame = frame_of(targets(FOG, unit_m, renderer=renderer, far_m=100))
+    frame = frame_of(targets(replace(FOG, top_m=top_m), unit_m, renderer=renderer))
     assert_koschmieder(frame.color, frame.range, 0.02 if renderer == "eevee" else 0.01)
 
 
