@@ -24,7 +24,10 @@ class SENSORSCAPE_PT_vegetation(SidebarPanel):
             _draw_plants_state(layout, context.scene)
         if settings.active_layer < len(settings.vegetation):
             layer = settings.vegetation[settings.active_layer]
-            draw_settings(layout, layer, "map")
+            if layer.map or not layer.plants:
+                draw_settings(layout, layer, "map")
+            if layer.plants or not layer.map:
+                draw_settings(layout, layer, "plants", *["plants_crs"] * bool(layer.plants))
             if layer.map or layer.classes or layer.use_table:
                 draw_settings(layout, layer, "table", "classes")
             if layer.use_full_value or (layer.map and not layer.classes and not layer.use_table):

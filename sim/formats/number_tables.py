@@ -3,7 +3,7 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal, localcontext
 from pathlib import Path
@@ -21,6 +21,7 @@ MAX_TABLE_BYTES = 1 << 30
 _MAX_TITLE_LINES = 50
 _MAX_TITLE_LENGTH = 100_000
 _DELIMITERS = ",;\t| "
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "-")
 _COMMENT = re.compile(r"#(?!#*$|[A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
 _COMMENT_MARK = re.compile(r"\ufeff? *(?:[#%]+|//) *(?:[\w ]{1,40}: +)?")  # as in "# Columns: "
 _UNIT_IN_BRACKETS = re.compile(r"(?<! ) *[(\[][^()\[\]]{0,20}[)\]]")
@@ -53,6 +54,7 @@ class Table:
     values: np.ndarray  # (N, columns)
     lines: np.ndarray  # the line number of each row
     first_column: Sequence[str]  # as text, with all its digits
+    words: Sequence[str] = ()  # the cells of a column of text, if one was asked for
 
     def require(self, is_valid: np.ndarray, problem: str) -> None:
         """Raises an `InputError` that names the line of the first row that is not valid."""
@@ -105,8 +107,18 @@ def assumed_header(lines: list[str], titles: Sequence[str]) -> Header:
     return Header(len(lines), ",", titles)
 
 
-def parse_table(path: Path, lines: list[str], header: Header, columns: Mapping[str, int]) -> Table:
-    """Returns the numbers below a header. `columns` has the name and position of each column."""
+def parse_table(
+    path: Path,
+    lines: list[str],
+    header: Header,
+    columns: Mapping[str, int],
+    optional: Collection[str] = (),
+    words_at: int | None = None,
+) -> Table:
+    """Returns the numbers below a header. `columns` has the name and position of each column.
+
+    The `optional` columns are NaN where they are empty. `words_at` is a column of text.
+    """
     positions, keys = list(columns.values()), list(map(_key, header.titles))
     for position in positions:
         if keys.count(keys[position]) > 1:
@@ -114,14 +126,23 @@ def parse_table(path: Path, lines: list[str], header: Header, columns: Mapping[s
 
     numbers: list[int] = []
     cells: list[str] = []
+    words: list[str] = []
     for number, row in _rows(lines, header.index + 1, _row_delimiter(lines, header), path):
-        if len(row) <= max(positions) or any(map(str.strip, row[len(keys) :])):
+        if len(row) <= max(*positions, words_at or 0) or any(map(str.strip, row[len(keys) :])):
             raise InputError(
                 f"{path}, line {number}: has {len(row)} values for {len(keys)} columns. "
                 "Complete the row, or put numbers with a decimal comma in quotes."
             )
         numbers.append(number)
         cells += [row[position] for position in positions]
+        if words_at is not None:
+            words.append(row[words_at].strip())
+    is_missing = np.zeros(len(cells), bool)
+    for column in (number for number, name in enumerate(columns) if name in optional):
+        in_column = slice(column, None, len(columns))
+        is_missing[in_column] = [cell.strip().lower() in _MISSING for cell in cells[in_column]]
+    for index in np.flatnonzero(is_missing):
+        cells[index] = "0"
     try:
         texts, mark, values = cells, ".", np.array(cells, float)
     except ValueError:
@@ -134,7 +155,9 @@ def parse_table(path: Path, lines: list[str], header: Header, columns: Mapping[s
             f"which is no clear number{' among decimal commas' if mark == ',' else ''}. "
             f"Write it as in -1234{mark}5, without a unit or a thousands separator."
         )
-    return Table(path, values.reshape(-1, len(columns)), np.array(numbers), texts[:: len(columns)])
+    values[is_missing] = np.nan
+    rows = values.reshape(-1, len(columns))
+    return Table(path, rows, np.array(numbers), texts[:: len(columns)], words)
 
 
 def parse_numbers(text: str, kind: Any = float) -> np.ndarray:

@@ -60,7 +60,7 @@ def read_features(
     if skipped:
         warn(f"{path}: these features are left out: {counts}.")
     all_rings = [ring for feature in found for ring in feature.rings_m]
-    _move_into_scene(all_rings, path, _crs(root, crs, path), georeference)
+    move_into_scene(all_rings, path, _crs(root, crs, path), georeference)
     return found
 
 
@@ -127,7 +127,7 @@ def _crs(root: dict[str, Any], chosen: str, path: Path) -> CRS | None:
     return crs_named(name, str(path), takes_proj=bool(chosen)) if name else None
 
 
-def _move_into_scene(
+def move_into_scene(
     rings: list[np.ndarray], path: Path, crs: CRS | None, georeference: Georeference
 ) -> None:
     """Moves the rings into the scene, in place. A ground without a CRS shares their coordinates."""

@@ -55,6 +55,12 @@ def setting(label: str, kind: Kind, help: str, default: Any = MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"label": label, "kind": kind, "help": help})
 
 
+def added_setting(label: str, kind: Kind, help: str, default: Any) -> Any:
+    """Declares a field that digests ignore while it is empty, so that older builds stay valid."""
+    metadata = {"label": label, "kind": kind, "help": help, "omit_if_empty": True}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
 def declared(settings_type: type["Settings"]) -> tuple[Declared, ...]:
     """Returns every key that a scenario may give for a settings class."""
     return (*_fields(settings_type), *settings_type._registered_entries())

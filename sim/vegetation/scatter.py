@@ -80,10 +80,10 @@ def slots_per_tile(layers: Sequence[VegetationLayer]) -> int:
     return sum(_plots_per_side(model) ** 2 for layer in layers for model in layer.models)
 
 
-def check_ids(layers: Sequence[VegetationLayer], bounds_m: np.ndarray) -> None:
-    """Raises `InputError` if the bounds hold more plots than there are plant ids."""
+def check_ids(layers: Sequence[VegetationLayer], bounds_m: np.ndarray, end: int = 2**32) -> None:
+    """Raises `InputError` if the bounds hold more plots than there are plant ids before `end`."""
     rings = np.ceil(np.abs(bounds_m[:, :2]).max() / TILE_M)
-    if (2 * rings) ** 2 * slots_per_tile(layers) > 2**32 - FIRST_PLANT_ID:
+    if (2 * rings) ** 2 * slots_per_tile(layers) > end - FIRST_PLANT_ID:
         raise InputError(
             f"The ground reaches {rings * TILE_M:,.0f} m from the origin, too far to give an id "
             f"to every place where a plant may stand. {_REMEDY}."

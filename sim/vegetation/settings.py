@@ -18,10 +18,13 @@ from ..settings import (
     Vector,
     setting,
 )
+from ..settings.declaration import added_setting
 from ..terrain.legends import TABLES
 from ..terrain.settings import METRES_PER_UNIT
 
 MAX_LEVELS = 4
+MAX_LISTS = 29  # each has ids of its own
+_MAP_KEYS = ("map", "soften_m", "canopy_height")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +96,15 @@ class PlantModel(Settings):
         "own renders",
         0.1,
     )
+    leaf_density: float | None = setting(
+        "Leaf Density",
+        Number(0.001, 100, "m²/m³"),
+        "A built-in plant's leaf area, on one side, in each cubic metre of its crown",
+        None,
+    )
+    species: str = added_setting(
+        "Species", Text(), "The species of a list that get this model, separated by commas", ""
+    )
 
     def check(self) -> None:
         """Checks that the settings fit together.
@@ -114,7 +126,7 @@ class PlantModel(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class VegetationLayer(Settings):
-    """A map of where plants grow. Each layer takes ground that the earlier ones left."""
+    """A map of where plants grow, or a list of them. Each layer takes ground that the earlier ones left."""
 
     name: str = setting("Name", Name(), "The layer's name")
     map: tuple[str, ...] = setting(
@@ -175,7 +187,17 @@ class VegetationLayer(Settings):
         "Canopy Unit", Choice(tuple(METRES_PER_UNIT)), "The unit of the canopy height map", "m"
     )
     models: tuple[PlantModel, ...] = setting(
-        "Models", Sections(PlantModel, most=64), "The plants that share the layer"
+        "Models", Sections(PlantModel, most=64), "The plants that share the layer", ()
+    )
+    plants: tuple[str, ...] = added_setting(
+        "List", File(), "A CSV or GeoJSON file of plants to place, instead of scattering them", ()
+    )
+    plants_crs: str = added_setting(
+        "List Coordinates",
+        Text(),
+        "The list's coordinate system, such as EPSG:2154, or 'scene'. If empty, a CSV file's x "
+        "and y are in the scene's map coordinates",
+        "",
     )
 
     def check(self) -> None:
@@ -183,9 +205,12 @@ class VegetationLayer(Settings):
 
         Raises:
             SettingError: No model has a weight, `classes` or `table` is set without a map or
-                together with `full_value`, or a range ends before it starts.
+                together with `full_value`, a map is set beside a list, or a range ends before it
+                starts.
         """
-        if not any(model.weight for model in self.models):
+        for key in (key for key in _MAP_KEYS if self.plants and getattr(self, key)):
+            raise SettingError(key, "has no meaning beside a list of plants. Remove one of them.")
+        if (self.models or not self.plants) and not any(model.weight for model in self.models):
             raise SettingError("models", "has none with a weight above 0. Add a model.")
         for key in ("classes", "table"):
             if getattr(self, key) is None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -42,6 +42,11 @@ class Plants:
     scales: np.ndarray  # (N,) float32
     ids: np.ndarray  # (N,) uint32
     shapes: np.ndarray  # (N,) int32
+    # By how much of its scale each plant is wider than its asset. Only listed plants are.
+    widenings: np.ndarray = field(default_factory=lambda: np.zeros((), np.float32))
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "widenings", np.broadcast_to(self.widenings, len(self.ids)))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -58,8 +63,7 @@ class Plants:
     def at_distances(self, distances_m: np.ndarray, species: Species) -> "Plants":
         """Returns the plants that are not culled, each with the shape of its level of detail."""
         levels = np.searchsorted(species.levels_from_m, distances_m, "right").astype(np.int32)
-        shapes = self.shapes + species.variants * levels
-        plants = Plants(self.positions_m, self.headings, self.scales, self.ids, shapes)
+        plants = replace(self, shapes=self.shapes + species.variants * levels)
         if species.cull_m:
             return plants.take(np.flatnonzero(distances_m < species.cull_m))
         return plants
@@ -67,8 +71,9 @@ class Plants:
     def placements(self) -> np.ndarray:
         """Returns the plants' (N, 3, 4) float32 transforms."""
         matrices = np.zeros((len(self), 3, 4), np.float32)
-        matrices[:, 0, 0] = matrices[:, 1, 1] = self.scales * np.cos(self.headings)
-        matrices[:, 1, 0] = self.scales * np.sin(self.headings)
+        widths = self.scales * (1 + self.widenings)
+        matrices[:, 0, 0] = matrices[:, 1, 1] = widths * np.cos(self.headings)
+        matrices[:, 1, 0] = widths * np.sin(self.headings)
         matrices[:, 0, 1], matrices[:, 2, 2] = -matrices[:, 1, 0], self.scales
         matrices[:, :, 3] = self.positions_m
         return matrices

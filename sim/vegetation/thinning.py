@@ -55,18 +55,8 @@ class Thinning:
     def __call__(self, plants: ScatteredPlants, species: Species, bounds_m: np.ndarray) -> Plants:
         """Returns the plants that remain, scaled to the canopy. All must lie within the bounds."""
         layer, places_m, scales = plants.layer, plants.positions_m[:, :2], plants.scales
-        keep = np.ones(len(plants), bool)
+        keep = self.allows(layer, plants.positions_m, bounds_m)
         variants = (wang_hash(plants.ids) % species.variants).astype(np.int32)  # by the id alone
-        if layer.elevation_m:
-            elevations_m = plants.positions_m[:, 2] + self.georeference.origin_m[2]
-            keep &= _within(elevations_m, layer.elevation_m)
-        if layer.slope_deg:
-            keep &= _within(self._slope_deg(places_m), layer.slope_deg)
-        polygons, boxes_m = self._polygons[layer.exclude]
-        if nearby := list(compress(polygons, touch(boxes_m, bounds_m))):
-            keep &= ~SortedPoints(places_m).inside(nearby)
-        if self._corridors and not layer.under_power_lines:
-            keep &= ~SortedPoints(places_m).near(self._corridors)
         if layer.canopy_height:
             canopy = self._canopies[layer.canopy_height].part(bounds_m, MAX_SIDE)
             canopy_m = _values_at(canopy, places_m) * METRES_PER_UNIT[layer.canopy_unit]
@@ -76,6 +66,24 @@ class Thinning:
         scales = scales.astype(np.float32)
         scaled = Plants(plants.positions_m, plants.headings, scales, plants.ids, variants)
         return scaled.take(np.flatnonzero(keep))
+
+    def allows(
+        self, layer: VegetationLayer, positions_m: np.ndarray, bounds_m: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Tells where the layer may have a plant. Bounds around the positions speed that up."""
+        keep, places_m = np.ones(len(positions_m), bool), positions_m[:, :2]
+        if layer.elevation_m:
+            keep &= _within(positions_m[:, 2] + self.georeference.origin_m[2], layer.elevation_m)
+        if layer.slope_deg:
+            keep &= _within(self._slope_deg(places_m), layer.slope_deg)
+        polygons, boxes_m = self._polygons[layer.exclude]
+        if bounds_m is not None:
+            polygons = list(compress(polygons, touch(boxes_m, bounds_m)))
+        if polygons:
+            keep &= ~SortedPoints(places_m).inside(polygons)
+        if self._corridors and not layer.under_power_lines:
+            keep &= ~SortedPoints(places_m).near(self._corridors)
+        return keep
 
 
 def _read_polygons(patterns: Sequence[str], georeference: Georeference) -> tuple[list, np.ndarray]:

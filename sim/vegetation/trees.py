@@ -35,7 +35,7 @@ class BuiltInPlant:
         wood, cards = (corners[self.mesh.material_slots == slot] for slot in (0, 1))
         areas = np.linalg.norm(np.cross(*np.diff(wood, axis=1).transpose(1, 0, 2)), axis=1)
         wood = wood[np.argsort(-areas, kind="stable")[: max(len(wood) // keep, _TRUNK_TRIANGLES)]]
-        count = max(len(cards) // keep, _MIN_CARDS)
+        count = max(len(cards) // keep, min(len(cards), _MIN_CARDS))
         by_height = np.argsort(cards[:, 0, 2], kind="stable")
         kept = cards[by_height[np.linspace(0, len(cards) - 1, count).astype(int)]]
         middles = kept.mean(axis=1, keepdims=True)

@@ -13,7 +13,7 @@ from ...sim.geometry.poses import transform_points
 from ...sim.vegetation.trees import BUILT_IN
 from ..data import caches
 from ..data.meshes import read_attribute
-from ..data.nodes import add_math, add_node, named_attribute, new_geometry_tree
+from ..data.nodes import add_math, add_node, add_vector_math, named_attribute, new_geometry_tree
 from ..reading.contents import GEOMETRY_TYPES, is_only_a_template
 from .asset_files import load_asset
 from .built_in_plants import built_in_variants
@@ -52,17 +52,21 @@ def instancing_tree(name: str, variants: Sequence[Asset], units_m: Sequence[floa
 def add_instances(
     tree: Any, points: Any, variants: Sequence[Asset], units_m: Sequence[float]
 ) -> Any:
-    """Puts an asset on each point, by its attributes `heading`, `size` and `variant`."""
+    """Puts an asset on each point, by its `heading`, `size`, `variant` and any `widening`."""
     join = add_node(tree, "GeometryNodeJoinGeometry")
     rotation = add_node(tree, "ShaderNodeCombineXYZ", {"Z": named_attribute(tree, "heading")})
     size, variant = named_attribute(tree, "size"), named_attribute(tree, "variant")
+    width = add_math(tree, "MULTIPLY_ADD", size, named_attribute(tree, "widening"), size)
+    scale = add_node(tree, "ShaderNodeCombineXYZ", {0: width, 1: width, 2: size}).outputs[0]
     for number, (asset, unit_m) in enumerate(zip(variants, units_m, strict=True)):
         inputs = {
             "Points": points,
             "Selection": add_math(tree, "COMPARE", variant, number, 0.5),
             "Instance": _add_asset_nodes(tree, asset),
             "Rotation": rotation.outputs[0],
-            "Scale": size if unit_m == 1 else add_math(tree, "MULTIPLY", size, unit_m),
+            "Scale": scale
+            if unit_m == 1
+            else add_vector_math(tree, "MULTIPLY", scale, (unit_m,) * 3),
         }
         instances = add_node(tree, "GeometryNodeInstanceOnPoints", inputs)
         tree.links.new(instances.outputs[0], join.inputs[0])

@@ -8,6 +8,7 @@ from bpy.types import Object
 
 from ...sim.geometry.colors import linear_to_srgb
 from ...sim.rays import Material
+from ...sim.vegetation.crowns import with_leaves
 from ...sim.vegetation.foliage_masks import CARD_UVS
 from ...sim.vegetation.trees import BUILT_IN, VARIANTS, BuiltInPlant
 from ..data.meshes import new_mesh, write_attribute
@@ -29,16 +30,33 @@ def built_in_variants(species: str, trunk_class: str, level: int = 0) -> list[Ob
         materials = built_in_variants(species, trunk_class)[0].data.materials[:]
     else:
         materials = _materials(trees[0], trunk_class)
-    for number, tree in enumerate(trees, 1):
-        name = f"Sensorscape {species} {number}" + (f" level {level}" if level else "")
-        mesh = new_mesh(name, tree.mesh.vertices_m, tree.mesh.triangles)
-        write_attribute(mesh, "material_index", tree.mesh.material_slots, "FACE")
-        write_attribute(mesh, "UVMap", np.tile(CARD_UVS, (len(mesh.polygons), 1)), "CORNER")
-        for material in materials:
-            mesh.materials.append(material)
-        objects.append(bpy.data.objects.new(mesh.name, mesh))
-        objects[-1][_PLANT_KEY] = key
-    return objects
+    names = (f"Sensorscape {species} {number + 1}" for number in range(VARIANTS))
+    suffix = f" level {level}" if level else ""
+    return [_new_object(n + suffix, t, materials, key) for n, t in zip(names, trees, strict=True)]
+
+
+def leafy_variant(
+    species: str, trunk_class: str, level: int, variant: int, factor: float
+) -> Object:
+    """Returns the object of a built-in plant whose leaf area is multiplied by a factor."""
+    key = f"{species}/{trunk_class}/{level}/{variant}/{factor:.3g}"
+    if found := next((obj for obj in bpy.data.objects if obj.get(_PLANT_KEY) == key), None):
+        return found
+    tree, plain = with_leaves(species, variant, factor), built_in_variants(species, trunk_class)[0]
+    name = f"Sensorscape {species} {variant + 1}" + f" level {level}" * bool(level)
+    name += f", {factor:.0%} leaves"
+    return _new_object(name, tree.simplified(level) if level else tree, plain.data.materials, key)
+
+
+def _new_object(name: str, tree: BuiltInPlant, materials: Any, key: str) -> Object:
+    mesh = new_mesh(name, tree.mesh.vertices_m, tree.mesh.triangles)
+    write_attribute(mesh, "material_index", tree.mesh.material_slots, "FACE")
+    write_attribute(mesh, "UVMap", np.tile(CARD_UVS, (len(mesh.polygons), 1)), "CORNER")
+    for material in materials:
+        mesh.materials.append(material)
+    obj = bpy.data.objects.new(mesh.name, mesh)
+    obj[_PLANT_KEY] = key
+    return obj
 
 
 def is_built_in(asset: Any) -> bool:

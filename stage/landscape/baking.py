@@ -12,7 +12,7 @@ from ...sim.vegetation.scatter import slots_per_tile
 from ..data import caches
 from ..vegetation.plant_models import find_models
 from ..vegetation.plant_objects import add_plants, show_plants
-from ..vegetation.vegetation import vegetation_layers
+from ..vegetation.vegetation import scattered_layers
 from .opening import open_landscape, streamed_objects
 
 
@@ -44,7 +44,7 @@ def bake_plants(scene: Scene, bounds_m: Sequence[Sequence[float]] | None = None)
         tiles, groups = yield from run_in_thread(
             "Growing the plants", landscape.unbaked_plants, region_m
         )
-    layers = vegetation_layers(scene)
+    layers = scattered_layers(scene)
     facts = {"tiles": tiles, "slots": slots_per_tile(layers)}
     for model, plants in zip(find_models(scene, layers), groups, strict=True) if tiles else ():
         add_plants(scene, caches.BAKED, model, plants, "", **facts)

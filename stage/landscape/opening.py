@@ -12,7 +12,7 @@ from ...sim.vegetation.scatter import slots_per_tile
 from ..data import caches
 from ..terrain.terrain import is_streamed, streamed_ground, streaming_settings
 from ..vegetation.plant_objects import facts_of, read_plants, species_of
-from ..vegetation.vegetation import are_plants_stale, baked_tiles, growth_on, vegetation_layers
+from ..vegetation.vegetation import are_plants_stale, baked_tiles, growth_on, scattered_layers
 
 _LOWEST_SUN_DEG = 5.0
 _HIGHEST_SUN_DEG = 45.0  # even under a high sun, plants block their neighbours' skylight
@@ -22,7 +22,7 @@ def streamed_objects(scene: Scene) -> list[Object]:
     """Returns the objects that show streamed plants, one for each model in order, or none."""
     objects = sorted(caches.find(scene, caches.STREAMED), key=lambda obj: facts_of(obj)["number"])
     numbers = [facts_of(obj)["number"] for obj in objects]
-    count = sum(len(layer.models) for layer in scene.sensorscape.vegetation)
+    count = sum(len(layer.models) for layer in scene.sensorscape.vegetation if not layer.plants)
     if objects and (are_plants_stale(scene) or numbers != list(range(count))):
         raise InputError(
             "The plants are streamed, but were not set up with the present settings. "
@@ -41,7 +41,7 @@ def open_landscape(scene: Scene, stored: Sequence[Object] = ()) -> Landscape:
     species = [species_of(obj) for obj in streamed_objects(scene)]
     vegetation = growth_on(ground, scene, species) if ground and species else None
     slots = {facts_of(obj)["slots"] for obj in caches.find(scene, caches.BAKED)}
-    if vegetation and slots - {slots_per_tile(vegetation_layers(scene))}:
+    if vegetation and slots - {slots_per_tile(scattered_layers(scene))}:
         warn(
             "Plants were baked with other models or footprints, so others may share their ids. "
             "Delete the baked objects, and bake again."

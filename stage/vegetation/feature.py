@@ -1,11 +1,14 @@
 """Plants as a scene feature."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from bpy.types import Object, Scene
 
+from ...sim.base.errors import InputError
 from ...sim.base.steps import Steps
+from ...sim.maps.map_files import find_files
 from ...sim.simulation.scenario import Scenario
 from ..assets.asset_files import asset_digests, load_asset
 from ..data import caches
@@ -49,8 +52,14 @@ class VegetationFeature(MapFeature):
         if levels:
             vegetation.scatter_plants(scene)
 
+    def files_behind(self, path: Path) -> list[Path]:
+        try:
+            return super().files_behind(path)
+        except InputError:  # lists of plants and excluded areas are no rasters
+            return find_files([str(path)])
+
     def map_paths(self, scenario: Scenario) -> list[str]:
-        return [path for layer in scenario.vegetation for path in layer.map]
+        return [path for layer in scenario.vegetation for path in (*layer.map, *layer.plants)]
 
     def inputs(self, scene: Scene, scenario: Scenario, is_built: bool) -> Iterator[Any]:
         yield from super().inputs(scene, scenario, is_built)

@@ -47,6 +47,8 @@ def points_mesh(name: str, plants: Plants) -> Any:
     write_attribute(mesh, "heading", plants.headings)
     write_attribute(mesh, "size", plants.scales)
     write_attribute(mesh, "variant", plants.shapes)
+    if plants.widenings.any():
+        write_attribute(mesh, "widening", np.array(plants.widenings))
     write_attribute(mesh, PLANT_NUMBER, numbers)
     write_attribute(mesh, "id", numbers)  # Blender's own random numbers follow it
     write_attribute(mesh, PLANT_RANDOM, wang_hash(numbers) / 2**32)
@@ -65,6 +67,7 @@ def read_plants(obj: Object) -> Plants:
     columns = [read_attribute(obj.data, name) for name in names]
     if missing := [name for name, values in zip(names, columns, strict=True) if values is None]:
         raise InputError(f"Object '{obj.name}' lacks the attribute {missing[0]}. Scatter again.")
+    columns.append(read_attribute(obj.data, "widening"))
     plants = Plants(*(values for values in columns if values is not None))
     return dataclasses.replace(plants, ids=plants.ids.astype(np.uint32) + np.uint32(FIRST_PLANT_ID))
 

@@ -3,14 +3,15 @@
 import numpy as np
 from bpy.types import Scene
 
-from ...sim.base.errors import warn
+from ...sim.base.errors import InputError, warn
 from ...sim.base.steps import Step, Steps, run_in_thread, stepwise
 from ...sim.landscape.ground import StreamedGround
 from ...sim.landscape.vegetation import StreamedVegetation
 from ...sim.settings.declaration import require_distinct
+from ...sim.vegetation.listed import FIRST_LISTED_ID
 from ...sim.vegetation.probability import ProbabilityMap
-from ...sim.vegetation.scatter import scatter
-from ...sim.vegetation.settings import VegetationLayer
+from ...sim.vegetation.scatter import check_ids, scatter
+from ...sim.vegetation.settings import MAX_LISTS, VegetationLayer
 from ...sim.vegetation.species import Plants, Species
 from ...sim.vegetation.thinning import Thinning
 from ...sim.vegetation.tiles import Tile, tiles_over
@@ -18,6 +19,7 @@ from ..data import caches, property_groups
 from ..power.power_lines import corridors
 from ..terrain.ground import SceneGround, scene_ground
 from ..terrain.terrain import georeference, terrain_facts, terrain_object
+from .listed_plants import listed_stands
 from .plant_models import FoundModel, find_models
 from .plant_objects import add_plants, facts_of
 
@@ -26,7 +28,14 @@ def vegetation_layers(scene: Scene) -> list[VegetationLayer]:
     rows = scene.sensorscape.vegetation
     layers = [property_groups.read(row, VegetationLayer, f"Layer '{row.name}'") for row in rows]
     require_distinct("vegetation", (layer.name for layer in layers))
+    if sum(bool(layer.plants) for layer in layers) > MAX_LISTS:
+        raise InputError(f"vegetation: over {MAX_LISTS} layers have a list of plants. Join some.")
     return layers
+
+
+def scattered_layers(scene: Scene) -> list[VegetationLayer]:
+    """Returns the layers that have no list of plants."""
+    return [layer for layer in vegetation_layers(scene) if not layer.plants]
 
 
 def plant_counts(scene: Scene) -> dict[str, int]:
@@ -55,28 +64,33 @@ def are_plants_stale(scene: Scene) -> bool:
 @stepwise
 def scatter_plants(scene: Scene) -> Steps[int]:
     """Replaces all but baked plants, and returns how many it stored. A failure keeps the old."""
-    layers = vegetation_layers(scene)
+    every_layer, layers = vegetation_layers(scene), scattered_layers(scene)
     yield Step("Reading the plants and the ground")
     models = find_models(scene, layers)
-    ground = scene_ground(scene) if layers else None
-    stands = [Plants.joined([])] * len(models)
-    _warn_of_unreached_heights(scene, layers)
-    if isinstance(ground, StreamedGround):
+    ground = scene_ground(scene) if every_layer else None
+    stands, listed = [Plants.joined([])] * len(models), []
+    _warn_of_unreached_heights(scene, every_layer)
+    if ground and layers != every_layer:
+        check_ids(layers, ground.bounds_m, FIRST_LISTED_ID)
+        thinning = _thinning(scene, every_layer, ground)
+        listed = yield from listed_stands(scene, every_layer, ground.height_m, thinning)
+    if layers and isinstance(ground, StreamedGround):
         growth_on(ground, scene, [found.species for found in models]).check()
-    elif ground:
+    elif layers and isinstance(ground, SceneGround):
         stands = yield from _scattered(scene, layers, models, ground)
     caches.remove(caches.find(scene, *caches.SCATTERED))
-    for number, (found, plants) in enumerate(zip(models, stands, strict=True)):
+    everything = [*zip(models, stands, strict=True), *listed]
+    for number, (found, plants) in enumerate(everything):
         kind = caches.LEVELLED if found.model.levels or found.model.cull_m else caches.PLANTS
-        if isinstance(ground, StreamedGround):
+        if isinstance(ground, StreamedGround) and not found.layer.plants:
             kind = caches.STREAMED
         add_plants(scene, kind, found, plants, _digest(scene), number=number)
     caches.move_to_collection(scene, caches.SCENERY)
-    return sum(map(len, stands))
+    return sum(len(plants) for _, plants in everything)
 
 
 def growth_on(ground: StreamedGround, scene: Scene, species: list[Species]) -> StreamedVegetation:
-    layers = vegetation_layers(scene)
+    layers = scattered_layers(scene)
     return StreamedVegetation(
         layers, species, ground, _thinning(scene, layers, ground), scene.sensorscape.seed
     )

@@ -5,7 +5,7 @@ import pytest
 
 import sensorscape as ss
 from sensorscape.sim.geometry.poses import pose
-from sensorscape.sim.rays import Batch, Material
+from sensorscape.sim.rays import Batch, Material, Mesh
 from sensorscape.sim.sensors.scanner.footprint import gaussian_points
 
 from support.worlds import CUBE, ChangingWorld, StillWorld, box, simulate
@@ -168,3 +168,27 @@ def test_a_pulse_meets_a_mover_at_its_own_time():
 def test_settings_that_do_not_fit_are_refused(settings, key):
     with pytest.raises(ss.SettingError, match=f"^{key}: "):
         ss.ScannerSettings(name="s", **settings)
+
+
+@pytest.mark.parametrize(("leaf_area_index", "tilt_deg"), [(0.5, 0), (2, 0), (2, 45)])
+def test_the_gaps_in_a_random_layer_of_leaves_follow_beer_and_lambert(leaf_area_index, tilt_deg):
+    """Leaves that face all ways alike cast half their area as shadow, in any direction."""
+    random, side_m = np.random.default_rng(0), 0.3
+    count = round(leaf_area_index * 40 * 40 / (side_m**2 / 2))
+    first = random.normal(size=(count, 3))
+    edges = np.stack([0 * first, first, np.cross(first, random.normal(size=(count, 3)))], axis=1)
+    edges[:, 1:] *= side_m / np.linalg.norm(edges[:, 1:], axis=2, keepdims=True)
+    corners = random.uniform((-20, -20, 3), (20, 20, 8), (count, 3))[:, None] + edges
+    placement = np.eye(4, dtype="f4")[None, :3]
+    layer = Batch(Mesh.of(corners, np.arange(3 * count)), placement, np.full(1, 9, "u4"))
+    tilt = np.radians(tilt_deg)
+    figures = {"pulse_rate_hz": 4000, "scan_rate_hz": 40, "field_of_view_deg": 2, "rate_hz": 1}
+    scanner = ss.ScannerSettings(
+        name="s", threshold=0, dead_zone_m=0, rotation_deg=(0, -tilt_deg, 0), **figures
+    )
+    waypoints_m = [(x - HEIGHT_M * np.tan(tilt), 0, HEIGHT_M) for x in (-10, 40)]
+    rig = {"waypoints_m": waypoints_m, "speed_m_s": 25, "scanner": [scanner]}
+    sweep = simulate(StillWorld(floor(), layer), **rig)["rig/s"].sample(0)
+    on_ground = sweep.instance == 1
+    energy = (sweep.intensity * sweep.echo_width_ns / 4)[on_ground].sum() / (0.8 * np.cos(tilt))
+    assert energy / 4000 == pytest.approx(np.exp(-0.5 * leaf_area_index / np.cos(tilt)), rel=0.04)
