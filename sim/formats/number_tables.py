@@ -141,7 +141,7 @@ def parse_table(
     for column in (number for number, name in enumerate(columns) if name in optional):
         in_column = slice(column, None, len(columns))
         is_missing[in_column] = [cell.strip().lower() in _MISSING for cell in cells[in_column]]
-    for index in np.flatnonzero(is_missing):
+    for index in np.flatnonzero(is_missing).tolist():
         cells[index] = "0"
     try:
         texts, mark, values = cells, ".", np.array(cells, float)

@@ -126,7 +126,7 @@ class PlantModel(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class VegetationLayer(Settings):
-    """A map of where plants grow, or a list of them. Each layer takes ground that the earlier ones left."""
+    """A list of plants, or a map by which they take the ground that earlier layers left."""
 
     name: str = setting("Name", Name(), "The layer's name")
     map: tuple[str, ...] = setting(

@@ -32,10 +32,11 @@ class FoundModel:
 def find_models(scene: Scene, layers: Sequence[VegetationLayer]) -> list[FoundModel]:
     """Returns the models of layers that are scattered."""
     found = []
-    for layer, model in ((layer, model) for layer in layers for model in layer.models):
-        variants = find_variants(model.asset, model.file, model.trunk_class)
-        shapes = scattered_shapes(model, built_in_name(model, variants), len(variants))
-        found.append(found_model(scene, layer, model, variants, shapes))
+    for layer in layers:
+        for model in layer.models:
+            variants = find_variants(model.asset, model.file, model.trunk_class)
+            shapes = scattered_shapes(model, built_in_name(model, variants), len(variants))
+            found.append(found_model(scene, layer, model, variants, shapes))
     return found
 
 

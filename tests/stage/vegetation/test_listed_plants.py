@@ -132,6 +132,6 @@ def test_a_list_stands_on_a_streamed_terrain_beside_scattered_plants_and_is_pack
     seen = plants_seen(scene)
     assert len(seen) > 20 and "spruce" in seen[FIRST][0]
     assert np.allclose(seen[FIRST][1].bounds_m.mean(axis=0)[:2], (5, 5), atol=0.5)
-    ss.save_scenario(scene, tmp_path / "in/scenario.toml")
+    ss.save_scenario(tmp_path / "in/scenario.toml")
     ss.pack(tmp_path / "in/scenario.toml", tmp_path / "packed")
     assert list((tmp_path / "packed").rglob("trees.csv"))
