@@ -4,10 +4,9 @@ import json
 from pathlib import Path
 
 import numpy as np
-from affine import Affine
-from rasterio.io import MemoryFile
 
 from ..base.files import write_whole
+from ..formats.geotiff import geotiff_bytes
 from ..gas.simulator.leaks import load_leak
 from ..gas.simulator.projects import simulate_leak
 
@@ -209,12 +208,4 @@ def _smoothstep(low: float, high: float, values: np.ndarray) -> np.ndarray:
 
 
 def _geotiff(bands: np.ndarray, cell_m: float) -> bytes:
-    count, height, width = bands.shape
-    west, north = _NORTH_WEST_M
-    with MemoryFile(ext=".tif") as memory:
-        with memory.open(
-            driver="GTiff", width=width, height=height, count=count, dtype=bands.dtype,
-            crs=_CRS, transform=Affine(cell_m, 0, west, 0, -cell_m, north), compress="deflate",
-        ) as tiff:  # fmt: skip
-            tiff.write(bands)
-        return bytes(memory.read())
+    return geotiff_bytes(bands, _CRS, _NORTH_WEST_M, cell_m)
