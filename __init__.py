@@ -80,6 +80,7 @@ _PUBLIC = {
     ".sim.recording.reader": ("open_recording", "Recording", "Stream"),
     ".sim.surveys.comparison.comparing": ("compare",),
     ".sim.surveys.comparison.results": ("Comparison",),
+    ".sim.twins.twin": ("twin", "Twin"),
     ".sim.surveys.figures": ("Figures",),
     ".sim.exports.point_clouds": ("write_point_cloud",),
     ".stage.scenes.scenes": ("build_scene", "apply_scenario", "read_scenario", "open_simulation"),

@@ -22,7 +22,9 @@ from ..stage.runtime.console import discard_stdout, print_past_silence, silenced
 from .commands import BAD_INPUT, FAILURE, Outcome
 from .stopping import exiting_when_stuck, stopped_by_signals
 
-_COMMAND_NAMES = "demo build run verify pack scan export compare gas dae cfd plan serve doctor work"
+_COMMAND_NAMES = (
+    "demo build run verify pack scan export twin compare gas dae cfd plan serve doctor work"
+)
 _SERVICES = ("serve", "work")  # they wait for requests, and may take long to close
 _INTERRUPTED = "Interrupted. All files written so far are whole."
 

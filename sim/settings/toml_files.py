@@ -46,11 +46,11 @@ def load_settings(settings_type: type[SomeSettings], path: Path) -> SomeSettings
     return with_paths(settings, lambda written: _resolve(written, path.absolute().parent))
 
 
-def save_settings(settings: Settings, path: Path) -> None:
+def save_settings(settings: Settings, path: Path, heading: str = "") -> None:
     """Writes the settings that differ from their defaults, with paths relative to the file."""
     portable = with_paths(settings, lambda file: _relative(file, path.absolute().parent))
     text = "".join(_tables(portable, "")).lstrip()
-    write_whole(path, _PLAIN_LIST.sub(_on_one_line, text) or "\n")
+    write_whole(path, heading + _PLAIN_LIST.sub(_on_one_line, text) or "\n")
 
 
 def _tables(settings: Settings, prefix: str) -> Iterator[str]:

@@ -129,6 +129,11 @@ def read_cloud(sources: Sequence[StrPath]) -> Cloud:
     )
 
 
+def sources_of(given: StrPath | Sequence[StrPath]) -> Sequence[StrPath]:
+    """Returns one source, or several, as a sequence."""
+    return [given] if isinstance(given, str | os.PathLike) else given
+
+
 def _is_recording(path: Path) -> bool:
     """A folder of tiles may come with a manifest of its own."""
     return os.path.isfile(path / MANIFEST) and (  # noqa: PTH113  (it never raises)

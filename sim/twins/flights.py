@@ -130,4 +130,6 @@ def _dead_zone(strip: Cloud) -> dict[str, float | str]:
     follows &= np.hypot(*steps_m[:, :2].T) < -steps_m[:, 2]
     if follows.sum() < _LEAST_PULSES:
         return {}
-    return {"dead_zone_m": round(float(np.percentile(np.linalg.norm(steps_m[follows], axis=1), 2)), 1)}
+    return {
+        "dead_zone_m": round(float(np.percentile(np.linalg.norm(steps_m[follows], axis=1), 2)), 1)
+    }

@@ -59,7 +59,9 @@ class Profile:
         )
 
 
-def intercepted_m2(returns: Returns, crowns: Crowns, ground: Ground, bounds_m: np.ndarray) -> np.ndarray:
+def intercepted_m2(
+    returns: Returns, crowns: Crowns, ground: Ground, bounds_m: np.ndarray
+) -> np.ndarray:
     """Returns the area of the beams that each crown has stopped, whatever the pulses' density."""
     points = PointGrid.of(returns.xyz_m, bounds_m)
     is_first, grid = returns.is_first[points.rows], Grid.over(bounds_m, _DENSITY_CELL_M)

@@ -24,7 +24,9 @@ _MARGIN_M = 0.4  # around an outline, within which a point still belongs to the 
 class Outlines(NamedTuple):
     """The outline of each of `SHAPES`, in shares of its height and of its radius."""
 
-    tops: np.ndarray  # (shapes, SURFACE_STEPS + 1) the height of its surface, from the stem outwards
+    tops: (
+        np.ndarray
+    )  # (shapes, SURFACE_STEPS + 1) the height of its surface, from the stem outwards
     bases: np.ndarray  # the height at which its leaves begin
     aspects: np.ndarray  # its own radius over its own height
     is_shrub: np.ndarray

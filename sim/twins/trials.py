@@ -2,8 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, NamedTuple, cast
 
@@ -18,7 +17,6 @@ from ..rigs.strips import plan_strips
 from ..sensors.scanner.patterns import Pulses
 from ..sensors.scanner.sensor import Scanner
 from ..sensors.surroundings import Surroundings
-from ..surveys.grids import within
 from ..terrain.height_field import HeightField
 from ..terrain.surface import triangulate
 from ..terrain.terrain import Terrain
@@ -69,8 +67,8 @@ class TrialScene:
                 batches.append(Batch(mesh, chosen.placements(), chosen.ids, 0 * slots, slots))
         self._snapshot = Snapshot(tuple(batches), tuple(materials))
 
-    def scan(self, flight: Flight, share: float, seed: int) -> Returns:
-        """Flies the survey with a share of its pulses, which may be above 1."""
+    def scan(self, flight: Flight, share: float) -> Returns:
+        """Flies the survey with a share of its pulses."""
         path = plan_strips(flight.strips, flight.scanner, self.bounds_m, self.height_m)
         model = flight.scanner.load_model()
         settings = dataclasses.replace(
@@ -79,10 +77,13 @@ class TrialScene:
             scan_rate_hz=float(np.clip(model.scan_rate_hz * math.sqrt(share), 0.1, 5000)),
             rate_hz=min(max(flight.scanner.rate_hz * share, 0.01), 1000),
         )
-        surroundings = Surroundings(cast(SensedScene, self), self._backend, seed)
+        surroundings = Surroundings(cast(SensedScene, self), self._backend, seed=0)
         scanner = _ScannerOfBox("trial", settings, path, surroundings)
         scanner.box_m = self._snapshot.bounds_m() + OUTWARD
-        parts, count = [Returns(np.zeros((0, 3), np.float32), np.zeros(0, bool))], scanner.count(path.duration_s)
+        parts, count = (
+            [Returns(np.zeros((0, 3), np.float32), np.zeros(0, bool))],
+            scanner.count(path.duration_s),
+        )
         for index in range(count):
             checkpoint()
             if len((sweep := scanner.sample(index))["range"]):

@@ -1,12 +1,11 @@
 """Compares two clouds or recordings."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from ...base.files import StrPath, check_output_file, write_whole
 from ...base.steps import Steps, completed, run_in_thread
-from ..clouds import read_cloud
+from ..clouds import read_cloud, sources_of
 from .page import comparison_page
 from .pairs import pair_up
 from .results import Comparison, measure
@@ -42,15 +41,11 @@ def compare_in_steps(
 ) -> Steps[Comparison]:
     if out is not None:
         check_output_file(Path(out), (".html", ".htm"))
-    first = yield from run_in_thread("Reading the first cloud", read_cloud, _listed(a))
-    second = yield from run_in_thread("Reading the second cloud", read_cloud, _listed(b))
+    first = yield from run_in_thread("Reading the first cloud", read_cloud, sources_of(a))
+    second = yield from run_in_thread("Reading the second cloud", read_cloud, sources_of(b))
     pair = yield from run_in_thread("Finding the ground", pair_up, first, second)
     comparison = yield from run_in_thread("Measuring", measure, pair)
     if out is not None:
         html = yield from run_in_thread("Drawing the page", comparison_page, pair, comparison)
         write_whole(Path(out), html.encode(errors="replace"))  # a file's name need not be UTF-8
     return comparison
-
-
-def _listed(sources: StrPath | Sequence[StrPath]) -> Sequence[StrPath]:
-    return [sources] if isinstance(sources, str | os.PathLike) else sources

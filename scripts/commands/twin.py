@@ -1,0 +1,28 @@
+"""Make a labelled scene that scans like the forest in a lidar survey."""
+
+import argparse
+from dataclasses import asdict
+
+from . import Outcome
+from .flags import add_out_flag
+
+_SURVEY_HELP = "a LAS or LAZ file from the air, several tiles, or a folder of them"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("survey", nargs="+", metavar="SURVEY", help=_SURVEY_HELP)
+    add_out_flag(parser, "DIR", "a new or empty folder for the maps, the plants and the scenario")
+
+
+def execute(options: argparse.Namespace) -> Outcome:
+    from ...sim.twins.twin import twin
+
+    made = twin(options.survey, options.out)
+    figures = ", ".join(f"{key} = {value}" for key, value in made.scanner.items())
+    lines = [
+        f"Found {made.trees:,} trees and {made.understorey:,} plants of the understorey on "
+        f"{made.area_m2 / 1e4:,.2f} ha",
+        f"Scanner: {figures or 'the survey does not tell its figures, so usual ones stand in'}",
+        f"Wrote {made.scenario}. To fly the survey again, 'run' it",
+    ]
+    return Outcome(asdict(made), "\n".join(lines))

@@ -1,0 +1,116 @@
+"""A survey's site: its ground as a terrain, and the plants that stand on it."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..base.errors import InputError, warn
+from ..surveys.clouds import Cloud
+from ..surveys.columns import GROUND, WATER
+from ..surveys.footprints import Footprint, footprint_of
+from ..surveys.ground import Ground
+from ..terrain.settings import TerrainSettings
+from ..terrain.terrain import Terrain, load_terrain
+from . import maps
+from .detection import Evidence, find_crowns
+from .outlines import Crowns, PointGrid
+from .trials import Returns, TrialScene
+
+MAX_AREA_M2 = 25e6
+LEAST_PULSES_PER_M2 = 0.05
+_LEAST_SIDE_M, _LEAST_PULSES = 10.0, 100
+_MARGIN_M = 5.0  # in which crowns from beyond the edge would distort the figures
+_DENSEST_PER_M2 = 16.0  # more pulses than these tell nothing new about a crown's outline
+_OVERTOPPED_M = 2.0
+_BUILDING, _BRIDGE = 6, 17
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """What a survey shows, in the coordinates of its cloud."""
+
+    cloud: Cloud
+    ground: Ground
+    terrain_settings: TerrainSettings
+    terrain: Terrain
+    canopy_m: np.ndarray  # on the ground's grid
+    area: Footprint  # in which the twin is compared with the survey
+    pulses_per_m2: float  # where there are any
+
+    def returns(self, share: float) -> Returns:
+        """Returns a random share of the returns. Those from buildings drop to the ground."""
+        rows: np.ndarray | slice = slice(None)
+        if share < 1:
+            rows = np.random.default_rng(0).random(len(self.cloud), np.float32) < share
+        xyz_m, classes = self.cloud.xyz_m[rows].copy(), self.cloud.classification[rows]
+        is_level = np.isin(classes, (_BUILDING, _BRIDGE, WATER))
+        is_level |= (classes == GROUND) & self.ground.is_classified
+        xyz_m[is_level, 2] = self.ground.height_m(xyz_m[is_level])
+        return Returns(xyz_m, self.cloud.return_number[rows] <= 1)
+
+    def crowns(self, scene: TrialScene) -> Crowns:
+        """Finds the plants, and stands them on the scene's terrain."""
+        share = min(_DENSEST_PER_M2 / self.pulses_per_m2, 1)
+        xyz_m, is_first = self.returns(share)
+        points = PointGrid.of(xyz_m, self.cloud.bounds_m)
+        del xyz_m
+        heights_m = points.xyz_m[:, 2] - self.ground.height_m(points.xyz_m)
+        evidence = Evidence(points, heights_m, is_first[points.rows], share * self.pulses_per_m2)
+        found = find_crowns(evidence)
+        tops_m, places_m = found.feet_m[:, 2] + found.heights_m, found.feet_m[:, :2].round(2)
+        # A place is tried a little to each side too, as a terrain's very edge is no safe ground.
+        offsets_m = ((0, 0), (0.05, 0.05), (-0.05, -0.05), (0.05, -0.05), (-0.05, 0.05))
+        ground_m = np.mean([scene.height_m(places_m + offset_m) for offset_m in offsets_m], axis=0)
+        placed = found._replace(
+            feet_m=np.column_stack([places_m, ground_m]), heights_m=tops_m - ground_m
+        )
+        return Crowns(*(values[placed.heights_m > 0.2] for values in placed))
+
+    def is_overtopped(self, crowns: Crowns) -> np.ndarray:
+        cells = maps.grid_of(self.ground).cells_of(crowns.feet_m)
+        return np.asarray(crowns.heights_m < self.canopy_m.ravel()[cells] - _OVERTOPPED_M)
+
+
+def check_extent(cloud: Cloud) -> None:
+    """Refuses a cloud that is too small or too large for a twin."""
+    sides_m, pulses = np.ptp(cloud.bounds_m, axis=0), np.count_nonzero(cloud.return_number <= 1)
+    size = (
+        f"{cloud.name}: is {sides_m[0]:,.0f} × {sides_m[1]:,.0f} m, with {pulses:,} first returns"
+    )
+    if sides_m.min() < _LEAST_SIDE_M or pulses < _LEAST_PULSES:
+        raise InputError(
+            f"{size}. A twin needs a survey of at least {_LEAST_SIDE_M:g} m a side, with "
+            f"{_LEAST_PULSES} of them. If its coordinates are degrees, give the file its CRS."
+        )
+    if sides_m.prod() > MAX_AREA_M2:
+        raise InputError(f"{size}. A twin covers at most {MAX_AREA_M2 / 1e6:g} km². Give a part.")
+
+
+def mapped_site(cloud: Cloud, ground: Ground, folder: Path) -> Site:
+    """Writes the maps of a site into a folder, and returns the site."""
+    outline, pulses = footprint_of(cloud), np.count_nonzero(cloud.return_number <= 1)
+    if pulses < LEAST_PULSES_PER_M2 * outline.area_m2:
+        raise InputError(
+            f"{cloud.name}: has {pulses / outline.area_m2:.2g} first returns on a square metre, and "
+            f"a twin needs {LEAST_PULSES_PER_M2:g}. Give a survey that has not been thinned."
+        )
+    if (built := np.isin(cloud.classification, (_BUILDING, _BRIDGE)).mean()) > 0.001:
+        warn(f"{cloud.name}: {built:.1%} of it are buildings or bridges, which its twin lacks.")
+    canopy_m = maps.canopy_heights(cloud, ground)
+    is_void = maps.voids_in(canopy_m, ground.cell_m, pulses / outline.area_m2)
+    canopy_m = maps.filled_between_pulses(canopy_m)
+    for name, values_m in (("elevation", ground.heights_m), ("canopy_height", canopy_m)):
+        maps.write_map(folder / f"{name}.tif", np.where(is_void, np.nan, values_m), cloud, ground)
+    holes = "open" if is_void.any() else "fill"
+    settings = TerrainSettings(
+        elevation=(str(folder / "elevation.tif"),), holes=holes, height_unit="m"
+    )
+    terrain = load_terrain(settings)
+    shift_m = np.subtract(terrain.georeference.origin_m, cloud.georeference.origin_m)
+    terrain = dataclasses.replace(terrain, nodes_m=terrain.nodes_m + shift_m)
+    inner = outline.shrunk(_MARGIN_M)
+    area = inner if inner.area_m2 > outline.area_m2 / 4 else outline
+    covered_m2 = min(np.count_nonzero(~is_void) * ground.cell_m**2, outline.area_m2)
+    return Site(cloud, ground, settings, terrain, canopy_m, area, float(pulses / covered_m2))
