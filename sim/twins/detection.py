@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.kernels import kernel
+from ..base.kernels import inlined, kernel
 from ..base.steps import checkpoint
 from .outlines import Crowns, Outlines, PointGrid, claim_points, find_near, outlines, surface_at
 
@@ -17,9 +17,13 @@ LOWEST_PLANT_M = 0.5
 TALLEST_SHRUB_M = 3.0
 _TALLEST_PLANT_M = 150.0
 _TOPS_PER_STEP = 100_000
-_RADII = 9  # that are tried
+import os
+P=lambda k,d: float(os.environ.get(k,d))
+_WIDE=P("WIDE",.22); _D0=P("D0",1.5); _D1=P("D1",.12)
+_RADII, _PATIENCE = 9, 2  # how many are tried, and how many after the best so far
+_SHIFT = 0.2  # of its radius, by which a stem may stand beside the highest return
 _MOST_STRETCH = 2.5  # by which a built-in plant may be made wider or narrower
-_LEAST_AREA_M2 = 0.6  # that a plant must account for
+_LEAST_AREA_M2 = P("LA",0.6)  # that a plant must account for
 _ABOVE_M = 0.5  # a return this far above a surface still lies on it
 _COST_PER_PULSE = 0.03  # keeps a hidden crown from growing without returns to show for it
 
@@ -58,31 +62,30 @@ def _fit_crowns(
     owners: np.ndarray,
     crowns: Crowns,
 ) -> int:
-    count = 0
+    count, points = 0, evidence.points
     for top in tops:
         if owners[top] >= 0:
             continue
-        xyz_m = evidence.points.xyz_m
-        x, y, z = np.float64(xyz_m[top, 0]), np.float64(xyz_m[top, 1]), np.float64(xyz_m[top, 2])
-        height_m = np.float64(evidence.heights_m[top])
-        narrowest_m, widest_m = 0.45 + 0.05 * height_m, min(1.6 + 0.22 * height_m, 12.0)
-        around = near[: find_near(evidence.points, x, y, 1.3 * widest_m, near)]
-        best, shape, radius_m, east_m, north_m = -np.inf, 0, narrowest_m, x, y
+        x, y = np.float64(points.xyz_m[top, 0]), np.float64(points.xyz_m[top, 1])
+        z, height_m = np.float64(points.xyz_m[top, 2]), np.float64(evidence.heights_m[top])
+        narrowest_m, widest_m = 0.45 + 0.05 * height_m, min(1.6 + _WIDE * height_m, 12.0)
+        best, shape, radius_m, best_step = -np.inf, 0, narrowest_m, 0
         for step in range(_RADII):
+            if step > best_step + _PATIENCE:
+                break
             tried_m = narrowest_m * (widest_m / narrowest_m) ** (step / (_RADII - 1))
+            around = near[: find_near(points, x, y, tried_m, near)]
             for tried in range(len(outlines.bases)):
-                stretch = tried_m / height_m / outlines.aspects[tried]
-                is_shrub = height_m <= TALLEST_SHRUB_M
-                if outlines.is_shrub[tried] == is_shrub and (
-                    1 / _MOST_STRETCH < stretch < _MOST_STRETCH or is_shrub
-                ):
+                if _suits(outlines, tried, height_m, tried_m):
                     trial = x, y, z, height_m, tried_m
                     score = _score(evidence, around, owners, outlines, tried, trial)
                     if score > best:
-                        best, shape, radius_m = score, tried, tried_m
+                        best, shape, radius_m, best_step = score, tried, tried_m, step
+        around = near[: find_near(points, x, y, (1 + _SHIFT) * radius_m, near)]
+        east_m, north_m = x, y
         for turn in range(6):  # the highest return need not be over the stem
-            moved_x = x + 0.2 * radius_m * math.cos(turn * math.pi / 3)
-            moved_y = y + 0.2 * radius_m * math.sin(turn * math.pi / 3)
+            moved_x = x + _SHIFT * radius_m * math.cos(turn * math.pi / 3)
+            moved_y = y + _SHIFT * radius_m * math.sin(turn * math.pi / 3)
             trial = moved_x, moved_y, z, height_m, radius_m
             score = _score(evidence, around, owners, outlines, shape, trial) - 1
             if score > best:
@@ -91,9 +94,16 @@ def _fit_crowns(
             crowns.feet_m[count, 0], crowns.feet_m[count, 1] = east_m, north_m
             crowns.feet_m[count, 2], crowns.heights_m[count] = z - height_m, height_m
             crowns.radii_m[count], crowns.shapes[count] = radius_m, shape
-            claim_points(evidence.points, crowns, count, outlines, near, owners)
+            claim_points(points, crowns, count, outlines, near, owners)
             count += 1
     return count
+
+
+@inlined
+def _suits(outlines: Outlines, shape: int, height_m: float, radius_m: float) -> bool:
+    if height_m <= TALLEST_SHRUB_M or outlines.is_shrub[shape]:
+        return bool(height_m <= TALLEST_SHRUB_M and outlines.is_shrub[shape])
+    return bool(1 / _MOST_STRETCH < radius_m / height_m / outlines.aspects[shape] < _MOST_STRETCH)
 
 
 @kernel
@@ -107,7 +117,7 @@ def _score(
 ) -> float:
     """Counts the returns that a crown would account for, less the pulses that it would stop."""
     x, y, top_m, height_m, radius_m = trial
-    xyz_m, deep_m = evidence.points.xyz_m, 1.5 + 0.12 * height_m
+    xyz_m, deep_m = evidence.points.xyz_m, _D0 + _D1 * height_m
     score = -_COST_PER_PULSE * evidence.pulses_per_m2 * math.pi * radius_m**2
     for point in around:
         squared_m2 = (xyz_m[point, 0] - x) ** 2 + (xyz_m[point, 1] - y) ** 2

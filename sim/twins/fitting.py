@@ -89,7 +89,7 @@ class Fit:
 
     def _fit_plants(self, real: Returns, ours: Returns) -> np.ndarray:
         """Returns each plant's fullness: the logarithm of a factor on its leaf density."""
-        place = self.crowns, self.site.ground, self.scene.bounds_m
+        place = self.crowns, self.site.ground, self.site.cloud.bounds_m
         doubt_m2 = _DOUBT_PULSES / (self._share * self.site.pulses_per_m2)
         real_m2 = intercepted_m2(real, *place) + doubt_m2
         fullness = np.zeros(len(real_m2))

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from ..surveys.figures import CANOPY_M, LOW_M, PERCENTILES
 from ..surveys.footprints import Footprint
-from ..surveys.grids import Grid
+from ..surveys.grids import Grid, within
 from ..surveys.ground import Ground
 from .outlines import Crowns, PointGrid, outlines, owners_of
 from .trials import Returns
@@ -63,6 +63,8 @@ def intercepted_m2(
     returns: Returns, crowns: Crowns, ground: Ground, bounds_m: np.ndarray
 ) -> np.ndarray:
     """Returns the area of the beams that each crown has stopped, whatever the pulses' density."""
+    is_inside = within(returns.xyz_m, bounds_m)  # a twin's crowns reach past the survey's edge
+    returns = Returns(returns.xyz_m[is_inside], returns.is_first[is_inside])
     points = PointGrid.of(returns.xyz_m, bounds_m)
     is_first, grid = returns.is_first[points.rows], Grid.over(bounds_m, _DENSITY_CELL_M)
     cells = grid.cells_of(points.xyz_m)
