@@ -18,12 +18,15 @@ TALLEST_SHRUB_M = 3.0
 _TALLEST_PLANT_M = 150.0
 _TOPS_PER_STEP = 100_000
 import os
-P=lambda k,d: float(os.environ.get(k,d))
-_WIDE=P("WIDE",.22); _D0=P("D0",1.5); _D1=P("D1",.12)
+
+P = lambda k, d: float(os.environ.get(k, d))
+_WIDE = P("WIDE", 0.22)
+_D0 = P("D0", 1.5)
+_D1 = P("D1", 0.12)
 _RADII, _PATIENCE = 9, 2  # how many are tried, and how many after the best so far
 _SHIFT = 0.2  # of its radius, by which a stem may stand beside the highest return
 _MOST_STRETCH = 2.5  # by which a built-in plant may be made wider or narrower
-_LEAST_AREA_M2 = P("LA",0.6)  # that a plant must account for
+_LEAST_AREA_M2 = P("LA", 0.6)  # that a plant must account for
 _ABOVE_M = 0.5  # a return this far above a surface still lies on it
 _COST_PER_PULSE = 0.03  # keeps a hidden crown from growing without returns to show for it
 

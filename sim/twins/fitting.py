@@ -1,35 +1,38 @@
-"""Fitting the leaves of a twin, and its scanner's beam, by scanning it and comparing.
+"""Fitting a twin's plants, and its scanner's beam, by scanning it and comparing.
 
 Each plant first gets more or fewer leaves, until it stops as many pulses as its real crown. A few
-values that all plants share are then fitted to the survey's profile, by Gauss and Newton's method.
+values that all plants share are then fitted to the survey's profile, and each crown's edge to the
+survey's canopy.
 """
 
 import dataclasses
 import math
-import os
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..base.steps import checkpoint
 from ..vegetation.plant_lists import PlantList
+from .edges import Peaks, edge_pulls
 from .flights import Flight
+from .least_squares import LeastSquares, Parameter
 from .misfit import Profile, intercepted_m2
 from .outlines import SHAPES, Crowns
 from .sites import Site
 from .trials import Returns, TrialScene
 
+import os
+
 P = lambda k, d: float(os.environ.get(k, d))
-_PLANT_ROUNDS, _LEAST_SHARED_ROUNDS, _MOST_SHARED_ROUNDS = int(P("PR", 3)), 3, 8
-_TRIAL_PULSES, _LEAST_TRIAL_PER_M2 = 80_000, 1.0
+_LEAF_ROUNDS, _EDGE_ROUNDS, _MOST_LAST_ROUNDS = 2, int(P("ER", 7)), 7
+_DENSEST_TRIAL_PER_M2, _MOST_TRIAL_PULSES = 10.0, 1_500_000
 _DENSITY_TOLERANCE = 0.04
-_GOLDEN_ANGLE_DEG = 137.5
 _MEMORY = 0.75  # of a plant's fullness from round to round, which keeps noise from adding up
 _DOUBT_PULSES = 2  # are added to both counts of a crown, so that a single return changes little
-_WIDTH_PER_FULLNESS = P("WU", 0.1)
+_WIDTH_PER_FULLNESS = 0.1
+_FIRST_EDGE_STEP, _EDGE_STEP_DECAY = P("ES", 0.22), P("ED", 0.8)  # of a crown's radius
 _FULL_LIFT_FROM_M = 8.0
+_GOLDEN_ANGLE_DEG = 137.5
 
 
 class Shared(NamedTuple):
@@ -43,135 +46,128 @@ class Shared(NamedTuple):
     threshold: float
 
 
-class _Trial(NamedTuple):
-    values: np.ndarray
-    profile: Profile
-    errors: np.ndarray
-    cost: float
+_PARAMETERS = (
+    Parameter(math.log(0.5), spread=2.0, step=0.5, low=math.log(0.05), high=math.log(3)),
+    Parameter(0.12, spread=0.4, step=0.1, low=-0.5, high=0.7),
+    Parameter(0.12, spread=0.8, step=0.2, low=-0.7, high=1.0),
+    Parameter(0.2, spread=2.0, step=0.5, low=-0.5, high=2.0),
+    Parameter(math.log(0.25), spread=2.0, step=-0.6, low=math.log(0.02), high=math.log(1.5)),
+    Parameter(math.log(0.03), spread=1.2, step=0.4, low=math.log(0.005), high=math.log(0.12)),
+)
+_USUAL = np.array([parameter.usual for parameter in _PARAMETERS])
+_MOST_SCANS = _LEAF_ROUNDS + 2 + len(_PARAMETERS) + _EDGE_ROUNDS + _MOST_LAST_ROUNDS
 
 
-_USUAL = Shared(math.log(0.5), 0.12, 0.12, 0.2, math.log(0.25), math.log(0.03))
-_SPREADS = np.array(Shared(1.0, 0.2, 0.4, 1.0, 1.0, 0.6)) * P("SP", 2)  # among forests and scanners
-_STEPS = np.array(Shared(0.5, 0.1, 0.2, 0.5, -0.6, 0.4))  # that show each one's effect
-_LOWEST = Shared(math.log(0.05), -0.5, -0.7, -0.5, math.log(0.02), math.log(0.005))
-_HIGHEST = Shared(math.log(3), 0.7, 1.0, 2.0, math.log(1.5), math.log(0.12))
-
-
-@dataclass(eq=False)
 class Fit:
-    """The crowns and the flight that were found on a site, and the scene in which to try them."""
+    """Fits the crowns and the flight that were found on a site. `ids` are those of the plants."""
 
-    site: Site
-    scene: TrialScene
-    crowns: Crowns
-    ids: np.ndarray
-    flight: Flight
-    _scans: int = 0
+    def __init__(
+        self, site: Site, scene: TrialScene, crowns: Crowns, ids: np.ndarray, flight: Flight
+    ) -> None:
+        self.site, self.scene, self.ids = site, scene, ids
+        self._crowns, self._flight, self._scans = crowns, flight, 0
+        # The logarithm of a factor on each plant's leaf density.
+        self._fullness = np.zeros(len(ids))
+        per_m2 = min(_DENSEST_TRIAL_PER_M2, _MOST_TRIAL_PULSES / site.area.area_m2)
+        self._share = min(per_m2 / site.pulses_per_m2, 1)  # of the pulses, that a trial fires
+        self._real = site.returns(self._share)
+        self._target = self._profile(self._real)
 
     def run(self) -> tuple[PlantList, Flight]:
         """Returns the plants and the flight that scan most like the survey."""
-        real = self.site.returns(self._share)
-        target = self._profile(real)
-        fullness = np.zeros(len(self.ids))
-        self._match_density(self._profile(ours := self._scan(_USUAL, fullness)), target, 0)
-        if not len(self.ids):
-            return self._plants(_USUAL, fullness), self._flight(_USUAL)
-        fullness = self._fit_plants(real, ours)
-        shared, profile = self._fit_shared(fullness, target)
-        self._match_density(profile, target, _DENSITY_TOLERANCE)
-        return self._plants(shared, fullness), self._flight(shared)
+        values, ours = _USUAL, self._scan(_USUAL)
+        self._match_density(ours, tolerance=0)
+        if len(self.ids):
+            self._fit_leaves(ours)
+            solver = LeastSquares(_PARAMETERS, lambda tried: self._misfit(self._scan(tried)))
+            values, ours = self._settle(solver, self._fit_edges(solver))
+            self._match_density(ours, _DENSITY_TOLERANCE)
+        return self._plants_with(values), self._flight_with(values)
 
-    @cached_property
-    def _share(self) -> float:
-        """The share of the survey's pulses that a trial fires."""
-        per_m2 = max(_TRIAL_PULSES / self.site.area.area_m2, _LEAST_TRIAL_PER_M2)
-        return min(per_m2 / self.site.pulses_per_m2, 1)
-
-    def _fit_plants(self, real: Returns, ours: Returns) -> np.ndarray:
-        """Returns each plant's fullness: the logarithm of a factor on its leaf density."""
-        place = self.crowns, self.site.ground, self.site.cloud.bounds_m
+    def _fit_leaves(self, ours: Returns) -> None:
+        place = self._crowns, self.site.ground, self.site.cloud.bounds_m
         doubt_m2 = _DOUBT_PULSES / (self._share * self.site.pulses_per_m2)
-        real_m2 = intercepted_m2(real, *place) + doubt_m2
-        fullness = np.zeros(len(real_m2))
-        for number in range(_PLANT_ROUNDS):
-            ours = self._scan(_USUAL, fullness) if number else ours
+        real_m2 = intercepted_m2(self._real, *place) + doubt_m2
+        for number in range(_LEAF_ROUNDS + 1):
+            ours = self._scan(_USUAL) if number else ours
             ratios = real_m2 / (intercepted_m2(ours, *place) + doubt_m2)
-            fullness = _MEMORY * fullness + np.clip(np.log(ratios), -1, 1)
-            fullness -= np.average(fullness, weights=real_m2)
-        return fullness
+            self._fullness = _MEMORY * self._fullness + np.clip(np.log(ratios), -1, 1)
+            self._fullness -= np.average(self._fullness, weights=real_m2)
 
-    def _fit_shared(self, fullness: np.ndarray, target: Profile) -> tuple[Shared, Profile]:
-        """Returns the values with the least misfit, and the profile of their scan."""
+    def _fit_edges(self, solver: LeastSquares) -> np.ndarray:
+        """Changes the crowns in ever smaller steps. The shared values follow, and are returned."""
+        place = self.site.ground, self.site.cloud.bounds_m
+        real = self._real, Peaks.of(self._real, *place)
+        values = solver.improved(_USUAL, solver.first_errors)
+        for number in range(_EDGE_ROUNDS):
+            ours, crowns = self._scan(values), self._crowns
+            values = solver.improved(values, self._misfit(ours), damping=P("DAMP", 0.5))
+            growth, moves = edge_pulls(crowns, real, (ours, Peaks.of(ours, *place)))
+            step = _FIRST_EDGE_STEP * _EDGE_STEP_DECAY**number
+            places_m = crowns.feet_m[:, :2] + P("MV", 1) * step * crowns.radii_m[:, None] * moves
+            is_refused = np.isnan(self.scene.stood(crowns, places_m).heights_m)
+            places_m[is_refused] = crowns.feet_m[is_refused, :2]
+            moved = self.scene.stood(crowns, places_m)
+            self._crowns = moved._replace(radii_m=crowns.radii_m * np.exp(step * growth))
+        return values
 
-        def trial(values: np.ndarray) -> _Trial:
-            profile = self._profile(self._scan(Shared(*values), fullness))
-            errors = profile.misfit(target)
-            cost = np.sum(errors**2) + np.sum(((values - _USUAL) / _SPREADS) ** 2)
-            return _Trial(values, profile, errors, cost)
-
-        best, damping = trial(np.array(_USUAL)), 0.05
-        changes = [trial(best.values + step).errors - best.errors for step in np.diag(_STEPS)]
-        slopes = np.transpose(changes) / _STEPS
-        for number in range(_MOST_SHARED_ROUNDS):
-            if number >= _LEAST_SHARED_ROUNDS and np.abs(best.errors[:-1]).max() < 1:
+    def _settle(self, solver: LeastSquares, values: np.ndarray) -> tuple[np.ndarray, Returns]:
+        """Improves the shared values until every figure is close, and returns them with a scan."""
+        ours, damping = self._scan(values), 0.1
+        errors = self._misfit(ours)
+        for _ in range(_MOST_LAST_ROUNDS):
+            if np.abs(errors[:-1]).max() < 0.5:  # the last is a spread, which cannot vanish
                 break
-            rows = np.vstack([slopes, np.diag(1 / _SPREADS), np.diag(damping**0.5 / _STEPS)])
-            wanted = np.concatenate([-best.errors, (_USUAL - best.values) / _SPREADS, 0 * _STEPS])
-            move = np.linalg.lstsq(rows, wanted, rcond=None)[0]
-            tried = trial(np.clip(best.values + move, _LOWEST, _HIGHEST))
-            # Broyden's update makes the slopes agree with what the move has shown.
-            move = tried.values - best.values
-            surprise, steps = tried.errors - best.errors - slopes @ move, move / _STEPS
-            slopes += np.outer(surprise, steps / _STEPS) / (steps @ steps + 1e-9)
-            if P("V", 0):
-                print(
-                    round(tried.cost, 2),
-                    tried.errors.round(2),
-                    tried.values.round(2),
-                    file=__import__("sys").stderr,
-                )
-            best, damping = (tried, damping / 2) if tried.cost < best.cost else (best, damping * 6)
-        return Shared(*best.values.tolist()), best.profile
+            tried = solver.improved(values, errors, damping)
+            new_errors = self._misfit(scan := self._scan(tried))
+            solver.learn(tried - values, new_errors - errors)
+            is_better = solver.cost(tried, new_errors) < solver.cost(values, errors)
+            damping *= 0.5 if is_better else 6
+            if is_better:
+                values, errors, ours = tried, new_errors, scan
+        return values, ours
 
-    def _match_density(self, ours: Profile, target: Profile, tolerance: float) -> None:
+    def _match_density(self, ours: Returns, tolerance: float) -> None:
         """Makes up for pulses that return nothing. A change moves every pulse of the flight."""
-        ratio = float(np.clip(target.pulses / ours.pulses, 0.5, 2))
-        density = self.flight.strips.pulses_per_m2 * (ratio if abs(ratio - 1) > tolerance else 1)
-        strips = dataclasses.replace(self.flight.strips, pulses_per_m2=float(f"{density:.4g}"))
-        self.flight = dataclasses.replace(self.flight, strips=strips)
+        ratio = float(np.clip(self._target.pulses / self._profile(ours).pulses, 0.5, 2))
+        density = self._flight.strips.pulses_per_m2 * (ratio if abs(ratio - 1) > tolerance else 1)
+        strips = dataclasses.replace(self._flight.strips, pulses_per_m2=float(f"{density:.4g}"))
+        self._flight = dataclasses.replace(self._flight, strips=strips)
 
-    def _scan(self, shared: Shared, fullness: np.ndarray) -> Returns:
+    def _scan(self, values: np.ndarray) -> Returns:
+        checkpoint(self._scans, _MOST_SCANS + 1)
         self._scans += 1
-        checkpoint(self._scans, _PLANT_ROUNDS + 1 + len(_STEPS) + _MOST_SHARED_ROUNDS)
-        self.scene.plant(self._plants(shared, fullness), self.ids)
-        return self.scene.scan(self._flight(shared), self._share)
+        self.scene.plant(self._plants_with(values), self.ids)
+        return self.scene.scan(self._flight_with(values), self._share)
 
     def _profile(self, returns: Returns) -> Profile:
         return Profile(returns, self.site.ground, self.site.area)
 
-    def _plants(self, shared: Shared, fullness: np.ndarray) -> PlantList:
-        crowns, heights_m = self.crowns, self.crowns.heights_m
+    def _misfit(self, returns: Returns) -> np.ndarray:
+        return self._profile(returns).misfit(self._target)
+
+    def _plants_with(self, values: np.ndarray) -> PlantList:
+        shared, crowns, heights_m = Shared(*values), self._crowns, self._crowns.heights_m
         tallness = np.minimum(heights_m / np.percentile(np.append(heights_m, 1), 95), 1)
         widening = shared.short_width + tallness * (shared.tall_width - shared.short_width)
+        widths_m = 2 * crowns.radii_m * np.exp(widening + _WIDTH_PER_FULLNESS * self._fullness)
+        lifts_m = shared.lift_m * np.minimum(heights_m / _FULL_LIFT_FROM_M, 1)
         return PlantList(
             places_m=crowns.feet_m[:, :2],
             species=np.array([species for species, _ in SHAPES], object)[crowns.shapes],
-            height_m=(
-                heights_m + shared.lift_m * np.minimum(heights_m / _FULL_LIFT_FROM_M, 1)
-            ).round(2),
-            crown_width_m=(
-                2 * crowns.radii_m * np.exp(widening + _WIDTH_PER_FULLNESS * fullness)
-            ).round(2),
-            leaf_density=np.clip(np.exp(shared.leaf_density + fullness), 0.02, 5).round(3),
+            height_m=(heights_m + lifts_m).round(2),
+            crown_width_m=widths_m.round(2),
+            leaf_density=np.clip(np.exp(shared.leaf_density + self._fullness), 0.02, 5).round(3),
             heading_deg=(np.arange(len(heights_m)) * _GOLDEN_ANGLE_DEG % 360).round(),
             variant=np.array([variant + 1.0 for _, variant in SHAPES])[crowns.shapes],
         )
 
-    def _flight(self, shared: Shared) -> Flight:
-        divergence_mrad = 1000 * math.exp(shared.footprint_m) / self.flight.strips.height_m
+    def _flight_with(self, values: np.ndarray) -> Flight:
+        shared = Shared(*values)
+        divergence_mrad = 1000 * math.exp(shared.footprint_m) / self._flight.strips.height_m
         scanner = dataclasses.replace(
-            self.flight.scanner,
+            self._flight.scanner,
             beam_divergence_mrad=min(round(divergence_mrad, 4), 50),
             threshold=round(math.exp(shared.threshold), 4),
         )
-        return dataclasses.replace(self.flight, scanner=scanner)
+        return dataclasses.replace(self._flight, scanner=scanner)

@@ -53,20 +53,14 @@ class Site:
     def crowns(self, scene: TrialScene) -> Crowns:
         """Finds the plants, and stands them on the scene's terrain."""
         share = min(_DENSEST_PER_M2 / self.pulses_per_m2, 1)
-        xyz_m, is_first = self.returns(share)
+        xyz_m, is_first, _ = self.returns(share)
         points = PointGrid.of(xyz_m, self.cloud.bounds_m)
         del xyz_m
         heights_m = points.xyz_m[:, 2] - self.ground.height_m(points.xyz_m)
         evidence = Evidence(points, heights_m, is_first[points.rows], share * self.pulses_per_m2)
         found = find_crowns(evidence)
-        tops_m, places_m = found.feet_m[:, 2] + found.heights_m, found.feet_m[:, :2].round(2)
-        # A place is tried a little to each side too, as a terrain's very edge is no safe ground.
-        offsets_m = ((0, 0), (0.05, 0.05), (-0.05, -0.05), (0.05, -0.05), (-0.05, 0.05))
-        ground_m = np.mean([scene.height_m(places_m + offset_m) for offset_m in offsets_m], axis=0)
-        placed = found._replace(
-            feet_m=np.column_stack([places_m, ground_m]), heights_m=tops_m - ground_m
-        )
-        return Crowns(*(values[placed.heights_m > 0.2] for values in placed))
+        placed = scene.stood(found, found.feet_m[:, :2])
+        return Crowns(*(values[placed.heights_m > 0] for values in placed))
 
     def is_overtopped(self, crowns: Crowns) -> np.ndarray:
         cells = maps.grid_of(self.ground).cells_of(crowns.feet_m)

@@ -28,13 +28,18 @@ from ..vegetation.settings import PlantModel
 from ..vegetation.trees import VARIANTS
 from ..world.protocols import SensedScene
 from .flights import Flight
+from .outlines import Crowns
 
+_FIRST_PLANT = 2  # as an instance id
+_AROUND_M = np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)]) * 0.05
+_LOWEST_M = 0.3
 _SOIL = Material("Terrain", surface="soil")
 
 
 class Returns(NamedTuple):
     xyz_m: np.ndarray
     is_first: np.ndarray
+    plants: np.ndarray = np.zeros(0, np.int32)  # of a trial: the plant that was hit, or -1
 
 
 class TrialScene:
@@ -50,6 +55,16 @@ class TrialScene:
         self._plant_mesh = cache(_plant_mesh)
         self.classes: dict[str, int] = {}
 
+    def stood(self, crowns: Crowns, places_m: np.ndarray) -> Crowns:
+        """Returns crowns with their tops as high as before, but over other places.
+
+        The height is NaN where a plant would be too low, or beside the terrain or on its very edge.
+        """
+        places_m, tops_m = places_m.round(2), crowns.feet_m[:, 2] + crowns.heights_m
+        ground_m = np.mean([self.height_m(places_m + step_m) for step_m in _AROUND_M], axis=0)
+        heights_m = np.where(tops_m - ground_m > _LOWEST_M, tops_m - ground_m, np.nan)
+        return crowns._replace(feet_m=np.column_stack([places_m, ground_m]), heights_m=heights_m)
+
     def plant(self, plants: PlantList, ids: np.ndarray) -> None:
         """Replaces the plants."""
         batches, materials = [self._ground], {_SOIL: 0}
@@ -63,8 +78,9 @@ class TrialScene:
             for number, shape in enumerate(shapes):
                 mesh, *used = self._plant_mesh(species, *shape)
                 slots = np.array([materials.setdefault(m, len(materials)) for m in used], np.uint32)
-                chosen = stand.take(stand.shapes == number)
-                batches.append(Batch(mesh, chosen.placements(), chosen.ids, 0 * slots, slots))
+                chosen = stand.take(has_shape := stand.shapes == number)
+                numbers = (rows[has_shape] + _FIRST_PLANT).astype(np.uint32)
+                batches.append(Batch(mesh, chosen.placements(), numbers, 0 * slots, slots))
         self._snapshot = Snapshot(tuple(batches), tuple(materials))
 
     def scan(self, flight: Flight, share: float) -> Returns:
@@ -81,14 +97,15 @@ class TrialScene:
         scanner = _ScannerOfBox("trial", settings, path, surroundings)
         scanner.box_m = self._snapshot.bounds_m() + OUTWARD
         parts, count = (
-            [Returns(np.zeros((0, 3), np.float32), np.zeros(0, bool))],
+            [Returns(np.zeros((0, 3), np.float32), np.zeros(0, bool), np.zeros(0, np.int32))],
             scanner.count(path.duration_s),
         )
         for index in range(count):
             checkpoint()
             if len((sweep := scanner.sample(index))["range"]):
                 xyz_m = sweep.xyz_world().astype(np.float32)
-                parts.append(Returns(xyz_m, sweep["return_number"] == 1))
+                plants = sweep["instance"].astype(np.int32) - _FIRST_PLANT
+                parts.append(Returns(xyz_m, sweep["return_number"] == 1, plants))
         return Returns(*map(np.concatenate, zip(*parts, strict=True)))
 
     def close(self) -> None:
