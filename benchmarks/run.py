@@ -21,7 +21,9 @@ import remeshing
 import scattering
 import serving
 import simplification
+import surveys
 import towns
+import twins
 from measuring import Figures, in_new_process
 
 from sensorscape import SensorscapeError
@@ -41,6 +43,9 @@ _RUN_ONCE = (
     "serving",
     "workers",
     "resuming",
+    "strips",
+    "twins",
+    "large twins",
 )
 
 
@@ -71,6 +76,10 @@ def main() -> None:
         "serving": serving.measure,
         "workers": farms.measure_workers,
         "resuming": farms.measure_long_run,
+        "scanner": partial(in_new_process, surveys.measure_rate),
+        "strips": surveys.measure_memory,
+        "twins": twins.measure_likeness,
+        "large twins": twins.measure_cost,
     }
     if options.only not in (None, *parts):
         parser.error(f"--only takes one of {', '.join(parts)}")
@@ -78,6 +87,7 @@ def main() -> None:
         "planning": "" if planning.MAZE.is_file() else planning.MAZE,
         "gpu": "" if adapters() else "an adapter",
         "gas": "" if gas.DENSE.is_dir() else gas.DENSE,
+        **dict.fromkeys(("twins", "large twins"), "" if twins.PLOTS.is_dir() else twins.PLOTS),
         **dict.fromkeys(
             ("remeshing", "simplified", "building", "cafe"),
             "" if simplification.MODELS.is_dir() else simplification.MODELS,

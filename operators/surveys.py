@@ -1,4 +1,4 @@
-"""Operators that show a real lidar survey, and compare it with another cloud."""
+"""Operators for a real lidar survey: making its twin, showing it and comparing it."""
 
 from pathlib import Path
 
@@ -22,6 +22,29 @@ class SurveyOperator(LongOperator):
     @classmethod
     def disabled_reason(cls, context: Context) -> str:
         return "" if context.scene.sensorscape.survey else "Choose a survey"
+
+
+class SENSORSCAPE_OT_make_twin(SurveyOperator):
+    """Add a scene of labelled plants that scans like the survey, with a rig that flies it again"""
+
+    bl_label = "Make Twin"
+    bl_options = {"UNDO"}
+
+    def steps(self, context: Context) -> Steps[str]:
+        from ..sim.simulation.scenario import load_scenario
+        from ..sim.twins.twin import twin_in_steps
+        from ..stage.scenes.adding import add_scene
+
+        settings, window = (
+            context.scene.sensorscape,
+            context.window or context.window_manager.windows[0],
+        )
+        survey, folder = full_path(settings.survey), full_path(settings.twin_folder)
+        made = yield from twin_in_steps(survey, folder)
+        scene = yield from add_scene(window, f"Twin of {survey.stem}", load_scenario(made.scenario))
+        scene.sensorscape.survey, scene.sensorscape.output = str(survey), str(folder / "recording")
+        scene.sensorscape.comparison_page = str(folder / "comparison.html")
+        return f"Found {made.trees:,} trees and {made.understorey:,} plants of the understorey"
 
 
 class SENSORSCAPE_OT_show_survey(SurveyOperator):

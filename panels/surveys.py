@@ -20,6 +20,9 @@ class SENSORSCAPE_PT_surveys(SidebarPanel):
         elif shown:
             draw_problem(layout, "The survey lies far from the scene.")
         layout.separator()
+        labelled_column(layout).prop(settings, "twin_folder")
+        layout.operator("sensorscape.make_twin", icon="OUTLINER_OB_POINTCLOUD")
+        layout.separator()
         column = labelled_column(layout)
         column.prop(settings, "compared_with", text="Against", placeholder="The recording")
         column.prop(settings, "comparison_page")

@@ -5,6 +5,8 @@ import shlex
 import shutil
 import tomllib
 
+import laspy
+import numpy as np
 import pytest
 
 import sensorscape
@@ -122,6 +124,20 @@ def test_the_gas_leak_walk_through(gaden, tmp_path):
     walk_through("gas-leak", tmp_path, "lab.toml")
     ppm = open_recording(tmp_path / "drive")["rig/pid"].table["true_ppm"]
     assert ppm[0] == 0 and ppm.max() > 1
+
+
+def test_the_forest_walk_through(real_surveys, tmp_path):
+    survey = laspy.read(real_surveys / "chablais.laz")
+    survey[(survey.xyz[:, :2] < survey.header.mins[:2] + 35).all(axis=1)].write(
+        tmp_path / "forest.laz"
+    )
+    made, _, _, compared, *_ = walk_through("forest-twin", tmp_path, "drone.toml")
+    assert np.abs(compared["difference"]["percentiles_m"]).max() < 1.5
+    assert compared["highest_rms_m"] < 2.5
+    cloud = laspy.read(tmp_path / "drone.laz")
+    assert {2, 4, 5} == set(np.unique(cloud.classification))
+    rows = np.unique(cloud.instance[cloud.instance // 10_000_000 == 400]) - 4_000_000_000
+    assert rows.tolist() == [*range(1, made["trees"] + 1)]
 
 
 def test_the_cfd_walk_through(models, tmp_path):

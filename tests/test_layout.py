@@ -102,6 +102,7 @@ def test_no_imports_run_in_a_circle_among_folders():
 
 def test_no_folder_is_crowded():
     counts = Counter(path.parent for path in SOURCES if path.name != "__init__.py")
+    del counts[ROOT / "scripts" / "commands"]  # it has a module for each command
     assert not [folder for folder, count in counts.items() if count > MOST_FILES]
 
 

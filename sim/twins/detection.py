@@ -17,16 +17,14 @@ LOWEST_PLANT_M = 0.5
 TALLEST_SHRUB_M = 3.0
 _TALLEST_PLANT_M = 150.0
 _TOPS_PER_STEP = 100_000
-import os
-
-P = lambda k, d: float(os.environ.get(k, d))
-_WIDE = P("WIDE", 0.22)
-_D0 = P("D0", 1.5)
-_D1 = P("D1", 0.12)
+# Lengths that grow with a plant: each is so many metres, and such a share of its height.
+_NARROWEST, _WIDEST = (0.45, 0.05), (1.6, 0.22)  # a crown's radius
+_DEEPEST = (2.0, 0.16)  # a first return deeper under the surface speaks against the crown
+_WIDEST_M = 12.0
 _RADII, _PATIENCE = 9, 2  # how many are tried, and how many after the best so far
 _SHIFT = 0.2  # of its radius, by which a stem may stand beside the highest return
 _MOST_STRETCH = 2.5  # by which a built-in plant may be made wider or narrower
-_LEAST_AREA_M2 = P("LA", 0.6)  # that a plant must account for
+_LEAST_AREA_M2 = 0.4  # that a plant must account for
 _ABOVE_M = 0.5  # a return this far above a surface still lies on it
 _COST_PER_PULSE = 0.03  # keeps a hidden crown from growing without returns to show for it
 
@@ -71,7 +69,7 @@ def _fit_crowns(
             continue
         x, y = np.float64(points.xyz_m[top, 0]), np.float64(points.xyz_m[top, 1])
         z, height_m = np.float64(points.xyz_m[top, 2]), np.float64(evidence.heights_m[top])
-        narrowest_m, widest_m = 0.45 + 0.05 * height_m, min(1.6 + _WIDE * height_m, 12.0)
+        narrowest_m, widest_m = _at(_NARROWEST, height_m), min(_at(_WIDEST, height_m), _WIDEST_M)
         best, shape, radius_m, best_step = -np.inf, 0, narrowest_m, 0
         for step in range(_RADII):
             if step > best_step + _PATIENCE:
@@ -103,6 +101,11 @@ def _fit_crowns(
 
 
 @inlined
+def _at(length: tuple[float, float], height_m: float) -> float:
+    return length[0] + length[1] * height_m
+
+
+@inlined
 def _suits(outlines: Outlines, shape: int, height_m: float, radius_m: float) -> bool:
     if height_m <= TALLEST_SHRUB_M or outlines.is_shrub[shape]:
         return bool(height_m <= TALLEST_SHRUB_M and outlines.is_shrub[shape])
@@ -120,7 +123,7 @@ def _score(
 ) -> float:
     """Counts the returns that a crown would account for, less the pulses that it would stop."""
     x, y, top_m, height_m, radius_m = trial
-    xyz_m, deep_m = evidence.points.xyz_m, _D0 + _D1 * height_m
+    xyz_m, deep_m = evidence.points.xyz_m, _at(_DEEPEST, height_m)
     score = -_COST_PER_PULSE * evidence.pulses_per_m2 * math.pi * radius_m**2
     for point in around:
         squared_m2 = (xyz_m[point, 0] - x) ** 2 + (xyz_m[point, 1] - y) ** 2

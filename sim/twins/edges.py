@@ -15,12 +15,9 @@ from ..surveys.ground import Ground
 from .outlines import Crowns
 from .trials import Returns
 
-import os
-
-P = lambda k, d: float(os.environ.get(k, d))
 _CELL_M, _WINDOW_CELLS = 1.0, 5
-_NOISE_M = P("NOISE", 1.0)  # a smaller difference is chance
-_DOUBT = P("DOUBT", 20.0)  # a sum of squared differences that is too small to act on fully
+_NOISE_M = 1.0  # a smaller difference is chance
+_DOUBT = 20.0  # a sum of squared differences that is too small to act on fully
 _NEIGHBOURS = 8
 _ROW_BITS = 32
 

@@ -21,16 +21,15 @@ from .outlines import SHAPES, Crowns
 from .sites import Site
 from .trials import Returns, TrialScene
 
-import os
-
-P = lambda k, d: float(os.environ.get(k, d))
-_LEAF_ROUNDS, _EDGE_ROUNDS, _MOST_LAST_ROUNDS = 2, int(P("ER", 7)), 7
+_LEAF_ROUNDS, _EDGE_ROUNDS, _MOST_LAST_ROUNDS = 2, 7, 7
 _DENSEST_TRIAL_PER_M2, _MOST_TRIAL_PULSES = 10.0, 1_500_000
+_EDGE_DAMPING = 0.5
+_MOST_DAMPING = 1.5  # it is reached after two steps in a row that were no better
 _DENSITY_TOLERANCE = 0.04
 _MEMORY = 0.75  # of a plant's fullness from round to round, which keeps noise from adding up
 _DOUBT_PULSES = 2  # are added to both counts of a crown, so that a single return changes little
 _WIDTH_PER_FULLNESS = 0.1
-_FIRST_EDGE_STEP, _EDGE_STEP_DECAY = P("ES", 0.22), P("ED", 0.8)  # of a crown's radius
+_FIRST_EDGE_STEP, _EDGE_STEP_DECAY = 0.22, 0.8  # of a crown's radius
 _FULL_LIFT_FROM_M = 8.0
 _GOLDEN_ANGLE_DEG = 137.5
 
@@ -101,10 +100,10 @@ class Fit:
         values = solver.improved(_USUAL, solver.first_errors)
         for number in range(_EDGE_ROUNDS):
             ours, crowns = self._scan(values), self._crowns
-            values = solver.improved(values, self._misfit(ours), damping=P("DAMP", 0.5))
+            values = solver.improved(values, self._misfit(ours), damping=_EDGE_DAMPING)
             growth, moves = edge_pulls(crowns, real, (ours, Peaks.of(ours, *place)))
             step = _FIRST_EDGE_STEP * _EDGE_STEP_DECAY**number
-            places_m = crowns.feet_m[:, :2] + P("MV", 1) * step * crowns.radii_m[:, None] * moves
+            places_m = crowns.feet_m[:, :2] + step * crowns.radii_m[:, None] * moves
             is_refused = np.isnan(self.scene.stood(crowns, places_m).heights_m)
             places_m[is_refused] = crowns.feet_m[is_refused, :2]
             moved = self.scene.stood(crowns, places_m)
@@ -116,7 +115,8 @@ class Fit:
         ours, damping = self._scan(values), 0.1
         errors = self._misfit(ours)
         for _ in range(_MOST_LAST_ROUNDS):
-            if np.abs(errors[:-1]).max() < 0.5:  # the last is a spread, which cannot vanish
+            # The last error is a spread, which cannot vanish.
+            if np.abs(errors[:-1]).max() < 0.5 or damping > _MOST_DAMPING:
                 break
             tried = solver.improved(values, errors, damping)
             new_errors = self._misfit(scan := self._scan(tried))

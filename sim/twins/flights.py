@@ -16,7 +16,7 @@ _FASTEST_M_S = 150.0
 _MOST_UNEVEN = 3.0  # by which the distance between lines may differ from that between pulses
 _PULSES_PER_SWEEP = 50_000
 # What stands in for a figure that the cloud does not tell.
-_USUAL = {
+_USUAL: dict[str, float | str] = {
     "pattern": "polygon", "pulse_rate_hz": 100_000.0, "field_of_view_deg": 30.0, "height_m": 600.0,
     "heading_deg": 90.0, "dead_zone_m": 1.5,
 }  # fmt: skip

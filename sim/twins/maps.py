@@ -8,12 +8,13 @@ from scipy import ndimage
 from ..base.files import write_whole
 from ..formats.geotiff import geotiff_bytes
 from ..surveys.clouds import Cloud
-from ..surveys.figures import highest_returns
+from ..surveys.columns import parts_of
+from ..surveys.figures import CANOPY_M, highest_returns
 from ..surveys.grids import Grid
 from ..surveys.ground import Ground
 
-# A void is wider than this, and than this many times the distance between pulses.
-_VOID_M, _VOID_SPACINGS = 4.0, 5.0
+_LEAST_BLUR_M, _BLUR_SPACINGS = 1.5, 2.0  # over which the pulses' density is taken
+_VOID_SHARE, _VOID_SHARE_OF_FEWEST = 0.45, 0.65
 
 
 def grid_of(ground: Ground) -> Grid:
@@ -27,14 +28,21 @@ def canopy_heights(cloud: Cloud, ground: Ground) -> np.ndarray:
     return np.maximum(highest_returns(cloud, ground, bounds_m, ground.cell_m), 0)
 
 
-def voids_in(canopy_m: np.ndarray, cell_m: float, pulses_per_m2: float) -> np.ndarray:
-    """Marks the cells from which nothing came back: lakes, and what lies beside the survey."""
-    radius = max(_VOID_M, _VOID_SPACINGS / np.sqrt(pulses_per_m2)) / 2 / cell_m
-    far_from_returns = ndimage.distance_transform_edt(np.isnan(canopy_m)) > radius
-    if not far_from_returns.any():
-        return np.asarray(far_from_returns)
-    # The terrain loses every quad that touches a void, so a rim of one cell is left.
-    return np.asarray(ndimage.distance_transform_edt(~far_from_returns) <= radius - 1)
+def voids_in(
+    cloud: Cloud, ground: Ground, canopy_m: np.ndarray, pulses_per_m2: float
+) -> np.ndarray:
+    """Marks bare ground that has returned few pulses: water, and what lies beside the survey."""
+    grid, counts = grid_of(ground), np.zeros(ground.heights_m.size, np.float32)
+    for part in parts_of(len(cloud)):
+        np.add.at(counts, grid.cells_of(cloud.xyz_m[part][cloud.return_number[part] <= 1]), 1)
+    blur = max(_LEAST_BLUR_M, _BLUR_SPACINGS / np.sqrt(pulses_per_m2)) / grid.cell_m
+    per_m2 = ndimage.gaussian_filter(counts.reshape(grid.shape), blur) / grid.cell_m**2
+    is_grown = canopy_m > CANOPY_M
+    # Where fewer strips overlap, plants return fewer pulses too, and that makes no void.
+    fewest = np.percentile(per_m2[is_grown], 10) if is_grown.any() else np.inf
+    is_void = per_m2 < min(_VOID_SHARE * pulses_per_m2, _VOID_SHARE_OF_FEWEST * fewest)
+    is_void = ndimage.binary_opening(is_void & ~is_grown, iterations=max(round(blur), 1))
+    return np.asarray(ndimage.binary_erosion(is_void, border_value=1))  # a hole takes its rim too
 
 
 def filled_between_pulses(canopy_m: np.ndarray) -> np.ndarray:

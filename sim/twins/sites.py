@@ -87,13 +87,13 @@ def mapped_site(cloud: Cloud, ground: Ground, folder: Path) -> Site:
     outline, pulses = footprint_of(cloud), np.count_nonzero(cloud.return_number <= 1)
     if pulses < LEAST_PULSES_PER_M2 * outline.area_m2:
         raise InputError(
-            f"{cloud.name}: has {pulses / outline.area_m2:.2g} first returns on a square metre, and "
-            f"a twin needs {LEAST_PULSES_PER_M2:g}. Give a survey that has not been thinned."
+            f"{cloud.name}: has {pulses / outline.area_m2:.2g} first returns on a square metre, "
+            f"and a twin needs {LEAST_PULSES_PER_M2:g}. Give a denser survey."
         )
     if (built := np.isin(cloud.classification, (_BUILDING, _BRIDGE)).mean()) > 0.001:
         warn(f"{cloud.name}: {built:.1%} of it are buildings or bridges, which its twin lacks.")
     canopy_m = maps.canopy_heights(cloud, ground)
-    is_void = maps.voids_in(canopy_m, ground.cell_m, pulses / outline.area_m2)
+    is_void = maps.voids_in(cloud, ground, canopy_m, pulses / outline.area_m2)
     canopy_m = maps.filled_between_pulses(canopy_m)
     for name, values_m in (("elevation", ground.heights_m), ("canopy_height", canopy_m)):
         maps.write_map(folder / f"{name}.tif", np.where(is_void, np.nan, values_m), cloud, ground)

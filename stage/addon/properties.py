@@ -94,6 +94,7 @@ def register() -> None:
             options=set(),
         ),
         survey=_file("Survey", "A real lidar survey: a LAS or LAZ file, or a folder of its tiles"),
+        twin_folder=_folder("Where the maps and the plants of a twin are written", "//twin"),
         compared_with=_file(
             "Other Cloud",
             "A cloud or a recording to compare the survey with. Empty means this scene's recording",

@@ -242,6 +242,9 @@ CASES = {
         bad={"directory": "//"},
         makes="to/scene.blend",
     ),
+    "make_twin": Case(
+        (survey,), "a.laz: there is no such file", lose("a.laz"), makes="twin/scenario.toml"
+    ),
     "show_survey": Case((survey,), "a.laz: there is no such file", lose("a.laz")),
     "hide_survey": Case((survey, ops.show_survey), "No survey is shown", overlays.surveys.clear),
     "compare": Case(
