@@ -7,11 +7,13 @@ from scipy import ndimage
 
 from ..base.files import write_whole
 from ..formats.geotiff import geotiff_bytes
+from ..maps.sampling import between_centres
 from ..surveys.clouds import Cloud
 from ..surveys.columns import parts_of
 from ..surveys.figures import CANOPY_M, highest_returns
 from ..surveys.grids import Grid
 from ..surveys.ground import Ground
+from ..terrain.terrain import Terrain
 
 _LEAST_BLUR_M, _BLUR_SPACINGS = 1.5, 2.0  # over which the pulses' density is taken
 _VOID_SHARE, _VOID_SHARE_OF_FEWEST = 0.45, 0.65
@@ -51,9 +53,17 @@ def filled_between_pulses(canopy_m: np.ndarray) -> np.ndarray:
     return np.asarray(canopy_m[tuple(nearest)])
 
 
+def terrain_of(heights_m: np.ndarray, cloud: Cloud, ground: Ground) -> Terrain:
+    """Returns the terrain that a scene builds from these heights, in the cloud's coordinates."""
+    rows, columns = (np.r_[0, np.arange(count) + 0.5, count] for count in heights_m.shape)
+    places_m = ground.corner_m + ground.cell_m * np.dstack(np.meshgrid(columns, rows))
+    nodes_m = np.dstack([places_m, between_centres(heights_m, columns, rows)])
+    return Terrain(nodes_m, ~np.isnan(nodes_m[..., 2]), cloud.georeference)
+
+
 def write_map(path: Path, values_m: np.ndarray, cloud: Cloud, ground: Ground) -> None:
     """Writes values on the ground's grid as a GeoTIFF in the cloud's coordinates."""
     west, south = ground.corner_m + cloud.georeference.origin_m[:2]
     corner_m = west, south + ground.cell_m * len(values_m)
-    bands = values_m[None, ::-1].round(2).astype(np.float32)
+    bands = values_m[None, ::-1].astype(np.float32)
     write_whole(path, geotiff_bytes(bands, cloud.georeference.crs, corner_m, ground.cell_m, np.nan))

@@ -1,8 +1,6 @@
-"""A survey's site: its ground as a terrain, and the plants that stand on it."""
+"""A survey's site: its ground and its canopy as maps, and the plants that stand on it."""
 
-import dataclasses
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -11,8 +9,6 @@ from ..surveys.clouds import Cloud
 from ..surveys.columns import GROUND, WATER
 from ..surveys.footprints import Footprint, footprint_of
 from ..surveys.ground import Ground
-from ..terrain.settings import TerrainSettings
-from ..terrain.terrain import Terrain, load_terrain
 from . import maps
 from .detection import Evidence, find_crowns
 from .outlines import Crowns, PointGrid
@@ -33,9 +29,8 @@ class Site:
 
     cloud: Cloud
     ground: Ground
-    terrain_settings: TerrainSettings
-    terrain: Terrain
-    canopy_m: np.ndarray  # on the ground's grid
+    elevation_m: np.ndarray  # on the ground's grid, and NaN in voids
+    canopy_m: np.ndarray  # likewise
     area: Footprint  # in which the twin is compared with the survey
     pulses_per_m2: float  # where there are any
 
@@ -82,8 +77,7 @@ def check_extent(cloud: Cloud) -> None:
         raise InputError(f"{size}. A twin covers at most {MAX_AREA_M2 / 1e6:g} km². Give a part.")
 
 
-def mapped_site(cloud: Cloud, ground: Ground, folder: Path) -> Site:
-    """Writes the maps of a site into a folder, and returns the site."""
+def site_of(cloud: Cloud, ground: Ground) -> Site:
     outline, pulses = footprint_of(cloud), np.count_nonzero(cloud.return_number <= 1)
     if pulses < LEAST_PULSES_PER_M2 * outline.area_m2:
         raise InputError(
@@ -94,17 +88,9 @@ def mapped_site(cloud: Cloud, ground: Ground, folder: Path) -> Site:
         warn(f"{cloud.name}: {built:.1%} of it are buildings or bridges, which its twin lacks.")
     canopy_m = maps.canopy_heights(cloud, ground)
     is_void = maps.voids_in(cloud, ground, canopy_m, pulses / outline.area_m2)
-    canopy_m = maps.filled_between_pulses(canopy_m)
-    for name, values_m in (("elevation", ground.heights_m), ("canopy_height", canopy_m)):
-        maps.write_map(folder / f"{name}.tif", np.where(is_void, np.nan, values_m), cloud, ground)
-    holes = "open" if is_void.any() else "fill"
-    settings = TerrainSettings(
-        elevation=(str(folder / "elevation.tif"),), holes=holes, height_unit="m"
-    )
-    terrain = load_terrain(settings)
-    shift_m = np.subtract(terrain.georeference.origin_m, cloud.georeference.origin_m)
-    terrain = dataclasses.replace(terrain, nodes_m=terrain.nodes_m + shift_m)
+    layers_m = ground.heights_m, maps.filled_between_pulses(canopy_m)
+    elevation_m, canopy_m = (np.where(is_void, np.nan, layer_m.round(2)) for layer_m in layers_m)
     inner = outline.shrunk(_MARGIN_M)
     area = inner if inner.area_m2 > outline.area_m2 / 4 else outline
     covered_m2 = min(np.count_nonzero(~is_void) * ground.cell_m**2, outline.area_m2)
-    return Site(cloud, ground, settings, terrain, canopy_m, area, float(pulses / covered_m2))
+    return Site(cloud, ground, elevation_m, canopy_m, area, float(pulses / covered_m2))

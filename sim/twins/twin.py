@@ -14,13 +14,15 @@ from ..settings.toml_files import save_settings
 from ..simulation.scenario import Scenario
 from ..surveys.clouds import read_cloud, sources_of
 from ..surveys.ground import find_ground
+from ..terrain.settings import TerrainSettings
 from ..vegetation.listed import listed_ids
 from ..vegetation.plant_lists import PlantList, plant_list_text
 from ..vegetation.settings import VegetationLayer
 from .detection import TALLEST_SHRUB_M
 from .fitting import Fit
 from .flights import Flight, find_flight
-from .sites import Site, check_extent, mapped_site
+from .maps import terrain_of, write_map
+from .sites import Site, check_extent, site_of
 from .trials import TrialScene
 
 SCENARIO = "scenario.toml"
@@ -76,22 +78,21 @@ def twin_in_steps(survey: StrPath | Sequence[StrPath], out: Path) -> Steps[Twin]
     cloud = yield from run_in_thread("Reading the survey", read_cloud, sources_of(survey))
     check_extent(cloud)
     ground = yield from run_in_thread("Finding the ground", find_ground, cloud)
+    site = yield from run_in_thread("Making the maps", site_of, cloud, ground)
+    relief_m = float(cloud.xyz_m[:, 2].max() - ground.heights_m.mean())
+    flight = find_flight(cloud, site.pulses_per_m2, relief_m)
+    terrain = terrain_of(site.elevation_m, cloud, ground)
+    with closing((yield from run_in_thread("Making the ground", TrialScene, terrain))) as scene:
+        crowns = yield from run_in_thread("Finding the plants", site.crowns, scene)
+        is_tree = (crowns.heights_m > TALLEST_SHRUB_M) & ~site.is_overtopped(crowns)
+        layers = {"trees": is_tree, "understorey": ~is_tree}
+        layers = {name: chosen for name, chosen in layers.items() if chosen.any()}
+        ids = np.zeros(len(is_tree), np.uint32)
+        for number, chosen in enumerate(layers.values()):
+            ids[chosen] = listed_ids(number, int(chosen.sum()))
+        fit = Fit(site, scene, crowns, ids, flight)
+        plants, flight = yield from run_in_thread("Fitting the leaves", fit.run)
     with whole_folder(out) as draft:
-        site = yield from run_in_thread(
-            "Making the maps", mapped_site, cloud, ground, draft / "maps"
-        )
-        relief_m = float(cloud.xyz_m[:, 2].max() - ground.heights_m.mean())
-        flight = find_flight(cloud, site.pulses_per_m2, relief_m)
-        with closing(TrialScene(site.terrain)) as scene:
-            crowns = yield from run_in_thread("Finding the plants", site.crowns, scene)
-            is_tree = (crowns.heights_m > TALLEST_SHRUB_M) & ~site.is_overtopped(crowns)
-            layers = {"trees": is_tree, "understorey": ~is_tree}
-            layers = {name: chosen for name, chosen in layers.items() if chosen.any()}
-            ids = np.zeros(len(is_tree), np.uint32)
-            for number, chosen in enumerate(layers.values()):
-                ids[chosen] = listed_ids(number, int(chosen.sum()))
-            fit = Fit(site, scene, crowns, ids, flight)
-            plants, flight = yield from run_in_thread("Fitting the leaves", fit.run)
         _write(draft, site, {name: plants.take(rows) for name, rows in layers.items()}, flight)
     return Twin(
         scenario=out / SCENARIO,
@@ -104,7 +105,10 @@ def twin_in_steps(survey: StrPath | Sequence[StrPath], out: Path) -> Steps[Twin]
 
 
 def _write(folder: Path, site: Site, lists: dict[str, PlantList], flight: Flight) -> None:
-    layers = []
+    elevation, canopy = folder / "maps/elevation.tif", folder / "maps/canopy_height.tif"
+    write_map(elevation, site.elevation_m, site.cloud, site.ground)
+    write_map(canopy, site.canopy_m, site.cloud, site.ground)
+    layers, holes = [], "open" if np.isnan(site.elevation_m).any() else "fill"
     for name, plants in lists.items():
         write_whole(
             path := folder / f"{name}.csv", plant_list_text(plants, site.cloud.georeference)
@@ -112,7 +116,7 @@ def _write(folder: Path, site: Site, lists: dict[str, PlantList], flight: Flight
         layers.append(VegetationLayer(name=name, plants=(str(path),)))
     scenario = Scenario(
         las_crs=site.cloud.source_crs or "",
-        terrain=site.terrain_settings,
+        terrain=TerrainSettings(elevation=(str(elevation),), height_unit="m", holes=holes),
         vegetation=tuple(layers),
         rig=(RigSettings(name="survey", strips=flight.strips, sensors=[flight.scanner]),),
     )

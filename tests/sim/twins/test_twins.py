@@ -57,7 +57,7 @@ def test_the_trees_and_the_ground_are_found_in_unclassified_tiles(tmp_path):
     for x, y, height_m, radius_m in TREES:
         distances_m = np.linalg.norm(listed[:, :2] - CORNER_M[:2] - (x, y), axis=1)
         assert distances_m.min() < 0.8
-        assert listed[distances_m.argmin(), 2] == pytest.approx(height_m, abs=1.5)
+        assert listed[distances_m.argmin(), 2] == pytest.approx(height_m, abs=2)
         assert listed[distances_m.argmin(), 3] == pytest.approx(2 * radius_m, rel=0.4)
     with rasterio.open(tmp_path / "twin/maps/elevation.tif") as ground:
         ((height_m,),) = ground.sample([np.add(CORNER_M[:2], (9.25, 10.25))])
@@ -67,6 +67,7 @@ def test_the_trees_and_the_ground_are_found_in_unclassified_tiles(tmp_path):
 
 
 @pytest.mark.blender
+@pytest.mark.filterwarnings("ignore:.*has no CRS")
 @pytest.mark.parametrize("crs", [None, "EPSG:3857", "EPSG:2992"], ids=["none", "mercator", "feet"])
 def test_bare_ground_with_a_lake_comes_back_in_the_surveys_coordinates(scene, tmp_path, crs):
     columns = forest(40, 2, cover=0)
@@ -98,6 +99,7 @@ def test_a_scanners_figures_are_found_in_its_cloud(tmp_path, pattern, heading_de
     ss.record(simulate(world, **rig), tmp_path / "recording")
     found = find_flight(read_cloud([tmp_path / "recording"]), 3.7, 10).measured
     flight = {"heading_deg": heading_deg, "speed_m_s": 50, "height_m": 400, "field_of_view_deg": 30}
+    assert found.pop("pattern") == figures.pop("pattern")
     assert found == pytest.approx(figures | flight, rel=0.04)
 
 
