@@ -14,6 +14,7 @@ import gas
 import gpu
 import in_blender
 import landscape
+import optics
 import planning
 import planted
 import recording
@@ -35,6 +36,7 @@ _RUN_ONCE = (
     "building",
     *from_files.SCENES,
     "landscape",
+    "optics",
     "playing",
     "simplified",
     "simplifying",
@@ -66,6 +68,7 @@ def main() -> None:
         "recording": partial(in_new_process, recording.measure),
         "scattering": partial(in_new_process, scattering.measure),
         "landscape": landscape.measure,
+        "optics": partial(in_new_process, optics.measure),
         "gpu": partial(gpu.measure, saved=options.snapshot),
         "gas": gas.measure_on_one_thread,
         "playing": gas.measure_playing,
