@@ -73,11 +73,13 @@ def _check_rays(rays: RayTable) -> tuple[tuple[np.ndarray, ...], int]:
 
     directions, origins_m = (array(v, np.float32, 3) for v in (rays.directions, rays.origins_m))
     pose_index = array(rays.pose_index, np.uint32)
-    order = array(np.arange(len(rays)) if rays.order is None else rays.order, np.uint32)
-    is_listed = np.zeros(len(rays), bool)
-    is_listed[order[order < len(rays)]] = True
-    if not is_listed.all():
-        raise ValueError("The rays' order is not a permutation.")
+    if rays.order is None:
+        order = np.arange(len(rays), dtype=np.uint32)
+    else:
+        order, is_listed = array(rays.order, np.uint32), np.zeros(len(rays), bool)
+        is_listed[order[order < len(rays)]] = True
+        if not is_listed.all():
+            raise ValueError("The rays' order is not a permutation.")
     if not (np.isfinite(directions).all() and np.isfinite(origins_m).all()):
         raise ValueError("Rays must be finite.")
     return (directions, origins_m, pose_index, order), int(pose_index.max(initial=0)) + 1

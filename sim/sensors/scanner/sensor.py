@@ -207,7 +207,10 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
     def _scan_angles_deg(self, directions: np.ndarray, poses: TimedPoses) -> np.ndarray:
         """Returns each pulse's angle from straight down, with roll, and negative to the left."""
         rotations = poses.matrices[:, :3, :3]
-        east, north, up = np.einsum("nij,nj->in", rotations, directions)
+        x, y, z = directions.T
+        east, north, up = (
+            row[0] * x + row[1] * y + row[2] * z for row in rotations.transpose(1, 2, 0)
+        )
         if self.model.pattern == "tripod":
             across = np.hypot(east, north)
         else:

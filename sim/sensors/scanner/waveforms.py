@@ -14,7 +14,7 @@ from ...base.threads import parallel_map, thread_count
 _STEPS_PER_SIGMA = 2
 _REACH_STEPS = 8  # of a hit's echo to either side, beyond which it is below 0.0004
 _GAP_SIGMAS = 2 * _REACH_STEPS / _STEPS_PER_SIGMA  # hits that are farther apart do not interact
-_NARROW_SIGMAS = 0.25  # hits within this spread make a peak at their mean
+_NARROW_SIGMAS = 0.5  # hits within this spread make a peak at their mean
 
 
 class WaveformDetector(NamedTuple):
@@ -99,7 +99,8 @@ def _detect(
     samples = np.empty(2 * _REACH_STEPS * (width + 2))
     peaks = np.empty((width + 1, 3))
     for pulse in range(first_pulse, end_pulse):
-        hit_count, first_return, start = _sort_hits(range_m, brightness, pulse, hits), count, 0
+        hit_count = _gather_hits(range_m, brightness, pulse, detector.sigma_m, hits)
+        first_return, start = count, 0
         while start < hit_count:
             end = start + 1
             while end < hit_count and (
@@ -129,19 +130,24 @@ def _detect(
 
 
 @no_alloc_kernel
-def _sort_hits(range_m: np.ndarray, brightness: np.ndarray, pulse: int, hits: _Hits) -> int:
-    width, count = range_m.shape[1], 0
+def _gather_hits(
+    range_m: np.ndarray, brightness: np.ndarray, pulse: int, sigma_m: float, hits: _Hits
+) -> int:
+    """Fills `hits`, and returns their number. If they make one narrow echo, any order will do."""
+    width, count, nearest_m, farthest_m = range_m.shape[1], 0, np.inf, -np.inf
     for ray in range(width):
-        hit_m, place = range_m[pulse, ray], count
-        if np.isnan(hit_m) or not brightness[pulse, ray] > 0:
-            continue
+        hit_m, energy = range_m[pulse, ray], brightness[pulse, ray] / width
+        if energy > 0 and not np.isnan(hit_m):
+            hits.rays[count], hits.range_m[count] = pulse * width + ray, hit_m
+            hits.energy[count], count = energy, count + 1
+            nearest_m, farthest_m = min(nearest_m, hit_m), max(farthest_m, hit_m)
+    for place in range(1, count if farthest_m - nearest_m > _NARROW_SIGMAS * sigma_m else 0):
+        ray, hit_m, energy = hits.rays[place], hits.range_m[place], hits.energy[place]
         while place and hits.range_m[place - 1] > hit_m:
             hits.rays[place], hits.range_m[place] = hits.rays[place - 1], hits.range_m[place - 1]
             hits.energy[place] = hits.energy[place - 1]
             place -= 1
-        hits.rays[place], hits.range_m[place] = pulse * width + ray, hit_m
-        hits.energy[place] = brightness[pulse, ray] / width
-        count += 1
+        hits.rays[place], hits.range_m[place], hits.energy[place] = ray, hit_m, energy
     return count
 
 
