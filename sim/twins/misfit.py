@@ -11,8 +11,8 @@ from .outlines import Crowns, PointGrid, outlines, owners_of
 from .trials import Returns
 
 # The differences that count as equally bad.
-_HEIGHT_M, _SHARE, _RETURNS_PER_PULSE = 1.0, 0.04, 0.12
-_LEAST_SHARE = 0.004
+_PERCENTILE_M, _HEIGHT_M, _SHARE, _RETURNS_PER_PULSE = 0.6, 1.0, 0.03, 0.1
+_LEAST_SHARE = 0.002
 _TOP_CELL_M = 5.0
 _LATER_RETURN_WEIGHT = 0.3
 _DENSITY_CELL_M, _DENSITY_BLUR_CELLS = 2.0, 2.0
@@ -42,7 +42,7 @@ class Profile:
         A percentile is compared by the share of returns below it, which changes without jumps.
         """
         levels_m = np.maximum(np.percentile(real.firsts_m, PERCENTILES), LOW_M)
-        shares, steps = real.share_below(levels_m), (-_HEIGHT_M, _HEIGHT_M)
+        shares, steps = real.share_below(levels_m), (-_PERCENTILE_M, _PERCENTILE_M)
         below, above = (np.abs(real.share_below(levels_m + step) - shares) for step in steps)
         tolerances = np.clip(np.minimum(below, above), _LEAST_SHARE, _SHARE)
         in_both = np.isfinite(self.tops_m) & np.isfinite(real.tops_m)
