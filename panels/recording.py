@@ -42,6 +42,8 @@ class SENSORSCAPE_PT_record(SidebarPanel):
         row.operator("sensorscape.export", icon="EXPORT")
         if settings.export_format == "rosbag2":
             labelled_column(layout).prop(settings, "bag_storage")
+        if settings.export_format == "laz":
+            draw_settings(layout, settings, "las_crs")
 
 
 class SENSORSCAPE_PT_farm(SidebarPanel):
