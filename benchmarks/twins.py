@@ -103,6 +103,7 @@ def measure_cost(_seed: int) -> Figures:
     return {
         "Seconds for a hectare's twin": times_s[1][1],
         "  over those of the demo": times_s[1][1] / times_s[1][0],
+        "Hectares that the large twin is compared on": result.area_m2 / 1e4,
         "Seconds for a square kilometre's twin": twin_s,
         "  most MB": twin_mb,
         "Seconds to run that twin": run_s,
@@ -120,7 +121,7 @@ def _mirrored(path: Path, side_m: float) -> Path:
     with laspy.open(path, "w", header=survey.header) as writer:
         for copy in np.ndindex(*np.ceil(side_m / size_m).astype(int)):
             moved_m = np.where(np.mod(copy, 2), size_m - places_m, places_m) + size_m * copy
-            points = survey.points.copy()
+            points = survey.points[np.arange(len(survey))]
             points.x, points.y = (moved_m + low_m).T
             points["point_source_id"] = points["point_source_id"] + 7 * (copy[0] * 20 + copy[1])
             writer.write_points(points[(moved_m < side_m).all(axis=1)])
