@@ -1,6 +1,6 @@
 """Turns the hits of a laser's rays into what comes back along them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -9,13 +9,14 @@ import numpy as np
 from ..backends.embree.backend import EmbreeBackend
 from ..base.threads import run_together, thread_count
 from ..geometry.poses import TimedPoses
-from ..rays import Hits, Material, RayTable, Snapshot
+from ..rays import Hits, Material, RayBackend, RayTable, Snapshot
 from ..rays.query import HitArrays, Query, checked_query
+from ..rays.rigid_motion import TimedSnapshot
 from ..rays.scratch import unwritten_words
 from ..rays.spectra import surface_reflectance
 from ..weather.settings import WeatherSettings
 from . import losses, mirrors
-from .beams import Laser, Returns
+from .beams import Laser, Returns, joined
 from .paths import Paths, paths_to, unwritten_paths
 from .reflectances import (
     DRAPED,
@@ -60,6 +61,22 @@ class Optics:
         if scene.materials is not self._materials:
             self._tabulate(scene.materials)
         return not (self._air.per_m or self._table.kinds.any())
+
+    def trace_slices(
+        self,
+        backend: RayBackend,
+        slices: Iterable[tuple[RayTable, TimedSnapshot]],
+        poses: TimedPoses,
+        seed: int,
+    ) -> Returns:
+        """Traces each slice of a sample's rays through its scene, and returns their echoes."""
+        parts, first_ray = [], 0
+        for rays, (time_s, scene) in slices:
+            backend.load(scene, time_s)
+            hits = backend.trace(rays, poses, self._laser.min_range_m, self._laser.max_range_m)
+            parts.append(self.returns(scene, rays, poses, hits, seed, first_ray))
+            first_ray += len(rays)
+        return joined(parts)
 
     def returns(
         self,

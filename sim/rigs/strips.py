@@ -2,16 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..base.errors import InputError
 from ..geometry.poses import pose
-from ..motion.paths import GroundHeight
 from ..motion.strips import StripPath
 from ..sensors.scanner.patterns import typical_directions
 from ..sensors.scanner.settings import ScannerSettings
 from ..settings import Number, SettingError, Settings, Vector, setting
+
+if TYPE_CHECKING:  # settings load without Numba
+    from ..motion.paths import GroundHeight
 
 MAX_STRIPS = 10_000
 MAX_SPEED_M_S = 1000
@@ -54,7 +57,7 @@ class StripSettings(Settings):
 
 
 def plan_strips(
-    strips: StripSettings, scanner: ScannerSettings, bounds_m: np.ndarray, ground: GroundHeight
+    strips: StripSettings, scanner: ScannerSettings, bounds_m: np.ndarray, ground: "GroundHeight"
 ) -> StripPath:
     """Returns a flight that puts the wanted density on the area between two (x, y) corners."""
     model = scanner.load_model()
@@ -121,7 +124,7 @@ def _share_per_m(left_m: np.ndarray, middles_m: np.ndarray, sides_m: np.ndarray)
     return float((high - low).sum() / _PROBES / longer_m)
 
 
-def _ground_heights_m(bounds_m: np.ndarray, ground: GroundHeight) -> np.ndarray:
+def _ground_heights_m(bounds_m: np.ndarray, ground: "GroundHeight") -> np.ndarray:
     shares = (np.indices((_PROBES, _PROBES)).reshape(2, -1).T + 0.5) / _PROBES
     heights_m = ground(bounds_m[0] + shares * np.ptp(bounds_m, axis=0))
     if np.isnan(heights_m).all():

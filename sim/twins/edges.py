@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from ..surveys.grids import Grid, within
 from ..surveys.ground import Ground
 from .outlines import Crowns
-from .trials import Returns
+from .trials import Scan
 
 _CELL_M, _WINDOW_CELLS = 1.0, 5
 _NOISE_M = 1.0  # a smaller difference is chance
@@ -29,7 +29,7 @@ class Peaks(NamedTuple):
     rows: np.ndarray
 
     @classmethod
-    def of(cls, returns: Returns, ground: Ground, bounds_m: np.ndarray) -> "Peaks":
+    def of(cls, returns: Scan, ground: Ground, bounds_m: np.ndarray) -> "Peaks":
         grid, rows = Grid.over(bounds_m, _CELL_M), np.flatnonzero(within(returns.xyz_m, bounds_m))
         xyz_m = returns.xyz_m[rows]
         # One number holds both, so that the filter carries the row along with the height.
@@ -42,7 +42,7 @@ class Peaks(NamedTuple):
 
 
 def edge_pulls(
-    crowns: Crowns, real: tuple[Returns, Peaks], ours: tuple[Returns, Peaks]
+    crowns: Crowns, real: tuple[Scan, Peaks], ours: tuple[Scan, Peaks]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Returns how much each crown should grow, from -1 to 1, and the (N, 2) way it should move."""
     excess_m = ours[1].heights_m - real[1].heights_m

@@ -19,7 +19,7 @@ from .least_squares import LeastSquares, Parameter
 from .misfit import Profile, intercepted_m2
 from .outlines import SHAPES, Crowns
 from .sites import Site
-from .trials import Returns, TrialScene
+from .trials import Scan, TrialScene
 
 _LEAF_ROUNDS, _EDGE_ROUNDS, _MOST_LAST_ROUNDS = 2, 7, 7
 _DENSEST_TRIAL_PER_M2, _MOST_TRIAL_PULSES = 10.0, 1_500_000
@@ -83,7 +83,7 @@ class Fit:
             self._match_density(ours, _DENSITY_TOLERANCE)
         return self._plants_with(values), self._flight_with(values)
 
-    def _fit_leaves(self, ours: Returns) -> None:
+    def _fit_leaves(self, ours: Scan) -> None:
         place = self._crowns, self.site.ground, self.site.cloud.bounds_m
         doubt_m2 = _DOUBT_PULSES / (self._share * self.site.pulses_per_m2)
         real_m2 = intercepted_m2(self._real, *place) + doubt_m2
@@ -110,7 +110,7 @@ class Fit:
             self._crowns = moved._replace(radii_m=crowns.radii_m * np.exp(step * growth))
         return values
 
-    def _settle(self, solver: LeastSquares, values: np.ndarray) -> tuple[np.ndarray, Returns]:
+    def _settle(self, solver: LeastSquares, values: np.ndarray) -> tuple[np.ndarray, Scan]:
         """Improves the shared values until every figure is close, and returns them with a scan."""
         ours, damping = self._scan(values), 0.1
         errors = self._misfit(ours)
@@ -127,23 +127,23 @@ class Fit:
                 values, errors, ours = tried, new_errors, scan
         return values, ours
 
-    def _match_density(self, ours: Returns, tolerance: float) -> None:
+    def _match_density(self, ours: Scan, tolerance: float) -> None:
         """Makes up for pulses that return nothing. A change moves every pulse of the flight."""
         ratio = float(np.clip(self._target.pulses / self._profile(ours).pulses, 0.5, 2))
         density = self._flight.strips.pulses_per_m2 * (ratio if abs(ratio - 1) > tolerance else 1)
         strips = dataclasses.replace(self._flight.strips, pulses_per_m2=float(f"{density:.4g}"))
         self._flight = dataclasses.replace(self._flight, strips=strips)
 
-    def _scan(self, values: np.ndarray) -> Returns:
+    def _scan(self, values: np.ndarray) -> Scan:
         checkpoint(self._scans, _MOST_SCANS + 1)
         self._scans += 1
         self.scene.plant(self._plants_with(values), self.ids)
         return self.scene.scan(self._flight_with(values), self._share)
 
-    def _profile(self, returns: Returns) -> Profile:
+    def _profile(self, returns: Scan) -> Profile:
         return Profile(returns, self.site.ground, self.site.area)
 
-    def _misfit(self, returns: Returns) -> np.ndarray:
+    def _misfit(self, returns: Scan) -> np.ndarray:
         return self._profile(returns).misfit(self._target)
 
     def _plants_with(self, values: np.ndarray) -> PlantList:

@@ -8,7 +8,7 @@ from ..surveys.footprints import Footprint
 from ..surveys.grids import Grid, within
 from ..surveys.ground import Ground
 from .outlines import Crowns, PointGrid, outlines, owners_of
-from .trials import Returns
+from .trials import Scan
 
 # The differences that count as equally bad.
 _PERCENTILE_M, _HEIGHT_M, _SHARE, _RETURNS_PER_PULSE = 0.6, 1.0, 0.03, 0.1
@@ -21,7 +21,7 @@ _DENSITY_CELL_M, _DENSITY_BLUR_CELLS = 2.0, 2.0
 class Profile:
     """The heights of a scan's returns in an area."""
 
-    def __init__(self, returns: Returns, ground: Ground, area: Footprint) -> None:
+    def __init__(self, returns: Scan, ground: Ground, area: Footprint) -> None:
         is_inside = area.contains(returns.xyz_m)
         xyz_m, is_first = returns.xyz_m[is_inside], returns.is_first[is_inside]
         heights_m = xyz_m[:, 2] - ground.height_m(xyz_m)
@@ -60,11 +60,11 @@ class Profile:
 
 
 def intercepted_m2(
-    returns: Returns, crowns: Crowns, ground: Ground, bounds_m: np.ndarray
+    returns: Scan, crowns: Crowns, ground: Ground, bounds_m: np.ndarray
 ) -> np.ndarray:
     """Returns the area of the beams that each crown has stopped, whatever the pulses' density."""
     is_inside = within(returns.xyz_m, bounds_m)  # a twin's crowns reach past the survey's edge
-    returns = Returns(returns.xyz_m[is_inside], returns.is_first[is_inside])
+    returns = Scan(returns.xyz_m[is_inside], returns.is_first[is_inside])
     points = PointGrid.of(returns.xyz_m, bounds_m)
     is_first, grid = returns.is_first[points.rows], Grid.over(bounds_m, _DENSITY_CELL_M)
     cells = grid.cells_of(points.xyz_m)

@@ -12,7 +12,7 @@ from ..surveys.ground import Ground
 from . import maps
 from .detection import Evidence, find_crowns
 from .outlines import Crowns, PointGrid
-from .trials import Returns, TrialScene
+from .trials import Scan, TrialScene
 
 MAX_AREA_M2 = 25e6
 LEAST_PULSES_PER_M2 = 0.05
@@ -34,7 +34,7 @@ class Site:
     area: Footprint  # in which the twin is compared with the survey
     pulses_per_m2: float  # where there are any
 
-    def returns(self, share: float) -> Returns:
+    def returns(self, share: float) -> Scan:
         """Returns a random share of the returns. Those from buildings drop to the ground."""
         rows: np.ndarray | slice = slice(None)
         if share < 1:
@@ -43,7 +43,7 @@ class Site:
         is_level = np.isin(classes, (_BUILDING, _BRIDGE, WATER))
         is_level |= (classes == GROUND) & self.ground.is_classified
         xyz_m[is_level, 2] = self.ground.height_m(xyz_m[is_level])
-        return Returns(xyz_m, self.cloud.return_number[rows] <= 1)
+        return Scan(xyz_m, self.cloud.return_number[rows] <= 1)
 
     def crowns(self, scene: TrialScene) -> Crowns:
         """Finds the plants, and stands them on the scene's terrain."""

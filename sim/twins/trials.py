@@ -36,7 +36,9 @@ _LOWEST_M = 0.3
 _SOIL = Material("Terrain", surface="soil")
 
 
-class Returns(NamedTuple):
+class Scan(NamedTuple):
+    """The returns of a survey, or of a trial."""
+
     xyz_m: np.ndarray
     is_first: np.ndarray
     plants: np.ndarray = np.zeros(0, np.int32)  # of a trial: the plant that was hit, or -1
@@ -83,7 +85,7 @@ class TrialScene:
                 batches.append(Batch(mesh, chosen.placements(), numbers, 0 * slots, slots))
         self._snapshot = Snapshot(tuple(batches), tuple(materials))
 
-    def scan(self, flight: Flight, share: float) -> Returns:
+    def scan(self, flight: Flight, share: float) -> Scan:
         """Flies the survey with a share of its pulses."""
         path = plan_strips(flight.strips, flight.scanner, self.bounds_m, self.height_m)
         model = flight.scanner.load_model()
@@ -97,7 +99,7 @@ class TrialScene:
         scanner = _ScannerOfBox("trial", settings, path, surroundings)
         scanner.box_m = self._snapshot.bounds_m() + OUTWARD
         parts, count = (
-            [Returns(np.zeros((0, 3), np.float32), np.zeros(0, bool), np.zeros(0, np.int32))],
+            [Scan(np.zeros((0, 3), np.float32), np.zeros(0, bool), np.zeros(0, np.int32))],
             scanner.count(path.duration_s),
         )
         for index in range(count):
@@ -105,8 +107,8 @@ class TrialScene:
             if len((sweep := scanner.sample(index))["range"]):
                 xyz_m = sweep.xyz_world().astype(np.float32)
                 plants = sweep["instance"].astype(np.int32) - _FIRST_PLANT
-                parts.append(Returns(xyz_m, sweep["return_number"] == 1, plants))
-        return Returns(*map(np.concatenate, zip(*parts, strict=True)))
+                parts.append(Scan(xyz_m, sweep["return_number"] == 1, plants))
+        return Scan(*map(np.concatenate, zip(*parts, strict=True)))
 
     def close(self) -> None:
         self._backend.close()

@@ -21,12 +21,11 @@ from ..registry import register_sensor
 from ..surroundings import Surroundings
 from .firings import Firings
 from .patterns import Spinning
-from .settings import RETURNS, LidarSettings
+from .settings import DARK_REFLECTANCE, RETURNS, LidarSettings
 
 if TYPE_CHECKING:
     from ...optics.optics import Optics
 
-_DARK_REFLECTANCE = 0.1
 _GRID_KEYS = ("beams", "sector_deg", "elevation_deg")
 _SLACK_M = 1.0  # beams may start beside the origin
 
@@ -165,7 +164,7 @@ class Lidar(Sensor[LidarSettings, Sweep]):
             max_range_m=model.max_range_m,
             mode=RETURNS.index(settings.returns),
             separation_m=settings.echo_separation_m,
-            faintest=_DARK_REFLECTANCE / dark_m**2 if dark_m and is_real else 0.0,
+            faintest=DARK_REFLECTANCE / dark_m**2 if dark_m and is_real else 0.0,
             dropout=settings.dropout * is_real,
             noise_m=float(model.range_noise_m * is_real),
             step_m=float(model.range_step_m * is_real),
@@ -194,22 +193,16 @@ class Lidar(Sensor[LidarSettings, Sweep]):
 
     def _traced_rows(self, index: int, track: TimedPoses) -> dict[str, np.ndarray]:
         """Returns the sweep's columns, made on the processor from the back end's hits."""
-        from ...optics.beams import joined  # late, so that settings load without Numba
-        from .echoes import detect
+        from .echoes import detect  # late, so that settings load without Numba
 
         surroundings, detector, start_s = self.surroundings, self._detector, self.time_s(index)
         rays, slices = self._slices(index)
         times_s = start_s + rays.times_s.astype(np.float64)
-        poses, parts = TimedPoses(times_s, track.at(times_s)), []
+        poses = TimedPoses(times_s, track.at(times_s))
         seed = int(self.random(index, "weather").integers(2**62)) if surroundings.weather else 0
-        first_ray = 0
-        for table, (time_s, scene) in zip(rays.slices, slices, strict=True):
-            surroundings.backend.load(scene, time_s)
-            hits = surroundings.backend.trace(table, poses, *detector[:2])
-            parts.append(self._optics.returns(scene, table, poses, hits, seed, first_ray))
-            first_ray += len(table)
-        random = self.random(index, "noise")
-        return detect(rays, joined(parts), detector, random, self._extra_columns)
+        timed = zip(rays.slices, slices, strict=True)
+        returns = self._optics.trace_slices(surroundings.backend, timed, poses, seed)
+        return detect(rays, returns, detector, self.random(index, "noise"), self._extra_columns)
 
     def _swept_rows(self, index: int, track: TimedPoses) -> dict[str, np.ndarray] | None:
         """Returns the sweep's columns from a back end that makes whole sweeps, or else None."""

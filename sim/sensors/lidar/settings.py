@@ -14,6 +14,7 @@ from .patterns import FixedColumns, Spinning
 from .presets import MODELS, LidarModel
 
 RETURNS = ("strongest", "first", "last", "dual")
+DARK_REFLECTANCE = 0.1  # of the surface that is just seen at `dark_range_m`
 MAX_RAYS_PER_SWEEP = 50_000_000
 _MODEL_KEYS = {field.name for field in dataclasses.fields(LidarModel)} - {"pattern", "rate_hz"}
 

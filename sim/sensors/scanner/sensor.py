@@ -14,6 +14,7 @@ from ...motion.strips import StripPath, strips_of
 from ...samples.types import Sweep
 from ..base import Sensor
 from ..lidar.firings import Firings
+from ..lidar.settings import DARK_REFLECTANCE
 from ..outlines import fan_outline, joined_lines, spokes
 from ..registry import register_sensor
 from ..surroundings import Surroundings
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from ...optics.beams import Returns
     from ...optics.optics import Optics
 
-_DARK_REFLECTANCE = 0.1
 _LEAD_SIGMAS = 6  # by which a recorded waveform starts before its first return
 _SLACK_M = 5.0
 
@@ -134,7 +134,7 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
         detector = WaveformDetector(
             sigma_m=model.pulse_sigma_m,
             threshold=settings.threshold * is_real,
-            faintest=_DARK_REFLECTANCE / model.dark_range_m**2 * is_real,
+            faintest=DARK_REFLECTANCE / model.dark_range_m**2 * is_real,
             dead_zone_m=float(model.dead_zone_m),
             max_returns=settings.max_returns,
         )
@@ -178,18 +178,15 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
 
         if not len(offsets_s):
             return joined([])
-        model, backend, parts = self.model, self.surroundings.backend, []
-        rays = sub_rays(pulses.directions, self._sub_rays, model.beam_divergence_mrad)
+        rays = sub_rays(pulses.directions, self._sub_rays, self.model.beam_divergence_mrad)
         window = self.time_s(index), self.window_s
         count, scenes = self.surroundings.slices(*window, self.settings.time_slices)
         tables = Firings(rays, offsets_s, np.zeros(0)).in_slices(count, self.window_s / count)
-        seed, first_ray = int(self.random(index, "weather").integers(2**62)), 0
-        for table, (time_s, scene) in zip(tables, scenes, strict=True):
-            backend.load(scene, time_s)
-            hits = backend.trace(table, poses, model.min_range_m, model.max_range_m)
-            parts.append(self._optics.returns(scene, table, poses, hits, seed, first_ray))
-            first_ray += len(table)
-        return joined(parts)
+        seed, timed = (
+            int(self.random(index, "weather").integers(2**62)),
+            zip(tables, scenes, strict=True),
+        )
+        return self._optics.trace_slices(self.surroundings.backend, timed, poses, seed)
 
     def _open_optics(self) -> "Optics":
         from ...optics.beams import Laser  # late, as it loads Numba
@@ -198,7 +195,7 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
             wavelength_nm=self.model.wavelength_nm,
             min_range_m=self.model.min_range_m,
             max_range_m=self.model.max_range_m,
-            faintest=_DARK_REFLECTANCE / self.model.dark_range_m**2,
+            faintest=DARK_REFLECTANCE / self.model.dark_range_m**2,
             sub_rays=self._sub_rays,
             is_ideal=self._is_ideal,
         )

@@ -27,7 +27,7 @@ class WaveformDetector(NamedTuple):
     max_returns: int
 
 
-class Returns(NamedTuple):
+class Detections(NamedTuple):
     """Returns by pulse, and the nearest first within a pulse."""
 
     rays: np.ndarray  # the sub-ray that adds most to the peak, as an index into all rays
@@ -40,18 +40,20 @@ class Returns(NamedTuple):
 
 def find_returns(
     range_m: np.ndarray, brightness: np.ndarray, detector: WaveformDetector
-) -> Returns:
+) -> Detections:
     """Returns the peaks that the detector reports, for hits of the shape (pulses, sub-rays)."""
     edges = np.linspace(0, len(range_m), 2 * thread_count() + 1).astype(int).tolist()
 
-    def in_part(first: int, end: int) -> Returns:
+    def in_part(first: int, end: int) -> Detections:
         room = (end - first) * min(detector.max_returns, range_m.shape[1])
-        found = Returns(*(np.empty(room, dtype) for dtype in ("i8", "f4", "f4", "f4", "u1", "u1")))
+        found = Detections(
+            *(np.empty(room, dtype) for dtype in ("i8", "f4", "f4", "f4", "u1", "u1"))
+        )
         count = _detect(range_m, brightness, first, end, detector, found)
-        return Returns(*(column[:count] for column in found))
+        return Detections(*(column[:count] for column in found))
 
     parts = parallel_map(lambda n: in_part(edges[n], edges[n + 1]), range(len(edges) - 1))
-    return Returns(*map(np.concatenate, zip(*parts, strict=True)))
+    return Detections(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @kernel
@@ -92,7 +94,7 @@ def _detect(
     first_pulse: int,
     end_pulse: int,
     detector: WaveformDetector,
-    found: Returns,
+    found: Detections,
 ) -> int:
     width, count = range_m.shape[1], 0
     hits = _Hits(np.empty(width, np.int64), np.empty(width), np.empty(width))
