@@ -83,7 +83,7 @@ def plan_strips(
     length_m, width_m = extent_m @ (cosine, sine), extent_m @ (sine, cosine)
     swath_m = np.ptp(left[in_swath]) * strips.height_m
     spacing_m = swath_m * (1 - strips.overlap)
-    count = 1 + max(math.ceil((width_m - swath_m) / spacing_m - 1e-6), 0)
+    count = math.ceil(width_m / spacing_m)  # so the outer strips overlap the area's edges too
     if count > MAX_STRIPS:
         raise InputError(f"strips: the area needs over {MAX_STRIPS:,} strips. Fly higher.")
 

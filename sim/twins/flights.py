@@ -66,7 +66,7 @@ def find_flight(cloud: Cloud, pulses_per_m2: float, relief_m: float) -> Flight:
     strips = StripSettings(
         pulses_per_m2=pulses_per_m2,
         height_m=round(height_m),
-        overlap=0.0,
+        overlap=round(max(relief_m, 0) / height_m, 2),  # or tall trees would stand between strips
         heading_deg=float(figures["heading_deg"]),
     )
     return Flight(scanner, strips, measured)
