@@ -10,6 +10,8 @@ from ..terrain.terrain import terrain_object
 from ..viewport.views import show_terrain
 from .scenes import apply_scenario, prepare_empty_scene
 
+_CANOPY_M = 30.0  # or the view of a small plot would start among its trees
+
 
 def add_scene(window: Window, name: str, scenario: Scenario) -> Steps[Scene]:
     """Builds a scenario that has a terrain, and shows it. A failure leaves nothing."""
@@ -23,5 +25,5 @@ def add_scene(window: Window, name: str, scenario: Scenario) -> Steps[Scene]:
             window.scene = shown
             raise
     scene.frame_set(scene.frame_start)
-    show_terrain([window.screen], terrain_object(scene), frame_it=True)
+    show_terrain([window.screen], terrain_object(scene), frame_it=True, canopy_m=_CANOPY_M)
     return scene

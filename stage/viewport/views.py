@@ -29,15 +29,19 @@ def largest_view(windows: Iterable[Window]) -> Viewpoint | None:
     return Viewpoint(scene, eye * metres_per_unit(scene), pivot * metres_per_unit(scene))
 
 
-def show_terrain(screens: Iterable[Screen], terrain: Object, frame_it: bool) -> None:
-    """Lets the views reach across the terrain: by default they end after 1 km."""
+def show_terrain(
+    screens: Iterable[Screen], terrain: Object, frame_it: bool, canopy_m: float = 0.0
+) -> None:
+    """Lets the views reach across the terrain and its plants: by default they end after 1 km."""
     reach = max(abs(axis) for corner in terrain.bound_box for axis in corner) * terrain.scale.x
     for area in (area for screen in screens for area in screen.areas if area.type == "VIEW_3D"):
         view = area.spaces.active
         view.clip_end = max(view.clip_end, 20 * reach)
         view.clip_start = max(view.clip_start, min(reach / 2000, terrain.scale.x))
         if frame_it:
-            view.region_3d.view_location, view.region_3d.view_distance = (0, 0, 0), 2.5 * reach
+            canopy = canopy_m * terrain.scale.x
+            view.region_3d.view_location = 0, 0, canopy / 2
+            view.region_3d.view_distance = 2.5 * (reach + canopy)
             view.shading.color_type = "TEXTURE"
 
 
