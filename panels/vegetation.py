@@ -32,7 +32,7 @@ class SENSORSCAPE_PT_vegetation(SidebarPanel):
                 draw_settings(layout, layer, "table", "classes")
             if layer.use_full_value or (layer.map and not layer.classes and not layer.use_table):
                 draw_settings(layout, layer, "full_value")
-            draw_settings(layout, layer, "density", "models")
+            draw_settings(layout, layer, "density", "leaf_density", "models")
         draw_settings(layout, settings, "ground", "seed")
 
 

@@ -22,7 +22,8 @@ def execute(options: argparse.Namespace) -> Outcome:
     lines = [
         f"Found {made.trees:,} trees and {made.understorey:,} plants of the understorey on "
         f"{made.area_m2 / 1e4:,.2f} ha",
-        f"Scanner: {figures or 'the survey does not tell its figures, so usual ones stand in'}",
+        f"Measured of its scanner: {figures or 'nothing'}",
+        "The scenario has usual values for the other figures, and rates that give an even scan",
         f"Wrote {made.scenario}. To fly the survey again, 'run' it",
     ]
     return Outcome(asdict(made), "\n".join(lines))

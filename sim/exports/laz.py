@@ -22,7 +22,6 @@ from .las_classes import asprs_classes
 from .registry import Exporter, ExportJob, register_exporter
 
 _EXTRAS = {"range": np.float32, "ring": np.uint16, "instance": np.uint32, "semantic": np.uint32}
-_SCANNER_EXTRAS = {"echo_width_ns": np.float32}
 # The fields of a point, by the columns that a sweep may have for them.
 _FIELDS = {
     "return_number": "return_number", "number_of_returns": "number_of_returns",
@@ -96,8 +95,8 @@ def _write_file(job: ExportJob, path: Path, lidars: list[tuple[int, Stream]]) ->
     frame = LasFrame(recording.georeference, recording.classes, target, job.start_time_s)
     start_m = recording.trajectory(lidars[0][1].rig).matrices[0, :3, 3]
     sweeps = ((n, job.read(lidar, index)) for n, lidar in lidars for index in range(len(lidar)))
-    has_scanner = any(lidar.kind == "scanner" for _, lidar in lidars)
-    write_las(path, sweeps, frame, start_m, _EXTRAS | _SCANNER_EXTRAS if has_scanner else _EXTRAS)
+    named = (name for _, lidar in lidars for name in lidar.facts.get("las_extras", ()))
+    write_las(path, sweeps, frame, start_m, _EXTRAS | dict.fromkeys(named, np.float32))
 
 
 def write_las(

@@ -13,6 +13,7 @@ from . import pictures
 from .plots import rounded, spread
 
 _MAX_POINTS, _MAX_SWEEPS = 200_000, 40
+_MAX_TRIED = 800
 _SIZE_PX = (1230, 640)
 _MAX_INT16 = 2**15 - 1
 _SHADES = 64
@@ -25,12 +26,18 @@ def viewer_script() -> str:
 def cloud_figure(stream: Stream, sensor: Sensor, recording: Recording) -> str:
     """Returns a figure of some sweeps, thinned at random. Highlighted arrays colour it first."""
     indices = spread(len(stream), _MAX_SWEEPS)
+    if sum(not len(stream[index]["range"]) for index in indices[1::5]) > len(indices) / 10:
+        # A survey records nothing in its turns, which may take most of its time.
+        full = [i for i in spread(len(stream), _MAX_TRIED) if len(stream[i]["range"])] or indices
+        indices = [full[place] for place in spread(len(full), _MAX_SWEEPS)]
     names = ["range", "intensity", "semantic", *(n for n in sensor.highlighted if n in stream[0])]
     parts = [_thinned(stream, index, names, _MAX_POINTS // len(indices)) for index in indices]
     columns = map(np.concatenate, zip(*parts, strict=True))
     points_m, ranges_m, intensities, labels, *others = columns
     if not len(points_m):
-        return "<p>There are no points, because no ray hit anything.</p>"
+        return (
+            "<p>There are no points, because no ray hit anything that sent enough light back.</p>"
+        )
     spans_m = np.array([pictures.value_range(axis) for axis in points_m.T])
     centred_m = points_m - spans_m.mean(axis=1)
     step_m = max(np.abs(centred_m).max() / _MAX_INT16, 1e-6)

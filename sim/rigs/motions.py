@@ -18,7 +18,7 @@ from ..space.scenes.planning import plan_along, plan_in_scene
 from ..space.trajectories import PlannedPath
 from ..world.protocols import RigScene
 from .settings import RigSettings
-from .strips import plan_strips
+from .strips import StripSettings, plan_strips
 
 _MAX_PAST_POSES = 2000  # poses; several seconds, which outlasts any sweep
 
@@ -137,6 +137,8 @@ def rig_motion(world: RigScene, rig: RigSettings, duration_s: float) -> Motion:
     if rig.trajectory:
         return _from_file(world, rig, duration_s)
     if not rig.path_keys:
+        if rig.scanner and rig.strips != StripSettings():
+            warn(f"Rig '{rig.name}' flies no strips, as they have no pulses_per_m2. Set that.")
         return SceneMotion(world.rig_motion(rig.name))
     ground_height = world.ground_height_m if rig.above_ground else None
     try:
@@ -168,7 +170,8 @@ def _in_strips(world: RigScene, rig: RigSettings) -> StripPath:
     if not rig.scanner:
         raise InputError("strips: are planned for a survey scanner. Add one to the rig.")
     area_m = np.reshape(rig.strips.bounds_m or world.ground_bounds_m(), (2, 2))
-    return plan_strips(rig.strips, rig.scanner[0], area_m, world.ground_height_m)
+    scanner = min(rig.scanner, key=lambda sensor: sensor.name)  # a scene keeps no other order
+    return plan_strips(rig.strips, scanner, area_m, world.ground_height_m)
 
 
 def _along_power_line(world: RigScene, rig: RigSettings) -> np.ndarray:

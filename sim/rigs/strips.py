@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..base.errors import InputError
+from ..base.errors import InputError, warn
 from ..geometry.poses import pose
 from ..motion.strips import StripPath
 from ..sensors.scanner.patterns import typical_directions
@@ -19,12 +19,13 @@ if TYPE_CHECKING:  # settings load without Numba
 MAX_STRIPS = 10_000
 MAX_SPEED_M_S = 1000
 _WIDEST_TANGENT = 1.0  # beams flatter than 45° do not count as part of the swath
+_MOST_UNEVEN = 10  # the distance between lines over that between the pulses of a line
 _PROBES = 48  # of the ground, along each side of the area
 
 
 @dataclass(frozen=True, kw_only=True)
 class StripSettings(Settings):
-    """A survey flight in parallel strips, planned for the rig's first scanner."""
+    """A survey flight in parallel strips, planned for the rig's scanner."""
 
     pulses_per_m2: float = setting(
         "Density",
@@ -97,6 +98,7 @@ def plan_strips(
             f"strips.pulses_per_m2: needs a speed of {speed_m_s:,.0f} m/s. Ask for more, or change "
             "the scanner's pulse_rate_hz or the height."
         )
+    _warn_of_gaps(strips, scanner, speed_m_s, swath_m * len(directions) / in_swath.sum())
     length_m += 2 * np.abs(ahead[in_swath]).max() * (flight_m - heights_m.min())
     start_m = (-length_m / 2 - 1j * spacing_m * (count - 1) / 2) * np.exp(1j * heading)
     start_m += complex(*bounds_m.mean(axis=0))
@@ -109,6 +111,30 @@ def plan_strips(
         speed_m_s=float(speed_m_s),
         floor_m=float(heights_m.min() - 0.1 * (flight_m - heights_m.min())),
     )
+
+
+def _warn_of_gaps(
+    strips: StripSettings, scanner: ScannerSettings, speed_m_s: float, line_m: float
+) -> None:
+    """`line_m` is the length of a scan line, if all its pulses were as close as in the swath."""
+    model = scanner.load_model()
+    lines_hz = model.scan_rate_hz * model.lines_per_cycle
+    between_lines_m, between_pulses_m = (
+        speed_m_s / lines_hz,
+        line_m * lines_hz / model.pulse_rate_hz,
+    )
+    if between_lines_m > _MOST_UNEVEN * between_pulses_m:
+        even_hz = model.pulse_rate_hz * math.sqrt(between_pulses_m / between_lines_m)
+        warn(
+            f"Scanner '{scanner.name}' must fly at {speed_m_s:,.0f} m/s for so few pulses, so its "
+            f"lines lie {between_lines_m:.2g} m apart, and its pulses {between_pulses_m:.2g} m. "
+            f"For an even scan, set its pulse_rate_hz to about {float(f'{even_hz:.2g}'):.0f}."
+        )
+    if strips.height_m > model.dark_range_m:
+        warn(
+            f"Scanner '{scanner.name}' sees dark surfaces only up to {model.dark_range_m:g} m, so "
+            f"many pulses will not return from {strips.height_m:g} m. Fly lower."
+        )
 
 
 def _share_per_m(left_m: np.ndarray, middles_m: np.ndarray, sides_m: np.ndarray) -> float:

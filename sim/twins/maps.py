@@ -43,8 +43,10 @@ def voids_in(
     # Where fewer strips overlap, plants return fewer pulses too, and that makes no void.
     fewest = np.percentile(per_m2[is_grown], 10) if is_grown.any() else np.inf
     is_void = per_m2 < min(_VOID_SHARE * pulses_per_m2, _VOID_SHARE_OF_FEWEST * fewest)
-    is_void = ndimage.binary_opening(is_void & ~is_grown, iterations=max(round(blur), 1))
-    return np.asarray(ndimage.binary_erosion(is_void, border_value=1))  # a hole takes its rim too
+    specks = max(round(blur), 1)
+    is_void = ndimage.binary_erosion(is_void & ~is_grown, iterations=specks + 1, border_value=1)
+    # It stays one cell smaller, as the terrain loses every quad that touches a void.
+    return np.asarray(ndimage.binary_dilation(is_void, iterations=specks))
 
 
 def filled_between_pulses(canopy_m: np.ndarray) -> np.ndarray:

@@ -86,6 +86,11 @@ def site_of(cloud: Cloud, ground: Ground) -> Site:
         )
     if (built := np.isin(cloud.classification, (_BUILDING, _BRIDGE)).mean()) > 0.001:
         warn(f"{cloud.name}: {built:.1%} of it are buildings or bridges, which its twin lacks.")
+    if not cloud.georeference.crs:
+        warn(
+            f"{cloud.name}: names no coordinate system, so its numbers are kept, and taken as "
+            "metres. If they are feet, give the file its CRS, or its trees will be giants."
+        )
     canopy_m = maps.canopy_heights(cloud, ground)
     is_void = maps.voids_in(cloud, ground, canopy_m, pulses / outline.area_m2)
     layers_m = ground.heights_m, maps.filled_between_pulses(canopy_m)

@@ -1,6 +1,7 @@
 """Turning a list's rows into instances: each row's model, size, shape and id."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from .trees import BUILT_IN
 
 FIRST_LISTED_ID = 4_000_000_000
 _DEFAULT_MODELS = tuple(PlantModel(asset=name, weight=float(name == "oak")) for name in BUILT_IN)
+# A listed tree without a crown width is no wider than this, as few trees in a forest are.
+_WIDEST_M, _WIDEST_PER_HEIGHT = 3.0, 0.35
 _MODEL, _HEADING, _VARIANT, _SCALE, _LEAVES, _PRESENCE = range(6)  # what is drawn for each plant
 
 
@@ -32,7 +35,13 @@ def listed_ids(list_number: int, count: int) -> np.ndarray:
 
 
 def models_of(layer: VegetationLayer) -> tuple[PlantModel, ...]:
-    return layer.models or _DEFAULT_MODELS
+    """Returns a layer's models. Built-in plants without a leaf density get the layer's."""
+    return tuple(
+        replace(model, leaf_density=model.leaf_density or layer.leaf_density)
+        if model.asset.lower() in BUILT_IN and not model.file
+        else model
+        for model in layer.models or _DEFAULT_MODELS
+    )
 
 
 def is_present(ids: np.ndarray, density: float, seed: int) -> np.ndarray:
@@ -72,7 +81,8 @@ def listed_plants(
     height_m, width_m = np.transpose(sizes_m)[:, variants]
     scales = model.scale * (1 + model.scale_variation * (2 * _draw(ids, _SCALE) - 1))
     scales = _or_else(plants.height_m / height_m, _or_else(plants.crown_width_m / width_m, scales))
-    width_scales = _or_else(plants.crown_width_m / width_m, scales)
+    widest_m = _WIDEST_M + _WIDEST_PER_HEIGHT * plants.height_m if built_in else np.nan
+    width_scales = _or_else(plants.crown_width_m / width_m, np.fmin(scales, widest_m / width_m))
     factors = np.ones(len(ids))
     densities = _or_else(plants.leaf_density, model.leaf_density or np.nan)
     for variant in range(len(sizes_m)) if built_in else ():

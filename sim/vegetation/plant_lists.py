@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from rasterio.crs import CRS
 
-from ..base.errors import InputError
+from ..base.errors import InputError, warn
 from ..base.files import read_text
 from ..formats.decimal_marks import to_float
 from ..formats.number_tables import MAX_TABLE_BYTES, Header, parse_table, possible_headers
@@ -57,6 +57,8 @@ def read_plant_list(path: Path, georeference: Georeference, crs: str = "") -> Pl
     """Reads a list. `crs` is that of its coordinates, or "scene", or "" for the usual ones."""
     if crs.lower() == SCENE_COORDINATES:
         georeference, crs = Georeference(), ""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".shp", ".gpkg"):
+        raise InputError(f"{path}: is not read as a list of plants. Save it as CSV or GeoJSON.")
     is_geojson = path.suffix.lower() in (".geojson", ".json")
     plants = (_read_geojson if is_geojson else _read_csv)(path, georeference, crs)
     if not 0 < len(plants) <= MAX_LISTED:
@@ -81,6 +83,8 @@ def _read_csv(path: Path, georeference: Georeference, crs: str) -> PlantList:
             x, y = map(header.position, titles)
             if x is not None and y is not None:
                 found = _measure_columns(header)
+                if "height_m" not in found and header.position(["z"]) is not None:
+                    warn(f"{path}: its column z is ignored. If it has the heights, call it height.")
                 columns = {titles[0][0]: x, titles[1][0]: y} | {k: found[k][0] for k in found}
                 table = parse_table(
                     path, lines, header, columns, found, header.position(_SPECIES_TITLES)
@@ -113,12 +117,14 @@ def _read_geojson(path: Path, georeference: Georeference, crs: str) -> PlantList
     titles = list(dict.fromkeys(title for feature in features for title in feature.tags))
     header, measures = Header(0, ",", titles), {}
     for key, (position, unit) in _measure_columns(header).items():
-        texts = (feature.tags.get(titles[position], "") for feature in features)
-        words = [text.removesuffix("m").replace(",", ".").strip() for text in texts]
-        values = np.array(list(map(to_float, words))) * unit
-        measures[key] = np.where(
-            np.isnan(values) & np.array(list(map(bool, words))), np.inf, values
-        )
+        texts = [feature.tags.get(titles[position], "") for feature in features]
+        words = (text.removesuffix("m").replace(",", ".") for text in texts)
+        measures[key] = np.array(list(map(to_float, words))) * unit
+        for number in np.flatnonzero(np.isnan(measures[key]) & np.array(list(map(bool, texts)))):
+            raise InputError(
+                f"{path}, point {number + 1}: {titles[position]} is {texts[number][:40]!r}, which "
+                "is no number. Write it as in 12.5, or leave it out."
+            )
     named = [titles[n] for title in _SPECIES_TITLES if (n := header.position([title])) is not None]
     species = [next(filter(None, map(f.tags.get, named)), "") for f in features]
     places_m = np.concatenate([feature.rings_m[0] for feature in features])
@@ -135,6 +141,8 @@ def _measure_columns(header: Header) -> dict[str, tuple[int, float]]:
             if (position := header.position([title + suffix for title in titles])) is not None:
                 found[key] = position, unit
                 break
+    if "crown_width_m" not in found and (position := header.position(["crown_radius"])) is not None:
+        found["crown_width_m"] = position, 2.0
     return found
 
 
@@ -146,11 +154,13 @@ def _checked(
     rows: Sequence[str],
 ) -> PlantList:
     for key, values in measures.items():
-        _, low, high = _MEASURES[key]
+        (title, *_), low, high = _MEASURES[key]
+        if low > 0:
+            values[values == 0] = np.nan  # as inventories write what was not measured
         if len(bad := np.flatnonzero((values < low) | (values > high))):
             raise InputError(
-                f"{path}, {rows[bad[0]]}: {key} is not a number from {low:g} to {high:g}. "
-                "Correct it, or leave it empty."
+                f"{path}, {rows[bad[0]]}: {title} is {values[bad[0]]:g}, but must be a number from "
+                f"{low:g} to {high:g}. Correct it, or leave it empty."
             )
     columns = {key: measures.get(key, np.full(len(places), np.nan)) for key in _MEASURES}
     return PlantList(places.copy(), np.array(species or [""] * len(places), object), **columns)

@@ -199,6 +199,12 @@ class VegetationLayer(Settings):
         "and y are in the scene's map coordinates",
         "",
     )
+    leaf_density: float | None = setting(
+        "Leaf Density",
+        Number(0.001, 100, "m²/m³"),
+        "The leaf area in each cubic metre of crown, for built-in plants whose model sets none",
+        None,
+    )
 
     def check(self) -> None:
         """Checks that the settings fit together.

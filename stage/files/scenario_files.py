@@ -22,7 +22,7 @@ from ..features.feature import features
 from ..models.placing import read_label
 from ..rigs import rigs
 from ..rigs.sensor_groups import require_plugins
-from ..scenes.scenes import read_scenario
+from ..scenes.scenes import has_own_duration, read_scenario
 from .lighting import has_own_lighting, save_lighting
 
 
@@ -49,6 +49,8 @@ def save_scenario(path: StrPath, scene: Scene | None = None) -> Scenario:
     scene = scene or bpy.context.scene
     require_plugins(scene)
     scenario = read_scenario(scene)
+    if any(rig.strips for rig in scenario.rig) and not has_own_duration(scene):
+        scenario = replace(scenario, duration_s=Scenario.duration_s)  # so it follows the strips
     pairs = list(zip(rigs.rig_objects(scene), scenario.rig, strict=True))
     extras = [obj for obj in scene.objects if not _is_reproduced(scene, obj)]
     extras += _in_hidden_collections(scene)

@@ -198,12 +198,18 @@ def _label_object(label: ObjectLabel) -> None:
     property_groups.write(obj.sensorscape.label, label)
 
 
+def has_own_duration(scene: Scene) -> bool:
+    """Tells whether the user has chosen the duration, which may also come from a survey."""
+    duration_s = property_groups.short_float(scene.sensorscape.duration_s)
+    return duration_s not in (Scenario.duration_s, scene.get(_SURVEY_S))
+
+
 def _lasting_for_strips(scene: Scene, scenario: Scenario, motions: dict[str, Any]) -> Scenario:
     """Makes the scene's duration that of its longest survey, unless the user has chosen one."""
     surveys_s = [path.duration_s for path in motions.values() if isinstance(path, StripPath)]
     if not surveys_s:
         return scenario
-    if scenario.duration_s not in (Scenario.duration_s, scene.get(_SURVEY_S)):
+    if has_own_duration(scene):
         if scenario.duration_s < max(surveys_s):
             warn(
                 f"The strips take {max(surveys_s):,.1f} s, and duration_s ends the run before "

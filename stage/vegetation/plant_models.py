@@ -8,7 +8,7 @@ from bpy.types import Scene
 
 from ...sim.base.errors import InputError
 from ...sim.vegetation.crowns import crown_of
-from ...sim.vegetation.listed import Shape, scattered_shapes
+from ...sim.vegetation.listed import Shape, models_of, scattered_shapes
 from ...sim.vegetation.settings import PlantModel, VegetationLayer
 from ...sim.vegetation.species import Species
 from ..assets.assets import Asset, asset_extent, find_variants
@@ -33,7 +33,7 @@ def find_models(scene: Scene, layers: Sequence[VegetationLayer]) -> list[FoundMo
     """Returns the models of layers that are scattered."""
     found = []
     for layer in layers:
-        for model in layer.models:
+        for model in models_of(layer):
             variants = find_variants(model.asset, model.file, model.trunk_class)
             shapes = scattered_shapes(model, built_in_name(model, variants), len(variants))
             found.append(found_model(scene, layer, model, variants, shapes))

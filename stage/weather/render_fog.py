@@ -12,7 +12,7 @@ from ..data.units import metres_per_unit
 from ..reading.edits import COPY_NAME
 from ..reading.render_scene import RenderScene
 from .ambient_light import mean_radiance
-from .volumes import backdrop_mesh, fog_mesh, keep_out_of_lighting
+from .volumes import backdrop_mesh, fog_mesh, keep_out_of_lighting, place_backdrop
 
 _OPAQUE_DEPTH = 7.0  # the optical depth beyond which no level of an 8-bit picture changes
 
@@ -37,10 +37,12 @@ class RenderFog:
         # A renderer's rays end at the far plane, and the weather does not.
         backdrop, opaque_m = self._objects[1], _OPAQUE_DEPTH / veil.per_m
         is_deep_in = request.world_from_optical[2, 3] + opaque_m < veil.top_m
-        if backdrop.hide_render != (is_needless := bool(is_deep_in and opaque_m < request.far_m)):
+        # Cycles ignores a volume along a ray that meets no surface, so it always needs one.
+        is_needless = bool(is_deep_in and opaque_m < request.far_m and request.renderer == "eevee")
+        if backdrop.hide_render != is_needless:
             backdrop.hide_render = is_needless
         if not is_needless:
-            backdrop.scale = (0.999 * request.far_m / self._unit_m,) * 3
+            place_backdrop(backdrop, request.far_m / self._unit_m)
         if request.renderer == "eevee":
             end_m = min(opaque_m, request.far_m) if is_deep_in else request.far_m
             self._slice_finely(veil, request.near_m, max(end_m, 2 * request.near_m))
@@ -62,7 +64,6 @@ class RenderFog:
             keep_out_of_lighting(obj)
         fog.scale = (1 / self._unit_m,) * 3
         backdrop.parent = self._copy.camera
-        backdrop.visible_glossy = backdrop.visible_transmission = False
         return objects
 
     def _slice_finely(self, veil: Veil, start_m: float, end_m: float) -> None:

@@ -62,6 +62,12 @@ def backdrop_mesh(name: str, veil: Veil, color: np.ndarray, unit_m: float) -> An
     return mesh
 
 
+def place_backdrop(obj: Any, clip_end: float) -> None:
+    """Moves the backdrop, which has a camera's pose, to just before that camera's far plane."""
+    obj.visible_glossy = obj.visible_transmission = False
+    obj.scale = (0.999 * clip_end,) * 3
+
+
 def keep_out_of_lighting(obj: Any) -> None:
     obj.visible_shadow = obj.visible_diffuse = obj.visible_volume_scatter = False
 

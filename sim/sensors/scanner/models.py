@@ -26,6 +26,11 @@ class ScannerModel:
     head_turn_deg_s: float = 6.0
 
     @property
+    def lines_per_cycle(self) -> int:
+        """An oscillating mirror goes there and back, and a cone has a front and a back arc."""
+        return 2 if self.pattern in ("oscillating", "conical") else 1
+
+    @property
     def pulse_sigma_m(self) -> float:
         """The standard deviation in range of the echo from a wall that faces the scanner."""
         return self.pulse_ns * METRES_PER_NS / FWHM_PER_SIGMA

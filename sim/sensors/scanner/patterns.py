@@ -25,12 +25,10 @@ def pulses_between(model: ScannerModel, start_s: float, end_s: float) -> Pulses:
     """Returns the pulses from one time up to, but without, another."""
     first, end = (math.ceil(time_s * model.pulse_rate_hz - 1e-6) for time_s in (start_s, end_s))
     numbers = np.arange(first, end + 1)  # the pulse after the last tells whether a line ends
-    # An oscillating mirror draws two lines in a cycle, and a cone has a front and a back arc.
-    lines_per_cycle = 2 if model.pattern in ("oscillating", "conical") else 1
-    progress = (numbers + 0.5) * (lines_per_cycle * model.scan_rate_hz / model.pulse_rate_hz)
+    progress = (numbers + 0.5) * (model.lines_per_cycle * model.scan_rate_hz / model.pulse_rate_hz)
     line = np.floor(progress)
     ends_line, line, progress = np.diff(line) > 0, line[:-1], progress[:-1]
-    goes_right = line % lines_per_cycle == 0
+    goes_right = line % model.lines_per_cycle == 0
     times_s, half = numbers[:-1] / model.pulse_rate_hz, math.radians(model.field_of_view_deg) / 2
 
     if model.pattern == "conical":

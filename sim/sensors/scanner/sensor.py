@@ -73,7 +73,11 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
 
     def describe(self) -> dict[str, Any]:
         step_m = self.settings.waveform_step_ns * METRES_PER_NS
-        return {"figures": vars(self.model), "waveform_step_m": step_m}
+        facts: dict[str, Any] = {"figures": vars(self.model), "las_extras": ["echo_width_ns"]}
+        if path := self._strips:
+            keys = ("count", "length_m", "spacing_m", "speed_m_s")
+            facts["strips"] = {key: getattr(path, key) for key in keys}
+        return facts | {"waveform_step_m": step_m}
 
     def view(self, start_s: float) -> Area:
         """The reach is that of the widest beam, down to the lowest ground if that is known."""

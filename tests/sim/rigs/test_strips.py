@@ -7,8 +7,17 @@ import pytest
 
 import sensorscape as ss
 
+from support.commands import write_small_scenario
 from support.worlds import StillWorld, box, simulate
 
+SURVEY = """
+terrain = { elevation = "heights.tif" }
+
+[[rig]]
+name = "plane"
+strips = { pulses_per_m2 = 2, height_m = 30 }
+scanner = { name = "s", pulse_rate_hz = 4000, scan_rate_hz = 100 }
+"""
 ORIGIN_M = (500_000, 5_200_000, 300)
 
 
@@ -78,6 +87,30 @@ def test_the_flight_is_smooth_and_faces_forward():
 def test_a_survey_that_cannot_be_flown_is_refused(options, cause):
     with pytest.raises(ss.InputError, match=cause):
         survey(**options)
+
+
+def test_lines_far_apart_give_a_warning_whose_advice_evens_them_out():
+    with pytest.warns(ss.SensorscapeWarning, match="lines lie") as caught:
+        survey(scanner={"pulse_rate_hz": 40_000})
+    advised_hz = float(str(caught[0].message).split()[-1].rstrip("."))
+    speed_m_s = survey(scanner={"pulse_rate_hz": advised_hz}).rigs["rig"].speed_m_s
+    assert speed_m_s / 25 == pytest.approx(115.5 * 25 / advised_hz, rel=0.1)
+
+
+@pytest.mark.blender
+def test_a_scene_lasts_as_long_as_its_strips_until_its_user_chooses(scene, tmp_path):
+    scenario = write_small_scenario(tmp_path, SURVEY)
+    ss.build_scene(scenario)
+    with ss.open_simulation() as simulation:
+        assert simulation.rigs["plane"].count == 2
+        assert 0 <= simulation.scenario.duration_s - simulation.rigs["plane"].duration_s < 0.1
+    assert ss.save_scenario(tmp_path / "saved.toml").duration_s == 1
+    ss.run(scenario, tmp_path / "out")
+    points = sum(len(sweep.range) for sweep in ss.open_recording(tmp_path / "out")["plane/s"])
+    assert points == pytest.approx(2 * 60 * 40, rel=0.05)
+    assert f"{points:,} points" in (tmp_path / "out/report.html").read_text("utf-8")
+    with pytest.warns(ss.SensorscapeWarning, match="ends the run before"):
+        ss.build_scene(write_small_scenario(tmp_path, "duration_s = 2" + SURVEY))
 
 
 @pytest.fixture(scope="module")

@@ -67,7 +67,7 @@ def test_the_trees_and_the_ground_are_found_in_unclassified_tiles(tmp_path):
 
 
 @pytest.mark.blender
-@pytest.mark.filterwarnings("ignore:.*has no CRS")
+@pytest.mark.filterwarnings("ignore:.*(has no CRS|names no coordinate)")
 @pytest.mark.parametrize("crs", [None, "EPSG:3857", "EPSG:2992"], ids=["none", "mercator", "feet"])
 def test_bare_ground_with_a_lake_comes_back_in_the_surveys_coordinates(scene, tmp_path, crs):
     columns = forest(40, 2, cover=0)

@@ -34,6 +34,7 @@ def assert_is_the_clean_list(plants, tolerance_m=1e-6):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
         CLEAN.encode("utf-16"),
+        CLEAN.replace("crown_width", "crown_radius").replace(",4,", ",2,").replace(",,,", ",0,0,"),
         "Plot 3, measured in May\n\n" + CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace("x,y,height,crown_width", "Easting,NORTHING,Height (m),Crown Diameter [m]"),
         CLEAN.replace(",,,", ",NA,NA,").replace(",", "\t"),
@@ -59,7 +60,7 @@ def test_geojson_reads_with_the_tags_of_openstreetmap(tmp_path):
     )
     assert_is_the_clean_list(read_plant_list(path, PLACE))
     write_features(path, ("Point", (0, 0), {}), ("Point", (0, 0), {"height": "tall"}))
-    with pytest.raises(ss.InputError, match="point 2: height_m is not a number"):
+    with pytest.raises(ss.InputError, match="point 2: height is 'tall'"):
         read_plant_list(path, PLACE)
 
 
@@ -74,7 +75,7 @@ def test_a_written_list_reads_back(tmp_path):
         ("x,y\n", "lists 0 plants"),
         ("x,y,height\n1,,3\n", "line 2: y is ''"),
         ("x,y,height\n1,2,3\n1,2,tall\n", "line 3: height_m is 'tall'"),
-        ("x,y,height\n1,2,2350\n", "line 2: height_m is not a number from 0.01 to 200"),
+        ("x,y,height\n1,2,2350\n", "line 2: height is 2350, but must be a number from 0.01 to 200"),
     ],
 )
 def test_a_wrong_list_is_refused_by_cause(tmp_path, content, cause):

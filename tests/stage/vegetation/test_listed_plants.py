@@ -68,6 +68,12 @@ def test_a_users_asset_takes_the_listed_size(scene, tmp_path):
         plant(scene, tmp_path, models=[ss.PlantModel(asset="Block", leaf_density=1)])
 
 
+def test_a_tall_tree_without_a_crown_width_stays_as_narrow_as_in_a_forest(scene, tmp_path):
+    plant(scene, tmp_path, "x,y,height,species\n0,0,24,maple\n")
+    reach_m = np.hypot(*plants_seen(scene)[FIRST][1].vertices_m[:, :2].T)
+    assert 2 * np.percentile(reach_m, 99) == pytest.approx(3 + 0.35 * 24, rel=0.15)
+
+
 def test_plants_beside_the_ground_are_reported(scene, tmp_path):
     with pytest.warns(ss.SensorscapeWarning, match="1 of its plants are beside"):
         plant(scene, tmp_path, "x,y\n900,0\n0,0\n")
@@ -107,9 +113,9 @@ def test_denser_crowns_let_less_light_through(scene, tmp_path):
 def test_scattered_plants_take_a_leaf_density_too(scene):
     cube("Yard", size=(40, 40, 1))
     cards = []
-    for density in (0.2, 0.6):
+    for density in (0.2, None):
         model = ss.PlantModel(asset="pine", leaf_density=density)
-        layer = ss.VegetationLayer(name="wood", models=[model])
+        layer = ss.VegetationLayer(name="wood", models=[model], leaf_density=0.6)
         ss.apply_scenario(scene, ss.Scenario(ground="Yard", vegetation=[layer]))
         cards.append(sum(mesh.material_slots.sum() for mesh in snapshot_of(scene).meshes))
     assert cards[1] / cards[0] == pytest.approx(3, rel=0.02)

@@ -49,6 +49,16 @@ def frame_of(scene, **changes):
         return simulation["rig/eye"].sample(0)
 
 
+def own_render(scene, folder):
+    render = scene.render
+    render.resolution_x, render.resolution_y, render.filepath = 64, 32, str(folder / "own.png")
+    render.image_settings.color_mode, render.dither_intensity = "RGB", 0
+    scene.cycles.samples, scene.cycles.use_denoising = 2, False
+    bpy.ops.render.render(write_still=True)
+    pixels = np.reshape(bpy.data.images.load(render.filepath).pixels, (32, 64, 4))[::-1]
+    return np.rint(255 * pixels[..., :3])
+
+
 def assert_koschmieder(color, range_m, tolerance):
     light = srgb_to_linear(color[..., 1] / 255)
     assert np.ptp(color[:6], axis=(0, 1)).max() <= 1 and light[0, 0] > 0.5  # an even, bright sky
@@ -94,13 +104,14 @@ def test_blenders_own_render_shows_the_fog_and_sensors_do_not_see_that_object(sc
             clear.range, 1e-3, nan_ok=True
         )
 
-    render = scene.render
-    render.resolution_x, render.resolution_y, render.filepath = 64, 32, str(tmp_path / "own.png")
-    render.image_settings.color_mode, render.dither_intensity = "RGB", 0
-    scene.cycles.samples, scene.cycles.use_denoising = 2, False
-    bpy.ops.render.render(write_still=True)
-    own = np.reshape(bpy.data.images.load(render.filepath).pixels, (32, 64, 4))[::-1]
-    assert_koschmieder(np.rint(255 * own[..., :3]), clear.range, 0.01)
+    assert_koschmieder(own_render(scene, tmp_path), clear.range, 0.01)
+
+
+def test_dust_hides_the_background_below_the_horizon_too(scene, tmp_path):
+    scene = targets(ss.WeatherSettings(dust_visibility_m=80), renderer="cycles")
+    for color in (frame_of(scene).color, own_render(scene, tmp_path)):
+        corners = color[[0, -1], 0].astype(int)
+        assert np.ptp(corners, axis=0).max() <= 2 and corners[0, 0] > corners[0, 2] + 20
 
 
 def test_weather_is_saved_varied_and_cleared(scene, tmp_path):
