@@ -20,6 +20,7 @@ _PUBLIC = {
     ".sim.terrain.settings": ("TerrainSettings",),
     ".sim.maps.georeference": ("Georeference",),
     ".sim.power.settings": ("PowerLineSettings",),
+    ".sim.towns.settings": ("OpenStreetMapSettings",),
     ".sim.weather.settings": ("WeatherSettings",),
     ".sim.vegetation.settings": ("VegetationLayer", "PlantModel", "PlantLevel"),
     ".sim.landscape.settings": ("StreamingSettings",),

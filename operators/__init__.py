@@ -14,7 +14,7 @@ _MODULES = (
     "base.lists", "files", "cfd", "rigs", "space", "recording", "farm", "surveys",
     "live",
 )  # fmt: skip
-_CLASSES = blender_classes(__name__, (*FEATURE_NAMES, *_MODULES))
+_CLASSES = blender_classes(__name__, (*(f"features.{name}" for name in FEATURE_NAMES), *_MODULES))
 _MENUS = (bpy.types.TOPBAR_MT_file_import, bpy.types.TOPBAR_MT_file_export)
 
 

@@ -4,7 +4,8 @@ from ..stage.addon.classes import blender_classes, register_classes, unregister_
 from ..stage.features import FEATURE_NAMES
 
 _MODULES = (
-    "files", *FEATURE_NAMES, "cfd", "rigs", "space", "recording", "surveys", "live",
+    "files", *(f"features.{name}" for name in FEATURE_NAMES),
+    "cfd", "rigs", "space", "recording", "surveys", "live",
 )  # fmt: skip
 _CLASSES = blender_classes(__name__, _MODULES)
 

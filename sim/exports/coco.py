@@ -39,14 +39,16 @@ class CocoExporter(Exporter):
                     images.append({"id": len(images) + 1, **image, **source})
                     for annotation in _annotations(frame):
                         count += 1
+                        if osm_id := job.recording.osm_ids.get(annotation["instance_id"]):
+                            annotation["osm_id"] = osm_id
                         entry = json.dumps({"id": count, "image_id": len(images), **annotation})
                         stream.write(f"{',' if count > 1 else ''}\n{entry}".encode())
-            classes = job.recording.classes.items()
+            classes, credit = job.recording.classes.items(), job.recording.credit
             rest = {
                 "images": images,
                 "categories": [{"id": n, "name": name, "supercategory": ""} for name, n in classes],
                 "info": {"description": f"Recorded with Sensorscape {VERSION}"},
-                "licenses": [],
+                "licenses": [{"id": 1, "name": credit, "url": ""}] if credit else [],
             }
             stream.write(f"\n], {json.dumps(rest)[1:]}\n".encode())
 

@@ -51,6 +51,8 @@ class KittiExporter(Exporter):
             rows = ((labels[number], number, name) for name, number in classes.items())
             write_whole(draft / "classes.csv", csv_text(("label", "semantic", "name"), rows))
             write_whole(draft / "sequences.csv", csv_text(("sequence", "lidar"), enumerate(lidars)))
+            if job.recording.credit:
+                write_whole(draft / "credit.txt", f"{job.recording.credit}\n")
 
 
 def _class_labels(classes: Mapping[str, int]) -> dict[int, int]:

@@ -42,6 +42,7 @@ class LasFrame:
     classes: Mapping[str, int] = field(default_factory=dict)
     target: CRS | None = None  # in place of the scene's own
     start_time_s: float = 0.0  # as Unix time, or 0 for times from the start of the run
+    credit: str = ""
 
     @cached_property
     def scene_crs(self) -> CRS | None:
@@ -92,7 +93,9 @@ def _write_file(job: ExportJob, path: Path, lidars: list[tuple[int, Stream]]) ->
                 "another CRS. Export it without one, or record with a map that has a CRS."
             )
         target = crs_named(name, str(recording.folder))
-    frame = LasFrame(recording.georeference, recording.classes, target, job.start_time_s)
+    frame = LasFrame(
+        recording.georeference, recording.classes, target, job.start_time_s, recording.credit
+    )
     start_m = recording.trajectory(lidars[0][1].rig).matrices[0, :3, 3]
     sweeps = ((n, job.read(lidar, index)) for n, lidar in lidars for index in range(len(lidar)))
     named = (name for _, lidar in lidars for name in lidar.facts.get("las_extras", ()))
@@ -136,6 +139,9 @@ def _header(frame: LasFrame, centre_m: np.ndarray) -> Any:
         header.global_encoding.gps_time_type = laspy.header.GpsTimeType.STANDARD
     if crs := frame.target or frame.scene_crs:
         header.vlrs.append(WktCoordinateSystemVlr(crs.to_wkt()))
+    if frame.credit:  # as the standard's "text area description", which is ASCII
+        text = frame.credit.replace("©", "(c)").encode("ascii", "replace")
+        header.vlrs.append(laspy.VLR("LASF_Spec", 3, "Credit", text + b"\0"))
     return header
 
 

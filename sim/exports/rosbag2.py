@@ -66,7 +66,8 @@ class Rosbag2Exporter(Exporter):
             # The writer makes the folder itself, and names the bag's file after it.
             inner = draft / ".partial" / job.out.resolve().name
             try:
-                _write_bag(inner, StoragePlugin[job.storage.upper()], _Bag(job).entries())
+                storage = StoragePlugin[job.storage.upper()]
+                _write_bag(inner, storage, _Bag(job).entries(), job.recording.credit)
             except sqlite3.OperationalError as error:  # such as a full disk
                 raise write_failure(job.out, OSError(error)) from error
             for file in list(inner.iterdir()):
@@ -74,9 +75,13 @@ class Rosbag2Exporter(Exporter):
             shutil.rmtree(inner.parent)
 
 
-def _write_bag(folder: Path, storage: StoragePlugin, entries: Iterator[_Entry]) -> None:
+def _write_bag(
+    folder: Path, storage: StoragePlugin, entries: Iterator[_Entry], credit: str
+) -> None:
     connections = {}
     with _Writer(folder, version=_BAG_VERSION, storage_plugin=storage) as writer:
+        if credit:
+            writer.set_custom_data("credit", credit)
         for time_ns, topic, message in entries:
             is_serialised = isinstance(message, bytes)
             kind = ros.LIVOX_CLOUD if is_serialised else message.__msgtype__

@@ -30,14 +30,20 @@ class MapFeature:
 
 
 def read_features(
-    path: Path, kinds: Collection[str], georeference: Georeference, crs: str = ""
+    path: Path,
+    kinds: Collection[str],
+    georeference: Georeference,
+    crs: str = "",
+    skipped: Counter[str] | None = None,
 ) -> list[MapFeature]:
     """Returns the features of the wanted kinds in scene coordinates, and warns of the others.
 
-    A `crs` that is given replaces the file's CRS.
+    A `crs` that is given replaces the file's CRS. With `skipped`, the others are counted there
+    by their fault, in place of the warning.
     """
     root = _parse(path)
-    found, skipped = [], Counter[str]()
+    found, warns = [], skipped is None
+    skipped = Counter[str]() if skipped is None else skipped
     for geometry, tags in _geometries(root, {}, 0):
         kind = geometry.get("type") if isinstance(geometry, dict) else None
         if not isinstance(kind, str) or (single := kind.removeprefix("Multi")) not in kinds:
@@ -57,7 +63,7 @@ def read_features(
             f"{path}: has no {' or '.join(kinds)}{counts and ', only features: '}{counts}. "
             "Check that it is the right file."
         )
-    if skipped:
+    if skipped and warns:
         warn(f"{path}: these features are left out: {counts}.")
     all_rings = [ring for feature in found for ring in feature.rings_m]
     move_into_scene(all_rings, path, _crs(root, crs, path), georeference)

@@ -26,6 +26,8 @@ from ..samples.types import Frame, Reading, Sample, type_name
 from ..sensors.base import Sensor
 from ..settings.tables import to_table, with_paths
 from ..simulation.simulation import Simulation
+from ..towns.settings import CREDIT
+from ..world.protocols import MappedScene
 
 _NO_MESSAGES = vars(Sensor)["ros_messages"]
 
@@ -53,7 +55,15 @@ def new_manifest(
         "sensors": {sensor.path: _sensor_entry(sensor, scenario.duration_s) for sensor in sensors},
         # Recordings get shared, and the folders of this machine mean nothing elsewhere.
         "settings": to_table(with_paths(scenario, lambda path: Path(path).name or path)),
+        **_map_entries(simulation),
     }
+
+
+def _map_entries(simulation: Simulation) -> dict[str, Any]:
+    world = simulation.world
+    if not (osm_ids := world.osm_ids() if isinstance(world, MappedScene) else {}):
+        return {}
+    return {"credit": CREDIT, "osm_ids": {str(number): name for number, name in osm_ids.items()}}
 
 
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:

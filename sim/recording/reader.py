@@ -119,6 +119,8 @@ class Recording(Mapping[str, Stream]):
         classes: The id of each class, by its name.
         georeference: Where the scene lies on the map.
         rigs: The names of the rigs.
+        osm_ids: For the instance id of each building, its id in OpenStreetMap, such as "way/42".
+        credit: The notice that must go with the recording if it shows OpenStreetMap's data, or "".
     """
 
     def __init__(self, folder: Path, manifest: dict[str, Any] | None = None) -> None:
@@ -128,6 +130,9 @@ class Recording(Mapping[str, Stream]):
             self.classes: dict[str, int] = dict(self.manifest["classes"])
             self.georeference = Georeference.from_json(self.manifest["georeference"])
             self.rigs: tuple[str, ...] = tuple(self.manifest["rigs"])
+            osm_ids = self.manifest.get("osm_ids", {}).items()
+            self.osm_ids: dict[int, str] = {int(number): str(name) for number, name in osm_ids}
+            self.credit = str(self.manifest.get("credit", ""))
             sensors = self.manifest["sensors"].items()
             self._streams = {path: Stream(folder, path, facts) for path, facts in sensors}
         except (KeyError, TypeError, ValueError, AttributeError) as error:

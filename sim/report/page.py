@@ -63,6 +63,8 @@ def _summary(recording: Recording) -> str:
         map_crs = CRS.from_user_input(place.crs)
         longitude, latitude = reproject(map_crs, WGS84, np.array(place.origin_m[:2]))
         facts["Location"] = f"longitude {longitude:.5f}°, latitude {latitude:.5f}°"
+    if recording.credit:
+        facts["Credit"] = recording.credit
     rows = "".join(f"<dt>{name}</dt><dd>{escape(value)}</dd>" for name, value in facts.items())
     keys = "".join(
         f'<span class="key"><i style="background: rgb{color}"></i>'

@@ -11,10 +11,18 @@ from ..models.settings import ModelSettings
 from ..power.settings import PowerLineSettings
 from ..rigs.settings import RigSettings
 from ..settings import setting
-from ..settings.declaration import Section, Sections, SettingError, Settings, require_distinct
+from ..settings.declaration import (
+    Section,
+    Sections,
+    SettingError,
+    Settings,
+    added_setting,
+    require_distinct,
+)
 from ..settings.kinds import Choice, DateTime, Files, Flag, Integer, Number, Preset, Text, Vector
 from ..settings.toml_files import load_settings
 from ..terrain.settings import TerrainSettings
+from ..towns.settings import OpenStreetMapSettings
 from ..vegetation.settings import VegetationLayer
 from ..weather.settings import WeatherSettings
 from ..world.labels import ClassId, MaterialLabel, ObjectLabel
@@ -114,6 +122,12 @@ class Scenario(Settings):
     )
     class_id: tuple[ClassId, ...] = setting(
         "Class Ids", Sections(ClassId, most=10_000), "Fixed id numbers for class names", ()
+    )
+    openstreetmap: OpenStreetMapSettings = added_setting(
+        "OpenStreetMap",
+        Section(OpenStreetMapSettings),
+        "A town from an extract of OpenStreetMap",
+        OpenStreetMapSettings(),
     )
 
     def check(self) -> None:

@@ -26,6 +26,7 @@ class Thinning:
     """Applies each layer's limits of slope, elevation, excluded areas and canopy height.
 
     `corridors` are power lines, each with the distance to both sides that is cleared of plants.
+    No plant stands in the `cleared` polygons, each of which is a list of rings.
     """
 
     def __init__(
@@ -35,10 +36,11 @@ class Thinning:
         georeference: Georeference,
         bounds_m: np.ndarray,
         corridors: Sequence[tuple[np.ndarray, float]],
+        cleared: Sequence[list[np.ndarray]] = (),
     ) -> None:
         self.georeference, self._slope_deg, self._corridors = georeference, slope_deg, corridors
         self._polygons = {
-            patterns: _read_polygons(patterns, georeference)
+            patterns: _with_boxes([*_read_polygons(patterns, georeference), *cleared])
             for patterns in dict.fromkeys(layer.exclude for layer in layers)
         }
         self._canopies = {
@@ -86,10 +88,13 @@ class Thinning:
         return keep
 
 
-def _read_polygons(patterns: Sequence[str], georeference: Georeference) -> tuple[list, np.ndarray]:
-    """Returns the rings of each polygon in the GeoJSON files, and the polygons' bounding boxes."""
+def _read_polygons(patterns: Sequence[str], georeference: Georeference) -> list[list[np.ndarray]]:
+    """Returns the rings of each polygon in the GeoJSON files."""
     files = (read_features(path, ("Polygon",), georeference) for path in find_files(patterns))
-    polygons = [polygon.rings_m for features in files for polygon in features]
+    return [polygon.rings_m for features in files for polygon in features]
+
+
+def _with_boxes(polygons: list[list[np.ndarray]]) -> tuple[list, np.ndarray]:
     return polygons, np.reshape([bounds_of(rings[0]) for rings in polygons], (-1, 2, 2))
 
 

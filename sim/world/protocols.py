@@ -132,6 +132,14 @@ class TexturedScene(Protocol):
         """Makes all later snapshots hold the materials' textures and the terrain's imagery."""
 
 
+@runtime_checkable
+class MappedScene(Protocol):
+    """A scene that may hold objects from OpenStreetMap."""
+
+    def osm_ids(self) -> dict[int, str]:
+        """Returns what each such object's instance id stands for, such as "way/42"."""
+
+
 class World(RigScene, SensedScene, Protocol):
     """All that a `Simulation` needs. It hands each of its parts one of the smaller protocols."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,21 @@ from bpy.types import Scene
 
 from ...sim.base.errors import InputError
 from ...sim.cfd.settings import CfdSettings
-from ...sim.cfd.soups import PlacedTriangles
+from ...sim.cfd.soups import MAX_TRIANGLES, PlacedTriangles
+from ...sim.geometry.bounds import cell_counts, touch
 from ...sim.geometry.views import Area
 from ...sim.rays import Snapshot
 from ...sim.rays.cutouts import MASK_START, SOLID
+from ...sim.terrain.surface import triangulate_nodes
+from ...sim.towns.town import bounds_around
 from ...sim.world.labels import FIRST_PLANT_ID
 from ..addon.properties import ensure_registered
 from ..data import property_groups
 from ..scenes.editing import import_model
 from ..scenes.world import BlenderWorld
-from ..terrain.terrain import is_streamed
+from ..terrain.terrain import is_streamed, streamed_ground, terrain_object
+from ..towns.buildings import footprints
+from ..towns.town import town_settings
 
 _IMPORTED = ("scenes", "collections", "objects", "meshes", "materials", "images")
 _EVERYWHERE = Area((-1e6, -1e6), (1e6, 1e6))
@@ -34,7 +40,7 @@ def scene_triangles(scene: Scene) -> list[PlacedTriangles]:
     """Returns the scene's triangles at time 0."""
     ensure_registered()
     if is_streamed(scene):
-        raise InputError("A streamed terrain cannot be meshed. Crop it, and turn streamed off.")
+        return _streamed_town_triangles(scene)
     with closing(BlenderWorld(scene)) as world, world.seen_from("cfd", lambda _: _EVERYWHERE):
         return list(_triangles_of(world.snapshot(0.0)))
 
@@ -49,6 +55,30 @@ def file_triangles(path: Path, overrides: dict[str, Any]) -> list[PlacedTriangle
         return scene_triangles(scene)
     finally:
         bpy.data.batch_remove({block for kind in kinds for block in kind} - before)
+
+
+def _streamed_town_triangles(scene: Scene) -> list[PlacedTriangles]:
+    """Returns a town's triangles, with the rectangle of streamed ground that it stands on."""
+    if not len(shapes := footprints(scene)):
+        raise InputError("A streamed terrain cannot be meshed. Crop it, and turn streamed off.")
+    ground, terrain = streamed_ground(scene), terrain_object(scene)
+    bounds_m = np.clip(bounds_around(shapes, town_settings(scene).size_m), *ground.bounds_m)
+    cells = np.array(cell_counts(np.ptp(bounds_m, axis=0), ground.provider.cell_m))
+    if 2 * cells.prod() > MAX_TRIANGLES:
+        raise InputError("The town's ground is too large to mesh. Choose a block with size_m.")
+    places_m = np.dstack(np.meshgrid(*map(np.linspace, *bounds_m, cells + 1)))
+    heights_m = ground.height_m(places_m.reshape(-1, 2)).reshape(places_m.shape[:2])
+    mesh = triangulate_nodes(np.dstack([places_m, heights_m]), np.isfinite(heights_m), False)
+    parts = [PlacedTriangles(mesh.vertices_m[mesh.triangles], np.eye(4)[None, :3], ("Terrain",))]
+    area = Area(tuple(bounds_m[0]), tuple(bounds_m[1]))
+    with closing(BlenderWorld(scene)) as world, world.seen_from("cfd", lambda _: area):
+        snapshot, terrain_id = world.snapshot(0.0), terrain and world.object_id(terrain.name)
+    # Patches of ground and tiles of plants reach beyond the area.
+    others = tuple(batch for batch in snapshot.batches if terrain_id not in batch.instance_ids)
+    for part in _triangles_of(Snapshot(others, snapshot.materials)):
+        is_kept = touch(part.boxes_m()[..., :2], bounds_m)
+        parts.append(replace(part, placements=part.placements[is_kept]))
+    return parts
 
 
 def _triangles_of(snapshot: Snapshot) -> Iterator[PlacedTriangles]:

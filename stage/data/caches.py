@@ -31,6 +31,7 @@ FAULTS = "faults"
 REPAIRED = "repaired"
 PLAN = "plan"
 FOG = "fog"
+BUILDING = "building"
 SCATTERED = (PLANTS, LEVELLED, STREAMED)
 _UNIT = "sensorscape_unit_m"
 
@@ -50,6 +51,7 @@ WEATHER = CacheCollection("Weather", "sensorscape_weather", (FOG,))
 SCENERY = CacheCollection(
     "Landscape", "sensorscape_scenery", (LEVELLED, STREAMED, BAKED, PATCH, FOCUS)
 )
+TOWN = CacheCollection("Town", "sensorscape_town", (BUILDING,))  # only to tidy the outliner
 WITHOUT_IDS = (*GAS_LOOKS.kinds, *SCENERY.kinds, FOG, PLAN)
 
 
@@ -83,13 +85,15 @@ def move_to_collection(scene: Scene, group: CacheCollection) -> None:
             target.objects.link(obj)
 
 
-def add(scene: Scene, kind: str, name: str, data: Any, built_from: str = "") -> Object:
+def add(
+    scene: Scene, kind: str, name: str, data: Any, built_from: str = "", collection: Any = None
+) -> Object:
     """Adds a generated object, whose data is in metres whatever the scene's unit is."""
     obj = bpy.data.objects.new(name, data)
     obj.sensorscape.cache, obj.sensorscape.built_from = kind, built_from
     fit_to_unit(scene, obj)
     obj.lock_location = obj.lock_rotation = obj.lock_scale = (True, True, True)
-    scene.collection.objects.link(obj)
+    (collection or scene.collection).objects.link(obj)
     return obj
 
 

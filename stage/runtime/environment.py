@@ -11,7 +11,7 @@ BLENDER_FOR_PYTHON = {(3, 11): "4.5", (3, 13): "5.2"}
 DEPENDENCIES = (
     "numba", "embreex", "rasterio", "laspy", "lazrs", "wgpu", "yaml", "rosbags", "lxml",
     "manifold3d", "websockets", "isal", "platformdirs", "tomli_w", "stream_zip", "anyascii",
-    "scipy",
+    "scipy", "shapely", "osmium",
 )  # fmt: skip
 
 

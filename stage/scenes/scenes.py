@@ -77,8 +77,9 @@ def apply_scenario(scene: Scene, scenario: Scenario) -> Steps[None]:
     """Applies a scenario to an existing scene, and builds what the scenario describes.
 
     Models, gas and rigs are added, and a rig that has the same name takes the new settings. The
-    terrain, plants, power lines, sun, ground, origin and class ids stay as they are if the scenario
-    leaves them out. Other settings, such as `seed` and `duration_s`, come from the scenario.
+    terrain, town, plants, power lines, sun, ground, origin and class ids stay as they are if the
+    scenario leaves them out. Other settings, such as `seed` and `duration_s`, come from the
+    scenario.
 
     Args:
         scene: The scene to change.

@@ -34,6 +34,7 @@ from ..rigs.animation import AnimationReader
 from ..space import plans as space
 from ..terrain import terrain
 from ..terrain.ground import SceneGround, scene_ground
+from ..towns.buildings import building_objects, osm_id_of
 from ..weather.render_fog import RenderFog
 
 
@@ -81,6 +82,15 @@ class BlenderWorld:
             KeyError: The scene has no object of this name.
         """
         return self._labelling.object_id(self.scene.objects[name])
+
+    def osm_ids(self) -> dict[int, str]:
+        """Returns the way back from a town's instance ids to OpenStreetMap.
+
+        Returns:
+            For the instance id of each building, its id in OpenStreetMap, such as "way/42".
+        """
+        objects = building_objects(self.scene)
+        return dict(sorted((self._labelling.object_id(obj), osm_id_of(obj)) for obj in objects))
 
     def snapshot(self, time_s: float) -> Snapshot:
         snapshot = self._snapshots.at(time_s, frozenset(obj.session_uid for obj in self._hidden))

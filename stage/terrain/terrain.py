@@ -58,10 +58,15 @@ def terrain_facts(scene: Scene) -> dict[str, Any] | None:
 
 def georeference(scene: Scene) -> Georeference:
     """Returns the terrain's georeference, or if that has no CRS, one at the scene's origin."""
-    facts, stored = terrain_facts(scene), scene.sensorscape
+    facts = terrain_facts(scene)
     mapped = Georeference.from_json(facts["georeference"]) if facts else Georeference()
-    if mapped.crs or not stored.use_origin_lonlat:
-        return mapped
+    return mapped if mapped.crs else origin_georeference(scene) or mapped
+
+
+def origin_georeference(scene: Scene) -> Georeference | None:
+    """Returns the georeference that `origin_lonlat` gives, if that is set."""
+    if not (stored := scene.sensorscape).use_origin_lonlat:
+        return None
     place_name = f"Scene '{scene.name}'"
     scenario = property_groups.read(stored, Scenario, place_name, terrain=None, vegetation=())
     assert scenario.origin_lonlat
@@ -78,6 +83,11 @@ def is_terrain_stale(scene: Scene) -> bool:
 def is_streamed(scene: Scene) -> bool:
     """Tells whether the terrain was built as a streamed one."""
     return bool((terrain_facts(scene) or {}).get("streamed"))
+
+
+def is_level(scene: Scene) -> bool:
+    """Tells whether the terrain is the level one that a town gets in place of any other ground."""
+    return bool((terrain_facts(scene) or {}).get("level"))
 
 
 def streaming_settings(scene: Scene) -> StreamingSettings:
@@ -111,6 +121,24 @@ def build_terrain(scene: Scene) -> Steps[Object]:
     return (yield from build(scene, settings))
 
 
+def build_level_terrain(
+    scene: Scene, bounds_m: np.ndarray, place: Georeference, built_from: str
+) -> Object:
+    """Builds a level rectangle at z = 0. A terrain from maps later takes over its object."""
+    (west, south), (east, north) = bounds_m.tolist()
+    corners_m = np.array([(west, south, 0), (east, south, 0), (east, north, 0), (west, north, 0)])
+    mesh = ground_mesh("Terrain", corners_m, np.array([(0, 1, 2), (0, 2, 3)]), bounds_m)
+    facts = {
+        "size_m": (east - west, north - south),
+        "elevation_m": (place.origin_m[2],) * 2,
+        "triangles": 2,
+        "georeference": place.to_json(),
+        "imagery_m": None,
+        "level": True,
+    }
+    return _install(scene, built_from, mesh, None, facts)
+
+
 def _build_whole(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
     terrain = yield from run_in_thread("Reading the heights", load_terrain, settings)
     surface = yield from run_in_thread("Making the surface", triangulate, terrain)
@@ -130,7 +158,7 @@ def _build_whole(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
         "georeference": terrain.georeference.to_json(),
         "imagery_m": imagery.bounds_m.tolist() if imagery else None,
     }
-    return _install(scene, settings, mesh, imagery, facts)
+    return _install(scene, caches.digest(settings), mesh, imagery, facts)
 
 
 def _whole_picture(settings: TerrainSettings, terrain: Terrain) -> Overlay | None:
@@ -158,7 +186,8 @@ def _build_streamed(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
         "streamed": True,
     }
     imagery = ground.imagery.whole if ground.imagery else None
-    obj = _install(scene, settings, caches.generated(new_mesh("Terrain", box_m)), imagery, facts)
+    mesh = caches.generated(new_mesh("Terrain", box_m))
+    obj = _install(scene, caches.digest(settings), mesh, imagery, facts)
     show_patches(caches.ensure_collection(scene, caches.SCENERY), obj, ground, patches)
     scene.render.use_lock_interface = True  # or a plain render would race with the viewport
     return obj
@@ -173,7 +202,7 @@ def _open_ground(
 
 def _install(
     scene: Scene,
-    settings: TerrainSettings,
+    built_from: str,
     mesh: Any,
     imagery: Overlay | None,
     facts: dict[str, Any],
@@ -189,7 +218,7 @@ def _install(
     else:
         obj = caches.add(scene, caches.TERRAIN, "Terrain", mesh)
         obj.sensorscape.label.class_name = TERRAIN_CLASS
-    obj.sensorscape.built_from = caches.digest(settings)
+    obj.sensorscape.built_from = built_from
     obj.sensorscape.facts = json.dumps(facts)
     caches.remove(caches.find(scene, caches.PATCH))
     caches.move_to_collection(scene, caches.SCENERY)

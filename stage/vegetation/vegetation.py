@@ -19,6 +19,7 @@ from ..data import caches, property_groups
 from ..power.power_lines import corridors
 from ..terrain.ground import SceneGround, scene_ground
 from ..terrain.terrain import georeference, terrain_facts, terrain_object
+from ..towns.town import cleared_areas, town_digests
 from .listed_plants import listed_stands
 from .plant_models import FoundModel, find_models
 from .plant_objects import add_plants, facts_of
@@ -131,13 +132,15 @@ def _scattered(
 def _thinning(
     scene: Scene, layers: list[VegetationLayer], ground: SceneGround | StreamedGround
 ) -> Thinning:
-    bounds_m = ground.bounds_m[:, :2]
-    return Thinning(layers, ground.slope_deg, georeference(scene), bounds_m, corridors(scene))
+    place, bounds_m = georeference(scene), ground.bounds_m[:, :2]
+    return Thinning(
+        layers, ground.slope_deg, place, bounds_m, corridors(scene), cleared_areas(scene)
+    )
 
 
 def _digest(scene: Scene) -> str:
     terrain, settings = terrain_object(scene), scene.sensorscape
     built_from = terrain and terrain.sensorscape.built_from
     lines = sorted({obj.sensorscape.built_from for obj in caches.find(scene, caches.POWER)})
-    layers = vegetation_layers(scene)
-    return caches.digest(layers, settings.seed, settings.ground, built_from, *lines)
+    layers, town = vegetation_layers(scene), sorted(map(str, town_digests(scene)))
+    return caches.digest(layers, settings.seed, settings.ground, built_from, *lines, *town)

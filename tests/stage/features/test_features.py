@@ -51,8 +51,8 @@ class MarkersFeature(Feature):
 
 FEATURE = MarkersFeature()
 """,
-    "operators/markers.py": """
-from .base.reporting import ReportingOperator
+    "operators/features/markers.py": """
+from ..base.reporting import ReportingOperator
 
 class SENSORSCAPE_OT_clear_markers(ReportingOperator):
     bl_label = "Clear Markers"
@@ -61,8 +61,8 @@ class SENSORSCAPE_OT_clear_markers(ReportingOperator):
         context.scene.sensorscape.markers.clear()
         return ""
 """,
-    "panels/markers.py": """
-from .widgets import SidebarPanel, draw_settings
+    "panels/features/markers.py": """
+from ..widgets import SidebarPanel, draw_settings
 
 class SENSORSCAPE_PT_markers(SidebarPanel):
     bl_label = "Markers"

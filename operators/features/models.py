@@ -15,14 +15,14 @@ from bpy.props import (
 from bpy.types import Context, Event, FileHandler, OperatorFileListElement
 from bpy_extras.io_utils import ExportHelper, ImportHelper, poll_file_object_drop
 
-from ..sim.base.errors import InputError
-from ..sim.base.steps import Steps
-from ..sim.mesh.simplify.settings import SimplifySettings
-from ..sim.models.settings import UP_AXES
-from ..stage.data.property_groups import short_float
-from .base.long_work import LongOperator
-from .base.reporting import ChoosesFiles, ReportingOperator, path_property
-from .rigs import select
+from ...sim.base.errors import InputError
+from ...sim.base.steps import Steps
+from ...sim.mesh.simplify.settings import SimplifySettings
+from ...sim.models.settings import UP_AXES
+from ...stage.data.property_groups import short_float
+from ..base.long_work import LongOperator
+from ..base.reporting import ChoosesFiles, ReportingOperator, path_property
+from ..rigs import select
 
 
 class SENSORSCAPE_OT_import_model(ChoosesFiles, LongOperator, ImportHelper):
@@ -53,7 +53,7 @@ class SENSORSCAPE_OT_import_model(ChoosesFiles, LongOperator, ImportHelper):
         return super().invoke(context, event)
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.scenes.editing import import_model
+        from ...stage.scenes.editing import import_model
 
         paths = [str(Path(self.directory, file.name)) for file in self.files] or [self.filepath]
         if not any(paths):
@@ -89,7 +89,7 @@ class SENSORSCAPE_OT_export_dae(ReportingOperator, ExportHelper):
     selected_only: BoolProperty(name="Selection Only", description="Leave out what is not selected")
 
     def perform(self, context: Context) -> str:
-        from ..stage.models.exporting import export_dae
+        from ...stage.models.exporting import export_dae
 
         objects = context.selected_objects if self.selected_only else None
         path = bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".dae")
@@ -127,7 +127,7 @@ class SENSORSCAPE_OT_simplify(LongOperator):
         self.layout.prop(self, self.target)
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.models.simplifying import simplify_objects
+        from ...stage.models.simplifying import simplify_objects
 
         is_set = self.properties.is_property_set  # a script need not name the target
         given = [key for key in ("ratio", "triangles", "distance_m") if is_set(key)]

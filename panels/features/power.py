@@ -2,8 +2,8 @@
 
 from bpy.types import Context
 
-from ..stage.data import caches
-from .widgets import SidebarPanel, draw_settings, draw_staleness
+from ...stage.data import caches
+from ..widgets import SidebarPanel, draw_settings, draw_staleness
 
 
 class SENSORSCAPE_PT_power_lines(SidebarPanel):
@@ -15,7 +15,7 @@ class SENSORSCAPE_PT_power_lines(SidebarPanel):
         layout.operator("sensorscape.build_power_lines", icon="OUTLINER_OB_CURVE")
         if scene.sensorscape.power_lines.map or caches.find(scene, caches.POWER):
             # Imported late, so that an empty scene's sidebar loads neither Numba nor GDAL.
-            from ..stage.power.power_lines import are_power_lines_stale, power_line_counts
+            from ...stage.power.power_lines import are_power_lines_stale, power_line_counts
 
             draw_staleness(layout, scene, are_power_lines_stale)
             if (counts := power_line_counts(scene))["masts"]:

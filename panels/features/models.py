@@ -2,8 +2,8 @@
 
 from bpy.types import Context
 
-from ..stage.data.model_objects import model_of
-from .widgets import SidebarPanel, draw_settings
+from ...stage.data.model_objects import model_of
+from ..widgets import SidebarPanel, draw_settings
 
 
 class SENSORSCAPE_PT_models(SidebarPanel):

@@ -2,7 +2,7 @@
 
 from bpy.types import Context
 
-from .base.reporting import ReportingOperator
+from ..base.reporting import ReportingOperator
 
 
 class SENSORSCAPE_OT_add_daylight(ReportingOperator):
@@ -11,7 +11,7 @@ class SENSORSCAPE_OT_add_daylight(ReportingOperator):
     bl_label = "Add Sun and Sky"
 
     def perform(self, context: Context) -> str:
-        from ..stage.daylight.daylight import add_daylight
+        from ...stage.daylight.daylight import add_daylight
 
         add_daylight(context.scene)
         return ""

@@ -6,18 +6,18 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 from bpy.types import Context
 
-from ..sim.base.errors import InputError
-from ..sim.base.steps import Steps, run_in_thread
-from ..sim.gas.settings import LOOKS, GasSettings
-from ..sim.gas.simulator.leaks import LeakSettings
-from ..stage.data import property_groups
-from ..stage.data.names import unused_name
-from ..stage.gas.objects import gas_objects, gas_of
-from ..stage.rigs.rigs import name_of
-from .base.long_work import LongOperator
-from .base.paths import as_preferred, full_path
-from .base.reporting import ChoosesFiles, ReportingOperator, path_property
-from .rigs import select
+from ...sim.base.errors import InputError
+from ...sim.base.steps import Steps, run_in_thread
+from ...sim.gas.settings import LOOKS, GasSettings
+from ...sim.gas.simulator.leaks import LeakSettings
+from ...stage.data import property_groups
+from ...stage.data.names import unused_name
+from ...stage.gas.objects import gas_objects, gas_of
+from ...stage.rigs.rigs import name_of
+from ..base.long_work import LongOperator
+from ..base.paths import as_preferred, full_path
+from ..base.reporting import ChoosesFiles, ReportingOperator, path_property
+from ..rigs import select
 
 
 class SENSORSCAPE_OT_import_gas(ChoosesFiles, ReportingOperator):
@@ -49,7 +49,7 @@ class SENSORSCAPE_OT_simulate_leak(LongOperator):
     bl_label = "Simulate"
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..sim.gas.simulator.projects import simulate_leak
+        from ...sim.gas.simulator.projects import simulate_leak
 
         group = context.scene.sensorscape.leak
         folder = full_path(group.output)
@@ -65,7 +65,7 @@ class SENSORSCAPE_OT_update_gas(ReportingOperator):
     bl_options = {"UNDO"}
 
     def perform(self, context: Context) -> str:
-        from ..stage.gas.playback import build_looks
+        from ...stage.gas.playback import build_looks
 
         build_looks(context.scene)
         return ""
@@ -81,7 +81,7 @@ class SENSORSCAPE_OT_bake_gas(LongOperator):
         return "" if gas_objects(context.scene) else "Import gas logs"
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.scenes.editing import bake_gas
+        from ...stage.scenes.editing import bake_gas
 
         count = yield from bake_gas.steps(context.scene)
         return f"Baked {count:,} logs"
@@ -98,14 +98,14 @@ class SENSORSCAPE_OT_remove_gas(ReportingOperator):
         return "" if gas_of(context.object) else "Select a gas"
 
     def perform(self, context: Context) -> str:
-        from ..stage.gas.looks import remove_gas
+        from ...stage.gas.looks import remove_gas
 
         remove_gas(context.scene, gas_of(context.object))
         return ""
 
 
 def _import_gas(context: Context, path: str, **options: Any) -> str:
-    from ..stage.gas.playback import import_gas
+    from ...stage.gas.playback import import_gas
 
     if not path:
         raise InputError("Nothing is chosen. Choose a GADEN project or a folder of logs.")

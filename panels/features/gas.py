@@ -4,10 +4,10 @@ from typing import Any
 
 from bpy.types import Context, UILayout
 
-from ..stage.data import caches
-from ..stage.gas.objects import gas_objects, gas_of
-from . import widgets
-from .widgets import SidebarPanel, draw_choice, draw_problem, draw_settings, draw_staleness
+from ...stage.data import caches
+from ...stage.gas.objects import gas_objects, gas_of
+from .. import widgets
+from ..widgets import SidebarPanel, draw_choice, draw_problem, draw_settings, draw_staleness
 
 
 class SENSORSCAPE_PT_gas(SidebarPanel):
@@ -65,8 +65,8 @@ def _draw_gas(layout: UILayout, gas: Any) -> None:
 
 
 def _draw_state(layout: UILayout, context: Context) -> None:
-    from ..stage.gas.looks import are_looks_stale, looks_in
-    from ..stage.gas.playback import problems
+    from ...stage.gas.looks import are_looks_stale, looks_in
+    from ...stage.gas.playback import problems
 
     row = layout.row(align=True)
     row.operator("sensorscape.update_gas", icon="FILE_REFRESH")

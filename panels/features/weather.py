@@ -2,8 +2,8 @@
 
 from bpy.types import Context
 
-from ..stage.weather.weather import is_weather_stale
-from .widgets import SidebarPanel, draw_settings, draw_staleness
+from ...stage.weather.weather import is_weather_stale
+from ..widgets import SidebarPanel, draw_settings, draw_staleness
 
 
 class SENSORSCAPE_PT_weather(SidebarPanel):

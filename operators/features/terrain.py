@@ -2,9 +2,9 @@
 
 from bpy.types import Context
 
-from ..sim.base.steps import Steps
-from ..stage.viewport.views import show_terrain
-from .base.long_work import LongOperator
+from ...sim.base.steps import Steps
+from ...stage.viewport.views import show_terrain
+from ..base.long_work import LongOperator
 
 
 class SENSORSCAPE_OT_build_terrain(LongOperator):
@@ -19,7 +19,7 @@ class SENSORSCAPE_OT_build_terrain(LongOperator):
         return "" if is_chosen else "Choose an elevation map"
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.terrain.terrain import build_terrain, terrain_object
+        from ...stage.terrain.terrain import build_terrain, terrain_object
 
         is_first = terrain_object(context.scene) is None
         terrain = yield from build_terrain.steps(context.scene)

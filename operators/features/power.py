@@ -2,8 +2,8 @@
 
 from bpy.types import Context
 
-from ..sim.base.steps import Steps
-from .base.long_work import LongOperator
+from ...sim.base.steps import Steps
+from ..base.long_work import LongOperator
 
 
 class SENSORSCAPE_OT_build_power_lines(LongOperator):
@@ -12,7 +12,7 @@ class SENSORSCAPE_OT_build_power_lines(LongOperator):
     bl_label = "Build Power Lines"
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.power.power_lines import build_power_lines, power_line_counts
+        from ...stage.power.power_lines import build_power_lines, power_line_counts
 
         yield from build_power_lines.steps(context.scene)
         return "Lines: {lines:,}, masts: {masts:,}".format(**power_line_counts(context.scene))

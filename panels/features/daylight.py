@@ -2,7 +2,7 @@
 
 from bpy.types import Context
 
-from .widgets import SidebarPanel, draw_settings
+from ..widgets import SidebarPanel, draw_settings
 
 
 class SENSORSCAPE_PT_daylight(SidebarPanel):

@@ -2,7 +2,7 @@
 
 from bpy.types import Context
 
-from .base.reporting import ReportingOperator
+from ..base.reporting import ReportingOperator
 
 
 class SENSORSCAPE_OT_show_weather(ReportingOperator):
@@ -11,7 +11,7 @@ class SENSORSCAPE_OT_show_weather(ReportingOperator):
     bl_label = "Update for Renders"
 
     def perform(self, context: Context) -> str:
-        from ..stage.weather.weather import show_weather
+        from ...stage.weather.weather import show_weather
 
         show_weather(context.scene)
         return ""

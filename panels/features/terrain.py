@@ -2,7 +2,7 @@
 
 from bpy.types import Context, Scene, UILayout
 
-from .widgets import SidebarPanel, draw_problem, draw_settings, draw_staleness
+from ..widgets import SidebarPanel, draw_problem, draw_settings, draw_staleness
 
 
 class SENSORSCAPE_PT_terrain(SidebarPanel):
@@ -43,8 +43,8 @@ class SENSORSCAPE_PT_streaming(SidebarPanel):
 
 def _draw_state(layout: UILayout, scene: Scene) -> None:
     # Imported late, so that an empty scene's sidebar loads neither Numba nor GDAL.
-    from ..stage.landscape.following import problems
-    from ..stage.terrain.terrain import is_terrain_stale, terrain_facts
+    from ...stage.landscape.following import problems
+    from ...stage.terrain.terrain import is_terrain_stale, terrain_facts
 
     draw_staleness(layout, scene, is_terrain_stale)
     draw_problem(layout, problems.get(scene.name, ""))

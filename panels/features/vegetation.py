@@ -2,8 +2,8 @@
 
 from bpy.types import Context, Scene, UILayout
 
-from ..stage.data import caches
-from .widgets import SidebarPanel, draw_settings, draw_staleness
+from ...stage.data import caches
+from ..widgets import SidebarPanel, draw_settings, draw_staleness
 
 
 class SENSORSCAPE_PT_vegetation(SidebarPanel):
@@ -54,7 +54,7 @@ class SENSORSCAPE_PT_layer_limits(SidebarPanel):
 
 def _draw_plants_state(layout: UILayout, scene: Scene) -> None:
     # Imported late, so that an empty scene's sidebar loads neither Numba nor GDAL.
-    from ..stage.vegetation.vegetation import are_plants_stale, plant_counts, streamed_layers
+    from ...stage.vegetation.vegetation import are_plants_stale, plant_counts, streamed_layers
 
     draw_staleness(layout, scene, are_plants_stale)
     count = sum((counts := plant_counts(scene)).values())

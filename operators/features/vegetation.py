@@ -4,14 +4,14 @@ import numpy as np
 from bpy.props import FloatVectorProperty, IntProperty
 from bpy.types import Context, Event
 
-from ..sim.base.steps import Steps
-from ..sim.geometry.bounds import OUTWARD
-from ..sim.vegetation.settings import PlantModel, VegetationLayer
-from ..stage.data import caches, property_groups
-from ..stage.data.names import unused_name
-from ..stage.data.units import metres_per_unit
-from .base.long_work import LongOperator
-from .base.reporting import ReportingOperator
+from ...sim.base.steps import Steps
+from ...sim.geometry.bounds import OUTWARD
+from ...sim.vegetation.settings import PlantModel, VegetationLayer
+from ...stage.data import caches, property_groups
+from ...stage.data.names import unused_name
+from ...stage.data.units import metres_per_unit
+from ..base.long_work import LongOperator
+from ..base.reporting import ReportingOperator
 
 
 class SENSORSCAPE_OT_add_layer(ReportingOperator):
@@ -69,7 +69,7 @@ class SENSORSCAPE_OT_scatter_plants(LongOperator):
     bl_label = "Scatter Plants"
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.vegetation.vegetation import scatter_plants
+        from ...stage.vegetation.vegetation import scatter_plants
 
         count = yield from scatter_plants.steps(context.scene)
         is_streamed = caches.find(context.scene, caches.STREAMED)
@@ -99,7 +99,7 @@ class SENSORSCAPE_OT_bake_plants(LongOperator):
         return set(context.window_manager.invoke_props_dialog(self))
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..stage.landscape.baking import bake_plants
+        from ...stage.landscape.baking import bake_plants
 
         centre_m = np.array(context.scene.cursor.location[:2]) * metres_per_unit(context.scene)
         bounds_m = centre_m + OUTWARD * self.size_m[:] / 2

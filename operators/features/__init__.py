@@ -1,0 +1,1 @@
+"""The operators of the scene's features, with a module for each of `FEATURE_NAMES`."""

@@ -1,0 +1,24 @@
+"""The OpenStreetMap panel."""
+
+from bpy.types import Context
+
+from ...stage.data import caches
+from ..widgets import SidebarPanel, draw_settings, draw_staleness
+
+
+class SENSORSCAPE_PT_openstreetmap(SidebarPanel):
+    bl_label = "OpenStreetMap"
+
+    def draw(self, context: Context) -> None:
+        layout, scene = self.layout, context.scene
+        draw_settings(layout, scene.sensorscape.openstreetmap)
+        layout.operator("sensorscape.build_town", icon="HOME")
+        count = len(caches.find(scene, caches.BUILDING))
+        if scene.sensorscape.openstreetmap.map or count:
+            # Imported late, so that an empty scene's sidebar loads neither Numba nor GDAL.
+            from ...stage.towns.town import is_town_stale
+
+            draw_staleness(layout, scene, is_town_stale)
+        if count:
+            layout.label(text=f"Buildings: {count:,}")
+            layout.label(text="© OpenStreetMap contributors", translate=False)

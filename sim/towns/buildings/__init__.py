@@ -1,0 +1,1 @@
+"""Buildings as closed meshes, from their outlines and tags."""

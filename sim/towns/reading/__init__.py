@@ -1,0 +1,1 @@
+"""Reading OpenStreetMap extracts into points, lines and areas with tags."""

@@ -1,0 +1,55 @@
+"""The settings of a town."""
+
+from dataclasses import dataclass
+
+from ..settings import Choice, Files, Integer, Number, Settings, Vector, setting
+
+BUILDING_CLASS = "building"
+CREDIT = (
+    "Map data © OpenStreetMap contributors, under the Open Database License: "
+    "https://www.openstreetmap.org/copyright"
+)
+MAX_SIDE_M = 50_000  # beyond it, Blender's coordinates are coarser than a few millimetres
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpenStreetMapSettings(Settings):
+    """A town from an extract of OpenStreetMap."""
+
+    map: tuple[str, ...] = setting(
+        "Map",
+        Files(),
+        "OpenStreetMap extracts: .osm or .osm.pbf files, which may be compressed, or GeoJSON",
+        (),
+    )
+    size_m: tuple[float, float] | None = setting(
+        "Size",
+        Vector(Number(1, MAX_SIDE_M, "m"), ("east", "north")),
+        "Builds only this much of the map, around the scene's origin",
+        None,
+    )
+    level_height_m: float = setting(
+        "Level Height",
+        Number(2, 10, "m"),
+        "The height of one storey, for buildings that have no height tag",
+        3.0,
+    )
+    levels: int | None = setting(
+        "Levels",
+        Integer(1, 200),
+        "The storeys of buildings with neither a height nor levels. By default they follow from "
+        "the kind of building and from its neighbours",
+        None,
+    )
+    roof: str = setting(
+        "Roof",
+        Choice(("auto", "flat", "gabled", "hipped")),
+        "The roof of buildings that name none. 'auto' gives low houses a pitched one",
+        "auto",
+    )
+    clearance_m: float = setting(
+        "Clearance", Number(0, 100, "m"), "How far plants keep from buildings", 2.0
+    )
+
+    def __bool__(self) -> bool:
+        return bool(self.map)

@@ -1,0 +1,1 @@
+"""Towns as objects: one for each building, with procedural materials."""

@@ -1,0 +1,53 @@
+"""The objects of buildings, and what the scene remembers of each."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import shapely
+from bpy.types import Collection, Object, Scene
+
+from ...sim.towns.buildings.finishes import Finish
+from ...sim.towns.settings import BUILDING_CLASS
+from ...sim.towns.town import Building
+from ..data import caches
+from ..data.meshes import new_mesh, write_attribute
+from ..data.units import metres_per_unit
+from .shaders import FACADE
+
+
+def building_objects(scene: Scene) -> list[Object]:
+    return caches.find(scene, caches.BUILDING)
+
+
+def osm_id_of(obj: Object) -> str:
+    return str(json.loads(obj.sensorscape.facts)["osm_id"])
+
+
+def footprints(scene: Scene) -> np.ndarray:
+    """Returns the shapes that the buildings cover, in metres."""
+    facts = (json.loads(obj.sensorscape.facts) for obj in building_objects(scene))
+    return np.asarray(shapely.from_wkb([entry["footprint"] for entry in facts]))
+
+
+def add_building(
+    scene: Scene,
+    collection: Collection,
+    building: Building,
+    materials: Mapping[Finish, Any],
+    built_from: str,
+) -> Object:
+    name, solid = f"Building {building.osm_id}", building.mesh
+    mesh = caches.generated(new_mesh(name, solid.vertices_m, solid.triangles))
+    mesh.shade_flat()
+    write_attribute(mesh, "material_index", solid.slots, "FACE")
+    write_attribute(mesh, FACADE, solid.facade.reshape(-1, 3), "CORNER")
+    for finish in solid.finishes:
+        mesh.materials.append(materials[finish])
+    obj = caches.add(scene, caches.BUILDING, name, mesh, built_from, collection)
+    obj.location = building.position_m / metres_per_unit(scene)
+    obj.sensorscape.label.class_name = BUILDING_CLASS
+    facts = {"osm_id": building.osm_id, "footprint": building.footprint.wkb_hex}
+    obj.sensorscape.facts = json.dumps(facts)
+    return obj
