@@ -13,12 +13,12 @@ class SENSORSCAPE_PT_openstreetmap(SidebarPanel):
         layout, scene = self.layout, context.scene
         draw_settings(layout, scene.sensorscape.openstreetmap)
         layout.operator("sensorscape.build_town", icon="HOME")
-        count = len(caches.find(scene, caches.BUILDING))
-        if scene.sensorscape.openstreetmap.map or count:
+        kinds = [obj.sensorscape.cache for obj in caches.find(scene, *caches.TOWN.kinds)]
+        if scene.sensorscape.openstreetmap.map or kinds:
             # Imported late, so that an empty scene's sidebar loads neither Numba nor GDAL.
             from ...stage.towns.town import is_town_stale
 
             draw_staleness(layout, scene, is_town_stale)
-        if count:
-            layout.label(text=f"Buildings: {count:,}")
+        if kinds:
+            layout.label(text=f"Buildings: {kinds.count(caches.BUILDING):,}")
             layout.label(text="© OpenStreetMap contributors", translate=False)

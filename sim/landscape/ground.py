@@ -10,6 +10,7 @@ from ..base.threads import parallel_map
 from ..geometry.bounds import OUTWARD, bounds_of, touch
 from ..geometry.views import View
 from ..maps.overlay import OVERVIEW_SIDE, Overlay
+from ..terrain.earthworks import Earthworks
 from ..terrain.height_field import HeightField
 from ..terrain.imagery import Imagery
 from ..terrain.land_cover import GroundColors, ground_picture
@@ -22,6 +23,7 @@ from .settings import StreamingSettings
 from .store import Store
 from .user_provider import UserProvider
 
+_SPARE_STORE_BYTES = 64 << 20
 _PICTURE_SIDE = 512
 _FINEST_PICTURE_SIDE = 1024  # imagery is often much finer than the heights
 
@@ -30,11 +32,15 @@ class StreamedGround:
     """A terrain that makes its meshes and pictures on demand, and caches them in `store`."""
 
     def __init__(
-        self, settings: TerrainSettings, streaming: StreamingSettings, store: Store
+        self,
+        settings: TerrainSettings,
+        streaming: StreamingSettings,
+        store: Store,
+        earthworks: Earthworks | None = None,
     ) -> None:
-        self._settings, self.store = settings, store
+        self._settings, self._streaming, self.store = settings, streaming, store
         self.provider = UserProvider(settings) if settings.provider else MapProvider(settings)
-        self._pyramid = Pyramid(self.provider, store)
+        self._pyramid = Pyramid(self.provider, store, earthworks)
         self._quadtree = Quadtree(self.provider, self._pyramid, store, streaming.height_error_m)
         lines = (np.linspace(0, count - 1, 33).astype(int) for count in self.provider.shape)
         self.outline_m = self.provider.places_m(*lines)
@@ -50,6 +56,12 @@ class StreamedGround:
     def imagery(self) -> Imagery | GroundColors | None:
         georeference = self.provider.georeference
         return ground_picture(self._settings, georeference, self.bounds_m, OVERVIEW_SIDE)
+
+    def levelled(self, earthworks: Earthworks | None) -> "StreamedGround":
+        """Returns the same ground with these earthworks in place of its own, and a new store."""
+        return StreamedGround(
+            self._settings, self._streaming, Store(_SPARE_STORE_BYTES), earthworks
+        )
 
     def patches(self, view: View) -> tuple[Patch, ...]:
         """Returns the meshes of the ground that a view needs."""

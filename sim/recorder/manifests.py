@@ -26,7 +26,6 @@ from ..samples.types import Frame, Reading, Sample, type_name
 from ..sensors.base import Sensor
 from ..settings.tables import to_table, with_paths
 from ..simulation.simulation import Simulation
-from ..towns.settings import CREDIT
 from ..world.protocols import MappedScene
 
 _NO_MESSAGES = vars(Sensor)["ros_messages"]
@@ -61,9 +60,10 @@ def new_manifest(
 
 def _map_entries(simulation: Simulation) -> dict[str, Any]:
     world = simulation.world
-    if not (osm_ids := world.osm_ids() if isinstance(world, MappedScene) else {}):
+    if not (isinstance(world, MappedScene) and world.credit):
         return {}
-    return {"credit": CREDIT, "osm_ids": {str(number): name for number, name in osm_ids.items()}}
+    osm_ids = {str(number): name for number, name in world.osm_ids().items()}
+    return {"credit": world.credit, "osm_ids": osm_ids}
 
 
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ..settings import Choice, Files, Integer, Number, Settings, Vector, setting
+from ..settings import Choice, Files, Flag, Integer, Number, Settings, Vector, setting
 
-BUILDING_CLASS = "building"
+BUILDING_CLASS, ROAD_CLASS, WATER_CLASS = "building", "road", "water"
 CREDIT = (
     "Map data © OpenStreetMap contributors, under the Open Database License: "
     "https://www.openstreetmap.org/copyright"
@@ -50,6 +50,8 @@ class OpenStreetMapSettings(Settings):
     clearance_m: float = setting(
         "Clearance", Number(0, 100, "m"), "How far plants keep from buildings", 2.0
     )
+    roads: bool = setting("Roads", Flag(), "Builds the map's roads, paths and bridges", True)
+    water: bool = setting("Water", Flag(), "Builds the map's lakes, rivers and streams", True)
 
     def __bool__(self) -> bool:
         return bool(self.map)

@@ -136,6 +136,10 @@ class TexturedScene(Protocol):
 class MappedScene(Protocol):
     """A scene that may hold objects from OpenStreetMap."""
 
+    @property
+    def credit(self) -> str:
+        """The notice that must go with whatever shows those objects, or "" without any."""
+
     def osm_ids(self) -> dict[int, str]:
         """Returns what each such object's instance id stands for, such as "way/42"."""
 

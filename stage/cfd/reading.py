@@ -21,12 +21,11 @@ from ...sim.terrain.surface import triangulate_nodes
 from ...sim.towns.town import bounds_around
 from ...sim.world.labels import FIRST_PLANT_ID
 from ..addon.properties import ensure_registered
-from ..data import property_groups
+from ..data import caches, property_groups
 from ..scenes.editing import import_model
 from ..scenes.world import BlenderWorld
 from ..terrain.terrain import is_streamed, streamed_ground, terrain_object
-from ..towns.buildings import footprints
-from ..towns.town import town_settings
+from ..towns.town import footprints
 
 _IMPORTED = ("scenes", "collections", "objects", "meshes", "materials", "images")
 _EVERYWHERE = Area((-1e6, -1e6), (1e6, 1e6))
@@ -59,10 +58,10 @@ def file_triangles(path: Path, overrides: dict[str, Any]) -> list[PlacedTriangle
 
 def _streamed_town_triangles(scene: Scene) -> list[PlacedTriangles]:
     """Returns a town's triangles, with the rectangle of streamed ground that it stands on."""
-    if not len(shapes := footprints(scene)):
+    if not len(shapes := footprints(scene, *caches.TOWN.kinds)):
         raise InputError("A streamed terrain cannot be meshed. Crop it, and turn streamed off.")
     ground, terrain = streamed_ground(scene), terrain_object(scene)
-    bounds_m = np.clip(bounds_around(shapes, town_settings(scene).size_m), *ground.bounds_m)
+    bounds_m = np.clip(bounds_around(shapes, None), *ground.bounds_m)
     cells = np.array(cell_counts(np.ptp(bounds_m, axis=0), ground.provider.cell_m))
     if 2 * cells.prod() > MAX_TRIANGLES:
         raise InputError("The town's ground is too large to mesh. Choose a block with size_m.")

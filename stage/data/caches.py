@@ -32,6 +32,8 @@ REPAIRED = "repaired"
 PLAN = "plan"
 FOG = "fog"
 BUILDING = "building"
+ROADS = "roads"
+WATER = "water"
 SCATTERED = (PLANTS, LEVELLED, STREAMED)
 _UNIT = "sensorscape_unit_m"
 
@@ -51,7 +53,7 @@ WEATHER = CacheCollection("Weather", "sensorscape_weather", (FOG,))
 SCENERY = CacheCollection(
     "Landscape", "sensorscape_scenery", (LEVELLED, STREAMED, BAKED, PATCH, FOCUS)
 )
-TOWN = CacheCollection("Town", "sensorscape_town", (BUILDING,))  # only to tidy the outliner
+TOWN = CacheCollection("Town", "sensorscape_town", (BUILDING, ROADS, WATER))  # for the outliner
 WITHOUT_IDS = (*GAS_LOOKS.kinds, *SCENERY.kinds, FOG, PLAN)
 
 

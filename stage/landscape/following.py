@@ -18,6 +18,7 @@ from ...sim.landscape.scenery import Landscape, Scenery
 from ...sim.settings.tables import paths_in
 from ..data import caches, undo
 from ..data.units import OPTICAL_FROM_BLENDER_CAMERA, metres_per_unit
+from ..terrain.earthworks import levelled_for
 from ..terrain.ground_meshes import show_patches
 from ..terrain.terrain import (
     is_streamed,
@@ -112,7 +113,7 @@ def _landscape(scene: Scene) -> Landscape | None:
         settings and paths_in(settings),
         streaming_settings(scene),
         [(obj.session_uid, obj.sensorscape.built_from) for obj in objects],
-        [obj.data.session_uid for obj in caches.find(scene, caches.TERRAIN)],
+        [(obj.data.session_uid, levelled_for(obj)) for obj in caches.find(scene, caches.TERRAIN)],
         bpy.app.online_access,
     )
     if sources != _state.sources:

@@ -19,6 +19,7 @@ from ..assets.assets import instancing_tree
 from ..data import caches, property_groups
 from ..data.meshes import new_mesh, write_attribute
 from ..data.nodes import new_matte_material
+from ..terrain.earthworks import levelled_for
 from ..terrain.ground import scene_ground
 from ..terrain.terrain import georeference, terrain_object
 
@@ -84,7 +85,8 @@ def _lines(scene: Scene) -> dict[str, dict[str, Any]]:
 def _digest(scene: Scene) -> str:
     terrain = terrain_object(scene)
     ground = scene.sensorscape.ground, terrain and terrain.sensorscape.built_from
-    return caches.digest(power_line_settings(scene), ground, georeference(scene).to_json())
+    town = filter(None, [levelled_for(terrain)])
+    return caches.digest(power_line_settings(scene), ground, georeference(scene).to_json(), *town)
 
 
 def _add_masts(scene: Scene, kind: str, feet_m: dict[Mast, float]) -> None:

@@ -13,6 +13,7 @@ from ...sim.geometry.views import View
 from ...sim.landscape.ground import StreamedGround
 from ...sim.maps.georeference import Georeference
 from ...sim.rays import RayBackend, Snapshot
+from ...sim.towns.settings import CREDIT
 from ...sim.world.protocols import ColorRequest, Inventory
 from ..data import caches
 from ..data.units import metres_per_unit
@@ -68,6 +69,10 @@ class BlenderWorld:
     @property
     def classes(self) -> MutableMapping[str, int]:
         return self._labelling.classes.ids
+
+    @property
+    def credit(self) -> str:
+        return CREDIT if caches.find(self.scene, *caches.TOWN.kinds) else ""
 
     def object_id(self, name: str) -> int:
         """Returns the instance id that sensors report for an object.

@@ -18,6 +18,7 @@ from ..data import caches
 from ..data.meshes import new_mesh, write_attribute
 from ..data.nodes import add_node, new_matte_material
 from ..data.surfaces import mark_surface
+from .earthworks import levelled_for
 
 
 def ground_mesh(name: str, vertices_m: np.ndarray, triangles: np.ndarray, map_m: np.ndarray) -> Any:
@@ -63,7 +64,7 @@ def show_patches(
 ) -> None:
     """Makes the collection hold these patches of ground, and no others."""
     chosen = users_material(terrain)
-    source = f"{terrain.sensorscape.built_from} {chosen and chosen.name}"
+    source = f"{terrain.sensorscape.built_from} {chosen and chosen.name}{levelled_for(terrain)}"
     wanted = {f"{source} {patch.leaf}": patch for patch in patches}
     present = [obj for obj in collection.objects if obj.sensorscape.cache == caches.PATCH]
     keys = {obj.sensorscape.built_from for obj in present}

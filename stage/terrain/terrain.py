@@ -18,6 +18,7 @@ from ...sim.maps.georeference import Georeference
 from ...sim.maps.overlay import Overlay
 from ...sim.rays.textures import GroundPicture
 from ...sim.simulation.scenario import Scenario
+from ...sim.terrain.earthworks import Earthworks
 from ...sim.terrain.land_cover import ground_picture
 from ...sim.terrain.settings import TerrainSettings
 from ...sim.terrain.surface import triangulate
@@ -25,6 +26,7 @@ from ...sim.terrain.terrain import Terrain, load_terrain, size_of
 from ...sim.world.labels import TERRAIN_CLASS
 from ..data import caches, property_groups
 from ..data.meshes import new_mesh, write_attribute
+from .earthworks import stored_earthworks
 from .ground_meshes import (
     ground_material,
     ground_mesh,
@@ -101,7 +103,8 @@ def streamed_ground(scene: Scene, store: Store | None = None) -> StreamedGround:
             "The terrain is streamed, but was not built from its present settings. "
             "Press Build Terrain."
         )
-    ground, facts = _open_ground(settings, streaming_settings(scene), store), terrain_facts(scene)
+    earthworks, facts = stored_earthworks(terrain_object(scene)), terrain_facts(scene)
+    ground = _open_ground(settings, streaming_settings(scene), store, earthworks)
     origins_m = [(facts or {})["georeference"]["origin"], ground.provider.georeference.origin_m]
     if np.ptp(origins_m, axis=0).max() > 1e-3:
         raise InputError(
@@ -172,9 +175,7 @@ def _build_streamed(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
     ground = yield from run_in_thread("Opening the maps", _open_ground, settings, streaming)
     box_m = np.column_stack([ground.bounds_m, ground.heights_m])
     place = ground.provider.georeference
-    eye_m = np.array([0, 0, box_m[1, 2] + np.ptp(ground.bounds_m, axis=0).max() / 2])
-    view = Viewpoint.all_round(eye_m, eye_m[None], 0)
-    patches = yield from run_in_thread("Reading the heights", ground.patches, view)
+    patches = yield from run_in_thread("Reading the heights", ground.patches, overview(ground))
     yield from run_in_thread("Reading the imagery", ground.pictures, patches)
     ground.provider.warn_of_assumptions()
     facts = {
@@ -193,11 +194,20 @@ def _build_streamed(scene: Scene, settings: TerrainSettings) -> Steps[Object]:
     return obj
 
 
+def overview(ground: StreamedGround) -> Viewpoint:
+    """Returns a view from so high up that it needs only a few coarse patches."""
+    eye_m = np.array([0, 0, ground.heights_m[1] + np.ptp(ground.bounds_m, axis=0).max() / 2])
+    return Viewpoint.all_round(eye_m, eye_m[None], 0)
+
+
 def _open_ground(
-    settings: TerrainSettings, streaming: StreamingSettings, store: Store | None = None
+    settings: TerrainSettings,
+    streaming: StreamingSettings,
+    store: Store | None = None,
+    earthworks: Earthworks | None = None,
 ) -> StreamedGround:
     providers_in_use.update(settings.provider)
-    return StreamedGround(settings, streaming, store or Store(_SMALL_STORE_BYTES))
+    return StreamedGround(settings, streaming, store or Store(_SMALL_STORE_BYTES), earthworks)
 
 
 def _install(

@@ -4,13 +4,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-import shapely
 from bpy.types import Collection, Object, Scene
 
 from ...sim.towns.buildings.finishes import Finish
+from ...sim.towns.buildings.placing import Building
 from ...sim.towns.settings import BUILDING_CLASS
-from ...sim.towns.town import Building
 from ..data import caches
 from ..data.meshes import new_mesh, write_attribute
 from ..data.units import metres_per_unit
@@ -23,12 +21,6 @@ def building_objects(scene: Scene) -> list[Object]:
 
 def osm_id_of(obj: Object) -> str:
     return str(json.loads(obj.sensorscape.facts)["osm_id"])
-
-
-def footprints(scene: Scene) -> np.ndarray:
-    """Returns the shapes that the buildings cover, in metres."""
-    facts = (json.loads(obj.sensorscape.facts) for obj in building_objects(scene))
-    return np.asarray(shapely.from_wkb([entry["footprint"] for entry in facts]))
 
 
 def add_building(

@@ -8,7 +8,7 @@ from bpy.types import Scene
 from ...sim.base.steps import Steps
 from ...sim.maps.map_files import find_files
 from ...sim.simulation.scenario import Scenario
-from ...sim.towns.settings import BUILDING_CLASS, CREDIT
+from ...sim.towns.settings import BUILDING_CLASS, CREDIT, ROAD_CLASS, WATER_CLASS
 from ..data import caches
 from ..features.feature import Feature
 from .buildings import building_objects
@@ -18,7 +18,7 @@ from .town import build_town, is_town_stale
 class TownFeature(Feature):
     keys = ("openstreetmap",)
     cache_kinds = caches.TOWN.kinds
-    classes = (BUILDING_CLASS,)
+    classes = (BUILDING_CLASS, ROAD_CLASS, WATER_CLASS)
 
     def build(self, scene: Scene, scenario: Scenario) -> Steps[None]:
         if scenario.openstreetmap or is_town_stale(scene):
@@ -30,7 +30,8 @@ class TownFeature(Feature):
 
     def summary(self, scene: Scene) -> tuple[dict[str, Any], list[str]]:
         count = len(building_objects(scene))
-        return {"buildings": count}, [f"Buildings: {count:,}", CREDIT] if count else []
+        has_town = caches.find(scene, *self.cache_kinds)
+        return {"buildings": count}, [f"Buildings: {count:,}", CREDIT] if has_town else []
 
     def inputs(self, scene: Scene, scenario: Scenario, is_built: bool) -> list[Path]:
         return find_files(scenario.openstreetmap.map) if is_built else []

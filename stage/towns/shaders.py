@@ -81,6 +81,16 @@ class Shading:
         inputs = {"Vector": position, "Scale": per_m, "Detail": 3.0, "Roughness": 0.65}
         return self.between(low, high, node_output(self.tree, "ShaderNodeTexNoise", inputs))
 
+    def courses(
+        self, place: Any, length_m: float, height_m: float, joint_m: float, shade: float
+    ) -> Any:
+        """Returns the brightness of bricks or slabs in rows, and `shade` in their joints."""
+        inputs = {
+            "Vector": place, "Color1": (0.85,) * 4, "Color2": (1.1,) * 4, "Mortar": (shade,) * 4,
+            "Scale": 1.0, "Mortar Size": joint_m, "Brick Width": length_m, "Row Height": height_m,
+        }  # fmt: skip
+        return node_output(self.tree, "ShaderNodeTexBrick", inputs)
+
     def split(self, vector: Any) -> Any:
         return add_node(self.tree, "ShaderNodeSeparateXYZ", {0: vector}).outputs
 
@@ -100,13 +110,8 @@ def _weathered(nodes: Shading, color: Any, kind: str) -> Any:
     along = add_vector_math(
         tree, "DOT_PRODUCT", position, add_vector_math(tree, "NORMALIZE", level)
     )
-    length_m, height_m, joint_m, shade = _COURSES[kind]
-    inputs = {
-        "Vector": nodes.joined(along, nodes.math("ADD", nodes.split(position)[2], 1.013)),
-        "Color1": (0.85, 0.85, 0.85, 1), "Color2": (1.1, 1.1, 1.1, 1), "Mortar": (shade,) * 4,
-        "Scale": 1.0, "Mortar Size": joint_m, "Brick Width": length_m, "Row Height": height_m,
-    }  # fmt: skip
-    return nodes.scaled(color, node_output(tree, "ShaderNodeTexBrick", inputs))
+    on_wall = nodes.joined(along, nodes.math("ADD", nodes.split(position)[2], 1.013))
+    return nodes.scaled(color, nodes.courses(on_wall, *_COURSES[kind]))
 
 
 def _with_windows(nodes: Shading, wall: Any, kind: str) -> tuple[Any, Any]:

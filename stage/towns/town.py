@@ -1,5 +1,7 @@
 """Building the scene's town, with level ground beneath it if the scene has no other."""
 
+import json
+
 import bpy
 import numpy as np
 import shapely
@@ -8,15 +10,23 @@ from bpy.types import Object, Scene
 from ...sim.base.errors import InputError
 from ...sim.base.steps import Steps, run_in_thread, stepwise
 from ...sim.maps.georeference import Georeference
+from ...sim.terrain.earthworks import Earthworks
 from ...sim.towns.reading.shapes import polygons_of
-from ...sim.towns.settings import BUILDING_CLASS, OpenStreetMapSettings
+from ...sim.towns.settings import BUILDING_CLASS, ROAD_CLASS, WATER_CLASS, OpenStreetMapSettings
+from ...sim.towns.sites import Site
 from ...sim.towns.town import Town, make_town
 from ...sim.world.labels import ObjectLabel
 from ..data import caches, property_groups
+from ..data.meshes import read_mesh
 from ..terrain import terrain
+from ..terrain.earthworks import levelled_for, natural_vertices_m, set_earthworks
 from ..terrain.ground import scene_ground
-from .buildings import add_building, building_objects, footprints
+from ..terrain.ground_meshes import show_patches
+from .buildings import add_building
 from .materials import finish_material
+from .streets import add_cover, cover_materials
+
+_CLASSES = {caches.BUILDING: BUILDING_CLASS, caches.ROADS: ROAD_CLASS, caches.WATER: WATER_CLASS}
 
 
 def town_settings(scene: Scene) -> OpenStreetMapSettings:
@@ -25,8 +35,8 @@ def town_settings(scene: Scene) -> OpenStreetMapSettings:
 
 
 def town_digests(scene: Scene) -> set[str | None]:
-    """Returns what the buildings were built from: one digest, or none without a town."""
-    return {caches.built_from(scene, obj) for obj in building_objects(scene)}
+    """Returns what the town was built from: one digest, or none without a town."""
+    return {caches.built_from(scene, obj) for obj in caches.find(scene, *caches.TOWN.kinds)}
 
 
 def is_town_stale(scene: Scene) -> bool:
@@ -39,36 +49,76 @@ def build_town(scene: Scene) -> Steps[None]:
     town, is_level = None, _has_no_ground(scene)
     if settings := town_settings(scene):
         place = _georeference(scene, settings.map[0])
-        height_m = None if is_level else scene_ground(scene).height_m
-        town = yield from run_in_thread("Building the town", make_town, settings, place, height_m)
+        site = None if is_level else _site(scene)
+        town = yield from run_in_thread("Building the town", make_town, settings, place, site)
     if town and is_level:
         terrain.build_level_terrain(scene, town.bounds_m, town.georeference, _digest(scene))
     elif terrain.is_level(scene):
         caches.remove(caches.find(scene, caches.TERRAIN))
-    _replace_buildings(scene, town)
+    else:
+        _level_terrain(scene, town.earthworks if town else None)
+    _replace_objects(scene, town)
+
+
+def footprints(scene: Scene, *kinds: str) -> np.ndarray:
+    """Returns the shapes that the town's objects of these kinds cover, in metres."""
+    facts = (json.loads(obj.sensorscape.facts) for obj in caches.find(scene, *kinds))
+    return np.asarray(shapely.from_wkb([entry["footprint"] for entry in facts]))
 
 
 def cleared_areas(scene: Scene) -> list[list[np.ndarray]]:
     """Returns the rings of each polygon that plants keep out of."""
-    if not len(shapes := footprints(scene)):
-        return []
-    wider = shapely.buffer(shapes, town_settings(scene).clearance_m, quad_segs=2)
-    polygons = (polygon for shape in wider for polygon in polygons_of(shape))
+    clearance_m = town_settings(scene).clearance_m
+    wider = shapely.buffer(footprints(scene, caches.BUILDING), clearance_m, quad_segs=2)
+    shapes = (*wider, *footprints(scene, caches.ROADS, caches.WATER))
+    polygons = (polygon for shape in shapes for polygon in polygons_of(shape))
     return [list(map(shapely.get_coordinates, shapely.get_rings(p))) for p in polygons]
 
 
 def changed_labels(scene: Scene) -> list[ObjectLabel]:
-    """Returns the labels of the buildings to which the user has given an id or another class."""
+    """Returns the labels of the objects to which the user has given an id or another class."""
     return [
         property_groups.read(label, ObjectLabel, obj.name, name=obj.name)
-        for obj in building_objects(scene)
-        if (label := obj.sensorscape.label).use_id or label.class_name != BUILDING_CLASS
+        for obj in caches.find(scene, *caches.TOWN.kinds)
+        if (label := obj.sensorscape.label).use_id
+        or label.class_name != _CLASSES[obj.sensorscape.cache]
     ]
 
 
 def _has_no_ground(scene: Scene) -> bool:
     has_terrain = terrain.terrain_object(scene) and not terrain.is_level(scene)
     return not (scene.sensorscape.ground or has_terrain)
+
+
+def _own_terrain(scene: Scene) -> Object | None:
+    """Returns the terrain from maps if the town stands on it, and it is where it was built."""
+    if (
+        scene.sensorscape.ground
+        or terrain.is_level(scene)
+        or not (obj := terrain.terrain_object(scene))
+    ):
+        return None
+    return None if np.any([obj.location, obj.rotation_euler]) or obj.modifiers else obj
+
+
+def _site(scene: Scene) -> Site:
+    if (obj := _own_terrain(scene)) and terrain.is_streamed(scene):
+        return Site.of_stream(terrain.streamed_ground(scene).levelled(None))
+    if obj and (mesh := read_mesh(obj.data)):
+        return Site.of_mesh(natural_vertices_m(obj), mesh.triangles)
+    ground = scene_ground(scene)
+    return Site(ground.height_m, ground.bounds_m[:, :2])
+
+
+def _level_terrain(scene: Scene, earthworks: Earthworks | None) -> None:
+    if not (obj := terrain.terrain_object(scene)) or not (earthworks or levelled_for(obj)):
+        return
+    is_streamed = terrain.is_streamed(scene)
+    set_earthworks(obj, earthworks, _settings_digest(scene), is_streamed)
+    if is_streamed and not terrain.is_terrain_stale(scene):
+        ground = terrain.streamed_ground(scene)
+        patches = ground.patches(terrain.overview(ground))
+        show_patches(caches.ensure_collection(scene, caches.SCENERY), obj, ground, patches)
 
 
 def _georeference(scene: Scene, map_name: str) -> Georeference | None:
@@ -88,22 +138,28 @@ def _georeference(scene: Scene, map_name: str) -> Georeference | None:
 
 
 def _digest(scene: Scene) -> str:
+    # A terrain that is built again loses its earthworks, and so no longer fits the town.
+    return caches.digest(_settings_digest(scene), levelled_for(_own_terrain(scene)))
+
+
+def _settings_digest(scene: Scene) -> str:
     obj = None if terrain.is_level(scene) else terrain.terrain_object(scene)
     place = terrain.georeference(scene) if obj else terrain.origin_georeference(scene)
     ground = scene.sensorscape.ground, obj and obj.sensorscape.built_from
     return caches.digest(town_settings(scene), ground, place and place.to_json())
 
 
-def _replace_buildings(scene: Scene, town: Town | None) -> None:
+def _replace_objects(scene: Scene, town: Town | None) -> None:
     buildings, labels = town.buildings if town else [], changed_labels(scene)
     finishes = dict.fromkeys(finish for entry in buildings for finish in entry.mesh.finishes)
     materials = {finish: finish_material(finish) for finish in finishes}
-    keeper = bpy.data.meshes.new("")  # so that the materials outlast the old buildings
-    for material in materials.values():
+    covers = {caches.ROADS: town.roads, caches.WATER: town.water} if town else {}
+    keeper = bpy.data.meshes.new("")  # so that the materials outlast the old objects
+    for material in (*materials.values(), *cover_materials(covers.values())):
         keeper.materials.append(material)
-    caches.remove(building_objects(scene))
+    caches.remove(caches.find(scene, *caches.TOWN.kinds))
     bpy.data.meshes.remove(keeper)
-    if not buildings:
+    if not town:
         caches.move_to_collection(scene, caches.TOWN)
         return
     collection, digest = caches.ensure_collection(scene, caches.TOWN), _digest(scene)
@@ -112,5 +168,9 @@ def _replace_buildings(scene: Scene, town: Town | None) -> None:
     for building in sorted(buildings, key=lambda building: building.osm_id.lower()):
         obj = add_building(scene, collection, building, materials, digest)
         objects[obj.name] = obj
+    for kind, cover in covers.items():
+        if cover:
+            obj = add_cover(scene, collection, kind, cover, digest)
+            obj.sensorscape.label.class_name, objects[obj.name] = _CLASSES[kind], obj
     for label in (label for label in labels if label.name in objects):
         property_groups.write(objects[label.name].sensorscape.label, label)

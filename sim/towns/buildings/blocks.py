@@ -24,6 +24,8 @@ _CANOPIES = ("roof", "carport")
 _PITCHED = (*HOUSES, *FARM_BUILDINGS, "church", "chapel")
 _MAY_BE_HOUSES = ("yes", "residential")
 _HOUSE_M2 = (30.0, 400.0)
+_CHURCHES = ("church", "cathedral", "chapel", "mosque", "synagogue", "temple")
+_NAVE_M = 10.0  # the height that one row of their windows lights
 _LOW_LEVELS = 3
 _SLAB_M = 0.3
 _HEADROOM_M = 2.2  # of the eaves above the highest ground, where the height is a guess
@@ -140,6 +142,8 @@ def _block(outline: Polygon, tags: parse.TagReader, plot: Plot, may_guess_roof: 
     rows = round(levels or eaves_m / level_m)
     if rows and not 2 <= eaves_m / rows <= 3 * level_m:  # the tags disagree
         rows = round(eaves_m / level_m)
+    if kind in _CHURCHES:
+        rows = min(rows, max(round(eaves_m / _NAVE_M), 1))
     has_windows = rows and not is_canopy and (kind not in SHEDS or walls.kind == "glass")
     roofing = roof_finish(tags, plot.osm_id, roof.shape, eaves_m < (_LOW_LEVELS + 0.5) * level_m)
     row_m = eaves_m / rows if has_windows else None

@@ -1,6 +1,7 @@
 """Finding a map's buildings, and the parts that belong to each."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -17,7 +18,7 @@ class MappedBuilding:
     feature: Feature
     parts: list[Feature] = field(default_factory=list)
 
-    @property
+    @cached_property
     def footprint(self) -> Geometry:
         """All that it covers, as parts may reach beyond its outline."""
         shapes = [feature.shape for feature in (self.feature, *self.parts)]

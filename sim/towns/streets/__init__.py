@@ -1,0 +1,1 @@
+"""What lies on the ground of a town: roads, paths, bridges and water."""

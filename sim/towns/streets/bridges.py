@@ -1,0 +1,98 @@
+"""The decks and piers of bridges, and the ramps that lead to them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import shapely
+
+from .draping import ROAD_LIFT_M, Faces
+from .profiles import DECK_M, Profile
+from .roads import CONCRETE, PAINT, PAVING, Road
+
+_KERB_M = 0.1
+_PAINT_M = 0.02  # above the deck
+_FOOTING_M = 1.0  # below the ground
+_PIER_SPACING_M = 24.0
+_PIER_M = 0.4  # half its thickness
+_SHARPEST = 0.6  # the cosine beyond which a bend no longer widens its mitre
+
+
+def raised_faces(roads: list[Road], lines: list[np.ndarray], profiles: list[Profile]) -> Faces:
+    """Returns the faces of whatever leaves the ground. `lines` has each road's paint."""
+    if not profiles:
+        return Faces.joined([])
+    open_roads = [road for road in roads if not (road.is_bridge or road.is_area)]
+    lanes = shapely.STRtree([road.shape for road in open_roads])
+    parts: list[Faces] = []
+    for number, points_m, ground_m in profiles:
+        road, lifts_m = roads[number], points_m[:, 2] - ground_m
+        is_raised = np.isfinite(lifts_m[1:] + lifts_m[:-1])
+        is_raised &= road.is_bridge | (np.fmax(lifts_m[1:], lifts_m[:-1]) > 0.01)
+        # Where decks overlap, two in one plane would render black.
+        points_m = points_m + np.array([0, 0, ROAD_LIFT_M + 0.002 + 0.01 * (number * 0.618 % 1)])
+        for start, end in np.flatnonzero(np.diff(is_raised, prepend=0, append=0)).reshape(-1, 2):
+            run_m, floor_m = points_m[start : end + 1], ground_m[start : end + 1] - _FOOTING_M
+            parts += _deck(road, run_m, run_m[:, 2] - DECK_M if road.is_bridge else floor_m)
+            parts += _paint(road, run_m, lines[number])
+            parts += _piers(road, run_m, floor_m, open_roads, lanes) if road.is_bridge else ()
+    return Faces.joined(parts)
+
+
+def _deck(road: Road, points_m: np.ndarray, bottom_m: np.ndarray) -> Iterator[Faces]:
+    half_m, (left_m, right_m) = road.width_m / 2, road.pavements_m
+    yield from _beam(points_m, half_m, -half_m, bottom_m, road.surface)
+    kerb_m = points_m + np.array([0, 0, _KERB_M])
+    if left_m:
+        yield from _beam(kerb_m, half_m + left_m, half_m, bottom_m, PAVING)
+    if right_m:
+        yield from _beam(kerb_m, -half_m, -half_m - right_m, bottom_m, PAVING)
+
+
+def _beam(
+    points_m: np.ndarray, left_m: float, right_m: float, bottom_m: np.ndarray, surface: int
+) -> Iterator[Faces]:
+    """Yields a closed beam along the points, between two distances to their left."""
+    centres = points_m[:, :2] @ (1, 1j)
+    headings = np.exp(1j * np.angle(np.diff(centres)))
+    before, after = np.append(headings[0], headings), np.append(headings, headings[-1])
+    mitres = np.exp(1j * np.angle(before + after))
+    lefts = 1j * mitres / np.maximum((after / mitres).real, _SHARPEST)
+    top_m = points_m[:, 2]
+    edges = ((left_m, top_m), (right_m, top_m), (right_m, bottom_m), (left_m, bottom_m))
+    places = [(centres + offset_m * lefts, z) for offset_m, z in edges]
+    rails_m = np.array([np.column_stack([at.real, at.imag, z]) for at, z in places])
+    for side, (first, second) in enumerate(zip(rails_m, np.roll(rails_m, -1, 0), strict=True)):
+        quads_m = np.stack([first[:-1], second[:-1], second[1:], first[1:]], axis=1)
+        yield Faces.of_quads(quads_m, CONCRETE if side else surface)
+    yield Faces.of_quads(np.array([rails_m[::-1, 0], rails_m[:, -1]]), CONCRETE)
+
+
+def _paint(road: Road, points_m: np.ndarray, strokes: np.ndarray) -> Iterator[Faces]:
+    if not len(strokes):
+        return
+    line = shapely.LineString(points_m[:, :2])
+    stations_m = shapely.line_locate_point(line, shapely.points(strokes))
+    is_on = ((stations_m > 0) & (stations_m < line.length)).all(axis=1)
+    is_on &= shapely.dwithin(line, shapely.points(strokes[:, 0]), road.width_m / 2)
+    heights_m = np.interp(stations_m, _stations_m(points_m), points_m[:, 2]) + _PAINT_M
+    yield Faces.of_quads(np.dstack([strokes, heights_m])[is_on], PAINT)
+
+
+def _piers(
+    road: Road, points_m: np.ndarray, floor_m: np.ndarray, below: list[Road], index: shapely.STRtree
+) -> Iterator[Faces]:
+    """Yields piers at even spacings, except where they would stand in a road."""
+    half_m = road.width_m / 4
+    for at in np.flatnonzero(np.diff(_stations_m(points_m[:-1]) // _PIER_SPACING_M)) + 1:
+        foot = shapely.Point(points_m[at, :2])
+        near = (below[number] for number in index.query(foot, "dwithin", half_m + 40))
+        if any(other.shape.distance(foot) < other.half_width_m + half_m for other in near):
+            continue
+        ahead_m = _PIER_M * np.exp(1j * np.angle((points_m[at + 1] - points_m[at])[:2] @ (1, 1j)))
+        ends_m = points_m[at] + np.outer((-1, 1), (ahead_m.real, ahead_m.imag, 0))
+        ends_m[:, 2] -= DECK_M / 2
+        yield from _beam(ends_m, half_m, -half_m, np.full(2, floor_m[at]), CONCRETE)
+
+
+def _stations_m(points_m: np.ndarray) -> np.ndarray:
+    return np.append(0, np.cumsum(np.hypot(*np.diff(points_m[:, :2], axis=0).T)))

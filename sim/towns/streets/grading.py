@@ -1,0 +1,62 @@
+"""Setting out the earthworks that make roads level from side to side, and lakes level."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import shapely
+from scipy.ndimage import gaussian_filter1d
+
+from ...terrain.earthworks import Earthworks
+from .roads import Road
+from .water import Water
+
+_STAKE_M = 3.0
+_SMOOTHING_M = 6.0  # bumps much shorter than this are taken out of a road
+
+
+def earthworks_for(
+    roads: list[Road],
+    waters: list[Water],
+    ground_height: Callable[[np.ndarray], np.ndarray],
+    cell_m: float,
+) -> Earthworks:
+    """Paths are left to follow the ground, and bridges to leave it alone."""
+    roads = [road for road in roads if not (road.is_path or road.is_bridge or road.is_area)]
+    lines_m = [_evenly_along(road.shape) for road in roads]
+    ground_m = ground_height(np.concatenate([*lines_m, np.zeros((0, 2))]))
+    ends = np.cumsum([len(line_m) for line_m in lines_m], dtype=int)
+    stakes = [np.zeros((0, 6))]
+    for road, line_m, heights_m in zip(roads, lines_m, np.split(ground_m, ends)[:-1], strict=True):
+        stakes += _road_stakes(line_m, heights_m, road.half_width_m)
+    lakes = []
+    for water in waters:
+        if water.level_m is not None:
+            rings = shapely.get_rings(water.outline)
+            lakes.append(
+                ([shapely.get_coordinates(ring).round(3) for ring in rings], water.level_m)
+            )
+            shore_m = np.concatenate([_evenly_along(ring) for ring in rings])
+            stakes.append(
+                np.column_stack([shore_m, np.tile((water.level_m, 0, 0, 0), (len(shore_m), 1))])
+            )
+    return Earthworks(np.concatenate(stakes).round(4), lakes, cell_m)
+
+
+def _evenly_along(line: shapely.Geometry) -> np.ndarray:
+    corners_m = shapely.get_coordinates(line)
+    along_m = np.append(0, np.cumsum(np.hypot(*np.diff(corners_m, axis=0).T)))
+    stations_m = np.linspace(0, along_m[-1], max(round(along_m[-1] / _STAKE_M), 1) + 1)
+    return np.column_stack([np.interp(stations_m, along_m, axis) for axis in corners_m.T])
+
+
+def _road_stakes(line_m: np.ndarray, ground_m: np.ndarray, half_m: float) -> Iterator[np.ndarray]:
+    if (is_on_ground := np.isfinite(ground_m)).sum() < 2:
+        return
+    line_m, ground_m = line_m[is_on_ground], ground_m[is_on_ground]
+    # Mirrored through its ends, the profile keeps their heights, and so meets the next way's.
+    count = len(ground_m)
+    padded_m = np.pad(ground_m, count - 1, "reflect", reflect_type="odd")
+    heights_m = gaussian_filter1d(padded_m, _SMOOTHING_M / _STAKE_M)[count - 1 : 2 * count - 1]
+    steps_m = np.gradient(line_m, axis=0)
+    per_m2 = np.gradient(heights_m) / np.maximum((steps_m**2).sum(axis=1), 1)
+    yield np.column_stack([line_m, heights_m, steps_m * per_m2[:, None], np.full(count, half_m)])

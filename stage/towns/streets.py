@@ -1,0 +1,71 @@
+"""The objects and materials of a town's roads and its water."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Collection, Object, Scene
+
+from ...sim.towns.streets.roads import SURFACES
+from ...sim.towns.streets.streets import Cover
+from ..data import caches
+from ..data.meshes import new_mesh, write_attribute
+from ..data.nodes import add_node, empty_tree, node_output
+from ..data.surfaces import mark_surface
+from .shaders import Shading
+
+# Each surface's colour and roughness, and what it is made of for a laser.
+_LOOKS = {
+    "asphalt": ((0.075, 0.075, 0.078), 0.85, "asphalt"),
+    "setts": ((0.15, 0.135, 0.125), 0.75, "concrete"),
+    "paving": ((0.25, 0.24, 0.225), 0.9, "concrete"),
+    "gravel": ((0.26, 0.21, 0.15), 1.0, "soil"),
+    "paint": ((0.65, 0.65, 0.62), 0.7, "road_paint"),
+    "concrete": ((0.3, 0.295, 0.28), 0.9, "concrete"),
+    "water": ((0.012, 0.028, 0.032), 0.06, "water"),
+}
+_STONES_M = {"setts": (0.22, 0.14, 0.009), "paving": (0.6, 0.4, 0.006)}  # and the joints' width
+
+
+def cover_materials(covers: Iterable[Cover | None]) -> list[Any]:
+    used = {number for cover in filter(None, covers) for number in np.unique(cover.surfaces)}
+    return [_material(SURFACES[number]) for number in sorted(used)]
+
+
+def add_cover(
+    scene: Scene, collection: Collection, kind: str, cover: Cover, built_from: str
+) -> Object:
+    mesh = caches.generated(new_mesh(kind.title(), cover.vertices_m, cover.triangles))
+    mesh.shade_flat()
+    slots = np.unique(cover.surfaces, return_inverse=True)[1]
+    write_attribute(mesh, "material_index", slots, "FACE")
+    for material in cover_materials([cover]):
+        mesh.materials.append(material)
+    obj = caches.add(scene, kind, kind.title(), mesh, built_from, collection)
+    obj.sensorscape.facts = json.dumps({"footprint": cover.footprint.wkb_hex})
+    return obj
+
+
+def _material(surface: str) -> Any:
+    """Returns the material, which keeps its user's changes if an earlier build made it."""
+    if material := bpy.data.materials.get(name := f"Town {surface}"):
+        return material
+    material = caches.generated(bpy.data.materials.new(name))
+    color, roughness, made_of = _LOOKS[surface]
+    material.diffuse_color, nodes = (*color, 1), Shading(tree := empty_tree(material))
+    position = add_node(tree, "ShaderNodeTexCoord").outputs["Object"]
+    inputs: dict[str, Any] = {"Base Color": (*color, 1), "Roughness": roughness}
+    if surface == "water":
+        ripples = {"Height": nodes.noise(position, 1.5, 0, 1), "Distance": 0.03}
+        inputs |= {"IOR": 1.33, "Normal": node_output(tree, "ShaderNodeBump", ripples)}
+    else:
+        stains, grain = nodes.noise(position, 0.3, 0.6, 1.4), nodes.noise(position, 35, 0.5, 1.5)
+        inputs["Base Color"] = nodes.scaled(color, nodes.math("MULTIPLY", stains, grain))
+    if surface in _STONES_M:
+        stones = nodes.courses(position, *_STONES_M[surface], 0.5)
+        inputs["Base Color"] = nodes.scaled(inputs["Base Color"], stones)
+    shader = node_output(tree, "ShaderNodeBsdfPrincipled", inputs)
+    add_node(tree, "ShaderNodeOutputMaterial", {"Surface": shader})
+    return mark_surface(material, made_of)
