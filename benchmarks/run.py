@@ -14,6 +14,7 @@ import gas
 import gpu
 import in_blender
 import landscape
+import openstreetmap
 import optics
 import planning
 import planted
@@ -34,6 +35,7 @@ from sensorscape.sim.base.threads import thread_count
 _RUN_ONCE = (
     "towns",
     "building",
+    "openstreetmap",
     *from_files.SCENES,
     "landscape",
     "optics",
@@ -63,6 +65,7 @@ def main() -> None:
         "towns": partial(towns.measure, houses=options.houses),
         **{name: partial(from_files.measure, scene=name) for name in from_files.SCENES},
         "building": building.measure,
+        "openstreetmap": openstreetmap.measure,
         "blender": partial(in_new_process, in_blender.measure),
         "planted": planted.measure,
         "recording": partial(in_new_process, recording.measure),
@@ -88,6 +91,7 @@ def main() -> None:
         parser.error(f"--only takes one of {', '.join(parts)}")
     missing_inputs = {
         "planning": "" if planning.MAZE.is_file() else planning.MAZE,
+        "openstreetmap": "" if openstreetmap.HELSINKI.is_file() else openstreetmap.HELSINKI,
         "gpu": "" if adapters() else "an adapter",
         "gas": "" if gas.DENSE.is_dir() else gas.DENSE,
         **dict.fromkeys(("twins", "large twins"), "" if twins.PLOTS.is_dir() else twins.PLOTS),

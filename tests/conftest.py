@@ -93,6 +93,12 @@ def real_surveys() -> Path:
 
 
 @pytest.fixture(scope="session")
+def osm_maps() -> Path:
+    require((SHARED / "osm").is_dir(), f"needs the OpenStreetMap extracts in {SHARED / 'osm'}")
+    return SHARED / "osm"
+
+
+@pytest.fixture(scope="session")
 def calibrations() -> Path:
     require((SHARED / "calibration").is_dir(), f"needs the files in {SHARED / 'calibration'}")
     return SHARED / "calibration"

@@ -16,6 +16,7 @@ from support.collada import hill, write_dae
 from support.gas import write_logs
 from support.rasters import ramp, write_raster
 from support.surveys import forest, write_las
+from support.towns import OsmFile, rectangle
 
 ops = bpy.ops.sensorscape
 pytestmark = pytest.mark.filterwarnings("ignore::sensorscape.SensorscapeWarning")
@@ -55,6 +56,13 @@ def lines():
     settings().power_lines.map.add().path = "//a.geojson"
     settings().use_origin_lonlat, settings().origin_lonlat = True, "10, 60"
     settings().ground = cube("Floor", size=(500, 500, 1)).name
+
+
+def town():
+    osm = OsmFile()
+    osm.way(rectangle(0, 0, 10, 10), building="yes")
+    osm.write(folder() / "a.osm")
+    settings().openstreetmap.map.add().path = "//a.osm"
 
 
 def lidar():
@@ -163,6 +171,7 @@ CASES = {
     "add_daylight": Case((), "time: is 'noon'", assign("time", "noon")),
     "show_weather": Case((assign("weather.rain_mm_h", 10),), "Object Mode", edit_mode),
     "build_power_lines": Case((lines,), "a.geojson: no such file", lose("a.geojson")),
+    "build_town": Case((town,), "a.osm: no such file", lose("a.osm")),
     "add_layer": Case((), "Object Mode", edit_mode),
     "remove_layer": Case(PLANTED, "Select a layer", assign("active_layer", 5)),
     "move_layer": Case((ops.add_layer, ops.add_layer), "Select a layer", assign("active_layer", 5)),

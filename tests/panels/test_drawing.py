@@ -49,6 +49,7 @@ def test_an_empty_scene_offers_every_first_step(sidebar):
         "build_terrain",
         "add_layer",
         "build_power_lines",
+        "build_town",
         "import_model",
         "repair_mesh",
         "add_rig",

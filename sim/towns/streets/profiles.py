@@ -52,7 +52,7 @@ def profiles_near_bridges(
     links, link_roads = links[is_known], link_roads[is_known]
     lengths_m = np.abs(np.diff(distinct[links], axis=1))[:, 0]
     is_span = np.array(bridges)[link_roads]
-    heights_m = np.fmax(_spanned(links, lengths_m, is_span, np.nan_to_num(ground_m)), ground_m)
+    heights_m = np.fmax(_spanned(links, lengths_m, is_span, ground_m, np.isnan(ground_m)), ground_m)
     lakes, needed_m = shapely.STRtree([water.outline for water in waters]), heights_m.copy()
     for link, number in zip(links[is_span], link_roads[is_span], strict=True):
         span = shapely.LineString(np.column_stack([distinct[link].real, distinct[link].imag]))
@@ -62,7 +62,9 @@ def profiles_near_bridges(
         if headroom_m := max(headrooms_m, default=0):
             needed_m[link] = np.maximum(needed_m[link], ground_m[link] + headroom_m + DECK_M)
     grades = np.array([_grade(road) for road in roads])[link_roads]
+    is_held = needed_m > heights_m
     heights_m += _ramped(links, grades * lengths_m, needed_m - heights_m)
+    heights_m = np.fmax(heights_m, _spanned(links, lengths_m, is_span, heights_m, is_held))
     heights_m[np.isnan(ground_m)] = np.nan
     each = np.split(np.arange(len(nodes)), np.flatnonzero(np.diff(owners)) + 1)
     return [
@@ -88,17 +90,24 @@ def _headroom_m(bridge: Road, other: Road) -> float:
 
 
 def _spanned(
-    links: np.ndarray, lengths_m: np.ndarray, is_span: np.ndarray, ground_m: np.ndarray
+    links: np.ndarray,
+    lengths_m: np.ndarray,
+    is_span: np.ndarray,
+    ground_m: np.ndarray,
+    is_held: np.ndarray,
 ) -> np.ndarray:
-    """Returns heights that run straight between the nodes where bridges meet the ground."""
+    """Returns heights that run straight between the nodes where bridges end or are held."""
     count, spans = len(ground_m), links[is_span]
     is_free = np.bincount(spans.ravel(), minlength=count) > 1
+    is_free &= ~is_held
     is_free[links[~is_span]] = False
     pulls = sparse.coo_matrix((1 / lengths_m[is_span], tuple(spans.T)), (count, count))
     # Each free node is the weighted mean of its neighbours. The tiny pull holds a closed loop.
     holds = np.where(is_free, 1e-9, 1.0)
     balance = sparse.diags(is_free * 1.0) @ sparse.csgraph.laplacian(pulls + pulls.T)
-    return np.asarray(spsolve((balance + sparse.diags(holds)).tocsc(), holds * ground_m))
+    return np.asarray(
+        spsolve((balance + sparse.diags(holds)).tocsc(), holds * np.nan_to_num(ground_m))
+    )
 
 
 def _ramped(links: np.ndarray, drops_m: np.ndarray, lifts_m: np.ndarray) -> np.ndarray:

@@ -1,0 +1,138 @@
+import json
+import subprocess
+
+import bpy
+import laspy
+import numpy as np
+import pytest
+
+import sensorscape as ss
+from sensorscape.stage.data import caches
+from sensorscape.stage.data.meshes import read_attribute
+from sensorscape.stage.terrain.ground import scene_ground
+from sensorscape.stage.terrain.terrain import georeference
+from sensorscape.stage.towns.town import is_town_stale
+
+from support.blender import look_down, snapshot_of
+from support.towns import HILL_PLACE, OsmFile, rectangle, write_hillside
+
+
+def village(**options):
+    osm = OsmFile(**options)
+    osm.way(rectangle(0, 20, 20, 10), building="yes", height=12, building__colour="#ff0000")
+    osm.way([(-150, 0), (150, 0)], highway="secondary", width=8, sidewalk="no")
+    osm.way(rectangle(0, -40, 40, 20), natural="water")
+    return osm
+
+
+def hillside(folder, streamed, **settings):
+    terrain = ss.TerrainSettings(elevation=write_hillside(folder / "hill.tif"), streamed=streamed)
+    return {
+        "terrain": terrain,
+        "openstreetmap": village(place=HILL_PLACE).settings(folder, **settings),
+    }
+
+
+def test_a_map_alone_records_with_ids_that_lead_back_and_with_credit(scene, tmp_path):
+    passes = ("color", "depth", "instance", "semantic")
+    camera = ss.CameraSettings(
+        name="eye",
+        size_px=(48, 32),
+        samples=2,
+        denoise=False,
+        passes=passes,
+        rate_hz=10,
+        rotation_deg=(0, 0, 90),
+    )
+    lidar = ss.LidarSettings(name="top", wavelength_nm=905)
+    rig = ss.RigSettings(name="car", waypoints_m=[(0, -20, 2)], camera=[camera], lidar=[lidar])
+    town = village().settings(tmp_path)
+    scene = ss.build_scene(ss.Scenario(openstreetmap=town, rig=[rig], duration_s=0.1, ideal=True))
+    assert georeference(scene).lonlat_deg(np.zeros(2)) == pytest.approx((10, 60), abs=1e-6)
+    with ss.open_simulation(scene) as simulation:
+        ss.record(simulation, tmp_path / "out")
+    recording = ss.open_recording(tmp_path / "out")
+    ((number, osm_id),) = recording.osm_ids.items()
+    frame, sweep = recording["car/eye"][0], recording["car/top"][0]
+    is_wall = frame["instance"] == number
+    assert osm_id == "way/1" and set(frame["semantic"][is_wall]) == {recording.classes["building"]}
+    assert frame["depth"][is_wall] == pytest.approx(35, abs=0.03)
+    assert sweep["range"][sweep["instance"] == number].min() == pytest.approx(35, abs=0.05)
+    is_red = frame["color"][..., 0] > 1.3 * frame["color"][..., 1]
+    assert is_red[is_wall].mean() > 0.7 and is_red[~is_wall].mean() < 0.04
+
+    for kind in ("coco", "kitti", "rosbag2", "laz"):
+        ss.export(recording, kind, tmp_path / kind)
+    texts = "out/report.html", "coco/annotations.json", "kitti/credit.txt", "rosbag2/metadata.yaml"
+    assert all("OpenStreetMap contributors" in (tmp_path / t).read_text("utf-8") for t in texts)
+    (note,) = laspy.read(next(tmp_path.rglob("*.laz"))).vlrs.get_by_id("LASF_Spec", [3])
+    assert b"OpenStreetMap" in note.record_data
+    annotations = json.loads((tmp_path / texts[1]).read_text())["annotations"]
+    assert [entry["osm_id"] for entry in annotations if "osm_id" in entry] == ["way/1"]
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_on_a_hillside_roads_and_lakes_are_level_and_buildings_reach_the_ground(
+    scene, tmp_path, streamed
+):
+    scene = ss.build_scene(ss.Scenario(**hillside(tmp_path, streamed)))
+    places_m = np.array([(30.0, -3), (30, 3), (0, -48), (0, -32), (0, 20), (0, 100)])
+    ground_m = scene_ground(scene).height_m(places_m)
+    assert ground_m == pytest.approx([0, 0, -8, -8, 4, 20], abs=0.1)
+    top_m = look_down(snapshot_of(scene), places_m[:5])[0]
+    assert top_m - ground_m[:5] == pytest.approx([0.05, 0.05, 0.03, 0.03, 11], abs=0.025)
+    house = scene.objects["Building way/1"]
+    assert read_attribute(house.data, "position")[:, 2].min() + house.location.z < 2.9
+
+    assert not is_town_stale(scene)
+    scene.sensorscape.openstreetmap.map.clear()
+    assert is_town_stale(scene) and bpy.ops.sensorscape.build_town() == {"FINISHED"}
+    assert scene_ground(scene).height_m(places_m) == pytest.approx(places_m[:, 1] / 5, abs=0.01)
+    assert not caches.find(scene, *caches.TOWN.kinds)
+
+
+def test_plants_keep_off_the_town(scene, tmp_path):
+    layer = ss.VegetationLayer(name="shrubs", models=[ss.PlantModel(asset="shrub")])
+    town = village().settings(tmp_path, size_m=(100, 120))
+    scene = ss.build_scene(ss.Scenario(openstreetmap=town, vegetation=[layer]))
+    (plants,) = caches.find(scene, *caches.SCATTERED)
+    x, y, _ = read_attribute(plants.data, "position").T
+    assert len(x) > 200 and 3.9 < np.abs(y).min() < 5
+    assert not ((np.abs(x) < 11.9) & (np.abs(y - 20) < 5)).any()
+    assert not ((np.abs(x) < 19.9) & (np.abs(y + 40) < 9.9)).any()
+
+
+def test_a_town_is_saved_packed_and_relinked_and_survives_a_failed_build(scene, tmp_path):
+    (tmp_path / "maps").mkdir()
+    label = ss.ObjectLabel(name="Building way/1", id=7, class_name="school")
+    scenario = ss.Scenario(openstreetmap=village().settings(tmp_path / "maps"), object=[label])
+    scene = ss.build_scene(scenario)
+    bpy.ops.sensorscape.build_town()
+    assert ss.save_scenario(tmp_path / "saved.toml", scene) == scenario
+    ss.save_blend(tmp_path / "town.blend")
+    (tmp_path / "maps").rename(tmp_path / "moved")
+    with pytest.raises(RuntimeError, match=r"town\.osm: no such file"):
+        bpy.ops.sensorscape.build_town()
+    assert look_down(snapshot_of(scene), [(0, 20)])[1].instance == 7
+    assert ss.relink(tmp_path) == 1
+    ss.save_blend(tmp_path / "town.blend")
+    scene = ss.open_blend(ss.pack(tmp_path / "town.blend", tmp_path / "packed"))
+    assert not is_town_stale(scene) and any((tmp_path / "packed").rglob("town.osm"))
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_block_with_its_ground_becomes_a_closed_surface(scene, tmp_path, openfoam, streamed):
+    from sensorscape.scripts.cli import main
+
+    town = village(place=HILL_PLACE).write(tmp_path / "town.osm")
+    crop = "streamed = true" if streamed else "size_m = [60, 70]"
+    (tmp_path / "block.toml").write_text(
+        f'[terrain]\nelevation = "hill.tif"\n{crop}\n'
+        f'[openstreetmap]\nmap = "{town.name}"\nsize_m = [40, 50]'
+    )
+    write_hillside(tmp_path / "hill.tif")
+    options = ["--domain", "outdoors", "--cell", "2", "--out", str(tmp_path / "case")]
+    assert main(["cfd", str(tmp_path / "block.toml"), *options]) == 0
+    command = ["surfaceCheck", "surface.stl"]
+    check = subprocess.run(command, cwd=tmp_path / "case", capture_output=True, text=True)
+    assert "Surface is closed" in check.stdout and "no illegal triangles" in check.stdout
