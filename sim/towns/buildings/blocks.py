@@ -83,8 +83,7 @@ def _rest(outline: Geometry, tags: Tags, parts: list[Block], plot: Plot) -> list
     if not is_parted:  # raised parts then stand on the body, and are no arches
         rest = outline - shapely.union_all([part.outline for part in parts if not part.bottom_m])
     rest = rest.buffer(-_SLIVER_M, join_style="mitre").buffer(_SLIVER_M, join_style="mitre") & rest
-    height_m = parse.TagReader(tags, Counter()).value(parse.length_m, *_HEIGHT_KEYS)
-    if height_m and any(part.top_m > height_m - 0.5 for part in parts):  # it is the tower's
+    if _is_height_of_tower(tags, parts, plot):
         tags = {key: value for key, value in tags.items() if key not in _HEIGHT_KEYS}
     blocks, raised = _blocks(rest, tags, plot), [part for part in parts if part.bottom_m]
     if is_parted:
@@ -94,6 +93,16 @@ def _rest(outline: Geometry, tags: Tags, parts: list[Block], plot: Plot) -> list
         lowest_m = min(part.bottom_m for part in raised)
         return [replace(block, eaves_m=max(block.eaves_m, lowest_m)) for block in blocks]
     return blocks
+
+
+def _is_height_of_tower(raw: Tags, parts: list[Block], plot: Plot) -> bool:
+    """Tells whether an outline's height is that of a part that rises far above its body."""
+    tags = parse.TagReader(raw, Counter())  # faults are counted when the body is built
+    height_m = tags.value(parse.length_m, *_HEIGHT_KEYS) or 0
+    tallest = [part for part in parts if abs(part.top_m - height_m) < 0.5]
+    if levels := tags.value(parse.levels, "building:levels"):
+        return bool(tallest) and height_m > 2 * levels * plot.settings.level_height_m
+    return any(part.roof.shape in ("pyramidal", "dome") for part in tallest)
 
 
 def _with_eaves(block: Block, eaves_m: float) -> Block | None:

@@ -60,7 +60,7 @@ def building_mesh(
     first, second = (pairs := edge_pairs(triangles) // 3).T
     is_flat = (normals[first] * normals[second]).sum(axis=1) > _COPLANAR
     walls = groups(len(triangles), pairs[is_flat & (owners[first] == owners[second])])
-    facade = _facade(corners_m, normals, walls, *storeys.T, bay_m)
+    facade = _facade(corners_m, normals, walls, storeys[:, 0], storeys[:, 1], bay_m)
     is_roof = (normals[:, 2] > _UPRIGHT).astype(int)
     return BuildingMesh(vertices_m, triangles, finishes, slots[owners, is_roof], facade)
 

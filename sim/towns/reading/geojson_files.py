@@ -50,7 +50,7 @@ def _osm_id(tags: Tags) -> str:
     if "osm_way_id" in tags:
         return f"way/{tags['osm_way_id']}"
     name = next(filter(None, map(tags.get, ("@id", "osm_id", "osmid", "id"))), "")
-    types = map(tags.get, ("@type", "osm_type", "element", "element_type", "type"))
+    types = (tags.get(key, "") for key in ("@type", "osm_type", "element", "element_type", "type"))
     prefix = next((word for word in types if word in _TYPES.values()), "")
     if match := _ID.fullmatch(name) or _ID.fullmatch(prefix + name):
         letter, number = match[1][0], int(match[2])

@@ -60,8 +60,8 @@ def _strokes(road: Road) -> Iterator[np.ndarray]:
     for side in (-1, 1) if road.has_edge_lines else ():
         edge = road.shape.offset_curve(side * (road.width_m / 2 - _EDGE_INSET_M))
         for line in (line for line in shapely.get_parts(edge) if line.length > _DASH_M):
-            starts_m, step_m = np.linspace(0, line.length, int(line.length / _DASH_M), False, True)
-            yield _rectangles(line, starts_m, float(step_m), 0, _LINE_M)
+            step_m = line.length / (count := int(line.length / _DASH_M))
+            yield _rectangles(line, step_m * np.arange(count), step_m, 0, _LINE_M)
 
 
 def _rectangles(

@@ -119,21 +119,27 @@ def test_a_bridge_clears_the_road_beneath_and_ramps_lead_to_it(tmp_path):
 def test_real_buildings_cover_the_footprints_that_osmium_assembles(osm_maps, name):
     with pytest.warns(SensorscapeWarning, match="cut off"):
         town = make_town(OpenStreetMapSettings(map=osm_maps / name, roads=False))
-    factory, outlines, tagged_m = osmium.geom.WKBFactory(), [], {}
+    factory, outlines, parts, tagged_m = osmium.geom.WKBFactory(), [], [], {}
     for area in osmium.FileProcessor(osm_maps / name).with_areas():
-        if area.is_area() and "building" in area.tags and area.num_rings()[0]:
+        if not (area.is_area() and area.num_rings()[0]):
+            continue
+        if "building:part" in area.tags:
+            parts.append(shapely.from_wkb(factory.create_multipolygon(area)))
+        if "building" in area.tags:
             outlines.append(shapely.from_wkb(factory.create_multipolygon(area)))
             if area.tags.get("height", "").replace(".", "").isdigit():
                 kind = "way" if area.from_way() else "relation"
-                tagged_m[f"{kind}/{area.orig_id()}"] = float(area.tags["height"])
+                tagged_m[f"{kind}/{area.orig_id()}"] = float(area.tags["height"]), outlines[-1]
     built = []
     for building in town.buildings:
         mesh = building.mesh
         assert volume_m3(mesh) > 0
         triangles = shapely.polygons((mesh.vertices_m + building.position_m)[mesh.triangles, :2])
         built.append(shapely.union_all(triangles[shapely.area(triangles) > 1e-6]))
-        if height_m := tagged_m.get(building.osm_id):
-            assert mesh.vertices_m[:, 2].max() == pytest.approx(height_m, abs=0.5), building.osm_id
+        if building.osm_id in tagged_m:
+            (height_m, outline), top_m = tagged_m[building.osm_id], mesh.vertices_m[:, 2].max()
+            assert top_m > height_m - 0.5, building.osm_id
+            assert top_m < height_m + 0.5 or shapely.intersects(outline, parts).any(), building.osm_id
     covered = shapely.transform(shapely.union_all(built), town.georeference.lonlat_deg)
     covered, mapped = shapely.make_valid(covered), shapely.union_all(outlines)
     assert (covered & mapped).area / (covered | mapped).area > 0.95

@@ -131,7 +131,7 @@ def test_a_block_with_its_ground_becomes_a_closed_surface(scene, tmp_path, openf
         f'[openstreetmap]\nmap = "{town.name}"\nsize_m = [40, 50]'
     )
     write_hillside(tmp_path / "hill.tif")
-    options = ["--domain", "outdoors", "--cell", "2", "--out", str(tmp_path / "case")]
+    options = ["--domain", "outdoors", "--cell-size", "2", "--out", str(tmp_path / "case")]
     assert main(["cfd", str(tmp_path / "block.toml"), *options]) == 0
     command = ["surfaceCheck", "surface.stl"]
     check = subprocess.run(command, cwd=tmp_path / "case", capture_output=True, text=True)
