@@ -66,8 +66,9 @@ def building_mesh(
 
 
 def _solid(block: Block, centre_m: np.ndarray) -> Manifold:
-    outline, roof = shapely.orient_polygons(block.outline), block.roof
-    rings = [shapely.get_coordinates(ring)[1:] - centre_m for ring in shapely.get_rings(outline)]
+    outline, roof = block.outline, block.roof
+    oriented = shapely.get_rings(shapely.orient_polygons(outline))
+    rings = [shapely.get_coordinates(ring)[1:] - centre_m for ring in oriented]
     section = CrossSection(rings)
     bottom_m = block.bottom_m - _JOINT_M if block.bottom_m else -FOUNDATION_M
     pieces = [_prism(section, bottom_m, block.eaves_m)]

@@ -3,6 +3,7 @@
 Places and directions are complex numbers, east and north in metres.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,7 @@ def enclosing_wing(outline: Polygon) -> Wing:
     return _lengthwise(Wing((first + third) / 2, side / abs(side), abs(side), abs(end)))
 
 
+@lru_cache(maxsize=64)  # a roof's height and its shape both need them
 def wings_of(outline: Polygon) -> list[Wing]:
     """Returns rectangles that overlap where they meet, as the two arms of an L do."""
     whole = enclosing_wing(outline)
