@@ -18,7 +18,7 @@ from ...sim.geometry.views import Area
 from ...sim.rays import Snapshot
 from ...sim.rays.cutouts import MASK_START, SOLID
 from ...sim.terrain.surface import triangulate_nodes
-from ...sim.towns.town import bounds_around
+from ...sim.towns.assembly.town import bounds_around
 from ...sim.world.labels import FIRST_PLANT_ID
 from ..addon.properties import ensure_registered
 from ..data import caches, property_groups

@@ -11,10 +11,10 @@ from ...sim.base.errors import InputError
 from ...sim.base.steps import Steps, run_in_thread, stepwise
 from ...sim.maps.georeference import Georeference
 from ...sim.terrain.earthworks import Earthworks
+from ...sim.towns.assembly.sites import Site
+from ...sim.towns.assembly.town import Town, make_town
 from ...sim.towns.reading.shapes import polygons_of
 from ...sim.towns.settings import BUILDING_CLASS, ROAD_CLASS, WATER_CLASS, OpenStreetMapSettings
-from ...sim.towns.sites import Site
-from ...sim.towns.town import Town, make_town
 from ...sim.world.labels import ObjectLabel
 from ..data import caches, property_groups
 from ..data.meshes import read_mesh

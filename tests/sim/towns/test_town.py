@@ -5,9 +5,9 @@ import shapely
 
 from sensorscape import InputError, OpenStreetMapSettings, SensorscapeWarning
 from sensorscape.sim.mesh.topology import edge_groups
-from sensorscape.sim.towns.sites import Site
+from sensorscape.sim.towns.assembly.sites import Site
+from sensorscape.sim.towns.assembly.town import make_town
 from sensorscape.sim.towns.streets.roads import SURFACES
-from sensorscape.sim.towns.town import make_town
 
 from support.towns import OsmFile, rectangle
 
@@ -139,7 +139,9 @@ def test_real_buildings_cover_the_footprints_that_osmium_assembles(osm_maps, nam
         if building.osm_id in tagged_m:
             (height_m, outline), top_m = tagged_m[building.osm_id], mesh.vertices_m[:, 2].max()
             assert top_m > height_m - 0.5, building.osm_id
-            assert top_m < height_m + 0.5 or shapely.intersects(outline, parts).any(), building.osm_id
+            assert top_m < height_m + 0.5 or shapely.intersects(outline, parts).any(), (
+                building.osm_id
+            )
     covered = shapely.transform(shapely.union_all(built), town.georeference.lonlat_deg)
     covered, mapped = shapely.make_valid(covered), shapely.union_all(outlines)
     assert (covered & mapped).area / (covered | mapped).area > 0.95

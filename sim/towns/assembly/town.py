@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from ..base.errors import InputError
-from ..geometry.bounds import OUTWARD, bounds_of
-from ..maps.georeference import Georeference
-from ..terrain.earthworks import Earthworks
-from .buildings import outlines
-from .buildings.placing import Building, place_buildings
-from .buildings.storeys import guessed_levels
-from .reading.maps import TownMap, read_map
-from .settings import MAX_SIDE_M, OpenStreetMapSettings
+from ...base.errors import InputError
+from ...geometry.bounds import OUTWARD, bounds_of
+from ...maps.georeference import Georeference
+from ...terrain.earthworks import Earthworks
+from ..buildings import outlines
+from ..buildings.placing import Building, place_buildings
+from ..buildings.storeys import guessed_levels
+from ..reading.maps import TownMap, read_map
+from ..settings import MAX_SIDE_M, OpenStreetMapSettings
+from ..streets import water
+from ..streets.grading import earthworks_for
+from ..streets.roads import roads_of
+from ..streets.streets import Cover, covers, level_ground, roads_within
 from .sites import Site
-from .streets import water
-from .streets.grading import earthworks_for
-from .streets.roads import roads_of
-from .streets.streets import Cover, covers, level_ground, roads_within
 
 MAX_BUILDINGS = 100_000
 MAX_ROADS_M = 5_000_000

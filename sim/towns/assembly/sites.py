@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..backends.ground import Ground
-from ..landscape.ground import StreamedGround
-from ..rays import Batch, Mesh, Snapshot
-from ..terrain.earthworks import Earthworks
+from ...backends.ground import Ground
+from ...landscape.ground import StreamedGround
+from ...rays import Batch, Mesh, Snapshot
+from ...terrain.earthworks import Earthworks
 
 GroundHeight = Callable[[np.ndarray], np.ndarray]  # at (N, 2) places; NaN beside the ground
 

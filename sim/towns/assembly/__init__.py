@@ -1,0 +1,1 @@
+"""Putting a town's buildings, roads and water together on its ground."""
