@@ -23,20 +23,21 @@ def osm_id_of(obj: Object) -> str:
     return str(json.loads(obj.sensorscape.facts)["osm_id"])
 
 
-def add_building(
-    scene: Scene,
-    collection: Collection,
-    building: Building,
-    materials: Mapping[Finish, Any],
-    built_from: str,
-) -> Object:
-    name, solid = f"Building {building.osm_id}", building.mesh
-    mesh = caches.generated(new_mesh(name, solid.vertices_m, solid.triangles))
+def new_building_mesh(building: Building, materials: Mapping[Finish, Any]) -> Any:
+    solid = building.mesh
+    mesh = new_mesh(f"Building {building.osm_id}", solid.vertices_m, solid.triangles)
     mesh.shade_flat()
     write_attribute(mesh, "material_index", solid.slots, "FACE")
     write_attribute(mesh, FACADE, solid.facade.reshape(-1, 3), "CORNER")
     for finish in solid.finishes:
         mesh.materials.append(materials[finish])
+    return caches.generated(mesh)
+
+
+def add_building(
+    scene: Scene, collection: Collection, building: Building, mesh: Any, built_from: str
+) -> Object:
+    name = f"Building {building.osm_id}"
     obj = caches.add(scene, caches.BUILDING, name, mesh, built_from, collection)
     obj.location = building.position_m / metres_per_unit(scene)
     obj.sensorscape.label.class_name = BUILDING_CLASS

@@ -22,7 +22,7 @@ from ..terrain import terrain
 from ..terrain.earthworks import levelled_for, natural_vertices_m, set_earthworks
 from ..terrain.ground import scene_ground
 from ..terrain.ground_meshes import show_patches
-from .buildings import add_building
+from .buildings import add_building, new_building_mesh
 from .materials import finish_material
 from .streets import add_cover, cover_materials
 
@@ -165,8 +165,11 @@ def _replace_objects(scene: Scene, town: Town | None) -> None:
     collection, digest = caches.ensure_collection(scene, caches.TOWN), _digest(scene)
     objects: dict[str, Object] = {}
     # Blender keeps its data sorted by name, so any other order takes quadratic time.
-    for building in sorted(buildings, key=lambda building: building.osm_id.lower()):
-        obj = add_building(scene, collection, building, materials, digest)
+    buildings = sorted(buildings, key=lambda building: building.osm_id.lower())
+    # All meshes come first, as Blender visits every object for each new material slot.
+    meshes = [new_building_mesh(building, materials) for building in buildings]
+    for building, mesh in zip(buildings, meshes, strict=True):
+        obj = add_building(scene, collection, building, mesh, digest)
         objects[obj.name] = obj
     for kind, cover in covers.items():
         if cover:
