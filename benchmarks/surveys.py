@@ -31,7 +31,7 @@ models = [{{ asset = "pine", footprint_m = 5 }}, {{ asset = "birch", footprint_m
 
 [[rig]]
 name = "plane"
-strips = {{ pulses_per_m2 = {pulses}, height_m = 300, bounds_m = [-{half}, -150, {half}, 150] }}
+strips = {{ pulses_per_m2 = {pulses}, height_m = 300, bounds_m = [-{half}, -100, {half}, 100] }}
 
 [[rig.scanner]]
 name = "scanner"

@@ -1,11 +1,10 @@
 """The rays that sample a beam with a Gaussian profile."""
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
 from ...base.kernels import kernel
-from ...base.threads import parallel_chunks
 from ...rays import RayTable
 
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
@@ -16,8 +15,8 @@ def sub_rays(directions: np.ndarray, count: int, divergence_mrad: float) -> RayT
     """Returns `count` rays in a row for each pulse. Each carries the same share of its energy."""
     tangents = gaussian_points(count) * (divergence_mrad / 1000 / _SIGMAS_PER_DIVERGENCE)
     fanned = np.empty((len(directions), count, 3), np.float32)
-    parallel_chunks(partial(_fan, tangents), directions, fanned)
-    pulse_of_ray = np.arange(len(directions), dtype=np.uint32).repeat(count)
+    pulse_of_ray = np.empty(len(directions) * count, np.uint32)
+    _fan(tangents.astype(np.float32), directions, fanned, pulse_of_ray)
     return RayTable(fanned.reshape(-1, 3), pose_index=pulse_of_ray)
 
 
@@ -33,7 +32,9 @@ def gaussian_points(count: int) -> np.ndarray:
 
 
 @kernel
-def _fan(tangents: np.ndarray, directions: np.ndarray, fanned: np.ndarray) -> None:
+def _fan(
+    tangents: np.ndarray, directions: np.ndarray, fanned: np.ndarray, pulse_of_ray: np.ndarray
+) -> None:
     for pulse in range(len(directions)):
         x, y, z = directions[pulse, 0], directions[pulse, 1], directions[pulse, 2]
         # Two unit vectors across the beam, without a special case for any direction.
@@ -42,6 +43,7 @@ def _fan(tangents: np.ndarray, directions: np.ndarray, fanned: np.ndarray) -> No
         ux, uy, uz = 1 + sign * x * x * a, sign * x * y * a, -sign * x
         vx, vy, vz = x * y * a, sign + y * y * a, -y
         for ray in range(len(tangents)):
+            pulse_of_ray[pulse * len(tangents) + ray] = pulse
             u, v = tangents[ray, 0], tangents[ray, 1]
             scale = 1 - (u * u + v * v) / 2  # keeps the length at 1, as the angles are small
             fanned[pulse, ray, 0] = (x + u * ux + v * vx) * scale

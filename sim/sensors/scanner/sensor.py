@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...base.memory import warn_of_many_rays
+from ...base.threads import run_together
 from ...geometry.poses import Motion, TimedPoses
 from ...geometry.views import Area
 from ...motion import piloting
 from ...motion.strips import StripPath, strips_of
+from ...rays import RayTable
 from ...samples.types import Sweep
 from ..base import Sensor
 from ..lidar.firings import Firings
@@ -125,15 +127,19 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
         return pulses
 
     def measure(self, index: int) -> Sweep:
-        from .waveforms import WaveformDetector, find_returns  # late, as it loads Numba
+        from .footprint import sub_rays  # late, as these load Numba
+        from .waveforms import WaveformDetector, find_returns
 
         settings, model, is_real = self.settings, self.model, not self._is_ideal
         start_s, pulses = self.time_s(index), self.pulses(index)
         track = piloting.track(self.motion, start_s, self.end_s(index))
         offsets_s = np.maximum(pulses.times_s - start_s, 0).astype(np.float32)
         times_s = start_s + offsets_s.astype(np.float64)  # as a reader of the sweep will have them
-        poses = TimedPoses(times_s, track.at(times_s))
-        light = self._light(index, pulses, offsets_s, poses)
+        beam = pulses.directions, self._sub_rays, model.beam_divergence_mrad
+        rays, (poses, angles_deg) = run_together(
+            lambda: sub_rays(*beam), lambda: self._aimed(pulses.directions, track, times_s)
+        )
+        light = self._light(index, rays, offsets_s, poses)
         by_pulse = [values.reshape(-1, self._sub_rays) for values in light[:2]]
         detector = WaveformDetector(
             sigma_m=model.pulse_sigma_m,
@@ -148,7 +154,7 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
         range_m = np.maximum(returns.range_m + noise * np.float32(model.range_noise_m * is_real), 0)
         strips = self._strips.strip_at(times_s[pulse]) if self._strips else np.ones(len(pulse))
         rows = {
-            "xyz": pulses.directions[pulse] * range_m[:, None],
+            "xyz": pulses.directions.take(pulse, axis=0) * range_m[:, None],
             "range": range_m,
             "intensity": np.minimum(returns.amplitude, 1),
             "time": offsets_s[pulse],
@@ -157,7 +163,7 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
             "return_number": returns.number,
             "number_of_returns": returns.in_pulse,
             "echo_width_ns": returns.sigma_m * np.float32(FWHM_PER_SIGMA / METRES_PER_NS),
-            "scan_angle_deg": self._scan_angles_deg(pulses.directions, poses)[pulse],
+            "scan_angle_deg": angles_deg[pulse],
             "scan_direction": pulses.goes_right[pulse].astype(np.uint8),
             "edge_of_line": pulses.ends_line[pulse].astype(np.uint8),
             "strip": strips.astype(np.uint16),
@@ -174,15 +180,13 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
         return strips_of(self.motion)
 
     def _light(
-        self, index: int, pulses: Pulses, offsets_s: np.ndarray, poses: TimedPoses
+        self, index: int, rays: RayTable, offsets_s: np.ndarray, poses: TimedPoses
     ) -> "Returns":
         """Traces the sub-rays of all pulses, and returns what comes back along each."""
         from ...optics.beams import joined
-        from .footprint import sub_rays
 
         if not len(offsets_s):
             return joined([])
-        rays = sub_rays(pulses.directions, self._sub_rays, self.model.beam_divergence_mrad)
         window = self.time_s(index), self.window_s
         count, scenes = self.surroundings.slices(*window, self.settings.time_slices)
         tables = Firings(rays, offsets_s, np.zeros(0)).in_slices(count, self.window_s / count)
@@ -205,8 +209,11 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
         )
         return self.surroundings.optics(laser)
 
-    def _scan_angles_deg(self, directions: np.ndarray, poses: TimedPoses) -> np.ndarray:
-        """Returns each pulse's angle from straight down, with roll, and negative to the left."""
+    def _aimed(
+        self, directions: np.ndarray, track: TimedPoses, times_s: np.ndarray
+    ) -> tuple[TimedPoses, np.ndarray]:
+        """Returns each pulse's pose, and its scan angle, which is negative to the left."""
+        poses = TimedPoses(times_s, track.at(times_s))
         rotations = poses.matrices[:, :3, :3]
         x, y, z = directions.T
         east, north, up = (
@@ -218,7 +225,7 @@ class Scanner(Sensor[ScannerSettings, Sweep]):
             ahead_east, ahead_north = rotations[:, 0, 0], rotations[:, 1, 0]
             across = east * ahead_north - north * ahead_east
             across /= np.hypot(ahead_east, ahead_north) + 1e-12
-        return np.degrees(np.arctan2(across, -up)).astype(np.float32)
+        return poses, np.degrees(np.arctan2(across, -up)).astype(np.float32)
 
     def _waveforms(
         self, by_pulse: list[np.ndarray], pulse: np.ndarray, first_m: np.ndarray
